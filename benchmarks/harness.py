@@ -1,0 +1,76 @@
+"""Times ours and a peer in turn, in one run, after checking that their results agree."""
+
+import os
+import statistics
+import time
+import tracemalloc
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+DATA = Path(os.environ.get("TABXAI_SHARED", Path(__file__).resolve().parents[2] / "shared")) / "data"
+
+
+@dataclass(frozen=True)
+class Side:
+    """One contestant. `run` does `units` of the work (rows, say), so a slow peer may do a sample."""
+
+    name: str
+    run: Callable[[], Any]
+    units: int = 1
+
+
+def seconds(run: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    run()
+    return time.perf_counter() - start
+
+
+def peak_megabytes(run: Callable[[], Any]) -> float:
+    """The peak of what Python, NumPy and numba allocate during the call."""
+    tracemalloc.start()
+    try:
+        run()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+def compare(
+    work: str,
+    ours: Side,
+    peer: Side,
+    *,
+    agree: Callable[[Any, Any], str],
+    target: float | None = None,
+    rounds: int = 3,
+) -> float:
+    """Print and return how many times faster ours is per unit, on one thread, by the median of the rounds.
+
+    `agree` gets both results, raises if they differ, and otherwise says how close they are. That first
+    call of each side also compiles and warms up, and is not timed. With `rounds=0`, for a peer that takes
+    minutes, the peer's first call is its one timing.
+    """
+    with threadpool_limits(1):
+        our_result = ours.run()
+        start = time.perf_counter()
+        peer_result = peer.run()
+        first_call = time.perf_counter() - start
+        agreement = agree(our_result, peer_result)
+        timings = [(seconds(ours.run), seconds(peer.run)) for _ in range(rounds)]
+        timings = timings or [(seconds(ours.run), first_call)]
+        memory = peak_megabytes(ours.run)
+    our_time = statistics.median(mine for mine, _ in timings) / ours.units
+    peer_time = statistics.median(theirs for _, theirs in timings) / peer.units
+    ratio = peer_time / our_time
+    verdict = "" if target is None else f" (target {target:g}×: {'met' if ratio >= target else 'MISSED'})"
+    sample = f" on {peer.units} of {ours.units}" if peer.units != ours.units else ""
+    print(
+        f"{work}: {ratio:.1f}× {peer.name}{verdict}; ours {our_time * 1e3:.4g} ms, "
+        f"peer {peer_time * 1e3:.4g} ms{sample}; peak {memory:.0f} MB; {agreement}",
+        flush=True,
+    )
+    return ratio

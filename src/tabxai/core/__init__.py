@@ -1,0 +1,1 @@
+"""The shared words: schema, task, kinds of explanation, errors and random streams."""

@@ -1,0 +1,52 @@
+"""A number per row and feature."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.arrays import Array
+from tabxai.core.explanations.base import Explanation, Line
+
+_FEATURES_DESCRIBED = 10
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Attributions(Explanation):
+    """How much each feature adds to each row's output.
+
+    Attributes
+    ----------
+    values : rows × features
+    base : per row, the value to which the attributions add; None where the method has none
+    unit : "probability", "log-odds", "target" (regression), "mask" or whatever the method states
+    reconstruction : rows × classes, the model's outputs as the explanation gives them, or None
+    """
+
+    kind = "attributions"
+
+    values: Array
+    unit: str
+    base: Array | None = None
+    reconstruction: Array | None = None
+    terms: tuple[str, ...] = ()  # the names of the columns of `values`, if these are not the features
+    conditions: Array | None = None  # rows × features: the bin that a weight is about (LIME)
+    cap: int | None = None  # the most features that the method ever names, if fewer than there are
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.terms or self.schema.names
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.values, columns=list(self.features))
+
+    def describe(self, row: int) -> list[Line]:
+        values = self.values[row]
+        largest = np.argsort(-np.abs(values), kind="stable")[:_FEATURES_DESCRIBED]
+        return [Line(self._subject(row, at), float(values[at])) for at in largest if values[at] != 0]
+
+    def _subject(self, row: int, position: int) -> str:
+        if self.terms:
+            return self.terms[position]
+        column = self.schema.columns[position]
+        return f"{column.title} = {column.show(self.rows[row, position])}"

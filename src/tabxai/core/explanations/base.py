@@ -1,0 +1,85 @@
+"""What every kind of explanation shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from html import escape
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.schema import Schema
+
+_ROWS_DISPLAYED = 5
+
+
+class Line(NamedTuple):
+    """One statement about one row. A weight, if it has one, is drawn as a bar."""
+
+    text: str
+    weight: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Explanation:
+    """A batch of explanations. Every array field has one entry per row; other fields hold for all."""
+
+    kind: ClassVar[str]
+
+    schema: Schema
+    rows: Rows  # the explained rows, encoded
+    labels: tuple[Any, ...]  # the model's classes; none for regression
+    class_index: Array  # per row, the position in `labels` of the explained class
+    method: str
+    note: str = ""  # what was assumed or swapped
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.schema.names
+
+    @property
+    def classes(self) -> Array | None:
+        """The explained class of each row; None for regression."""
+        return np.array(self.labels, dtype=object)[self.class_index] if self.labels else None
+
+    def describe(self, row: int) -> list[Line]:
+        """The explanation of one row in the user's names and units."""
+        raise NotImplementedError
+
+    def _arrays(self) -> dict[str, Array]:
+        values = {entry.name: getattr(self, entry.name) for entry in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+    def _take(self, positions: Array | slice) -> Self:
+        taken: dict[str, Any] = {name: values[positions] for name, values in self._arrays().items()}
+        return replace(self, **taken)
+
+    @classmethod
+    def _concatenate(cls, batches: Sequence[Self]) -> Self:
+        first = batches[0]
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(batch, name) for batch in batches]) for name in first._arrays()
+        }
+        return replace(first, **joined)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} by {self.method}: {len(self)} rows × {len(self.features)} features>"
+
+    def _repr_html_(self) -> str:
+        def cell(line: Line) -> str:
+            return escape(line.text if line.weight is None else f"{line.text}: {line.weight:+.3g}")
+
+        classes = self.classes
+        body = "".join(
+            f"<tr><th>{row}</th><td>{'' if classes is None else escape(str(classes[row]))}</td>"
+            f"<td style='text-align:left'>{'<br>'.join(map(cell, self.describe(row)))}</td></tr>"
+            for row in range(min(len(self), _ROWS_DISPLAYED))
+        )
+        head = "<tr><th>row</th><th>class</th><th style='text-align:left'>explanation</th></tr>"
+        caption = escape(f"{repr(self)[1:-1]}. {self.note}")
+        return (
+            f"<table class='tex2jax_ignore mathjax_ignore'><caption>{caption}</caption>{head}{body}</table>"
+        )

@@ -1,0 +1,87 @@
+"""An if-then rule per row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.explanations.base import Explanation, Line
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Rules(Explanation):
+    """For each row, conditions under which the model gives the row's class.
+
+    A condition is `lower < value <= upper`, which a missing value never meets, or "is missing".
+    A free feature has infinite bounds. "Is category c" has the bounds c − 1 and c.
+
+    Attributes
+    ----------
+    precision, coverage : per row, the search's own estimates
+    met : per row, whether the search accepted the rule at its threshold
+    """
+
+    kind = "rules"
+
+    lower: Array  # rows × features
+    upper: Array  # rows × features
+    missing: Array  # bool, rows × features
+    n_predicates: Array  # per row, before those on one feature are merged
+    precision: Array
+    coverage: Array
+    met: Array
+    threshold: float
+
+    @property
+    def used(self) -> Array:
+        """rows × features: whether the rule has a condition on the feature."""
+        return np.isfinite(self.lower) | np.isfinite(self.upper) | self.missing
+
+    @property
+    def text(self) -> list[str]:
+        """Each rule in words, such as `Polyuria = Yes AND 45 < Age <= 58`."""
+        return [" AND ".join(self._conditions(row)) or "always" for row in range(len(self))]
+
+    def to_frame(self) -> pd.DataFrame:
+        figures = {"precision": self.precision, "coverage": self.coverage, "met": self.met}
+        return pd.DataFrame({"rule": self.text, "class": self.classes, **figures})
+
+    def describe(self, row: int) -> list[Line]:
+        conditions = self._conditions(row) or ["always"]
+        lines = [f"{'AND' if at else 'IF'} {condition}" for at, condition in enumerate(conditions)]
+        lines.append(f"THEN {self.labels[self.class_index[row]]}")
+        if not self.met[row]:
+            lines.append(f"(no rule reached a precision of {self.threshold:g})")
+        return [Line(text) for text in lines]
+
+    def _features_of(self, row: int) -> Array:
+        return np.flatnonzero(np.isfinite(self.lower[row]) | np.isfinite(self.upper[row]) | self.missing[row])
+
+    def _allows(self, row: int, feature: int, values: Array) -> Array:
+        """Which values meet one rule's condition on one of its features."""
+        if self.missing[row, feature]:
+            return np.isnan(values)
+        return (values > self.lower[row, feature]) & (values <= self.upper[row, feature])
+
+    def _holds(self, row: int, others: Rows) -> Array:
+        """Which of the other rows meet one row's rule."""
+        holds = np.ones(len(others), dtype=bool)
+        for feature in self._features_of(row):
+            holds &= self._allows(row, feature, others[:, feature])
+        return holds
+
+    def _conditions(self, row: int) -> list[str]:
+        return [self._condition(row, feature) for feature in self._features_of(row)]
+
+    def _condition(self, row: int, feature: int) -> str:
+        column = self.schema.columns[feature]
+        lower, upper = self.lower[row, feature], self.upper[row, feature]
+        if self.missing[row, feature]:
+            return f"{column.title} is missing"
+        if column.kind == "category":
+            return f"{column.title} = {column.show(upper)}"
+        if np.isinf(upper):
+            return f"{column.title} > {column.show(lower)}"
+        start = f"{lower:.6g} < " if np.isfinite(lower) else ""
+        return f"{start}{column.title} <= {column.show(upper)}"

@@ -1,0 +1,1 @@
+"""From files to a data set, its splits and its perturbations."""

@@ -1,0 +1,38 @@
+"""A table made ready for models."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.schema import Schema
+from tabxai.core.task import Task
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Dataset:
+    """Encoded features and target. Every array has one entry per kept row, in the order of the source."""
+
+    name: str
+    target: str
+    schema: Schema
+    task: Task  # of two classes, the positive one is the second
+    X: Rows
+    y: Array  # positions in `task.classes`, or floats for regression
+    row_numbers: Array  # the position in the source table, from 0; rows of a test file count from 0 again
+    n_read: int  # rows in the source and the test file, before any was dropped
+    groups: Array | None = None  # whole numbers, one per patient
+    times: Array | None = None  # floats that sort as the dates do
+    is_test: Array | None = None  # set if a test file was given; its rows come last
+    subgroups: Mapping[str, Array] = field(default_factory=dict)  # column → each row's group, as text
+    truth: Callable[[Rows], Array] | None = None  # synthetic data: the true attributions of any rows
+    notes: tuple[str, ...] = ()  # all that was assumed, changed or left out
+
+
+@dataclass(frozen=True)
+class Split:
+    """Positions in a data set."""
+
+    train: Array
+    test: Array
+    repeat: int = 0
+    fold: int = 0

@@ -1,0 +1,43 @@
+"""Explainers, each of use on its own: `TreeShap().fit(model, X_train).explain(X_test)`."""
+
+from typing import TYPE_CHECKING
+
+from tabxai.core.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from tabxai.core.explanations.attributions import Attributions
+    from tabxai.core.explanations.rules import Rules
+    from tabxai.explainers.anchors import Anchors
+    from tabxai.explainers.base import Explainer
+    from tabxai.explainers.counterfactual import Counterfactual
+    from tabxai.explainers.examples import SimilarRows
+    from tabxai.explainers.kernel_shap import KernelShap
+    from tabxai.explainers.lime import Lime
+    from tabxai.explainers.tree_shap import TreeShap
+
+__all__ = [
+    "Anchors",
+    "Attributions",
+    "Counterfactual",
+    "Explainer",
+    "KernelShap",
+    "Lime",
+    "Rules",
+    "SimilarRows",
+    "TreeShap",
+]
+
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "Anchors": ".anchors",
+        "Attributions": "..core.explanations.attributions",
+        "Counterfactual": ".counterfactual",
+        "Explainer": ".base",
+        "KernelShap": ".kernel_shap",
+        "Lime": ".lime",
+        "Rules": "..core.explanations.rules",
+        "SimilarRows": ".examples",
+        "TreeShap": ".tree_shap",
+    },
+)

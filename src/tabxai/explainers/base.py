@@ -1,0 +1,178 @@
+"""What every explainer shares: the public `fit` and `explain`, and the hooks behind them."""
+
+import copy
+import inspect
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.errors import InputError, NotApplicableError, TabxaiWarning, check_whole, unknown
+from tabxai.core.explanations.base import Explanation
+from tabxai.core.memo import Memo
+from tabxai.core.schema import Schema
+from tabxai.models.model import Model
+
+E = TypeVar("E", bound=Explanation)
+
+_DEFAULT_SEED = 42
+
+
+@dataclass(frozen=True)
+class Context:
+    """What an explainer is fitted to."""
+
+    model: Model
+    background: Rows  # the training rows
+    seed: int
+    memo: Memo = field(default_factory=Memo)  # shared by all explainers of this model
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows to explain."""
+
+    rows: Rows
+    class_index: Array  # per row, the position of the class to explain
+    stream: str = "original"  # or "perturbed", "repeated": part of the key of every random draw
+    numbers: Array | None = None  # per row, its position among the test rows of a run
+
+
+class Explainer(ABC, Generic[E]):
+    """The base class of explainers.
+
+    A subclass sets `name` and `gives`, stores its keyword-only options under their own names, and
+    writes `explain_batch`. A row's explanation may depend on the seed, the batch's stream, the row and
+    its class, and on nothing else. `explain_batch` is called from several threads at once.
+    """
+
+    name: ClassVar[str]
+    summary: ClassVar[str] = ""
+    # The kind ("attributions", "terms", "rules", "counterfactuals", "examples") and any of
+    # "signs", "reconstruction", "neighbourhood". Metrics apply by these.
+    gives: frozenset[str]
+    family: ClassVar[str] = ""  # set if it is one kind of model's own explanation
+    is_random: bool = False  # whether another seed gives another explanation
+    is_control: ClassVar[bool] = False  # a yardstick, never a winner
+    by_construction: frozenset[str] = frozenset()  # metrics that cannot fail for it
+    explains_prediction: ClassVar[bool] = False  # always the predicted class, which regression lacks
+    random_state: int | None = None
+
+    context: Context
+
+    def prepare(self) -> None:  # noqa: B027 (an optional hook)
+        """Check the options and do the work that all rows share. `self.context` is set."""
+
+    @abstractmethod
+    def explain_batch(self, batch: Batch) -> E:
+        """Explain encoded rows."""
+
+    def fit(self, model: Any, X: Any) -> Self:
+        """Get ready to explain a fitted model, given its training rows. The model is not changed."""
+        schema = Schema.of(X)
+        self._source = (model, schema.encode(X))
+        self._fit_to(schema)
+        return self
+
+    def explain(self, X: Any, *, classes: Any = None) -> E:
+        """Explain each row of `X`.
+
+        `classes` is one label, or one per row. The default is the positive class of two, and otherwise
+        the predicted one.
+        """
+        if not hasattr(self, "_source"):
+            raise InputError(f"Call {type(self).__name__}.fit(model, X_train) before explain.")
+        fitted = self
+        schema = self.context.model.schema.widened(X)
+        if schema != self.context.model.schema:
+            fitted = copy.copy(self)
+            fitted._fit_to(schema)
+        rows = schema.encode(X)
+        if len(rows) == 0:
+            raise InputError("There are no rows to explain.")
+        return fitted.explain_batch(Batch(rows, fitted._class_index(rows, classes)))
+
+    def about(self, batch: Batch) -> dict[str, Any]:
+        """The fields that every explanation of this batch has, to be passed to its constructor."""
+        model = self.context.model
+        return {
+            "schema": model.schema,
+            "rows": batch.rows,
+            "labels": model.task.classes,
+            "class_index": batch.class_index,
+            "method": self.name,
+        }
+
+    def __repr__(self) -> str:
+        options = ", ".join(f"{name}={value!r}" for name, value in self._options().items())
+        return f"{type(self).__name__}({options})"
+
+    @property
+    def _setting(self) -> str:
+        """What tells this explainer from others of its name in one run, such as `threshold=0.95`."""
+        return ""
+
+    @property
+    def _streams(self) -> frozenset[str]:
+        """The passes that it can explain. Stored attributions know the original rows only."""
+        return frozenset({"original", "perturbed", "repeated"})
+
+    def _neighbour_error(self, batch: Batch, explanation: E) -> Array:
+        """Per row, the mean |model − surrogate| on fresh neighbours. For those that give "neighbourhood"."""
+        raise NotImplementedError
+
+    def _options(self) -> dict[str, Any]:
+        names = inspect.signature(type(self)).parameters
+        return {name: getattr(self, name) for name in names if hasattr(self, name)}
+
+    def _bound(self, context: Context) -> Self:
+        """A prepared copy, so that one instance can serve several models."""
+        bound = copy.copy(self)
+        bound._bind(context)
+        return bound
+
+    def _bind(self, context: Context) -> None:
+        if self.random_state is not None:
+            check_whole("random_state", self.random_state, low=0)
+            context = replace(context, seed=int(self.random_state))
+        if self.explains_prediction and context.model.task.kind == "regression":
+            raise NotApplicableError(f"{self.name} explains a predicted class, and regression has none.")
+        self.context = context
+        self.prepare()
+
+    def _fit_to(self, schema: Schema) -> None:
+        from tabxai.models.adapt import adapt  # loads scikit-learn, which only fitting needs
+
+        estimator, background = self._source
+        model = adapt(estimator, schema, background)
+        for note in model.notes:
+            warnings.warn(note, TabxaiWarning, stacklevel=3)
+        self._bind(Context(model, background, _DEFAULT_SEED))
+
+    def _default_classes(self, outputs: Array) -> Array:
+        task = self.context.model.task
+        return task.decide(outputs) if self.explains_prediction else task.explained_classes(outputs)
+
+    def _class_index(self, rows: Rows, classes: Any) -> Array:
+        model = self.context.model
+        if classes is None:
+            needs_outputs = self.explains_prediction or model.task.kind == "multiclass"
+            return self._default_classes(model.predict(rows) if needs_outputs else np.zeros((len(rows), 1)))
+        if model.task.kind == "regression":
+            raise InputError(f"classes={classes!r} was given, but a regression model has no classes.")
+        labels = [classes] * len(rows) if np.ndim(classes) == 0 else list(classes)
+        if len(labels) != len(rows):
+            raise InputError(
+                f"classes has {len(labels)} labels for {len(rows)} rows. Give one, or one a row."
+            )
+        positions = {label: position for position, label in enumerate(model.task.classes)}
+        for label in labels:
+            if label not in positions:
+                raise unknown("class", label, model.task.classes)
+        index = np.array([positions[label] for label in labels])
+        if self.explains_prediction and (index != model.decide(rows)).any():
+            raise InputError(f"{self.name} explains the predicted class only. Leave `classes` out.")
+        return index

@@ -1,0 +1,25 @@
+"""The explainers by name."""
+
+from tabxai.core.registry import Registry
+
+EXPLAINERS = Registry(
+    "explainer",
+    {
+        "lime": "tabxai.explainers.lime:Lime",
+        "shap": "tabxai.explainers.shap:Shap",
+        "anchors": "tabxai.explainers.anchors:Anchors",
+        "ebm": "tabxai.explainers.ebm:EbmTerms",
+        "tabnet": "tabxai.explainers.tabnet:TabNetMasks",
+        "random": "tabxai.explainers.controls:RandomControl",
+        "global": "tabxai.explainers.controls:GlobalControl",
+        "tree-shap": "tabxai.explainers.tree_shap:TreeShap",
+        "kernel-shap": "tabxai.explainers.kernel_shap:KernelShap",
+        "counterfactual": "tabxai.explainers.counterfactual:Counterfactual",
+        "nearest-unlike": "tabxai.explainers.nearest_unlike:NearestUnlike",
+        "examples": "tabxai.explainers.examples:SimilarRows",
+        "lime-reference": "tabxai.explainers.reference.lime:LimeReference",
+        "shap-reference": "tabxai.explainers.reference.shap:ShapReference",
+        "anchors-reference": "tabxai.explainers.reference.anchors:AnchorsReference",
+        "dice-reference": "tabxai.explainers.reference.dice:DiceReference",
+    },
+)

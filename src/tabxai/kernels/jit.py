@@ -1,0 +1,19 @@
+"""The one way to compile a kernel."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+
+def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Compile a function on first use, without the GIL, and cache it on disk where that is possible."""
+    options = {"nogil": True, "error_model": "numpy", **options}
+
+    def compile_lazily(function: Callable[..., Any]) -> Callable[..., Any]:
+        try:
+            return numba.njit(cache=True, **options)(function)
+        except RuntimeError:  # neither the package nor the user's cache folder is writable
+            return numba.njit(**options)(function)
+
+    return compile_lazily

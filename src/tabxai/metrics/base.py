@@ -1,0 +1,81 @@
+"""What a metric declares about itself."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from tabxai.core.arrays import Array
+from tabxai.core.errors import check_choice
+
+# A metric's function names what it needs by its parameters; scoring passes just those.
+NEEDS = {
+    "explanation": "the explanation of the rows; `explanation.rows` are the rows themselves",
+    "perturbed": "the explanation of the perturbed rows",
+    "repeated": "the explanation of the same rows under another seed",
+    "other": "another explainer's explanation of the same rows",
+    "outputs": "the model's outputs for the rows, rows × classes",
+    "task": "the classes and the decision rule",
+    "model": "the model, to predict other rows",
+    "background": "the training rows",
+    "background_outputs": "the model's outputs for the training rows",
+    "held_out": "all test rows",
+    "held_out_outputs": "the model's outputs for all test rows",
+    "neighbour_error": "the surrogate's error on fresh neighbours",
+    "truth": "the true attributions of synthetic data",
+    "memo": "a cache shared by the metrics of this model",
+    "options": "the run's MetricOptions",
+    "seed": "the run's seed",
+}
+
+# One value per row, NaN where undefined; or one such array per setting, such as "tau=0.1".
+Values = Array | Mapping[str, Array]
+
+
+@dataclass(frozen=True)
+class MetricOptions:
+    """The choices in which the profiles' metrics differ. The defaults are those of `standard`."""
+
+    taus: tuple[float, ...] = (0.1, 0.05, 0.01)
+    depths: tuple[int, ...] = (2, 3, 4, 5)
+    shift: Literal["l1", "l2", "range"] = "l1"
+    tie_tolerance: float | None = 1e-9  # None: a bare g > threshold
+    rule_estimates: Literal["fresh", "search"] = "fresh"
+    rule_length: Literal["features", "predicates"] = "features"
+    population_sd: bool = False  # ddof 0 for fidelity, simplicity and the figures of rules
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    """One metric for one kind of explanation. Several may share a name.
+
+    `compute` takes some of `NEEDS` by name and gives one value per row, NaN where it is undefined.
+    A row's value may not depend on the other rows of the batch if `compute` takes `model`.
+    """
+
+    name: str
+    question: str  # what it asks, in plain words
+    compute: Callable[..., Values]
+    requires: frozenset[str]  # all of these must be among what the explainer gives
+    better: Literal["high", "low"]
+    low: float
+    high: float
+    unit: str = ""  # "{unit}" stands for the unit of the attributions
+    binary: bool = False  # every value is 0 or 1
+    headline: bool = False  # shown in the terminal by default
+    needs_classes: bool = False  # not for regression
+    chance: Callable[..., Values] | None = None  # the same, for an explanation that knows nothing
+
+    def __post_init__(self) -> None:
+        check_choice(f"direction of the metric {self.name!r}", self.better, ("high", "low"))
+        for need in self.needs:
+            check_choice(f"need of the metric {self.name!r}", need, NEEDS)
+
+    @property
+    def needs(self) -> frozenset[str]:
+        functions = [self.compute] if self.chance is None else [self.compute, self.chance]
+        return frozenset(need for function in functions for need in needs_of(function))
+
+
+def needs_of(function: Callable[..., Any]) -> tuple[str, ...]:
+    return tuple(inspect.signature(function).parameters)

@@ -1,0 +1,1 @@
+"""The learners, users' own models, and one converter per tree library."""

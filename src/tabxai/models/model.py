@@ -1,0 +1,47 @@
+"""A fitted model as the layers above see it: encoded rows in, outputs out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.schema import Schema
+from tabxai.core.task import Task
+
+if TYPE_CHECKING:
+    from tabxai.models.trees.path import TreePath
+
+
+class Design(Protocol):
+    """Column-wise preprocessing, from the user's columns to those that the final estimator sees."""
+
+    @property
+    def sources(self) -> Array:
+        """For each column that comes out, the position of the user's column that it is made from."""
+
+    def transform(self, rows: Rows) -> Array:
+        """A C-ordered float64 matrix."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Model:
+    """A fitted model. It can be pickled and called from several threads at once."""
+
+    name: str
+    schema: Schema
+    task: Task
+    predict_own: Callable[[Rows], Array]  # rows × outputs in float64, by the model's own library
+    estimator: Any = None  # the last step, after any preprocessing
+    design: Design | None = None  # None if the preprocessing is not column-wise
+    trees: "TreePath | None" = None
+    why_no_trees: str = ""
+    family: str = ""  # "ebm" or "tabnet" for a model that has an explanation of its own
+    notes: tuple[str, ...] = ()  # what was imputed, sampled or assumed, for the user
+
+    def predict(self, rows: Rows) -> Array:
+        """rows × outputs by the fastest way that proved equal to `predict_own`."""
+        return self.trees.predict(rows) if self.trees is not None else self.predict_own(rows)
+
+    def decide(self, rows: Rows) -> Array:
+        """The position of each row's predicted class."""
+        return self.task.decide(self.predict(rows))

@@ -1,0 +1,21 @@
+import os
+
+# Two test workers share the machine; libraries that start a thread per core would only slow each other.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
+
+import pytest  # noqa: E402
+from hypothesis import settings  # noqa: E402
+
+from tests.support import SHARED  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data sets and published outputs, which is not part of the repository."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the data folder is absent: put it at ../shared or set TABXAI_SHARED")
+    return SHARED
