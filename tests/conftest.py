@@ -19,3 +19,16 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("the data folder is absent: put it at ../shared or set TABXAI_SHARED")
     return SHARED
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line in this process and gives its exit code, output and error output."""
+    from tabxai.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return (stopped.value.code or 0, *capsys.readouterr())
+
+    return run

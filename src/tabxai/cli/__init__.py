@@ -1,1 +1,5 @@
-"""cli"""
+"""Flags to calls."""
+
+from tabxai.cli.app import main
+
+__all__ = ["main"]

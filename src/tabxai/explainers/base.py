@@ -63,7 +63,7 @@ class Explainer(ABC, Generic[E]):
 
     context: Context
 
-    def prepare(self) -> None:  # noqa: B027 (an optional hook)
+    def prepare(self) -> None:
         """Check the options and do the work that all rows share. `self.context` is set."""
 
     @abstractmethod

@@ -1,0 +1,5 @@
+"""`python -m tabxai`."""
+
+from tabxai.cli import main
+
+main()
