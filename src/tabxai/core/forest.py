@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+from scipy.special import expit, softmax
+
 from tabxai.core.arrays import Array
 
 
@@ -34,3 +37,16 @@ class Forest:
     divisor: float
     # logistic: one margin, the log-odds of the second of two classes. The others: one margin per output.
     link: Literal["identity", "logistic", "softmax", "exp"]
+    # Values in this closed range count as NaN, in every column: XGBoost's `missing`, a sparse matrix's zeros.
+    also_missing: tuple[float, float] | None = None
+    takes_missing: bool = True  # False if the library itself refuses a missing value
+    tolerance: float = 1e-9  # how far rounding can move the library's outputs, relative to the largest one
+
+    def outputs(self, margins: Array) -> Array:
+        """rows × margins through the link: rows × the model's outputs."""
+        if self.link == "logistic":
+            second = expit(margins[:, 0])
+            return np.column_stack([1 - second, second])
+        if self.link == "softmax":
+            return softmax(margins, axis=1)
+        return np.exp(margins) if self.link == "exp" else margins

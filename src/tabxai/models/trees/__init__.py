@@ -1,0 +1,1 @@
+"""Tree models: one converter per library into `Forest`, and the fast path that proves itself."""
