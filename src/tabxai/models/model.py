@@ -32,10 +32,13 @@ class Model:
     task: Task
     predict_own: Callable[[Rows], Array]  # rows × outputs in float64, by the model's own library
     estimator: Any = None  # the last step, after any preprocessing
+    inputs: Callable[[Rows], Any] | None = None  # rows as `estimator` takes them
     design: Design | None = None  # None if the preprocessing is not column-wise
     trees: "TreePath | None" = None
     why_no_trees: str = ""
     family: str = ""  # "ebm" or "tabnet" for a model that has an explanation of its own
+    has_own_threshold: bool = False  # `task.threshold` is part of the user's model
+    untrained: bool = False  # training took no step: the weights are the random initial ones
     notes: tuple[str, ...] = ()  # what was imputed, sampled or assumed, for the user
 
     def predict(self, rows: Rows) -> Array:

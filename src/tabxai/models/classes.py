@@ -1,0 +1,123 @@
+"""Which output of a user's model stands for which class of the data."""
+
+import numbers
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tabxai.core.errors import InputError, listed
+from tabxai.core.task import Task
+from tabxai.models.parts import Cutoff
+
+Groups = tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True)
+class Matched:
+    """A model's task in the words of the data."""
+
+    task: Task
+    groups: Groups | None = None  # per class, the model's columns that are summed; None if one each, in order
+    notes: tuple[str, ...] = ()
+
+
+def match_classes(
+    own: Sequence[Any], task: Task | None, pooled: Mapping[Any, Sequence[Any]] | None
+) -> Matched:
+    """Name the model's columns, in its own order, by the labels of the data."""
+    if task is None:
+        return Matched(Task(tuple(own)))
+    if pooled and len(own) > 2:
+        return _pool(own, task, pooled)
+    labels, notes = _pooled_labels(own, task, pooled) if pooled else _labels(own, task.classes)
+    unknown = [label for label in task.classes if label not in labels]
+    extra = [label for label in labels if label not in task.classes]
+    groups = None
+    if unknown:
+        notes += (f"The model does not know the classes {listed(unknown)}: their probability is always 0.",)
+        groups = (*((at,) for at in range(len(own))), *(() for _ in unknown))
+    if extra:
+        notes += (f"The model also predicts {listed(extra)}, which the data does not hold.",)
+    return Matched(reordered(task, (*labels, *unknown)), groups, notes)
+
+
+def reordered(task: Task, classes: tuple[Any, ...]) -> Task:
+    """The task with its classes in this order. At one half, a model answers with its first class."""
+    if len(classes) != 2:
+        return Task(classes)
+    positive = classes.index(task.classes[task.positive])
+    ties_positive = task.ties_positive or (positive == 0 and task.threshold == 0.5)
+    return replace(task, classes=classes, positive=positive, ties_positive=ties_positive)
+
+
+def with_cutoff(task: Task, own: Sequence[Any], cutoff: Cutoff, *, keep_positive: bool) -> Task:
+    """The task that decides as a model with a threshold of its own does."""
+    position = 1 if cutoff.label is None else list(own).index(cutoff.label)
+    if keep_positive and position != task.positive:
+        return replace(task, threshold=1 - cutoff.probability, ties_positive=False)
+    return replace(task, positive=position, threshold=cutoff.probability, ties_positive=True)
+
+
+def _labels(own: Sequence[Any], wanted: Sequence[Any]) -> tuple[list[Any], tuple[str, ...]]:
+    """For each class of the model, the data's label (or its own, if the data lacks it), and what was assumed."""
+    spellings: tuple[Callable[[Any], Any], ...] = (lambda label: label, _text)
+    for spell in spellings:
+        theirs, ours = {spell(label): label for label in wanted}, [spell(label) for label in own]
+        is_distinct = len(theirs) == len(wanted) and len(set(ours)) == len(own)
+        if is_distinct and (set(ours) <= set(theirs) or set(theirs) <= set(ours)):
+            return [theirs.get(key, label) for key, label in zip(ours, own, strict=True)], ()
+    if _are_codes(own) and len(own) == len(wanted):
+        are_numbers = all(isinstance(label, numbers.Real) for label in wanted)
+        in_order = sorted(wanted) if are_numbers else sorted(wanted, key=str)
+        labels = [in_order[int(code)] for code in own]
+        return labels, (_assumed(own, labels, "the data's classes in sorted order"),)
+    raise InputError(
+        f"The model's classes are {listed(own)}, but the target holds {listed(wanted)}. "
+        "Give the target as it was when the model was fitted."
+    )
+
+
+def _pooled_labels(
+    own: Sequence[Any], task: Task, pooled: Mapping[Any, Sequence[Any]]
+) -> tuple[list[Any], tuple[str, ...]]:
+    """A two-class model for a pooled target: it knows one value of each side, or was fitted on 0 and 1."""
+    side = {_text(value): label for label in task.classes for value in (label, *pooled.get(label, ()))}
+    by_value = [side.get(_text(label)) for label in own]
+    if _are_codes(own):
+        labels = [task.classes[task.positive if code else 1 - task.positive] for code in own]
+        return labels, (_assumed(own, labels, "negative and positive"),)
+    if set(by_value) == set(task.classes):
+        return by_value, ()
+    return _labels(own, task.classes)
+
+
+def _pool(own: Sequence[Any], task: Task, pooled: Mapping[Any, Sequence[Any]]) -> Matched:
+    members = {label: tuple(pooled.get(label, ())) for label in task.classes}
+    positive, negative = task.classes[task.positive], task.classes[1 - task.positive]
+    members[positive] = members[positive] or (positive,)
+    values = [*members[positive], *(members[negative] or (negative,))]
+    try:
+        labels, notes = _labels(own, values)
+    except InputError:
+        if members[negative] or not {_text(value) for value in members[positive]} <= set(map(_text, own)):
+            raise
+        labels, notes = _labels(own, members[positive])  # the other label only stands for "the rest"
+    inside = tuple(at for at, label in enumerate(labels) if label in members[positive])
+    outside = tuple(at for at in range(len(own)) if at not in inside)
+    note = f"The probability of {str(positive)!r} is the sum of the model's for {listed(own[at] for at in inside)}."
+    return Matched(task, (outside, inside) if task.positive == 1 else (inside, outside), (*notes, note))
+
+
+def _are_codes(own: Sequence[Any]) -> bool:
+    return all(isinstance(label, numbers.Real) for label in own) and sorted(own) == list(range(len(own)))
+
+
+def _assumed(own: Sequence[Any], labels: Sequence[Any], how: str) -> str:
+    pairs = ", ".join(f"{code} = {str(label)!r}" for code, label in zip(own, labels, strict=True))
+    return f"The model's classes are codes, which were taken to be {how}: {pairs}."
+
+
+def _text(label: Any) -> str:
+    """A label without what files change: case, spaces at its ends, and 1 against 1.0."""
+    text = str(label).strip().casefold()
+    return text.removesuffix(".0") if text.removesuffix(".0").lstrip("-").isdigit() else text

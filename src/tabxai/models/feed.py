@@ -1,0 +1,109 @@
+"""Encoded rows as a user's model takes them: its own columns, in its own order."""
+
+import numbers
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.errors import InputError, listed, near_matches
+from tabxai.core.schema import Schema
+from tabxai.models.libraries import feature_count, feature_names, is_a, is_function, library_of
+from tabxai.models.parts import Parts
+
+
+@dataclass(frozen=True, eq=False)
+class Feed:
+    """Makes the table that the first step of a model is given."""
+
+    schema: Schema  # of the model's columns alone
+    positions: Array  # where those stand among the user's columns
+    labels: pd.Index | None  # the DataFrame's column labels; None for a model that takes an array
+    plain: np.dtype | None = None  # set to hand over one block of floats, which is much quicker
+
+    def __call__(self, rows: Rows) -> Any:
+        taken = rows.take(self.positions, axis=1)  # a copy, so a model may write into it
+        if self.plain is None:
+            frame = self.schema.decode(taken)
+            return frame.to_numpy() if self.labels is None else frame.set_axis(self.labels, axis=1)
+        for at in np.flatnonzero(self.schema.is_category):
+            values = np.array([*self.schema.columns[at].categories, np.nan], dtype=np.float64)
+            taken[:, at] = values[np.nan_to_num(taken[:, at], nan=-1).astype(np.intp)]
+        block = taken.astype(self.plain, copy=False)
+        return block if self.labels is None else pd.DataFrame(block, columns=self.labels, copy=False)
+
+    def as_plain(self) -> "Feed | None":
+        """The quick way, if every value is a number and the columns agree on their precision."""
+        columns = self.schema.columns
+        if not all(isinstance(value, numbers.Real) for column in columns for value in column.categories):
+            return None
+        is_single = [column.dtype is not None and column.dtype == np.float32 for column in columns]
+        if any(is_single) and not all(is_single):
+            return None
+        return replace(self, plain=np.dtype(np.float32 if all(is_single) else np.float64))
+
+
+def columns_used(parts: Parts) -> list[str] | None:
+    """The columns that the model needs, by name."""
+    names = _fitted_names(parts)
+    first = parts.first
+    if names is None or not is_a(first, "ColumnTransformer"):
+        return names
+    # It takes a table that lacks the columns it drops, such as an identifier.
+    used = {
+        at
+        for name, step, _ in first.transformers_
+        if not (isinstance(step, str) and step == "drop")
+        for at in first._transformer_to_input_indices[name]
+    }
+    return [name for at, name in enumerate(names) if at in used]
+
+
+def feed_for(parts: Parts, schema: Schema) -> Feed:
+    """Match the model's columns to the user's: by name if both have names, otherwise by position."""
+    everything = np.arange(len(schema))
+    names = _fitted_names(parts)
+    is_unnamed = all(column.key == at and column.name == f"x{at}" for at, column in enumerate(schema.columns))
+    if names is not None and not is_unnamed:
+        present = set(schema.names)
+        if not present.issuperset(names):
+            names = columns_used(parts) or names
+        positions = _positions(names, schema, library_of(parts.first))
+        return Feed(schema.take(positions), positions, pd.Index(names))
+    count = feature_count(parts.first)
+    if count is not None and count != len(schema):
+        raise InputError(
+            f"The model was fitted on {count} columns and the rows have {len(schema)} "
+            f"({listed(schema.names)}). Give the model's columns, in the order in which it was fitted."
+        )
+    if names is not None:
+        return Feed(schema, everything, pd.Index(names))
+    keys = pd.Index([column.name if column.key is None else column.key for column in schema.columns])
+    if count is None:
+        takes_array = is_unnamed and not is_function(parts.first)
+        return Feed(schema, everything, None if takes_array else keys)
+    # Only a DataFrame carries categories; labels that are not text raise no warning about names.
+    has_categoricals = any(isinstance(column.dtype, pd.CategoricalDtype) for column in schema.columns)
+    needs_frame = has_categoricals and not any(isinstance(key, str) for key in keys)
+    return Feed(schema, everything, keys if needs_frame else None)
+
+
+def _fitted_names(parts: Parts) -> list[str] | None:
+    return None if is_function(parts.first) else feature_names(parts.first)
+
+
+def _positions(names: list[str], schema: Schema, library: str) -> Array:
+    known = {name: at for at, name in enumerate(schema.names)}
+    if library == "lightgbm":  # it stores "blood pressure" as "blood_pressure"
+        known = {name.replace(" ", "_"): at for name, at in known.items()} | known
+    absent = [name for name in names if name not in known]
+    if absent:
+        near = near_matches(absent[0], set(known) - set(names))
+        hint = f" Is {absent[0]!r} the column {near[0]!r}?" if near else ""
+        raise InputError(
+            f"The model needs the columns {listed(absent)}, which are not among the features.{hint} "
+            "Give the table that the model takes."
+        )
+    return np.array([known[name] for name in names], dtype=np.intp)

@@ -1,0 +1,108 @@
+"""What differs between model libraries, found without importing any that the user has not."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_LIBRARIES = ("xgboost", "lightgbm", "catboost", "interpret", "pytorch_tabnet")
+
+
+def library_of(estimator: Any) -> str:
+    """One of `_LIBRARIES`, also for a subclass; otherwise empty."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(estimator).__mro__}
+    return next((name for name in _LIBRARIES if name in packages), "")
+
+
+def is_a(estimator: Any, *class_names: str) -> bool:
+    return any(kind.__name__ in class_names for kind in type(estimator).__mro__)
+
+
+def is_raw_booster(estimator: Any) -> bool:
+    """A booster without its scikit-learn wrapper, which does not say whether it classifies."""
+    library = library_of(estimator)
+    if library == "catboost":
+        return not is_a(estimator, "CatBoostClassifier", "CatBoostRegressor")
+    return library in ("xgboost", "lightgbm") and is_a(estimator, "Booster")
+
+
+def is_function(estimator: Any) -> bool:
+    return callable(estimator) and not any(hasattr(estimator, name) for name in ("predict", "predict_proba"))
+
+
+def family_of(estimator: Any) -> str:
+    """The name of the explanation that the estimator has of its own, if any."""
+    library = library_of(estimator)
+    if library == "interpret" and hasattr(estimator, "eval_terms"):
+        return "ebm"
+    return "tabnet" if library == "pytorch_tabnet" else ""
+
+
+def booster_of(estimator: Any) -> Any:
+    """The XGBoost or LightGBM booster itself."""
+    if is_raw_booster(estimator):
+        return estimator
+    return estimator.get_booster() if library_of(estimator) == "xgboost" else estimator.booster_
+
+
+def feature_names(estimator: Any) -> list[str] | None:
+    """The columns that it was fitted on; None if it had none, or made names up."""
+    library = library_of(estimator)
+    names: Sequence[Any] | None
+    if library == "xgboost":
+        names, pattern = booster_of(estimator).feature_names, "{}"
+    elif library == "lightgbm":
+        names, pattern = booster_of(estimator).feature_name(), "Column_{}"
+    elif library == "catboost":
+        names, pattern = estimator.feature_names_, "{}"
+    else:
+        names, pattern = getattr(estimator, "feature_names_in_", None), "feature_{:04}"
+    if names is None or all(name == pattern.format(at) for at, name in enumerate(names)):
+        return None
+    return [str(name) for name in names]
+
+
+def feature_count(estimator: Any) -> int | None:
+    library = library_of(estimator)
+    if library == "xgboost":
+        return booster_of(estimator).num_features()
+    if library == "lightgbm":
+        return booster_of(estimator).num_feature()
+    if library == "catboost":
+        return len(estimator.feature_names_)
+    return getattr(estimator, "input_dim" if library == "pytorch_tabnet" else "n_features_in_", None)
+
+
+def booster_classifies(booster: Any) -> bool:
+    """Whether a raw booster's objective gives probabilities."""
+    library = library_of(booster)
+    if library == "catboost":
+        return len(booster.classes_) > 0
+    return _objective(booster).startswith(("binary", "multi", "cross_entropy", "reg:logistic"))
+
+
+def booster_outputs(booster: Any, table: Any) -> Any:
+    """A raw booster's probabilities, or its values for regression."""
+    library = library_of(booster)
+    if library == "catboost" and booster_classifies(booster):
+        return booster.predict(table, prediction_type="Probability")
+    if library == "xgboost":
+        import xgboost
+
+        matrix = xgboost.DMatrix(table, enable_categorical=True, nthread=1)
+        return booster.predict(matrix, validate_features=isinstance(table, pd.DataFrame))
+    return booster.predict(table)
+
+
+def classes_of(estimator: Any) -> tuple[Any, ...] | None:
+    classes = getattr(estimator, "classes_", None)
+    return None if classes is None or len(classes) == 0 else tuple(np.asarray(classes).tolist())
+
+
+def _objective(booster: Any) -> str:
+    if library_of(booster) == "lightgbm":
+        return str(booster.dump_model(num_iteration=1).get("objective", ""))
+    import json
+
+    return json.loads(booster.save_config())["learner"]["objective"]["name"]

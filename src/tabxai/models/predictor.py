@@ -1,0 +1,88 @@
+"""Calling a model: encoded rows through its preprocessing to a matrix of outputs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.errors import InputError
+from tabxai.models.classes import Groups
+from tabxai.models.libraries import booster_outputs, is_function, is_raw_booster
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Rows as the last step of a model takes them."""
+
+    feed: Callable[[Rows], Any]
+    steps: tuple[Any, ...]
+
+    def __call__(self, rows: Rows) -> Any:
+        table = self.feed(rows)
+        for step in self.steps:
+            table = step.transform(table)
+        return table
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """A model's outputs, rows × classes or rows × 1, by its own library."""
+
+    inputs: Callable[[Rows], Any]
+    final: Any
+    classifies: bool
+    groups: Groups | None = None
+
+    def __call__(self, rows: Rows) -> Array:
+        outputs = as_matrix(self.answer(rows), len(rows))
+        if self.classifies and outputs.shape[1] == 1 and self.groups is None:
+            return np.hstack([1 - outputs, outputs])
+        if self.groups is None:
+            return outputs
+        summed = np.zeros((len(rows), len(self.groups)))
+        for column, group in zip(summed.T, self.groups, strict=True):
+            for member in group:
+                column += outputs[:, member]
+        return summed
+
+    def answer(self, rows: Rows) -> Any:
+        """Whatever the model returns."""
+        try:
+            table = self.inputs(rows)
+            if is_function(self.final):
+                return self.final(table)
+            if is_raw_booster(self.final):
+                return booster_outputs(self.final, table)
+            has_probabilities = self.classifies and hasattr(self.final, "predict_proba")
+            return self.final.predict_proba(table) if has_probabilities else self.final.predict(table)
+        except MemoryError:
+            raise
+        except Exception as error:
+            said = " ".join(str(error).split())[:300].rstrip(".")
+            raise InputError(
+                f"The model raised {type(error).__name__}: {said}. It must take the columns as they stand in "
+                "the table, and values between those it has seen: put any preprocessing into a Pipeline."
+            ) from error
+
+
+def as_matrix(answer: Any, count: int) -> Array:
+    """A model's answer for `count` rows as float64, rows × outputs."""
+    try:
+        outputs = np.asarray(answer, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The model returned {type(answer).__name__} that is not a table of numbers. "
+            "Return probabilities, not labels, for one target."
+        ) from error
+    if outputs.ndim not in (1, 2) or len(outputs) != count or outputs.size < count:
+        raise InputError(
+            f"The model returned the shape {outputs.shape} for {count} rows. "
+            f"Return ({count},) or ({count}, classes)."
+        )
+    if not np.isfinite(outputs).all():
+        raise InputError(
+            "The model returned NaN or infinity. It must give a number for every row, also one with missing cells."
+        )
+    return np.ascontiguousarray(outputs if outputs.ndim == 2 else outputs[:, None])
