@@ -29,6 +29,7 @@ NEEDS = {
 }
 
 # One value per row, NaN where undefined; or one such array per setting, such as "tau=0.1".
+# Rows × elements is allowed too: the row's score is their mean, and the SD is taken over all elements.
 Values = Array | Mapping[str, Array]
 
 
@@ -42,7 +43,7 @@ class MetricOptions:
     tie_tolerance: float | None = 1e-9  # None: a bare g > threshold
     rule_estimates: Literal["fresh", "search"] = "fresh"
     rule_length: Literal["features", "predicates"] = "features"
-    population_sd: bool = False  # ddof 0 for fidelity, simplicity and the figures of rules
+    population_sd: bool = False  # ddof 0 for the metrics that allow it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +65,7 @@ class Metric:
     binary: bool = False  # every value is 0 or 1
     headline: bool = False  # shown in the terminal by default
     needs_classes: bool = False  # not for regression
+    population_sd: bool = False  # whether `MetricOptions.population_sd` applies to it
     chance: Callable[..., Values] | None = None  # the same, for an explanation that knows nothing
 
     def __post_init__(self) -> None:

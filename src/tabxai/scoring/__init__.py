@@ -1,1 +1,1 @@
-"""scoring"""
+"""Explain, perturb and score for one fitted model."""

@@ -1,0 +1,51 @@
+"""Yardsticks: explanations that know nothing, or nothing about the row."""
+
+import numpy as np
+
+from tabxai.core.explanations.attributions import Attributions
+from tabxai.core.streams import generator, normals, row_keys
+from tabxai.explainers.base import Batch, Explainer
+
+_PROBE_CELLS = 1_000_000_000
+
+
+class RandomControl(Explainer[Attributions]):
+    name = "random"
+    summary = "control: random numbers"
+    gives = frozenset({"attributions", "signs"})
+    is_random = True
+    is_control = True
+
+    def explain_batch(self, batch: Batch) -> Attributions:
+        keys = row_keys(batch.rows, self.context.seed, batch.stream, self.name)
+        return Attributions(**self.about(batch), values=normals(keys, batch.rows.shape[1]), unit="none")
+
+
+class GlobalControl(Explainer[Attributions]):
+    """Every row gets each feature's mean effect: how far the output moves when it alone is drawn again."""
+
+    name = "global"
+    summary = "control: one ranking for every row"
+    gives = frozenset({"attributions"})
+    is_control = True
+    by_construction = frozenset({"robustness", "relative_robustness"})
+
+    def prepare(self) -> None:
+        model, background = self.context.model, self.context.background
+        n_features = background.shape[1]
+        size = int(np.clip(_PROBE_CELLS // n_features**2, 8, 500))
+        rows, donors = background[
+            generator(self.context.seed, self.name).integers(len(background), size=(2, size))
+        ]
+        outputs = model.predict(rows)
+        self._effects = np.empty(n_features)
+        for feature in range(n_features):
+            kept = rows[:, feature].copy()
+            rows[:, feature] = donors[:, feature]
+            self._effects[feature] = np.abs(model.predict(rows) - outputs).mean()
+            rows[:, feature] = kept
+
+    def explain_batch(self, batch: Batch) -> Attributions:
+        return Attributions(
+            **self.about(batch), values=np.tile(self._effects, (len(batch.rows), 1)), unit="none"
+        )

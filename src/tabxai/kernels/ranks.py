@@ -1,0 +1,63 @@
+"""Spearman's correlation over the union of two top-n sets."""
+
+import numpy as np
+from numpy import ndarray as Array
+
+from tabxai.kernels.jit import kernel
+
+
+@kernel()
+def _largest(sizes: Array, top: Array) -> None:
+    """Fill `top` with the positions of the largest sizes, in order; ties go to the earlier column."""
+    filled = 0
+    for column in range(len(sizes)):
+        slot = filled
+        while slot > 0 and sizes[top[slot - 1]] < sizes[column]:
+            if slot < len(top):
+                top[slot] = top[slot - 1]
+            slot -= 1
+        if slot < len(top):
+            top[slot] = column
+            filled = min(filled + 1, len(top))
+
+
+@kernel()
+def _spearman(first: Array, second: Array, union: Array, size: int) -> float:
+    across = within_first = within_second = 0.0
+    for i in range(size):
+        # Twice the average rank, less its mean, is the count below less the count above.
+        rank_first = rank_second = 0
+        for j in range(size):
+            rank_first += int(first[union[i]] > first[union[j]]) - int(first[union[i]] < first[union[j]])
+            rank_second += int(second[union[i]] > second[union[j]]) - int(second[union[i]] < second[union[j]])
+        across += rank_first * rank_second
+        within_first += rank_first * rank_first
+        within_second += rank_second * rank_second
+    if within_first == 0 or within_second == 0:
+        return np.nan
+    return across / np.sqrt(within_first * within_second)
+
+
+@kernel()
+def top_union_spearman(first: Array, second: Array, depths: Array, scores: Array) -> None:
+    """Fill `scores` with each row's mean over the ascending depths. Both matrices hold finite sizes."""
+    deepest = min(depths[-1], first.shape[1])
+    tops = np.empty((2, deepest), np.int64)
+    union = np.empty(2 * deepest, np.int64)
+    for row in range(len(first)):
+        _largest(first[row], tops[0])
+        _largest(second[row], tops[1])
+        size = reached = 0
+        total = 0.0
+        for depth in depths:
+            while reached < min(depth, deepest):
+                for side in range(2):
+                    is_new = True
+                    for i in range(size):
+                        is_new = is_new and union[i] != tops[side, reached]
+                    if is_new:
+                        union[size] = tops[side, reached]
+                        size += 1
+                reached += 1
+            total += _spearman(first[row], second[row], union, size)
+        scores[row] = total / len(depths)

@@ -1,0 +1,55 @@
+"""The metrics by name."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from tabxai.core.errors import InputError, unknown
+from tabxai.core.registry import Registry
+from tabxai.metrics.base import Metric
+
+_MODULES = (
+    "fidelity",
+    "simplicity",
+    "consistency",
+    "robustness",
+    "rule_quality",
+    "faithfulness",
+    "recovery",
+    "counterfactuals",
+    "examples",
+)
+_SOURCES = Registry("metric", {f"tabxai.{module}": f"tabxai.metrics.{module}:METRICS" for module in _MODULES})
+_SHORT_NAMES = {"fidelity": ("score_fidelity", "decision_fidelity")}
+
+
+@cache
+def all_metrics() -> tuple[Metric, ...]:
+    """Every definition, ours first. A plug-in's entry point gives a Metric or several."""
+    found: list[Metric] = []
+    for source in _SOURCES.names():
+        loaded = _SOURCES.load(source)
+        metrics = list(loaded) if isinstance(loaded, list | tuple) else [loaded]
+        if not all(isinstance(metric, Metric) for metric in metrics):
+            raise InputError(
+                f"The plug-in metric {source!r} must be a tabxai.metrics.Metric; got {loaded!r}."
+            )
+        found += metrics
+    return tuple(found)
+
+
+def metric_names() -> list[str]:
+    return list(dict.fromkeys(metric.name for metric in all_metrics()))
+
+
+def find_metrics(asked: Iterable[str | Metric]) -> tuple[Metric, ...]:
+    """All definitions of the named metrics, in the order asked."""
+    found: list[Metric] = []
+    for entry in asked:
+        if isinstance(entry, Metric):
+            found.append(entry)
+            continue
+        for name in _SHORT_NAMES.get(entry, (entry,)):
+            if name not in metric_names():
+                raise unknown("metric", name, [*_SHORT_NAMES, *metric_names()])
+            found += [metric for metric in all_metrics() if metric.name == name]
+    return tuple(dict.fromkeys(found))
