@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.schema import Schema
@@ -26,6 +29,10 @@ class Dataset:
     subgroups: Mapping[str, Array] = field(default_factory=dict)  # column → each row's group, as text
     truth: Callable[[Rows], Array] | None = None  # synthetic data: the true attributions of any rows
     notes: tuple[str, ...] = ()  # all that was assumed, changed or left out
+    # A class that stands for several values of the target → those values.
+    pooled: Mapping[Any, tuple[Any, ...]] = field(default_factory=dict)
+    left_out: Mapping[str, str] = field(default_factory=dict)  # column → why it is no feature
+    table: pd.DataFrame | None = None  # the kept rows with every column as it was read, before encoding
 
 
 @dataclass(frozen=True)

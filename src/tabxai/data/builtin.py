@@ -1,0 +1,43 @@
+"""Tables that need no file."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from tabxai.data.reading.table import Table
+
+BUILT_IN = ("breast-cancer", "synthetic")
+
+
+def is_synthetic(source: Any) -> bool:
+    """Whether this names a synthetic table. A file such as synthetic_cohort.csv does not."""
+    return isinstance(source, str) and source.startswith("synthetic") and not _is_file_name(source)
+
+
+def is_built_in(source: Any) -> bool:
+    return isinstance(source, str) and (source in BUILT_IN or is_synthetic(source))
+
+
+def built_in_table(source: str) -> Table:
+    if is_synthetic(source):
+        from tabxai.data.synthetic import synthetic_table
+
+        frame, truth = synthetic_table(source)
+        return Table(frame, target="outcome", truth=truth)
+
+    from sklearn.datasets import load_breast_cancer
+
+    bunch = load_breast_cancer(as_frame=True)
+    diagnosis = np.asarray(bunch.target_names)[bunch.target.to_numpy()]
+    return Table(bunch.data.rename(columns=str).assign(diagnosis=diagnosis), target="diagnosis")
+
+
+def _is_file_name(source: str) -> bool:
+    suffix = source.rpartition(".")[2] if "." in source else ""
+    return (
+        os.path.isfile(source)
+        or "/" in source
+        or "\\" in source
+        or (suffix.isalnum() and suffix[0].isalpha())
+    )

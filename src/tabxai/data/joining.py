@@ -1,0 +1,70 @@
+"""Putting a test table under the training table."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.errors import InputError, listed
+from tabxai.data.levels import levels_of
+from tabxai.data.names import Finder, match_key
+from tabxai.data.reading.words import NO, YES
+
+
+def matched(test: pd.DataFrame, training: pd.DataFrame) -> pd.DataFrame:
+    """The test table's columns that the training table has too, under the training table's names."""
+    finder = Finder(list(test.columns), "the test table")
+    found = {key: theirs for key in training.columns if (theirs := finder.get(key)) is not None}
+    # "Age" may stand in for "age", but not if the training table has an "Age" of its own.
+    pairs = {key: theirs for key, theirs in found.items() if theirs == key or theirs not in training.columns}
+    return test[list(pairs.values())].set_axis(list(pairs), axis=1)
+
+
+def joined(training: pd.DataFrame, test: pd.DataFrame, *, verbatim: bool) -> pd.DataFrame:
+    """Both tables as one, with the training table's types and spellings."""
+    test = test.reindex(columns=training.columns)
+    changed = {}
+    for (key, ours), theirs in zip(training.dtypes.items(), test.dtypes, strict=True):
+        if ours.kind in "fiu" and theirs.kind in "fiu":
+            continue
+        changed[key] = _under(training[key], test[key], verbatim)
+    numeric = [key for key in training.columns if key not in changed]
+    both = pd.concat([training[numeric], test[numeric]], ignore_index=True)
+    return pd.concat([both, pd.DataFrame(changed, index=both.index)], axis=1)[training.columns]
+
+
+def _under(ours: pd.Series, theirs: pd.Series, verbatim: bool) -> pd.Series:
+    if theirs.isna().all():
+        return ours.reset_index(drop=True).reindex(range(len(ours) + len(theirs)))
+    if ours.dtype.kind == "M":
+        # Dates that the test table leaves open cannot be features; they only must not spoil the type.
+        dates = theirs if theirs.dtype == ours.dtype else _as_dates(theirs, ours.dtype)
+        return pd.concat([ours, dates], ignore_index=True)
+    our_labels = levels_of(ours)[1]
+    codes, labels = levels_of(theirs)
+    spelling = {_key(label): label for label in our_labels}
+    known = set(our_labels)
+    if not verbatim:
+        labels = [label if label in known else spelling.get(_key(label), label) for label in labels]
+    if ours.dtype.kind in "fiu" and our_labels and (texts := [x for x in labels if isinstance(x, str)]):
+        raise InputError(
+            f"Column {str(ours.name)!r} holds numbers in the training table, but {listed(texts, 3)} "
+            "in the test table. Code it the same way in both."
+        )
+    cells = np.concatenate([ours.to_numpy(dtype=object), np.array([*labels, np.nan], dtype=object)[codes]])
+    if isinstance(ours.dtype, pd.CategoricalDtype):
+        categories = list(dict.fromkeys([*ours.dtype.categories.tolist(), *labels]))
+        return pd.Series(pd.Categorical(cells, categories=categories))
+    return pd.Series(cells).infer_objects()
+
+
+def _as_dates(values: pd.Series, dtype: Any) -> pd.Series:
+    if values.dtype.kind != "M":
+        return pd.Series(pd.NaT, index=values.index, dtype=dtype)
+    in_utc = pd.to_datetime(values, utc=True)
+    return in_utc.dt.tz_convert(getattr(dtype, "tz", None))
+
+
+def _key(label: Any) -> Any:
+    key = match_key(label)
+    return "yes" if key in YES else "no" if key in NO else key

@@ -1,0 +1,253 @@
+"""From a source and the user's options to a data set."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.errors import InputError, check_choice, listed
+from tabxai.core.schema import Schema
+from tabxai.data.builtin import built_in_table, is_built_in
+from tabxai.data.codebook import Entry, read_codebook
+from tabxai.data.dataset import Dataset
+from tabxai.data.features import LARGEST, days_of, make_features, verbatim_features
+from tabxai.data.joining import joined, matched
+from tabxai.data.levels import subgroups_of
+from tabxai.data.reading import read_source
+from tabxai.data.reading.table import ReadOptions, Table, Wanted, as_tuple, counted, fold
+from tabxai.data.roles import Roles, assign_roles, left_out_notes
+from tabxai.data.target import make_target
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    """Which columns play which part. A list may be one string, and its items may be comma-separated."""
+
+    target: Any = None
+    positive: Any = ()
+    features: Any = ()
+    drop: Any = ()
+    group: Any = None
+    time: Any = None
+    subgroups: Any = ()
+    codebook: Any = None  # a path or a DataFrame
+    task: str | None = None  # "classification" or "regression", to overrule the guess
+    text_as: str = "category"  # or "number", as in the published experiments
+    verbatim: bool = False  # for a fitted model: the features exactly as they stand
+    reading: Mapping[str, Any] = field(default_factory=dict)  # the keywords of `read_table`
+
+    def __post_init__(self) -> None:
+        for name in ("positive", "features", "drop", "subgroups"):
+            object.__setattr__(self, name, as_tuple(getattr(self, name)))
+        if self.task is not None:
+            check_choice("task", self.task, ("classification", "regression"))
+        check_choice("text_as", self.text_as, ("category", "number"))
+
+
+def load_dataset(source: Any, options: DataOptions, *, test: Any = None, name: str | None = None) -> Dataset:
+    """The data set in `source` (a path, DataFrame, built-in name or openml:ID), and in `test` if given."""
+    entries = {} if options.codebook is None else read_codebook(options.codebook)
+    table = open_table(source, options, entries)
+    other = None if test is None else _open_test(test, options, entries, table)
+    return make_dataset(table, options, entries, name=name or name_of(source), test=other)
+
+
+def name_of(source: Any) -> str:
+    if not isinstance(source, str | Path):
+        return "table"
+    if is_built_in(source) or str(source).startswith("openml:"):
+        return str(source)
+    return Path(re.sub(r"\.(gz|bz2|xz|zip)$", "", str(source), flags=re.IGNORECASE)).stem
+
+
+def open_table(
+    source: Any, options: DataOptions, entries: Mapping[str, Entry], like: Mapping[str, Wanted] | None = None
+) -> Table:
+    """Read the source, with the types that the options call for."""
+    if is_built_in(source):
+        return built_in_table(source)
+    wanted = dict(like or {})
+    if not options.verbatim:
+        declared: dict[str, Wanted] = {"number": "number", "category": "exact", "yes/no": "exact"}
+        wanted |= {
+            fold(name): declared[entry.type] for name, entry in entries.items() if entry.type in declared
+        }
+    if options.group is not None:
+        wanted[fold(options.group)] = "exact"
+    needed = () if options.target is None else (str(options.target),)
+    if needed and options.task == "classification":
+        wanted[fold(options.target)] = "exact"
+    reading = ReadOptions.of(options.reading)
+    return read_source(source, replace(reading, wanted=wanted, needed=needed, verbatim=options.verbatim))
+
+
+def _open_test(source: Any, options: DataOptions, entries: Mapping[str, Entry], training: Table) -> Table:
+    """A small test table could be typed otherwise by chance, so it takes the training table's types."""
+    like: dict[str, Wanted] = {}
+    for name, dtype in training.frame.dtypes.items():
+        if isinstance(dtype, pd.StringDtype) and name not in training.open_dates:
+            like[fold(name)] = "text"
+        elif (
+            dtype.kind in "fiu" and fold(name) != fold(options.target) and training.frame[name].notna().any()
+        ):
+            like[fold(name)] = "number"
+    return open_table(source, options, entries, like)
+
+
+def make_dataset(
+    table: Table, options: DataOptions, entries: Mapping[str, Entry], *, name: str, test: Table | None = None
+) -> Dataset:
+    """The data set in tables that are already read."""
+    notes = list(table.notes)
+    roles = assign_roles(table, options, entries, name, notes)
+    parts = [table.frame]
+    if test is not None:
+        notes += [f"Test table: {note}" for note in test.notes]
+        parts.append(matched(test.frame, table.frame))
+    frame = parts[0] if test is None else joined(parts[0], parts[1], verbatim=options.verbatim)
+    is_test = np.arange(len(frame)) >= len(table.frame)
+    row_numbers = np.concatenate([np.arange(len(part)) for part in parts])
+    n_read = len(frame)
+
+    if test is not None:
+        _check_present(parts[1], [roles.target, *roles.subgroups])
+    times = None if roles.time is None or test is not None else _times(frame[roles.time], table)
+    is_kept = _usable_rows(frame[roles.target], times, is_test, roles, notes)
+    if not is_kept.all():
+        parts = [part[is_kept[is_test == bool(at)]] for at, part in enumerate(parts)]
+        frame, is_test, row_numbers = (
+            frame[is_kept].reset_index(drop=True),
+            is_test[is_kept],
+            row_numbers[is_kept],
+        )
+    target = make_target(
+        frame[roles.target], ~is_test, positive=options.positive, task=options.task, notes=notes
+    )
+
+    if options.verbatim:
+        if test is not None:
+            _check_present(parts[1], roles.candidates)
+        tested = None if test is None else parts[1][roles.candidates]
+        features = verbatim_features(parts[0][roles.candidates], tested, roles.entries)
+    else:
+        features = make_features(
+            frame[roles.candidates],
+            ~is_test,
+            source=table,
+            entries=roles.entries,
+            named=roles.named,
+            text_as=options.text_as,
+        )
+        if test is not None:
+            _check_present(parts[1], list(features.schema.names))
+    left_out = roles.left_out | features.left_out
+    left_out_said = left_out_notes(left_out, frame, has_group=roles.group is not None)
+    if not len(features.schema):
+        raise InputError(" ".join([f"No column of {name} is left to predict from.", *left_out_said]))
+    groups = None if roles.group is None else _groups(frame[roles.group], notes)
+    categories = {key for key, entry in roles.entries.items() if entry.type == "category"}
+    return Dataset(
+        name=name,
+        target=str(roles.target),
+        schema=features.schema,
+        task=target.task,
+        X=features.X,
+        y=target.y,
+        row_numbers=row_numbers,
+        n_read=n_read,
+        groups=groups,
+        times=None if times is None else times[is_kept],
+        is_test=None if test is None else is_test,
+        subgroups={
+            str(key): subgroups_of(frame[key], is_category=key in categories) for key in roles.subgroups
+        },
+        truth=_truth(table, features.schema, str(roles.target)),
+        notes=(*notes, *left_out_said, *features.notes),
+        pooled=target.pooled,
+        left_out=left_out,
+        table=frame,
+    )
+
+
+def _check_present(test: pd.DataFrame, keys: list[Any]) -> None:
+    if absent := [key for key in keys if key not in test.columns]:
+        raise InputError(
+            f"The test table lacks {listed(absent)}; it has {listed(test.columns)}. "
+            "Give the columns the training table's names, or leave them out with --drop."
+        )
+
+
+def _usable_rows(
+    target: pd.Series, times: Array | None, is_test: Array, roles: Roles, notes: list[str]
+) -> Array:
+    is_kept = target.notna().to_numpy()
+    if target.dtype.kind == "f":
+        is_kept = np.abs(target.to_numpy(dtype=np.float64, na_value=np.nan)) <= LARGEST
+    for side, rows in (("", ~is_test), (" of the test table", is_test)):
+        if rows.any() and not is_kept[rows].any():
+            raise InputError(f"The target {str(roles.target)!r} is missing in every row{side}.")
+    if dropped := int((~is_kept).sum()):
+        notes.append(f"Dropped {counted(dropped, 'row')} with no value for the target {str(roles.target)!r}.")
+    if times is not None and (dropped := int((is_kept & np.isnan(times)).sum())):
+        notes.append(f"Dropped {counted(dropped, 'row')} with no value for the time {str(roles.time)!r}.")
+        is_kept = is_kept & ~np.isnan(times)
+    return is_kept
+
+
+def _times(values: pd.Series, table: Table) -> Array:
+    name = str(values.name)
+    if values.dtype.kind not in "fiuM" and name not in table.open_dates:
+        # A fitted model gets its columns untouched, so dates may still be text here.
+        table = read_source(values.astype(object).to_frame(name), ReadOptions())
+        values = table.frame.iloc[:, 0]
+    if name in table.open_dates:
+        raise InputError(table.open_dates[name])
+    if values.isna().all():
+        raise InputError(f"The time column {name!r} is empty. Choose another, or leave out --time.")
+    if values.dtype.kind == "M":
+        return days_of(values)
+    if values.dtype.kind not in "fiu":
+        raise InputError(
+            f"The time column {name!r} holds {listed(values.dropna().unique()[:3])}; "
+            "expected dates, such as 2024-01-31, or numbers."
+        )
+    return values.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def _groups(values: pd.Series, notes: list[str]) -> Array:
+    groups = pd.factorize(values)[0].copy()
+    if unknown := int((groups < 0).sum()):
+        notes.append(
+            f"{str(values.name)!r} is missing in {counted(unknown, 'row')}; each is a group of its own."
+        )
+        groups[groups < 0] = groups.max() + 1 + np.arange(unknown)
+    return groups
+
+
+@dataclass(frozen=True)
+class _Truth:
+    """A table's true attributions as a function of encoded rows. A class, so that it can be pickled."""
+
+    of_frame: Callable[[pd.DataFrame], pd.DataFrame]
+    schema: Schema
+    others: Mapping[str, Any]  # columns that are no features stand at one row's values
+
+    def __call__(self, rows: Rows) -> Array:
+        frame = self.schema.decode(rows)
+        for name, dtype in frame.dtypes.items():
+            if isinstance(dtype, pd.CategoricalDtype):
+                frame[name] = frame[name].astype(object).infer_objects()
+        attributions = self.of_frame(frame.assign(**self.others))
+        return attributions[list(self.schema.names)].to_numpy(dtype=np.float64)
+
+
+def _truth(table: Table, schema: Schema, target: str) -> _Truth | None:
+    if table.truth is None or target != table.target:
+        return None
+    others = [name for name in table.frame.columns if name != target and name not in schema.names]
+    return _Truth(table.truth, schema, {name: table.frame[name].iloc[0] for name in others})

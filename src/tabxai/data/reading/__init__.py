@@ -1,0 +1,17 @@
+"""The one door through which tables come in."""
+
+import pandas as pd
+
+from tabxai.data.reading.table import ReadOptions, Table
+
+
+def read_source(source, options):
+    if isinstance(source, pd.DataFrame):
+        return Table(source.reset_index(drop=True))
+    return Table(
+        pd.read_excel(source, engine="calamine") if str(source).endswith("xlsx") else pd.read_csv(source)
+    )
+
+
+def read_table(source):
+    return read_source(source, ReadOptions()).frame

@@ -1,0 +1,143 @@
+"""What the readers take and give."""
+
+import codecs
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+from tabxai.core.errors import InputError, check_choice, unknown
+
+MAX_BYTES = 2**30  # of a file, once unpacked
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 200_000
+MAX_CELLS = 100_000_000
+
+# "number" and "text" overrule the guess; "exact" gives numbers only if no cell would be lost by it;
+# "raw" is text in which no spelling is merged and no word means missing.
+Wanted = Literal["number", "text", "exact", "raw"]
+
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+_DECIMALS = {"comma": ",", "point": ".", "dot": "."}
+
+
+@dataclass
+class Table:
+    """A typed table, and what its source knows about it."""
+
+    frame: pd.DataFrame
+    notes: list[str] = field(default_factory=list)  # all that was assumed, changed or left out
+    how: list[str] = field(default_factory=list)  # plain facts: format, encoding, separator, sheet
+    labels: dict[str, str] = field(default_factory=dict)  # column → its description in the file
+    open_dates: dict[str, str] = field(default_factory=dict)  # dates left as text → why
+    target: str | None = None  # the source's own default
+    truth: Callable[[pd.DataFrame], pd.DataFrame] | None = None  # synthetic tables: the true attributions
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """The options of `read_table`, checked, and what `load_dataset` knows beforehand."""
+
+    sheet: str | int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: int | None = None  # the line that holds the names, from 1; 0 for none
+    missing: tuple[str, ...] = ()
+    date_order: str | None = None
+
+    wanted: Mapping[str, Wanted] = field(default_factory=dict)  # by folded column name
+    needed: tuple[str, ...] = ()  # columns that the right sheet has
+    verbatim: bool = False  # names and text as pandas' own readers give them
+    whole: bool = False  # no row is a footer, however empty it is
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "ReadOptions":
+        public = ("sheet", "separator", "decimal", "encoding", "header", "missing", "date_order")
+        for name in given:
+            if name not in public:
+                raise unknown("reading option", name, public)
+        decimal = _DECIMALS.get(str(given.get("decimal")), given.get("decimal"))
+        if decimal is not None:
+            check_choice("decimal mark", decimal, (".", ","))
+        if given.get("date_order") is not None:
+            check_choice("date order", given["date_order"], ("dmy", "mdy", "ymd"))
+        return cls(
+            sheet=given.get("sheet"),
+            separator=_separator(given.get("separator")),
+            decimal=decimal,
+            encoding=_encoding(given.get("encoding")),
+            header=_header(given.get("header")),
+            missing=tuple(str(code).strip() for code in as_tuple(given.get("missing"))),
+            date_order=given.get("date_order"),
+        )
+
+
+def as_tuple(given: Any) -> tuple[Any, ...]:
+    """None, one value or several."""
+    if given is None:
+        return ()
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+
+
+def fold(text: Any) -> str:
+    """Text without its differences in case and spacing."""
+    return " ".join(str(text).split()).casefold()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shortened(items: Sequence[Any], most: int = 8) -> str:
+    """A list for a note, which stays short on a table with thousands of columns."""
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + rest
+
+
+def check_size(name: str, rows: int, columns: int) -> None:
+    for count, most, what in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ):
+        if count > most:
+            raise InputError(f"{name} has more than {most:,} {what}, which is the limit. Use a part of it.")
+
+
+def _separator(given: Any) -> str | None:
+    separator = _SEPARATORS.get(str(given).lower(), given)
+    if separator is not None and (
+        not isinstance(separator, str) or len(separator) != 1 or separator in '"\r\n'
+    ):
+        raise InputError(
+            f"separator must be one character, or tab, comma, semicolon, pipe or space; got {given!r}."
+        )
+    return separator
+
+
+def _encoding(given: Any) -> str | None:
+    if given is None:
+        return None
+    try:
+        "a".encode(given)
+        return codecs.lookup(given).name
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"Unknown encoding {given!r}. Usual ones are utf-8, cp1252 and utf-16.") from None
+
+
+def _header(given: Any) -> int | None:
+    if given is None:
+        return None
+    word = str(given).strip().lower()
+    if word in ("false", "no", "none"):
+        return 0
+    if word in ("true", "yes"):
+        return 1
+    # 0 is refused: it means the first line in pandas, and would be "no line" here.
+    if not word.isdecimal() or int(word) < 1:
+        raise InputError(
+            f"header must be the number of the line that holds the column names, from 1, or 'none'; got {given!r}."
+        )
+    return int(word)

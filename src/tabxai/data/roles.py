@@ -1,0 +1,128 @@
+"""Which column plays which part."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from tabxai.core.errors import InputError, listed
+from tabxai.data.codebook import UNUSED_TYPES, Entry
+from tabxai.data.kinds import names_a_person
+from tabxai.data.names import Finder
+from tabxai.data.reading.table import Table, counted
+
+if TYPE_CHECKING:
+    from tabxai.data.load import DataOptions
+
+_TARGET_NAME = re.compile(
+    r"target|outcome|class|label|diagnos|status|result|event|death|died|^y$", re.IGNORECASE
+)
+_GUESSED = {
+    "identifier": "identifier",
+    "date": "date column",
+    "free text": "free-text column",
+    "constant": "constant column",
+    "empty": "empty column",
+    "ignore": "ignored column",
+}
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Keys of the table's columns."""
+
+    target: Any
+    group: Any
+    time: Any
+    subgroups: list[Any]
+    candidates: list[Any]  # features, unless they turn out to be unfit
+    named: frozenset[str]  # features by the user's word
+    left_out: dict[str, str]
+    entries: dict[str, Entry]  # the codebook, under the table's spelling of the names
+
+
+def assign_roles(
+    table: Table, options: "DataOptions", entries: Mapping[str, Entry], name: str, notes: list[str]
+) -> Roles:
+    keys = list(table.frame.columns)
+    finder = Finder(keys, "the table" if name == "table" else name)
+    if options.target is None and table.target is None:
+        raise InputError(
+            f"Name the column to predict with --target, perhaps {listed(likely_targets(table.frame))}. "
+            f"The columns are {listed(keys)}."
+        )
+    target = finder.one("target", table.target if options.target is None else options.target)
+    if options.target is None and table.how:
+        notes.append(f"Took {str(target)!r} for the target, as the source has it; --target chooses another.")
+    group = None if options.group is None else finder.one("group column", options.group)
+    time = None if options.time is None else finder.one("time column", options.time)
+    features = finder.several("feature", options.features)
+    dropped = set(finder.several("column to drop", options.drop))
+    for flag, chosen in (
+        ("--group", [group]),
+        ("--time", [time]),
+        ("--features", features),
+        ("--drop", dropped),
+    ):
+        if target in chosen:
+            raise InputError(f"{str(target)!r} is the target, so it cannot be in {flag} too.")
+    if both := [key for key in features if key in dropped]:
+        raise InputError(f"Both --features and --drop name {listed(both)}. Keep one of the two.")
+
+    found = {entry: finder.get(entry) for entry in entries}
+    if absent := [entry for entry, key in found.items() if key is None]:
+        if len(absent) == len(entries):
+            finder.one("codebook column", absent[0])
+        notes.append(f"The codebook names columns that the table lacks: {listed(absent)}.")
+    described = {str(key): entries[entry] for entry, key in found.items() if key is not None}
+
+    named = set(features)
+    left_out = {}
+    for key in keys:
+        declared = described[str(key)].type if str(key) in described else ""
+        if key == target or key in named:
+            continue
+        if key in (group, time):
+            left_out[str(key)] = "group" if key == group else "time"
+        elif key in dropped or named:
+            left_out[str(key)] = "dropped" if key in dropped else "not chosen"
+        elif declared in UNUSED_TYPES and not options.verbatim:
+            left_out[str(key)] = declared
+    # A fitted model may depend on the order in which the user names its columns.
+    ordered = features if features and options.verbatim else keys
+    return Roles(
+        target=target,
+        group=group,
+        time=time,
+        subgroups=finder.several("subgroup column", options.subgroups),
+        candidates=[key for key in ordered if key != target and str(key) not in left_out],
+        named=frozenset(map(str, features)),
+        left_out=left_out,
+        entries=described,
+    )
+
+
+def likely_targets(frame: pd.DataFrame) -> list[Any]:
+    named = [key for key in frame.columns if _TARGET_NAME.search(str(key))]
+    return list(dict.fromkeys([*named[-3:], frame.columns[-1]]))
+
+
+def left_out_notes(left_out: Mapping[str, str], frame: pd.DataFrame, *, has_group: bool) -> list[str]:
+    """One note for each kind of column that was left out without the user's asking."""
+    notes = []
+    for reason, noun in _GUESSED.items():
+        if names := [name for name, why in left_out.items() if why == reason]:
+            notes.append(f"Left out {counted(len(names), noun)}: {listed(names, 8)}.")
+    for name, why in left_out.items():
+        if why in ("group", "time"):
+            notes.append(f"{name!r} is the {why} column, and no feature.")
+        elif not has_group and names_a_person(name) and name in frame and why != "constant":
+            known = frame[name].dropna()
+            if known.duplicated().any():
+                notes.append(
+                    f"{name!r} has {known.nunique():,} values in {len(known):,} rows. If these are patients, use "
+                    f"--group {name!r}, or the same patient will be in the training and the test rows."
+                )
+    return notes
