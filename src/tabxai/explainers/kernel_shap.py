@@ -1,0 +1,192 @@
+"""KernelSHAP: Shapley values of any model, from its outputs alone."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.errors import NotApplicableError, check_whole
+from tabxai.core.explanations.attributions import Attributions
+from tabxai.core.streams import generator, row_keys
+from tabxai.explainers.base import Batch, Explainer
+from tabxai.explainers.coalitions import Plan, can_enumerate, plan
+from tabxai.kernels.coalitions import mix_rows
+
+_CELLS_PER_PREDICTION = 2**21
+_GAMES_AT_ONCE = 64
+_MOST_RANKED = 10_000  # training rows among which the background is chosen
+_MOST_FEATURES = 3000  # time and memory grow with the square of the count
+
+
+class _Game(NamedTuple):
+    background: Array
+    players: Array
+    plan: Plan
+
+
+class KernelShap(Explainer[Attributions]):
+    """KernelSHAP (Lundberg and Lee): Shapley values of any model, by a weighted regression on coalitions.
+
+    A feature that is left out of a coalition takes its value from a background row. The Shapley values are
+    the mean of those against each background row alone, and each of these has coalitions of its own, so their
+    sampling errors average out. Only the features in which the two rows differ take part. Where `n_samples`
+    covers all their coalitions, the values are exact. They always add up to the model's output.
+
+    Parameters
+    ----------
+    n_samples : int, optional
+        Coalitions per background row. The default is 224 plus 4 per feature, which covers all those of 8
+        features. Fewer than 2 per feature cannot determine the values; that many are then used, and the
+        result's `note` says so.
+    n_background : int or None, default 50
+        The most training rows to use as background, spread evenly over the model's outputs. None uses all.
+        The model is asked about `n_samples` × `n_background` rows for each explained row.
+    random_state : int, optional
+        The seed. The default is the run's seed, or 42.
+
+    Notes
+    -----
+    No feature is dropped or shrunk. A feature gets exactly 0 if it equals that of every background row, if
+    the model's trees never split on it, or if it changes no output and all coalitions are covered. Otherwise
+    a feature that the model ignores keeps a small sampling error.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from tabxai.explainers import KernelShap
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = GaussianNB().fit(X, y)
+    >>> attributions = KernelShap().fit(model, X).explain(X.head(3))
+    >>> (attributions.base + attributions.values.sum(axis=1)).round(6).tolist()
+    [1.0, 1.0, 1.0]
+    """
+
+    name = "kernel-shap"
+    summary = "Shapley values of any model, estimated from its outputs"
+    gives = frozenset({"attributions", "signs", "reconstruction"})
+    by_construction = frozenset({"score_fidelity", "decision_fidelity"})
+    is_random = True
+
+    def __init__(
+        self, *, n_samples: int | None = None, n_background: int | None = 50, random_state: int | None = None
+    ) -> None:
+        self.n_samples = n_samples
+        self.n_background = n_background
+        self.random_state = random_state
+
+    def prepare(self) -> None:
+        if self.n_samples is not None:
+            check_whole("n_samples", self.n_samples, low=1)
+        if self.n_background is not None:
+            check_whole("n_background", self.n_background, low=1)
+        self._may_matter = self._columns_in_use()
+        size, n_training = int(self._may_matter.sum()), len(self.context.background)
+        if size > _MOST_FEATURES:
+            raise NotApplicableError(
+                f"{self.name} takes up to {_MOST_FEATURES:,} features; got {size:,}. "
+                "Select features first, or use a tree model."
+            )
+        asked = 224 + 4 * size if self.n_samples is None else int(self.n_samples)
+        is_exact = can_enumerate(size, asked)
+        self._n_samples = asked if is_exact else max(asked, 2 * size)
+        self._n_background = min(n_training, int(self.n_background or n_training))
+        is_exact = can_enumerate(size, self._n_samples)
+        self.is_random = not is_exact or self._n_background < n_training
+
+        coalitions = "all coalitions" if is_exact else f"up to {self._n_samples:,} coalitions"
+        self._note = (
+            f"KernelSHAP with {self._n_background:,} of {n_training:,} training rows as background, "
+            f"and {coalitions} for each."
+        )
+        if self._n_samples > asked:
+            self._note += f" n_samples={asked} was raised, as it cannot determine {size} values."
+
+    def explain_batch(self, batch: Batch) -> Attributions:
+        task = self.context.model.task
+        background = self.context.memo.get(
+            ("kernel-shap background", self.context.seed, batch.stream, self._n_background),
+            lambda: self._choose_background(batch.stream),
+        )
+        values, base = np.empty(batch.rows.shape), np.empty(len(batch.rows))
+        reconstruction = np.empty((len(batch.rows), task.n_outputs))
+        keys = row_keys(batch.rows, self.context.seed, "kernel-shap", batch.stream)
+        for at, (row, explained) in enumerate(zip(batch.rows, batch.class_index, strict=True)):
+            all_values, bases = self._explain_row(row.copy(), background, np.random.default_rng(keys[at]))
+            values[at], base[at] = all_values[:, explained], bases[explained]
+            reconstruction[at] = bases + all_values.sum(axis=0)
+        return Attributions(
+            **self.about(batch),
+            values=values,
+            base=base,
+            unit="target" if task.kind == "regression" else "probability",
+            reconstruction=reconstruction,
+            note=self._note,
+        )
+
+    def _columns_in_use(self) -> Array:
+        model = self.context.model
+        if model.trees is None:
+            return np.ones(len(model.schema), dtype=bool)
+        forest = model.trees.forest
+        split_on = np.asarray(model.trees.design.sources)[forest.feature[forest.left >= 0]]
+        return np.isin(np.arange(len(model.schema)), split_on)
+
+    def _choose_background(self, stream: str) -> Rows:
+        """Every training row is equally likely, but the chosen ones lie evenly along the model's outputs."""
+        training, count = self.context.background, self._n_background
+        if count == len(training):
+            return np.array(training, order="C")
+        rng = generator(self.context.seed, "kernel-shap background", stream)
+        candidates = training[rng.permutation(len(training))[: max(count, _MOST_RANKED)]]
+        outputs = self.context.model.predict(candidates)
+        order = np.lexsort((outputs.max(axis=1), outputs.argmax(axis=1)))
+        steps = (np.arange(count) * len(order) + rng.integers(len(order))) // count
+        return np.ascontiguousarray(candidates[order[steps]])
+
+    def _explain_row(self, row: Array, background: Rows, rng: np.random.Generator) -> tuple[Array, Array]:
+        """The values (columns × outputs) and the base value of each output."""
+        model = self.context.model
+        n_outputs = model.task.n_outputs
+        values, base = np.zeros((len(row), n_outputs)), np.zeros(n_outputs)
+        for start in range(0, len(background), _GAMES_AT_ONCE):
+            others = background[start : start + _GAMES_AT_ONCE]
+            differs = (others != row) & ~(np.isnan(others) & np.isnan(row)) & self._may_matter
+            games = [self._game(*pair, rng) for pair in zip(others, differs, strict=True)]
+            worths = np.ascontiguousarray(np.concatenate(list(map(model.predict, _mixed_rows(row, games)))))
+            first = 0
+            for game in games:
+                last = first + len(game.plan.members)
+                game.plan.add_values(worths[first:last], game.players, values)
+                base += worths[first]
+                first = last
+        return values / len(background), base / len(background)
+
+    def _game(self, other: Array, differs: Array, rng: np.random.Generator) -> _Game:
+        players = differs.nonzero()[0]
+        if not can_enumerate(len(players), self._n_samples):
+            # Large games are filled up to a few round sizes, as each size needs a plan of its own.
+            step = 2 ** (len(players).bit_length() - 4) if len(players) > 32 else 1
+            size = min(len(players) + -len(players) % step, int(self._may_matter.sum()))
+            # Dealing the plan's places to the features anew gives each game its own coalitions.
+            players = rng.permutation(np.concatenate([players, np.full(size - len(players), -1)]))
+        key = (self.context.seed, "kernel-shap plan", len(players), self._n_samples)
+        shared = self.context.memo.get(key, lambda: plan(len(players), self._n_samples, generator(*key)))
+        return _Game(other, np.ascontiguousarray(players), shared)
+
+
+def _mixed_rows(row: Array, games: Sequence[_Game]) -> Iterator[Rows]:
+    """The rows of all coalitions of the games, in order, in blocks of a bounded size."""
+    left = sum(len(game.plan.members) for game in games)
+    most = max(1, _CELLS_PER_PREDICTION // len(row))
+    block, filled = np.empty((min(left, most), len(row))), 0
+    for game in games:
+        members = game.plan.members
+        while len(members):
+            count = min(len(members), len(block) - filled)
+            mix_rows(row, game.background, game.players, members[:count], block[filled : filled + count])
+            members, filled, left = members[count:], filled + count, left - count
+            if filled == len(block):
+                yield block
+                block, filled = np.empty((min(left, most), len(row))), 0

@@ -1,0 +1,136 @@
+"""LIME for tables."""
+
+from itertools import islice
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.errors import check_number, check_whole
+from tabxai.core.explanations.attributions import Attributions
+from tabxai.explainers.base import Batch, Explainer
+from tabxai.explainers.lime_sampling import Sampler, kernel_weights, neighbour_error
+from tabxai.explainers.lime_surrogate import Neighbourhood, Surrogates, fit_surrogates
+
+_CELLS_PER_FIT = 2**20  # rows are fitted together while their matrices stay within this
+
+
+class Lime(Explainer[Attributions]):
+    """LIME: a linear model of a few features, fitted to the model's outputs around each row.
+
+    The method is that of Ribeiro, Singh and Guestrin, as their `lime` package does it for tables. Numbers
+    are cut at their training quartiles; each category, and "missing", is a bin of its own. Samples are drawn
+    column by column from the training frequencies, and count the more the more bins they share with the row.
+    A feature's value is how much higher the output is in the row's bin than outside it.
+
+    Parameters
+    ----------
+    n_samples : int, default 5000
+        Samples per explanation, the row itself included. Rows share 32 independent pools of samples, so the
+        model is asked about at most 32 times this many, however many rows are explained.
+    n_features : int, default 10
+        The most features in an explanation; the others get 0. Up to 6 are chosen by forward selection, more
+        by the largest weights of a ridge on all features.
+    kernel_width : float, optional
+        The w in a sample's weight sqrt(exp(-d / w²)), where d counts the columns in which it leaves the row's
+        bin. The default is 0.75 times the square root of the number of columns.
+    random_state : int, optional
+        The seed. The default is the run's seed, or 42.
+
+    Notes
+    -----
+    `base` is the intercept, and `base` plus a row's values is the surrogate's output for the row. That is not
+    the model's output, and it may leave the range from 0 to 1. In a bin that holds no training row, a row is
+    compared with no sample, and that feature's value says nothing of the feature.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from tabxai.explainers import Lime
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = DecisionTreeClassifier(random_state=0).fit(X, y)
+    >>> attributions = Lime(n_features=2).fit(model, X).explain(X.head(3))
+    >>> (attributions.values != 0).sum(axis=1).tolist()
+    [2, 2, 2]
+    """
+
+    name = "lime"
+    summary = "A small linear model fitted to the model's outputs around each row"
+    gives = frozenset({"attributions", "signs", "reconstruction", "neighbourhood"})
+    is_random = True
+
+    def __init__(
+        self,
+        *,
+        n_samples: int = 5000,
+        n_features: int = 10,
+        kernel_width: float | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        self.n_samples = n_samples
+        self.n_features = n_features
+        self.kernel_width = kernel_width
+        self.random_state = random_state
+
+    def prepare(self) -> None:
+        check_whole("n_samples", self.n_samples, low=2)
+        check_whole("n_features", self.n_features, low=1)
+        if self.kernel_width is not None:
+            check_number("kernel_width", self.kernel_width, low=0, high=np.inf, strict=True)
+        self._sampler = Sampler.of(self.context)
+
+    def explain_batch(self, batch: Batch) -> Attributions:
+        task = self.context.model.task
+        states = self._sampler.states(batch.rows)
+        features, weights, at_row = self._surrogates(batch, states)
+        rows, explained = np.arange(len(states)), batch.class_index
+        if task.kind == "binary":
+            features, weights = (
+                features[:, 0],
+                np.where(explained[:, None], weights[:, 0], 0.0 - weights[:, 0]),
+            )
+            at_row = np.hstack([1 - at_row, at_row])
+        else:
+            features, weights = features[rows, explained], weights[rows, explained]
+        values = np.zeros(states.shape)
+        values[rows[:, None], features] = weights
+        conditions = np.full(states.shape, -1, dtype=np.int32)
+        conditions[rows[:, None], features] = states[rows[:, None], features]
+        return Attributions(
+            **self.about(batch),
+            values=values,
+            base=at_row[rows, explained] - values.sum(axis=1),
+            unit="target" if task.kind == "regression" else "probability",
+            reconstruction=at_row,
+            conditions=conditions,
+            cap=int(self.n_features) if self.n_features < states.shape[1] else None,
+        )
+
+    def _neighbour_error(self, batch: Batch, explanation: Attributions) -> Array:
+        return neighbour_error(self.context, batch, explanation)
+
+    def _surrogates(self, batch: Batch, states: Array) -> Surrogates:
+        """One per row and output; of two classes, for the second only, as the first mirrors it."""
+        first = int(self.context.model.task.kind == "binary")
+        own = np.ascontiguousarray(self._own_outputs(batch.rows)[:, first:])
+        n_columns, count = states.shape[1], min(int(self.n_features), states.shape[1])
+        weights = kernel_weights(n_columns, self.kernel_width)
+        shape = (*own.shape, count)
+        surrogates = Surrogates(np.empty(shape, dtype=np.intp), np.empty(shape), np.empty(own.shape))
+        step = max(1, _CELLS_PER_FIT // (n_columns**2 + own.shape[1] * (n_columns + count**2)))
+        pools = self._sampler.pools(self.context, batch, int(self.n_samples) - 1, "lime")
+        while block := dict(islice(pools, step)):
+            neighbourhoods = [
+                Neighbourhood(pool.states, pool.outputs[first:], states[row], own[row])
+                for row, pool in block.items()
+            ]
+            for whole, part in zip(surrogates, fit_surrogates(neighbourhoods, weights, count), strict=True):
+                whole[list(block)] = part
+        return surrogates
+
+    def _own_outputs(self, rows: Rows) -> Array:
+        model = self.context.model
+        if model.trees is not None:
+            return model.predict(rows)
+        # Matrix products round by the shape of the batch, on which a row's explanation must not depend.
+        return np.concatenate([model.predict(row[None]) for row in rows])

@@ -1,0 +1,80 @@
+"""LIME by the `lime` package: the oracle of the tests and the peer of the benchmark."""
+
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.errors import NotApplicableError, import_extra, listed
+from tabxai.core.explanations.attributions import Attributions
+from tabxai.core.streams import row_keys
+from tabxai.explainers.base import Batch
+from tabxai.explainers.lime import Lime
+from tabxai.explainers.lime_surrogate import Surrogates
+from tabxai.explainers.reference.seeding import keyed_global_state
+
+
+class LimeReference(Lime):
+    """The `lime` package itself, asking the model's own library. It takes the options of `Lime`.
+
+    It draws new samples for every row, and takes no missing values. For a bin of no width it samples 0 and
+    not the bin's value.
+    """
+
+    name = "lime-reference"
+    summary = "LIME by the lime package, to compare with"
+
+    def prepare(self) -> None:
+        super().prepare()
+        self._package()
+        self._refuse_missing(self.context.background, "training rows")
+
+    def explain_batch(self, batch: Batch) -> Attributions:
+        self._refuse_missing(batch.rows, "rows to explain")
+        return super().explain_batch(batch)
+
+    def _surrogates(self, batch: Batch, states: Array) -> Surrogates:
+        model = self.context.model
+        labels = [1] if model.task.kind == "binary" else list(range(model.task.n_outputs))
+        upstream = self.context.memo.get((self.name, self.kernel_width), self._upstream)
+        shape = (len(states), len(labels), min(self.n_features, states.shape[1]))
+        features, weights, at_row = np.empty(shape, dtype=np.intp), np.empty(shape), np.empty(shape[:2])
+        predict = (
+            (lambda rows: model.predict_own(rows)[:, 0]) if not model.task.classes else model.predict_own
+        )
+        for at, key in enumerate(row_keys(batch.rows, self.context.seed, self.name, batch.stream)):
+            with keyed_global_state(key):
+                result = upstream.explain_instance(
+                    batch.rows[at],
+                    predict,
+                    labels=labels,
+                    num_features=self.n_features,
+                    num_samples=self.n_samples,
+                )
+            # For regression the package files the surrogate under label 1, and its negative under 0.
+            for output, label in enumerate(labels if model.task.classes else [1]):
+                features[at, output], weights[at, output] = zip(*result.local_exp[label], strict=True)
+                at_row[at, output] = result.intercept[label] + weights[at, output].sum()
+        return Surrogates(features, weights, at_row)
+
+    def _package(self) -> ModuleType:
+        return import_extra("lime.lime_tabular", extra="reference", purpose=self.name)
+
+    def _upstream(self) -> Any:
+        model = self.context.model
+        return self._package().LimeTabularExplainer(
+            self.context.background,
+            mode="classification" if model.task.classes else "regression",
+            categorical_features=np.flatnonzero(model.schema.is_category).tolist(),
+            kernel_width=self.kernel_width,
+        )
+
+    def _refuse_missing(self, rows: Rows, what: str) -> None:
+        faulty = np.flatnonzero(~np.isfinite(rows).all(axis=0))
+        if len(faulty):
+            names = listed(self.context.model.schema.names[column] for column in faulty)
+            raise NotApplicableError(
+                f"The lime package takes no missing or infinite values, and the {what} have some in {names}. "
+                "Use the explainer 'lime', for which missing is a state."
+            )
