@@ -19,9 +19,9 @@ from tabxai.models.design import Columns, probed_sources, with_sources
 from tabxai.models.feed import Feed, columns_used, feed_for
 from tabxai.models.model import Model
 from tabxai.models.parts import Parts, take_apart
-from tabxai.models.predictor import Inputs, Predictor, as_matrix
+from tabxai.models.predictor import Inputs, Predictor, as_matrix, probe_rows
+from tabxai.models.trees.path import tree_path
 
-_PROBE_ROWS = 256
 _ROUNDING = 1e-4  # float32 probabilities over many classes add up to 1 no better than this
 
 
@@ -67,13 +67,6 @@ def adapt(
         notes=matched.notes,
     )
     return _opened(model, parts, feed, background, probe)
-
-
-def probe_rows(background: Rows) -> Rows:
-    """Training rows spread over the table, among them some with missing cells if there are any."""
-    spread = np.linspace(0, len(background) - 1, min(len(background), _PROBE_ROWS)).astype(np.intp)
-    first_missing = np.isnan(background).argmax(axis=0)[:_PROBE_ROWS]
-    return background[np.union1d(spread, first_missing)]
 
 
 def _may_classify(final: Any) -> bool:
@@ -183,9 +176,5 @@ def _opened(model: Model, parts: Parts, feed: Feed, background: Rows, probe: Row
     except NotApplicableError as error:
         return replace(model, why_no_trees=str(error))
     model = replace(model, design=design)
-    try:
-        from tabxai.models.trees.path import tree_path
-    except ImportError:
-        return model
     found = tree_path(parts.final, design, model.predict_own, probe)
     return replace(model, why_no_trees=found) if isinstance(found, str) else replace(model, trees=found)

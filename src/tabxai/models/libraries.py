@@ -1,5 +1,6 @@
 """What differs between model libraries, found without importing any that the user has not."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -100,9 +101,27 @@ def classes_of(estimator: Any) -> tuple[Any, ...] | None:
     return None if classes is None or len(classes) == 0 else tuple(np.asarray(classes).tolist())
 
 
+def gain_by_column(estimator: Any) -> Any:
+    """How much the splits on each column lowered the training loss, on any scale; None without trees."""
+    library = library_of(estimator)
+    if library == "xgboost":
+        booster = booster_of(estimator)
+        if _configuration(booster)["gradient_booster"]["name"] == "gblinear":
+            return None
+        gains = booster.get_score(importance_type="total_gain")
+        names = booster.feature_names or [f"f{at}" for at in range(booster.num_features())]
+        return np.array([gains.get(name, 0.0) for name in names])
+    if library == "lightgbm":
+        return booster_of(estimator).feature_importance("gain")
+    # CatBoost and TabNet keep other measures under this name.
+    return None if library else getattr(estimator, "feature_importances_", None)
+
+
+def _configuration(booster: Any) -> dict[str, Any]:
+    return json.loads(booster.save_config())["learner"]
+
+
 def _objective(booster: Any) -> str:
     if library_of(booster) == "lightgbm":
         return str(booster.dump_model(num_iteration=1).get("objective", ""))
-    import json
-
-    return json.loads(booster.save_config())["learner"]["objective"]["name"]
+    return _configuration(booster)["objective"]["name"]

@@ -37,6 +37,8 @@ class Model:
     trees: "TreePath | None" = None
     why_no_trees: str = ""
     family: str = ""  # "ebm" or "tabnet" for a model that has an explanation of its own
+    # Set if `estimator` lacks some classes: the position in `task.classes` of each that it has.
+    known_classes: tuple[int, ...] | None = None
     has_own_threshold: bool = False  # `task.threshold` is part of the user's model
     untrained: bool = False  # training took no step: the weights are the random initial ones
     notes: tuple[str, ...] = ()  # what was imputed, sampled or assumed, for the user

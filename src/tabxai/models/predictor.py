@@ -11,6 +11,8 @@ from tabxai.core.errors import InputError
 from tabxai.models.classes import Groups
 from tabxai.models.libraries import booster_outputs, is_function, is_raw_booster
 
+_PROBE_ROWS = 256
+
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
@@ -86,3 +88,10 @@ def as_matrix(answer: Any, count: int) -> Array:
             "The model returned NaN or infinity. It must give a number for every row, also one with missing cells."
         )
     return np.ascontiguousarray(outputs if outputs.ndim == 2 else outputs[:, None])
+
+
+def probe_rows(background: Rows) -> Rows:
+    """Training rows spread over the table, among them some with missing cells if there are any."""
+    spread = np.linspace(0, len(background) - 1, min(len(background), _PROBE_ROWS)).astype(np.intp)
+    first_missing = np.isnan(background).argmax(axis=0)[:_PROBE_ROWS]
+    return background[np.union1d(spread, first_missing)]

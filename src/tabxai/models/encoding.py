@@ -1,0 +1,87 @@
+"""The user's columns as the plain numbers that a built-in learner is trained on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.errors import listed
+from tabxai.core.schema import Schema
+
+_VALUE, _IS_MISSING = -1, -2
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """A `Design`. Each column is a value as it stands, an indicator of one category, or one of being missing."""
+
+    sources: Array
+    levels: Array  # per column: the category that it indicates, `_VALUE` or `_IS_MISSING`
+    fill: Array | None = None  # per column, what stands in for a missing value
+    centre: Array | None = None
+    scale: Array | None = None
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, schema: Schema, training: Rows, *, impute: bool, keep: Array | None = None) -> "Encoding":
+        """One-hot categories; one of two levels is a single column. `keep` names the columns to use."""
+        pairs: list[tuple[int, int]] = []
+        fill: list[float] = []
+        filled = []
+        for source in range(len(schema)) if keep is None else keep:
+            column, values = schema.columns[source], training[:, source]
+            known = values[~np.isnan(values)]
+            if len(column.categories) > 2 and len(known):
+                # A missing cell sets none of the indicators, which makes it a state of its own.
+                levels = np.unique(known).astype(int).tolist()
+            elif impute and len(known) < len(values):
+                levels = [_VALUE, _IS_MISSING]
+                filled.append(column.name)
+            else:
+                levels = [_VALUE]
+            pairs += [(source, level) for level in levels]
+            if impute:
+                fill += [_typical(known, column.kind)] * len(levels)
+        sources, codes = np.array(pairs, dtype=np.intp).T
+        note = (
+            f"Missing cells of {listed(filled, 5)} were filled with the training median or commonest "
+            "category, and marked in a column of their own."
+        )
+        return cls(sources, codes, np.array(fill) if impute else None, notes=(note,) if filled else ())
+
+    def scaled(self, schema: Schema, training: Rows) -> "Encoding":
+        """With each number at mean 0 and SD 1 in the training rows. Indicators stay 0 and 1."""
+        is_number = (self.levels == _VALUE) & ~schema.is_category[self.sources]
+        values = self.transform(training)[:, is_number]
+        centre, scale = np.zeros(len(self.sources)), np.ones(len(self.sources))
+        centre[is_number] = values.mean(axis=0)
+        scale[is_number] = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1.0)
+        return replace(self, centre=centre, scale=scale)
+
+    def transform(self, rows: Rows) -> Array:
+        if self._is_identity and rows.shape[1] == len(self.sources):
+            return np.ascontiguousarray(rows, dtype=np.float64)
+        table = rows.take(self.sources, axis=1)
+        is_indicator = self.levels >= 0
+        if is_indicator.any():
+            np.copyto(table, table == self.levels, where=is_indicator)
+        if self.fill is not None:
+            missing = np.isnan(table)
+            np.copyto(table, self.fill, where=missing)
+            np.copyto(table, missing, where=self.levels == _IS_MISSING)
+        if self.centre is not None and self.scale is not None:
+            table -= self.centre
+            table /= self.scale
+        return table
+
+    @cached_property
+    def _is_identity(self) -> bool:
+        in_order = np.array_equal(self.sources, np.arange(len(self.sources)))
+        return in_order and self.fill is None and self.scale is None and bool((self.levels == _VALUE).all())
+
+
+def _typical(known: Array, kind: str) -> float:
+    if len(known) == 0:
+        return 0.0
+    return float(np.median(known) if kind == "number" else np.bincount(known.astype(np.intp)).argmax())

@@ -1,0 +1,86 @@
+"""What a learner is given and what it hands back."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.errors import check_choice, import_extra
+from tabxai.core.schema import Schema
+from tabxai.models.model import Design
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """The settings in which the profiles differ."""
+
+    ebm: Literal["current", "0.6.1"] = "current"  # whose defaults: today's interpret, or that release
+    tabnet: Literal["tuned", "defaults"] = "tuned"
+    budget: bool = True  # bound the work on large and on wide tables
+
+    def __post_init__(self) -> None:
+        check_choice("ebm setting", self.ebm, ("current", "0.6.1"))
+        check_choice("tabnet setting", self.tabnet, ("tuned", "defaults"))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Job:
+    """One model to train."""
+
+    schema: Schema
+    X: Rows
+    y: Array  # 0 to `n_classes` − 1, each of them present; floats for regression
+    n_classes: int  # 0 for regression
+    seed: int
+    options: TrainingOptions
+    n_jobs: int
+    progress: Callable[[float], None]
+
+    @property
+    def n_margins(self) -> int:
+        """How many scores a boosted model learns."""
+        return self.n_classes if self.n_classes > 2 else 1
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Fitted:
+    """A trained estimator, which takes what `design` gives, or `inputs` if that is set."""
+
+    estimator: Any
+    design: Design
+    inputs: Callable[[Rows], Any] | None = None
+    block: int = 0  # set if a row's last bits depend on the size of its batch: always predict this many
+    notes: tuple[str, ...] = ()
+    untrained: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learner:
+    """A kind of model that tabxai can train."""
+
+    title: str
+    fit: Callable[[Job], Fitted]
+    family: str = ""  # "ebm" or "tabnet": the explanation that it has of its own
+    extra: str = ""  # the extra that brings `module`
+    module: str = ""
+
+    def require(self) -> None:
+        """Raise `MissingDependencyError` if its library is not installed."""
+        if self.extra:
+            import_extra(self.module, extra=self.extra, purpose=self.title)
+
+
+@contextmanager
+def muted(message: str) -> Iterator[None]:
+    """Hide the warnings that match. `catch_warnings` would undo what another thread does meanwhile."""
+    entry = ("ignore", re.compile(message), Warning, None, 0)
+    filters: Any = warnings.filters
+    filters.insert(0, entry)
+    try:
+        yield
+    finally:
+        with suppress(ValueError):
+            filters.remove(entry)

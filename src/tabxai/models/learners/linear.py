@@ -1,0 +1,23 @@
+"""Penalised logistic regression, or ridge regression for a quantity: the baseline."""
+
+from tabxai.models.blocks import BLOCK
+from tabxai.models.encoding import Encoding
+from tabxai.models.learner import Fitted, Job, Learner, muted
+
+_MOST_ITERATIONS = 1000
+
+
+def _fit(job: Job) -> Fitted:
+    from sklearn.linear_model import LogisticRegression, Ridge
+
+    encoding = Encoding.of(job.schema, job.X, impute=True).scaled(job.schema, job.X)
+    notes = encoding.notes
+    linear = LogisticRegression(max_iter=_MOST_ITERATIONS) if job.n_classes else Ridge()
+    with muted("lbfgs failed to converge|The number of unique classes is greater than"):
+        linear.fit(encoding.transform(job.X), job.y)
+    if job.n_classes and linear.n_iter_.max() >= _MOST_ITERATIONS:
+        notes += (f"It had not converged after {_MOST_ITERATIONS:,} iterations.",)
+    return Fitted(estimator=linear, design=encoding, block=BLOCK, notes=notes)
+
+
+LOGISTIC = Learner(title="Penalised logistic regression (ridge for a quantity)", fit=_fit)

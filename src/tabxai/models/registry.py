@@ -1,0 +1,35 @@
+"""The learners by name."""
+
+from functools import partial
+
+from tabxai.core.errors import InputError
+from tabxai.core.registry import Registry
+from tabxai.models.learner import Learner
+
+MODELS = Registry(
+    "model",
+    {
+        "rf": "tabxai.models.learners.trees:FOREST",
+        "gbc": "tabxai.models.learners.trees:BOOSTING",
+        "xgb": "tabxai.models.learners.trees:XGBOOST",
+        "ebm": "tabxai.models.learners.ebm:EBM",
+        "tabnet": "tabxai.models.learners.tabnet:TABNET",
+        "logistic": "tabxai.models.learners.linear:LOGISTIC",
+    },
+)
+
+
+def learner(name: str) -> Learner:
+    """A built-in learner, or a plug-in: a function `(task_kind, seed)` that gives an unfitted estimator."""
+    entry = MODELS.load(name)
+    if isinstance(entry, Learner):
+        return entry
+    if not callable(entry):
+        raise InputError(
+            f"The plug-in model {name!r} must be a function (task_kind, seed) that returns an unfitted "
+            f"estimator; got {type(entry).__name__}."
+        )
+    from tabxai.models.learners.plug_in import fit_plug_in
+
+    title = (entry.__doc__ or "").strip().partition("\n")[0].rstrip(".")
+    return Learner(title=title or name, fit=partial(fit_plug_in, name, entry))

@@ -1,0 +1,136 @@
+"""Training one of the learners on encoded rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.errors import InputError, listed
+from tabxai.core.forest import Forest
+from tabxai.core.schema import Schema
+from tabxai.core.task import Task
+from tabxai.models.blocks import InBlocks
+from tabxai.models.learner import Job, TrainingOptions
+from tabxai.models.libraries import gain_by_column
+from tabxai.models.model import Model
+from tabxai.models.predictor import Predictor, probe_rows
+from tabxai.models.registry import learner
+from tabxai.models.trees.path import TreePath, tree_path
+
+__all__ = ["TrainingOptions", "impurity_importance", "train"]
+
+_IMPOSSIBLE = -1000.0  # a margin whose softmax is exactly 0
+
+
+def train(
+    name: str,
+    schema: Schema,
+    X: Rows,
+    y: Array,
+    task: Task,
+    *,
+    seed: int,
+    options: TrainingOptions = TrainingOptions(),  # noqa: B008 (frozen)
+    n_jobs: int = 1,
+    progress: Callable[[float], None] | None = None,
+) -> Model:
+    """Train the learner called `name`. `y` holds positions in `task.classes`, or floats for regression.
+
+    The result does not depend on `n_jobs`. `progress` gets the share that is done, from any thread.
+    """
+    chosen = learner(name)
+    chosen.require()
+    _check(schema, X, y, task)
+    present, codes = np.unique(y, return_inverse=True) if task.classes else (np.empty(0), y)
+    job = Job(
+        schema=schema,
+        X=np.ascontiguousarray(X, dtype=np.float64),
+        y=np.asarray(codes, dtype=np.intp if task.classes else np.float64),
+        n_classes=len(present),
+        seed=seed % 2**32,
+        options=options,
+        n_jobs=n_jobs,
+        progress=_Reporter(progress),
+    )
+    fitted = chosen.fit(job)
+    inputs = fitted.inputs or fitted.design.transform
+    predictor = Predictor(inputs, fitted.estimator, classifies=bool(task.classes))
+    found = tree_path(fitted.estimator, fitted.design, predictor, probe_rows(job.X))
+    notes = fitted.notes
+    absent = [label for at, label in enumerate(task.classes) if at not in present]
+    if absent:
+        groups = tuple(tuple(np.flatnonzero(present == at).tolist()) for at in range(len(task.classes)))
+        predictor = replace(predictor, groups=groups)
+        notes += (f"The training rows lack the classes {listed(absent)}: their probability is always 0.",)
+        if not isinstance(found, str):
+            found = TreePath(_with_all_classes(found.forest, present.astype(int), len(groups)), found.design)
+    job.progress(1.0)
+    return Model(
+        name=name,
+        schema=schema,
+        task=task,
+        predict_own=InBlocks(predictor, fitted.block) if fitted.block else predictor,
+        estimator=fitted.estimator,
+        inputs=inputs,
+        design=fitted.design,
+        trees=None if isinstance(found, str) else found,
+        why_no_trees=found if isinstance(found, str) else "",
+        family=chosen.family,
+        known_classes=tuple(present.astype(int).tolist()) if absent else None,
+        untrained=fitted.untrained,
+        notes=notes,
+    )
+
+
+def impurity_importance(model: Model) -> Array | None:
+    """Per column of the user, its share of the trees' total gain; None for a model that has none."""
+    gains = None if model.design is None else gain_by_column(model.estimator)
+    if model.design is None or gains is None or len(gains) != len(model.design.sources):
+        return None
+    totals = np.bincount(model.design.sources, np.nan_to_num(gains), minlength=len(model.schema))
+    return totals / totals.sum() if totals.sum() > 0 else totals
+
+
+class _Reporter:
+    """Passes progress on. It returns nothing, since libraries take a true answer as "stop"."""
+
+    def __init__(self, report: Callable[[float], None] | None) -> None:
+        self._report = report
+
+    def __call__(self, share: float) -> None:
+        if self._report is not None:
+            self._report(share)
+
+
+def _check(schema: Schema, X: Rows, y: Array, task: Task) -> None:
+    if len(X) < 2 or len(schema) == 0:
+        raise InputError(f"Training needs at least 2 rows and 1 feature; got {len(X)} and {len(schema)}.")
+    too_large = (np.abs(X) > np.finfo(np.float32).max).any(axis=0)
+    if too_large.any():
+        raise InputError(
+            f"The columns {listed(np.array(schema.names)[too_large])} hold infinite or enormous numbers "
+            "(above 3e38). Make those cells missing, or rescale the columns."
+        )
+    if not np.isfinite(y).all():
+        raise InputError("The target of a training row is missing or infinite. Leave such rows out.")
+    if task.classes and (y == y[0]).all():
+        raise InputError(
+            f"All {len(y)} training rows are of the class {str(task.classes[int(y[0])])!r}. "
+            "Training needs rows of at least two classes."
+        )
+
+
+def _with_all_classes(forest: Forest, present: Array, count: int) -> Forest:
+    """A forest trained on the classes `present`, with an output for each of `count`."""
+    if forest.link == "identity":
+        value, base = np.zeros((len(forest.value), count)), np.zeros(count)
+        value[:, present], base[present] = forest.value, forest.base
+        return replace(forest, value=value, base=base)
+    base = np.full(count, _IMPOSSIBLE)
+    if forest.link == "logistic":
+        base[present[0]], present = 0.0, present[1:]
+    base[present] = forest.base
+    return replace(
+        forest, first_output=present[forest.first_output].astype(np.int32), base=base, link="softmax"
+    )
