@@ -1,51 +1,198 @@
-"""A forest's margins."""
+"""Sums of leaf values, by two walks that add the same numbers in the same order."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tabxai.kernels.jit import kernel
+from tabxai.kernels.simd import at_most, choose, load, repeat, store
+
+Array = NDArray[Any]
+
+WORDS = 8  # a set of rows is this many uint64, one bit a row
+BLOCK = 64 * WORDS
+PLANES = 32  # the bits of a leaf's number
+_FEW_SPLITS = 64  # up to here, comparing a column with every threshold beats a binary search
 
 
-class Predictor:
-    def __init__(self, forest: Any) -> None:
-        self._forest = forest
+class Splits(NamedTuple):
+    """The distinct splits of a forest, in runs of one column and kind. Thresholds rise within a run."""
 
-    def margins(self, inputs: Any) -> Any:
-        f = self._forest
-        sums = np.zeros((len(inputs), len(f.base)))
-        _walk(
-            inputs,
-            f.roots,
-            f.first_output,
-            f.left,
-            f.right,
-            f.feature,
-            f.threshold,
-            f.missing_left,
-            f.category_set,
-            f.category_sets,
-            f.value,
-            sums,
-        )
-        return f.base + sums / f.divisor
+    run_start: Array  # per run, and one more
+    run_column: Array
+    run_codes: Array  # 0 for thresholds; else the codes of its categories lie below this
+    threshold: Array  # per split
+    missing_left: Array
+    code_start: Array  # per split, and one more: its part of `codes`
+    codes: Array  # the categories that go left
+
+
+class Program(NamedTuple):
+    """The inner nodes of all trees, parents first, as `sum_by_sets` reads them."""
+
+    node_start: Array  # per tree, and one more
+    first_output: Array  # per tree
+    split: Array  # per node
+    slots: Array  # per node: where its first, end and middle sets are kept, and its plane
+    leaf_values: Array  # leaves × margins, each tree's from left to right
 
 
 @kernel()
-def _walk(
-    inputs, roots, first, left, right, feature, threshold, missing_left, category_set, sets, value, sums
-):  # type: ignore[no-untyped-def]
+def rows_going_left(inputs: Array, splits: Splits, sets: Array) -> None:
+    """For at most `BLOCK` rows, write the set of those that go left at each split.
+
+    `sets` has room for one set per split, and after these for one per category code.
+    """
+    count = len(inputs)
+    words = (count + 63) // 64
+    spare = len(splits.threshold)
+    cells = np.empty(BLOCK)
+    ranks = np.empty(BLOCK, np.uint32)
+    missing = np.empty(WORDS, np.uint64)
+    nothing = repeat(np.uint64(0), WORDS)
+    store(missing, 0, nothing)
+    for row in range(count, 64 * words):
+        cells[row] = 0.0
+
+    for run in range(len(splits.run_column)):
+        first, end = splits.run_start[run], splits.run_start[run + 1]
+        column, n_codes = splits.run_column[run], splits.run_codes[run]
+        for row in range(count):
+            cells[row] = inputs[row, column]
+        if n_codes:
+            for code in range(n_codes):
+                store(sets, (spare + code) * WORDS, nothing)
+            for row in range(count):
+                if 0 <= cells[row] < n_codes and cells[row] == int(cells[row]):
+                    sets[(spare + int(cells[row])) * WORDS + row // 64] |= np.uint64(1) << np.uint64(row & 63)
+            for split in range(first, end):
+                rows = nothing
+                for at in range(splits.code_start[split], splits.code_start[split + 1]):
+                    rows = rows | load(sets, (spare + splits.codes[at]) * WORDS, WORDS)
+                store(sets, split * WORDS, rows)
+        elif end - first <= _FEW_SPLITS or count < 16:
+            for word in range(words):
+                values = load(cells, 64 * word, 64)
+                for split in range(first, end):
+                    sets[split * WORDS + word] = at_most(values, repeat(splits.threshold[split], 64))
+        else:
+            # Enter each row at the first split where it goes left; it goes left at all later ones too.
+            for row in range(count):
+                ranks[row] = first
+            span = end - first
+            while span > 1:
+                half = span // 2
+                below = splits.threshold[half - 1 :]
+                for row in range(count):
+                    ranks[row] += half * (below[ranks[row]] < cells[row])
+                span -= half
+            for split in range(first, end):
+                store(sets, split * WORDS, nothing)
+            for row in range(count):
+                goes_left = np.uint64(cells[row] <= splits.threshold[ranks[row]])
+                sets[int(ranks[row]) * WORDS + row // 64] |= goes_left << np.uint64(row & 63)
+            rows = nothing
+            for split in range(first, end):
+                rows = rows | load(sets, split * WORDS, WORDS)
+                store(sets, split * WORDS, rows)
+
+        any_missing = np.uint64(0)
+        for word in range(words):
+            missing[word] = ~at_most(load(cells, 64 * word, 64), repeat(np.inf, 64))
+            any_missing |= missing[word]
+        if any_missing:
+            for split in range(first, end):
+                if splits.missing_left[split]:
+                    store(sets, split * WORDS, load(sets, split * WORDS, WORDS) | load(missing, 0, WORDS))
+
+
+@kernel()
+def sum_by_sets(
+    inputs: Array, splits: Splits, program: Program, sets: Array, work: Array, sums: Array
+) -> None:
+    """Add each row's leaf values to `sums`, sending a whole block of rows through a node at once.
+
+    Number a tree's leaves from left to right, and let C(k) be the set of rows whose leaf is k or later.
+    A node with the leaves first..end, whose right child starts at `middle`, gives C(middle): a row is in
+    it if it is in C(end), or in C(first) and goes right. From k - 1 to k one bit of the Gray code flips,
+    so each C(k) is XORed into one plane, and the planes then spell the leaf of every row.
+
+    `work` has room for `PLANES` sets, and then for two more than the forest is deep.
+    """
+    leaves = np.empty(BLOCK, np.uint32)
+    nothing, everything = repeat(np.uint64(0), WORDS), repeat(~np.uint64(0), WORDS)
+    store(work, PLANES * WORDS, everything)
+    store(work, (PLANES + 1) * WORDS, nothing)
+    width, n_margins = program.leaf_values.shape[1], sums.shape[1]
+    split, slots, values = program.split, program.slots, program.leaf_values
+
+    for start in range(0, len(inputs), BLOCK):
+        count = min(BLOCK, len(inputs) - start)
+        rows_going_left(inputs[start : start + count], splits, sets)
+        for tree in range(len(program.first_output)):
+            first, end = program.node_start[tree], program.node_start[tree + 1]
+            n_planes = 0
+            while (end - first) >> n_planes:
+                store(work, n_planes * WORDS, nothing)
+                n_planes += 1
+            for node in range(np.uint64(first), np.uint64(end)):
+                goes_right = load(sets, int(split[node]) * WORDS, WORDS) ^ everything
+                middle = load(work, slots[node, 0], WORDS) & goes_right | load(work, slots[node, 1], WORDS)
+                middle_slot, plane = slots[node, 2], slots[node, 3]
+                store(work, middle_slot, middle)
+                store(work, plane, load(work, plane, WORDS) ^ middle)
+
+            for word in range((count + 63) // 64):
+                leaf = repeat(np.uint32(0), 64)
+                for bit in range(n_planes):
+                    leaf = choose(
+                        work[bit * WORDS + word], leaf ^ repeat(np.uint32((2 << bit) - 1), 64), leaf
+                    )
+                store(leaves, 64 * word, leaf)
+
+            source = (first + tree) * width  # a tree has one leaf more than it has inner nodes
+            target = start * n_margins + program.first_output[tree]
+            for margin in range(0, width - 1, 2):
+                for row in range(count):
+                    at = target + row * n_margins + margin
+                    pair = load(values, source + int(leaves[row]) * width + margin, 2)
+                    store(sums, at, load(sums, at, 2) + pair)
+            if width % 2:
+                for row in range(count):
+                    at = target + row * n_margins + width - 1
+                    last = load(values, source + int(leaves[row]) * width + width - 1, 1)
+                    store(sums, at, load(sums, at, 1) + last)
+
+
+@kernel()
+def sum_by_rows(
+    inputs: Array,
+    roots: Array,
+    first_output: Array,
+    left: Array,
+    right: Array,
+    feature: Array,
+    threshold: Array,
+    missing_left: Array,
+    category_set: Array,
+    category_sets: Array,
+    value: Array,
+    sums: Array,
+) -> None:
+    """Add each row's leaf values to `sums`, one row at a time. For a few rows in a large forest."""
     for tree in range(len(roots)):
         for row in range(len(inputs)):
             node = roots[tree]
             while left[node] >= 0:
-                x = inputs[row, feature[node]]
-                if np.isnan(x):
+                cell = inputs[row, feature[node]]
+                if np.isnan(cell):
                     goes_left = missing_left[node]
                 elif category_set[node] >= 0:
-                    goes_left = 0 <= x < sets.shape[1] and x == int(x) and sets[category_set[node], int(x)]
+                    is_code = 0 <= cell < category_sets.shape[1] and cell == int(cell)
+                    goes_left = is_code and category_sets[category_set[node], int(cell)]
                 else:
-                    goes_left = x <= threshold[node]
+                    goes_left = cell <= threshold[node]
                 node = left[node] if goes_left else right[node]
-            for k in range(value.shape[1]):
-                sums[row, first[tree] + k] += value[node, k]
+            for margin in range(value.shape[1]):
+                sums[row, first_output[tree] + margin] += value[node, margin]

@@ -11,8 +11,8 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, NotApplicableError
 from tabxai.core.forest import Forest
 from tabxai.core.memo import Memo
-from tabxai.kernels.prediction import Predictor
 from tabxai.models.model import Design
+from tabxai.models.trees.layout import Layout
 from tabxai.models.trees.probes import probes
 
 # (package, a base class of the estimator): the converter's module. Names, so that no library is imported.
@@ -38,9 +38,13 @@ class TreePath:
     design: Design
     _memo: Memo = field(default_factory=Memo, init=False, repr=False)
 
+    @property
+    def layout(self) -> Layout:
+        return self._memo.get("layout", lambda: Layout(self.forest))
+
     def inputs(self, rows: Rows) -> Array:
         """The columns that the trees split on, with NaN for whatever they take as missing."""
-        inputs = np.ascontiguousarray(self.design.transform(rows), dtype=np.float64)
+        inputs = np.require(self.design.transform(rows), np.float64, "CW")  # as the kernels are compiled
         if self.forest.also_missing is not None:
             low, high = self.forest.also_missing
             inputs = np.where((inputs >= low) & (inputs <= high), np.nan, inputs)
@@ -54,8 +58,7 @@ class TreePath:
 
     def predict(self, rows: Rows) -> Array:
         """rows × outputs."""
-        predictor = self._memo.get("predictor", lambda: Predictor(self.forest))
-        return self.forest.outputs(predictor.margins(self.inputs(rows)))
+        return self.forest.outputs(self.layout.margins(self.inputs(rows)))
 
 
 def tree_path(
