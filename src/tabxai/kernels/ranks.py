@@ -1,9 +1,8 @@
 """Spearman's correlation over the union of two top-n sets."""
 
 import numpy as np
-from numpy import ndarray as Array
 
-from tabxai.kernels.jit import kernel
+from tabxai.kernels.jit import Array, kernel
 
 
 @kernel()

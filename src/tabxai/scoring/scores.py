@@ -1,0 +1,70 @@
+"""Calling a metric with just what it needs."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tabxai.core.arrays import Array
+from tabxai.core.errors import InputError
+from tabxai.data.perturbations import changed_cells
+from tabxai.metrics.base import Metric, Values, needs_of
+from tabxai.scoring.status import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """One metric at one setting."""
+
+    values: Array  # per row, or rows × elements; NaN where undefined
+    chance: Array | None = None
+
+
+Scores = dict[str, Score] | Problem  # by setting
+
+
+def measure(metric: Metric, supplies: Mapping[str, Any]) -> Scores:
+    """The metric's scores. If it fails, that costs this metric only."""
+    try:
+        scores = _call(metric.compute, metric, supplies)
+        chances = {} if metric.chance is None else _call(metric.chance, metric, supplies)
+    except Exception as error:
+        return Problem.of(error)
+    found = {setting: Score(values, chances.get(setting)) for setting, values in scores.items()}
+    if "perturbed" not in metric.needs:
+        return found
+    # A row that the noise did not change says nothing about robustness.
+    changed = changed_cells(supplies["explanation"].rows, supplies["perturbed"].rows).any(axis=1)
+    return {
+        setting: replace(score, values=np.where(changed, score.values.T, np.nan).T)
+        for setting, score in found.items()
+    }
+
+
+def join(parts: list[Scores]) -> Scores:
+    """The scores of several batches of rows as one."""
+    scored = [part for part in parts if not isinstance(part, Problem)]
+    if len(scored) < len(parts):
+        return next(part for part in parts if isinstance(part, Problem))
+    joined = {}
+    for setting, first in scored[0].items():
+        scores = [part[setting] for part in scored]
+        chances = [score.chance for score in scores if score.chance is not None]
+        values = np.concatenate([score.values for score in scores])
+        joined[setting] = Score(values, None if first.chance is None else np.concatenate(chances))
+    return joined
+
+
+def _call(function: Callable[..., Values], metric: Metric, supplies: Mapping[str, Any]) -> dict[str, Array]:
+    given = function(**{need: supplies[need] for need in needs_of(function)})
+    n_rows = len(supplies["explanation"])
+    scores = {}
+    for setting, values in given.items() if isinstance(given, Mapping) else [("", given)]:
+        values = np.asarray(values, dtype=np.float64)
+        if values.ndim not in (1, 2) or len(values) != n_rows:
+            raise InputError(
+                f"{metric.name} gave the shape {values.shape} for {n_rows} rows; expected one value a row."
+            )
+        scores[setting] = np.where(np.isfinite(values), values, np.nan)
+    return scores

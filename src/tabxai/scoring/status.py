@@ -1,0 +1,27 @@
+"""Why a cell has no number."""
+
+from dataclasses import dataclass
+
+from tabxai.core.errors import InputError, MissingDependencyError, NotApplicableError
+
+MEASURED = "measured"
+BY_CONSTRUCTION = "by construction"
+NOT_APPLICABLE = "not applicable"
+UNDEFINED = "undefined"
+MISSING_DEPENDENCY = "missing dependency"
+FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Problem:
+    status: str
+    note: str
+
+    @classmethod
+    def of(cls, error: Exception) -> "Problem":
+        message = " ".join(str(error).split())
+        if isinstance(error, MissingDependencyError):
+            return cls(MISSING_DEPENDENCY, message)
+        if isinstance(error, NotApplicableError):
+            return cls(NOT_APPLICABLE, message)
+        return cls(FAILED, message if isinstance(error, InputError) else f"{type(error).__name__}: {message}")

@@ -1,0 +1,105 @@
+"""95% intervals and paired tests that treat the rows of one patient as one draw."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy import special
+
+from tabxai.core.arrays import Array
+from tabxai.core.streams import generator
+
+_Z = float(special.ndtri(0.975))
+_RESAMPLES = 2000
+_MOST_BOOTSTRAPPED = 4000  # groups; with more, the t interval is as good and far cheaper
+_SMALLEST_ERROR = 1 / 3  # of the sample's: a resample that misses the few nonzero rows has no spread at all
+_NO_INTERVAL = (np.nan, np.nan)
+
+
+def resample_counts(n_groups: int, resamples: int) -> Array:
+    """resamples × groups: how often each group is drawn."""
+    draws = generator("bootstrap", n_groups).integers(n_groups, size=(resamples, n_groups))
+    flat = (draws + np.arange(resamples)[:, None] * n_groups).ravel()
+    return np.bincount(flat, minlength=resamples * n_groups).reshape(resamples, n_groups).astype(np.float64)
+
+
+_cached_counts = lru_cache(maxsize=4)(resample_counts)
+
+
+def _by_group(values: Array, groups: Array) -> tuple[Array, Array]:
+    codes = np.unique(groups, return_inverse=True)[1]
+    return np.bincount(codes, weights=values), np.bincount(codes).astype(np.float64)
+
+
+def standard_error(values: Array, groups: Array) -> float:
+    """Of the mean, robust to rows of one group being alike."""
+    residuals, _ = _by_group(values - values.mean(), groups)
+    n_groups = len(residuals)
+    return (
+        float(np.sqrt((residuals**2).sum() * n_groups / (n_groups - 1)) / len(values))
+        if n_groups > 1
+        else np.nan
+    )
+
+
+def mean_interval(values: Array, groups: Array, *, binary: bool = False) -> tuple[float, float]:
+    """The interval of the mean of the defined values: Wilson's for 0/1 values, else the bootstrap-t."""
+    defined = ~np.isnan(values)
+    values, groups = values[defined], groups[defined]
+    if len(values) == 0:
+        return _NO_INTERVAL
+    return _wilson(values, groups) if binary else _bootstrap_t(values, groups)
+
+
+def _bootstrap_t(values: Array, groups: Array) -> tuple[float, float]:
+    mean = values.mean()
+    sums, sizes = _by_group(values - mean, groups)
+    if len(sums) < 2:
+        return _NO_INTERVAL
+    error = np.sqrt((sums**2).sum()) / len(values)
+    if error == 0:
+        return float(mean), float(mean)
+    if len(sums) > _MOST_BOOTSTRAPPED:
+        pivots = special.stdtrit(len(sums) - 1, [0.975, 0.025])
+    else:
+        moments = np.column_stack([sums, sizes, sums**2, sums * sizes, sizes**2])
+        total, size, squares, crossed, size_squares = (_cached_counts(len(sums), _RESAMPLES) @ moments).T
+        shift = total / size
+        errors = np.sqrt(np.maximum(squares - 2 * shift * crossed + shift**2 * size_squares, 0)) / size
+        pivots = np.quantile(shift / np.maximum(errors, _SMALLEST_ERROR * error), [0.975, 0.025])
+    low, high = np.clip(mean - pivots * error, values.min(), values.max())
+    return float(min(low, mean)), float(max(high, mean))
+
+
+def _wilson(values: Array, groups: Array) -> tuple[float, float]:
+    share, size = float(values.mean()), float(len(values))
+    n_groups = len(np.unique(groups))
+    if n_groups < size:
+        # The number of independent rows that the groups are worth. Without spread, assume the least.
+        error = standard_error(values, groups)
+        size = float(np.clip(share * (1 - share) / error**2, 1, size)) if error > 0 else n_groups
+    return _wilson_low(share, size), 1 - _wilson_low(1 - share, size)
+
+
+def _wilson_low(share: float, size: float) -> float:
+    """Wilson's lower end, lowered to the Poisson bound for up to three events, where it covers too little."""
+    if share == 0:
+        return 0.0
+    centre = share + _Z**2 / (2 * size)
+    low = (centre - _Z * np.sqrt(share * (1 - share) / size + _Z**2 / (4 * size**2))) / (1 + _Z**2 / size)
+    events = share * size
+    return float(min(low, special.gammaincinv(events, 0.05) / size) if events < 3.5 else low)
+
+
+def paired_p_value(differences: Array, groups: Array) -> float:
+    """Two-sided, by the normal form of the sign-flip test; for 0/1 values it is McNemar's."""
+    sums, _ = _by_group(differences, groups)
+    spread = np.sqrt((sums**2).sum())
+    return float(2 * special.ndtr(-abs(sums.sum()) / spread)) if spread > 0 else 1.0
+
+
+def holm(p_values: Array) -> Array:
+    """Holm's correction for testing all of these at once."""
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(p_values))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(p_values), 0, -1))
+    return np.minimum(adjusted, 1)
