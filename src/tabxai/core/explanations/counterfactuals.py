@@ -1,0 +1,71 @@
+"""For each row, a changed row to which the model gives another class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.explanations.base import Explanation, Line
+from tabxai.core.gower import differs
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Counterfactuals(Explanation):
+    """What would have to differ in each row for the model to answer otherwise.
+
+    It describes the model. It is not what would happen to a patient, and it is no medical advice.
+
+    Attributes
+    ----------
+    values : rows × features, the changed rows, encoded; NaN throughout where none was found
+    new_class_index : per row, the position in `labels` of the changed row's class; −1 where none was found
+    """
+
+    kind = "counterfactuals"
+
+    values: Rows
+    new_class_index: Array
+
+    @property
+    def found(self) -> Array:
+        """Per row, whether it has a counterfactual."""
+        return self.new_class_index >= 0
+
+    @property
+    def changed(self) -> Array:
+        """rows × features: whether the counterfactual changes the cell."""
+        return differs(self.rows, self.values) & self.found[:, None]
+
+    def to_frame(self) -> pd.DataFrame:
+        """One line per row: its class, whether a counterfactual was found, its class and its changes."""
+        return pd.DataFrame(
+            {
+                "class": self.classes,
+                "found": self.found,
+                "new_class": np.array([*self.labels, None], dtype=object)[self.new_class_index],
+                "n_changed": pd.Series(self.changed.sum(axis=1), dtype="Int64").where(self.found),
+                "changes": [" AND ".join(self._changes(row)) or "not found" for row in range(len(self))],
+            }
+        )
+
+    def to_rows(self) -> pd.DataFrame:
+        """The changed rows as the model takes them. The index is the row's position; unfound rows are absent."""
+        return self.schema.decode(self.values[self.found]).set_axis(np.flatnonzero(self.found))
+
+    def describe(self, row: int) -> list[Line]:
+        before = self.labels[self.class_index[row]]
+        if self.new_class_index[row] < 0:
+            return [Line(f"Counterfactual not found: no change that was tried moves the model from {before}")]
+        lines = [f"{'AND' if at else 'IF'} {change}" for at, change in enumerate(self._changes(row))]
+        lines.append(f"THEN the model would say {self.labels[self.new_class_index[row]]} instead of {before}")
+        return [Line(text) for text in lines]
+
+    def _changes(self, row: int) -> list[str]:
+        if self.new_class_index[row] < 0:
+            return []
+        old, new, columns = self.rows[row], self.values[row], self.schema.columns
+        return [
+            f"{columns[at].title} were {columns[at].show(new[at])} instead of {columns[at].show(old[at])}"
+            for at in np.flatnonzero(differs(old, new))
+        ]

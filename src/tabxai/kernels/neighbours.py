@@ -1,0 +1,73 @@
+"""Exact nearest neighbours, and the leaves that rows reach."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tabxai.kernels.jit import kernel
+
+_BLOCK = 512  # reference rows that stay in the cache while all queries pass over them
+
+
+@kernel()
+def nearest(queries: NDArray, columns: NDArray, weights: NDArray, count: int) -> NDArray:
+    """queries × count positions, nearest first, by the sum of `weight × min(|a − b|, 1)`.
+
+    `columns` holds the reference rows transposed. Of equally near rows the earlier comes first.
+    """
+    n_columns, n_reference = columns.shape
+    positions = np.zeros((len(queries), count), dtype=np.int64)
+    distances = np.full((len(queries), count), np.inf)
+    sums = np.empty(_BLOCK)
+    for start in range(0, n_reference, _BLOCK):
+        size = min(_BLOCK, n_reference - start)
+        for query in range(len(queries)):
+            for at in range(size):
+                sums[at] = 0.0
+            for column in range(n_columns):
+                value, weight = queries[query, column], weights[column]
+                others = columns[column, start : start + size]
+                for at in range(size):
+                    gap = abs(others[at] - value)
+                    sums[at] += weight * (gap if gap < np.float32(1) else np.float32(1))
+            for at in range(size):
+                place = count - 1
+                if sums[at] >= distances[query, place]:
+                    continue
+                while place > 0 and sums[at] < distances[query, place - 1]:
+                    distances[query, place] = distances[query, place - 1]
+                    positions[query, place] = positions[query, place - 1]
+                    place -= 1
+                distances[query, place] = sums[at]
+                positions[query, place] = start + at
+    return positions
+
+
+@kernel()
+def leaves(
+    rows: NDArray,
+    roots: NDArray,
+    left: NDArray,
+    right: NDArray,
+    feature: NDArray,
+    threshold: NDArray,
+    missing_left: NDArray,
+    category_set: NDArray,
+    category_sets: NDArray,
+) -> NDArray:
+    """rows × trees: the leaf that each row reaches, counted from its tree's root. See `Forest`."""
+    reached = np.empty((len(rows), len(roots)), dtype=np.int32)
+    for tree in range(len(roots)):
+        for row in range(len(rows)):
+            node = roots[tree]
+            while left[node] >= 0:
+                value = rows[row, feature[node]]
+                if np.isnan(value):
+                    goes_left = missing_left[node]
+                elif category_set[node] < 0:
+                    goes_left = value <= threshold[node]
+                else:
+                    is_code = 0 <= value < category_sets.shape[1] and value == int(value)
+                    goes_left = is_code and category_sets[category_set[node], int(value)]
+                node = left[node] if goes_left else right[node]
+            reached[row, tree] = node - roots[tree]
+    return reached

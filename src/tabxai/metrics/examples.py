@@ -1,0 +1,74 @@
+"""The metrics of explanations by similar training rows."""
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.explanations.examples import Examples
+from tabxai.core.gower import Gower
+from tabxai.core.task import Task
+from tabxai.metrics.base import Metric
+
+
+def agreement(explanation: Examples, outputs: Array, background_outputs: Array, task: Task) -> Array:
+    """The share of the examples to which the model gives the same class as to the row."""
+    theirs = task.decide(background_outputs)[explanation.positions]
+    return (theirs == task.decide(outputs)[:, None]).mean(axis=1)
+
+
+def agreement_by_chance(outputs: Array, background_outputs: Array, task: Task) -> Array:
+    """The same for training rows drawn at random."""
+    counts = np.bincount(task.decide(background_outputs), minlength=task.n_outputs)
+    return counts[task.decide(outputs)] / counts.sum()
+
+
+def proximity(explanation: Examples, background: Rows) -> Array:
+    """The mean Gower distance to the examples, with all features weighing the same."""
+    gower = Gower.of(explanation.schema, background)
+    return gower.between(explanation.rows[:, None], explanation.values).mean(axis=1)
+
+
+def robustness(explanation: Examples, perturbed: Examples) -> Array:
+    """1 − Jaccard of the examples of the row and those of the perturbed row."""
+    first, second = explanation.positions, perturbed.positions
+    shared = np.array([len(np.intersect1d(one, other)) for one, other in zip(first, second, strict=True)])
+    return 1 - shared / (first.shape[1] + second.shape[1] - shared)
+
+
+_KIND = frozenset({"examples"})
+
+METRICS: tuple[Metric, ...] = (
+    Metric(
+        name="agreement",
+        question="Does the model give the similar rows the same class as the row?",
+        compute=agreement,
+        chance=agreement_by_chance,
+        requires=_KIND,
+        better="high",
+        low=0,
+        high=1,
+        headline=True,
+        needs_classes=True,
+    ),
+    Metric(
+        name="proximity",
+        question="How far are the similar rows from the row?",
+        compute=proximity,
+        requires=_KIND,
+        better="low",
+        low=0,
+        high=1,
+        unit="Gower distance",
+        headline=True,
+    ),
+    Metric(
+        name="robustness",
+        question="How many of the similar rows are replaced when the row gets a little noise?",
+        compute=robustness,
+        requires=_KIND,
+        better="low",
+        low=0,
+        high=1,
+        unit="1 − Jaccard",
+        headline=True,
+    ),
+)
