@@ -17,6 +17,7 @@ from tabxai.models.classes import Matched, match_classes, with_cutoff
 from tabxai.models.coding import coding_for
 from tabxai.models.design import Columns, probed_sources, with_sources
 from tabxai.models.feed import Feed, columns_used, feed_for
+from tabxai.models.glass_box import sample_for
 from tabxai.models.model import Model
 from tabxai.models.parts import Parts, take_apart
 from tabxai.models.predictor import Inputs, Predictor, as_matrix, probe_rows
@@ -63,6 +64,8 @@ def adapt(
         estimator=parts.final,
         inputs=predictor.inputs,
         family=libraries.family_of(parts.final),
+        groups=matched.groups,
+        sample=sample_for(libraries.family_of(parts.final), background),
         has_own_threshold=parts.cutoff is not None,
         notes=matched.notes,
     )

@@ -37,8 +37,9 @@ class Model:
     trees: "TreePath | None" = None
     why_no_trees: str = ""
     family: str = ""  # "ebm" or "tabnet" for a model that has an explanation of its own
-    # Set if `estimator` lacks some classes: the position in `task.classes` of each that it has.
-    known_classes: tuple[int, ...] | None = None
+    # Per class of the task, the outputs of `estimator` that add up to it; None if they are the same.
+    groups: tuple[tuple[int, ...], ...] | None = None
+    sample: Rows | None = None  # an EBM's training rows, or a spread of them: its shapes are read there
     has_own_threshold: bool = False  # `task.threshold` is part of the user's model
     untrained: bool = False  # training took no step: the weights are the random initial ones
     notes: tuple[str, ...] = ()  # what was imputed, sampled or assumed, for the user

@@ -11,6 +11,7 @@ from tabxai.core.forest import Forest
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
 from tabxai.models.blocks import InBlocks
+from tabxai.models.glass_box import sample_for
 from tabxai.models.learner import Job, TrainingOptions
 from tabxai.models.libraries import gain_by_column
 from tabxai.models.model import Model
@@ -77,7 +78,8 @@ def train(
         trees=None if isinstance(found, str) else found,
         why_no_trees=found if isinstance(found, str) else "",
         family=chosen.family,
-        known_classes=tuple(present.astype(int).tolist()) if absent else None,
+        groups=predictor.groups,
+        sample=sample_for(chosen.family, job.X),
         untrained=fitted.untrained,
         notes=notes,
     )
