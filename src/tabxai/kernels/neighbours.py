@@ -1,15 +1,14 @@
 """Exact nearest neighbours, and the leaves that rows reach."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tabxai.kernels.jit import kernel
+from tabxai.kernels.jit import Array, kernel
 
 _BLOCK = 512  # reference rows that stay in the cache while all queries pass over them
 
 
 @kernel()
-def nearest(queries: NDArray, columns: NDArray, weights: NDArray, count: int) -> NDArray:
+def nearest(queries: Array, columns: Array, weights: Array, count: int) -> Array:
     """queries × count positions, nearest first, by the sum of `weight × min(|a − b|, 1)`.
 
     `columns` holds the reference rows transposed. Of equally near rows the earlier comes first.
@@ -44,16 +43,16 @@ def nearest(queries: NDArray, columns: NDArray, weights: NDArray, count: int) ->
 
 @kernel()
 def leaves(
-    rows: NDArray,
-    roots: NDArray,
-    left: NDArray,
-    right: NDArray,
-    feature: NDArray,
-    threshold: NDArray,
-    missing_left: NDArray,
-    category_set: NDArray,
-    category_sets: NDArray,
-) -> NDArray:
+    rows: Array,
+    roots: Array,
+    left: Array,
+    right: Array,
+    feature: Array,
+    threshold: Array,
+    missing_left: Array,
+    category_set: Array,
+    category_sets: Array,
+) -> Array:
     """rows × trees: the leaf that each row reaches, counted from its tree's root. See `Forest`."""
     reached = np.empty((len(rows), len(roots)), dtype=np.int32)
     for tree in range(len(roots)):

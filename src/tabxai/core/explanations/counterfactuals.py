@@ -8,6 +8,9 @@ import pandas as pd
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.explanations.base import Explanation, Line
 from tabxai.core.gower import differs
+from tabxai.core.schema import Column
+
+_ROUNDING = 6e-8  # relative: single precision's 36.599998 is printed as 36.6
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -65,7 +68,17 @@ class Counterfactuals(Explanation):
         if self.new_class_index[row] < 0:
             return []
         old, new, columns = self.rows[row], self.values[row], self.schema.columns
-        return [
-            f"{columns[at].title} were {columns[at].show(new[at])} instead of {columns[at].show(old[at])}"
-            for at in np.flatnonzero(differs(old, new))
-        ]
+        return [_change(columns[at], old[at], new[at]) for at in np.flatnonzero(differs(old, new))]
+
+
+def _change(column: Column, old: float, new: float) -> str:
+    before, after = column.show(old), column.show(new)
+    if column.kind == "number" and not np.isnan(new):
+        # A counterfactual lies just past the boundary, so rounding it for print could undo it.
+        for digits in range(6, 18):
+            after = f"{new:.{digits}g}"
+            if abs(float(after) - new) <= _ROUNDING * abs(new) and after != f"{old:.{digits}g}":
+                break
+        after = f"{after} {column.unit}".rstrip()
+        before = before if np.isnan(old) else f"{old:.{digits}g} {column.unit}".rstrip()
+    return f"{column.title} were {after} instead of {before}"

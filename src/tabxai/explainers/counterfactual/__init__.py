@@ -1,0 +1,5 @@
+"""Counterfactuals for any classifier."""
+
+from tabxai.explainers.counterfactual.explainer import Counterfactual
+
+__all__ = ["Counterfactual"]

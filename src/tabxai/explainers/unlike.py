@@ -1,0 +1,105 @@
+"""What the explainers that lean on training rows share, and the final check of counterfactuals."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.explanations.counterfactuals import Counterfactuals
+from tabxai.core.gower import Gower
+from tabxai.data.neighbours import Neighbours
+from tabxai.explainers.base import Batch, Context, Explainer
+from tabxai.kernels.neighbours import leaves
+from tabxai.models.trees.path import TreePath
+
+_ROWS_AT_ONCE = 8192
+
+
+def training_outputs(context: Context) -> Array:
+    """The model's outputs for the training rows, computed once for all explainers."""
+
+    def predict() -> Array:
+        starts = range(0, len(context.background), _ROWS_AT_ONCE)
+        return np.concatenate(
+            [context.model.predict(context.background[start : start + _ROWS_AT_ONCE]) for start in starts]
+        )
+
+    return context.memo.get("outputs for the training rows", predict)
+
+
+def leaves_of(trees: TreePath, rows: Rows) -> Array:
+    """rows × trees: the leaf that each row reaches."""
+    forest = trees.forest
+    splits = (
+        forest.feature,
+        forest.threshold,
+        forest.missing_left,
+        forest.category_set,
+        forest.category_sets,
+    )
+    return leaves(trees.inputs(rows), forest.roots, forest.left, forest.right, *splits)
+
+
+@dataclass(frozen=True)
+class UnlikeRows:
+    """The training rows by the class that the model gives them."""
+
+    gower: Gower
+    training: Rows
+    by_class: tuple[Neighbours, ...]
+
+    @classmethod
+    def of(cls, context: Context) -> "UnlikeRows":
+        def build() -> UnlikeRows:
+            task, training = context.model.task, context.background
+            gower = Gower.of(context.model.schema, training)
+            decided = task.decide(training_outputs(context))
+            searches = (Neighbours(gower.scaled, training, decided == at) for at in range(task.n_outputs))
+            return cls(gower, training, tuple(searches))
+
+        return context.memo.get("unlike rows", build)
+
+    def others(self, class_index: int) -> list[Neighbours]:
+        return [search for at, search in enumerate(self.by_class) if at != class_index and len(search)]
+
+    def nearest(self, rows: Rows, class_index: Array, count: int) -> Array:
+        """rows × count positions of training rows of any other class, nearest first; −1 where they run out."""
+        result = np.full((len(rows), count), -1)
+        for own, at in self._groups(class_index):
+            found = np.hstack([search.nearest(rows[at], count) for search in self.others(own)])
+            distances = np.stack(
+                [self.gower.between(rows[at], self.training[one]) for one in found.T], axis=1
+            )
+            order = np.lexsort((found, distances))[:, :count]
+            result[at, : order.shape[1]] = np.take_along_axis(found, order, axis=1)
+        return result
+
+    def _groups(self, class_index: Array) -> Iterator[tuple[int, Array]]:
+        for own in np.unique(class_index):
+            if self.others(own):
+                yield own, np.flatnonzero(class_index == own)
+
+
+def confirmed(
+    explainer: Explainer[Counterfactuals], batch: Batch, owners: Array, points: Rows, note: str = ""
+) -> Counterfactuals:
+    """For each row, its first proposal to which the model's own library gives another class.
+
+    `owners` says which row each of the `points` is proposed for.
+    """
+    model = explainer.context.model
+    values = np.full(batch.rows.shape, np.nan)
+    new_class_index = np.full(len(batch.rows), -1)
+    waiting = np.arange(len(owners))
+    while len(waiting):
+        rows, first = np.unique(owners[waiting], return_index=True)
+        tried = points[waiting[first]]
+        decided = model.task.decide(model.predict_own(tried))
+        valid = decided != batch.class_index[rows]
+        values[rows[valid]], new_class_index[rows[valid]] = tried[valid], decided[valid]
+        waiting = np.delete(waiting, first)
+        waiting = waiting[new_class_index[owners[waiting]] < 0]
+    return Counterfactuals(
+        **explainer.about(batch), values=values, new_class_index=new_class_index, note=note
+    )
