@@ -10,7 +10,6 @@ from tabxai.kernels.coalitions import add_exact_values, add_fitted_values
 from tabxai.kernels.linear import solve_in_place
 
 _WEIGHT_STEPS = 2**30
-POWER = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +65,12 @@ def _draw_pairs(size: int, n_pairs: int, rng: np.random.Generator) -> tuple[Arra
     halved = np.where(2 * counts == size, 2, 1)  # such coalitions pair up among themselves
     masses = 1 / (counts * (size - counts) * halved)
     available = [min(math.comb(size, int(count)), 2 * n_pairs) for count in counts] // halved
-    expected = np.concatenate(
-        [[size], _shares((masses[1:] * halved[1:]) ** POWER / halved[1:], available[1:], n_pairs - size)]
-    )
-    drawn = np.diff(np.floor(np.cumsum(expected).round(6) + rng.uniform(1e-5, 1 - 1e-5)), prepend=0).astype(
-        int
-    )
-    drawn = np.minimum(drawn, available)
+    # By the root of the kernel's mass: the middle counts weigh less, but their worths vary more.
+    wanted = np.sqrt(masses / halved)
+    expected = np.concatenate([[size], _shares(wanted[1:], available[1:], n_pairs - size)])
+    # One random offset rounds all of them up or down, and keeps their sum.
+    rounded_sums = np.floor(np.cumsum(expected).round(6) + rng.uniform(1e-5, 1 - 1e-5))
+    drawn = np.minimum(np.diff(rounded_sums, prepend=0).astype(int), available)
     coalitions = [np.zeros((1, size), dtype=bool)]
     coalitions += [_distinct(size, count, n, rng) for count, n in zip(counts, drawn, strict=True) if n]
     # A count that may get no pair at all is weighted by its chance of getting one.

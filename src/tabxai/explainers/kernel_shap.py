@@ -6,16 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
-from tabxai.core.errors import NotApplicableError, check_whole
+from tabxai.core.errors import InputError, NotApplicableError, check_whole
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.streams import generator, row_keys
 from tabxai.explainers.base import Batch, Explainer
 from tabxai.explainers.coalitions import Plan, can_enumerate, plan
+from tabxai.explainers.kernel_shap_background import representative_rows
 from tabxai.kernels.coalitions import mix_rows
 
 _CELLS_PER_PREDICTION = 2**21
-_GAMES_AT_ONCE = 64
-_MOST_RANKED = 10_000  # training rows among which the background is chosen
+_COALITIONS_AT_ONCE = 2**16
+_MOST_COALITIONS = 2**20
+_DEFAULT_CELLS = 2**24  # what the model is asked about for one row, as far as `_DEFAULT_BACKGROUND` allows
+_DEFAULT_BACKGROUND = (8, 50)
 _MOST_FEATURES = 3000  # time and memory grow with the square of the count
 
 
@@ -39,8 +42,9 @@ class KernelShap(Explainer[Attributions]):
         Coalitions per background row. The default is 224 plus 4 per feature, which covers all those of 8
         features. Fewer than 2 per feature cannot determine the values; that many are then used, and the
         result's `note` says so.
-    n_background : int or None, default 50
-        The most training rows to use as background, spread evenly over the model's outputs. None uses all.
+    n_background : int, optional
+        The most training rows to use as background. They are chosen to match the training rows in the model's
+        outputs and in each column. The default is 50; from about 260 features on it falls, to 8 at the least.
         The model is asked about `n_samples` × `n_background` rows for each explained row.
     random_state : int, optional
         The seed. The default is the run's seed, or 42.
@@ -70,7 +74,11 @@ class KernelShap(Explainer[Attributions]):
     is_random = True
 
     def __init__(
-        self, *, n_samples: int | None = None, n_background: int | None = 50, random_state: int | None = None
+        self,
+        *,
+        n_samples: int | None = None,
+        n_background: int | None = None,
+        random_state: int | None = None,
     ) -> None:
         self.n_samples = n_samples
         self.n_background = n_background
@@ -88,10 +96,17 @@ class KernelShap(Explainer[Attributions]):
                 f"{self.name} takes up to {_MOST_FEATURES:,} features; got {size:,}. "
                 "Select features first, or use a tree model."
             )
-        asked = 224 + 4 * size if self.n_samples is None else int(self.n_samples)
-        is_exact = can_enumerate(size, asked)
-        self._n_samples = asked if is_exact else max(asked, 2 * size)
-        self._n_background = min(n_training, int(self.n_background or n_training))
+        default_samples = 224 + 4 * size
+        asked = int(self.n_samples or default_samples)
+        self._n_samples = min(max(asked, 2 * size), max(1, 2**size - 2))
+        if self._n_samples > _MOST_COALITIONS:
+            raise InputError(
+                f"n_samples can be at most {_MOST_COALITIONS:,} for {size} features; got {asked:,}."
+            )
+        affordable = _DEFAULT_CELLS // (default_samples * len(self._may_matter))
+        self._n_background = min(
+            n_training, int(self.n_background or np.clip(affordable, *_DEFAULT_BACKGROUND))
+        )
         is_exact = can_enumerate(size, self._n_samples)
         self.is_random = not is_exact or self._n_background < n_training
 
@@ -105,10 +120,7 @@ class KernelShap(Explainer[Attributions]):
 
     def explain_batch(self, batch: Batch) -> Attributions:
         task = self.context.model.task
-        background = self.context.memo.get(
-            ("kernel-shap background", self.context.seed, batch.stream, self._n_background),
-            lambda: self._choose_background(batch.stream),
-        )
+        background = representative_rows(self.context, self._n_background, batch.stream)
         values, base = np.empty(batch.rows.shape), np.empty(len(batch.rows))
         reconstruction = np.empty((len(batch.rows), task.n_outputs))
         keys = row_keys(batch.rows, self.context.seed, "kernel-shap", batch.stream)
@@ -133,25 +145,14 @@ class KernelShap(Explainer[Attributions]):
         split_on = np.asarray(model.trees.design.sources)[forest.feature[forest.left >= 0]]
         return np.isin(np.arange(len(model.schema)), split_on)
 
-    def _choose_background(self, stream: str) -> Rows:
-        """Every training row is equally likely, but the chosen ones lie evenly along the model's outputs."""
-        training, count = self.context.background, self._n_background
-        if count == len(training):
-            return np.array(training, order="C")
-        rng = generator(self.context.seed, "kernel-shap background", stream)
-        candidates = training[rng.permutation(len(training))[: max(count, _MOST_RANKED)]]
-        outputs = self.context.model.predict(candidates)
-        order = np.lexsort((outputs.max(axis=1), outputs.argmax(axis=1)))
-        steps = (np.arange(count) * len(order) + rng.integers(len(order))) // count
-        return np.ascontiguousarray(candidates[order[steps]])
-
     def _explain_row(self, row: Array, background: Rows, rng: np.random.Generator) -> tuple[Array, Array]:
         """The values (columns × outputs) and the base value of each output."""
         model = self.context.model
         n_outputs = model.task.n_outputs
         values, base = np.zeros((len(row), n_outputs)), np.zeros(n_outputs)
-        for start in range(0, len(background), _GAMES_AT_ONCE):
-            others = background[start : start + _GAMES_AT_ONCE]
+        step = max(1, _COALITIONS_AT_ONCE // self._n_samples)
+        for start in range(0, len(background), step):
+            others = background[start : start + step]
             differs = (others != row) & ~(np.isnan(others) & np.isnan(row)) & self._may_matter
             games = [self._game(*pair, rng) for pair in zip(others, differs, strict=True)]
             worths = np.ascontiguousarray(np.concatenate(list(map(model.predict, _mixed_rows(row, games)))))

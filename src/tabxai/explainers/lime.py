@@ -1,15 +1,18 @@
 """LIME for tables."""
 
+import warnings
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
-from tabxai.core.errors import check_number, check_whole
+from tabxai.core.errors import TabxaiWarning, check_number, check_whole, listed
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.explainers.base import Batch, Explainer
 from tabxai.explainers.lime_sampling import Sampler, kernel_weights, neighbour_error
 from tabxai.explainers.lime_surrogate import Neighbourhood, Surrogates, fit_surrogates
+from tabxai.models.blocks import InBlocks
 
 _CELLS_PER_FIT = 2**20  # rows are fitted together while their matrices stay within this
 
@@ -39,8 +42,9 @@ class Lime(Explainer[Attributions]):
     Notes
     -----
     `base` is the intercept, and `base` plus a row's values is the surrogate's output for the row. That is not
-    the model's output, and it may leave the range from 0 to 1. In a bin that holds no training row, a row is
-    compared with no sample, and that feature's value says nothing of the feature.
+    the model's output, and it may leave the range from 0 to 1. No sample shares a bin that holds no training
+    row, such as a new category. That feature then takes up the surrogate's error at the row, as in the `lime`
+    package, and `explain` warns of it.
 
     Examples
     --------
@@ -78,6 +82,19 @@ class Lime(Explainer[Attributions]):
         if self.kernel_width is not None:
             check_number("kernel_width", self.kernel_width, low=0, high=np.inf, strict=True)
         self._sampler = Sampler.of(self.context)
+
+    def explain(self, X: Any, *, classes: Any = None) -> Attributions:
+        explanation = super().explain(X, classes=classes)
+        unseen = self._sampler.unseen(explanation.rows) & (explanation.values != 0)
+        if unseen.any():
+            names = listed(explanation.features[column] for column in np.flatnonzero(unseen.any(axis=0)))
+            warnings.warn(
+                f"In {unseen.any(axis=1).sum()} of {len(unseen)} rows, {names} is in a bin that holds no "
+                "training row. LIME's weight for it there is the surrogate's error, not the feature's effect.",
+                TabxaiWarning,
+                stacklevel=2,
+            )
+        return explanation
 
     def explain_batch(self, batch: Batch) -> Attributions:
         task = self.context.model.task
@@ -130,7 +147,5 @@ class Lime(Explainer[Attributions]):
 
     def _own_outputs(self, rows: Rows) -> Array:
         model = self.context.model
-        if model.trees is not None:
-            return model.predict(rows)
         # Matrix products round by the shape of the batch, on which a row's explanation must not depend.
-        return np.concatenate([model.predict(row[None]) for row in rows])
+        return model.predict(rows) if model.trees is not None else InBlocks(model.predict)(rows)

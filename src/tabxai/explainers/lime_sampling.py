@@ -68,6 +68,13 @@ class Sampler:
     def states(self, rows: Rows) -> Array:
         return np.ascontiguousarray(self.bins.states(rows), dtype=self.training.dtype)
 
+    def unseen(self, rows: Rows) -> Array:
+        """rows × columns: whether the cell's bin holds no training row, so that no sample shares it."""
+        states = self.bins.states(rows)
+        is_new = self.bins.is_category & (rows >= self.bins.missing)  # its code may be that of "missing"
+        by_column = [np.isin(cells, seen) for cells, seen in zip(states.T, self.training, strict=True)]
+        return is_new | ~np.column_stack(by_column)
+
     def draw(self, count: int, *key: int | str) -> Array:
         """columns × count states."""
         states = np.empty((len(self.training), count), dtype=self.training.dtype)
@@ -100,8 +107,9 @@ class Sampler:
     def pools(self, context: Context, batch: Batch, count: int, purpose: str) -> Iterator[tuple[int, Pool]]:
         """Each row's position with its pool, one pool after the other."""
         numbers = row_keys(batch.rows, context.seed, purpose, batch.stream) % np.uint64(N_POOLS)
-        for number in np.unique(numbers):
-            pool = self.pool(context, count, purpose, batch.stream, int(number))
+        # In the order of first need: in one fixed order, threads would all wait for the same new pool.
+        for number in dict.fromkeys(numbers.tolist()):
+            pool = self.pool(context, count, purpose, batch.stream, number)
             for position in np.flatnonzero(numbers == number):
                 yield int(position), pool
 
