@@ -1,0 +1,61 @@
+"""From the filters' rankings to nested sets of features."""
+
+from bisect import bisect_right
+from typing import NamedTuple
+
+import numpy as np
+
+from tabxai.core.arrays import Array
+
+_NEVER = np.iinfo(np.int64).max
+
+
+class Candidate(NamedTuple):
+    """The features that stand among the top `length` of at least `min_votes` filters."""
+
+    min_votes: int
+    length: int
+
+
+class Ensemble:
+    """A feature is kept exactly when its `min_votes`-th best rank is within the lists' length."""
+
+    def __init__(self, ranks: Array, varies: Array, forced: Array) -> None:
+        self.ranks = ranks  # filters × features, from 1
+        self.n_filters, self.n_features = ranks.shape
+        entries = np.where(varies, np.sort(ranks, axis=0), _NEVER)
+        entries[:, forced] = 0
+        self._orders = np.argsort(entries, axis=1, kind="stable")
+        self._entries = np.take_along_axis(entries, self._orders, axis=1).tolist()
+
+    def size(self, candidate: Candidate) -> int:
+        return bisect_right(self._entries[candidate.min_votes - 1], candidate.length)
+
+    def members(self, candidate: Candidate) -> Array:
+        """The features in the order in which longer lists take them in."""
+        return self._orders[candidate.min_votes - 1, : self.size(candidate)]
+
+    def every(self, min_votes: int, max_features: int) -> list[Candidate]:
+        """One candidate for each distinct set of at most `max_features`."""
+        lengths = sorted(set(self._entries[min_votes - 1][:max_features]) - {_NEVER})
+        candidates = [Candidate(min_votes, length) for length in lengths]
+        return [candidate for candidate in candidates if self.size(candidate) <= max_features]
+
+    def cut(
+        self, max_features: int, keep_fraction: float, min_votes: int, drop_count: int = 0
+    ) -> Candidate | None:
+        """Where repeated cuts stop, named by the shortest lists that give that set. None if it is empty."""
+        entries = self._entries[min_votes - 1]
+        length = self.n_features
+        while True:
+            shorter = max(0, length - drop_count) if drop_count else int(length * keep_fraction)
+            size = bisect_right(entries, shorter)
+            if size <= max_features:
+                return Candidate(min_votes, entries[size - 1]) if size else None
+            if shorter == length:
+                return None
+            length = shorter
+
+    def keep_fraction(self, candidate: Candidate) -> float:
+        """A share whose first cut gives the candidate. Without the half, the floor could lose one."""
+        return min(1.0, (candidate.length + 0.5) / self.n_features)

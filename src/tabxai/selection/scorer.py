@@ -1,0 +1,195 @@
+"""The scores of candidates, each computed once."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+import pandas as pd
+from sklearn.dummy import DummyClassifier
+
+from tabxai.core.arrays import Array
+from tabxai.selection.columns import dense
+from tabxai.selection.ensemble import Candidate, Ensemble
+from tabxai.selection.folds import Fold, Folds
+from tabxai.selection.measures import (
+    METRICS,
+    against_baseline,
+    checked_share,
+    combined,
+    explanation_metric,
+    row_worth,
+    stability,
+)
+from tabxai.selection.models import nested_trees, size_of
+from tabxai.selection.plan import Plan
+
+_ROUNDING = 1e-12
+
+# What is measured in a fold is an array of 3 × prunings, with these rows.
+_PERFORMANCE, _SIZE, _MEASURE = range(3)
+
+
+class Scorer:
+    """Judges candidates in the folds. Each fold ranks for itself and cuts its lists to the same length."""
+
+    def __init__(self, folds: Folds, plan: Plan) -> None:
+        self.folds, self.plan = folds, plan
+        self.prunings = plan.judge.prunings(len(folds.sample.y))
+        self._ensembles: dict[Fold, Ensemble] = {}
+        self._fits: dict[tuple[Fold, bytes], Array] = {}
+        self._measured: dict[Candidate, Array] = {}
+
+    def ensemble(self, fold: Fold) -> Ensemble:
+        if fold not in self._ensembles:
+            ranks = np.stack([fold.ranks(name, function) for name, function in self.plan.filters.items()])
+            self._ensembles[fold] = Ensemble(ranks, fold.varies, self.plan.forced)
+        return self._ensembles[fold]
+
+    @cached_property
+    def whole(self) -> Ensemble:
+        return self.ensemble(self.folds.whole)
+
+    @cached_property
+    def baseline(self) -> dict[str, float]:
+        """The unpruned model on all features, and the performance of always giving the commonest class."""
+        everything = np.arange(self.whole.n_features)
+        found = _mean([self._fit(fold, everything, selected=False) for fold in self.folds.scoring])[:, :1]
+        constant = _mean([self._fit(fold, everything[:0]) for fold in self.folds.scoring])
+        is_stability = self.plan.explainability == "stability"
+        explainability = np.ones(1) if is_stability else self._explainability(found, found[:, 0])
+        score = combined(self.plan.combiner, self.plan.weight, found[_PERFORMANCE], explainability)
+        self._reference = found[:, 0]
+        return {
+            "performance": float(found[_PERFORMANCE, 0]),
+            "size": float(found[_SIZE, 0]),
+            "explainability": float(explainability[0]),
+            "score": float(score[0]),
+            "constant": float(constant[_PERFORMANCE, 0]),
+        }
+
+    def table(self, candidates: Iterable[Candidate]) -> pd.DataFrame:
+        """One row for each distinct candidate and pruning."""
+        wanted, baseline = sorted(set(candidates)), self.baseline
+        self._measure([candidate for candidate in wanted if candidate not in self._measured])
+        found = np.hstack([self._measured[candidate] for candidate in wanted])
+        described = pd.DataFrame([self._described(candidate) for candidate in wanted])
+        table = described.loc[described.index.repeat(len(self.prunings))].reset_index(drop=True)
+        is_stability = self.plan.explainability == "stability"
+        explainability = (
+            table.pop("stability").to_numpy()
+            if is_stability
+            else self._explainability(found, self._reference)
+        )
+        performance = found[_PERFORMANCE]
+        score = combined(self.plan.combiner, self.plan.weight, performance, explainability)
+        qualifies = ~np.isnan(score)
+        if self.plan.max_loss is not None:
+            qualifies &= performance >= baseline["performance"] - self.plan.max_loss - _ROUNDING
+            qualifies &= performance > baseline["constant"] + _ROUNDING
+        return table.assign(
+            pruning=np.tile(self.prunings, len(wanted)),
+            size=found[_SIZE],
+            performance=performance,
+            explainability=explainability,
+            score=score,
+            qualifies=qualifies,
+        )
+
+    def stability(self, candidate: Candidate) -> dict[str, float]:
+        sets = [self.ensemble(portion).members(candidate) for portion in self.folds.portions]
+        return stability(sets, self.whole.n_features)
+
+    def _described(self, candidate: Candidate) -> dict[str, float]:
+        return {
+            "n_features": self.whole.size(candidate),
+            "keep_fraction": self.whole.keep_fraction(candidate),
+            **candidate._asdict(),
+            **(self.stability(candidate) if self.plan.explainability == "stability" else {}),
+        }
+
+    def _explainability(self, found: Array, reference: Array) -> Array:
+        if self.plan.explainability == "size":
+            return against_baseline(found[_SIZE], reference[_SIZE])
+        if self.plan.explainability == "simplicity":
+            return against_baseline(found[_MEASURE], reference[_MEASURE])
+        return found[_MEASURE]
+
+    def _measure(self, candidates: list[Candidate]) -> None:
+        for _, group in groupby(candidates, key=lambda candidate: candidate.min_votes):
+            chain = list(group)
+            by_fold = [list(self._along(fold, chain)) for fold in self.folds.scoring]
+            self._measured.update(zip(chain, _mean(by_fold), strict=True))
+
+    def _along(self, fold: Fold, chain: list[Candidate]) -> Iterator[Array]:
+        """What the fold measures for each of a rising chain of sets."""
+        plan, sets = self.plan, [self.ensemble(fold).members(candidate) for candidate in chain]
+        needs_estimator = callable(plan.performance) or plan.explainability not in ("size", "stability")
+        if needs_estimator or not plan.judge.is_tree or plan.judge.is_paper or not len(sets[-1]):
+            yield from (self._fit(fold, np.sort(members)) for members in sets)
+            return
+        train, test, widths = fold.design(sets[-1], scaled=False)
+        tree = nested_trees(
+            dense(train), fold.y_train, dense(test), self.prunings, is_balanced=plan.judge.is_balanced
+        )
+        for members in sets:
+            if len(members):
+                sizes, predicted = tree(int(widths[: len(members)].sum()))
+                yield np.array([self._accuracy(fold, predicted), sizes, sizes])
+            else:
+                yield self._fit(fold, members)
+
+    @cached_property
+    def _worth(self) -> Array:
+        tested = np.concatenate([fold.y_test for fold in self.folds.scoring])
+        worth = row_worth(self.plan.performance, tested, self.folds.sample.y.max() + 1)
+        return worth * len(self.folds.scoring)
+
+    def _accuracy(self, fold: Fold, predicted: Array) -> Array:
+        """The fold's part, such that the mean over the folds is the figure for their pooled predictions."""
+        return ((predicted == fold.y_test) * self._worth[fold.y_test]).sum(axis=-1)
+
+    def _fit(self, fold: Fold, features: Array, *, selected: bool = True) -> Array:
+        key = (fold, features.tobytes() if selected else b"all")
+        if key not in self._fits:
+            found: list[list[float]] = []
+            train, test = np.zeros((len(fold.train), 1)), np.zeros((len(fold.test), 1))
+            if len(features):
+                train, test, _ = fold.design(features, scaled=not self.plan.judge.is_tree)
+            for pruning in self.prunings if selected else self.prunings[:1]:
+                is_leaf = bool(found) and found[-1][_SIZE] == 0
+                found.append(
+                    found[-1]
+                    if is_leaf
+                    else self._fit_once(fold, train, test, len(features), pruning, selected)
+                )
+            self._fits[key] = np.array(found).T
+        return self._fits[key]
+
+    def _fit_once(
+        self, fold: Fold, train: Array, test: Array, n_features: int, pruning: float, selected: bool
+    ) -> list[float]:
+        plan = self.plan
+        model = (
+            plan.judge.make(n_features, pruning=pruning, selected=selected)
+            if n_features
+            else DummyClassifier()
+        )
+        model.fit(train, fold.y_train)
+        if callable(plan.performance):
+            performance = checked_share("performance", plan.performance(model, test, fold.y_test), low=-1)
+        else:
+            performance = float(self._accuracy(fold, model.predict(test)))
+        measure = np.nan
+        if n_features and callable(plan.explainability):
+            measure = checked_share("explainability", plan.explainability(model, test, fold.y_test))
+        elif n_features and plan.explainability in METRICS:
+            measure = explanation_metric(plan.explainability, model, train, fold.y_train, test, plan.seed)
+        return [performance, size_of(model, n_features), measure]
+
+
+def _mean(by_fold: list[Array] | list[list[Array]]) -> Array:
+    """Over the folds in which a figure is defined."""
+    stacked = np.array(by_fold)
+    with np.errstate(invalid="ignore"):
+        return np.nansum(stacked, axis=0) / (~np.isnan(stacked)).sum(axis=0)
