@@ -1,34 +1,42 @@
 """A user's fitted model, or plain function, as a `Model`. It is never refitted or changed."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, NotApplicableError, listed
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
 from tabxai.models import libraries
+from tabxai.models.blocks import InBlocks
 from tabxai.models.classes import Matched, match_classes, with_cutoff
-from tabxai.models.coding import coding_for
-from tabxai.models.design import Columns, probed_sources, with_sources
-from tabxai.models.feed import Feed, columns_used, feed_for
+from tabxai.models.coding import coding_for, typing_steps
+from tabxai.models.design import Columns, probed_sources
+from tabxai.models.feed import Feed, categories_used, columns_used, feed_for
 from tabxai.models.glass_box import sample_for
+from tabxai.models.learner import muted
 from tabxai.models.model import Model
 from tabxai.models.parts import Parts, take_apart
 from tabxai.models.predictor import Inputs, Predictor, as_matrix, probe_rows
-from tabxai.models.trees.path import tree_path
+from tabxai.models.regroup import tree_fields
 
+_BLOCKS_AT_ONCE = 256
 _ROUNDING = 1e-4  # float32 probabilities over many classes add up to 1 no better than this
 
 
 def required_columns(estimator: Any) -> list[str] | None:
     """The columns that a fitted model needs, in its order; None if it does not name them."""
     return columns_used(take_apart(estimator))
+
+
+def category_columns(estimator: Any) -> list[str]:
+    """The columns that a fitted model takes as categories, though they may hold numbers."""
+    return categories_used(take_apart(estimator))
 
 
 def adapt(
@@ -49,27 +57,57 @@ def adapt(
         raise InputError("The training rows are empty. Give the rows that the model was fitted on.")
     parts = take_apart(estimator)
     probe = probe_rows(background)
-    feed = feed_for(parts, schema)
+    feed = feed_for(parts, schema, background)
     predictor = Predictor(Inputs(feed, parts.steps), parts.final, _may_classify(parts.final))
+    steps = (*parts.steps, *typing_steps(parts.final, predictor.table(probe)))
+    predictor = replace(predictor, inputs=Inputs(feed, steps))
     answer = predictor.answer(probe)
     outputs = as_matrix(answer, len(probe))
     matched = _match(parts, answer, outputs, task, pooled)
-    predictor = replace(predictor, inputs=_quickest(predictor, feed, parts, probe, outputs))
-    predictor = replace(predictor, classifies=matched.task.kind != "regression", groups=matched.groups)
-    model = Model(
+    _check_cutoff(parts, predictor, probe, outputs)
+    predictor = replace(
+        predictor,
+        inputs=_quickest(predictor, feed, steps, probe, outputs),
+        classifies=matched.task.kind != "regression",
+        groups=matched.groups,
+    )
+    opened = _opened(predictor, parts, feed, schema, background)
+    family = libraries.family_of(parts.final)
+    return Model(
         name=name,
         schema=schema,
         task=matched.task,
-        predict_own=predictor,
+        predict_own=predictor if "trees" in opened else InBlocks(predictor, at_once=_BLOCKS_AT_ONCE),
         estimator=parts.final,
         inputs=predictor.inputs,
-        family=libraries.family_of(parts.final),
+        **opened,
+        family=family,
         groups=matched.groups,
-        sample=sample_for(libraries.family_of(parts.final), background),
+        sample=sample_for(family, background),
         has_own_threshold=parts.cutoff is not None,
-        notes=matched.notes,
+        notes=matched.notes + _about_codes(feed),
     )
-    return _opened(model, parts, feed, background, probe)
+
+
+def _about_codes(feed: Feed) -> tuple[str, ...]:
+    names = [feed.schema.names[at] for at, codes in feed.codes.items() if len(codes) > 2]
+    note = (
+        f"The model takes the numbers in {listed(names, 5)} as categories, so a sampled value between two "
+        "codes is moved to the nearer one. Give such columns the type category."
+    )
+    return (note,) if names else ()
+
+
+def _check_cutoff(parts: Parts, predictor: Predictor, probe: Rows, outputs: Array) -> None:
+    if parts.cutoff is None or not parts.cutoff.on_margin:
+        return
+    if not np.allclose(
+        expit(parts.final.decision_function(predictor.table(probe))), outputs[:, -1], atol=1e-6
+    ):
+        raise InputError(
+            "The model's threshold is on decision_function, which is not the log-odds of its probabilities. "
+            "Set the threshold with response_method='predict_proba'."
+        )
 
 
 def _may_classify(final: Any) -> bool:
@@ -110,7 +148,7 @@ def _match(
         raise InputError(f"The model knows only the class {listed(own)}. Fit it on at least two.")
     _check_probabilities(outputs)
     if own is None:
-        return _match_unnamed(max(2, width), task, pooled)
+        return _match_unnamed(parts.final, width, task, pooled)
     if len(own) != max(2, width):
         raise InputError(f"The model has the classes {listed(own)}, but returned {width} values a row.")
     matched = match_classes(own, task, pooled)
@@ -119,18 +157,22 @@ def _match(
     return replace(matched, task=with_cutoff(matched.task, own, parts.cutoff, keep_positive=task is not None))
 
 
-def _match_unnamed(width: int, task: Task | None, pooled: Mapping[Any, Sequence[Any]] | None) -> Matched:
-    if task is None or (pooled and width > 2):
-        return match_classes(range(width), task, pooled)
-    if width != len(task.classes):
+def _match_unnamed(
+    final: Any, width: int, task: Task | None, pooled: Mapping[Any, Sequence[Any]] | None
+) -> Matched:
+    """Several outputs are the classes in sorted order. One is the positive class, or a booster's class 1."""
+    codes = range(max(2, width))
+    if task is None or pooled:
+        return match_classes(codes, task, pooled)
+    if len(codes) != len(task.classes):
         raise InputError(
-            f"The model gives probabilities for {width} classes, but the target has {listed(task.classes)}."
+            f"The model gives probabilities for {len(codes)} classes, but the target has {listed(task.classes)}."
         )
-    if width == 2:
-        ordered = (task.classes[1 - task.positive], task.classes[task.positive])
-        task = replace(task, classes=ordered, positive=1)
-    note = f"The model does not name its classes. They were taken to be, in order, {listed(task.classes)}"
-    return Matched(task, notes=(note + ("; a single output is the second." if width == 2 else "."),))
+    if width > 1 or (libraries.is_raw_booster(final) and set(task.classes) == {0, 1}):
+        return match_classes(codes, task, None)
+    negative, positive = task.classes[1 - task.positive], task.classes[task.positive]
+    note = f"The model does not name its classes. Its output was taken to be the probability of {str(positive)!r}."
+    return Matched(replace(task, classes=(negative, positive), positive=1), notes=(note,))
 
 
 def _check_probabilities(outputs: Array) -> None:
@@ -148,36 +190,48 @@ def _check_probabilities(outputs: Array) -> None:
         )
 
 
-def _quickest(predictor: Predictor, feed: Feed, parts: Parts, probe: Rows, outputs: Array) -> Inputs:
+def _quickest(
+    predictor: Predictor, feed: Feed, steps: tuple[Any, ...], probe: Rows, outputs: Array
+) -> Inputs:
     """One block of floats in place of typed columns, if the model proves that it takes them the same way."""
-    plain = feed.as_plain()
-    keeps_types = libraries.is_function(parts.final) and any(
+    typed, plain = Inputs(feed, steps), feed.as_plain()
+    keeps_types = libraries.is_function(predictor.final) and any(
         column.kind == "category" or (column.dtype is not None and column.dtype.kind != "f")
         for column in feed.schema.columns
     )
     if plain is None or keeps_types:
-        return Inputs(feed, parts.steps)
-    quick = Inputs(plain, parts.steps)
+        return typed
+    quick = Inputs(plain, steps)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with muted(""):
             again = as_matrix(replace(predictor, inputs=quick).answer(probe), len(probe))
     except InputError:
-        return Inputs(feed, parts.steps)
-    return quick if np.allclose(again, outputs, rtol=1e-12, atol=1e-14) else Inputs(feed, parts.steps)
+        return typed
+    return quick if np.allclose(again, outputs, rtol=1e-12, atol=1e-14) else typed
 
 
-def _opened(model: Model, parts: Parts, feed: Feed, background: Rows, probe: Rows) -> Model:
-    """The model with its design and trees, or the reason why it has none."""
+def _opened(
+    predictor: Predictor, parts: Parts, feed: Feed, schema: Schema, background: Rows
+) -> dict[str, Any]:
+    """The model's design and trees, or the reason why it has none."""
     if libraries.is_function(parts.final):
-        return replace(model, why_no_trees="the model is a plain function")
-    assert model.inputs is not None
+        return {"why_no_trees": "the model is a plain function"}
+    sources = feed.positions
     try:
-        design = Columns(model.inputs, coding_for(parts.final, model.inputs(probe)), feed.positions)
+        design = Columns(predictor.inputs, coding_for(parts.final), sources)
         if parts.steps:
-            design = with_sources(design, np.maximum(probed_sources(design, background), 0))
+            sources = probed_sources(design, schema, background)
     except NotApplicableError as error:
-        return replace(model, why_no_trees=str(error))
-    model = replace(model, design=design)
-    found = tree_path(parts.final, design, model.predict_own, probe)
-    return replace(model, why_no_trees=found) if isinstance(found, str) else replace(model, trees=found)
+        return {"why_no_trees": str(error)}
+    except Exception as error:  # whatever the user's steps raise at made-up rows
+        return {"why_no_trees": f"its preprocessing could not be traced ({type(error).__name__})"}
+    design = replace(design, sources=np.maximum(sources, 0))
+    fields = tree_fields(predictor, design, probe_rows(background))
+    if "trees" in fields:
+        forest = fields["trees"].forest
+        is_lost = (sources[forest.feature[forest.left >= 0]] < 0).any()
+    else:
+        is_lost = (sources < 0).any() and bool(libraries.family_of(parts.final))
+    if is_lost:
+        return {"why_no_trees": "it uses a preprocessed column that none of the given training rows moves"}
+    return {"design": design, **fields}

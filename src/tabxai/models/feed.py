@@ -1,7 +1,8 @@
 """Encoded rows as a user's model takes them: its own columns, in its own order."""
 
 import numbers
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, listed, near_matches
 from tabxai.core.schema import Schema
+from tabxai.models.codes import category_positions, nearest_codes, whole_codes
 from tabxai.models.libraries import feature_count, feature_names, is_a, is_function, library_of
 from tabxai.models.parts import Parts
 
@@ -22,9 +24,12 @@ class Feed:
     positions: Array  # where those stand among the user's columns
     labels: pd.Index | None  # the DataFrame's column labels; None for a model that takes an array
     plain: np.dtype | None = None  # set to hand over one block of floats, which is much quicker
+    codes: Mapping[int, Array] = field(default_factory=dict)  # the numbers that it takes as categories
 
     def __call__(self, rows: Rows) -> Any:
         taken = rows.take(self.positions, axis=1)  # a copy, so a model may write into it
+        for at, codes in self.codes.items():
+            taken[:, at] = nearest_codes(taken[:, at], codes)
         if self.plain is None:
             frame = self.schema.decode(taken)
             return frame.to_numpy() if self.labels is None else frame.set_axis(self.labels, axis=1)
@@ -61,7 +66,24 @@ def columns_used(parts: Parts) -> list[str] | None:
     return [name for at, name in enumerate(names) if at in used]
 
 
-def feed_for(parts: Parts, schema: Schema) -> Feed:
+def categories_used(parts: Parts) -> list[str]:
+    """The columns that the model takes as categories, if it names them."""
+    names = _fitted_names(parts)
+    return [] if names is None else [names[at] for at in category_positions(parts, len(names))]
+
+
+def feed_for(parts: Parts, schema: Schema, background: Rows) -> Feed:
+    feed = _matched(parts, schema)
+    if _fitted_names(parts) is None or feed.labels is None:
+        positions = category_positions(parts, len(schema))
+    else:
+        positions = np.flatnonzero(feed.labels.isin(categories_used(parts))).tolist()
+    return replace(
+        feed, codes=whole_codes(feed.schema, background[:, feed.positions], positions) if positions else {}
+    )
+
+
+def _matched(parts: Parts, schema: Schema) -> Feed:
     """Match the model's columns to the user's: by name if both have names, otherwise by position."""
     everything = np.arange(len(schema))
     names = _fitted_names(parts)

@@ -56,6 +56,8 @@ def take_apart(model: Any) -> Parts:
     _check_fitted(model)
     if hasattr(model, "best_estimator_"):
         return take_apart(model.best_estimator_)
+    if is_a(model, "CatBoostClassifier") and model.get_probability_threshold() != 0.5:
+        return Parts((), model, Cutoff(model.get_probability_threshold(), None, on_margin=False))
     return Parts((), _single_threaded(model))
 
 

@@ -1,6 +1,7 @@
 """Calling a model: encoded rows through its preprocessing to a matrix of outputs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,8 +40,8 @@ class Predictor:
 
     def __call__(self, rows: Rows) -> Array:
         outputs = as_matrix(self.answer(rows), len(rows))
-        if self.classifies and outputs.shape[1] == 1 and self.groups is None:
-            return np.hstack([1 - outputs, outputs])
+        if self.classifies and outputs.shape[1] == 1:
+            outputs = np.hstack([1 - outputs, outputs])
         if self.groups is None:
             return outputs
         summed = np.zeros((len(rows), len(self.groups)))
@@ -49,24 +50,35 @@ class Predictor:
                 column += outputs[:, member]
         return summed
 
+    def table(self, rows: Rows) -> Any:
+        """What the last step is given."""
+        with _as_input_error():
+            return self.inputs(rows)
+
     def answer(self, rows: Rows) -> Any:
         """Whatever the model returns."""
-        try:
-            table = self.inputs(rows)
+        table = self.table(rows)
+        with _as_input_error():
             if is_function(self.final):
                 return self.final(table)
             if is_raw_booster(self.final):
                 return booster_outputs(self.final, table)
             has_probabilities = self.classifies and hasattr(self.final, "predict_proba")
             return self.final.predict_proba(table) if has_probabilities else self.final.predict(table)
-        except MemoryError:
-            raise
-        except Exception as error:
-            said = " ".join(str(error).split())[:300].rstrip(".")
-            raise InputError(
-                f"The model raised {type(error).__name__}: {said}. It must take the columns as they stand in "
-                "the table, and values between those it has seen: put any preprocessing into a Pipeline."
-            ) from error
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        said = " ".join(str(error).split())[:300].rstrip(".")
+        raise InputError(
+            f"The model raised {type(error).__name__}: {said}. It must take the columns as they stand in "
+            "the table, and values between those it has seen: put any preprocessing into a Pipeline."
+        ) from error
 
 
 def as_matrix(answer: Any, count: int) -> Array:

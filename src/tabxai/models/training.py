@@ -7,7 +7,6 @@ import numpy as np
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, listed
-from tabxai.core.forest import Forest
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
 from tabxai.models.blocks import InBlocks
@@ -17,11 +16,9 @@ from tabxai.models.libraries import gain_by_column
 from tabxai.models.model import Model
 from tabxai.models.predictor import Predictor, probe_rows
 from tabxai.models.registry import learner
-from tabxai.models.trees.path import TreePath, tree_path
+from tabxai.models.regroup import tree_fields
 
 __all__ = ["TrainingOptions", "impurity_importance", "train"]
-
-_IMPOSSIBLE = -1000.0  # a margin whose softmax is exactly 0
 
 
 def train(
@@ -57,15 +54,13 @@ def train(
     fitted = chosen.fit(job)
     inputs = fitted.inputs or fitted.design.transform
     predictor = Predictor(inputs, fitted.estimator, classifies=bool(task.classes))
-    found = tree_path(fitted.estimator, fitted.design, predictor, probe_rows(job.X))
     notes = fitted.notes
     absent = [label for at, label in enumerate(task.classes) if at not in present]
     if absent:
         groups = tuple(tuple(np.flatnonzero(present == at).tolist()) for at in range(len(task.classes)))
         predictor = replace(predictor, groups=groups)
         notes += (f"The training rows lack the classes {listed(absent)}: their probability is always 0.",)
-        if not isinstance(found, str):
-            found = TreePath(_with_all_classes(found.forest, present.astype(int), len(groups)), found.design)
+    trees = tree_fields(predictor, fitted.design, probe_rows(job.X))
     job.progress(1.0)
     return Model(
         name=name,
@@ -75,8 +70,7 @@ def train(
         estimator=fitted.estimator,
         inputs=inputs,
         design=fitted.design,
-        trees=None if isinstance(found, str) else found,
-        why_no_trees=found if isinstance(found, str) else "",
+        **trees,
         family=chosen.family,
         groups=predictor.groups,
         sample=sample_for(chosen.family, job.X),
@@ -121,18 +115,3 @@ def _check(schema: Schema, X: Rows, y: Array, task: Task) -> None:
             f"All {len(y)} training rows are of the class {str(task.classes[int(y[0])])!r}. "
             "Training needs rows of at least two classes."
         )
-
-
-def _with_all_classes(forest: Forest, present: Array, count: int) -> Forest:
-    """A forest trained on the classes `present`, with an output for each of `count`."""
-    if forest.link == "identity":
-        value, base = np.zeros((len(forest.value), count)), np.zeros(count)
-        value[:, present], base[present] = forest.value, forest.base
-        return replace(forest, value=value, base=base)
-    base = np.full(count, _IMPOSSIBLE)
-    if forest.link == "logistic":
-        base[present[0]], present = 0.0, present[1:]
-    base[present] = forest.base
-    return replace(
-        forest, first_output=present[forest.first_output].astype(np.int32), base=base, link="softmax"
-    )

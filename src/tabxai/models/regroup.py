@@ -1,0 +1,45 @@
+"""A tree model's fast path when the task's classes are not the estimator's, one for one."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tabxai.core.arrays import Rows
+from tabxai.core.forest import Forest
+from tabxai.models.classes import Groups
+from tabxai.models.model import Design
+from tabxai.models.predictor import Predictor
+from tabxai.models.trees.path import TreePath, tree_path
+
+_IMPOSSIBLE = -1000.0  # a margin whose softmax is exactly 0
+
+
+def tree_fields(predictor: Predictor, design: Design, probe: Rows) -> dict[str, Any]:
+    """`trees` or `why_no_trees`, for a `Model`."""
+    found = tree_path(predictor.final, design, replace(predictor, groups=None), probe)
+    if isinstance(found, str):
+        return {"why_no_trees": found}
+    if predictor.groups is None:
+        return {"trees": found}
+    is_boosted = found.forest.link != "identity"
+    if is_boosted and any(len(group) > 1 for group in predictor.groups):
+        return {"why_no_trees": "Boosted trees add up for single classes, and these were pooled."}
+    regrouped = _boosted if is_boosted else _averaged
+    return {"trees": TreePath(regrouped(found.forest, predictor.groups), found.design)}
+
+
+def _averaged(forest: Forest, groups: Groups) -> Forest:
+    value = np.column_stack([forest.value[:, list(group)].sum(axis=1) for group in groups])
+    return replace(forest, value=value, base=np.array([forest.base[list(group)].sum() for group in groups]))
+
+
+def _boosted(forest: Forest, groups: Groups) -> Forest:
+    """The estimator's classes keep their order, with those that it lacks among them."""
+    present = np.flatnonzero([len(group) for group in groups])
+    base = np.full(len(groups), _IMPOSSIBLE)
+    if forest.link == "logistic":
+        base[present[0]], present = 0.0, present[1:]
+    base[present] = forest.base
+    first_output = present[forest.first_output].astype(np.int32)
+    return replace(forest, first_output=first_output, base=base, link="softmax")
