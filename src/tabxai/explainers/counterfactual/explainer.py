@@ -45,7 +45,7 @@ class Counterfactual(Explainer[Counterfactuals]):
         Features that may not change, beside those that the codebook fixes.
     only_up, only_down : sequence of str, default ()
         Features that may only rise, or only fall. They must be numbers or ordered categories.
-    sparsity : float, default 0.03
+    sparsity : float, default 0.05
         What changing a feature costs beside the distance, as a share of a feature's range. With 0 the
         nearest one that is found wins, however many features it changes.
     budget : int, default 5000
@@ -73,7 +73,7 @@ class Counterfactual(Explainer[Counterfactuals]):
         fixed: Sequence[str] = (),
         only_up: Sequence[str] = (),
         only_down: Sequence[str] = (),
-        sparsity: float = 0.03,
+        sparsity: float = 0.05,
         budget: int = 5000,
     ) -> None:
         self.fixed = fixed
@@ -87,7 +87,9 @@ class Counterfactual(Explainer[Counterfactuals]):
         check_number("sparsity", self.sparsity, low=0, high=10)
         outputs = training_outputs(self.context)
         self._unlike = UnlikeRows.of(self.context)
-        self._space = Space.of(self._with_rules(self.context.model.schema), self.context.background)
+        schema = self._with_rules(self.context.model.schema)
+        self._note = _orders_assumed(schema)
+        self._space = Space.of(schema, self.context.background)
         self._ladder = Ladder.of(self._space, self._by_promise(outputs), most=self.budget // 3)
         self._guides = Guides(self._unlike, self._space)
         self._leaf_guides = one_per_leaf(self.context.model, self.context.background)
@@ -100,7 +102,7 @@ class Counterfactual(Explainer[Counterfactuals]):
             block = slice(start, start + size)
             owners, points = self._search(batch.rows[block], batch.class_index[block])
             found.append((owners + start, points))
-        return confirmed(self, batch, *_joined(found))
+        return confirmed(self, batch, *_joined(found), note=self._note)
 
     def _search(self, rows: Rows, class_index: Array) -> tuple[Array, Rows]:
         """A few counterfactuals for each row, the best first, with the row that each is for."""
@@ -168,6 +170,14 @@ def _restricted(column: Column, option: str) -> Column:
             "order. Make it an ordered pandas Categorical, or fix it."
         )
     return replace(column, direction=direction)
+
+
+def _orders_assumed(schema: Schema) -> str:
+    return " ".join(
+        f"{column.name!r} may only go {column.direction} in the order {listed(column.categories)}."
+        for column in schema.columns
+        if column.kind == "category" and column.direction and not column.fixed
+    )
 
 
 def _joined(parts: Sequence[tuple[Array, Rows]]) -> tuple[Array, Rows]:

@@ -27,7 +27,8 @@ _RANGE_DIGITS = 3  # of a continuous column; DiCE's own guess fails on values su
 class DiceReference(Explainer[Counterfactuals]):
     """DiCE's random method, one counterfactual a row. What it returns is predicted again.
 
-    It is told the fixed features, the ranges and, as a range for each row, the directions.
+    It is told the fixed features, the ranges and, as a range for each row, the directions. It leaves
+    missing cells as they are.
     """
 
     name = "dice-reference"
@@ -45,6 +46,9 @@ class DiceReference(Explainer[Counterfactuals]):
         self._limits = Limits.of(schema, training)
         # DiCE cannot describe a column without values, so it sees only the others.
         self._shown = np.flatnonzero(np.isfinite(training).any(axis=0))
+        self._stand_ins = np.zeros(len(schema))
+        self._stand_ins[self._shown] = np.nanquantile(training[:, self._shown], 0.5, axis=0, method="lower")
+        training = np.where(np.isnan(training), self._stand_ins, training)
         self._codes = {at: np.unique(training[:, at]) for at in self._shown if schema.is_category[at]}
         decimals = {f"f{at}": self._decimals(at) for at in self._shown if at not in self._codes}
         self._data = dice.Data(
@@ -68,12 +72,12 @@ class DiceReference(Explainer[Counterfactuals]):
     def _counterfactual(self, row: Array, own: int) -> Array | None:
         dice = self._import("dice_ml")
         ranges = {f"f{at}": allowed for at in self._shown if (allowed := self._range(at, row[at]))}
-        if not ranges:
-            return None
-        # DiCE refuses a category that no training row has. It is shown another, which then stays as it is.
-        held = [at for at, codes in self._codes.items() if str(row[at]) not in map(str, codes)]
+        # DiCE refuses a missing cell, and a category that no training row has. It is shown a stand-in,
+        # and the cell stays as it is.
+        unseen = [at for at, codes in self._codes.items() if row[at] not in codes]
+        held = [*unseen, *np.flatnonzero(np.isnan(row))]
         query = row.copy()
-        query[held] = [self._codes[at][0] for at in held]
+        query[held] = self._stand_ins[held]
         flips = _Flips(self.context.model, row, own, np.setdiff1d(self._shown, held))
         varied = [name for name in ranges if int(name[1:]) not in held]
         if not varied:
@@ -92,7 +96,7 @@ class DiceReference(Explainer[Counterfactuals]):
     def _range(self, at: int, value: float) -> list[Any]:
         """What DiCE may draw for one cell; empty if the cell must stay."""
         column = self.context.model.schema.columns[at]
-        if column.fixed or (column.direction and np.isnan(value)):
+        if column.fixed or np.isnan(value):
             return []
         floor = value if column.direction == "up" else -np.inf
         ceiling = value if column.direction == "down" else np.inf
