@@ -1,20 +1,24 @@
 """Samples under a rule. Each is a function of its key, so it can be drawn again rather than stored.
 
-A rule is a range of states per column, `low <= state <= high`; a free column has `high == FREE`. A sample
+A rule's `bounds` hold the lowest and the highest state of each column: 0 and FREE for a free one. A sample
 is a bootstrapped training row whose violating cells are drawn again from the training values in range.
 Where the range holds no training value, the explained row's own value stands in.
+
+Samples come in numbered blocks. Block 0 is a single sample.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from tabxai.core.arrays import Array
-from tabxai.kernels.jit import kernel
+from tabxai.kernels.jit import Array, kernel
 
 FREE = np.iinfo(np.int32).max
 ASK_MODEL = -1
-NO_SAMPLE = -2
+COVERAGE_SAMPLES = 10_000
+
+# For kernels that allocate nothing. Without reference counts they compile and run much faster.
+lean_kernel = kernel(_nrt=False)
 
 
 class Training(NamedTuple):
@@ -23,13 +27,15 @@ class Training(NamedTuple):
     rows: Array  # float64, rows × all features
     decisions: Array  # int64 per row: the model's class
     features: Array  # int64 per column: its position among all features
+    n_edges: Array  # int64 per column; -1 for a category
+    missing: Array  # int32 per column: the state of a missing value
     states: Array  # int32, rows × columns
     sorted_values: Array  # float64, columns × rows, in the order of their states
     sorted_states: Array  # int32, columns × rows
     starts: Array  # int64, columns × (states + 1): where each state begins in that order
 
 
-@kernel()
+@lean_kernel
 def subkey(key: np.uint64, number: int) -> np.uint64:
     """Output `number` of the SplitMix64 generator that starts at `key`."""
     state = key + np.uint64(number + 1) * np.uint64(0x9E3779B97F4A7C15)
@@ -38,10 +44,19 @@ def subkey(key: np.uint64, number: int) -> np.uint64:
     return state ^ (state >> np.uint64(31))
 
 
-@kernel()
+@lean_kernel
 def below(key: np.uint64, count: int) -> np.int64:
     """A uniform whole number from 0 to `count` − 1."""
     return np.int64(((key >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
+
+
+@lean_kernel
+def count_bits(word: np.uint64) -> np.int64:
+    """Written so that the compiler uses the processor's own instruction."""
+    word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
+    word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
+    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
 
 
 @kernel()
@@ -49,105 +64,112 @@ def draw_samples(
     training: Training,
     rule_keys: Array,
     blocks: Array,
-    low: Array,
-    high: Array,
+    bounds: Array,
     own_values: Array,
     block_size: int,
     samples: Array,
     decisions: Array,
 ) -> int:
-    """Draw one block for each rule, and count the rows written to `samples`. Block 0 is a single sample.
+    """Draw one block for each rule, and count the rows written to `samples`.
 
-    A training row that meets the rule as it is gets its known class in `decisions` (rules × samples).
-    Every other sample is marked ASK_MODEL there and goes to `samples`.
+    `decisions` has a place for every sample. A training row that meets the rule as it is gets its known
+    class there. Every other sample is marked ASK_MODEL and goes to `samples`.
     """
-    rows, known, features, states, sorted_values, _, starts = training
+    rows, states, starts = training.rows, training.states, training.starts
     picked = np.empty(block_size, np.int64)
     keys = np.empty(block_size, np.uint64)
-    count = 0
+    count = start = 0
     for rule in range(len(rule_keys)):
         block_key = subkey(rule_keys[rule], blocks[rule])
         size = block_size if blocks[rule] else 1
-        for at in range(size):
-            keys[at] = subkey(block_key, at)
-            picked[at] = below(keys[at], len(rows))
-            decisions[rule, at] = known[picked[at]]
-        for column in range(len(features)):
-            least, most = low[rule, column], high[rule, column]
-            if most != FREE:
-                for at in range(size):
-                    state = states[picked[at], column]
-                    decisions[rule, at] |= -np.int64((state < least) | (state > most))  # -1 is ASK_MODEL
         changed = 0
         for at in range(size):
-            keys[changed], picked[changed] = keys[at], picked[at]
-            changed += decisions[rule, at] == ASK_MODEL
+            keys[changed] = subkey(block_key, at)
+            row = picked[changed] = below(keys[changed], len(rows))
+            breaks = False
+            for column in range(states.shape[1]):
+                state = states[row, column]
+                breaks |= (state < bounds[rule, 0, column]) | (state > bounds[rule, 1, column])
+            decisions[start + at] = ASK_MODEL if breaks else training.decisions[row]
+            changed += breaks
         for at in range(changed):
-            source, target = rows[picked[at]], samples[count + at]
-            for feature in range(len(source)):
-                target[feature] = source[feature]
-        for column in range(len(features)):
-            least, most = low[rule, column], high[rule, column]
+            row = picked[at]
+            for feature in range(rows.shape[1]):
+                samples[count + at, feature] = rows[row, feature]
+        for column in range(states.shape[1]):
+            least, most = bounds[rule, 0, column], bounds[rule, 1, column]
             if most == FREE:
                 continue
-            first, feature, own = starts[column, least], features[column], own_values[rule, column]
+            first, feature, own = starts[column, least], training.features[column], own_values[rule, column]
             donors = starts[column, most + 1] - first
             for at in range(changed):
                 state, kept = states[picked[at], column], samples[count + at, feature]
-                drawn = (
-                    sorted_values[column, first + below(subkey(keys[at], column), donors)] if donors else own
-                )
+                donor = first + below(subkey(keys[at], column), donors)
+                drawn = training.sorted_values[column, donor] if donors else own
                 samples[count + at, feature] = drawn if (state < least) | (state > most) else kept
         count += changed
+        start += size
     return count
 
 
 @kernel()
 def predicate_bits(
     training: Training,
-    rule_key: np.uint64,
-    blocks: Array,
-    low: Array,
-    high: Array,
+    block_key: np.uint64,
+    size: int,
+    bounds: Array,
     own_states: Array,
-    block_size: int,
     predicates: Array,
     bits: Array,
 ) -> None:
-    """Mark which samples of one rule's blocks meet each predicate.
+    """Mark which samples of a block meet each predicate, in `bits[word, predicate]`.
 
-    `predicates` has rows of (column, low, high), sorted by column. `bits` is predicates × blocks × words.
+    `predicates` has rows of (column, lowest state, highest state), sorted by column.
     """
-    _, _, _, states, _, sorted_states, starts = training
-    picked = np.empty(block_size, np.int64)
-    keys = np.empty(block_size, np.uint64)
-    drawn = np.empty(bits.shape[2] * 64, np.int32)
-    for position in range(len(blocks)):
-        block_key = subkey(rule_key, blocks[position])
-        size = block_size if blocks[position] else 1
-        for at in range(size):
-            keys[at] = subkey(block_key, at)
+    states, starts = training.states, training.starts
+    picked, keys, drawn = np.empty(64, np.int64), np.empty(64, np.uint64), np.empty(64, np.int32)
+    for word in range((size + 63) // 64):
+        count = min(64, size - 64 * word)
+        for at in range(count):
+            keys[at] = subkey(block_key, 64 * word + at)
             picked[at] = below(keys[at], len(states))
-        for at in range(size, len(drawn)):
+        for at in range(count, 64):
             drawn[at] = -1  # meets no predicate
         column = -1
         for predicate in range(len(predicates)):
             if predicates[predicate, 0] != column:
                 column = predicates[predicate, 0]
-                for at in range(size):
+                for at in range(count):
                     drawn[at] = states[picked[at], column]
-                least, most = low[column], high[column]
+                least, most = bounds[0, column], bounds[1, column]
                 if most != FREE:
                     first, own = starts[column, least], own_states[column]
                     donors = starts[column, most + 1] - first
-                    for at in range(size):
+                    for at in range(count):
                         state, donor = drawn[at], first + below(subkey(keys[at], column), donors)
-                        other = sorted_states[column, donor] if donors else own
+                        other = training.sorted_states[column, donor] if donors else own
                         drawn[at] = other if (state < least) | (state > most) else state
             least, most = predicates[predicate, 1], predicates[predicate, 2]
-            for word in range(bits.shape[2]):
-                part = drawn[word * 64 :]
-                packed = np.uint64(0)
-                for bit in range(64):
-                    packed |= np.uint64((part[bit] >= least) & (part[bit] <= most)) << np.uint64(bit)
-                bits[predicate, position, word] = packed
+            packed = np.uint64(0)
+            for bit in range(64):
+                packed |= np.uint64((drawn[bit] >= least) & (drawn[bit] <= most)) << np.uint64(bit)
+            bits[word, predicate] = packed
+
+
+@lean_kernel
+def count_covered(states: Array, key: np.uint64, bounds: Array, predicates: Array, counts: Array) -> int:
+    """How many bootstrapped training rows meet the rule. `counts` gets how many of those meet each predicate."""
+    for predicate in range(len(predicates)):
+        counts[predicate] = 0
+    covered = 0
+    for at in range(COVERAGE_SAMPLES):
+        row = below(subkey(key, at), len(states))
+        breaks = False
+        for column in range(states.shape[1]):
+            breaks |= (states[row, column] < bounds[0, column]) | (states[row, column] > bounds[1, column])
+        if not breaks:
+            covered += 1
+            for predicate in range(len(predicates)):
+                state = states[row, predicates[predicate, 0]]
+                counts[predicate] += (state >= predicates[predicate, 1]) & (state <= predicates[predicate, 2])
+    return covered

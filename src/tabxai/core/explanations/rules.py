@@ -20,6 +20,7 @@ class Rules(Explanation):
     ----------
     precision, coverage : per row, the search's own estimates
     met : per row, whether the search accepted the rule at its threshold
+    cut_short : per row, whether a budget stopped the search while rules could still grow; None if unknown
     """
 
     kind = "rules"
@@ -32,6 +33,7 @@ class Rules(Explanation):
     coverage: Array
     met: Array
     threshold: float
+    cut_short: Array | None = None
 
     @property
     def used(self) -> Array:
@@ -45,6 +47,8 @@ class Rules(Explanation):
 
     def to_frame(self) -> pd.DataFrame:
         figures = {"precision": self.precision, "coverage": self.coverage, "met": self.met}
+        if self.cut_short is not None:
+            figures["cut_short"] = self.cut_short
         return pd.DataFrame({"rule": self.text, "class": self.classes, **figures})
 
     def describe(self, row: int) -> list[Line]:
@@ -53,6 +57,8 @@ class Rules(Explanation):
         lines.append(f"THEN {self.labels[self.class_index[row]]}")
         if not self.met[row]:
             lines.append(f"(no rule reached a precision of {self.threshold:g})")
+        if self.cut_short is not None and self.cut_short[row]:
+            lines.append("(the search was cut short by its budget)")
         return [Line(text) for text in lines]
 
     def _features_of(self, row: int) -> Array:

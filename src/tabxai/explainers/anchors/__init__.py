@@ -1,7 +1,7 @@
 """Anchors: per row, an if-then rule under which the model keeps its answer.
 
-`space` knows the predicates and the training rows, `search` grows one row's rule, and `arena` runs the
-races of many rows together, so that the model gets large batches.
+`space` knows the columns and the training rows, `budget` how much a search may draw, and `arena` runs the
+compiled searches of many rows together, so that the model gets large batches.
 """
 
 from tabxai.explainers.anchors.explainer import Anchors

@@ -1,18 +1,29 @@
 """Runs the searches of many rows side by side, and gathers their questions into large calls of the model."""
 
-from collections.abc import Generator, Iterable
-
 import numpy as np
 
 from tabxai.core.arrays import Array
-from tabxai.explainers.anchors.search import Arms, Found, Plan, Race, Result, Search
-from tabxai.explainers.anchors.space import MOST_CELLS
-from tabxai.kernels.anchor_races import DONE, IDLE, Races, advance, remember
-from tabxai.kernels.anchor_samples import ASK_MODEL, NO_SAMPLE, draw_samples
+from tabxai.explainers.anchors.space import MOST_CELLS, Space
+from tabxai.kernels.anchor_cache import remember
+from tabxai.kernels.anchor_races import RULE, Settings
+from tabxai.kernels.anchor_samples import draw_samples
+from tabxai.kernels.anchor_search import (
+    IDLE,
+    PROGRESS,
+    REQUEST,
+    Rows,
+    Slots,
+    admit,
+    advance,
+    deliver,
+    next_races,
+)
 from tabxai.models.model import Model
 
-_MOST_SLOTS = 256
-_MOST_BOUNDS = 2**23  # slots × arms × columns
+_MOST_SLOTS = 128
+_SLOT_WORDS = 2**23  # 67 MB for all slots
+_EVIDENCE_WORDS = 1024  # 51,200 samples in blocks of 100
+_LOG_WORDS = 2**14  # 4,096 blocks of 100
 _CACHE_WORDS = 3 * 2**21  # 50 MB: 200 million samples in blocks of 100
 # A call of the model with fewer samples than this is filled up with blocks that the races may soon want.
 _SMALL_CALL = 2_000
@@ -30,133 +41,72 @@ def _words(block_size: int) -> int:
 
 
 class Arena:
-    """A fixed number of slots, each of which holds one row's current race."""
+    """A fixed number of slots, each of which holds one row's search."""
 
-    def __init__(self, plan: Plan, model: Model, cache: Array, n_rows: int) -> None:
-        self.plan, self.model, self.cache = plan, model, cache
-        n_columns, n_features = len(plan.space.training.features), len(model.schema)
-        arms = plan.beam_width * plan.space.most_predicates
-        slots = max(1, min(n_rows, _MOST_SLOTS, _MOST_BOUNDS // (arms * n_columns)))
-        block_size = plan.settings.block_size
-
-        def whole(*shape: int) -> Array:
-            return np.zeros((slots, *shape), dtype=np.int64)
-
-        self.races = Races(
-            phase=whole(),
-            n_arms=whole(),
-            n_winners=whole(),
-            round=whole(),
-            allowance=whole(),
-            verify_level=np.zeros(slots),
-            keys=whole(arms).view(np.uint64),
-            samples=whole(arms),
-            hits=whole(arms),
-            blocks=whole(arms),
-            winners=whole(plan.beam_width),
-            accepted=np.zeros((slots, plan.beam_width), dtype=bool),
-            n_logged=whole(),
-            log=whole(4 * arms, 2),
-            outcomes=whole(4 * arms, _words(block_size)).view(np.uint64),
+    def __init__(
+        self, space: Space, model: Model, settings: Settings, beam_width: int, cache: Array, n_rows: int
+    ) -> None:
+        self.training, self.model, self.settings, self.cache = space.training, model, settings, cache
+        n_columns, n_predicates = len(space.training.features), space.most_predicates
+        n_arms, entry = beam_width * n_predicates + 1, 2 + _words(settings.block_size)
+        evidence = _EVIDENCE_WORDS * beam_width, n_predicates + 1 + beam_width
+        words = evidence[0] * evidence[1] + _LOG_WORDS + n_arms * n_columns
+        count = max(1, min(n_rows, _MOST_SLOTS, _SLOT_WORDS // words))
+        self.slots = Slots(
+            progress=np.zeros(count, PROGRESS),
+            predicates=np.empty((count, n_predicates, 3), np.int32),
+            keys=np.empty((count, n_predicates), np.uint64),
+            arms=np.zeros((count, n_arms), RULE),
+            kept=np.zeros((count, n_arms), RULE),
+            winners=np.empty((count, beam_width), np.int64),
+            log=np.empty((count, _LOG_WORDS // entry, entry), np.uint64),
+            evidence=np.empty((count, *evidence), np.uint64),
         )
-        self.low, self.high = np.zeros((2, slots, arms, n_columns), dtype=np.int32)
-        self.values, self.classes = np.zeros((slots, n_columns)), whole()
-        self.requests = np.empty((slots * (arms + 1), 2), dtype=np.int64)
-        self.blocks_per_call = max(1, MOST_CELLS // (n_features * block_size))
-        self.samples = np.empty((self.blocks_per_call * block_size, n_features))
+        self.requests = np.empty(count * n_arms, REQUEST)
+        self.bounds = np.empty((count * n_arms, 2, n_columns), np.int32)
+        self.call_size = max(settings.block_size, MOST_CELLS // len(model.schema))
+        self.samples = np.empty((self.call_size + settings.block_size, len(model.schema)))
+        self.decisions = np.empty(len(self.samples), np.int64)
 
-    def run(self, searches: Iterable[tuple[Search, int]]) -> list[Found]:
-        """The rule that each search finds for its class."""
-        waiting = enumerate(searches)
-        running: dict[int, tuple[int, Generator[Race, Result, Found]]] = {}
-        found: dict[int, Found] = {}
-
-        def admit(slot: int) -> None:
-            self.races.phase[slot] = IDLE
-            if (entry := next(waiting, None)) is not None:
-                position, (search, self.classes[slot]) = entry
-                self.values[slot] = search.values
-                running[slot] = position, search.run()
-                self._start(slot, next(running[slot][1]))
-
-        for slot in range(len(self.classes)):
-            admit(slot)
-        while running:
-            self._make_room_in_log()
-            count = advance(self.races, self.plan.settings, self.cache, self.requests)
+    def run(self, rows: Rows, values: Array, classes: Array, waiting: Array) -> None:
+        """Write into `rows` the rule that each of the waiting ones finds for its class."""
+        slots, settings, phases = self.slots, self.settings, self.slots.progress["phase"]
+        wanted, ended = np.empty(slots.arms.shape[1], np.int64), np.empty(len(phases), np.int64)
+        classes = classes.astype(np.int64)
+        while len(waiting) or (phases != IDLE).any():
+            if len(waiting) and len(free := np.flatnonzero(phases == IDLE)):
+                admit(self.training, rows, slots, free, waiting)
+                waiting = waiting[len(free) :]
+            count, n_ended = advance(slots, settings, self.cache, wanted, self.requests, self.bounds, ended)
             if count:
-                self._answer(*self.requests[:count].T)
-            for slot in np.flatnonzero(self.races.phase == DONE).tolist():
-                try:
-                    self._start(slot, running[slot][1].send(self._result(slot)))
-                except StopIteration as end:
-                    found[running.pop(slot)[0]] = end.value
-                    admit(slot)
-        return [found[position] for position in range(len(found))]
+                requests = self.requests[:count]
+                outcomes = self._answer(requests, values, classes)
+                deliver(slots.arms, slots.log, requests, outcomes, settings.block_size)
+            if n_ended:
+                next_races(self.training, rows, slots, settings, ended[:n_ended])
 
-    def _arms(self, slot: int) -> Arms:
-        races, count = self.races, self.races.n_arms[slot]
-        tables = races.keys, self.low, self.high, races.samples, races.hits, races.blocks
-        return Arms(*(table[slot, :count] for table in tables))
-
-    def _start(self, slot: int, race: Race) -> None:
-        races = self.races
-        races.phase[slot], races.n_arms[slot], races.n_winners[slot] = (
-            race.phase,
-            len(race.arms.keys),
-            race.n_winners,
-        )
-        races.round[slot], races.n_logged[slot] = 1, 0
-        races.allowance[slot], races.verify_level[slot] = race.allowance, race.verify_level
-        for target, source in zip(self._arms(slot), race.arms, strict=True):
-            target[:] = source
-
-    def _result(self, slot: int) -> Result:
-        races = self.races
-        places, entries = slice(races.n_winners[slot]), slice(races.n_logged[slot])
-        return Result(
-            arms=self._arms(slot),
-            winners=races.winners[slot, places],
-            accepted=races.accepted[slot, places],
-            allowance=int(races.allowance[slot]),
-            log=races.log[slot, entries],
-            outcomes=races.outcomes[slot, entries],
-        )
-
-    def _make_room_in_log(self) -> None:
-        races = self.races
-        if races.n_logged.max() + races.keys.shape[1] > races.log.shape[1]:
-            log, outcomes = (
-                np.concatenate([old, np.zeros_like(old)], axis=1) for old in (races.log, races.outcomes)
-            )
-            self.races = races._replace(log=log, outcomes=outcomes)
-
-    def _answer(self, slots: Array, entries: Array) -> None:
-        """Find the outcomes of the blocks that the races wait for."""
-        races = self.races
-        arms, blocks = races.log[slots, entries].T
+    def _answer(self, requests: Array, values: Array, classes: Array) -> Array:
+        """The outcomes of the blocks that the races wait for."""
+        block_size = self.settings.block_size
         # Rule keys are random, so adding a block's number gives it a name of its own.
-        names = races.keys[slots, arms] + blocks.astype(np.uint64)
+        names = requests["key"] + requests["block"].astype(np.uint64)
         _, asked, same_as = np.unique(names, return_index=True, return_inverse=True)
-        numbers = blocks[asked]
-        depth = min(_MOST_AHEAD, _SMALL_CALL // (len(asked) * self.plan.settings.block_size))
+        blocks = requests["block"][asked]
+        depth = min(_MOST_AHEAD, _SMALL_CALL // (len(asked) * block_size))
         if depth > 1:
             # An arm that has needed many blocks is likely to need more.
-            steps, which = np.nonzero(np.arange(depth)[:, None] <= numbers // 2)
-            asked, numbers = asked[which], numbers[which] + steps
-        parts = [slice(at, at + self.blocks_per_call) for at in range(0, len(asked), self.blocks_per_call)]
-        outcomes = [self._outcomes(slots[asked[part]], arms[asked[part]], numbers[part]) for part in parts]
-        answers = np.concatenate(outcomes)[same_as]
-        races.outcomes[slots, entries] = answers
-        races.hits[slots, arms] += np.bitwise_count(answers).sum(axis=1, dtype=np.int64)
-
-    def _outcomes(self, slots: Array, arms: Array, blocks: Array) -> Array:
-        block_size, keys = self.plan.settings.block_size, self.races.keys[slots, arms]
-        decisions = np.full((len(blocks), 64 * _words(block_size)), NO_SAMPLE, dtype=np.int64)
-        rules = keys, blocks, self.low[slots, arms], self.high[slots, arms], self.values[slots]
-        count = draw_samples(self.plan.space.training, *rules, block_size, self.samples, decisions)
-        if count:
-            decisions[decisions == ASK_MODEL] = self.model.decide(self.samples[:count])
-        outcomes = np.packbits(decisions == self.classes[slots, None], axis=1, bitorder="little").view("<u8")
-        remember(self.cache, keys, blocks, outcomes)
-        return outcomes
+            steps, which = np.nonzero(np.arange(depth)[:, None] <= blocks // 2)
+            asked, blocks = asked[which], blocks[which] + steps
+        keys, rows = requests["key"][asked], requests["row"][asked]
+        outcomes = np.zeros((len(asked), _words(block_size)), np.uint64)
+        ends = np.cumsum(np.where(blocks, block_size, 1))
+        starts = np.searchsorted(ends, np.arange(0, ends[-1], self.call_size), side="right").tolist()
+        for part in map(slice, starts, [*starts[1:], None]):
+            named = keys[part], blocks[part]
+            rules = self.bounds[asked[part]], values[rows[part]]
+            count = draw_samples(self.training, *named, *rules, block_size, self.samples, self.decisions)
+            answers = np.asarray(self.model.decide(self.samples[:count]) if count else (), np.int64)
+            remember(
+                self.cache, *named, block_size, classes[rows[part]], self.decisions, answers, outcomes[part]
+            )
+        return outcomes[same_as]

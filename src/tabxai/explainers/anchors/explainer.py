@@ -1,26 +1,25 @@
-"""The Anchors explainer: its options, its budget and the keys of its samples."""
+"""The Anchors explainer: its options and the keys of its samples."""
+
+from typing import Literal
 
 import numpy as np
 
+from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, check_number, check_whole
 from tabxai.core.explanations.rules import Rules
 from tabxai.core.streams import row_keys
 from tabxai.explainers.anchors.arena import Arena, new_cache
-from tabxai.explainers.anchors.search import UNLIMITED, Plan, Search
-from tabxai.explainers.anchors.space import MOST_COLUMNS, Space
+from tabxai.explainers.anchors.budget import Budget
+from tabxai.explainers.anchors.space import Space
 from tabxai.explainers.base import Batch, Explainer
 from tabxai.kernels.anchor_races import Settings
+from tabxai.kernels.anchor_samples import FREE
+from tabxai.kernels.anchor_search import ROW, Rows
 
 # Rows of one pool and class share their samples. With too few pools, all rows would err the same way.
 _POOLS = 32
-_MOST_BEAM_WIDTH = 100
+_MOST_BEAM_WIDTH = 32
 _MOST_BATCH_SIZE = 10_000
-
-# Beyond these a sample costs so much that an unbounded search takes many seconds a row.
-_COSTLY_NODES = 2_000_000
-_COSTLY_FEATURES = 500
-_COSTLY_SAMPLES = 20_000
-_FIRST_RACE_FACTOR = 10
 
 
 def check_threshold(threshold: float) -> None:
@@ -51,10 +50,10 @@ class Anchors(Explainer[Rules]):
         A race ends when no other candidate can be more precise than the winners by more than this.
     batch_size : int
         How many samples a candidate draws at a time.
-    max_samples : int, optional
-        A rule stops growing once the search beyond its first predicate has drawn this many samples.
-        By default there is no limit, except for a forest of over 2 million nodes or a table of over
-        500 columns. The result's `note` states any limit.
+    max_samples : int, "auto" or None
+        The budget of one row. Its races are then kept short, and a rule that is still growing when the
+        budget is spent has `cut_short` true. "auto" sets a budget only where the model or the table is so
+        large that the full search would take long; None never does. The result's `note` states any budget.
     random_state : int, optional
         The seed. A row's rule does not depend on which rows are explained with it.
 
@@ -84,7 +83,7 @@ class Anchors(Explainer[Rules]):
         delta: float = 0.1,
         tau: float = 0.15,
         batch_size: int = 100,
-        max_samples: int | None = None,
+        max_samples: int | Literal["auto"] | None = "auto",
         random_state: int | None = None,
     ) -> None:
         self.threshold = threshold
@@ -101,40 +100,35 @@ class Anchors(Explainer[Rules]):
         self._space()
 
     def explain_batch(self, batch: Batch) -> Rules:
-        context, space, budget = self.context, self._space(), self._budget()
-        block_size = int(self.batch_size)
-        plan = Plan(
-            space=space,
-            settings=Settings(float(self.threshold), float(self.delta), float(self.tau), block_size),
-            beam_width=int(self.beam_width),
-            first_allowance=min(UNLIMITED, _FIRST_RACE_FACTOR * budget),
-            allowance=budget,
-        )
-        # No key holds the threshold, so that the searches at several thresholds share their samples.
-        parts = "anchors", context.seed, batch.stream
-        own_keys = row_keys(np.column_stack([batch.rows, batch.class_index]), *parts)
-        pools = np.column_stack([own_keys % np.uint64(_POOLS), batch.class_index])
-        pool_keys = row_keys(pools.astype(np.float64), *parts, "pool")
-        values = batch.rows[:, space.training.features]
-        states = np.ascontiguousarray(space.bins.states(values), np.int32)
-        searches = (Search(plan, *row) for row in zip(values, states, own_keys, pool_keys, strict=True))
-        cache = context.memo.get(("anchors", "outcomes", block_size), lambda: new_cache(block_size))
-        arena = Arena(plan, context.model, cache, len(values))
-        found = arena.run(zip(searches, batch.class_index, strict=True))
+        context, space, block_size = self.context, self._space(), int(self.batch_size)
+        budget = Budget.of(self.max_samples, context.model, space)
+        settings = Settings(float(self.threshold), float(self.delta), float(self.tau), block_size, *budget)
+        values = np.ascontiguousarray(batch.rows[:, space.training.features])
+        rows = self._rows(batch, values)
+        facts = rows.facts
+        # The empty rule's samples are the training rows themselves, so its precision needs no estimate.
+        decisions = space.training.decisions
+        shares = np.bincount(decisions, minlength=context.model.task.n_outputs) / len(decisions)
+        facts["precision"], facts["coverage"] = shares[batch.class_index], 1.0
+        facts["met"] = facts["precision"] >= self.threshold
+        if len(waiting := np.flatnonzero(~facts["met"])):
+            cache = context.memo.get(("anchors", "outcomes", block_size), lambda: new_cache(block_size))
+            arena = Arena(space, context.model, settings, int(self.beam_width), cache, len(waiting))
+            arena.run(rows, values, batch.class_index, waiting)
 
-        low, high, n_predicates, precision, coverage, met = map(np.array, zip(*found, strict=True))
-        lower, upper, missing = space.conditions(low, high)
+        lower, upper, missing = space.conditions(rows.bounds[:, 0], rows.bounds[:, 1])
         return Rules(
             **self.about(batch),
             lower=lower,
             upper=upper,
             missing=missing,
-            n_predicates=n_predicates,
-            precision=precision,
-            coverage=coverage,
-            met=met,
+            n_predicates=facts["n_predicates"].copy(),
+            precision=facts["precision"].copy(),
+            coverage=facts["coverage"].copy(),
+            met=facts["met"].copy(),
+            cut_short=facts["cut_short"].copy(),
             threshold=float(self.threshold),
-            note=self._note(),
+            note=" ".join(filter(None, [space.note, budget.note])),
         )
 
     @property
@@ -147,31 +141,27 @@ class Anchors(Explainer[Rules]):
         check_number("delta", self.delta, low=0, high=1, strict=True)
         check_number("tau", self.tau, low=0, high=1, strict=True)
         check_whole("batch_size", self.batch_size, low=1, high=_MOST_BATCH_SIZE)
-        if self.max_samples is not None:
+        if isinstance(self.max_samples, str):
+            if self.max_samples != "auto":
+                raise InputError(
+                    f"max_samples must be a whole number, 'auto' or None; got {self.max_samples!r}."
+                )
+        elif self.max_samples is not None:
             check_whole("max_samples", self.max_samples, low=1)
 
     def _space(self) -> Space:
         context = self.context
         return context.memo.get(("anchors", "space"), lambda: Space.of(context.model, context.background))
 
-    def _budget(self) -> int:
-        if self.max_samples is not None:
-            return min(UNLIMITED, int(self.max_samples))
-        model = self.context.model
-        n_nodes = 0 if model.trees is None else len(model.trees.forest.left)
-        return (
-            _COSTLY_SAMPLES if n_nodes > _COSTLY_NODES or len(model.schema) > _COSTLY_FEATURES else UNLIMITED
-        )
-
-    def _note(self) -> str:
-        n_features, budget = len(self.context.model.schema), self._budget()
-        notes = []
-        if n_features > MOST_COLUMNS:
-            notes.append(f"Rules use the {MOST_COLUMNS} of {n_features:,} columns that move the model most.")
-        if budget < UNLIMITED:
-            notes.append(
-                f"A rule stops growing after {budget:,} samples ({_FIRST_RACE_FACTOR * budget:,} more choose its "
-                "first predicate), and is flagged if it is then short of the threshold; "
-                "Anchors(max_samples=...) sets this limit."
-            )
-        return " ".join(notes)
+    def _rows(self, batch: Batch, values: Array) -> Rows:
+        """The rows with their keys, each with the empty rule."""
+        # No key holds the threshold, so that the searches at several thresholds share their samples.
+        parts = "anchors", self.context.seed, batch.stream
+        facts = np.zeros(len(values), ROW)
+        facts["key"] = row_keys(np.column_stack([batch.rows, batch.class_index]), *parts)
+        pools = np.column_stack([facts["key"] % np.uint64(_POOLS), batch.class_index])
+        facts["pool_key"] = row_keys(pools.astype(np.float64), *parts, "pool")
+        bounds = np.zeros((len(values), 2, values.shape[1]), np.int32)
+        bounds[:, 1] = FREE
+        states = np.ascontiguousarray(self._space().bins.states(values), np.int32)
+        return Rows(facts, states, row_keys(values.reshape(-1, 1), "value").reshape(values.shape), bounds)

@@ -1,4 +1,4 @@
-"""What rules can be made of: the columns, their states, and the predicates that a row meets."""
+"""What rules can be made of: the columns and their states."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from tabxai.kernels.anchor_samples import FREE, Training
 from tabxai.models.model import Model
 
 MOST_COLUMNS = 100
-MOST_CELLS = 2**22  # in one call of the model
+MOST_CELLS = 2**21  # in one call of the model
 _SCREENING_SAMPLES = 10_000
 
 
@@ -38,6 +38,8 @@ class Space:
             rows=rows,
             decisions=decisions.astype(np.int64),
             features=features.astype(np.int64),
+            n_edges=np.where(bins.is_category, -1, np.isfinite(bins.table).sum(axis=1)).astype(np.int64),
+            missing=bins.missing,
             states=np.ascontiguousarray(states, np.int32),
             sorted_values=np.ascontiguousarray(np.take_along_axis(values.T, order, axis=1)),
             sorted_states=np.ascontiguousarray(sorted_states, np.int32),
@@ -48,22 +50,14 @@ class Space:
     @property
     def most_predicates(self) -> int:
         """No row has more."""
-        return int(np.maximum(1, np.isfinite(self.bins.table).sum(axis=1)).sum())
+        return int(np.maximum(1, self.training.n_edges).sum())
 
-    def predicates(self, states: Array) -> Array:
-        """Rows of (column, lowest state, highest state), for a row in these states.
-
-        A number has one predicate per edge, on the row's side of it. A category or a missing cell has one.
-        """
-        is_equality = self.bins.is_category | (states == self.bins.missing)
-        exists = np.isfinite(self.bins.table) & ~is_equality[:, None]
-        exists[:, 0] |= is_equality
-        columns, edges = np.nonzero(exists)
-        own = states[columns]
-        low = np.where(own > edges, edges + 1, 0)
-        high = np.where(own > edges, self.bins.missing[columns] - 1, edges)
-        ranges = np.where(is_equality[columns], own, [low, high])
-        return np.ascontiguousarray(np.vstack([columns, ranges]).T, np.int32)
+    @property
+    def note(self) -> str:
+        n_features = self.training.rows.shape[1]
+        if n_features <= MOST_COLUMNS:
+            return ""
+        return f"Rules use the {MOST_COLUMNS} of {n_features:,} columns that move the model most."
 
     def conditions(self, low: Array, high: Array) -> tuple[Array, Array, Array]:
         """Rules' ranges of states (rules × columns) as the `lower`, `upper` and `missing` of `Rules`."""

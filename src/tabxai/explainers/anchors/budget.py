@@ -1,0 +1,58 @@
+"""How many samples one row's search may draw. It follows from sizes alone, never from a clock."""
+
+from typing import NamedTuple
+
+from tabxai.explainers.anchors.space import Space
+from tabxai.models.model import Model
+
+_UNLIMITED = 2**62
+# A predicate takes one race and one verification, each with this share of the budget: ten predicates in all.
+_STEPS = 20
+_MOST_FRESH_SAMPLES = 2_000
+
+# The cost of one sample, in rough nanoseconds.
+_COST_OF_ANY = 400
+_COST_PER_COLUMN = 8
+_NODES_PER_COST = 200
+# More training rows mean more rows to explain, up to the sample that a run takes.
+_MOST_ROWS = 1_000
+_AFFORDABLE_FULL_SEARCH = 5e9  # cost × rows × predicates²
+_AFFORDABLE_SAMPLES = 1e11  # cost × rows × samples
+_FEWEST_SAMPLES = 10_000
+
+
+class Budget(NamedTuple):
+    """The last three of the kernels' `Settings`."""
+
+    max_samples: int
+    race_samples: int
+    fresh_samples: int
+
+    @classmethod
+    def of(cls, asked: int | str | None, model: Model, space: Space) -> "Budget":
+        samples = _affordable(model, space) if isinstance(asked, str) else asked
+        if samples is None:
+            return cls(_UNLIMITED, _UNLIMITED, 0)
+        samples = min(int(samples), _UNLIMITED - 1)
+        step = max(1, samples // _STEPS)
+        return cls(samples, step, min(step, _MOST_FRESH_SAMPLES))
+
+    @property
+    def note(self) -> str:
+        if self.max_samples == _UNLIMITED:
+            return ""
+        return (
+            f"Search budget: about {self.max_samples:,} samples a row, in short races, so a full search may find "
+            "rules that cover more. A rule still growing at that point is marked as cut short. "
+            "Anchors(max_samples=None) lifts the budget."
+        )
+
+
+def _affordable(model: Model, space: Space) -> int | None:
+    columns = len(model.schema) if model.design is None else len(model.design.sources)
+    nodes = 0 if model.trees is None else len(model.trees.forest.left)
+    cost = _COST_OF_ANY + _COST_PER_COLUMN * columns + nodes // _NODES_PER_COST
+    cost *= min(len(space.training.rows), _MOST_ROWS)
+    if cost * space.most_predicates**2 <= _AFFORDABLE_FULL_SEARCH:
+        return None
+    return max(_FEWEST_SAMPLES, int(round(_AFFORDABLE_SAMPLES / cost, -4)))
