@@ -4,8 +4,7 @@ import os
 from typing import Any
 
 import numpy as np
-
-from tabxai.data.reading.table import Table
+import pandas as pd
 
 BUILT_IN = ("breast-cancer", "synthetic")
 
@@ -19,18 +18,19 @@ def is_built_in(source: Any) -> bool:
     return isinstance(source, str) and (source in BUILT_IN or is_synthetic(source))
 
 
-def built_in_table(source: str) -> Table:
+def built_in_table(source: str) -> tuple[pd.DataFrame, str, Any]:
+    """The table, its target, and the function that gives its true attributions, if they are known."""
     if is_synthetic(source):
         from tabxai.data.synthetic import synthetic_table
 
         frame, truth = synthetic_table(source)
-        return Table(frame, target="outcome", truth=truth)
+        return frame, "outcome", truth
 
     from sklearn.datasets import load_breast_cancer
 
     bunch = load_breast_cancer(as_frame=True)
     diagnosis = np.asarray(bunch.target_names)[bunch.target.to_numpy()]
-    return Table(bunch.data.rename(columns=str).assign(diagnosis=diagnosis), target="diagnosis")
+    return bunch.data.rename(columns=str).assign(diagnosis=diagnosis), "diagnosis", None
 
 
 def _is_file_name(source: str) -> bool:

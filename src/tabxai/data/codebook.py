@@ -1,7 +1,7 @@
 """The codebook: an editable table that overrules the guesses about each column."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,7 @@ import pandas as pd
 
 from tabxai.core.errors import InputError, unknown
 from tabxai.core.files import from_text
-from tabxai.core.schema import Column
-from tabxai.data.dataset import Dataset
+from tabxai.core.schema import Column, Schema
 from tabxai.data.reading import read_source
 from tabxai.data.reading.table import ReadOptions, Wanted, fold
 from tabxai.data.reading.words import NO, YES
@@ -28,6 +27,8 @@ _CHOICES = {
     "expected": ("up", "down", "relevant"),
 }
 _SYNONYMS = {"numeric": "number", "categorical": "category", "binary": "yes/no", "id": "identifier"}
+_SYNONYMS |= dict.fromkeys(("rise", "only rise", "increase"), "up")
+_SYNONYMS |= dict.fromkeys(("fall", "only fall", "decrease"), "down")
 
 
 @dataclass(frozen=True)
@@ -101,26 +102,33 @@ def type_of(column: Column) -> str:
     if column.kind == "number":
         return "number"
     words = {fold(category) for category in column.categories}
-    is_yes_no = len(words) == 2 and (words == {"0", "1"} or (words & YES and words & NO))
+    is_yes_no = len(words) == 2 and (words == {"0", "1"} or bool(words & YES and words & NO))
     return "yes/no" if is_yes_no else "category"
 
 
-def codebook_of(dataset: Dataset, labels: Mapping[str, str], entries: Mapping[str, Entry]) -> pd.DataFrame:
+def codebook_of(
+    names: Iterable[str],
+    schema: Schema,
+    left_out: Mapping[str, str],
+    labels: Mapping[str, str],
+    entries: Mapping[str, Entry],
+) -> pd.DataFrame:
     """A codebook that changes nothing until it is edited.
 
     Ranges and steps stay empty: filled in from the whole table, they would carry test rows into training.
     """
-    assert dataset.table is not None
-    features = {column.name: column for column in dataset.schema.columns}
+    features = {column.name: column for column in schema.columns}
     rows = []
-    for name in map(str, dataset.table.columns):
-        reason = dataset.left_out.get(name, "")
+    for name in names:
+        reason = left_out.get(name, "")
         if name in features:
             kind = type_of(features[name])
         else:
             kind = (
                 "ignore" if reason in ("dropped", "not chosen") else reason if reason in UNUSED_TYPES else ""
             )
+        if not kind and name in entries:
+            kind = entries[name].type
         details = dict(entries[name].details) if name in entries else {}
         if "fixed" in details:
             details["fixed"] = "yes" if details["fixed"] else "no"

@@ -1,6 +1,5 @@
 """From typed columns to a schema and a matrix."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,7 +13,7 @@ from tabxai.core.schema import Column, Schema
 from tabxai.data.codebook import FEATURE_TYPES, Entry
 from tabxai.data.kinds import unfit_number, unfit_text
 from tabxai.data.levels import MAX_LEVELS, levels_of, pool
-from tabxai.data.reading.table import Table, counted, fold, shortened
+from tabxai.data.reading.table import Changes, Table, counted, fold
 from tabxai.data.target import named_positive
 
 # Tree libraries compute in float32, where anything larger is infinite.
@@ -39,19 +38,6 @@ class Features:
     notes: list[str]
 
 
-class _Changes:
-    """What happened to which column, so that each kind of change is said once."""
-
-    def __init__(self) -> None:
-        self._columns: dict[str, list[str]] = defaultdict(list)
-
-    def add(self, kind: str, name: str, detail: str = "") -> None:
-        self._columns[kind].append(f"{name!r} ({detail})" if detail else repr(name))
-
-    def notes(self) -> list[str]:
-        return [_CHANGES[kind].format(shortened(names)) for kind, names in self._columns.items()]
-
-
 def make_features(
     frame: pd.DataFrame,
     is_training: Array,
@@ -65,7 +51,7 @@ def make_features(
     X = np.empty(frame.shape)
     columns: list[Column] = []
     left_out: dict[str, str] = {}
-    changes = _Changes()
+    changes = Changes()
     for key, values in frame.items():
         name = str(key)
         entry = entries.get(name, Entry())
@@ -77,7 +63,7 @@ def make_features(
         if name in source.open_dates and entry.type != "category":
             raise InputError(source.open_dates[name])
         if is_date and entry.type != "category":
-            changes.add("dates", name)
+            changes.add(_CHANGES["dates"], name)
             values = pd.Series(days_of(values))
 
         if values.dtype.kind in "fiu":
@@ -109,14 +95,29 @@ def make_features(
 
 
 def verbatim_features(
-    training: pd.DataFrame, test: pd.DataFrame | None, entries: Mapping[str, Entry]
+    training: pd.DataFrame,
+    test: pd.DataFrame | None,
+    entries: Mapping[str, Entry],
+    categories: Collection[str],
 ) -> Features:
     """The columns just as a model that was fitted on them expects them."""
-    schema = Schema.of(training)
+    coded = {*categories, *(name for name, entry in entries.items() if entry.type in ("category", "yes/no"))}
+    schema = Schema(
+        tuple(
+            replace(
+                column,
+                kind="category",
+                categories=tuple(sorted(training[column.key].dropna().unique().tolist())),
+            )
+            if column.name in coded and column.kind == "number"
+            else column
+            for column in Schema.of(training).columns
+        )
+    )
     if test is not None:
         schema = schema.widened(test)
     X = np.concatenate([schema.encode(part) for part in (training, test) if part is not None])
-    changes = _Changes()
+    changes = Changes()
     columns = []
     for at, column in enumerate(schema.columns):
         X[:, at] = _finite(X[:, at], column.name, changes)
@@ -129,11 +130,11 @@ def days_of(dates: pd.Series) -> Array:
     return (naive.to_numpy().astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
 
 
-def _finite(numbers: Array, name: str, changes: _Changes) -> Array:
+def _finite(numbers: Array, name: str, changes: Changes) -> Array:
     is_huge = np.abs(numbers) > LARGEST
     if not is_huge.any():
         return numbers
-    changes.add("huge", name, counted(int(is_huge.sum()), "cell"))
+    changes.add(_CHANGES["huge"], name, counted(int(is_huge.sum()), "cell"))
     return np.where(is_huge, np.nan, numbers)
 
 
@@ -142,7 +143,7 @@ def _is_zero_or_one(numbers: Array) -> bool:
 
 
 def _from_levels(
-    name: str, values: pd.Series, is_training: Array, declared: str, text_as: str, changes: _Changes
+    name: str, values: pd.Series, is_training: Array, declared: str, text_as: str, changes: Changes
 ) -> tuple[Column, Array]:
     as_number = text_as == "number" or declared == "number"
     codes, labels = levels_of(values, sort=text_as == "number")
@@ -152,17 +153,21 @@ def _from_levels(
         )
     if as_number and not any(isinstance(label, str) for label in labels):
         return Column(name), np.array([*labels, np.nan], dtype=np.float64)[codes]
+    if declared == "number" and len(labels) > 2:
+        raise InputError(
+            f"The codebook calls {name!r} a number, but it holds {listed(labels, 5)}. Call it a category."
+        )
     codes, labels, n_pooled, n_unseen = pool(codes, labels, is_training, None if as_number else MAX_LEVELS)
     if n_pooled:
-        changes.add("pooled", name, f"{n_pooled:,} pooled")
+        changes.add(_CHANGES["pooled"], name, f"{n_pooled:,} pooled")
     if n_unseen:
-        changes.add("unseen other" if n_pooled else "unseen", name, counted(n_unseen, "cell"))
+        changes.add(_CHANGES["unseen other" if n_pooled else "unseen"], name, counted(n_unseen, "cell"))
     encoded = np.where(codes < 0, np.nan, codes)
     if not labels:
         return Column(name), encoded
     if not as_number:
         return Column(name, "category", tuple(labels)), encoded
-    changes.add("numbered", name)
+    changes.add(_CHANGES["numbered"], name)
     return Column(name), 1 - encoded if len(labels) == 2 and _counts_as_one(labels) == labels[0] else encoded
 
 
@@ -171,7 +176,7 @@ def _counts_as_one(labels: list[Any]) -> Any:
     return male[0] if male and {"female", "f"} & set(map(fold, labels)) else named_positive(labels)
 
 
-def _described(column: Column, entry: Entry, encoded: Array, changes: _Changes) -> Column:
+def _described(column: Column, entry: Entry, encoded: Array, changes: Changes) -> Column:
     if not entry.details:
         return column
     column = replace(column, **entry.details)
@@ -185,5 +190,5 @@ def _described(column: Column, entry: Entry, encoded: Array, changes: _Changes) 
     low = -np.inf if column.low is None else column.low
     high = np.inf if column.high is None else column.high
     if outside := int(((encoded < low) | (encoded > high)).sum()):
-        changes.add("outside", column.name, counted(outside, "cell"))
+        changes.add(_CHANGES["outside"], column.name, counted(outside, "cell"))
     return column

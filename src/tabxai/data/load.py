@@ -12,7 +12,7 @@ import pandas as pd
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, check_choice, listed
 from tabxai.core.schema import Schema
-from tabxai.data.builtin import built_in_table, is_built_in
+from tabxai.data.builtin import is_built_in
 from tabxai.data.codebook import Entry, read_codebook
 from tabxai.data.dataset import Dataset
 from tabxai.data.features import LARGEST, days_of, make_features, verbatim_features
@@ -20,8 +20,10 @@ from tabxai.data.joining import joined, matched
 from tabxai.data.levels import subgroups_of
 from tabxai.data.reading import read_source
 from tabxai.data.reading.table import ReadOptions, Table, Wanted, as_tuple, counted, fold
-from tabxai.data.roles import Roles, assign_roles, left_out_notes
+from tabxai.data.roles import Roles, assign_roles, left_out_notes, likely_targets
 from tabxai.data.target import make_target
+
+_TASKS = {"number": "regression", "category": "classification"}
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class DataOptions:
     task: str | None = None  # "classification" or "regression", to overrule the guess
     text_as: str = "category"  # or "number", as in the published experiments
     verbatim: bool = False  # for a fitted model: the features exactly as they stand
+    categories: tuple[str, ...] = ()  # with `verbatim`: columns of numbers that the model takes as codes
     reading: Mapping[str, Any] = field(default_factory=dict)  # the keywords of `read_table`
 
     def __post_init__(self) -> None:
@@ -53,7 +56,7 @@ def load_dataset(source: Any, options: DataOptions, *, test: Any = None, name: s
     """The data set in `source` (a path, DataFrame, built-in name or openml:ID), and in `test` if given."""
     entries = {} if options.codebook is None else read_codebook(options.codebook)
     table = open_table(source, options, entries)
-    other = None if test is None else _open_test(test, options, entries, table)
+    other = None if test is None else open_test(test, options, entries, table)
     return make_dataset(table, options, entries, name=name or name_of(source), test=other)
 
 
@@ -69,24 +72,22 @@ def open_table(
     source: Any, options: DataOptions, entries: Mapping[str, Entry], like: Mapping[str, Wanted] | None = None
 ) -> Table:
     """Read the source, with the types that the options call for."""
-    if is_built_in(source):
-        return built_in_table(source)
     wanted = dict(like or {})
     if not options.verbatim:
-        declared: dict[str, Wanted] = {"number": "number", "category": "exact", "yes/no": "exact"}
+        declared: dict[str, Wanted] = {"number": "number", "category": "exact"}
         wanted |= {
             fold(name): declared[entry.type] for name, entry in entries.items() if entry.type in declared
         }
-    if options.group is not None:
+    if options.group is not None and wanted.get(fold(options.group)) != "text":
         wanted[fold(options.group)] = "exact"
     needed = () if options.target is None else (str(options.target),)
     if needed and options.task == "classification":
-        wanted[fold(options.target)] = "exact"
+        wanted.setdefault(fold(options.target), "exact")
     reading = ReadOptions.of(options.reading)
     return read_source(source, replace(reading, wanted=wanted, needed=needed, verbatim=options.verbatim))
 
 
-def _open_test(source: Any, options: DataOptions, entries: Mapping[str, Entry], training: Table) -> Table:
+def open_test(source: Any, options: DataOptions, entries: Mapping[str, Entry], training: Table) -> Table:
     """A small test table could be typed otherwise by chance, so it takes the training table's types."""
     like: dict[str, Wanted] = {}
     for name, dtype in training.frame.dtypes.items():
@@ -105,6 +106,11 @@ def make_dataset(
     """The data set in tables that are already read."""
     notes = list(table.notes)
     roles = assign_roles(table, options, entries, name, notes)
+    if roles.target is None:
+        raise InputError(
+            f"Name the column to predict with --target, perhaps {listed(likely_targets(table.frame))}. "
+            f"The columns are {listed(table.frame.columns)}."
+        )
     parts = [table.frame]
     if test is not None:
         notes += [f"Test table: {note}" for note in test.notes]
@@ -125,15 +131,16 @@ def make_dataset(
             is_test[is_kept],
             row_numbers[is_kept],
         )
+    declared = None if options.positive else _TASKS.get(roles.entries.get(str(roles.target), Entry()).type)
     target = make_target(
-        frame[roles.target], ~is_test, positive=options.positive, task=options.task, notes=notes
+        frame[roles.target], ~is_test, positive=options.positive, task=options.task or declared, notes=notes
     )
 
     if options.verbatim:
         if test is not None:
             _check_present(parts[1], roles.candidates)
         tested = None if test is None else parts[1][roles.candidates]
-        features = verbatim_features(parts[0][roles.candidates], tested, roles.entries)
+        features = verbatim_features(parts[0][roles.candidates], tested, roles.entries, options.categories)
     else:
         features = make_features(
             frame[roles.candidates],

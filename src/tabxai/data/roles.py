@@ -46,15 +46,12 @@ class Roles:
 def assign_roles(
     table: Table, options: "DataOptions", entries: Mapping[str, Entry], name: str, notes: list[str]
 ) -> Roles:
+    """The target is None if neither the user nor the source names one."""
     keys = list(table.frame.columns)
     finder = Finder(keys, "the table" if name == "table" else name)
-    if options.target is None and table.target is None:
-        raise InputError(
-            f"Name the column to predict with --target, perhaps {listed(likely_targets(table.frame))}. "
-            f"The columns are {listed(keys)}."
-        )
-    target = finder.one("target", table.target if options.target is None else options.target)
-    if options.target is None and table.how:
+    asked = table.target if options.target is None else options.target
+    target = None if asked is None else finder.one("target", asked)
+    if options.target is None and target is not None and table.how:
         notes.append(f"Took {str(target)!r} for the target, as the source has it; --target chooses another.")
     group = None if options.group is None else finder.one("group column", options.group)
     time = None if options.time is None else finder.one("time column", options.time)
@@ -66,7 +63,7 @@ def assign_roles(
         ("--features", features),
         ("--drop", dropped),
     ):
-        if target in chosen:
+        if target is not None and target in chosen:
             raise InputError(f"{str(target)!r} is the target, so it cannot be in {flag} too.")
     if both := [key for key in features if key in dropped]:
         raise InputError(f"Both --features and --drop name {listed(both)}. Keep one of the two.")

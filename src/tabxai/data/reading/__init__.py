@@ -1,21 +1,131 @@
 """The one door through which tables come in."""
 
+import os
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
 import pandas as pd
 
+from tabxai.core.errors import InputError, TabxaiWarning
+from tabxai.data.builtin import built_in_table, is_built_in
+from tabxai.data.reading.arff import is_arff, read_arff
+from tabxai.data.reading.decoding import decode
+from tabxai.data.reading.delimited import read_delimited, separator_name
+from tabxai.data.reading.files import ZIP, read_bytes
+from tabxai.data.reading.frames import table_of_body, tidied
+from tabxai.data.reading.labelled import labelled_format, read_labelled
+from tabxai.data.reading.layout import find_body
+from tabxai.data.reading.openml import PREFIX, read_openml
 from tabxai.data.reading.table import ReadOptions, Table
 
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
-def read_source(source, options):
+
+def read_table(
+    source: str | os.PathLike[str] | pd.DataFrame,
+    *,
+    sheet: str | int | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header: int | str | None = None,
+    missing: Iterable[str | float] | str | float = (),
+    date_order: str | None = None,
+) -> pd.DataFrame:
+    """Read a table as people save it. Each option is found out unless it is given.
+
+    Whatever is skipped, assumed or changed is said in a `TabxaiWarning`.
+
+    Parameters
+    ----------
+    source : path, str or DataFrame
+        CSV or other delimited text, Excel, OpenDocument, ARFF, Parquet, SPSS, Stata or SAS, perhaps
+        compressed; ``"openml:ID"``; the name of a built-in table; or a DataFrame, which is not changed.
+    sheet : str or int, optional
+        The sheet of a workbook, by name or by number from 1.
+    separator : str, optional
+        One character, or ``"tab"`` or ``"space"``.
+    decimal : {".", ","}, optional
+        The decimal mark in numbers such as 1,234.
+    encoding : str, optional
+        Such as ``"utf-8"`` or ``"cp1250"``.
+    header : int or "none", optional
+        The line that holds the column names, from 1.
+    missing : list of str or numbers, optional
+        More codes for a missing value, such as -99.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        The order in dates such as 01/02/03.
+
+    Returns
+    -------
+    DataFrame
+        With columns of numbers, dates, booleans, text and, where the file declares them, categories.
+
+    Raises
+    ------
+    InputError
+        If the file is unreadable, ambiguous or beyond the limits.
+
+    Examples
+    --------
+    >>> import tabxai
+    >>> tabxai.read_table("breast-cancer").shape
+    (569, 31)
+    """
+    given = {"sheet": sheet, "separator": separator, "decimal": decimal, "encoding": encoding}
+    options = ReadOptions.of(given | {"header": header, "missing": missing, "date_order": date_order})
+    table = read_source(source, options)
+    for note in [*table.notes, *(f"{why} They stay text until then." for why in table.open_dates.values())]:
+        warnings.warn(note, TabxaiWarning, stacklevel=2)
+    return table.frame
+
+
+def read_source(source: Any, options: ReadOptions) -> Table:
     if isinstance(source, pd.DataFrame):
-        return Table(source.reset_index(drop=True))
-    if str(source).endswith("arff"):
-        from tabxai.data.reading.arff import read_arff
+        return tidied(Table(source), "The table", options)
+    if is_built_in(source):
+        frame, target, truth = built_in_table(source)
+        return Table(frame, target=target, truth=truth)
+    if isinstance(source, str) and source.startswith(PREFIX):
+        return tidied(read_openml(source), source, options)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"The data must be a file's path or a pandas DataFrame; got {type(source).__name__}."
+        )
+    if "://" in str(source):
+        raise InputError(f"{source} is an address. Download the file and name that.")
+    path = Path(os.path.expanduser(source))
+    content, packing = read_bytes(path)
+    table = _read_content(content, path, options)
+    return replace(table, how=packing + table.how)
 
-        return read_arff(open(source).read(), str(source))
-    return Table(
-        pd.read_excel(source, engine="calamine") if str(source).endswith("xlsx") else pd.read_csv(source)
-    )
 
+def _read_content(content: bytes, path: Path, options: ReadOptions) -> Table:
+    """The content decides the format: exports often have the wrong extension."""
+    name = path.name
+    notes: list[str] = []
+    if content.startswith((ZIP, _OLD_EXCEL)):
+        from tabxai.data.reading.workbook import read_workbook
 
-def read_table(source):
-    return read_source(source, ReadOptions()).frame
+        body, sheet = read_workbook(content, name, options, notes)
+        table, how = table_of_body(body, options), [f"sheet {sheet!r} of a workbook"]
+    elif content.startswith(b"PAR1") and b"\x15" in content[4:8]:
+        from tabxai.data.reading.parquet import read_parquet
+
+        return tidied(read_parquet(content, name), name, options)
+    elif kind := labelled_format(content):
+        return tidied(read_labelled(content, kind, path, options), name, options)
+    else:
+        text, encoding = decode(content, name, options.encoding, notes)
+        if is_arff(text):
+            table, how = tidied(read_arff(text, name), name, options), []
+        else:
+            grid, separator = read_delimited(text, name, options, notes)
+            table = table_of_body(
+                find_body(grid, name, options), options, is_comma_separated=separator == ","
+            )
+            how = [f"{encoding} text", f"separated by {separator_name(separator)}"]
+    return replace(table, notes=notes + table.notes, how=how + table.how)

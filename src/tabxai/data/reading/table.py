@@ -1,6 +1,8 @@
 """What the readers take and give."""
 
 import codecs
+import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -9,10 +11,10 @@ import pandas as pd
 
 from tabxai.core.errors import InputError, check_choice, unknown
 
-MAX_BYTES = 2**30  # of a file, once unpacked
+MAX_BYTES = 500_000_000  # of a file, once unpacked
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 200_000
-MAX_CELLS = 100_000_000
+MAX_CELLS = 50_000_000
 
 # "number" and "text" overrule the guess; "exact" gives numbers only if no cell would be lost by it;
 # "raw" is text in which no spelling is merged and no word means missing.
@@ -50,7 +52,7 @@ class ReadOptions:
     wanted: Mapping[str, Wanted] = field(default_factory=dict)  # by folded column name
     needed: tuple[str, ...] = ()  # columns that the right sheet has
     verbatim: bool = False  # names and text as pandas' own readers give them
-    whole: bool = False  # no row is a footer, however empty it is
+    whole: bool = False  # the header holds the needed names, and every row below it counts
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "ReadOptions":
@@ -74,6 +76,20 @@ class ReadOptions:
         )
 
 
+class Changes:
+    """What happened to which column, so that each kind of change is said once."""
+
+    def __init__(self) -> None:
+        self._columns: dict[str, list[str]] = defaultdict(list)
+
+    def add(self, sentence: str, name: str, detail: str = "") -> None:
+        """`sentence` has {} where the columns go."""
+        self._columns[sentence].append(f"{name!r} ({detail})" if detail else repr(name))
+
+    def notes(self) -> list[str]:
+        return [sentence.format(shortened(names)) for sentence, names in self._columns.items()]
+
+
 def as_tuple(given: Any) -> tuple[Any, ...]:
     """None, one value or several."""
     if given is None:
@@ -83,7 +99,7 @@ def as_tuple(given: Any) -> tuple[Any, ...]:
 
 def fold(text: Any) -> str:
     """Text without its differences in case and spacing."""
-    return " ".join(str(text).split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", str(text)).split()).casefold()
 
 
 def counted(count: int, noun: str) -> str:
@@ -104,6 +120,20 @@ def check_size(name: str, rows: int, columns: int) -> None:
     ):
         if count > most:
             raise InputError(f"{name} has more than {most:,} {what}, which is the limit. Use a part of it.")
+
+
+def check_bytes(name: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"{name} holds more than {MAX_BYTES // 10**6:,} MB of data, which is the limit. Use a part of it."
+        )
+
+
+def damaged(name: str, kind: str, error: BaseException) -> InputError:
+    reason = " ".join(str(error).split())[:120]
+    return InputError(
+        f"Cannot read {name} as {kind} ({reason}). Save it again, without a password, or as CSV."
+    )
 
 
 def _separator(given: Any) -> str | None:

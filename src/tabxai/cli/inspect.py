@@ -1,0 +1,124 @@
+"""tabxai inspect: how a file was understood."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tabxai.cli import options
+from tabxai.cli.terminal import say, show_table
+from tabxai.core.errors import InputError
+
+if TYPE_CHECKING:
+    from tabxai.data.dataset import Dataset
+    from tabxai.data.inspection import Finding, Inspection
+
+_MOST_SHOWN = 80
+_WIDEST_VALUES = 34
+
+WriteCodebook = Annotated[
+    Path | None,
+    typer.Option("--write-codebook", metavar="FILE", help="Write a CSV to edit and then give to --codebook."),
+]
+
+
+def command(
+    data: options.Source,
+    target: options.Target = None,
+    positive: options.Positive = None,
+    features: options.Features = None,
+    drop: options.Drop = None,
+    group: options.Group = None,
+    time: options.Time = None,
+    test: options.Test = None,
+    codebook: options.Codebook = None,
+    task: options.Task = None,
+    write_codebook: WriteCodebook = None,
+    sheet: options.Sheet = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
+    missing: options.Missing = None,
+    date_order: options.DateOrder = None,
+) -> None:
+    """Show how a file is understood, column by column. Trains no model."""
+    given = options.data_options(locals())
+    if write_codebook is not None and write_codebook.exists():
+        raise InputError(
+            f"{write_codebook} exists, and may hold your edits. Delete it or choose another name."
+        )
+    if write_codebook is not None and write_codebook.suffix.lower() != ".csv":
+        raise InputError(f"The codebook is a CSV file; end its name in .csv, not {write_codebook.name!r}.")
+
+    from tabxai.core.files import write_csv
+    from tabxai.data.inspection import inspect_table
+    from tabxai.data.load import DataOptions
+
+    inspection = inspect_table(data, DataOptions(**given), test=test)
+    _show(data, inspection)
+    if write_codebook is not None:
+        write_csv(inspection.codebook, write_codebook)
+        say()
+        say(f"Wrote {write_codebook}. Edit it in a spreadsheet, then give it to --codebook.")
+
+
+def _show(source: str, inspection: "Inspection") -> None:
+    from tabxai.data.reading.table import counted
+    from tabxai.data.screening import measure_of
+
+    table, dataset, findings = inspection.table, inspection.dataset, inspection.findings
+    n_features = sum(finding.is_feature for finding in findings)
+    size = f"{counted(len(table.frame), 'row')}, {counted(len(findings), 'column')}"
+    say(f"{source}: {size}, {counted(n_features, 'feature')}", style="bold")
+    if table.how:
+        say(f"Read as {', '.join(table.how)}.")
+    if dataset is not None:
+        say(_target_line(dataset))
+
+    title = "Columns"
+    if len(findings) > _MOST_SHOWN:
+        which = "first" if dataset is None else "most predictive"
+        title = f"The {_MOST_SHOWN} {which} columns (--write-codebook lists all)"
+        findings = sorted(findings, key=lambda found: math.inf if math.isnan(found.alone) else -found.alone)
+    heading = [
+        "column",
+        "type",
+        "values",
+        "missing",
+        *([f"{measure_of(dataset.task)} alone"] if dataset else []),
+    ]
+    show_table(title, heading, (_row(finding)[: len(heading)] for finding in findings[:_MOST_SHOWN]), left=3)
+    for title, lines in (
+        ("What was assumed or changed", inspection.notes),
+        ("Worth a look", inspection.advice),
+    ):
+        if lines:
+            say()
+            say(title, style="bold")
+        for line in lines:
+            say(f"- {line}")
+
+
+def _target_line(dataset: "Dataset") -> str:
+    from tabxai.data.reading.table import shortened
+
+    y, task = dataset.y, dataset.task
+    if not task.classes:
+        return f"Target {dataset.target!r}: regression, from {y.min():.6g} to {y.max():.6g}."
+    counts = [f"{str(label)!r} ({(y == at).sum():,})" for at, label in enumerate(task.classes)]
+    if task.kind == "binary":
+        return f"Target {dataset.target!r}: positive {counts[1]} against {counts[0]}."
+    return f"Target {dataset.target!r}: {len(counts)} classes, {shortened(counts, 12)}."
+
+
+def _row(finding: "Finding") -> list[str]:
+    kind = finding.kind if finding.is_feature or finding.kind == "target" else f"left out: {finding.kind}"
+    values = finding.values
+    if len(values) > _WIDEST_VALUES:
+        values = values[: _WIDEST_VALUES - 3] + "..."
+    missing = f"{finding.missing:.0%}"
+    if missing in ("0%", "100%") and 0 < finding.missing < 1:
+        missing = "<1%" if missing == "0%" else ">99%"
+    return [finding.name, kind, values, missing, "" if math.isnan(finding.alone) else f"{finding.alone:.2f}"]

@@ -1,0 +1,123 @@
+"""How a table was understood, column by column."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.errors import listed
+from tabxai.core.schema import Column, Schema
+from tabxai.data.codebook import codebook_of, read_codebook, type_of
+from tabxai.data.dataset import Dataset
+from tabxai.data.features import make_features
+from tabxai.data.kinds import doubt_about
+from tabxai.data.load import DataOptions, make_dataset, name_of, open_table, open_test
+from tabxai.data.reading.table import Table, shortened
+from tabxai.data.roles import assign_roles, left_out_notes, likely_targets
+from tabxai.data.screening import alone_scores
+
+_NEARLY_PERFECT = 0.98
+_DOUBTS = {
+    "weight": "May be survey weights, which are no features and which tabxai does not apply: {}. --drop leaves them out.",
+    "missing": "May hold a code for missing: {}. If so, give it to --missing.",
+    "code": "Read as quantities, but may be codes: {}. If so, give them the type category in a codebook.",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One column of the table."""
+
+    name: str
+    kind: str  # the type of a feature; else "target", or why it is left out
+    is_feature: bool
+    values: str
+    missing: float  # a share
+    alone: float  # NaN without a target, and for what is no feature
+
+
+@dataclass(frozen=True)
+class Inspection:
+    table: Table
+    dataset: Dataset | None  # None without a target
+    findings: list[Finding]
+    notes: list[str]  # what was done
+    advice: list[str]  # what the user should look at
+    codebook: pd.DataFrame
+
+
+def inspect_table(source: Any, options: DataOptions, *, test: Any = None) -> Inspection:
+    entries = {} if options.codebook is None else read_codebook(options.codebook)
+    table = open_table(source, options, entries)
+    notes = list(table.notes)
+    roles = assign_roles(table, options, entries, name_of(source), notes)
+    frame, dataset = table.frame, None
+    if roles.target is None:
+        features = make_features(
+            frame[roles.candidates],
+            np.ones(len(frame), dtype=bool),
+            source=table,
+            entries=roles.entries,
+            named=roles.named,
+            text_as=options.text_as,
+        )
+        schema, X, left_out = features.schema, features.X, roles.left_out | features.left_out
+        notes += [*left_out_notes(left_out, frame, has_group=roles.group is not None), *features.notes]
+        scores = np.full(len(schema), np.nan)
+        advice = [
+            f"To see how well each column predicts, give --target, perhaps {listed(likely_targets(frame))}."
+        ]
+    else:
+        other = None if test is None else open_test(test, options, entries, table)
+        dataset = make_dataset(table, options, entries, name=name_of(source), test=other)
+        schema, X, left_out, notes = dataset.schema, dataset.X, dict(dataset.left_out), list(dataset.notes)
+        scores = _training_scores(dataset)
+        leaks = [name for name, score in zip(schema.names, scores, strict=True) if score >= _NEARLY_PERFECT]
+        advice = [
+            f"Alone nearly gives the target away: {listed(leaks, 8)}. If that is not known at the time of "
+            "prediction, leave it out with --drop."
+        ] * bool(leaks)
+
+    positions = {name: at for at, name in enumerate(schema.names)}
+    findings = []
+    for name, missing in frame.isna().mean().items():
+        if (at := positions.get(name)) is None:
+            shown = shortened(frame[name].dropna().drop_duplicates().head(3).astype(str).tolist())
+            findings.append(Finding(name, left_out.get(name, "target"), False, shown, missing, np.nan))
+        else:
+            column = schema.columns[at]
+            findings.append(
+                Finding(name, type_of(column), True, _values(column, X[:, at]), missing, scores[at])
+            )
+    declared = {name for name, entry in roles.entries.items() if entry.type}
+    advice += [*_doubts(schema, X, table, declared), *table.open_dates.values()]
+    codebook = codebook_of(frame.columns, schema, left_out, table.labels, roles.entries)
+    return Inspection(table, dataset, findings, notes, advice, codebook)
+
+
+def _training_scores(dataset: Dataset) -> Array:
+    """The rows of a test file must not guide the choice of columns."""
+    rows = slice(None) if dataset.is_test is None else ~dataset.is_test
+    groups = None if dataset.groups is None else dataset.groups[rows]
+    return alone_scores(dataset.schema, dataset.X[rows], dataset.y[rows], dataset.task, groups=groups)
+
+
+def _values(column: Column, encoded: Array) -> str:
+    if column.kind == "category":
+        return shortened(column.categories, 3)
+    known = encoded[~np.isnan(encoded)]
+    return f"{known.min():.6g} to {column.show(known.max())}" if len(known) else ""
+
+
+def _doubts(schema: Schema, X: Rows, table: Table, declared: set[str]) -> list[str]:
+    found = defaultdict(list)
+    for column, values in zip(schema.columns, X.T, strict=True):
+        doubt = column.kind == "number" and doubt_about(
+            column.name, values, table.labels.get(column.name, "")
+        )
+        if doubt and not (doubt[0] == "code" and column.name in declared):
+            found[doubt[0]].append(repr(column.name) + (f" ({doubt[1]})" if doubt[1] else ""))
+    return [_DOUBTS[kind].format(shortened(names, 12)) for kind, names in found.items()]

@@ -1,0 +1,109 @@
+"""The last step of every format: typed columns under names of their own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.errors import InputError, listed
+from tabxai.data.reading.columns import Typer
+from tabxai.data.reading.layout import Body
+from tabxai.data.reading.numbers import marks_in
+from tabxai.data.reading.spellings import tidy
+from tabxai.data.reading.table import ReadOptions, Table, check_size
+
+_SAMPLE_CELLS = 5_000
+_DURATIONS = "Turned durations into days in {}."
+
+
+def table_of_body(body: Body, options: ReadOptions, *, is_comma_separated: bool = False) -> Table:
+    """The table in cells that a person or a program wrote."""
+    notes = list(body.notes)
+    names = _own_names(body.names, notes, verbatim=options.verbatim)
+    marks = set(marks_in(body.cells[: max(3, _SAMPLE_CELLS // len(names))].ravel()))
+    how = [body.how, *(["decimal commas"] if (options.decimal or "".join(marks)) == "," else [])]
+    typer = Typer(options, marks | {"."} if is_comma_separated else marks, body.lines)
+    frame = pd.DataFrame(
+        {name: typer.typed(name, cells) for name, cells in zip(names, body.cells.T, strict=True)}
+    )
+    return Table(frame, notes + typer.changes.notes(), how, open_dates=typer.open_dates)
+
+
+def tidied(table: Table, name: str, options: ReadOptions) -> Table:
+    """A table whose source has types of its own. Only its text is looked at again."""
+    frame = table.frame.reset_index(drop=True)
+    if frame.empty:
+        raise InputError(f"{name} has no {'rows' if len(frame.columns) else 'columns'}.")
+    check_size(name, *frame.shape)
+    if options.verbatim:
+        if frame.columns.has_duplicates:
+            repeated = listed(frame.columns[frame.columns.duplicated()].unique())
+            raise InputError(f"The column names {repeated} are repeated. Give each column its own name.")
+        return replace(table, frame=frame)
+    notes = list(table.notes)
+    given = [" ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in frame.columns]
+    frame.columns = pd.Index(_own_names(given, notes, verbatim=False))
+    typer = Typer(options, {"."})
+    changed = {
+        key: column
+        for key, dtype in frame.dtypes.items()
+        if (options.missing or dtype.kind not in "fiubM" or isinstance(dtype, pd.SparseDtype))
+        and (column := _retyped(key, frame[key], typer)) is not None
+    }
+    if changed:
+        frame = pd.concat([frame.drop(columns=list(changed)), pd.DataFrame(changed)], axis=1)[frame.columns]
+    return replace(table, frame=frame, notes=notes + typer.changes.notes(), open_dates=typer.open_dates)
+
+
+def _retyped(name: str, values: pd.Series, typer: Typer) -> Any:
+    if isinstance(values.dtype, pd.SparseDtype):
+        return values.sparse.to_dense()
+    if values.dtype.kind in "bM":
+        return None
+    if values.dtype.kind == "m":
+        typer.changes.add(_DURATIONS, name)
+        return values / pd.Timedelta(days=1)
+    if values.dtype.kind in "fiu":
+        numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
+        kept = typer.without_codes(name, numbers)
+        return None if kept is numbers else kept
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return _categories(name, values, typer)
+    cells = values.to_numpy(dtype=object, na_value="")
+    if not isinstance(values.dtype, pd.StringDtype):
+        cells = np.array([cell if isinstance(cell, float) else str(cell) for cell in cells], dtype=object)
+    return typer.typed(name, cells)
+
+
+def _categories(name: str, values: pd.Series, typer: Typer) -> Any:
+    """Declared categories stay categories, in their order."""
+    declared = values.dtype.categories
+    if declared.dtype.kind in "fiu":
+        numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
+        return values.where(~np.isnan(typer.without_codes(name, numbers)))
+    if declared.inferred_type != "string":
+        return None
+    texts = typer.text(name, values.to_numpy(dtype=object, na_value=""))
+    order = pd.Series(texts).iloc[np.argsort(values.cat.codes.to_numpy(), kind="stable")].dropna().unique()
+    return pd.Categorical(texts, categories=order, ordered=values.dtype.ordered)
+
+
+def _own_names(given: Sequence[str], notes: list[str], *, verbatim: bool) -> list[str]:
+    """Empty and repeated names are mended as pandas mends them."""
+    names = [(name if verbatim else tidy(name)) or f"Unnamed: {at}" for at, name in enumerate(given)]
+    taken = set(names)
+    copies: dict[str, int] = {}
+    renamed = []
+    for at, name in enumerate(names):
+        if name in copies:
+            while names[at] in taken:
+                copies[name] += 1
+                names[at] = f"{name}.{copies[name]}"
+            taken.add(names[at])
+            renamed.append(names[at])
+        copies.setdefault(name, 0)
+    if renamed:
+        notes.append(f"Numbered the column names that are repeated: {listed(renamed, 8)}.")
+    return names

@@ -1,0 +1,107 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+import re
+import zipfile
+import zlib
+from datetime import timedelta
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from tabxai.core.errors import InputError, listed, unknown
+from tabxai.data.reading.files import ZIP
+from tabxai.data.reading.grid import Grid
+from tabxai.data.reading.layout import Body, find_body
+from tabxai.data.reading.table import ReadOptions, check_size, damaged, fold
+
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\b[^>]*? r="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
+
+
+def read_workbook(content: bytes, name: str, options: ReadOptions, notes: list[str]) -> tuple[Body, str]:
+    """The table and the name of its sheet."""
+    try:
+        if content.startswith(ZIP):
+            _check_extent(content, name)
+        with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
+            bodies, errors = {}, []
+            for sheet in _sheets(book, name, options.sheet):
+                where = f"sheet {sheet!r} of {name}"
+                rows = _rows(book.get_sheet_by_name(sheet), where, notes)
+                try:
+                    grid = Grid.of(rows, list(range(1, len(rows) + 1)), f"The {where}", is_delimited=False)
+                    bodies[sheet] = find_body(grid, f"The {where}", options)
+                except InputError as error:
+                    errors.append(error)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, OSError) as error:
+        raise damaged(name, "a workbook", error) from error
+    if not bodies:
+        raise errors[0] if errors else InputError(f"{name} has no sheet with cells.")
+    sheet = _likely_sheet(bodies, options.needed)
+    if others := [other for other, body in bodies.items() if other != sheet and len(body.names) > 1]:
+        notes.append(f"Read the sheet {sheet!r}, not {listed(others, 5)}; --sheet chooses another.")
+    return bodies[sheet], sheet
+
+
+def _check_extent(content: bytes, name: str) -> None:
+    """One stray cell far from the table would make the reader set aside memory for all between."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        for member in archive.infolist():
+            if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", member.filename):
+                continue
+            with archive.open(member) as stream:
+                cells = _FILLED_CELL.findall(stream.read(member.file_size))
+            if cells:
+                letters = max({column for column, _ in cells}, key=lambda column: (len(column), column))
+                width = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(letters)))
+                height = max(map(int, {row for _, row in cells}))
+                check_size(f"{name}, whose cells reach {letters.decode()}{height},", height, width)
+
+
+def _sheets(book: Any, name: str, asked: str | int | None) -> list[str]:
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+    if asked is None:
+        return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
+    if matches := [sheet for sheet in names if isinstance(asked, str) and fold(sheet) == fold(asked)]:
+        return matches[:1]
+    if str(asked).isdecimal() and 1 <= int(asked) <= len(names):
+        return [names[int(asked) - 1]]
+    raise unknown("sheet", asked, names, where=name)
+
+
+def _rows(sheet: Any, where: str, notes: list[str]) -> list[list[Any]]:
+    if sheet.end is None:
+        return []
+    check_size(f"The {where}", sheet.end[0], sheet.end[1] + 1)
+    rows = [
+        [cell if type(cell) in (float, str) else _plain(cell) for cell in row]
+        for row in sheet.to_python(skip_empty_area=False)
+    ]
+    spans = [
+        (top, bottom, left)
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ()
+        if left == right < len(rows[0]) and top < bottom < len(rows)
+    ]
+    for top, bottom, column in spans:
+        for row in rows[top + 1 : bottom + 1]:
+            row[column] = rows[top][column]
+    if spans:
+        notes.append(f"In the {where}, a cell that is merged over several rows counts for each of them.")
+    return rows
+
+
+def _plain(cell: Any) -> Any:
+    if isinstance(cell, timedelta):
+        return f"{cell / timedelta(hours=1)!r} hours"
+    return float(cell) if type(cell) is int else str(cell)
+
+
+def _likely_sheet(bodies: dict[str, Body], needed: tuple[str, ...]) -> str:
+    """The first that has the needed columns and is not small beside the others."""
+    wanted = set(map(fold, needed))
+    fitting = {
+        sheet: body for sheet, body in bodies.items() if wanted <= set(map(fold, body.names))
+    } or bodies
+    sizes = {sheet: int((body.cells[:, 1:] != "").sum()) for sheet, body in fitting.items()}
+    return next(sheet for sheet, size in sizes.items() if size >= max(sizes.values()) / 2)
