@@ -1,14 +1,11 @@
 """Sums of leaf values, by two walks that add the same numbers in the same order."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tabxai.kernels.jit import kernel
+from tabxai.kernels.jit import Array, kernel
 from tabxai.kernels.simd import at_most, choose, load, repeat, store
-
-Array = NDArray[Any]
 
 WORDS = 8  # a set of rows is this many uint64, one bit a row
 BLOCK = 64 * WORDS

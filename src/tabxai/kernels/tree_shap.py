@@ -15,19 +15,16 @@ those splits, and otherwise 1 − r if it goes left here and −r if it goes rig
 Rows lie along the lanes of vectors and never meet, so a row's result does not depend on its batch.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tabxai.kernels.jit import kernel
+from tabxai.kernels.jit import Array, kernel
 from tabxai.kernels.prediction import WORDS
 from tabxai.kernels.simd import choose, load, multiply_add, repeat, store
 
-Array = NDArray[Any]
-
 ROWS = 64  # rows that go through the trees together
-_LANES = 32
+_LANES = 16  # rows in one vector; more would not stay in the registers of AVX2
 
 
 class Game(NamedTuple):
@@ -46,7 +43,7 @@ class Game(NamedTuple):
 
 def work_size(game: Game) -> int:
     """The floats that `add_shapley_values` works in."""
-    return ROWS * (len(game.columns) + 2 + game.depth + 2 * game.depth * game.points.shape[1])
+    return ROWS * (len(game.columns) + 1 + game.depth + 2 * game.depth * game.points.shape[1])
 
 
 @kernel()
@@ -58,10 +55,10 @@ def add_shapley_values(
     `sets` comes from `rows_going_left`; `value` is per node; `n_points` is per tree.
     """
     left, right, n_players = game.left, game.right, len(game.columns)
-    # `work` holds lines of one float a row: the players' gains, two leaves, the pull at each depth, and
+    # `work` holds lines of one float a row: the players' gains, a leaf's value, the pull at each depth, and
     # slots of a line per point. A node's slot holds the chance of reaching it, and later its expected value.
-    leaves_at = n_players * ROWS
-    pulls_at = leaves_at + 2 * ROWS
+    leaf_at = n_players * ROWS
+    pulls_at = leaf_at + ROWS
     slots_at = pulls_at + game.depth * ROWS
     player_share = np.empty(n_players)
     player_rows = np.empty(n_players, np.uint64)
@@ -105,24 +102,39 @@ def add_shapley_values(
                 while not descends:
                     player, step = game.player[node], n * ROWS
                     left_is_inner, right_is_inner = int(left[left[node]] >= 0), int(left[right[node]] >= 0)
-                    # A leaf's value is the same at every point: one line, read with a stride of 0.
-                    store(work, leaves_at, repeat(value[left[node]], ROWS))
-                    store(work, leaves_at + ROWS, repeat(value[right[node]], ROWS))
-                    left_at = slot + step if left_is_inner else leaves_at
-                    right_at = slot + step * (1 + left_is_inner) if right_is_inner else leaves_at + ROWS
+                    on_left, on_right = repeat(value[left[node]], _LANES), repeat(value[right[node]], _LANES)
                     base_chance = repeat(game.left_share[node], _LANES)
-                    for lane in range(0, count, _LANES):
-                        pull, gain = load(work, pulls_at + depth * ROWS + lane, _LANES), zero
-                        for point in range(n):
-                            line = point * ROWS
-                            on_right = load(work, right_at + line * right_is_inner + lane, _LANES)
-                            gap = load(work, left_at + line * left_is_inner + lane, _LANES) - on_right
-                            reach = load(work, slot + line + lane, _LANES)
-                            gain = multiply_add(reach * gap, repeat(weights[depth, point], _LANES), gain)
-                            chance = multiply_add(pull, repeat(slopes[depth, point], _LANES), base_chance)
-                            store(work, slot + line + lane, multiply_add(chance, gap, on_right))
-                        at = int(player) * ROWS + lane
-                        store(work, at, multiply_add(pull, gain, load(work, at, _LANES)))
+                    pull_at, gain_at = pulls_at + depth * ROWS, int(player) * ROWS
+                    if left_is_inner or right_is_inner:
+                        # A leaf's value is the same for all points and rows: it is read with a stride of 0.
+                        store(work, leaf_at, on_right if left_is_inner else on_left)
+                        left_at = slot + step if left_is_inner else leaf_at
+                        right_at = slot + step * (1 + left_is_inner) if right_is_inner else leaf_at
+                        for lane in range(0, count, _LANES):
+                            pull, gain = load(work, pull_at + lane, _LANES), zero
+                            for point in range(n):
+                                line = point * ROWS + lane
+                                on_right = load(work, right_at + line * right_is_inner, _LANES)
+                                gap = load(work, left_at + line * left_is_inner, _LANES) - on_right
+                                reach = load(work, slot + line, _LANES)
+                                gain = multiply_add(reach * gap, repeat(weights[depth, point], _LANES), gain)
+                                chance = multiply_add(pull, repeat(slopes[depth, point], _LANES), base_chance)
+                                store(work, slot + line, multiply_add(chance, gap, on_right))
+                            so_far = load(work, gain_at + lane, _LANES)
+                            store(work, gain_at + lane, multiply_add(pull, gain, so_far))
+                    else:
+                        # The same for two leaves, whose gap is a constant that moves out of the loop.
+                        gap = on_left - on_right
+                        mean = multiply_add(base_chance, gap, on_right)
+                        for lane in range(0, count, _LANES):
+                            pull, gain = load(work, pull_at + lane, _LANES) * gap, zero
+                            for point in range(n):
+                                at = slot + point * ROWS + lane
+                                weight, slope = weights[depth, point], slopes[depth, point]
+                                gain = multiply_add(load(work, at, _LANES), repeat(weight, _LANES), gain)
+                                store(work, at, multiply_add(pull, repeat(slope, _LANES), mean))
+                            so_far = load(work, gain_at + lane, _LANES)
+                            store(work, gain_at + lane, multiply_add(pull, gain, so_far))
                     player_share[player], player_rows[player] = shares[depth], on_path[depth]
                     depth -= 1
                     if depth < 0:
