@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.explainers.base import Batch, Explainer
+from tabxai.explainers.kernel_shap import KernelShap
 from tabxai.explainers.tree_shap import TreeShap, why_no_trees
 
 
@@ -18,17 +19,16 @@ class Shap(Explainer[Attributions]):
         self.random_state = random_state
 
     def prepare(self) -> None:
-        model = self.context.model
-        self._chosen: Explainer[Attributions]
-        if model.trees is not None:
-            self._chosen, self._why = TreeShap()._bound(self.context), ""
-        else:
-            from tabxai.explainers.kernel_shap import KernelShap
-
-            self._chosen = KernelShap()._bound(self.context)
-            self._why = f"KernelSHAP was used in place of TreeSHAP. {why_no_trees(model)}"
+        self._chosen, reason = self._choose()
+        self._why = f"KernelSHAP was used in place of TreeSHAP. {reason}" if reason else ""
         self.is_random, self.by_construction = self._chosen.is_random, self._chosen.by_construction
 
     def explain_batch(self, batch: Batch) -> Attributions:
         explanation = self._chosen.explain_batch(batch)
         return replace(explanation, method=self.name, note=f"{self._why} {explanation.note}".strip())
+
+    def _choose(self) -> tuple[Explainer[Attributions], str]:
+        """The prepared algorithm, and the reason if it is not TreeSHAP."""
+        if self.context.model.trees is not None:
+            return TreeShap()._bound(self.context), ""
+        return KernelShap()._bound(self.context), why_no_trees(self.context.model)

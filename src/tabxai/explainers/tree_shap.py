@@ -1,7 +1,11 @@
 """Exact Shapley values for tree models."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
+from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import NotApplicableError
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.explainers.base import Batch, Explainer
@@ -47,33 +51,35 @@ class TreeShap(Explainer[Attributions]):
         self._shapley_values()
 
     def explain_batch(self, batch: Batch) -> Attributions:
-        trees, shapley = self._trees(), self._shapley_values()
-        forest, inputs = trees.forest, trees.inputs(batch.rows)
-        n_rows, n_margins = len(inputs), len(forest.base)
-        values, totals = np.zeros(batch.rows.shape), np.empty((n_rows, n_margins))
-        # With two classes, what one gains the other loses.
-        is_mirrored = self.context.model.task.kind == "binary" and forest.link != "softmax"
-        if is_mirrored:
-            second = shapley.of(inputs, n_margins - 1)
-            is_second = batch.class_index == 1
+        model, forest = self.context.model, self._trees().forest
+        values_of, bases = self._by_margin(batch.rows)
+        totals = np.empty((len(batch.rows), len(bases)))
+        if model.task.kind == "binary" and forest.link != "softmax":
+            # With two classes, what one gains the other loses.
+            second, is_second = values_of(len(bases) - 1), batch.class_index == 1
             values = np.where(is_second[:, None], second, 0.0 - second)
-            base = np.where(is_second, shapley.base[-1], shapley.base[0] * (1 if n_margins == 2 else -1))
+            base = np.where(is_second, bases[-1], bases[0] if len(bases) == 2 else -bases[0])
             gained = second.sum(axis=1)
-            totals[:, 0] = shapley.base[0] - gained
-            totals[:, -1] = shapley.base[-1] + gained
+            totals[:, 0] = bases[0] - gained
+            totals[:, -1] = bases[-1] + gained
         else:
-            base = shapley.base[batch.class_index]
-            for margin in range(n_margins):
-                of_margin = shapley.of(inputs, margin)
+            values, base = np.zeros(batch.rows.shape), bases[batch.class_index]
+            for margin in range(len(bases)):
+                of_margin = values_of(margin)
                 np.copyto(values, of_margin, where=(batch.class_index == margin)[:, None])
-                totals[:, margin] = shapley.base[margin] + of_margin.sum(axis=1)
+                totals[:, margin] = bases[margin] + of_margin.sum(axis=1)
         return Attributions(
             **self.about(batch),
             values=values,
             base=base,
-            unit=margin_unit(self.context.model, forest.link),
+            unit=_unit(model, forest.link),
             reconstruction=forest.outputs(totals),
         )
+
+    def _by_margin(self, rows: Rows) -> tuple[Callable[[int], Array], Array]:
+        """A function from a margin to its values (rows × features), and the base value of each margin."""
+        shapley = self._shapley_values()
+        return partial(shapley.of, self._trees().inputs(rows)), shapley.base
 
     def _trees(self) -> TreePath:
         model = self.context.model
@@ -96,7 +102,7 @@ def why_no_trees(model: Model) -> str:
     return f"{reason[0].upper()}{reason[1:]}."
 
 
-def margin_unit(model: Model, link: str) -> str:
+def _unit(model: Model, link: str) -> str:
     """The unit in which trees with this link add up."""
     if link == "identity":
         return "target" if model.task.kind == "regression" else "probability"

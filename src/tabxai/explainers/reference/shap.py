@@ -1,0 +1,113 @@
+"""SHAP by the `shap` package: the oracle of the tests and the peer of the benchmark."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.errors import NotApplicableError, import_extra
+from tabxai.core.explanations.attributions import Attributions
+from tabxai.core.streams import generator, row_keys
+from tabxai.explainers.base import Batch, Explainer
+from tabxai.explainers.reference.seeding import keyed_global_state
+from tabxai.explainers.shap import Shap
+from tabxai.explainers.tree_shap import ADDS_UP, TreeShap, why_no_trees
+
+_BACKGROUND_ROWS = 50
+_ROUNDING = 1e-4  # of the largest output; a misread model or another unit is off by far more
+
+
+class ShapReference(Shap):
+    """The `shap` package itself: its TreeExplainer where that reads the model, and else its KernelExplainer.
+
+    Its TreeExplainer takes each column of a one-hot group as a player. Their values are added up here, which
+    is close to, but not the same as, the value of the group as one player.
+    """
+
+    name = "shap-reference"
+    summary = "Shapley values by the shap package, to compare with"
+
+    def _choose(self) -> tuple[Explainer[Attributions], str]:
+        _package()
+        if self.context.model.trees is None:
+            return _ByKernel()._bound(self.context), why_no_trees(self.context.model)
+        try:
+            return _ByTrees()._bound(self.context), ""
+        except NotApplicableError as error:
+            return _ByKernel()._bound(self.context), str(error)
+
+
+def _package() -> ModuleType:
+    return import_extra("shap", extra="reference", purpose=ShapReference.name)
+
+
+class _ByTrees(TreeShap):
+    def prepare(self) -> None:
+        model, row = self.context.model, self.context.background[:1]
+        try:
+            rebuilt = self.explain_batch(Batch(row, np.zeros(1, dtype=np.intp))).reconstruction
+        except Exception as error:  # the package has many ways to refuse a model
+            said = " ".join(str(error).split())[:200].rstrip(".")
+            raise NotApplicableError(f"The shap package cannot read these trees ({said}).") from error
+        own = model.predict_own(row)
+        tolerance = _ROUNDING * max(1.0, np.abs(own).max())
+        if np.shape(rebuilt) != own.shape or not np.abs(rebuilt - own).max() <= tolerance:
+            raise NotApplicableError("The shap package's values for these trees do not add up to the output.")
+
+    def explain_batch(self, batch: Batch) -> Attributions:
+        sources = self._trees().design.sources
+        has_groups = len(np.unique(sources)) < len(sources)
+        note = "The values of a feature's encoded columns were added up." if has_groups else ""
+        return replace(super().explain_batch(batch), note=note)
+
+    def _by_margin(self, rows: Rows) -> tuple[Callable[[int], Array], Array]:
+        model, trees = self.context.model, self._trees()
+        assert model.inputs is not None
+        table = model.inputs(rows)
+        # Nothing is drawn, but the package's explainer changes as it runs: one thread at a time.
+        with keyed_global_state(0), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "LightGBM binary classifier")
+            upstream = self.context.memo.get("shap trees", lambda: _package().TreeExplainer(model.estimator))
+            table = trees.inputs(rows) if issparse(table) else table
+            by_column = np.atleast_3d(upstream.shap_values(table, check_additivity=False))
+            bases = np.array(upstream.expected_value, dtype=np.float64).reshape(-1)
+        values = np.zeros((len(bases), *rows.shape))
+        for column, source in enumerate(trees.design.sources):
+            values[:, :, source] += by_column[:, column].T
+        return values.__getitem__, bases
+
+
+class _ByKernel(Explainer[Attributions]):
+    name = ShapReference.name
+    is_random = True
+    by_construction = ADDS_UP
+
+    def explain_batch(self, batch: Batch) -> Attributions:
+        task, n_training = self.context.model.task, len(self.context.background)
+        upstream = self.context.memo.get(
+            ("shap kernel", self.context.seed, batch.stream), lambda: self._upstream(batch.stream)
+        )
+        values = np.empty((*batch.rows.shape, task.n_outputs))
+        for at, key in enumerate(row_keys(batch.rows, self.context.seed, self.name, batch.stream)):
+            with keyed_global_state(key):
+                # By default the package would keep ten features and set the rest to 0.
+                values[at] = upstream.shap_values(batch.rows[at], l1_reg=False, silent=True)
+        bases = np.reshape(upstream.expected_value, -1)
+        return Attributions(
+            **self.about(batch),
+            values=values[np.arange(len(values)), :, batch.class_index],
+            base=bases[batch.class_index],
+            unit="target" if task.kind == "regression" else "probability",
+            reconstruction=bases + values.sum(axis=1),
+            note=f"The background is {min(_BACKGROUND_ROWS, n_training)} of {n_training:,} training rows.",
+        )
+
+    def _upstream(self, stream: str) -> Any:
+        training = self.context.background
+        order = generator(self.context.seed, self.name, stream).permutation(len(training))
+        return _package().KernelExplainer(self.context.model.predict_own, training[order[:_BACKGROUND_ROWS]])
