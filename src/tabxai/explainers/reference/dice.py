@@ -45,7 +45,7 @@ class DiceReference(Explainer[Counterfactuals]):
         schema, training = self.context.model.schema, self.context.background
         self._limits = Limits.of(schema, training)
         # DiCE cannot describe a column without values, so it sees only the others.
-        self._shown = np.flatnonzero(np.isfinite(training).any(axis=0))
+        self._shown: list[int] = np.flatnonzero(np.isfinite(training).any(axis=0)).tolist()
         self._stand_ins = np.zeros(len(schema))
         self._stand_ins[self._shown] = np.nanquantile(training[:, self._shown], 0.5, axis=0, method="lower")
         training = np.where(np.isnan(training), self._stand_ins, training)
