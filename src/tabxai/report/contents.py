@@ -1,0 +1,91 @@
+"""Which sections a run's report has, and in what order."""
+
+from collections.abc import Callable, Sequence
+
+from tabxai.core.errors import check_whole
+from tabxai.report.document import Block, Choice, Document, Paragraph, Section
+from tabxai.report.sections import (
+    applicability,
+    cohort,
+    comparison,
+    effects,
+    importance,
+    methods,
+    metrics,
+    overview,
+    patients,
+    performance,
+    sensitivity,
+    shapes,
+    subgroups,
+)
+from tabxai.report.view import View
+from tabxai.report.words import counted, joined
+from tabxai.study.run import Run
+
+Maker = Callable[[View], list[Block]]
+
+SECTIONS: dict[str, tuple[Maker, ...]] = {
+    "Summary": (overview.blocks,),
+    "Cohort": (cohort.blocks,),
+    "Model performance": (performance.blocks,),
+    "What was measured": (applicability.blocks,),
+    "Explanation quality": (metrics.blocks, sensitivity.noise),
+    "What drives the model": (importance.blocks, effects.blocks, shapes.blocks, sensitivity.face_validity),
+    "Subgroups": (subgroups.blocks,),
+    "Sensitivity analyses": (sensitivity.blocks,),
+    "Patients": (patients.blocks,),
+}
+_AGGREGATES = "This report holds aggregates only, and no patient's row."
+_ROWS = (
+    "This report holds patient data: up to {} in full, and a dot for every explained row. Share it with care."
+)
+_PUBLIC_ROWS = "This report shows single rows of the built-in data, which is public."
+
+
+def views_of(run: Run, show_rows: int | None = None, model: str | None = None) -> list[View]:
+    if show_rows is None:
+        show_rows = run.manifest["settings"]["show_rows"]
+    check_whole("show_rows", show_rows, low=0)
+    return [View(run, facts, show_rows, model) for facts in run.manifest["datasets"]]
+
+
+def run_document(run: Run, show_rows: int | None = None) -> Document:
+    views = views_of(run, show_rows)
+    sections = [
+        Section(title, blocks) for title, makers in SECTIONS.items() if (blocks := _for_each(views, makers))
+    ]
+    if len(views) > 1:
+        sections.insert(1, Section("Data sets side by side", comparison.blocks(views)))
+    sections.append(Section("Methods", methods.blocks(views)))
+    shown = views[0].show_rows
+    is_public = all(view.facts["built_in"] for view in views)
+    rows = counted(shown, "row") + " of each data set" * (len(views) > 1)
+    notice = _AGGREGATES if not shown else _PUBLIC_ROWS if is_public else _ROWS.format(rows)
+    return Document(
+        "How far can these explanations be trusted?", _subtitle(views), sections, notice, bool(shown)
+    )
+
+
+def notebook_blocks(run: Run) -> list[Block]:
+    return [Section(_subtitle([view]), overview.blocks(view)) for view in views_of(run, 0)]
+
+
+def _for_each(views: Sequence[View], makers: Sequence[Maker]) -> list[Block]:
+    parts = [[block for make in makers for block in make(view)] for view in views]
+    if len(views) == 1 or all(part == parts[0] for part in parts):
+        return parts[0]
+    absent = [Paragraph("This data set has nothing for this section.")]
+    return [
+        Choice(
+            "Data set", [Section(view.name, part or absent) for view, part in zip(views, parts, strict=True)]
+        )
+    ]
+
+
+def _subtitle(views: Sequence[View]) -> str:
+    if len(views) > 1:
+        return joined(view.name for view in views)
+    facts = views[0].facts
+    sizes = (counted(facts["n_rows"], "row"), counted(facts["n_features"], "feature"))
+    return " · ".join((facts["name"], f"outcome “{facts['target']}”", *sizes))

@@ -1,0 +1,54 @@
+"""Which metric applies to which explainer, and why a cell has no number."""
+
+from collections.abc import Sequence
+
+from tabxai.report.document import Block, Bullets, Cell, Section, Table
+from tabxai.report.view import Record, View, distinct, grouped
+from tabxai.report.words import NO_VALUE, explainer_title, joined, metric_title, sentence
+from tabxai.scoring.status import BY_CONSTRUCTION, FAILED, MEASURED, NOT_APPLICABLE
+
+
+def blocks(view: View) -> list[Block]:
+    lines = view.lines("summary")
+    explainers = sorted(distinct(line.explainer for line in lines), key=view.is_control)
+    of_metric = grouped(lines, "metric")
+    rows: list[list[str | Cell]] = [
+        [metric_title(metric), *(_cell(name, of_metric[metric]) for name in explainers)]
+        for metric in distinct(entry.metric for entry in view.lines("metrics") if entry.metric in of_metric)
+    ]
+    header = ["Metric", *map(explainer_title, explainers)]
+    note = f"✓ measured; {NO_VALUE} not applicable. {view.other_models(explainers)}".strip()
+    reasons = [
+        f"{status.capitalize()} for {joined(distinct(explainer_title(line.explainer) for line in same))} "
+        f"({', '.join(distinct(line.metric.replace('_', ' ') for line in same))}). {sentence(why)}"
+        for (status, why), same in grouped(lines, "status", "note").items()
+        if status != MEASURED
+    ]
+    described = [
+        f"{explainer_title(line.explainer)}: {line.description}"
+        for line in view.lines("explainers")
+        if line.description
+    ]
+    return [
+        *([Bullets(distinct(described))] if described else []),
+        Table("Which metric applies to which explainer", header, rows, note=note),
+        *([Section("The reasons", [Bullets(reasons)], folded=True)] if reasons else []),
+    ]
+
+
+def _cell(explainer: str, lines: Sequence[Record]) -> Cell:
+    own = [line for line in lines if explainer in (line.explainer, line.versus)]
+    statuses = distinct(line.status for line in own if line.status != NOT_APPLICABLE)
+    if not statuses:
+        return Cell(NO_VALUE, tone="muted")
+    # A pair that works shows that the fault in another pair is the partner's.
+    others = (
+        []
+        if MEASURED in statuses and own[0].versus
+        else [status for status in statuses if status != MEASURED]
+    )
+    if MEASURED in statuses:
+        return Cell("✓", f"in part {joined(others)}" if others else "", shade=0.25)
+    if others == [BY_CONSTRUCTION]:
+        return Cell(BY_CONSTRUCTION, tone="muted", shade=0.1)
+    return Cell(joined(others), tone="bad" if FAILED in others else "muted")

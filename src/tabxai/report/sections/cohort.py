@@ -1,0 +1,93 @@
+"""Who is in the data: rows in and out, and each column by outcome."""
+
+from collections.abc import Sequence
+
+from tabxai.report.document import Block, Bullets, Cell, Paragraph, Section, Table, Tiles
+from tabxai.report.view import Record, View, distinct, grouped
+from tabxai.report.words import NO_VALUE, counted, explainer_title, measurement, percent
+
+_MOST_FEATURES = 300
+_MOST_OUTCOMES = 10
+
+
+def blocks(view: View) -> list[Block]:
+    facts = view.facts
+    left_out = facts["n_read"] - facts["n_rows"]
+    first = "in the first split" * (facts["n_splits"] > 1)
+    tiles = [
+        ("Rows read", f"{facts['n_read']:,}", f"{left_out:,} left out" if left_out else "none left out"),
+        (
+            "Rows used",
+            f"{facts['n_rows']:,}",
+            counted(facts["n_groups"], "group") if facts["n_groups"] else "",
+        ),
+        ("Training rows", f"{facts['n_train']:,}", first),
+        ("Test rows", f"{facts['n_test']:,}", first),
+        ("Rows explained", f"{facts['n_explained']:,}", ""),
+    ]
+    return [
+        Tiles(tiles),
+        Paragraph(f"The test rows come from {facts['split']}."),
+        *_table(view),
+        *_notes(view),
+    ]
+
+
+def _cell(line: Record | None) -> Cell:
+    if line is None:
+        return Cell(NO_VALUE)
+    if line.level:
+        return Cell(percent(line.share))
+    if line.median != line.median:
+        return Cell(NO_VALUE)
+    return Cell(f"{measurement(line.median)} ({measurement(line.q1)} to {measurement(line.q3)})")
+
+
+def _row(view: View, lines: Sequence[Record], outcomes: Sequence[str], is_first: bool) -> list[str | Cell]:
+    of_outcome = {line.outcome: line for line in lines}
+    line = of_outcome.get("", lines[0])
+    title = view.feature_title(line.feature) + (f" = {line.level}" if line.level else "")
+    missing = Cell(percent(line.missing) if is_first else "", tone="" if line.missing else "muted")
+    return [title, *(_cell(of_outcome.get(outcome)) for outcome in outcomes), missing]
+
+
+def _size(lines: Sequence[Record]) -> int:
+    """The rows of one outcome, of which the table counts only those with a value."""
+    fullest = min(lines, key=lambda line: line.missing)
+    known = sum(line.n for line in lines if line.feature == fullest.feature)
+    return round(known / (1 - fullest.missing)) if known else 0
+
+
+def _table(view: View) -> list[Block]:
+    lines = view.lines("cohort")
+    if not lines:
+        return []
+    outcomes = distinct(["", *(line.outcome for line in lines)])[: 1 + _MOST_OUTCOMES]
+    features = list(grouped(lines, "feature").values())
+    rows = [
+        _row(view, same, outcomes, at == 0)
+        for feature in features[:_MOST_FEATURES]
+        for at, same in enumerate(grouped(feature, "level").values())
+    ]
+    sizes = {outcome: _size(same) for outcome, same in grouped(lines, "outcome").items()}
+    header = [
+        "Feature",
+        *(f"{outcome or 'All'} (n = {sizes.get(outcome, 0):,})" for outcome in outcomes),
+        "Missing",
+    ]
+    is_cut = len(features) > _MOST_FEATURES or len(sizes) > len(outcomes)
+    note = "Numbers: median (quartiles). Categories: share of the rows that have a value."
+    note += " The table is cut short here; cohort.csv has all of it." * is_cut
+    caption = f"The features by “{view.facts['target']}”" if len(outcomes) > 1 else "The features"
+    return [Table(caption, header, rows, note=note, first_rows=12)]
+
+
+def _notes(view: View) -> list[Block]:
+    notes = distinct(
+        f"{explainer_title(line.explainer) or view.model_title(line.model)}: "
+        * bool(line.explainer or line.model)
+        + line.note
+        for line in view.lines("notes")
+    )
+    title = f"What was assumed, changed or left out ({counted(len(notes), 'note')})"
+    return [Section(title, [Bullets(notes)], folded=len(notes) > 6)] if notes else []

@@ -1,0 +1,73 @@
+"""Several data sets side by side."""
+
+from collections.abc import Sequence
+
+from tabxai.report.document import Block, Cell, Table
+from tabxai.report.sections.metrics import by_metric
+from tabxai.report.sections.performance import MEASURES, bounds
+from tabxai.report.view import Record, View, distinct, estimate, has_value
+from tabxai.report.words import NO_VALUE, metric_title, number
+from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED
+
+_RANKED_BY = {"binary": "f1", "multiclass": "f1", "regression": "rmse"}
+
+
+def blocks(views: Sequence[View]) -> list[Block]:
+    of_view = [by_metric(view) for view in views]
+    metrics = distinct(
+        name
+        for view, groups in zip(views, of_view, strict=True)
+        for name, lines in groups.items()
+        if any(view.declared(line).headline for line in lines)
+    )
+    return [
+        _models(views),
+        *(_metric(views, name, [groups.get(name, []) for groups in of_view]) for name in metrics),
+    ]
+
+
+def _models(views: Sequence[View]) -> Table:
+    rows: list[list[str | Cell]] = []
+    for rank in views[0].lines("ranks"):
+        name = Cell(views[0].model_title(rank.model), "focal" * bool(rank.focal), bool(rank.focal))
+        place = f"{rank.mean_rank:.3g}" if rank.candidate else Cell("no candidate", tone="muted")
+        rows.append([name, *(_performance(view, rank.model) for view in views), place])
+    header = [
+        "Model",
+        *(f"{view.name} ({MEASURES[_RANKED_BY[view.facts['task']]]})" for view in views),
+        "Mean rank",
+    ]
+    return Table("The models, with 95% intervals", header, rows)
+
+
+def _performance(view: View, model: str) -> Cell:
+    line, measure = (
+        next(line for line in view.lines("performance") if line.model == model),
+        _RANKED_BY[view.facts["task"]],
+    )
+    if line.status != MEASURED:
+        return Cell(line.status, tone="muted")
+    return Cell(number(getattr(line, measure)), bounds(line, measure))
+
+
+def _cell(line: Record) -> Cell:
+    if not has_value(line):
+        return Cell(line.status, tone="muted")
+    cell = estimate(line)
+    details = (BY_CONSTRUCTION if line.status == BY_CONSTRUCTION else cell.detail, line.unit)
+    chance = f"chance {number(line.chance)}" * (line.chance == line.chance)
+    return Cell(cell.text, "; ".join(filter(None, (*details, chance))))
+
+
+def _metric(views: Sequence[View], name: str, of_view: Sequence[Sequence[Record]]) -> Table:
+    columns = [
+        {view.who(line): _cell(line) for line in lines if not view.is_control(line.versus or line.explainer)}
+        for view, lines in zip(views, of_view, strict=True)
+    ]
+    labels = distinct(label for column in columns for label in column)
+    rows: list[list[str | Cell]] = [
+        [label, *(column.get(label, NO_VALUE) for column in columns)] for label in labels
+    ]
+    caution = views[0].other_models(line.explainer for lines in of_view for line in lines)
+    header = ["Explainer", *(view.name for view in views)]
+    return Table(f"{metric_title(name)}: means with 95% intervals", header, rows, note=caution)

@@ -1,0 +1,106 @@
+"""Which features matter overall, by each method."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from tabxai.report.document import Block, Cell, Figure, Panel, Table
+from tabxai.report.style import colour_of
+from tabxai.report.view import Record, View, grouped
+from tabxai.report.words import NO_VALUE, explainer_title, fitted, number
+
+_TERMS = "ebm terms"  # these are not features, so they have a table of their own
+_MOST_LISTED, _MOST_DRAWN = 50, 10
+
+
+def blocks(view: View) -> list[Block]:
+    lines = [
+        line
+        for line in view.lines("importance")
+        if not view.is_control(line.method) and line.method != _TERMS
+    ]
+    methods = sorted(
+        grouped(lines, "model", "method").values(), key=lambda same: same[0].model not in view.focal
+    )
+    if not methods:
+        return []
+    columns = [{line.feature: line for line in same} for same in methods]
+    leading = [column for column in columns if next(iter(column.values())).model == methods[0][0].model]
+    features = sorted(
+        columns[0], key=lambda name: sum(column[name].rank for column in leading if name in column)
+    )
+    tops = [max(line.importance for line in same) for same in methods]
+    rows: list[list[str | Cell]] = [
+        [
+            view.feature_title(name),
+            *(_cell(column.get(name), top) for column, top in zip(columns, tops, strict=True)),
+        ]
+        for name in features[:_MOST_LISTED]
+    ]
+    caution = view.other_models(line.method for line in lines)
+    note = (
+        f"In order of mean rank on the model {view.model_title(methods[0][0].model)}. Each method has its own unit, so "
+        f"compare ranks, not values. An important feature matters to the model; it need not be a cause. {caution}"
+    )
+    note += f" The first {_MOST_LISTED} of {len(features):,} features; importance.csv has all." * (
+        len(features) > _MOST_LISTED
+    )
+    header = ["Feature", *(_title(view, same[0]) for same in methods)]
+    drawn = features[:_MOST_DRAWN]
+    panels = [
+        _panel(view, [column[name] for name in drawn if name in column])
+        for column in columns
+        if set(drawn) & set(column)
+    ]
+    return [
+        Table("Rank and importance of each feature, by method", header, rows, note=note, first_rows=12),
+        Figure(
+            "importance", f"The leading features by each method. {caution}".strip(), panels, on_page=False
+        ),
+    ]
+
+
+def terms(view: View) -> list[Block]:
+    lines = sorted(
+        (line for line in view.lines("importance") if line.method == _TERMS), key=lambda line: line.rank
+    )
+    if not lines:
+        return []
+    rows: list[list[str | Cell]] = [
+        [line.feature, _cell(line, lines[0].importance)] for line in lines[:_MOST_DRAWN]
+    ]
+    return [
+        Table("The leading terms, pairs included", ["Term", f"Rank and mean size ({lines[0].unit})"], rows)
+    ]
+
+
+def _title(view: View, line: Record) -> str:
+    is_plain = view.family(line.method) or not view.explains_several_models
+    return explainer_title(line.method) + ("" if is_plain else f", {view.model_title(line.model)}")
+
+
+def _cell(line: Record | None, top: float) -> Cell:
+    if line is None or line.importance != line.importance:
+        return Cell(NO_VALUE)
+    spread = f"; rank {line.rank_low:g} to {line.rank_high:g}" if line.rank_low == line.rank_low else ""
+    length = max(0, line.importance / top) if top > 0 else 0
+    rank = f"{line.rank:g}" if line.importance else NO_VALUE  # features with no importance have no order
+    return Cell(
+        rank, number(line.importance) + spread, strong=True, colour=colour_of(line.method), bar=length
+    )
+
+
+def _panel(view: View, lines: Sequence[Record]) -> Panel:
+    return Panel(partial(_draw, view, lines), height=0.9 + 0.24 * len(lines))
+
+
+def _draw(view: View, lines: Sequence[Record], ax: Any) -> None:
+    ax.barh(
+        range(len(lines)), [line.importance for line in lines], color=colour_of(lines[0].method), height=0.7
+    )
+    ax.set_yticks(range(len(lines)), [fitted(view.feature_title(line.feature), 24, 1) for line in lines])
+    ax.set(
+        title=fitted(_title(view, lines[0]), 20), xlabel=fitted(lines[0].unit), ylim=(len(lines) - 0.5, -0.5)
+    )
+    ax.locator_params(axis="x", nbins=3)
+    ax.tick_params(axis="y", length=0)

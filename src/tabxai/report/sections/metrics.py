@@ -1,0 +1,157 @@
+"""Each metric as a forest plot and a table, with its paired tests. All follows from what it declares."""
+
+from collections.abc import Sequence
+
+from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Section, Table
+from tabxai.report.forest import LEGEND, forest
+from tabxai.report.sections.matrix import matrix
+from tabxai.report.sections.rules import trade_off
+from tabxai.report.verdicts import against_chance, stand_in, verdict
+from tabxai.report.view import Record, View, distinct, estimate, grouped, has_value
+from tabxai.report.words import explainer_title, interval, metric_title, number, p_value
+from tabxai.scoring.status import NOT_APPLICABLE
+
+_CONTROLS = (
+    "Controls are yardsticks and never win. They know nothing about the single row, so an explanation "
+    "is informative only as far as it beats them."
+)
+
+
+def by_metric(view: View) -> dict[str, list[Record]]:
+    """The lines that apply, by setting and model, so that like stands beside like."""
+    lines = [line for line in view.lines("summary") if line.status != NOT_APPLICABLE]
+    models = distinct(line.model for line in lines)
+    settings = distinct((line.metric, line.setting) for line in lines if has_value(line))
+    first = {metric: at for at, (metric, _) in reversed(list(enumerate(settings)))}
+
+    def order(line: Record) -> tuple[int, int, bool]:
+        place = settings.index((line.metric, line.setting)) if has_value(line) else first.get(line.metric, 0)
+        return place, models.index(line.model), view.is_control(line.versus or line.explainer)
+
+    groups = grouped(lines, "metric")
+    names = distinct(entry.metric for entry in view.lines("metrics") if entry.metric in groups)
+    return {name: sorted(groups[name], key=order) for name in names}
+
+
+def by_question(view: View, lines: Sequence[Record]) -> dict[str, list[Record]]:
+    groups: dict[str, list[Record]] = {}
+    for line in lines:
+        groups.setdefault(view.declared(line).question, []).append(line)
+    return groups
+
+
+def first_setting(lines: Sequence[Record]) -> list[Record]:
+    return [same[0] for same in grouped(lines, "model", "explainer", "versus").values()]
+
+
+def conclusion(view: View, lines: Sequence[Record]) -> str:
+    if lines[0].versus:
+        return against_chance(view, [line for line in lines if not view.is_control(line.versus)])
+    return verdict(view, lines)
+
+
+def blocks(view: View) -> list[Block]:
+    sections = [_metric(view, name, lines) for name, lines in by_metric(view).items()]
+    if not sections:
+        return [Paragraph("None of the run's metrics applies to its explainers.")]
+    has_controls = any(view.is_control(line.explainer) for line in view.lines("summary"))
+    leading = [section for section in sections if not section.folded]
+    further = [section for section in sections if section.folded]
+    return [
+        Paragraph(f"Each explained row gets a score on each metric. {_CONTROLS * has_controls}"),
+        Paragraph(LEGEND, "note"),
+        *leading,
+        *trade_off(view),
+        *([Section("Further metrics", further)] if further else []),
+    ]
+
+
+def _by_unit(lines: Sequence[Record]) -> dict[str, list[Record]]:
+    """One axis holds one unit. A line with no value has none, and joins the first."""
+    first = next((line.unit for line in lines if has_value(line)), "")
+    groups: dict[str, list[Record]] = {}
+    for line in lines:
+        groups.setdefault(line.unit if has_value(line) else first, []).append(line)
+    return groups
+
+
+def _metric(view: View, name: str, lines: list[Record]) -> Section:
+    is_headline = any(view.declared(line).headline for line in lines)
+    questions = by_question(view, lines)
+    is_replaced = {question: bool(stand_in(view, *asked)) for question, asked in questions.items()}
+    is_folded = not is_headline or all(is_replaced.values())
+    parts: list[Block] = []
+    panels: list[Panel] = []
+    for question, asked in sorted(questions.items(), key=lambda item: is_replaced[item[0]]):
+        answer, drawn = _answer(view, question, asked)
+        parts += (
+            [Section("In each explainer's own unit", answer, folded=True)]
+            if is_replaced[question] and not is_folded
+            else answer
+        )
+        panels += drawn
+    if panels:
+        caution = view.other_models(name for line in lines for name in (line.explainer, line.versus) if name)
+        caption = f"{metric_title(name)}. {LEGEND} {caution}".strip()
+        parts.append(Figure(name, caption, panels, on_page=False))
+    details = {
+        "paired differences": (
+            _differences,
+            [test for test in view.lines("differences") if test.metric == name],
+        ),
+        "by predicted class": (_by_class, [line for line in view.lines("by_class") if line.metric == name]),
+    }
+    tables = {title: make(view, name, found) for title, (make, found) in details.items() if found}
+    if tables:
+        parts.append(Section(f"Details: {'; '.join(tables)}", list(tables.values()), folded=True))
+    return Section(metric_title(name), parts, folded=is_folded)
+
+
+def _answer(view: View, question: str, lines: list[Record]) -> tuple[list[Block], list[Panel]]:
+    declared = view.declared(lines[0])
+    leading = first_setting(lines)
+    words = conclusion(view, leading)
+    settings = distinct(line.setting for line in leading if has_value(line))
+    if words and len(leading) < len(lines) and len(settings) == 1:
+        words = f"At {settings[0]}: {words}"
+    parts: list[Block] = [Paragraph(words, title=question)]
+    if lines[0].versus and declared.headline:
+        parts += matrix(view, lines)
+    panels = []
+    for unit, alike in _by_unit(lines).items():
+        axis = f"{metric_title(lines[0].metric)}{f' (unit: {unit})' if unit else ''}; {declared.direction}"
+        table, panel = forest(view, alike, question, axis)
+        parts.append(table)
+        panels += [panel] if panel else []
+    return parts, panels
+
+
+def _differences(view: View, name: str, tests: Sequence[Record]) -> Table:
+    rows: list[list[str | Cell]] = [
+        [
+            Cell(
+                f"{explainer_title(test.explainer)} less {explainer_title(test.versus)}",
+                view.who(test).detail,
+            ),
+            number(test.difference, signed=True),
+            interval(test.ci_low, test.ci_high),
+            p_value(test.p_holm),
+            f"{test.n:,.0f}",
+        ]
+        for test in tests
+    ]
+    header = ["Pair", "Difference", "95% CI", "p (Holm)", "Rows"]
+    note = "A difference counts as clear if p is under 0.05 after Holm's correction. The intervals are not corrected."
+    return Table(f"{metric_title(name)}: differences on the same rows", header, rows, note=note)
+
+
+def _by_class(view: View, name: str, lines: Sequence[Record]) -> Table:
+    classes = distinct(line.predicted for line in lines)
+    rows: list[list[str | Cell]] = []
+    for same in grouped(lines, "model", "explainer", "versus", "setting").values():
+        cells = {line.predicted: estimate(line, with_rows=True) for line in same}
+        rows.append([view.who(same[0]), *(cells.get(label, "–") for label in classes)])
+    caption = f"{metric_title(name)} by predicted class: mean, 95% CI and rows"
+    return Table(
+        caption, ["Explainer", *classes], rows, note=view.other_models(line.explainer for line in lines)
+    )

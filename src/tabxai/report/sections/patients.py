@@ -1,0 +1,184 @@
+"""Single rows, with every explainer's answer before and after the noise. This is patient data."""
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.arrays import Array
+from tabxai.core.explanations.base import Explanation
+from tabxai.report.document import Bar, Block, Card, Cards, Cell, Choice, Paragraph, Section, Table, Tiles
+from tabxai.report.sections.metrics import first_setting
+from tabxai.report.style import colour_of
+from tabxai.report.verdicts import stand_in
+from tabxai.report.view import View
+from tabxai.report.words import explainer_title, measurement, number, percent
+from tabxai.scoring.status import MEASURED
+from tabxai.study.run import Explained
+
+_HIDDEN = (
+    "Rows are patients, so this report holds none. To add typical and worst cases, each with every "
+    "explainer's answer side by side, write it again with: tabxai report FOLDER --show-rows 12"
+)
+_CAUTIONS = {
+    "counterfactuals": "This describes the model, not what would happen to the patient. It is no medical advice.",
+    "examples": "These are other real patients, from the training rows.",
+}
+_MOST_VALUES = 60
+
+
+def blocks(view: View) -> list[Block]:
+    if not view.show_rows:
+        return [Paragraph(_HIDDEN)]
+    entries = [entry for entry in view.explained if not view.is_control(entry.explainer)] or view.explained
+    if not entries:
+        return [Paragraph("No explainer gave an explanation, so there is no row to show.")]
+    model = next((entry.model for entry in entries if entry.model in view.focal), entries[0].model)
+    cases = list(_cases(view, [entry for entry in entries if entry.model == model]).items())[: view.show_rows]
+    options = [Section(f"Row {row}: {reason}", _patient(view, entries, model, row)) for row, reason in cases]
+    intro = (
+        "Typical rows come first, then those on which the model or an explainer did worst. Each is shown as recorded "
+        "and after slight noise, which should change little. Rows are numbered from 0, as in scores.parquet."
+    )
+    return [
+        Paragraph(intro),
+        Choice(f"Patient of {view.name}" if len(view.run.manifest["datasets"]) > 1 else "Patient", options),
+    ]
+
+
+def _predictions(entries: list[Explained]) -> pd.DataFrame:
+    """By row, the predicted label and how far off the model is; 0 where its label is right."""
+    parts = []
+    for entry in entries:
+        if labels := entry.passes["original"].labels:
+            truth = entry.y.astype(int)
+            error = (1 - entry.outputs[np.arange(len(truth)), truth]) * (entry.predicted != truth)
+        else:
+            error = np.abs(entry.outputs[:, 0] - entry.y)
+        said = [str(labels[at]) if labels else "" for at in entry.predicted]
+        parts.append(pd.DataFrame({"label": said, "error": error}, index=entry.rows))
+    both = pd.concat(parts)
+    return both[~both.index.duplicated()]
+
+
+def _cases(view: View, entries: list[Explained]) -> dict[int, str]:
+    """Rows, each with the reason to look at it."""
+    rows = _predictions(entries)
+    lines = [
+        line
+        for line in view.lines("summary")
+        if line.model == entries[0].model and line.status == MEASURED and view.declared(line).headline
+        if not view.is_control(line.versus or line.explainer) and not stand_in(view, line)
+    ]
+    oddness, worst = pd.Series(0.0, index=rows.index), []
+    for line in (
+        line
+        for metric in dict.fromkeys(line.metric for line in lines)
+        for line in first_setting([same for same in lines if same.metric == metric])
+    ):
+        scores = view.scores(line)
+        values = scores[scores["repeat"] == entries[0].repeat].set_index("row")["value"].reindex(rows.index)
+        if values.nunique() > 1:
+            oddness += (values.rank(pct=True) - 0.5).abs().fillna(0.5)
+            row = values.idxmin() if view.declared(line).better == "high" else values.idxmax()
+            worst.append((row, f"worst {line.metric.replace('_', ' ')} of {view.who(line).text}"))
+    by_oddness = rows.loc[oddness.sort_values(kind="stable").index]
+    typical = by_oddness.drop_duplicates("label")["label"].head(3)
+    cases = [
+        (row, f"typical of those predicted {label}" if label else "typical") for row, label in typical.items()
+    ]
+    if rows["error"].max() > 0:
+        cases.append((rows["error"].idxmax(), "the model's worst mistake"))
+    ordered: dict[int, str] = {}
+    for row, reason in [cases[0], *cases[len(typical) :], *cases[1 : len(typical)], *worst]:
+        ordered.setdefault(int(row), reason)
+    return ordered | {int(row): "a further case" for row in by_oddness.index if row not in ordered}
+
+
+def _answer(entry: Explained, outputs: Array, predicted: int) -> tuple[str, str]:
+    """What the model says, and how sure it is."""
+    labels = entry.passes["original"].labels
+    if not labels:
+        return measurement(outputs[0]), ""
+    return str(labels[predicted]), f"probability {percent(outputs[predicted])}"
+
+
+def _patient(view: View, entries: list[Explained], model: str, row: int) -> list[Block]:
+    found = [(entry, int(np.argmax(entry.rows == row))) for entry in entries if row in entry.rows]
+    entry, at = next(pair for pair in found if pair[0].model == model)
+    labels = entry.passes["original"].labels
+    tiles = [
+        (
+            "Recorded outcome",
+            str(labels[int(entry.y[at])]) if labels else measurement(entry.y[at]),
+            view.facts["target"],
+        ),
+        (f"{view.model_title(model)} says", *_answer(entry, entry.outputs[at], entry.predicted[at])),
+    ]
+    if any("perturbed" in other.passes for other, _ in found):
+        tiles.append(
+            (
+                "After noise it says",
+                *_answer(entry, entry.perturbed_outputs[at], entry.perturbed_predicted[at]),
+            )
+        )
+    record, record_at = next((pair for pair in found if "perturbed" in pair[0].passes), (entry, at))
+    cards = Cards([_card(view, other, position) for other, position in found], wide=True)
+    return [Tiles(tiles), cards, Section("The row's values", [_values(record, record_at)], folded=True)]
+
+
+def _card(view: View, entry: Explained, at: int) -> Card:
+    original = entry.passes["original"]
+    headings = {"original": "As recorded", "perturbed": "After noise"}
+    described = {
+        title: entry.passes[name].describe(at) for name, title in headings.items() if name in entry.passes
+    }
+    largest = max((abs(line.weight or 0) for lines in described.values() for line in lines), default=0) or 1
+    colour = colour_of(entry.explainer)
+    parts = [
+        (
+            heading,
+            [
+                Bar(text)
+                if weight is None
+                else Bar(text, number(weight, signed=True), weight / largest, colour)
+                for text, weight in lines
+            ]
+            or [Bar("No feature has any weight.")],
+        )
+        for heading, lines in described.items()
+    ]
+    said = " with ".join(filter(None, _answer(entry, entry.outputs[at], entry.predicted[at])))
+    model = "its own model" if view.family(entry.explainer) else view.model_title(entry.model)
+    return Card(
+        title=" · ".join(filter(None, (explainer_title(entry.explainer), entry.setting))),
+        subtitle=f"Explains {model}, which says {said}. {_reading(original, at)}".strip(),
+        parts=parts,
+        note=_CAUTIONS.get(original.kind, ""),
+        colour=colour,
+    )
+
+
+def _reading(explanation: Explanation, at: int) -> str:
+    unit = getattr(explanation, "unit", None)
+    if unit is None:
+        return ""
+    if unit == "mask":
+        return "Bars show attention, with no direction."
+    towards = f"towards {explanation.labels[explanation.class_index[at]]}" if explanation.labels else "up"
+    return f"Plus pushes {towards}" + (f" (unit: {unit})." if unit else ".")
+
+
+def _values(entry: Explained, at: int) -> Table:
+    columns = entry.passes["original"].schema.columns
+    passes = [entry.passes[name].rows[at] for name in ("original", "perturbed") if name in entry.passes]
+    rows: list[list[str | Cell]] = []
+    for position, column in enumerate(columns[:_MOST_VALUES]):
+        before, *after = (column.show(values[position]) for values in passes)
+        rows.append(
+            [
+                column.title,
+                before,
+                *(Cell("same", tone="muted") if text == before else text for text in after),
+            ]
+        )
+    note = f"The first {_MOST_VALUES} of {len(columns):,} features." * (len(columns) > _MOST_VALUES)
+    return Table("Values", ["Feature", "As recorded", "After noise"][: 1 + len(passes)], rows, note=note)

@@ -1,0 +1,77 @@
+"""Each metric by subgroup, and the gaps between the groups."""
+
+from collections.abc import Sequence
+
+from tabxai.report.document import Block, Cell, Paragraph, Section, Table
+from tabxai.report.verdicts import stand_in
+from tabxai.report.view import Record, View, distinct, estimate, grouped
+from tabxai.report.words import NO_VALUE, metric_title
+
+_KEY = ("metric", "model", "explainer", "versus", "setting")
+_NOTE = (
+    "Mean, 95% CI and rows. † A small group: read it with care. The gap is the highest group's mean less the "
+    "lowest's; it is bold where its interval leaves out 0. That is not corrected for the number of metrics."
+)
+
+
+def labelled(view: View, line: Record) -> Cell:
+    """For tables that hold several metrics."""
+    who = view.who(line)
+    return Cell(f"{metric_title(line.metric)}: {who.text}", who.detail, colour=who.colour)
+
+
+def by_importance(view: View, lines: Sequence[Record]) -> list[list[Record]]:
+    """The lines of each summary key, headline metrics first, without the controls."""
+    real = [line for line in lines if not view.is_control(line.versus or line.explainer)] or lines
+    metrics = distinct(entry.metric for entry in view.lines("metrics"))
+
+    def order(same: list[Record]) -> tuple[bool, int]:
+        return not view.declared(same[0]).headline or bool(stand_in(view, same[0])), metrics.index(
+            same[0].metric
+        )
+
+    return sorted(grouped(real, *_KEY).values(), key=order)
+
+
+def blocks(view: View) -> list[Block]:
+    sections: list[Block] = [
+        Section(f"By {view.feature_title(column)}", [_table(view, column, lines)])
+        for column, lines in grouped(view.lines("subgroups"), "column").items()
+    ]
+    return (
+        [Paragraph("Are the explanations as good for one group as for another?"), *sections]
+        if sections
+        else []
+    )
+
+
+def _table(view: View, column: str, lines: Sequence[Record]) -> Table:
+    groups = distinct(line.group for line in lines)
+    gaps = grouped((gap for gap in view.lines("gaps") if gap.column == column), *_KEY)
+    rows: list[list[str | Cell]] = []
+    for same in by_importance(view, lines):
+        cells = {line.group: _flagged(estimate(line, with_rows=True), line.small) for line in same}
+        gap = gaps.get(tuple(getattr(same[0], name) for name in _KEY))
+        rows.append(
+            [
+                labelled(view, same[0]),
+                *(cells.get(group, NO_VALUE) for group in groups),
+                _gap(gap[0]) if gap else NO_VALUE,
+            ]
+        )
+    note = f"{_NOTE} {view.other_models(line.explainer for line in lines)}".strip()
+    return Table(
+        f"The metrics by {view.feature_title(column)}",
+        ["Metric", *groups, "Gap"],
+        rows,
+        note=note,
+        first_rows=10,
+    )
+
+
+def _flagged(cell: Cell, is_small: bool, *, strong: bool = False) -> Cell:
+    return Cell(cell.text + " †" * bool(is_small), cell.detail, strong, "muted" if is_small else "")
+
+
+def _gap(gap: Record) -> Cell:
+    return _flagged(estimate(gap, "gap"), gap.small, strong=gap.ci_low > 1e-9)

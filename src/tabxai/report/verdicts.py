@@ -1,0 +1,115 @@
+"""Who did best, in words. Only the run's paired tests decide, and they compare like with like."""
+
+from collections.abc import Sequence
+
+from tabxai.report.view import Record, View, distinct, grouped
+from tabxai.report.words import explainer_title, joined, number
+from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED
+
+_UNIT_FREE = {"robustness": "relative_robustness"}
+
+
+def stand_in(view: View, *lines: Record) -> str:
+    """The metric that replaces that of the lines in comparisons, since attributions differ in size."""
+    other, kinds = _UNIT_FREE.get(lines[0].metric), {view.kind(line.explainer) for line in lines}
+    twins = (twin for twin in view.lines("summary") if twin.metric == other and twin.status == MEASURED)
+    return next((twin.metric for twin in twins if view.kind(twin.explainer) in kinds), "")
+
+
+def tests_among(view: View, lines: Sequence[Record]) -> list[Record]:
+    """The paired tests in which both sides are among the lines, and may win."""
+    may_win = {
+        (line.model, line.explainer, line.metric, line.setting)
+        for line in lines
+        if line.status == MEASURED and not line.versus and not view.is_control(line.explainer)
+    }
+    return [
+        test
+        for test in view.lines("differences")
+        if all(
+            (test.model, name, test.metric, test.setting) in may_win for name in (test.explainer, test.versus)
+        )
+    ]
+
+
+def verdict(view: View, lines: Sequence[Record]) -> str:
+    """For lines of one metric and kind of explanation."""
+    if other := stand_in(view, *lines):
+        return f"Larger attributions shift further, so compare explainers by {other.replace('_', ' ')}."
+    contests = grouped(tests_among(view, lines), "model", "setting", "unit")
+    several = [len({key[at] for key in contests}) > 1 for at in range(3)]
+    sentences = []
+    for (model, setting, unit), tests in contests.items():
+        places = (view.model_title(model), setting, unit)
+        place = ", ".join(text for text, differs in zip(places, several, strict=True) if differs)
+        sentences.append(f"{place}: " * bool(place) + _outcome(tests))
+    if contests and (capped := _capped(view, lines)):
+        sentences.append(f"But {_titles(capped)} may name only so many features, and reaches that cap.")
+    certain = [
+        line.explainer
+        for line in lines
+        if line.status == BY_CONSTRUCTION and not view.is_control(line.explainer)
+    ]
+    if certain:
+        sentences.append(
+            f"For {_titles(distinct(certain))} this holds by construction, so it is no evidence."
+        )
+    return " ".join(sentences)
+
+
+def _capped(view: View, lines: Sequence[Record]) -> list[str]:
+    counts = {(line.model, line.explainer, line.setting) for line in lines if line.metric == "simplicity"}
+    caps = (line for line in view.lines("summary") if line.metric == "at_cap" and line.mean > 0)
+    return distinct(cap.explainer for cap in caps if (cap.model, cap.explainer, cap.setting) in counts)
+
+
+def _titles(names: Sequence[str]) -> str:
+    return joined(map(explainer_title, names))
+
+
+def _outcome(tests: Sequence[Record]) -> str:
+    names = distinct(name for test in tests for name in (test.explainer, test.versus))
+    wins = [
+        (test.better, test.versus if test.better == test.explainer else test.explainer)
+        for test in tests
+        if test.better
+    ]
+    if not wins:
+        return f"No clear difference between {_titles(names)}."
+    if len(tests) == 1:
+        (winner, loser), test = wins[0], tests[0]
+        sign = 1 if test.difference > 0 else -1
+        low, high = sorted((sign * test.ci_low, sign * test.ci_high))
+        size = f"by {number(abs(test.difference))} (95% CI {number(low)} to {number(high)})"
+        return f"{explainer_title(winner)} does better than {explainer_title(loser)}, {size}."
+    beaten = {name: [loser for winner, loser in wins if winner == name] for name in names}
+    for name, losers in beaten.items():
+        if len(losers) == len(names) - 1:
+            return f"{explainer_title(name)} does best, clearly ahead of {_titles(losers)}."
+    leads = (
+        f"{explainer_title(name)} is ahead of {_titles(losers)}" for name, losers in beaten.items() if losers
+    )
+    return f"None is clearly best; {'; '.join(leads)}."
+
+
+def remarks(view: View, lines: Sequence[Record]) -> str:
+    """What the run noted of these results, such as rows left out or a cap that was reached."""
+    noted = [line for line in lines if line.status == MEASURED and line.note and not line.versus]
+    return " ".join(
+        f"{_titles(distinct(line.explainer for line in same))}: {note}"
+        for note, same in grouped(
+            (line for line in noted if not view.is_control(line.explainer)), "note"
+        ).items()
+    )
+
+
+def against_chance(view: View, lines: Sequence[Record]) -> str:
+    """For lines of pairs: how many agree more than unrelated explanations would."""
+    known = [line for line in lines if line.status == MEASURED and line.chance == line.chance]
+    if not known:
+        return ""
+    is_high = view.declared(known[0]).better == "high"
+    clear = sum(line.ci_low > line.chance if is_high else line.ci_high < line.chance for line in known)
+    if len(known) == 1:
+        return "Better than chance." if clear else "Not clearly better than chance."
+    return f"Clearly better than chance in {clear} of {len(known)} pairs."

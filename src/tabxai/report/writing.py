@@ -1,0 +1,79 @@
+"""Writing a report, or its figures, to files."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from tabxai.core.errors import InputError, check_choice, listed
+from tabxai.core.files import write_bytes
+from tabxai.report import html, latex
+from tabxai.report.contents import notebook_blocks, run_document
+from tabxai.report.document import Document, Figure, figures_in
+from tabxai.report.words import slug
+from tabxai.study.run import Run
+
+SUFFIXES = {"html": ".html", "latex": ".tex", "docx": ".docx"}
+FIGURE_FORMATS = ("svg", "pdf", "png")
+
+_RUN_FILES = (".csv", ".json", ".parquet", ".npz")  # a report never takes the place of these
+
+
+def write_report(
+    run: Run, path: str | Path, *, format: str | None = None, show_rows: int | None = None
+) -> None:
+    """`format` goes by the suffix unless given, and `show_rows` by the run's own setting."""
+    write_document(run_document(run, show_rows), Path(path), format=format)
+
+
+def notebook_html(run: Run) -> str:
+    """The summary alone, with no rows of patients."""
+    return html.fragment(notebook_blocks(run))
+
+
+def format_of(path: Path, format: str | None) -> str:
+    if format is not None:
+        check_choice("format of the report", format, SUFFIXES)
+    by_suffix = {suffix: name for name, suffix in SUFFIXES.items()} | {".htm": "html"}
+    implied = by_suffix.get(path.suffix.lower())
+    if format and implied and format != implied:
+        raise InputError(f"{path} cannot hold the format {format!r}. End its name with {SUFFIXES[format]}.")
+    if implied:
+        return implied
+    if format and path.suffix.lower() not in _RUN_FILES:
+        return format
+    raise InputError(f"{path} is no name for a report. End it with one of {listed(SUFFIXES.values())}.")
+
+
+def write_document(document: Document, path: Path, *, format: str | None = None) -> None:
+    format = format_of(path, format)
+    if format == "html":
+        content = html.page(document).encode()
+    elif format == "latex":
+        folder = figure_folder(path)
+        write_figures(document, folder, ["pdf"])
+        files = {id(figure): f"{folder.name}/{name}.pdf" for name, figure in _named_figures(document).items()}
+        content = latex.source(document, files).encode()
+    else:
+        from tabxai.report import word
+
+        content = word.content(document)
+    write_bytes(path, content)
+
+
+def figure_folder(report: Path) -> Path:
+    return report.with_name(f"{slug(report.stem)}-figures")
+
+
+def write_figures(document: Document, folder: Path, formats: Iterable[str]) -> None:
+    from tabxai.report.drawing import image
+
+    for format in formats:
+        for name, figure in _named_figures(document).items():
+            write_bytes(folder / f"{name}.{format}", image(figure, format))
+
+
+def _named_figures(document: Document) -> dict[str, Figure]:
+    named: dict[str, Figure] = {}
+    for number, figure in enumerate(figures_in(document.sections), 1):
+        name = slug(figure.name)
+        named[f"{name}-{number}" if name in named else name] = figure
+    return named
