@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 _MOST_LISTED = 12
+_CONTROL = {code: f"\\x{code:02x}" for code in [*range(9), *range(11, 32), *range(127, 160)]}
 
 
 class InputError(ValueError):
@@ -24,6 +25,11 @@ class NotApplicableError(InputError):
 
 class TabxaiWarning(UserWarning):
     """Something was assumed, changed or left out."""
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters spelt out, so that a terminal does not obey them."""
+    return text.translate(_CONTROL)
 
 
 def listed(names: Iterable[Any], most: int = _MOST_LISTED) -> str:

@@ -77,6 +77,8 @@ class Schema:
 
     def widened(self, table: Any) -> "Schema":
         """This schema with the categories of `table` that it lacks added at the end."""
+        if not self.is_category.any():
+            return self
         frame = self._matched(table)
         columns = list(self.columns)
         for position in np.flatnonzero(self.is_category):
@@ -88,6 +90,11 @@ class Schema:
 
     def encode(self, table: Any) -> Rows:
         """A DataFrame (columns matched by name) or array (by position) as a float matrix."""
+        is_plain = (
+            type(table) is np.ndarray and table.shape[1:] == (len(self),) and table.dtype.kind in "fiub"
+        )
+        if is_plain and not self.is_category.any():
+            return np.array(table, dtype=np.float64, order="C")
         frame = self._matched(table)
         if not self.is_category.any() and all(dtype.kind in "fiub" for dtype in frame.dtypes):
             return np.array(frame.to_numpy(dtype=np.float64, na_value=np.nan), order="C")

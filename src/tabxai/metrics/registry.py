@@ -19,7 +19,7 @@ _MODULES = (
     "examples",
 )
 _SOURCES = Registry("metric", {f"tabxai.{module}": f"tabxai.metrics.{module}:METRICS" for module in _MODULES})
-_SHORT_NAMES = {"fidelity": ("score_fidelity", "decision_fidelity")}
+SHORT_NAMES = {"fidelity": ("score_fidelity", "decision_fidelity")}
 
 
 @cache
@@ -48,8 +48,8 @@ def find_metrics(asked: Iterable[str | Metric]) -> tuple[Metric, ...]:
         if isinstance(entry, Metric):
             found.append(entry)
             continue
-        for name in _SHORT_NAMES.get(entry, (entry,)):
+        for name in SHORT_NAMES.get(entry, (entry,)):
             if name not in metric_names():
-                raise unknown("metric", name, [*_SHORT_NAMES, *metric_names()])
+                raise unknown("metric", name, [*SHORT_NAMES, *metric_names()])
             found += [metric for metric in all_metrics() if metric.name == name]
     return tuple(dict.fromkeys(found))

@@ -38,6 +38,15 @@ def metrics_for(scene: Scene, traits: Traits) -> dict[str, Metric | Problem]:
     )
 
 
+def prepared(stage: Stage, explainer_key: str) -> Explainer[Any]:
+    """The explainer, fitted to the stage's model once for all its chunks."""
+    scene = stage.scene
+    context = Context(stage.model, scene.background, scene.seed, scene.memo)
+    return scene.memo.get(
+        ("explainer", explainer_key), lambda: stage.explainers[explainer_key]._bound(context)
+    )
+
+
 def explain_chunk(stage: Stage, explainer_key: str, start: int, stop: int) -> Chunk | Problem:
     """Explain the rows from `start` to `stop`. A failure costs this explainer only."""
     try:
@@ -103,10 +112,7 @@ def _explanations(passes: dict[str, Explanation]) -> dict[str, Explanation | Non
 
 def _explain(stage: Stage, explainer_key: str, part: slice) -> Chunk:
     model, scene = stage.model, stage.scene
-    context = Context(model, scene.background, scene.seed, scene.memo)
-    explainer = scene.memo.get(
-        ("explainer", explainer_key), lambda: stage.explainers[explainer_key]._bound(context)
-    )
+    explainer = prepared(stage, explainer_key)
     traits = Traits.of(explainer)
     metrics = [metric for metric in metrics_for(scene, traits).values() if isinstance(metric, Metric)]
     needs = {need for metric in metrics for need in metric.needs}

@@ -12,6 +12,7 @@ _Z = float(special.ndtri(0.975))
 _RESAMPLES = 2000
 _MOST_BOOTSTRAPPED = 4000  # groups; with more, the t interval is as good and far cheaper
 _SMALLEST_ERROR = 1 / 3  # of the sample's: a resample that misses the few nonzero rows has no spread at all
+_FEWEST_FOR_PERCENTILES = 1000
 _NO_INTERVAL = (np.nan, np.nan)
 
 
@@ -103,3 +104,30 @@ def holm(p_values: Array) -> Array:
     adjusted = np.empty(len(p_values))
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(p_values), 0, -1))
     return np.minimum(adjusted, 1)
+
+
+def bootstrap_interval(value: float, resampled: Array) -> tuple[float, float]:
+    """From a statistic's bootstrap values: their percentiles, or for a few hundred their SD.
+
+    There is none if they are all the same, as for a perfect score: the bootstrap cannot tell how sure that is.
+    """
+    defined = resampled[np.isfinite(resampled)]
+    if len(defined) < len(resampled) / 2 or np.ptp(defined) < 1e-12:
+        return _NO_INTERVAL
+    if len(resampled) < _FEWEST_FOR_PERCENTILES:
+        low, high = np.clip(value + np.array([-_Z, _Z]) * defined.std(ddof=1), defined.min(), defined.max())
+    else:
+        low, high = np.quantile(defined, [0.025, 0.975])
+    return float(min(low, value)), float(max(high, value))
+
+
+def gap_interval(first: tuple[float, ...], second: tuple[float, ...], n_pairs: int) -> tuple[float, float]:
+    """Of the difference of two independent means, each given as (mean, low, high).
+
+    It is widened for being the largest of `n_pairs` differences (Bonferroni).
+    """
+    widening = special.ndtri(1 - 0.025 / n_pairs) / _Z
+    gap = first[0] - second[0]
+    below = np.hypot(first[0] - first[1], second[2] - second[0])
+    above = np.hypot(first[2] - first[0], second[0] - second[1])
+    return float(gap - widening * below), float(gap + widening * above)

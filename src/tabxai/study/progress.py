@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
+from tabxai.core.errors import printable
+
 _SECONDS_BETWEEN_LINES = 20
 
 
@@ -21,7 +23,7 @@ class Progress:
 
     def say(self, text: str) -> None:
         if self._console is not None:
-            self._console.print(text, soft_wrap=True)
+            self._console.print(printable(text), soft_wrap=True)
 
     def add(self, step: str, amount: float) -> None:
         """Announce work, or more of it."""
@@ -34,10 +36,18 @@ class Progress:
         self._display.advance(self._steps[step], amount)
         task = self._task(step)
         is_due = time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES
-        if self._display.disable and amount and (task.finished or is_due):
+        if self._display.disable and amount and is_due:
             self._last_line = time.monotonic()
             left = f", about {task.time_remaining:.0f} s left" if task.time_remaining else ""
             self.say(f"{step}: done" if task.finished else f"{step}: {task.percentage:.0f}%{left}")
+
+    @contextmanager
+    def step(self, step: str) -> Iterator[None]:
+        """Work that is done in one go."""
+        self.add(step, 1)
+        self.advance(step)
+        yield
+        self.advance(step, 1)
 
     def _task(self, step: str) -> bars.Task:
         return self._display.tasks[self._steps[step]]

@@ -1,0 +1,116 @@
+"""Checks of the rows and columns."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.errors import listed
+from tabxai.core.streams import row_keys
+from tabxai.data.screening import alone_scores, measure_of, score_of
+from tabxai.study.checks.base import Flag, Subject
+
+_OVERLAP = 0.01  # of the test rows
+_NEARLY_MATCHES = 0.98  # of the best model's gain over chance
+_CLEAR_GAIN = 0.2  # of the way from chance to a perfect score
+_FEWEST_ROWS, _FEWEST_EVENTS = 100, 30
+_CORRELATED = 0.9
+_MOST_CORRELATED_ROWS, _MOST_CORRELATED_COLUMNS = 2000, 500
+
+
+def train_test_overlap(subject: Subject) -> Iterator[Flag]:
+    parts = [part for part in subject.cohort.parts if part.split.repeat == 0]
+    keys = row_keys(subject.cohort.dataset.X)
+    seen = np.concatenate([np.isin(keys[part.split.test], keys[part.split.train]) for part in parts])
+    if seen.mean() >= _OVERLAP:
+        yield Flag(
+            "",
+            "train_test_overlap",
+            f"{seen.sum():,} of {len(seen):,} test rows ({seen.mean():.0%}) also stand in the training rows, "
+            "equal in every feature.",
+            "If they are the same patients, performance is too good: remove the repeats, or split by patient with --group.",
+        )
+
+
+def leaking_column(subject: Subject) -> Iterator[Flag]:
+    data, part = subject.cohort.dataset, subject.cohort.parts[0]
+    if len(part.schema) < 2:
+        return
+    measure, chance = measure_of(data.task), 0.5 if data.task.classes else 0.0
+    best = np.nan_to_num(
+        [score_of(found.y, found.outputs, found.task) for _, found in subject.models()]
+    ).max()
+    if best - chance < _CLEAR_GAIN * (1 - chance):
+        return
+    alone = np.nan_to_num(alone_scores(data.schema, data.X, data.y, data.task, groups=data.groups))
+    suspects = [
+        at
+        for at in np.argsort(-alone, kind="stable")
+        if alone[at] - chance >= _NEARLY_MATCHES * (best - chance)
+    ]
+    if suspects:
+        names = [data.schema.names[at] for at in suspects]
+        others = f" So do {listed(names[1:], 3)}." if len(names) > 1 else ""
+        yield Flag(
+            "",
+            "leaking_column",
+            f"{names[0]!r} alone nearly matches the best model: "
+            f"{measure} {alone[suspects[0]]:.3f} against {best:.3f}.{others}",
+            "If it is known only after the outcome, leave it out with --drop. "
+            "If not, one column may be all that you need.",
+        )
+
+
+def too_few_rows(subject: Subject) -> Iterator[Flag]:
+    data, parts = subject.cohort.dataset, subject.cohort.parts
+    tested = np.unique(np.concatenate([part.split.test for part in parts]))
+    clusters, unit = subject.cohort.clusters[tested], "rows" if data.groups is None else "groups"
+    events = {
+        label: len(np.unique(clusters[data.y[tested] == at])) for at, label in enumerate(data.task.classes)
+    }
+    rarest, n_tested = min(events, key=events.__getitem__, default=None), len(np.unique(clusters))
+    if n_tested >= _FEWEST_ROWS and (rarest is None or events[rarest] >= _FEWEST_EVENTS):
+        return
+    findings = subject.findings
+    can_fold = (
+        findings.settings.folds is None
+        and findings.settings.own_model is None
+        and data.is_test is None
+        and data.times is None
+    )
+    yield Flag(
+        "",
+        "too_few_rows",
+        f"{n_tested:,} {unit} are tested"
+        + ("." if rarest is None else f", {events[rarest]:,} of them with {str(rarest)!r}."),
+        "One split of so few is largely luck. Use --folds 5, which tests every row."
+        if can_fold
+        else "Read the intervals, not the means. Only more rows can narrow them.",
+    )
+
+
+def correlated_features(subject: Subject) -> Iterator[Flag]:
+    data, part = subject.cohort.dataset, subject.cohort.parts[0]
+    position = {
+        column.name: at for at, column in enumerate(data.schema.columns) if len(column.categories) <= 2
+    }
+    names = [
+        name for name in dict.fromkeys([*subject.weights().index, *part.schema.names]) if name in position
+    ]
+    names = names[:_MOST_CORRELATED_COLUMNS]
+    rows = data.X[:: -(-len(data.X) // _MOST_CORRELATED_ROWS)][:, [position[name] for name in names]]
+    frame = pd.DataFrame(rows)
+    sizes = np.triu(np.nan_to_num(np.abs(frame.corr(method="spearman", min_periods=20).to_numpy())), 1)
+    if len(pairs := np.argwhere(sizes >= _CORRELATED)):
+        first, second = pairs[0]  # the most important feature that has a partner
+        more = (
+            f" So {'does 1 more pair' if len(pairs) == 2 else f'do {len(pairs) - 1:,} more pairs'}."
+            if len(pairs) > 1
+            else ""
+        )
+        yield Flag(
+            "",
+            "correlated_features",
+            f"{names[first]!r} and {names[second]!r} move together (Spearman {sizes[first, second]:.2f} in size).{more}",
+            "Explainers share the credit among such features in different ways. Read them as one, or keep one of each.",
+        )

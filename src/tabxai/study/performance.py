@@ -1,0 +1,125 @@
+"""How well a model predicts. Each measure takes resamples × rows of weights, so a bootstrap is one call."""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from tabxai.core.arrays import Array
+from tabxai.core.task import Task
+from tabxai.metrics.inputs import ratio
+
+_SMALLEST_RISK = 0.001  # a forest's exact 0 and 1 have no log-odds
+_NEWTON_STEPS = 30
+
+
+def headline_score(task: Task, y: Array, outputs: Array) -> float:
+    """What models are ranked by, with high being good: F1, or the negative RMSE."""
+    weights = np.ones((1, len(y)))
+    if task.kind == "regression":
+        return -float(regression_measures(y, outputs[:, 0], weights)["rmse"][0])
+    return float(label_measures(task, y, task.decide(outputs), weights)["f1"][0])
+
+
+def regression_measures(y: Array, predicted: Array, weights: Array) -> dict[str, Array]:
+    centred = y - y.mean()
+    errors = predicted - y
+    squared, absolute, mean, square = _means(
+        weights, np.column_stack([errors**2, np.abs(errors), centred, centred**2])
+    ).T
+    variance = square - mean**2
+    return {
+        "rmse": np.sqrt(squared),
+        "mae": absolute,
+        "r2": 1 - ratio(squared, np.where(variance > 1e-12 * square, variance, 0)),
+    }
+
+
+def label_measures(task: Task, y: Array, predicted: Array, weights: Array) -> dict[str, Array]:
+    """Of the positive class; of several classes, the mean over those that occur or are predicted.
+
+    As in scikit-learn, the precision, recall or F1 of nothing is 0.
+    """
+    classes = np.arange(len(task.classes))
+    is_true, is_said = y[:, None] == classes, predicted[:, None] == classes
+    true, said, hits = weights @ is_true, weights @ is_said, weights @ (is_true & is_said)
+    precision, recall = ratio(hits, said), ratio(hits, true)
+    per_class = {"precision": precision, "recall": recall, "f1": ratio(2 * hits, true + said)}
+    measures = {"accuracy": hits.sum(axis=1) / true.sum(axis=1)}
+    for name, values in per_class.items():
+        values = np.nan_to_num(values)
+        measures[name] = (
+            values[:, task.positive]
+            if task.kind == "binary"
+            else values.sum(axis=1) / (true + said > 0).sum(axis=1)
+        )
+    if task.kind == "binary":
+        yes, no = task.positive, 1 - task.positive
+        measures |= {
+            "sensitivity": recall[:, yes],
+            "specificity": recall[:, no],
+            "ppv": precision[:, yes],
+            "npv": precision[:, no],
+        }
+    return measures
+
+
+def risk_measures(task: Task, y: Array, outputs: Array, weights: Array) -> dict[str, Array]:
+    """Of the positive class; of several classes, the mean of each against the rest, and the summed Brier score."""
+    scored = [task.positive] if task.kind == "binary" else list(range(len(task.classes)))
+    areas = np.array([_areas(y == at, outputs[:, at], weights) for at in scored])
+    auroc, auprc = ratio(np.nansum(areas, axis=0), np.isfinite(areas).sum(axis=0))
+    squared = ((outputs[:, scored] - (y[:, None] == scored)) ** 2).sum(axis=1, keepdims=True)
+    return {"auroc": auroc, "auprc": auprc, "brier": _means(weights, squared)[:, 0]}
+
+
+def calibration(is_positive: Array, risks: Array, clusters: Array) -> dict[str, tuple[float, float]]:
+    """The slope of the outcome on the log-odds, and the intercept at a slope of 1, each with its standard error."""
+    margin = logit(np.clip(risks, _SMALLEST_RISK, 1 - _SMALLEST_RISK))
+    ones = np.ones((len(margin), 1))
+    overlap = 0 < is_positive.sum() < len(margin) and (
+        margin[is_positive].min() < margin[~is_positive].max()
+        and margin[~is_positive].min() < margin[is_positive].max()
+    )
+    return {
+        # Where the risks part the classes perfectly, the best slope is infinite.
+        "calibration_slope": _logistic(np.column_stack([ones, margin]), 0 * margin, is_positive, clusters)
+        if overlap
+        else (np.nan, np.nan),
+        "calibration_intercept": _logistic(ones, margin, is_positive, clusters),
+    }
+
+
+def _means(weights: Array, columns: Array) -> Array:
+    return weights @ columns / weights.sum(axis=1, keepdims=True)
+
+
+def _areas(is_positive: Array, risks: Array, weights: Array) -> tuple[Array, Array]:
+    """The area under the ROC curve, and the average precision."""
+    order = np.argsort(-risks, kind="stable")
+    starts = np.flatnonzero(np.diff(risks[order], prepend=np.inf))
+    ordered = weights[:, order]
+    positives, both = (
+        np.add.reduceat(side, starts, axis=1) for side in (ordered * is_positive[order], ordered)
+    )
+    found, flagged = positives.cumsum(axis=1), both.cumsum(axis=1)
+    n_positive, n_negative = found[:, -1], flagged[:, -1] - found[:, -1]
+    auroc = ratio(((both - positives) * (found - positives / 2)).sum(axis=1), n_positive * n_negative)
+    return auroc, ratio(
+        (positives * found / np.maximum(flagged, 1e-300)).sum(axis=1), n_positive * (n_negative > 0)
+    )
+
+
+def _logistic(design: Array, offset: Array, outcome: Array, clusters: Array) -> tuple[float, float]:
+    """The last coefficient of a logistic regression, with a standard error that is robust to clusters."""
+    if outcome.all() or not outcome.any():
+        return np.nan, np.nan
+    coefficients = np.zeros(design.shape[1])
+    for _ in range(_NEWTON_STEPS):
+        risks = expit(design @ coefficients + offset)
+        inverse = np.linalg.pinv(design.T @ (design * (risks * (1 - risks))[:, None]))
+        step = inverse @ design.T @ (outcome - risks)
+        coefficients += step / max(1.0, np.abs(step).max() / 2)
+        if np.abs(step).max() < 1e-10:
+            influence = (design * (outcome - risks)[:, None]) @ inverse[:, -1]
+            by_cluster = np.bincount(np.unique(clusters, return_inverse=True)[1], influence)
+            return float(coefficients[-1]), float(np.sqrt((by_cluster**2).sum()))
+    return np.nan, np.nan

@@ -1,0 +1,101 @@
+"""One model's test predictions over all splits of a data set, measured with intervals."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tabxai.core.arrays import Array
+from tabxai.core.task import Task
+from tabxai.scoring.status import Problem
+from tabxai.study.fitting import Fit, Workshop
+from tabxai.study.intervals import bootstrap_interval, mean_interval, resample_counts
+from tabxai.study.parts import Cohort, Part
+from tabxai.study.performance import calibration, label_measures, regression_measures, risk_measures
+
+_CELLS_PER_BLOCK = 1_000_000
+_MANY_ROWS = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    task: Task
+    fits: tuple[Fit, ...]
+    y: Array
+    outputs: Array
+    predicted: Array  # each by its own split's threshold
+    clusters: Array
+
+    @classmethod
+    def of(
+        cls, cohort: Cohort, parts: tuple[Part, ...], model: str, workshop: Workshop
+    ) -> "Predictions | Problem":
+        fits = []
+        for part in parts:
+            fit = workshop.fit(part, model)
+            if isinstance(fit, Problem):
+                return fit
+            fits.append(fit)
+        return cls(
+            fits[0].task,
+            tuple(fits),
+            np.concatenate(
+                [fit.outcomes(part, part.split.test) for fit, part in zip(fits, parts, strict=True)]
+            ),
+            np.concatenate([fit.test_outputs for fit in fits]),
+            np.concatenate([fit.task.decide(fit.test_outputs) for fit in fits]),
+            np.concatenate([cohort.clusters[part.split.test] for part in parts]),
+        )
+
+    @cached_property
+    def values(self) -> dict[str, float]:
+        return {name: float(found[0]) for name, found in self._measures(np.ones((1, len(self.y)))).items()}
+
+    @cached_property
+    def resampled(self) -> dict[str, Array]:
+        """The measures on bootstrap samples of the clusters. All models of a data set meet the same samples."""
+        codes = np.unique(self.clusters, return_inverse=True)[1]
+        counts = resample_counts(codes.max() + 1, 1000 if len(codes) <= _MANY_ROWS else 200)
+        size = max(1, _CELLS_PER_BLOCK // len(codes))
+        blocks = [
+            self._measures(counts[start : start + size][:, codes]) for start in range(0, len(counts), size)
+        ]
+        return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+    @cached_property
+    def estimates(self) -> dict[str, tuple[float, float, float]]:
+        """Each measure with the two ends of its interval."""
+        shares = self._shares()
+        found = {}
+        for name, value in self.values.items():
+            if name in shares:
+                is_right = np.where(shares[name], self.y == self.predicted, np.nan)
+                found[name] = (value, *mean_interval(is_right, self.clusters, binary=True))
+            else:
+                found[name] = (value, *bootstrap_interval(value, self.resampled[name]))
+        if self.task.kind == "binary":
+            positive = self.task.positive
+            for name, (value, error) in calibration(
+                self.y == positive, self.outputs[:, positive], self.clusters
+            ).items():
+                found[name] = (value, value - 1.96 * error, value + 1.96 * error)
+        return found
+
+    def _measures(self, weights: Array) -> dict[str, Array]:
+        if self.task.kind == "regression":
+            return regression_measures(self.y, self.outputs[:, 0], weights)
+        by_label = label_measures(self.task, self.y, self.predicted, weights)
+        return by_label | risk_measures(self.task, self.y, self.outputs, weights)
+
+    def _shares(self) -> dict[str, Array]:
+        """The measures that are the share of right answers among some rows, with those rows."""
+        shares = {"accuracy": np.ones(len(self.y), dtype=bool)}
+        if self.task.kind == "binary":
+            has, flagged = self.y == self.task.positive, self.predicted == self.task.positive
+            shares |= {"recall": has, "sensitivity": has, "specificity": ~has}
+            shares |= {"precision": flagged, "ppv": flagged, "npv": ~flagged}
+        return shares
+
+
+# By data set and model.
+AllPredictions = dict[tuple[str, str], Predictions | Problem]

@@ -1,0 +1,159 @@
+"""The summary, the per-row scores, and what the metrics and explainers declare."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.arrays import Array
+from tabxai.scoring.chunks import Chunk
+from tabxai.scoring.scores import Score
+from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED, UNDEFINED, Problem
+from tabxai.study.findings import Findings
+from tabxai.study.intervals import mean_interval
+from tabxai.study.series import Series, SeriesKey
+from tabxai.study.tables.layout import KEY, table
+
+_COLUMNS = (
+    *KEY,
+    "n",
+    "n_excluded",
+    "mean",
+    "sd",
+    "ci_low",
+    "ci_high",
+    "chance",
+    "unit",
+    "method",
+    "status",
+    "note",
+)
+
+
+def estimate(
+    series: Series, values: Array, among: Array | slice = slice(None)
+) -> tuple[int, float, float, float]:
+    """The count, mean and interval of the defined values among some rows."""
+    values, clusters = values[among], series.sample.clusters[among]
+    count = int(np.isfinite(values).sum())
+    is_share = series.metric.binary and not series.by_construction
+    return (
+        count,
+        float(np.nanmean(values)) if count else np.nan,
+        *mean_interval(values, clusters, binary=is_share),
+    )
+
+
+def summary_table(findings: Findings) -> pd.DataFrame:
+    by_key = {series.key: series for series in findings.scored}
+    population_sd = findings.settings.metric_options.population_sd
+    return table(
+        ((*series.key, *_figures(series, by_key, population_sd)) for series in findings.series), _COLUMNS
+    )
+
+
+def scores_table(findings: Findings) -> pd.DataFrame:
+    scored = [series for series in findings.series if isinstance(series.result, Score)]
+    if not scored:
+        return table([], (*KEY, "repeat", "fold", "row", "predicted", "value"))
+    owner = np.repeat(np.arange(len(scored)), [len(series.values) for series in scored])
+    keys = table([series.key for series in scored], KEY).iloc[owner].reset_index(drop=True)
+    samples = [series.sample for series in scored]
+    return keys.assign(
+        repeat=np.concatenate([sample.repeat for sample in samples]).astype(np.int64),
+        fold=np.concatenate([sample.fold for sample in samples]).astype(np.int64),
+        row=np.concatenate(
+            [sample.cohort.dataset.row_numbers[sample.positions] for sample in samples]
+        ).astype(np.int64),
+        predicted=pd.array(np.concatenate([sample.predicted for sample in samples]), dtype="str"),
+        value=np.concatenate([series.values for series in scored]),
+    )
+
+
+def metrics_table(findings: Findings) -> pd.DataFrame:
+    """A metric that nothing was scored on stands with no kind."""
+    used = {(series.metric.name, series.kind): series.metric for series in findings.series if series.kind}
+    names = {name for name, _ in used}
+    used |= {
+        (series.metric.name, ""): series.metric
+        for series in findings.series
+        if series.metric.name not in names
+    }
+    order = list(dict.fromkeys(metric.name for metric in findings.settings.metrics))
+    rows = [
+        (name, kind, metric.question, metric.better, metric.low, metric.high, metric.binary, metric.headline)
+        for (name, kind), metric in sorted(used.items(), key=lambda item: order.index(item[0][0]))
+    ]
+    return table(rows, ("metric", "kind", "question", "better", "low", "high", "binary", "headline"))
+
+
+def explainers_table(findings: Findings) -> pd.DataFrame:
+    wholes = findings.outcome.wholes
+    kinds = {
+        cell.entrant.name: whole.passes["original"].kind
+        for (_, cell), whole in wholes.items()
+        if isinstance(whole, Chunk)
+    }
+    entrants = {cell.entrant.name: cell.entrant for cell in findings.cells}
+    rows = [
+        (
+            name,
+            kinds.get(name, ""),
+            entrant.family,
+            entrant.is_control,
+            getattr(entrant.given, "summary", "the user's own"),
+        )
+        for name, entrant in entrants.items()
+    ]
+    return table(rows, ("explainer", "kind", "family", "control", "description"))
+
+
+def _figures(series: Series, by_key: dict[SeriesKey, Series], population_sd: bool) -> tuple[Any, ...]:
+    result, nothing = series.result, (np.nan,) * 5
+    if isinstance(result, Problem):
+        return 0, 0, *nothing, "", "", result.status, result.note
+    if not series.is_scored:
+        return (
+            0,
+            len(series.values),
+            *nothing,
+            series.unit,
+            series.method,
+            UNDEFINED,
+            f"No row has a value. {_why_excluded(series)}".strip(),
+        )
+    defined = np.isfinite(series.values)
+    count, mean, low, high = estimate(series, series.values)
+    elements, ddof = result.values[defined], 0 if population_sd and series.metric.population_sd else 1
+    sd = float(elements.std(ddof=ddof)) if elements.size > ddof else np.nan
+    chances = np.empty(0) if result.chance is None else result.chance[defined & np.isfinite(result.chance)]
+    chance = float(chances.mean()) if len(chances) else np.nan
+    status = BY_CONSTRUCTION if series.by_construction else MEASURED
+    note = " ".join(_notes(series, by_key, len(defined) - count))
+    return count, len(defined) - count, mean, sd, low, high, chance, series.unit, series.method, status, note
+
+
+def _notes(series: Series, by_key: dict[SeriesKey, Series], n_excluded: int) -> list[str]:
+    notes = []
+    if series.by_construction:
+        notes.append("The method cannot fail this metric, so the figure is no evidence for it.")
+    if n_excluded:
+        notes.append(
+            f"{n_excluded:,} of {len(series.values):,} rows have no value. {_why_excluded(series)}".strip()
+        )
+    if series.other is not None and series.other.model != series.cell.model:
+        notes.append(f"The two explain different models ({series.cell.model} and {series.other.model}).")
+    capped = by_key.get(series.key._replace(metric="at_cap")) if series.key.metric == "simplicity" else None
+    if capped is not None and np.nanmax(capped.values) > 0:
+        notes.append(
+            f"{np.nanmean(capped.values):.0%} of the rows are at the most features that it may name."
+        )
+    return notes
+
+
+def _why_excluded(series: Series) -> str:
+    if "perturbed" in series.metric.needs:
+        return "A row that the noise did not change is not counted."
+    if series.other is not None:
+        return "A row is not counted where the comparison is undefined, or the two explain different classes."
+    return ""

@@ -1,0 +1,72 @@
+"""The decision threshold of a two-class model. It is fixed on the training rows and used everywhere."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tabxai.core.arrays import Array
+from tabxai.core.errors import InputError
+from tabxai.core.task import Task
+
+_RARE = 0.25
+
+
+@dataclass(frozen=True)
+class ThresholdRule:
+    kind: str  # "auto", "prevalence", "sensitivity" or "number"
+    value: float
+    is_explicit: bool
+
+    @classmethod
+    def of(cls, given: Any, default: Any) -> "ThresholdRule":
+        asked = default if given is None else given
+        is_explicit = given not in (None, "auto")
+        if asked in ("auto", "prevalence"):
+            return cls(asked, math.nan, is_explicit)
+        text = str(asked)
+        kind = "sensitivity" if text.startswith("sensitivity:") else "number"
+        try:
+            value = float(text.removeprefix("sensitivity:"))
+        except ValueError:
+            value = math.nan
+        if not 0 < value < 1:
+            raise InputError(
+                "decision_threshold must be a number above 0 and below 1, 'prevalence', 'auto', or a "
+                f"sensitivity such as 'sensitivity:0.9'; got {asked!r}."
+            )
+        return cls(kind, value, is_explicit)
+
+    def __str__(self) -> str:
+        return {"number": f"{self.value}", "sensitivity": f"sensitivity:{self.value}"}.get(
+            self.kind, self.kind
+        )
+
+    def apply(self, task: Task, is_positive: Array, risks: Callable[[], Array]) -> Task:
+        """The task with its threshold. `risks` gives each training row's probability of the positive class."""
+        prevalence = float(is_positive.mean())
+        if self.kind == "sensitivity":
+            ordered = np.sort(risks()[is_positive])[::-1]
+            needed = math.ceil(round(self.value * len(ordered), 9))
+            return replace(task, threshold=float(ordered[needed - 1]), ties_positive=True)
+        if self.kind == "prevalence" or (self.kind == "auto" and min(prevalence, 1 - prevalence) < _RARE):
+            return replace(task, threshold=prevalence, ties_positive=False)
+        threshold = self.value if self.kind == "number" else 0.5
+        # At one half a tie goes the way that the model's own `predict` sends it.
+        return (
+            task if threshold == task.threshold else replace(task, threshold=threshold, ties_positive=False)
+        )
+
+    def why(self, threshold: float) -> str:
+        """What the user should know of a threshold that they did not give as a number."""
+        if self.kind == "sensitivity":
+            share = f"{100 * self.value:g}%"
+            return f"The decision threshold is the highest that finds {share} of the positive training rows."
+        if self.kind == "auto" and threshold != 0.5:
+            return (
+                "The decision threshold is the training prevalence, since the rarer class is under 25%. "
+                "Set another with --decision-threshold."
+            )
+        return "The decision threshold is the training prevalence." if self.kind == "prevalence" else ""
