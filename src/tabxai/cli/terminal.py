@@ -7,8 +7,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from tabxai.core.errors import printable
+
 _PIPED_WIDTH = 120
-_CONTROL = {code: f"\\x{code:02x}" for code in [*range(9), *range(11, 32), *range(127, 160)]}
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -20,7 +21,7 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def _text(text: str, style: str = "") -> Text:
-    return Text(text.translate(_CONTROL), style=style)
+    return Text(printable(text), style=style)
 
 
 def say(text: str = "", *, style: str = "") -> None:

@@ -1,0 +1,123 @@
+"""`Results` and `load`."""
+
+import copy
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from tabxai.core.errors import InputError, check_whole
+from tabxai.core.explanations.base import Explanation
+from tabxai.study import lookup, store
+from tabxai.study.run import KIND, Run, read_run, write_run
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Results:
+    """What `evaluate` and `load` give. Each table is a copy, which you may change."""
+
+    _run: Run
+
+    @classmethod
+    def _of(cls, run: Run) -> "Results":
+        results = cls()
+        results._run = run
+        return results
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """Each metric's mean, interval and status, for each explainer."""
+        return self.table("summary")
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """Each metric for each explained row."""
+        return self.table("scores")
+
+    @property
+    def performance(self) -> pd.DataFrame:
+        """How well each model predicts the test rows."""
+        return self.table("performance")
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """The checks that fired, each with its evidence and what to do."""
+        return self.table("checks")
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """The settings, versions and data sets of the run."""
+        return copy.deepcopy(dict(self._run.manifest))
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One metric's rows of the summary, or one of the run's tables, such as "importance"."""
+        return lookup.find_table(self._run, name)
+
+    def explanation(
+        self,
+        explainer: str,
+        *,
+        dataset: str | None = None,
+        model: str | None = None,
+        setting: str | None = None,
+        repeat: int | None = None,
+        fold: int | None = None,
+        perturbed: bool = False,
+    ) -> Explanation:
+        """An explainer's explanations, in the order of `scores`. Name more only if there are several."""
+        wanted = {
+            "explainer": explainer,
+            "dataset": dataset,
+            "model": model,
+            "setting": setting,
+            "repeat": repeat,
+            "fold": fold,
+        }
+        return lookup.find_explanation(self._run, wanted, "perturbed" if perturbed else "original")
+
+    def plot(self, name: str, *, dataset: str | None = None, model: str | None = None) -> "Figure":
+        """A matplotlib figure of a metric, or one of the report's other figures."""
+        from tabxai.report.figures import plot
+
+        return plot(self._run, name, dataset=dataset, model=model)
+
+    def report(
+        self, path: str | os.PathLike[str], *, format: str | None = None, show_rows: int | None = None
+    ) -> None:
+        """Write the report as "html", "latex" or "docx"; by default as the path's suffix says."""
+        from tabxai.report.writing import write_report
+
+        if show_rows is not None:
+            check_whole("show_rows", show_rows, low=0)
+        write_report(self._run, Path(path).expanduser(), format=format, show_rows=show_rows)
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a run folder. One that holds another run is replaced only with `overwrite`."""
+        folder = Path(path).expanduser()
+        with store.claimed(folder, KIND) as earlier:
+            if earlier and not overwrite and earlier["fingerprint"] != self._run.manifest["fingerprint"]:
+                raise InputError(
+                    f"{folder} holds another run. Give another folder, or replace it with overwrite=True."
+                )
+            store.clear(folder, earlier)
+            write_run(self._run, folder)
+            self.report(folder / "report.html")
+
+    def __repr__(self) -> str:
+        manifest = self._run.manifest
+        names = [[entry["name"] for entry in manifest[key]] for key in ("datasets", "models")]
+        datasets, models, explainers = map(", ".join, [*names, self._run.tables["explainers"]["explainer"]])
+        return f"<Results for {datasets}; models {models}; explainers {explainers}; checks fired: {len(self.checks)}>"
+
+    def _repr_html_(self) -> str:
+        from tabxai.report.writing import notebook_html
+
+        return notebook_html(self._run)
+
+
+def load(path: str | os.PathLike[str]) -> Results:
+    """Open a run folder. It runs no code, and refuses a file that was cut short or edited."""
+    return Results._of(read_run(Path(path).expanduser()))

@@ -1,0 +1,63 @@
+"""`tabxai list`."""
+
+from typing import Any
+
+from tabxai.cli.terminal import say, show_table
+
+
+def command() -> None:
+    """Show the models, explainers, metrics and filters, and what applies to what."""
+    from tabxai.explainers.registry import EXPLAINERS
+    from tabxai.selection.filters import FILTERS
+    from tabxai.study.profiles import PROFILES
+
+    standard = PROFILES["standard"]
+    _show_models(standard.models)
+    explainers = {name: EXPLAINERS.load(name) for name in EXPLAINERS.names()}
+    rows = [[name + " *" * (name in standard.explainers), kind.summary] for name, kind in explainers.items()]
+    show_table("Explainers (--explainers; * by default)", ["name", "what it is"], rows, left=2)
+    _show_metrics(
+        {name: kind for name, kind in explainers.items() if not name.endswith(("-reference", "-shap"))}
+    )
+    say(
+        "The other forms of an explainer, such as tree-shap and lime-reference, get the same metrics as it does."
+    )
+    say()
+    say(f"Filters of OFEE (tabxai select --filters): {', '.join(FILTERS.names())}")
+
+
+def _show_models(defaults: tuple[str, ...]) -> None:
+    from importlib.util import find_spec
+
+    from tabxai.models.registry import MODELS, learner
+
+    rows = []
+    for name in MODELS.names():
+        found = learner(name)
+        lacks = (
+            f" (not installed: pip install '.[{found.extra}]')"
+            if found.extra and not find_spec(found.module)
+            else ""
+        )
+        rows.append([name + " *" * (name in defaults), found.title + lacks])
+    show_table("Models (--models; * by default)", ["name", "what it is"], rows, left=2)
+
+
+def _show_metrics(explainers: dict[str, Any]) -> None:
+    from tabxai.metrics.base import Metric
+    from tabxai.metrics.registry import all_metrics
+    from tabxai.scoring.applicability import Traits, applicable
+
+    applies: dict[tuple[str, str, str], list[str]] = {}
+    by_explainer = {name: applicable(all_metrics(), Traits.of(kind())) for name, kind in explainers.items()}
+    for name in dict.fromkeys(metric.name for metric in all_metrics()):
+        for explainer, found in by_explainer.items():
+            if isinstance(metric := found[name], Metric):
+                applies.setdefault((name, metric.better, metric.question), []).append(explainer)
+    rows = [[*metric, ", ".join(names)] for metric, names in applies.items()]
+    show_table(
+        "Metrics (--metrics; by default all that apply)",
+        ["name", "good", "what it asks", "applies to"],
+        rows,
+        left=4,
+    )
