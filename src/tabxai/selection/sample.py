@@ -35,6 +35,13 @@ def sample_of(X: Any, y: Any, groups: Any = None) -> Sample:
     matrix, is_category = _encoded(X)
     is_named = isinstance(X, pd.DataFrame)
     names = tuple(map(str, X.columns)) if is_named else tuple(f"x{at}" for at in range(matrix.shape[1]))
+    check_magnitudes(matrix, names)
+    n_rows = matrix.shape[0]
+    codes = None if groups is None else _codes(_one_per_row("groups", groups, n_rows))
+    return Sample(matrix, _classes(y, n_rows), names, is_category, codes)
+
+
+def check_magnitudes(matrix: Matrix, names: tuple[str, ...]) -> None:
     is_huge = np.abs(matrix.data if sparse.issparse(matrix) else matrix) > _LARGEST
     if is_huge.any():
         at = matrix.tocoo().col[is_huge] if sparse.issparse(matrix) else np.nonzero(is_huge)[1]
@@ -42,9 +49,6 @@ def sample_of(X: Any, y: Any, groups: Any = None) -> Sample:
             f"The columns {listed(names[column] for column in np.unique(at))} hold inf or values above "
             f"{_LARGEST:.0e}. Set those cells to missing, or rescale the columns."
         )
-    n_rows = matrix.shape[0]
-    codes = None if groups is None else _codes(_one_per_row("groups", groups, n_rows))
-    return Sample(matrix, _classes(y, n_rows), names, is_category, codes)
 
 
 def _encoded(X: Any) -> tuple[Matrix, Array]:

@@ -1,8 +1,10 @@
 """The scores of candidates, each computed once."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,6 +42,14 @@ class Scorer:
         self._fits: dict[tuple[Fold, bytes], Array] = {}
         self._measured: dict[Candidate, Array] = {}
 
+    def variant(self, **changes: Any) -> "Scorer":
+        """A scorer with other filters or limits. It shares the fits, so model and measures must stay."""
+        other = Scorer(self.folds, replace(self.plan, **changes))
+        other._fits = self._fits
+        if not changes.keys() & {"filters", "forced"}:
+            other._measured = self._measured
+        return other
+
     def ensemble(self, fold: Fold) -> Ensemble:
         if fold not in self._ensembles:
             ranks = np.stack([fold.ranks(name, function) for name, function in self.plan.filters.items()])
@@ -51,15 +61,18 @@ class Scorer:
         return self.ensemble(self.folds.whole)
 
     @cached_property
+    def _on_all(self) -> Array:
+        everything = np.arange(self.whole.n_features)
+        return _mean([self._fit(fold, everything, selected=False) for fold in self.folds.scoring])
+
+    @cached_property
     def baseline(self) -> dict[str, float]:
         """The unpruned model on all features, and the performance of always giving the commonest class."""
-        everything = np.arange(self.whole.n_features)
-        found = _mean([self._fit(fold, everything, selected=False) for fold in self.folds.scoring])[:, :1]
-        constant = _mean([self._fit(fold, everything[:0]) for fold in self.folds.scoring])
+        found = self._on_all
+        constant = _mean([self._fit(fold, np.arange(0)) for fold in self.folds.scoring])
         is_stability = self.plan.explainability == "stability"
-        explainability = np.ones(1) if is_stability else self._explainability(found, found[:, 0])
+        explainability = np.ones(1) if is_stability else self._explainability(found)
         score = combined(self.plan.combiner, self.plan.weight, found[_PERFORMANCE], explainability)
-        self._reference = found[:, 0]
         return {
             "performance": float(found[_PERFORMANCE, 0]),
             "size": float(found[_SIZE, 0]),
@@ -76,11 +89,7 @@ class Scorer:
         described = pd.DataFrame([self._described(candidate) for candidate in wanted])
         table = described.loc[described.index.repeat(len(self.prunings))].reset_index(drop=True)
         is_stability = self.plan.explainability == "stability"
-        explainability = (
-            table.pop("stability").to_numpy()
-            if is_stability
-            else self._explainability(found, self._reference)
-        )
+        explainability = table.pop("stability").to_numpy() if is_stability else self._explainability(found)
         performance = found[_PERFORMANCE]
         score = combined(self.plan.combiner, self.plan.weight, performance, explainability)
         qualifies = ~np.isnan(score)
@@ -108,11 +117,11 @@ class Scorer:
             **(self.stability(candidate) if self.plan.explainability == "stability" else {}),
         }
 
-    def _explainability(self, found: Array, reference: Array) -> Array:
+    def _explainability(self, found: Array) -> Array:
         if self.plan.explainability == "size":
-            return against_baseline(found[_SIZE], reference[_SIZE])
+            return against_baseline(found[_SIZE], self._on_all[_SIZE, 0])
         if self.plan.explainability == "simplicity":
-            return against_baseline(found[_MEASURE], reference[_MEASURE])
+            return against_baseline(found[_MEASURE], self._on_all[_MEASURE, 0])
         return found[_MEASURE]
 
     def _measure(self, candidates: list[Candidate]) -> None:

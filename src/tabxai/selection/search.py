@@ -21,6 +21,14 @@ Point = tuple[int, float, int]  # max_features, keep_fraction, min_votes
 FINE_GRID = [math.ceil(t1) - 1 for t1 in np.linspace(10, 100, 90)], np.linspace(0.1, 0.9, 90).tolist()
 COARSE_GRID = list(range(9, 90, 10)), [tenths / 10 for tenths in range(1, 10)]
 _DRAWS = 10
+_TRIVIAL = (
+    "The chosen set is no more stable than chance, as happens when nearly all features are kept. "
+    "Limit it with max_features."
+)
+
+
+class NoSetError(InputError):
+    """These rows and settings give no set of features."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +47,7 @@ def search(scorer: Scorer) -> Outcome:
         raise InputError("No column can be used: each is constant or empty. Give columns that vary.")
     candidates = _proposed(scorer)
     if not candidates:
-        raise InputError(
+        raise NoSetError(
             "The settings that were tried all give an empty set, or never reach max_features. "
             "Raise max_features, lower min_votes, or leave keep_fraction to the search."
         )
@@ -60,6 +68,8 @@ def choose(scorer: Scorer, candidates: Iterable[Candidate]) -> Outcome:
     row = table.loc[best]
     candidate = Candidate(int(row["min_votes"]), int(row["length"]))
     warning = "" if row["qualifies"] else _shortfall(row["performance"], scorer.baseline)
+    if row["explainability"] <= row.get("stability_chance", np.nan):
+        warning = f"{warning} {_TRIVIAL}".strip()
     return Outcome(candidate, np.sort(scorer.whole.members(candidate)), float(row["pruning"]), table, warning)
 
 
