@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from tabxai.core.arrays import Array
 from tabxai.core.forest import Forest
@@ -10,7 +11,7 @@ from tabxai.kernels.prediction import BLOCK, PLANES, WORDS, Program, Splits, sum
 from tabxai.kernels.simd import aligned
 
 # Rough costs, in units of one node passed by one block of rows.
-_STEP_OF_ONE_ROW = 10
+_STEP_OF_ONE_ROW = 16
 _NOT_WORTH_A_SECOND_KERNEL = 50_000
 
 
@@ -23,7 +24,8 @@ class Layout:
         nodes = forest.roots
         while len(nodes := nodes[forest.left[nodes] >= 0]):
             self.levels.append(nodes)
-            nodes = np.concatenate([forest.left[nodes], forest.right[nodes]])
+            # Siblings side by side keep a level in the order of memory.
+            nodes = np.column_stack([forest.left[nodes], forest.right[nodes]]).ravel()
         self.inner = np.concatenate([nodes, *self.levels])
         self.splits, self.split_of_node = _distinct_splits(forest, self.inner)
         self._program = _program(forest, self.levels, self.split_of_node)
@@ -84,9 +86,11 @@ def _distinct_splits(forest: Forest, inner: Array) -> tuple[Splits, Array]:
     category_set = forest.category_set[inner]
     is_category = category_set >= 0
     run = 2 * forest.feature[inner].astype(np.int64) + is_category
-    tests, test = np.unique(np.where(is_category, category_set, forest.threshold[inner]), return_inverse=True)
-    keys = (run * len(tests) + test) * 2 + forest.missing_left[inner]
-    _, examples, split = np.unique(keys, return_index=True, return_inverse=True)
+    # Hashing first, so that only the distinct values are sorted.
+    test, tests = pd.factorize(np.where(is_category, category_set, forest.threshold[inner]), sort=True)
+    split, keys = pd.factorize((run * len(tests) + test) * 2 + forest.missing_left[inner], sort=True)
+    examples = np.empty(len(keys), dtype=np.intp)  # any one node of each split
+    examples[split] = np.arange(len(inner))
     split_of_node = np.zeros(len(forest.left), dtype=np.uint32)
     split_of_node[inner] = split
 

@@ -84,7 +84,10 @@ def tree_path(
         return f"The trees of {name} use more than the {len(design.sources)} columns that they are given."
 
     cases = [(probe_rows, predict_own(probe_rows))]
-    cases += _answered(probes(forest, design, probe_rows), predict_own)
+    try:
+        cases += _answered(probes(forest, design, probe_rows), predict_own)
+    except (TypeError, ValueError) as error:
+        return f"The columns that {name} is given cannot be read as numbers ({str(error).rstrip('.')})."
     readings = [forest]
     if converter == "xgboost" and forest.also_missing is None:
         # A pipeline may hand XGBoost a sparse matrix, whose zeros it takes as missing.
