@@ -1,5 +1,7 @@
 """The metrics of counterfactuals. A row without one is 0 in validity and undefined in the others."""
 
+from functools import partial
+
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
@@ -99,78 +101,54 @@ def robustness(explanation: Counterfactuals, perturbed: Counterfactuals, backgro
     return np.where(explanation.found & perturbed.found, distances, np.nan)
 
 
-_KIND = frozenset({"counterfactuals"})
+_metric = partial(
+    Metric, requires=frozenset({"counterfactuals"}), low=0, high=1, headline=True, needs_classes=True
+)
 
 METRICS: tuple[Metric, ...] = (
-    Metric(
+    _metric(
         name="validity",
         question="Is there a counterfactual, and does the model really give it another class?",
         compute=validity,
-        requires=_KIND,
         better="high",
-        low=0,
-        high=1,
         binary=True,
-        headline=True,
-        needs_classes=True,
     ),
-    Metric(
+    _metric(
         name="proximity",
         question="How far is the counterfactual from the row?",
         compute=proximity,
-        requires=_KIND,
         better="low",
-        low=0,
-        high=1,
         unit="Gower distance",
-        headline=True,
-        needs_classes=True,
     ),
-    Metric(
+    _metric(
         name="simplicity",
         question="How many features does the counterfactual change?",
         compute=simplicity,
-        requires=_KIND,
         better="low",
-        low=0,
         high=np.inf,
         unit="features",
-        headline=True,
-        needs_classes=True,
     ),
-    Metric(
+    _metric(
         name="plausibility",
         question="How far is the counterfactual from real rows of its new class, against what is typical there?",
         compute=plausibility,
-        requires=_KIND,
         better="low",
-        low=0,
         high=np.inf,
         unit="× typical distance",
-        headline=True,
-        needs_classes=True,
     ),
-    Metric(
+    _metric(
         name="actionability",
         question="Does the counterfactual keep to the fixed features, directions, ranges, steps and categories?",
         compute=actionability,
-        requires=_KIND,
+        headline=False,
         better="high",
-        low=0,
-        high=1,
         binary=True,
-        needs_classes=True,
     ),
-    Metric(
+    _metric(
         name="robustness",
         question="How far does the counterfactual move when the row gets a little noise?",
         compute=robustness,
-        requires=_KIND,
         better="low",
-        low=0,
-        high=1,
         unit="Gower distance",
-        headline=True,
-        needs_classes=True,
     ),
 )

@@ -1,5 +1,7 @@
 """The metrics of explanations by similar training rows."""
 
+from functools import partial
+
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
@@ -34,41 +36,29 @@ def robustness(explanation: Examples, perturbed: Examples) -> Array:
     return 1 - shared / (first.shape[1] + second.shape[1] - shared)
 
 
-_KIND = frozenset({"examples"})
+_metric = partial(Metric, requires=frozenset({"examples"}), low=0, high=1, headline=True)
 
 METRICS: tuple[Metric, ...] = (
-    Metric(
+    _metric(
         name="agreement",
         question="Does the model give the similar rows the same class as the row?",
         compute=agreement,
         chance=agreement_by_chance,
-        requires=_KIND,
         better="high",
-        low=0,
-        high=1,
-        headline=True,
         needs_classes=True,
     ),
-    Metric(
+    _metric(
         name="proximity",
         question="How far are the similar rows from the row?",
         compute=proximity,
-        requires=_KIND,
         better="low",
-        low=0,
-        high=1,
         unit="Gower distance",
-        headline=True,
     ),
-    Metric(
+    _metric(
         name="robustness",
         question="How many of the similar rows are replaced when the row gets a little noise?",
         compute=robustness,
-        requires=_KIND,
         better="low",
-        low=0,
-        high=1,
         unit="1 − Jaccard",
-        headline=True,
     ),
 )
