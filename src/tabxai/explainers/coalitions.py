@@ -38,12 +38,15 @@ def plan(size: int, n_samples: int, rng: np.random.Generator) -> Plan:
         by_count = [1 / (size * math.comb(size - 1, count)) for count in range(size)]
         return Plan(members, np.array([*by_count, 0.0])[members.sum(axis=1)])
 
-    smaller, weights = _draw_pairs(size, n_samples // 2, rng)
-    # With whole weights the product is exact, so it is the same however BLAS splits it among threads.
-    weights = np.ceil(weights / weights.max() * _WEIGHT_STEPS)
-    normal = (smaller.T * weights) @ smaller.astype(np.float64)
-    # Departures from the equal split add up to 0; the constant only fills the direction that this leaves free.
-    normal = _centred(normal) + weights.sum() / size**2
+    while True:  # a draw that leaves the regression undetermined is very rare
+        smaller, weights = _draw_pairs(size, n_samples // 2, rng)
+        # With whole weights the product is exact, so it is the same however BLAS splits it among threads.
+        weights = np.ceil(weights / weights.max() * _WEIGHT_STEPS)
+        normal = (smaller.T * weights) @ smaller.astype(np.float64)
+        # Departures from the equal split add up to 0; the constant fills the direction that this leaves free.
+        normal = _centred(normal) + weights.sum() / size**2
+        if np.linalg.matrix_rank(normal, hermitian=True, rtol=1e-10) == size:
+            break
     inverse = np.eye(size)
     solve_in_place(normal[None], inverse[None])
     members = np.stack([smaller, ~smaller], axis=1).reshape(-1, size)
@@ -58,16 +61,17 @@ def _centred(matrix: Array) -> Array:
 def _draw_pairs(size: int, n_pairs: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """The smaller coalition of each pair of complements, the empty one first, and each pair's weight.
 
-    Every single player is taken, so the regression is always determined. The other pairs are spread over
-    the counts of members, and a count's share of the Shapley kernel is split among its pairs.
+    The pairs are spread evenly over the counts of members, and a count's share of the Shapley kernel is
+    split among its pairs. Under two pairs a player, all single players are taken, to keep the fit stable.
     """
     counts = np.arange(1, size // 2 + 1)
     halved = np.where(2 * counts == size, 2, 1)  # such coalitions pair up among themselves
     masses = 1 / (counts * (size - counts) * halved)
     available = [min(math.comb(size, int(count)), 2 * n_pairs) for count in counts] // halved
-    # By the root of the kernel's mass: the middle counts weigh less, but their worths vary more.
-    wanted = np.sqrt(masses / halved)
-    expected = np.concatenate([[size], _shares(wanted[1:], available[1:], n_pairs - size)])
+    if n_pairs < 2 * size:
+        expected = np.concatenate([[size], _shares(1 / halved[1:], available[1:], n_pairs - size)])
+    else:
+        expected = _shares(1 / halved, available, n_pairs)
     # One random offset rounds all of them up or down, and keeps their sum.
     rounded_sums = np.floor(np.cumsum(expected).round(6) + rng.uniform(1e-5, 1 - 1e-5))
     drawn = np.minimum(np.diff(rounded_sums, prepend=0).astype(int), available)

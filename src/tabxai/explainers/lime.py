@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from tabxai.core.arrays import Array, Rows
+from tabxai.core.arrays import Array
 from tabxai.core.errors import TabxaiWarning, check_number, check_whole, listed
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.explainers.base import Batch, Explainer
 from tabxai.explainers.lime_sampling import Sampler, kernel_weights, neighbour_error
 from tabxai.explainers.lime_surrogate import Neighbourhood, Surrogates, fit_surrogates
-from tabxai.models.blocks import InBlocks
 
 _CELLS_PER_FIT = 2**20  # rows are fitted together while their matrices stay within this
 
@@ -129,7 +128,7 @@ class Lime(Explainer[Attributions]):
     def _surrogates(self, batch: Batch, states: Array) -> Surrogates:
         """One per row and output; of two classes, for the second only, as the first mirrors it."""
         first = int(self.context.model.task.kind == "binary")
-        own = np.ascontiguousarray(self._own_outputs(batch.rows)[:, first:])
+        own = np.ascontiguousarray(self.context.model.predict(batch.rows)[:, first:])
         n_columns, count = states.shape[1], min(int(self.n_features), states.shape[1])
         weights = kernel_weights(n_columns, self.kernel_width)
         shape = (*own.shape, count)
@@ -144,8 +143,3 @@ class Lime(Explainer[Attributions]):
             for whole, part in zip(surrogates, fit_surrogates(neighbourhoods, weights, count), strict=True):
                 whole[list(block)] = part
         return surrogates
-
-    def _own_outputs(self, rows: Rows) -> Array:
-        model = self.context.model
-        # Matrix products round by the shape of the batch, on which a row's explanation must not depend.
-        return model.predict(rows) if model.trees is not None else InBlocks(model.predict)(rows)
