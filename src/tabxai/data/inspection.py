@@ -15,6 +15,7 @@ from tabxai.data.dataset import Dataset
 from tabxai.data.features import make_features
 from tabxai.data.kinds import doubt_about
 from tabxai.data.load import DataOptions, make_dataset, name_of, open_table, open_test
+from tabxai.data.names import label_of
 from tabxai.data.reading.table import Table, shortened
 from tabxai.data.roles import assign_roles, left_out_notes, likely_targets
 from tabxai.data.screening import alone_scores
@@ -85,7 +86,9 @@ def inspect_table(source: Any, options: DataOptions, *, test: Any = None) -> Ins
     findings = []
     for name, missing in frame.isna().mean().items():
         if (at := positions.get(name)) is None:
-            shown = shortened(frame[name].dropna().drop_duplicates().head(3).astype(str).tolist())
+            shown = ", ".join(
+                str(label_of(value)).removesuffix(" 00:00:00") for value in frame[name].dropna().unique()[:3]
+            )
             findings.append(Finding(name, left_out.get(name, "target"), False, shown, missing, np.nan))
         else:
             column = schema.columns[at]

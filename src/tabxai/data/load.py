@@ -23,8 +23,6 @@ from tabxai.data.reading.table import ReadOptions, Table, Wanted, as_tuple, coun
 from tabxai.data.roles import Roles, assign_roles, left_out_notes, likely_targets
 from tabxai.data.target import make_target
 
-_TASKS = {"number": "regression", "category": "classification"}
-
 
 @dataclass(frozen=True)
 class DataOptions:
@@ -122,7 +120,7 @@ def make_dataset(
 
     if test is not None:
         _check_present(parts[1], [roles.target, *roles.subgroups])
-    times = None if roles.time is None or test is not None else _times(frame[roles.time], table)
+    times = None if roles.time is None or test is not None else _times(frame[roles.time], table, options)
     is_kept = _usable_rows(frame[roles.target], times, is_test, roles, notes)
     if not is_kept.all():
         parts = [part[is_kept[is_test == bool(at)]] for at, part in enumerate(parts)]
@@ -131,10 +129,9 @@ def make_dataset(
             is_test[is_kept],
             row_numbers[is_kept],
         )
-    declared = None if options.positive else _TASKS.get(roles.entries.get(str(roles.target), Entry()).type)
-    target = make_target(
-        frame[roles.target], ~is_test, positive=options.positive, task=options.task or declared, notes=notes
-    )
+    is_category = roles.entries.get(str(roles.target), Entry()).type == "category"
+    task = options.task or ("classification" if is_category else None)
+    target = make_target(frame[roles.target], ~is_test, positive=options.positive, task=task, notes=notes)
 
     if options.verbatim:
         if test is not None:
@@ -206,11 +203,11 @@ def _usable_rows(
     return is_kept
 
 
-def _times(values: pd.Series, table: Table) -> Array:
+def _times(values: pd.Series, table: Table, options: DataOptions) -> Array:
     name = str(values.name)
     if values.dtype.kind not in "fiuM" and name not in table.open_dates:
         # A fitted model gets its columns untouched, so dates may still be text here.
-        table = read_source(values.astype(object).to_frame(name), ReadOptions())
+        table = read_source(values.astype(object).to_frame(name), ReadOptions.of(options.reading))
         values = table.frame.iloc[:, 0]
     if name in table.open_dates:
         raise InputError(table.open_dates[name])

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tabxai.data.load import DataOptions
 
 _TARGET_NAME = re.compile(
-    r"target|outcome|class|label|diagnos|status|result|event|death|died|^y$", re.IGNORECASE
+    r"target|outcome|class|label|diagnos|status|^result|event|death|died|^y$", re.IGNORECASE
 )
 _GUESSED = {
     "identifier": "identifier",

@@ -112,7 +112,7 @@ def _dense(
         column = cells[:, at]
         try:
             if attribute.is_number:
-                numbers[:, at] = np.where(column == "?", "nan", column)
+                numbers[:, at] = ["nan" if "?" in cell and cell.strip() == "?" else cell for cell in column]
                 continue
         except ValueError:
             pass

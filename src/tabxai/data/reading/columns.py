@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ _NUMBERED_DATES = "Took numbers for dates in {}. The codebook type number overru
 _SHORT_YEARS = "Took years of two digits to lie from 1969 to 2068 in {}."
 
 _CODE = re.compile(r"[A-Za-z]{1,2}\d[\d.]*")  # V57 among diagnoses
-_INEXACT = re.compile(r"0\d+(\.\d+)?|\d{16,}")  # a float would lose a leading zero, or digits
+_INEXACT = re.compile(r"0\d+(\.\d+)?|\d+\.\d*[1-9]0+|\d{16,}")  # a float would lose a zero, or digits
 _FEW_VALUES = 10
 
 
@@ -53,7 +54,7 @@ class Typer:
         """`cells` are text or floats, and empty text is missing."""
         wanted = self._options.wanted.get(fold(name))
         if wanted in (None, "number"):
-            has_points = (self._options.decimal or ("." if "." in self._marks else ",")) == "."
+            has_points = (self._options.decimal or "".join(self._marks)) == "."
             numbers = plain_numbers(cells, allow_points=has_points)
             if numbers is not None:
                 return self._finished(name, numbers, wanted)
@@ -61,14 +62,12 @@ class Typer:
         column = _Column(name, distinct, codes)
         if wanted == "raw":
             return column.as_text([text or None for text in column.texts])
-        if wanted != "text":
-            found = self._numbers(column, wanted)
-            if found is not None:
-                return self._finished(name, found[codes], wanted)
-        if wanted in (None, "number") and not self._options.verbatim:
-            found = self._dates(column)
+        if wanted != "text" and self._holds_dates(column):
+            found = None if wanted == "exact" or self._options.verbatim else self._dates(column)
             if found is not None:
                 return found[codes]
+        elif wanted != "text" and (found := self._numbers(column, wanted)) is not None:
+            return self._finished(name, found[codes], wanted)
         return self._text(column, may_be_boolean=wanted != "text")
 
     def text(self, name: str, cells: Array) -> Any:
@@ -175,15 +174,16 @@ class Typer:
                 "Give --decimal comma or --decimal point."
             )
         mark = "," if marks == {","} else "."
-        if mark not in text or "," in marks - {mark}:
+        if mark not in text or marks != {mark}:
             self.changes.add(_OPEN, column.name, f"{text!r} is {text_of(numbers[first].value(mark))}")
         return mark
 
+    def _holds_dates(self, column: "_Column") -> bool:
+        n_dates = column.counts[column.is_date].sum()
+        return bool(n_dates and n_dates > 0.75 * column.counts[~self._is_blank(column)].sum())
+
     def _dates(self, column: "_Column") -> Array | None:
-        is_known = ~self._is_blank(column)
-        is_date = np.array([looks_like_date(text) for text in column.texts])
-        if column.counts[is_date].sum() <= 0.75 * column.counts[is_known].sum():
-            return None
+        is_known, is_date = ~self._is_blank(column), column.is_date
         readings = parse_dates(column.texts, self._options.date_order)
         if len(readings) > 1:
             example = column.texts[int(np.argmax(is_date & (readings[0] != readings[1])))]
@@ -244,6 +244,10 @@ class _Column:
         self.codes = codes
         self.counts = np.bincount(codes)
         self.texts = [tidy(text_of(cell)) for cell in cells]
+
+    @cached_property
+    def is_date(self) -> Array:
+        return np.array([looks_like_date(text) for text in self.texts])
 
     def as_text(self, texts: list[str | None]) -> Any:
         return pd.array(texts, dtype="str")[self.codes]

@@ -27,7 +27,7 @@ _SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
 
 
 def looks_like_date(text: str) -> bool:
-    return any(form.fullmatch(text) for form, _ in _FORMS)
+    return len(text) >= 6 and any(form.fullmatch(text) for form, _ in _FORMS)
 
 
 def has_short_year(text: str) -> bool:

@@ -14,6 +14,7 @@ from tabxai.data.reading.table import ReadOptions, check_size, counted, shortene
 
 _NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _UNSPLIT = re.compile(r"[\t;|]|(?<!\d),(?! )|,(?![\d ])|,\d+,")
+_MOST_SHARED = 20_000
 _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 2_000_000
 
@@ -57,14 +58,18 @@ def _reader(text: str, separator: str, *, strict: bool = False, keep_spaces: boo
 
 def _rows(
     text: str, name: str, separator: str, options: ReadOptions, *, strict: bool
-) -> tuple[list[list[str]], list[int], list[int]]:
+) -> tuple[list[tuple[str, ...]], list[int], list[int]]:
     """The rows, the line on which each starts, and those lines whose row runs on."""
     reader = _reader(text, separator, strict=strict, keep_spaces=options.verbatim)
     rows, lines, wrapped = [], [], []
+    seen: dict[str, str] = {}
     line, width = 1, 1
     try:
         for row in reader:
-            rows.append(row)
+            # Equal cells share one string, which saves most of the memory of a registry export.
+            rows.append(tuple(map(seen.setdefault, row, row)))
+            if len(seen) > _MOST_SHARED:
+                seen.clear()
             lines.append(line)
             if reader.line_num > line:
                 wrapped.append(line)

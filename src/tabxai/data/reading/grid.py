@@ -1,5 +1,6 @@
 """Cells as they stand in a file, before the header is known."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +20,7 @@ class Grid:
     widths: Array | None  # of delimited text: the fields in each row, before padding
 
     @classmethod
-    def of(cls, rows: list[list[Any]], lines: list[int], name: str, *, is_delimited: bool) -> "Grid":
+    def of(cls, rows: Sequence[Sequence[Any]], lines: list[int], name: str, *, is_delimited: bool) -> "Grid":
         kept = [at for at, row in enumerate(rows) if any(map(is_filled, row))]
         if not kept:
             raise InputError(f"{name} is empty.")

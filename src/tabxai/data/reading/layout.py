@@ -62,8 +62,8 @@ def find_body(grid: Grid, name: str, options: ReadOptions) -> Body:
     cells = np.asfortranarray(grid.cells[rows])
     used = [
         at
-        for at, title in enumerate(names)
-        if (header is not None and title.strip()) or any(map(is_filled, cells[:, at]))
+        for at in range(len(names))
+        if (header is not None and is_filled(grid.cells[header, at])) or any(map(is_filled, cells[:, at]))
     ]
     if header is None and options.header is None:
         notes.append(
@@ -121,10 +121,17 @@ def _header(
         row = best[int(np.flatnonzero(is_apart)[-1]) + 1 if is_apart.any() else 0]
         return row, row + 1
 
-    row, look = next(iter(looks.items()))
+    row = next(iter(looks))
+    # A rare category must not pass for a name, so more rows are consulted.
+    below = range(min(row + 1, len(grid.cells) - 1), min(row + 10 * _STRETCH, len(grid.cells)))
+    look = Profile(grid.cells, below).look(row)
     if not look.usual:
         return row, row + 1
-    if (look.odd and look.distinct == look.filled) or look.words > 1 or _counts_up(grid.cells[row]):
+    if (
+        (look.odd and not look.known and look.distinct == look.filled)
+        or look.words > 1
+        or _counts_up(grid.cells[row])
+    ):
         notes.append(
             f"Took line {grid.lines[row]} for the column names, though it looks partly like data; "
             "--header none overrules that."
@@ -157,7 +164,7 @@ def _borrow_names(names: list[str], grid: Grid, profile: Profile, header: int, f
     others = list(range(header + 1, first))
     if header and grid.lines[header - 1] == grid.lines[header] - 1:
         above = profile.look(header - 1)
-        others += [header - 1] if above.filled > 1 and not above.usual else []
+        others += [header - 1] if not (above.usual or _is_title(grid, header - 1, above, profile)) else []
     for row in others:
         for at, cell in enumerate(grid.cells[row]):
             names[at] = names[at] if names[at].strip() else text_of(cell)
@@ -177,8 +184,8 @@ def _end(grid: Grid, first: int) -> int:
         opening = fold(text_of(next(filter(is_filled, grid.cells[row]))))
         is_summary = bool(_SUMMARY.fullmatch(opening)) and not look.known
         is_remark = look.filled == 1 and not look.usual and (look.words or re.search(r"[ :`*#]", opening))
-        if is_summary or (is_remark and profile.filled > 2):
-            end = row if end == row + 1 else end
+        if is_summary or (is_remark and profile.filled > 1 and end == row + 1):
+            end = row
         elif look.gaps < 0.5:
             break
         if grid.lines[row] > grid.lines[row - 1] + 1 and not is_spaced:

@@ -14,7 +14,7 @@ from tabxai.core.arrays import Array
 _SIGNED = re.compile(
     r"(?P<open>\()?(?P<sign>[-+])? ?(?P<money>[$€£¥])? ?(?P<sign2>-)?"
     r"(?P<digits>[.,]?\d(?:[\d.,]|[ '’](?=\d{3}))*+)(?P<exponent>[eE][-+]?\d{1,4})?"
-    r"(?(open)\)|(?P<minus>-)?) ?(?P<unit>(?:[^\W\d_]|[%‰°$€£¥/])[^\s]{0,15})?"
+    r"(?(open)\)|(?P<minus>-)?) ?(?P<unit>(?:/?[^\W\d_]|[%‰°$€£¥])[^\s]{0,15})?"
 )
 _FORMS = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}(?P<gap>[, '’])\d{3}((?P=gap)\d{3})*|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?"),
@@ -22,6 +22,7 @@ _FORMS = {
 }
 _INFINITE = re.compile(r"[-+]?(inf|infinity)", re.IGNORECASE)
 _PLAIN = re.compile(r"[-+\d.eE ]*", re.ASCII)
+_PROBE = 100  # cells that show most columns of text for what they are
 _LONG = 1e15  # a float may lose digits of a whole number from here on
 
 
@@ -78,6 +79,8 @@ def parse_number(cell: Any) -> Number | None:
 
 def plain_numbers(cells: Array, *, allow_points: bool) -> Array | None:
     """The quick way, for a column that holds nothing but numbers as a program writes them, and gaps."""
+    if len(cells) > 10 * _PROBE and plain_numbers(cells[:_PROBE], allow_points=allow_points) is None:
+        return None
     texts = [cell for cell in cells.tolist() if type(cell) is str and cell not in ("NA", "?")]
     joined = "".join(texts)
     if not _PLAIN.fullmatch(joined) or ("." in joined and not allow_points):
