@@ -76,7 +76,7 @@ def _draw_pairs(size: int, n_pairs: int, rng: np.random.Generator) -> tuple[Arra
     rounded_sums = np.floor(np.cumsum(expected).round(6) + rng.uniform(1e-5, 1 - 1e-5))
     drawn = np.minimum(np.diff(rounded_sums, prepend=0).astype(int), available)
     coalitions = [np.zeros((1, size), dtype=bool)]
-    coalitions += [_distinct(size, count, n, rng) for count, n in zip(counts, drawn, strict=True) if n]
+    coalitions += [_distinct(size, int(count), n, rng) for count, n in zip(counts, drawn, strict=True) if n]
     # A count that may get no pair at all is weighted by its chance of getting one.
     weights = np.repeat(masses, drawn) / np.repeat(np.where(expected < 1, expected, drawn), drawn)
     return np.concatenate(coalitions), np.concatenate([[0.0], weights])

@@ -13,8 +13,9 @@ from tabxai.explainers.base import Batch, Explainer
 from tabxai.explainers.coalitions import Plan, can_enumerate, plan
 from tabxai.explainers.kernel_shap_background import representative_rows
 from tabxai.kernels.coalitions import mix_rows
+from tabxai.models.blocks import BLOCK
 
-_CELLS_PER_PREDICTION = 2**21
+_CELLS_PER_PREDICTION = 2**20
 _COALITIONS_AT_ONCE = 2**16
 _MOST_COALITIONS = 2**20
 _DEFAULT_CELLS = 2**24  # what the model is asked about for one row, as far as `_DEFAULT_BACKGROUND` allows
@@ -180,7 +181,7 @@ class KernelShap(Explainer[Attributions]):
 def _mixed_rows(row: Array, games: Sequence[_Game]) -> Iterator[Rows]:
     """The rows of all coalitions of the games, in order, in blocks of a bounded size."""
     left = sum(len(game.plan.members) for game in games)
-    most = max(1, _CELLS_PER_PREDICTION // len(row))
+    most = BLOCK * max(1, _CELLS_PER_PREDICTION // len(row) // BLOCK)  # other sizes are padded, by a copy
     block, filled = np.empty((min(left, most), len(row))), 0
     for game in games:
         members = game.plan.members
