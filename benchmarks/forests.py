@@ -36,3 +36,17 @@ def table(name: str) -> tuple[np.ndarray, np.ndarray]:
 def case(name: str) -> Case:
     train, test, y_train, _ = train_test_split(*table(name), test_size=0.3, random_state=42)
     return Case(RandomForestClassifier(random_state=42).fit(train, y_train), train, test, y_train)
+
+
+def available() -> list[str]:
+    """The forests whose data is at hand. Says which are skipped."""
+    if DATA.is_dir():
+        return list(NAMES)
+    print(f"Skipped {' and '.join(NAMES[1:])}: there is no data folder at {DATA}.")
+    return list(NAMES[:1])
+
+
+def mixed_rows(rows: np.ndarray, count: int) -> np.ndarray:
+    """Rows whose cells are drawn column by column, so that hardly any two are the same."""
+    picks = np.random.default_rng(0).integers(len(rows), size=(count, rows.shape[1]))
+    return np.take_along_axis(rows, picks, axis=0)
