@@ -44,7 +44,10 @@ def command(
     for name in image_formats:
         check_choice("format of the figures", name, writing.FIGURE_FORMATS)
 
-    if store.read_manifest(folder)["kind"] == "selection":
+    kind = store.read_manifest(folder)["kind"]
+    if kind not in ("run", "selection"):
+        raise InputError(f"{folder} holds a {kind}. Give a folder that tabxai run or tabxai select wrote.")
+    if kind == "selection":
         from tabxai.report.selection import selection_document
 
         if show_rows:

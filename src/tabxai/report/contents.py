@@ -38,7 +38,8 @@ SECTIONS: dict[str, tuple[Maker, ...]] = {
 }
 _AGGREGATES = "This report holds aggregates only, and no patient's row."
 _ROWS = (
-    "This report holds patient data: up to {} in full, and a dot for every explained row. Share it with care."
+    "This report holds patient data: up to {} in full, any training rows that their explanations name, and a dot "
+    "for every explained row. Share it with care."
 )
 _PUBLIC_ROWS = "This report shows single rows of the built-in data, which is public."
 

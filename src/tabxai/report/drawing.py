@@ -8,10 +8,12 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure as MatplotlibFigure
+from matplotlib.text import Text
 
 from tabxai.core.errors import TabxaiWarning
 from tabxai.report.document import Figure, Panel
 from tabxai.report.style import rc_params
+from tabxai.report.words import EAST_ASIAN
 
 _PAGE_WIDTH = 7.3  # inches
 _DPI = 300
@@ -44,6 +46,8 @@ def draw(panels: Sequence[Panel]) -> MatplotlibFigure:
 def _saved(figure: MatplotlibFigure, format: str, dpi: int = _DPI, salt: str = "tabxai") -> bytes:
     stream = io.BytesIO()
     settings: Any = rc_params() | {"svg.hashsalt": salt}
+    if format == "pdf" and any(EAST_ASIAN.search(text.get_text()) for text in figure.findobj(Text)):
+        settings["pdf.fonttype"] = 3  # those fonts are seldom TrueType, which is all that type 42 can hold
     with matplotlib.rc_context(settings):
         figure.savefig(stream, format=format, dpi=dpi, metadata=_NO_DATE[format])
     return stream.getvalue()

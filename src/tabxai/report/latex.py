@@ -1,11 +1,10 @@
 """A document as a LaTeX file for XeLaTeX, with its figures as PDF files in a folder beside it."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from tabxai.report.document import Block, Bullets, Cell, Document, Figure, Paragraph, Section, Table
 from tabxai.report.paper import column_shares, flattened
-from tabxai.report.words import printable
+from tabxai.report.words import EAST_ASIAN, printable
 
 _PREAMBLE = r"""% Compile with xelatex.
 \documentclass[10pt]{article}
@@ -19,11 +18,12 @@ _PREAMBLE = r"""% Compile with xelatex.
 \setlength{\emergencystretch}{4em}
 \setlength{\LTcapwidth}{\linewidth}
 \setcounter{secnumdepth}{1}
+\newcommand{\room}{\par\ifdim\dimexpr\pagegoal-\pagetotal<10\baselineskip\newpage\fi}
 \newcolumntype{L}[1]{>{\raggedright\arraybackslash}p{\dimexpr#1\linewidth-2\tabcolsep}}
 \newcolumntype{R}[1]{>{\raggedleft\arraybackslash}p{\dimexpr#1\linewidth-2\tabcolsep}}
 """
-_EAST_ASIAN = re.compile("[\u2e80-\u9fff\uac00-\ud7af\uff00-\uffef]")
 _EAST_ASIAN_FONT = r"""\usepackage{xeCJK}
+\xeCJKDeclareCharClass{Default}{"00B7, "2013, "2014, "2018, "2019, "201C, "201D, "2026}
 \IfFontExistsTF{Noto Sans CJK SC}{\setCJKmainfont{Noto Sans CJK SC}\setCJKmonofont{Noto Sans CJK SC}}{}
 """
 _ESCAPES = {letter: f"\\{letter}" for letter in "{}$&#_%"} | {
@@ -57,14 +57,14 @@ def source(document: Document, files: Mapping[int, str]) -> str:
         escape(document.notice),
     ]
     body = "\n\n".join([*top, *_blocks(document.sections, files)])
-    fonts = _EAST_ASIAN_FONT if _EAST_ASIAN.search(body) else ""
+    fonts = _EAST_ASIAN_FONT if EAST_ASIAN.search(body) else ""
     return f"{_PREAMBLE}{fonts}\\begin{{document}}\n{body}\n\\end{{document}}\n"
 
 
 def _blocks(blocks: Sequence[Block], files: Mapping[int, str]) -> Iterator[str]:
     for level, block in flattened(blocks):
         if isinstance(block, Section):
-            yield rf"\{_HEADINGS[min(level, len(_HEADINGS) - 1)]}{{{escape(block.title)}}}"
+            yield rf"\room\{_HEADINGS[min(level, len(_HEADINGS) - 1)]}{{{escape(block.title)}}}"
         elif isinstance(block, Paragraph):
             yield _paragraph(block)
         elif isinstance(block, Bullets):

@@ -95,8 +95,17 @@ def _outcome(tests: Sequence[Record]) -> str:
 def remarks(view: View, lines: Sequence[Record]) -> str:
     """What the run noted of these results, such as rows left out or a cap that was reached."""
     noted = [line for line in lines if line.status == MEASURED and line.note and not line.versus]
+    has_settings = len({line.setting for line in lines if line.status == MEASURED}) > 1
+
+    def who(same: Sequence[Record]) -> str:
+        return joined(
+            distinct(
+                f"{explainer_title(line.explainer)} {line.setting * has_settings}".strip() for line in same
+            )
+        )
+
     return " ".join(
-        f"{_titles(distinct(line.explainer for line in same))}: {note}"
+        f"{who(same)}: {note}"
         for note, same in grouped(
             (line for line in noted if not view.is_control(line.explainer)), "note"
         ).items()
@@ -104,12 +113,16 @@ def remarks(view: View, lines: Sequence[Record]) -> str:
 
 
 def against_chance(view: View, lines: Sequence[Record]) -> str:
-    """For lines of pairs: how many agree more than unrelated explanations would."""
-    known = [line for line in lines if line.status == MEASURED and line.chance == line.chance]
+    """Who is clear of the chance level, by the whole interval."""
+    real = (line for line in lines if not view.is_control(line.versus or line.explainer))
+    known = [line for line in real if line.status == MEASURED and line.chance == line.chance]
     if not known:
         return ""
     is_high = view.declared(known[0]).better == "high"
     clear = sum(line.ci_low > line.chance if is_high else line.ci_high < line.chance for line in known)
-    if len(known) == 1:
-        return "Better than chance." if clear else "Not clearly better than chance."
-    return f"Clearly better than chance in {clear} of {len(known)} pairs."
+    if 0 < clear < len(known):
+        return f"Clearly better than chance in {clear} of {len(known)} {'pairs' if known[0].versus else 'cases'}."
+    verb = "Clearly better than chance" if clear else "Not clearly better than chance"
+    if known[0].versus:
+        return verb + f" in {'every' if clear else 'any'} pair" * (len(known) > 1) + "."
+    return f"{_titles(distinct(line.explainer for line in known))}: {verb.lower()}."

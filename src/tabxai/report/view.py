@@ -145,6 +145,8 @@ class View:
         return Declared(*(getattr(found, field) for field in Declared._fields))
 
     def model_title(self, model: str) -> str:
+        if model == "logistic" and self.facts["task"] == "regression":
+            return "Ridge regression"
         title = next(
             (entry["title"] for entry in self.run.manifest["models"] if entry["name"] == model), model
         )
@@ -171,7 +173,10 @@ class View:
         """The explainer or pair of a line, with its model and setting below."""
         names = [name for name in (line.explainer, getattr(line, "versus", "")) if name]
         title = " and ".join(explainer_title(name) + " (control)" * self.is_control(name) for name in names)
-        model = self.model_title(line.model) if self.explains_several_models else ""
+        family = self.family(names[-1])
+        own = [entry["name"] for entry in self.run.manifest["models"] if family and entry["family"] == family]
+        models = distinct([line.model, *own[: len(names) - 1]])
+        model = joined(map(self.model_title, models)) if self.explains_several_models else ""
         detail = " · ".join(filter(None, (model, line.setting)))
         return Cell(
             title, detail, tone="muted" if self.is_control(names[-1]) else "", colour=colour_of(names[-1])

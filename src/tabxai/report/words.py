@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterable
 
 NO_VALUE = "–"
+EAST_ASIAN = re.compile("[\u2e80-\u9fff\uac00-\ud7af\uff00-\uffef]")
 
 _ROUNDING_ERROR = 1e-12
 _TITLES = {
@@ -92,7 +93,7 @@ def printable(text: str) -> str:
 def fitted(text: str, width: int = 26, lines: int = 2) -> str:
     """A name for a figure: wrapped, and cut in the middle if need be, as names often differ at the end."""
     text = " ".join(printable(text).split())
-    if not text.isascii() and max(text) > "\u2e7f":
+    if EAST_ASIAN.search(text):
         width //= 2  # East Asian letters are twice as wide
     wrapped = textwrap.wrap(text, width)
     if len(wrapped) > lines:

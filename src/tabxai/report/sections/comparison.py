@@ -29,7 +29,11 @@ def blocks(views: Sequence[View]) -> list[Block]:
 def _models(views: Sequence[View]) -> Table:
     rows: list[list[str | Cell]] = []
     for rank in views[0].lines("ranks"):
-        name = Cell(views[0].model_title(rank.model), "focal" * bool(rank.focal), bool(rank.focal))
+        name = Cell(
+            " or ".join(distinct(view.model_title(rank.model) for view in views)),
+            "focal" * bool(rank.focal),
+            bool(rank.focal),
+        )
         place = f"{rank.mean_rank:.3g}" if rank.candidate else Cell("no candidate", tone="muted")
         rows.append([name, *(_performance(view, rank.model) for view in views), place])
     header = [

@@ -87,14 +87,18 @@ def _figures(view: View, plotted: _Plotted) -> list[Block]:
     summary = [
         Panel(partial(_draw_summary, plotted, label, is_by_class), height, 4.5) for label in plotted.classes
     ]
-    detail = [Panel(partial(_draw_dependence, plotted, at), 2.5) for at in _leading(batch.values, _IN_DETAIL)]
+    leading = _leading(batch.values, _IN_DETAIL)
+    pushes = np.concatenate([_dots(plotted, label, at)[2] for label in plotted.classes for at in leading])
+    detail = [Panel(partial(_draw_dependence, plotted, at, pushes), 2.5) for at in leading]
     grey = "Grey: missing, or one of several categories."
     return [
         Figure(
             "shap_summary", f"A value right of zero pushes the prediction {towards}. {dot} {grey}", summary
         ),
         Figure(
-            "shap_dependence", f"The leading features one by one. Above zero pushes {towards}. {dot}", detail
+            "shap_dependence",
+            f"The leading features one by one, on one scale. Above zero pushes {towards}. {dot}",
+            detail,
         ),
     ]
 
@@ -168,7 +172,7 @@ def _draw_summary(plotted: _Plotted, label: str, is_titled: bool, ax: Any) -> No
     key.outline.set_visible(False)
 
 
-def _draw_dependence(plotted: _Plotted, at: int, ax: Any) -> None:
+def _draw_dependence(plotted: _Plotted, at: int, pushes: Array, ax: Any) -> None:
     column = plotted.batch.schema.columns[at]
     drawn = {label: _dots(plotted, label, at) for label in plotted.classes}
     codes, counts = np.unique(np.concatenate([x for x, _, _ in drawn.values()]), return_counts=True)
@@ -206,18 +210,22 @@ def _draw_dependence(plotted: _Plotted, at: int, ax: Any) -> None:
             edgecolor="none",
             handletextpad=0,
         )
-    finish_effect(ax, column.title, f"SHAP value ({plotted.batch.unit})")
+    finish_effect(ax, column.title, f"SHAP value ({plotted.batch.unit})", pushes)
 
 
 def label_levels(ax: Any, levels: list[str]) -> None:
-    is_crowded = len(levels) > 4
+    is_crowded = len(levels) > 4 and max(map(len, levels)) > 36 // len(levels)
     names = [fitted(level, 14, 1) if is_crowded else fitted(level, 36 // len(levels)) for level in levels]
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     ax.set_xticks(range(len(levels)), names, **slant)
     ax.set_xlim(-0.6, len(levels) - 0.4)
 
 
-def finish_effect(ax: Any, title: str, unit: str) -> None:
+def finish_effect(ax: Any, title: str, unit: str, of_all_panels: Array) -> None:
+    """All panels get one scale, or a feature that hardly matters would look as strong as the first."""
+    low, high = np.nanmin(of_all_panels, initial=0), np.nanmax(of_all_panels, initial=0)
+    margin = 0.06 * (high - low) or 1
+    ax.set_ylim(low - margin, high + margin)
     ax.axhline(0, color=GREY, lw=0.7, zorder=0)
     ax.set(title=fitted(title, 34), ylabel=fitted(unit, 28))
     ax.locator_params(axis="y", nbins=4)

@@ -82,7 +82,7 @@ def _title(view: View, line: Record) -> str:
 def _cell(line: Record | None, top: float) -> Cell:
     if line is None or line.importance != line.importance:
         return Cell(NO_VALUE)
-    spread = f"; rank {line.rank_low:g} to {line.rank_high:g}" if line.rank_low == line.rank_low else ""
+    spread = f"; rank {line.rank_low:g} to {line.rank_high:g}" if line.rank_low < line.rank_high else ""
     length = max(0, line.importance / top) if top > 0 else 0
     rank = f"{line.rank:g}" if line.importance else NO_VALUE  # features with no importance have no order
     return Cell(

@@ -15,6 +15,11 @@ _CONTROLS = (
     "Controls are yardsticks and never win. They know nothing about the single row, so an explanation "
     "is informative only as far as it beats them."
 )
+_SETTINGS = {
+    "tau": "tau: a feature counts if its weight is above this share of the row's largest.",
+    "threshold": "threshold: the precision that the search asks of a rule.",
+    "k": "k: the number of leading features that are compared.",
+}
 
 
 def by_metric(view: View) -> dict[str, list[Record]]:
@@ -45,9 +50,7 @@ def first_setting(lines: Sequence[Record]) -> list[Record]:
 
 
 def conclusion(view: View, lines: Sequence[Record]) -> str:
-    if lines[0].versus:
-        return against_chance(view, [line for line in lines if not view.is_control(line.versus)])
-    return verdict(view, lines)
+    return f"{against_chance(view, lines)} {'' if lines[0].versus else verdict(view, lines)}".strip()
 
 
 def blocks(view: View) -> list[Block]:
@@ -123,6 +126,9 @@ def _answer(view: View, question: str, lines: list[Record]) -> tuple[list[Block]
         table, panel = forest(view, alike, question, axis)
         parts.append(table)
         panels += [panel] if panel else []
+    keys = distinct(part.partition("=")[0] for line in lines for part in line.setting.split(", "))
+    if glosses := [_SETTINGS[key] for key in keys if key in _SETTINGS]:
+        parts.insert(1, Paragraph(" ".join(glosses), "note"))
     return parts, panels
 
 

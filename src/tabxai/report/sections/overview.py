@@ -154,7 +154,9 @@ def _card(view: View, asked: list[Record]) -> Card:
         )
         label = ", ".join(filter(None, parts))
         if has_value(line):
-            length = line.mean / scale if len(units) == 1 else None
+            length = (
+                line.mean / scale if len(units) == 1 and (len(valued) > 1 or declared.high == 1) else None
+            )
             bars.append(Bar(label, number(line.mean), length, colour_of(line.versus or line.explainer)))
         else:
             bars.append(Bar(label, line.status))

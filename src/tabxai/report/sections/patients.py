@@ -20,7 +20,7 @@ _HIDDEN = (
 )
 _CAUTIONS = {
     "counterfactuals": "This describes the model, not what would happen to the patient. It is no medical advice.",
-    "examples": "These are other real patients, from the training rows.",
+    "examples": "These are other real patients.",
 }
 _MOST_VALUES = 60
 
@@ -152,7 +152,7 @@ def _card(view: View, entry: Explained, at: int) -> Card:
         title=" · ".join(filter(None, (explainer_title(entry.explainer), entry.setting))),
         subtitle=f"Explains {model}, which says {said}. {_reading(original, at)}".strip(),
         parts=parts,
-        note=_CAUTIONS.get(original.kind, ""),
+        note=f"{_CAUTIONS.get(original.kind, '')} {original.note}".strip(),
         colour=colour,
     )
 

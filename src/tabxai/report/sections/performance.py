@@ -7,7 +7,7 @@ import numpy as np
 
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Table
 from tabxai.report.style import GREY, INK, SERIES, colour_of
-from tabxai.report.view import Record, View, grouped, problem
+from tabxai.report.view import FEWEST_IN_A_BIN, Record, View, grouped, problem
 from tabxai.report.words import fitted, interval, number
 from tabxai.scoring.status import MEASURED
 
@@ -121,7 +121,8 @@ def _row(view: View, line: Record, measures: tuple[str, ...]) -> list[str | Cell
 def _curves(view: View) -> list[Block]:
     is_by_class = view.facts["task"] == "multiclass"
     figures: list[Block] = []
-    for curve, points in grouped(view.lines("curves"), "curve").items():
+    safe = (point for point in view.lines("curves") if view.show_rows or point.n >= FEWEST_IN_A_BIN)
+    for curve, points in grouped(safe, "curve").items():
         title, x_label, y_label, reading = (
             _OF_A_QUANTITY if view.facts["task"] == "regression" else _CURVES[curve]
         )

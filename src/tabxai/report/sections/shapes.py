@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from tabxai.core.arrays import Array
 from tabxai.report.document import Block, Figure, Panel, Section
 from tabxai.report.sections.effects import finish_effect, label_levels
 from tabxai.report.sections.importance import terms
@@ -29,8 +30,10 @@ def blocks(view: View) -> list[Block]:
     leading = distinct([*(line.feature for line in ranked if line.feature in names), *names])[:_MOST_FEATURES]
     unit = ranked[0].unit if ranked else "score"
     of_feature = grouped((line for line in view.lines("shapes") if line.feature in leading), "feature")
+    score, sd = np.nan_to_num(table.loc[table["feature"].isin(leading), ["score", "sd"]].to_numpy()).T
+    ends = np.concatenate([score - sd, score + sd])
     panels = [
-        Panel(partial(_draw, view.feature_title(name), of_feature[name], unit), 2.5) for name in leading
+        Panel(partial(_draw, view.feature_title(name), of_feature[name], unit, ends), 2.5) for name in leading
     ]
     towards = {
         "binary": f"towards “{view.facts['positive']}”",
@@ -45,7 +48,7 @@ def blocks(view: View) -> list[Block]:
     return [Section("Inside the EBM", [Figure("shapes", caption, panels), *terms(view)])]
 
 
-def _draw(title: str, lines: Sequence[Record], unit: str, ax: Any) -> None:
+def _draw(title: str, lines: Sequence[Record], unit: str, ends: Array, ax: Any) -> None:
     classes = list(grouped(lines, "of_class").items())[:_MOST_CLASSES]
     handles = []
     for at, (_, steps) in enumerate(classes):
@@ -56,7 +59,7 @@ def _draw(title: str, lines: Sequence[Record], unit: str, ax: Any) -> None:
         )
     if len(classes) > 1:
         ax.legend(handles, [fitted(label, 14, 1) for label, _ in classes], frameon=True, edgecolor="none")
-    finish_effect(ax, title, f"Score ({unit})")
+    finish_effect(ax, title, f"Score ({unit})", ends)
 
 
 def _curve(ax: Any, steps: Sequence[Record], colour: str, position: int) -> Any:

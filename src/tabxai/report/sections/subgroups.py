@@ -21,14 +21,16 @@ def labelled(view: View, line: Record) -> Cell:
 
 
 def by_importance(view: View, lines: Sequence[Record]) -> list[list[Record]]:
-    """The lines of each summary key, headline metrics first, without the controls."""
+    """The lines of each summary key, headline metrics at their first setting first, without the controls."""
     real = [line for line in lines if not view.is_control(line.versus or line.explainer)] or lines
     metrics = distinct(entry.metric for entry in view.lines("metrics"))
 
+    first_settings = {id(same[0]) for same in grouped(real, *_KEY[:-1]).values()}
+
     def order(same: list[Record]) -> tuple[bool, int]:
-        return not view.declared(same[0]).headline or bool(stand_in(view, same[0])), metrics.index(
-            same[0].metric
-        )
+        line = same[0]
+        leads = id(line) in first_settings and view.declared(line).headline and not stand_in(view, line)
+        return not leads, metrics.index(line.metric)
 
     return sorted(grouped(real, *_KEY).values(), key=order)
 
