@@ -6,11 +6,11 @@ carries a checksum of its key and its bits, so one that was replaced, or is half
 
 import numpy as np
 
-from tabxai.kernels.anchor_samples import ASK_MODEL, lean_kernel, subkey
+from tabxai.kernels.anchor_samples import ASK_MODEL, inner_kernel, lean_kernel, subkey
 from tabxai.kernels.jit import Array
 
 
-@lean_kernel
+@inner_kernel
 def _checksum(key: np.uint64, words: Array) -> np.uint64:
     for at in range(len(words)):
         key = subkey(key ^ words[at], at)

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from tabxai.kernels.anchor_races import tally
-from tabxai.kernels.anchor_samples import FREE, Training, below, count_bits, lean_kernel, subkey
+from tabxai.kernels.anchor_samples import FREE, Training, below, count_bits, inner_kernel, subkey
 from tabxai.kernels.jit import Array, kernel
 
 _MEMBER, _REPEATED = 1, 2
 
 
-@lean_kernel
+@inner_kernel
 def list_predicates(
     training: Training, states: Array, value_keys: Array, pool_key: np.uint64, predicates: Array, keys: Array
 ) -> int:
@@ -43,14 +43,14 @@ def list_predicates(
     return count
 
 
-@lean_kernel
+@inner_kernel
 def start_rule(rule: Any, key: np.uint64, parent: int, added: int) -> None:
     rule.key, rule.parent, rule.added = key, parent, added
     rule.samples = rule.hits = rule.blocks = 0
     rule.accepted = False
 
 
-@lean_kernel
+@inner_kernel
 def rule_bounds(rule: Any, kept: Array, predicates: Array, bounds: Array) -> int:
     """Write the lowest and the highest state that a rule allows in each column, and count its predicates."""
     for column in range(bounds.shape[1]):
@@ -65,7 +65,7 @@ def rule_bounds(rule: Any, kept: Array, predicates: Array, bounds: Array) -> int
     return length
 
 
-@lean_kernel
+@inner_kernel
 def inherit(evidence: Array, beam: Array, first_parent: int, n_predicates: int, masks: Array) -> int:
     """Narrow the evidence from the last beam to this one, drop the words that are empty, and count the rest."""
     count = 0
@@ -84,7 +84,7 @@ def inherit(evidence: Array, beam: Array, first_parent: int, n_predicates: int, 
     return count
 
 
-@kernel()
+@kernel(no_cfunc_wrapper=True, no_cpython_wrapper=True)
 def add_children(
     kept: Array, first: int, place: int, keys: Array, evidence: Array, is_worth: Array, arms: Array
 ) -> int:
@@ -125,7 +125,7 @@ def add_children(
     return count
 
 
-@lean_kernel
+@inner_kernel
 def shuffle(arms: Array, count: int, key: np.uint64) -> None:
     """Ties go by position, and must favour no column. The entry after the first `count` is used as a spare."""
     for position in range(1, count):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tabxai.kernels.anchor_samples import lean_kernel
+from tabxai.kernels.anchor_samples import inner_kernel, lean_kernel
 from tabxai.kernels.jit import Array
 
 MARGIN = 0.05  # how far below the threshold an accepted rule's lower bound may lie
@@ -39,14 +39,15 @@ class Settings(NamedTuple):
     max_samples: int  # for one row
     race_samples: int  # for one race
     fresh_samples: int  # if not 0, a winner is verified on at least so many new samples and no others
+    inherits: bool  # whether a rule starts with those of its parent's samples that meet it
 
 
-@lean_kernel
+@inner_kernel
 def _clipped(share: float) -> float:
     return min(1 - 1e-16, max(1e-7, share))
 
 
-@lean_kernel
+@inner_kernel
 def _negative_entropy(mean: float) -> float:
     share = _clipped(mean)
     return share * math.log(share) + (1 - share) * math.log(1 - share)
@@ -76,7 +77,7 @@ def kl_bound(rule: Any, beta: float, side: float) -> float:
     return far
 
 
-@lean_kernel
+@inner_kernel
 def choose_leaders(arms: Array, leaders: Array, caution: float) -> None:
     """The best arms in rising order, by share or, given `caution`, by lower bound. Of equals, the later."""
     for arm in range(len(arms)):
@@ -91,7 +92,7 @@ def choose_leaders(arms: Array, leaders: Array, caution: float) -> None:
         leaders[place], arms[best].leads = best, True
 
 
-@lean_kernel
+@inner_kernel
 def _challenger(arms: Array, beta: float) -> tuple[int, float]:
     """The other arm of highest upper bound, and that bound. Of two equals, the one of lower share."""
     best, highest = -1, -1.0
@@ -112,7 +113,7 @@ def _challenger(arms: Array, beta: float) -> tuple[int, float]:
     return best, highest
 
 
-@lean_kernel
+@inner_kernel
 def race_round(arms: Array, leaders: Array, number: int, settings: Settings, wanted: Array) -> int:
     """Choose the leaders, write the two arms to sample next into `wanted`, and count them: 0 at the end."""
     choose_leaders(arms, leaders, 0.0)
@@ -130,7 +131,7 @@ def race_round(arms: Array, leaders: Array, number: int, settings: Settings, wan
     return 2 if upper - lowest > settings.tau else 0
 
 
-@lean_kernel
+@inner_kernel
 def verify_round(arms: Array, winners: Array, beta: float, settings: Settings, wanted: Array) -> int:
     """Accept or refuse the winners, write those that are still in doubt into `wanted`, and count them."""
     count, threshold = 0, settings.threshold

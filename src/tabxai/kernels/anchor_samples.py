@@ -18,7 +18,9 @@ ASK_MODEL = -1
 COVERAGE_SAMPLES = 10_000
 
 # For kernels that allocate nothing. Without reference counts they compile and run much faster.
-lean_kernel = kernel(_nrt=False)
+lean_kernel = kernel(_nrt=False, no_cfunc_wrapper=True)
+# For those of them that only other kernels call.
+inner_kernel = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
 
 class Training(NamedTuple):
@@ -35,7 +37,7 @@ class Training(NamedTuple):
     starts: Array  # int64, columns × (states + 1): where each state begins in that order
 
 
-@lean_kernel
+@inner_kernel
 def subkey(key: np.uint64, number: int) -> np.uint64:
     """Output `number` of the SplitMix64 generator that starts at `key`."""
     state = key + np.uint64(number + 1) * np.uint64(0x9E3779B97F4A7C15)
@@ -44,7 +46,7 @@ def subkey(key: np.uint64, number: int) -> np.uint64:
     return state ^ (state >> np.uint64(31))
 
 
-@lean_kernel
+@inner_kernel
 def below(key: np.uint64, count: int) -> np.int64:
     """A uniform whole number from 0 to `count` − 1."""
     return np.int64(((key >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
@@ -59,7 +61,7 @@ def count_bits(word: np.uint64) -> np.int64:
     return np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
 
 
-@kernel()
+@kernel(no_cfunc_wrapper=True)
 def draw_samples(
     training: Training,
     rule_keys: Array,
@@ -112,7 +114,7 @@ def draw_samples(
     return count
 
 
-@kernel()
+@kernel(no_cfunc_wrapper=True, no_cpython_wrapper=True)
 def predicate_bits(
     training: Training,
     block_key: np.uint64,
@@ -156,7 +158,7 @@ def predicate_bits(
             bits[word, predicate] = packed
 
 
-@lean_kernel
+@inner_kernel
 def count_covered(states: Array, key: np.uint64, bounds: Array, predicates: Array, counts: Array) -> int:
     """How many bootstrapped training rows meet the rule. `counts` gets how many of those meet each predicate."""
     for predicate in range(len(predicates)):

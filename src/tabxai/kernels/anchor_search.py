@@ -20,6 +20,7 @@ from tabxai.kernels.anchor_samples import (
     Training,
     count_bits,
     count_covered,
+    inner_kernel,
     lean_kernel,
     predicate_bits,
     subkey,
@@ -38,7 +39,7 @@ PROGRESS = record(
     n_winners=np.int64,
     n_kept=np.int64,
     first_of_beam=np.int64,
-    round=np.int64,
+    n_rounds=np.int64,
     spent=np.int64,
     race_end=np.int64,  # the race stops once so many samples are spent
     n_logged=np.int64,
@@ -80,7 +81,7 @@ class Slots(NamedTuple):
     evidence: Array  # see `anchor_growth`
 
 
-@lean_kernel
+@inner_kernel
 def _next_arms(
     state: Any, arms: Array, winners: Array, beam_width: int, settings: Settings, wanted: Array
 ) -> int:
@@ -92,13 +93,13 @@ def _next_arms(
         return int(arms[0].samples < seeds)
     if state.phase != VERIFY:
         count = 0
-        for arm in range(len(arms) if state.round == 0 else 0):
+        for arm in range(len(arms) if state.n_rounds == 0 else 0):
             wanted[count] = arm
             count += arms[arm].samples == 0
         if count:
             return count
-        state.round += 1
-        count = race_round(arms, winners, state.round, settings, wanted)
+        state.n_rounds += 1
+        count = race_round(arms, winners, state.n_rounds, settings, wanted)
         if count and state.spent < state.race_end:
             return count
         if count:
@@ -112,7 +113,7 @@ def _next_arms(
     return verify_round(arms, winners, math.log(chances / settings.delta), settings, wanted)
 
 
-@kernel()
+@kernel(no_cfunc_wrapper=True, no_cpython_wrapper=True)
 def _hand_down(training: Training, rows: Rows, slots: Slots, slot: int, block_size: int) -> None:
     """Make the winners the beam, with the samples that they inherited and those that they drew."""
     state, kept, evidence, log = slots.progress[slot], slots.kept[slot], slots.evidence[slot], slots.log[slot]
@@ -146,7 +147,7 @@ def _hand_down(training: Training, rows: Rows, slots: Slots, slot: int, block_si
     state.n_words = count
 
 
-@kernel()
+@kernel(no_cfunc_wrapper=True, no_cpython_wrapper=True)
 def _grow(states: Array, rows: Rows, slots: Slots, slot: int) -> int:
     """Note the beam's best accepted rule. Write the children that could cover more, and count them."""
     state, kept, arms = slots.progress[slot], slots.kept[slot], slots.arms[slot]
@@ -169,11 +170,11 @@ def _grow(states: Array, rows: Rows, slots: Slots, slot: int) -> int:
         for predicate in range(len(keys)):
             is_worth[predicate] = not state.best or covers[predicate] > state.best_covered
         count += add_children(kept, first, rule - first, keys, evidence, is_worth, arms[count:])
-    shuffle(arms, count, subkey(row_key, -1 - first))
+    shuffle(arms, count, subkey(row_key, 2**32 + first))
     return count
 
 
-@kernel()
+@kernel(no_cfunc_wrapper=True)
 def next_races(training: Training, rows: Rows, slots: Slots, settings: Settings, ended: Array) -> None:
     """Take the slots whose races have ended to their next race, or write their row's rule and free them."""
     for at in range(len(ended)):
@@ -181,9 +182,11 @@ def next_races(training: Training, rows: Rows, slots: Slots, settings: Settings,
         state, kept, arms = slots.progress[slot], slots.kept[slot], slots.arms[slot]
         facts, bounds, predicates = rows.facts[state.row], rows.bounds[state.row], slots.predicates[slot]
         if state.phase != PICK:
+            if not settings.inherits:
+                state.n_logged = 0
             _hand_down(training, rows, slots, slot, settings.block_size)
             state.n_arms = _grow(training.states, rows, slots, slot)
-            state.round = state.n_logged = 0
+            state.n_rounds = state.n_logged = 0
             state.race_end = state.spent + settings.race_samples
             facts.cut_short = state.n_arms > 0 and state.spent >= settings.max_samples
             if state.n_arms and not facts.cut_short:
@@ -196,7 +199,7 @@ def next_races(training: Training, rows: Rows, slots: Slots, settings: Settings,
                 continue
         rule = arms[slots.winners[slot, 0]] if state.phase == PICK else kept[state.best]
         facts.n_predicates = rule_bounds(rule, kept, predicates, bounds)
-        covered = count_covered(training.states, ~facts.key, bounds, predicates[:0], ended)
+        covered = count_covered(training.states, ~facts.key, bounds, predicates[:0], slots.winners[slot, :0])
         facts.precision, facts.coverage, facts.met = rule.share, covered / COVERAGE_SAMPLES, state.best > 0
         state.phase = IDLE
 
@@ -221,7 +224,7 @@ def admit(training: Training, rows: Rows, slots: Slots, free: Array, waiting: Ar
         start_rule(slots.arms[slot, 0], facts.key, np.int64(-1), np.int64(-1))
 
 
-@lean_kernel
+@inner_kernel
 def _count(arm: Any, block: int, outcome: Array, block_size: int) -> None:
     hits = 0
     for word in range(len(outcome)):

@@ -18,7 +18,8 @@ class Rules(Explanation):
 
     Attributes
     ----------
-    precision, coverage : per row, the search's own estimates
+    precision, coverage : per row, the search's own estimates. Where columns are correlated, this precision
+        can lie far above that of fresh samples under the rule: see `reuse_samples` of `Anchors`
     met : per row, whether the search accepted the rule at its threshold
     cut_short : per row, whether a budget stopped the search while rules could still grow; None if unknown
     """

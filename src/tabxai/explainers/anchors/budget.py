@@ -8,6 +8,7 @@ from tabxai.models.model import Model
 _UNLIMITED = 2**62
 # A predicate takes one race and one verification, each with this share of the budget: ten predicates in all.
 _STEPS = 20
+_USUAL_FRESH_SAMPLES = 500
 _MOST_FRESH_SAMPLES = 2_000
 
 # The cost of one sample, in rough nanoseconds.
@@ -22,20 +23,22 @@ _FEWEST_SAMPLES = 10_000
 
 
 class Budget(NamedTuple):
-    """The last three of the kernels' `Settings`."""
+    """The last four of the kernels' `Settings`."""
 
     max_samples: int
     race_samples: int
     fresh_samples: int
+    inherits: bool
 
     @classmethod
-    def of(cls, asked: int | str | None, model: Model, space: Space) -> "Budget":
+    def of(cls, asked: int | str | None, model: Model, space: Space, *, reuse_samples: bool) -> "Budget":
         samples = _affordable(model, space) if isinstance(asked, str) else asked
         if samples is None:
-            return cls(_UNLIMITED, _UNLIMITED, 0)
+            return cls(_UNLIMITED, _UNLIMITED, 0 if reuse_samples else _USUAL_FRESH_SAMPLES, reuse_samples)
         samples = min(int(samples), _UNLIMITED - 1)
         step = max(1, samples // _STEPS)
-        return cls(samples, step, min(step, _MOST_FRESH_SAMPLES))
+        # Short races cannot rank rules from nothing. What they inherit never enters a winner's precision.
+        return cls(samples, step, min(step, _MOST_FRESH_SAMPLES), True)
 
     @property
     def note(self) -> str:

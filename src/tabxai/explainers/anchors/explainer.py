@@ -54,6 +54,11 @@ class Anchors(Explainer[Rules]):
         The budget of one row. Its races are then kept short, and a rule that is still growing when the
         budget is spent has `cut_short` true. "auto" sets a budget only where the model or the table is so
         large that the full search would take long; None never does. The result's `note` states any budget.
+    reuse_samples : bool
+        True, as in `anchor-exp`: a rule starts with those of its parent's samples that happen to meet it.
+        Where columns are correlated, `precision` can then lie far above that of fresh samples under the
+        rule. False: rules are accepted, and `precision` is estimated, on fresh samples only. That gives
+        longer rules that cover fewer rows, and takes longer.
     random_state : int, optional
         The seed. A row's rule does not depend on which rows are explained with it.
 
@@ -84,6 +89,7 @@ class Anchors(Explainer[Rules]):
         tau: float = 0.15,
         batch_size: int = 100,
         max_samples: int | Literal["auto"] | None = "auto",
+        reuse_samples: bool = True,
         random_state: int | None = None,
     ) -> None:
         self.threshold = threshold
@@ -92,6 +98,7 @@ class Anchors(Explainer[Rules]):
         self.tau = tau
         self.batch_size = batch_size
         self.max_samples = max_samples
+        self.reuse_samples = reuse_samples
         self.random_state = random_state
         self._check_options()
 
@@ -101,7 +108,7 @@ class Anchors(Explainer[Rules]):
 
     def explain_batch(self, batch: Batch) -> Rules:
         context, space, block_size = self.context, self._space(), int(self.batch_size)
-        budget = Budget.of(self.max_samples, context.model, space)
+        budget = Budget.of(self.max_samples, context.model, space, reuse_samples=bool(self.reuse_samples))
         settings = Settings(float(self.threshold), float(self.delta), float(self.tau), block_size, *budget)
         values = np.ascontiguousarray(batch.rows[:, space.training.features])
         rows = self._rows(batch, values)
@@ -141,6 +148,8 @@ class Anchors(Explainer[Rules]):
         check_number("delta", self.delta, low=0, high=1, strict=True)
         check_number("tau", self.tau, low=0, high=1, strict=True)
         check_whole("batch_size", self.batch_size, low=1, high=_MOST_BATCH_SIZE)
+        if not isinstance(self.reuse_samples, bool | np.bool_):
+            raise InputError(f"reuse_samples must be True or False; got {self.reuse_samples!r}.")
         if isinstance(self.max_samples, str):
             if self.max_samples != "auto":
                 raise InputError(
