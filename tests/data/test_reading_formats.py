@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import zipfile
+from unittest.mock import create_autospec
 from urllib.error import URLError
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 from scipy import sparse
+from sklearn.datasets import fetch_openml
 from sklearn.utils import Bunch
 
 import tabxai
@@ -153,7 +155,7 @@ def test_openml(monkeypatch):
             return Bunch(frame=None, data=data, target=target, details={}, **names)
         raise URLError("no route")
 
-    monkeypatch.setattr("sklearn.datasets.fetch_openml", fetch)
+    monkeypatch.setattr("sklearn.datasets.fetch_openml", create_autospec(fetch_openml, side_effect=fetch))
     dense = load_dataset("openml:40", DataOptions())
     assert (dense.name, dense.target, dense.X.shape) == ("openml:40", "outcome", (60, 3))
     thin = load_dataset("openml:41", DataOptions())

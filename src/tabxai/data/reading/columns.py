@@ -26,11 +26,12 @@ _MERGED = "Merged spellings in {}."
 _UNITS = "Took the unit off the numbers in {}."
 _NEGATIVE = "Took brackets or a minus after a number for a minus sign in {}."
 _OPEN = "Had to choose between decimals and thousands in {}; --decimal overrules that."
-_OTHER_MARK = "Read both a point and a comma as the decimal mark in {}."
+_OTHER_MARK = "Took commas for decimal marks in {}."
 _NUMBERED_DATES = "Took numbers for dates in {}. The codebook type number overrules that."
 _SHORT_YEARS = "Took years of two digits to lie from 1969 to 2068 in {}."
 
 _CODE = re.compile(r"[A-Za-z]{1,2}\d[\d.]*")  # V57 among diagnoses
+_LIST = re.compile(r"\d\d?(,\d\d?){2,}")  # ticked boxes, among which 1,2 is not 1.2
 _INEXACT = re.compile(r"0\d+(\.\d+)?|\d+\.\d*[1-9]0+|\d{16,}")  # a float would lose a zero, or digits
 _FEW_VALUES = 10
 
@@ -149,7 +150,10 @@ class Typer:
         is_level = len(numbers) <= _FEW_VALUES and (
             n_stray > max(2, n_numbers / 100) or 3 * n_stray > n_numbers
         )
-        if is_level or (n_coded > 1 and n_coded > n_stray / 2):
+        is_listed = any(_LIST.fullmatch(column.texts[at]) for at in np.flatnonzero(is_stray)) and all(
+            "." not in column.texts[at] for at in numbers
+        )
+        if is_level or (is_listed and n_stray > n_numbers / 50) or (n_coded > 1 and n_coded > n_stray / 2):
             self._note(_MIXED, column, is_stray)
             return False
         return True

@@ -94,7 +94,7 @@ def _likely_separator(head: str) -> str:
 
 def _fit(head: str, separator: str) -> float:
     """High if most rows have equally many cells, and those do not look as if they should be parted further."""
-    rows = []
+    rows: list[list[str]] = []
     try:
         rows.extend(islice((row for row in _reader(head, separator) if "".join(row).strip()), _SAMPLE_ROWS))
     except csv.Error:

@@ -65,6 +65,11 @@ def find_body(grid: Grid, name: str, options: ReadOptions) -> Body:
         for at in range(len(names))
         if (header is not None and is_filled(grid.cells[header, at])) or any(map(is_filled, cells[:, at]))
     ]
+    if len(used) == 1 and options.separator is None and re.search(r"([,;\t]).*\1", names[used[0]]):
+        raise InputError(
+            f"{name} has each row in a single cell, as in {names[used[0]][:40]!r}. "
+            "Part it with a spreadsheet's Text to Columns, and save it again."
+        )
     if header is None and options.header is None:
         notes.append(
             f"Found no column names, and called the columns {names[used[0]]} to {names[used[-1]]}; "
@@ -156,6 +161,8 @@ def _counts_up(cells: Array) -> bool:
 
 
 def _is_units(look: Look) -> bool:
+    if look.dashes and not look.usual and look.dashes + look.words == look.filled:
+        return True
     return look.words > 4 * look.usual and (look.words > 1 or look.novel > 0 or look.gaps > 0)
 
 

@@ -1,5 +1,7 @@
 """Parquet files."""
 
+from json import JSONDecodeError
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -13,7 +15,7 @@ def read_parquet(content: bytes, name: str) -> Table:
         check_size(name, meta.num_rows, meta.num_columns)
         check_bytes(name, sum(meta.row_group(at).total_byte_size for at in range(meta.num_row_groups)))
         frame = file.read().to_pandas()
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeError, JSONDecodeError) as error:
         raise damaged(name, "Parquet", error) from error
     # pandas may have stored a column, such as the patient's number, as the index.
     levels = [level for level in frame.index.names if level is not None and level not in frame.columns]

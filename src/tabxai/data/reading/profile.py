@@ -10,7 +10,7 @@ import numpy as np
 from tabxai.core.arrays import Array
 from tabxai.data.reading.grid import is_filled, text_of
 from tabxai.data.reading.table import fold
-from tabxai.data.reading.words import NO_VALUE
+from tabxai.data.reading.words import DASHES, NO_VALUE
 
 # A number, a date or a time, perhaps with a unit.
 _NUMERIC = re.compile(
@@ -25,6 +25,7 @@ class Look:
 
     filled: int  # cells that hold anything
     distinct: int
+    dashes: int
     words: int  # text where numbers are usual
     novel: int  # text that its column of categories does not hold otherwise
     numbers: int  # numbers where numbers are usual
@@ -77,6 +78,7 @@ class Profile:
         return Look(
             filled=int((~is_empty).sum()),
             distinct=len(set(cells) - {""}),
+            dashes=sum(word in DASHES for word in cells),
             gaps=float(is_empty[self._always].mean()) if self._always.any() else 0.0,
             **{kind: tally[kind] for kind in ("words", "novel", "numbers", "known")},
         )
