@@ -9,6 +9,7 @@ import pandas as pd
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, listed
 from tabxai.core.explanations.attributions import Attributions
+from tabxai.core.task import Task
 from tabxai.models.model import Model
 
 
@@ -26,7 +27,7 @@ class Given:
 
 def read_given(name: str, given: Any, n_rows: int, model: Model) -> Given:
     """An array, a list of one array per class, a DataFrame, `Attributions` or a `shap.Explanation`."""
-    raw, base, columns = _parts(given)
+    raw, base, columns = _parts(given, model.task)
     values = _numbers(name, raw)
     if values.ndim == 3 and isinstance(raw, list | tuple) and isinstance(raw[0], np.ndarray):
         values = np.moveaxis(values, 0, -1)
@@ -54,16 +55,25 @@ def read_given(name: str, given: Any, n_rows: int, model: Model) -> Given:
     return Given(np.ascontiguousarray(values), _base(name, base, values), columns is not None)
 
 
-def _parts(given: Any) -> tuple[Any, Any, list[str] | None]:
+def _parts(given: Any, task: Task) -> tuple[Any, Any, list[str] | None]:
     """The values, the base values and the names of the columns."""
     if isinstance(given, pd.DataFrame):
         return given, None, [str(column) for column in given.columns]
     if isinstance(given, Attributions):
-        return given.values, given.base, list(given.features)
+        return *_for_the_positive(given, task), list(given.features)
     if hasattr(given, "base_values"):
         names = getattr(given, "feature_names", None)
         return given.values, given.base_values, None if names is None else [str(name) for name in names]
     return given, None, None
+
+
+def _for_the_positive(given: Attributions, task: Task) -> tuple[Array, Array | None]:
+    """Our own attributions say which of two classes each row is about."""
+    if task.kind != "binary" or given.labels != task.classes:
+        return given.values, given.base
+    signs = np.where(given.class_index == task.positive, 1.0, -1.0)
+    whole = (signs < 0) * float(given.unit == "probability")
+    return signs[:, None] * given.values, None if given.base is None else whole + signs * given.base
 
 
 def _numbers(name: str, raw: Any) -> Array:

@@ -14,7 +14,7 @@ from tabxai.core.schema import Schema
 from tabxai.core.task import Task
 from tabxai.models import libraries
 from tabxai.models.blocks import InBlocks
-from tabxai.models.classes import Matched, match_classes, with_cutoff
+from tabxai.models.classes import Matched, match_classes, with_cutoff, with_own_ties
 from tabxai.models.coding import coding_for, typing_steps
 from tabxai.models.design import Columns, probed_sources
 from tabxai.models.feed import Feed, categories_used, columns_used, feed_for
@@ -153,7 +153,7 @@ def _match(
         raise InputError(f"The model has the classes {listed(own)}, but returned {width} values a row.")
     matched = match_classes(own, task, pooled)
     if parts.cutoff is None or matched.task.kind != "binary":
-        return matched
+        return replace(matched, task=with_own_ties(matched.task, parts.final))
     return replace(matched, task=with_cutoff(matched.task, own, parts.cutoff, keep_positive=task is not None))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from tabxai.core.errors import InputError, listed
 from tabxai.core.task import Task
+from tabxai.models.libraries import is_a
 from tabxai.models.parts import Cutoff
 
 Groups = tuple[tuple[int, ...], ...]
@@ -39,6 +40,13 @@ def match_classes(
     if extra:
         notes += (f"The model also predicts {listed(extra)}, which the data does not hold.",)
     return Matched(reordered(task, (*labels, *unknown)), groups, notes)
+
+
+def with_own_ties(task: Task, estimator: Any) -> Task:
+    """At exactly one half, scikit-learn's gradient boosting answers its second class, unlike all others."""
+    if task.kind != "binary" or task.threshold != 0.5 or not is_a(estimator, "GradientBoostingClassifier"):
+        return task
+    return replace(task, ties_positive=task.positive == 1)
 
 
 def reordered(task: Task, classes: tuple[Any, ...]) -> Task:

@@ -23,6 +23,20 @@ _TRUSTED = frozenset(
     {
         "collections.OrderedDict",
         "numpy.dtype",
+        "sklearn.calibration._CalibratedClassifier",
+        "sklearn.calibration._SigmoidCalibration",
+        "sklearn.calibration._TemperatureScaling",
+        "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+        *(f"sklearn.metrics._scorer.{name}" for name in ("_CurveScorer", "_PassthroughScorer", "_Scorer")),
+        *(
+            f"sklearn.metrics._classification.{name}_score"
+            for name in ("accuracy", "balanced_accuracy", "f1", "fbeta", "precision", "recall")
+        ),
+        "sklearn.metrics._ranking.average_precision_score",
+        "sklearn.metrics._ranking.roc_auc_score",
+        "sklearn.tree._tree.Tree",
+        "sklearn.utils._metadata_requests.MetadataRequest",
+        "sklearn.utils._metadata_requests.MethodMetadataRequest",
         "lightgbm.basic.Booster",
         "lightgbm.sklearn.LGBMClassifier",
         "lightgbm.sklearn.LGBMRegressor",
@@ -93,7 +107,8 @@ def _format(file: Path) -> str:
 def _skops(file: Path, trust_all: bool) -> Any:
     skops = import_extra("skops.io", extra="skops", purpose="Loading a skops file")
     types = skops.get_untrusted_types(file=file)
-    if not trust_all and (others := [name for name in types if name not in _TRUSTED]):
+    others = [name for name in types if name not in _TRUSTED]
+    if others and not trust_all:
         raise InputError(
             f"{file} holds {listed(others, 5)}, which could run code when loaded or used. "
             "If you trust its source, add --allow-pickle."
@@ -104,10 +119,15 @@ def _skops(file: Path, trust_all: bool) -> Any:
 def _xgboost(file: Path) -> Any:
     import xgboost
 
-    booster = xgboost.Booster(model_file=bytearray(file.read_bytes()))
-    # A model that stopped early keeps its later trees, and only its wrapper knows to leave them out.
-    best = booster.attr("best_iteration")
-    return booster[: int(best) + 1] if best is not None and booster.attr("scikit_learn") else booster
+    content = bytearray(file.read_bytes())
+    booster = xgboost.Booster(model_file=content)
+    if booster.attr("scikit_learn") is None:
+        return booster
+    # A wrapper saved it, and predicts otherwise than its booster: it leaves out trees after an early stop.
+    kind = xgboost.XGBClassifier if "classifier" in booster.attr("scikit_learn") else xgboost.XGBRegressor
+    wrapper = kind(enable_categorical=True)
+    wrapper.load_model(content)
+    return wrapper
 
 
 def _lightgbm(file: Path) -> Any:
@@ -122,7 +142,9 @@ def _lightgbm(file: Path) -> Any:
 def _catboost(file: Path, form: str = "cbm") -> Any:
     import catboost
 
-    return catboost.CatBoost().load_model(str(file), format=form)
+    model = catboost.CatBoost().load_model(str(file), format=form)
+    # Only the classifier knows of a stored decision threshold.
+    return catboost.CatBoostClassifier().load_model(str(file), format=form) if len(model.classes_) else model
 
 
 def _pickle(file: Path) -> Any:

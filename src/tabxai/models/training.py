@@ -10,6 +10,7 @@ from tabxai.core.errors import InputError, listed
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
 from tabxai.models.blocks import InBlocks
+from tabxai.models.classes import with_own_ties
 from tabxai.models.glass_box import sample_for
 from tabxai.models.learner import Job, TrainingOptions
 from tabxai.models.libraries import gain_by_column
@@ -65,7 +66,7 @@ def train(
     return Model(
         name=name,
         schema=schema,
-        task=task,
+        task=with_own_ties(task, fitted.estimator),
         predict_own=InBlocks(predictor, fitted.block) if fitted.block else predictor,
         estimator=fitted.estimator,
         inputs=inputs,

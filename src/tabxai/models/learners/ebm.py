@@ -1,6 +1,7 @@
 """The explainable boosting machine of the interpret package."""
 
 import itertools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -27,13 +28,19 @@ _RELEASE_0_6_1 = {
     "min_samples_leaf": 2,
     "max_leaves": 3,
 }
-_ABOUT_ITS_PLOTS = "Missing values detected|For multiclass we cannot currently visualize"
+_ABOUT_ITS_PLOTS = "All-NaN slice|Missing values detected|For multiclass we cannot currently visualize"
 
 _MOST_COLUMNS = 200
 _MOST_COLUMNS_WITH_PAIRS = 100
-_FULL_CELLS = 60_000  # rows × columns × margins up to which the library's defaults stand
+_BAGS = 4  # each costs the same, and at the defaults 14 take minutes on 400 rows of 30 columns
+# The library's other defaults stand up to this many columns × margins, and rows × columns × margins.
+_FULL_WIDTH, _FULL_CELLS = 40, 60_000
+_LIMITS = {"learning_rate": 0.04, "max_rounds": 1000}
+_MOST_PAIRS = 10
 _MOST_CELLS = 3_000_000
 _FEWEST_ROWS = 5_000
+_FEWEST_COLUMNS_FOR_PROCESSES = 8  # with fewer, starting them takes longer than the training
+_IDLE_SECONDS = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +81,21 @@ def _fit(job: Job) -> Fitted:
             "nominal" if is_category else "continuous" for is_category in design.schema.is_category
         ],
         random_state=job.seed % 2**31,
-        n_jobs=2,  # any number but 1 makes joblib use the backend
+        n_jobs=max(2, job.n_jobs),  # any number but 1 makes joblib use the backend
         **((_RELEASE_0_6_1 if job.options.ebm == "0.6.1" else {}) | limits),
     )
-    # Each bag boosts single columns, then ranks the pairs, then boosts these.
-    tasks = machine.outer_bags * (3 if machine.interactions and len(keep) > 1 else 1)
-    done = itertools.count(1)
-    backend = _threads(job.n_jobs, lambda: job.progress(min(1.0, next(done) / tasks)))
+    # Each bag boosts single columns, then ranks the pairs, which takes no time, then boosts these.
+    bags, done = machine.outer_bags, itertools.count(1)
+    shares = (0, 0.3, 0.3, 1) if machine.interactions and len(keep) > 1 else (0, 1)
+
+    def report() -> None:
+        job.progress(float(np.interp(next(done) / bags, range(len(shares)), shares)))
+
+    # On a small table the steps are so short that threads would mostly wait for Python's lock.
+    in_processes = (
+        job.n_jobs > 1 and "max_rounds" not in limits and len(keep) >= _FEWEST_COLUMNS_FOR_PROCESSES
+    )
+    backend = _processes(report) if in_processes else _threads(job.n_jobs, report)
     with parallel_config(backend=backend), muted(_ABOUT_ITS_PLOTS):
         machine.fit(design(job.X[rows]), job.y[rows])
     return Fitted(estimator=machine, design=design, inputs=design, notes=notes + more_notes)
@@ -90,36 +105,53 @@ def _budget(job: Job, width: int) -> tuple[Array, dict[str, Any], tuple[str, ...
     """The rows to train on, the settings that differ from the defaults, and the note that says so."""
     rows = np.arange(len(job.X))
     cells_per_row = width * job.n_margins
-    if not job.options.budget or (len(rows) * cells_per_row <= _FULL_CELLS and width <= 40):
+    is_small = cells_per_row <= _FULL_WIDTH and len(rows) * cells_per_row <= _FULL_CELLS
+    if not job.options.budget:
         return rows, {}, ()
-    pairs = min(width, 10) if width <= _MOST_COLUMNS_WITH_PAIRS else 0
-    limits = {"outer_bags": 4, "interactions": pairs, "learning_rate": 0.04, "max_rounds": 1000}
-    note = "Training budget: 4 bags in place of 14"
+    if is_small:
+        return rows, {"outer_bags": _BAGS}, (f"Training budget: {_BAGS} bags in place of 14.",)
+    pairs = min(math.comb(width, 2), _MOST_PAIRS) if width <= _MOST_COLUMNS_WITH_PAIRS else 0
+    note = (
+        "Training budget: {outer_bags} bags in place of 14, {interactions} pairs, a learning rate of "
+        "{learning_rate} and at most {max_rounds:,} rounds"
+    ).format_map(limits := _LIMITS | {"outer_bags": _BAGS, "interactions": pairs})
     most_rows = max(_FEWEST_ROWS, _MOST_CELLS // cells_per_row)
     if len(rows) > most_rows:
         rows = sample_rows(job, most_rows, "ebm")
-    return rows, limits, (note,)
+        note += f", on {len(rows):,} of the {len(job.X):,} rows"
+    return rows, limits, (f"{note}.",)
+
+
+def _reporting(kind: Any, on_done: Callable[[], None]) -> Any:
+    """A kind of joblib backend that also reports each finished task."""
+
+    class Reporting(kind):
+        def batch_completed(self, batch_size: int, duration: float) -> None:
+            super().batch_completed(batch_size, duration)
+            for _ in range(batch_size):
+                on_done()
+
+    return Reporting
+
+
+def _processes(on_done: Callable[[], None]) -> Any:
+    from joblib.parallel import LokyBackend
+
+    return _reporting(LokyBackend, on_done)(nesting_level=0, idle_worker_timeout=_IDLE_SECONDS)
 
 
 def _threads(count: int, on_done: Callable[[], None]) -> Any:
-    """A joblib backend of `count` threads that reports each task. The library's own choice is processes."""
     from joblib.parallel import ThreadingBackend
 
-    class Reporting(ThreadingBackend):
+    class AlsoOne(ThreadingBackend):
+        """For one thread joblib would put the backend aside, and the reports with it."""
+
         def configure(self, n_jobs: int = 1, parallel: Any = None, **options: Any) -> int:
             super().configure(2, parallel, **options)
             self._n_jobs = max(1, count)
             return max(2, count)
 
-        def submit(self, func: Callable[[], Any], callback: Any = None) -> Any:
-            def reported() -> Any:
-                result = func()
-                on_done()
-                return result
-
-            return super().submit(reported, callback)
-
-    return Reporting(nesting_level=0)
+    return _reporting(AlsoOne, on_done)(nesting_level=0)
 
 
 EBM = Learner(title="Explainable boosting machine", fit=_fit, family="ebm")

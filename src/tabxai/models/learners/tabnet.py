@@ -20,7 +20,15 @@ from tabxai.models.learners.tabnet_network import Network
 _EPOCHS = 100
 _BATCH = 1024
 _GHOST_BATCH = 128
-_LEARNING_RATE = 0.02
+_ADAM = {
+    "lr": 0.02,
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "weight_decay": 0,
+    "amsgrad": False,
+    "maximize": False,
+}
 _SPARSITY = 1e-3
 
 _MOST_COLUMNS = 500
@@ -71,6 +79,27 @@ def _own_torch(seed: int) -> Iterator[None]:
             torch.set_num_threads(threads)
 
 
+class _Adam:
+    """Adam at its defaults. torch's class for it imports the compiler, which takes longer than a training."""
+
+    def __init__(self, parameters: list[Any], *, fused: bool) -> None:
+        self._parameters, self._fused = parameters, fused
+        self._moments = [[one.new_zeros(one.shape) for one in parameters] for _ in range(2)]
+        self._counts = [one.new_zeros(()) for one in parameters]
+
+    def step(self) -> None:
+        """Move along the gradients, and clear them."""
+        import torch
+        from torch.optim.adam import adam
+
+        gradients = [torch.zeros_like(one) if one.grad is None else one.grad for one in self._parameters]
+        with torch.no_grad():
+            state = (*self._moments, [], self._counts)
+            adam(self._parameters, gradients, *state, fused=self._fused, foreach=False, **_ADAM)
+        for one in self._parameters:
+            one.grad = None
+
+
 class _Trainer:
     """Takes the steps that the package's `fit` takes, without its printing and its row-by-row loading."""
 
@@ -97,7 +126,7 @@ class _Trainer:
             ),
         )
         self.parameters = list(self.network.parameters())
-        self.optimizer = torch.optim.Adam(self.parameters, lr=_LEARNING_RATE, fused=is_tuned or None)
+        self.optimizer = _Adam(self.parameters, fused=is_tuned)
 
     def at_defaults(self) -> tuple[str, ...]:
         """100 epochs of whole batches of 1,024 rows, of which a smaller table has none."""
@@ -167,10 +196,9 @@ class _Trainer:
     def _step(self, batch: Any) -> None:
         import torch
 
-        self.optimizer.zero_grad()
         outputs, entropy = self.network(self.X[batch])
         (self.loss(outputs, self.y[batch]) - _SPARSITY * entropy).backward()
-        torch.nn.utils.clip_grad_norm_(self.parameters, 1)
+        torch.nn.utils.clip_grad_norm_(self.parameters, 1, foreach=True)
         self.optimizer.step()
         self.steps += 1
 
