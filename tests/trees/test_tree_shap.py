@@ -218,7 +218,7 @@ def test_shap_is_tree_shap_for_trees():
     model = RandomForestClassifier(5, random_state=0).fit(X, y)
     result = Shap().fit(model, X).explain(X)
     np.testing.assert_array_equal(result.values, TreeShap().fit(model, X).explain(X).values)
-    assert (result.method, result.note) == ("shap", "")
+    assert (result.method, result.note) == ("tree-shap", "")
 
 
 def test_other_models_are_refused_by_tree_shap_and_get_kernel_shap_with_a_note():
@@ -227,5 +227,6 @@ def test_other_models_are_refused_by_tree_shap_and_get_kernel_shap_with_a_note()
     with pytest.raises(NotApplicableError, match=r"LogisticRegression is not a tree model.*Use KernelSHAP"):
         TreeShap().fit(model, X)
     result = Shap().fit(model, X).explain(X[:3])
+    assert result.method == "kernel-shap"
     assert result.note.startswith("KernelSHAP was used in place of TreeSHAP. LogisticRegression is not")
     np.testing.assert_allclose(totals(result), model.predict_proba(X[:3])[:, 1], rtol=0, atol=1e-12)

@@ -25,7 +25,7 @@ class Shap(Explainer[Attributions]):
 
     def explain_batch(self, batch: Batch) -> Attributions:
         explanation = self._chosen.explain_batch(batch)
-        return replace(explanation, method=self.name, note=f"{self._why} {explanation.note}".strip())
+        return replace(explanation, note=f"{self._why} {explanation.note}".strip())
 
     def _choose(self) -> tuple[Explainer[Attributions], str]:
         """The prepared algorithm, and the reason if it is not TreeSHAP."""

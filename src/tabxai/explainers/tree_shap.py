@@ -1,8 +1,5 @@
 """Exact Shapley values for tree models."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
@@ -51,35 +48,35 @@ class TreeShap(Explainer[Attributions]):
         self._shapley_values()
 
     def explain_batch(self, batch: Batch) -> Attributions:
-        model, forest = self.context.model, self._trees().forest
-        values_of, bases = self._by_margin(batch.rows)
-        totals = np.empty((len(batch.rows), len(bases)))
-        if model.task.kind == "binary" and forest.link != "softmax":
+        model, trees, classes = self.context.model, self._trees(), batch.class_index
+        n_margins = len(trees.forest.base)
+        if model.task.kind == "binary" and trees.forest.link != "softmax":
             # With two classes, what one gains the other loses.
-            second, is_second = values_of(len(bases) - 1), batch.class_index == 1
-            values = np.where(is_second[:, None], second, 0.0 - second)
-            base = np.where(is_second, bases[-1], bases[0] if len(bases) == 2 else -bases[0])
+            second, bases = self._values(batch.rows, np.full(len(classes), n_margins - 1))
+            values = np.where(classes[:, None] == 1, second, 0.0 - second)
+            base = np.where(classes == 1, bases[-1], bases[0] if n_margins == 2 else -bases[0])
             gained = second.sum(axis=1)
-            totals[:, 0] = bases[0] - gained
-            totals[:, -1] = bases[-1] + gained
+            totals = np.column_stack([bases[0] - gained, bases[-1] + gained])[:, -n_margins:]
         else:
-            values, base = np.zeros(batch.rows.shape), bases[batch.class_index]
-            for margin in range(len(bases)):
-                of_margin = values_of(margin)
-                np.copyto(values, of_margin, where=(batch.class_index == margin)[:, None])
-                totals[:, margin] = bases[margin] + of_margin.sum(axis=1)
+            values, bases = self._values(batch.rows, classes)
+            base = bases[classes]
+            # The values of the other classes would add up to their margins, so they are not computed.
+            totals = trees.layout.margins(trees.inputs(batch.rows))
+            totals[np.arange(len(classes)), classes] = base + values.sum(axis=1)
         return Attributions(
             **self.about(batch),
             values=values,
             base=base,
-            unit=_unit(model, forest.link),
-            reconstruction=forest.outputs(totals),
+            unit=_unit(model, trees.forest.link),
+            reconstruction=trees.forest.outputs(totals),
         )
 
-    def _by_margin(self, rows: Rows) -> tuple[Callable[[int], Array], Array]:
-        """A function from a margin to its values (rows × features), and the base value of each margin."""
-        shapley = self._shapley_values()
-        return partial(shapley.of, self._trees().inputs(rows)), shapley.base
+    def _values(self, rows: Rows, margins: Array) -> tuple[Array, Array]:
+        """Each row's values for its entry in `margins`, and the base value of every margin."""
+        shapley, inputs, values = self._shapley_values(), self._trees().inputs(rows), np.empty(rows.shape)
+        for margin in np.unique(margins).tolist():
+            values[margins == margin] = shapley.of(inputs[margins == margin], margin)
+        return values, shapley.base
 
     def _trees(self) -> TreePath:
         model = self.context.model

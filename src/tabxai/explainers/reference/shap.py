@@ -1,7 +1,6 @@
 """SHAP by the `shap` package: the oracle of the tests and the peer of the benchmark."""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
@@ -47,6 +46,8 @@ def _package() -> ModuleType:
 
 
 class _ByTrees(TreeShap):
+    name = ShapReference.name
+
     def prepare(self) -> None:
         model, row = self.context.model, self.context.background[:1]
         try:
@@ -56,7 +57,7 @@ class _ByTrees(TreeShap):
             raise NotApplicableError(f"The shap package cannot read these trees ({said}).") from error
         own = model.predict_own(row)
         tolerance = _ROUNDING * max(1.0, np.abs(own).max())
-        if np.shape(rebuilt) != own.shape or not np.abs(rebuilt - own).max() <= tolerance:
+        if rebuilt is None or not np.abs(rebuilt - own).max() <= tolerance:
             raise NotApplicableError("The shap package's values for these trees do not add up to the output.")
 
     def explain_batch(self, batch: Batch) -> Attributions:
@@ -65,7 +66,7 @@ class _ByTrees(TreeShap):
         note = "The values of a feature's encoded columns were added up." if has_groups else ""
         return replace(super().explain_batch(batch), note=note)
 
-    def _by_margin(self, rows: Rows) -> tuple[Callable[[int], Array], Array]:
+    def _values(self, rows: Rows, margins: Array) -> tuple[Array, Array]:
         model, trees = self.context.model, self._trees()
         assert model.inputs is not None
         table = model.inputs(rows)
@@ -76,10 +77,11 @@ class _ByTrees(TreeShap):
             table = trees.inputs(rows) if issparse(table) else table
             by_column = np.atleast_3d(upstream.shap_values(table, check_additivity=False))
             bases = np.array(upstream.expected_value, dtype=np.float64).reshape(-1)
-        values = np.zeros((len(bases), *rows.shape))
-        for column, source in enumerate(trees.design.sources):
-            values[:, :, source] += by_column[:, column].T
-        return values.__getitem__, bases
+        if len(bases) != len(trees.forest.base):
+            raise ValueError(f"it finds {len(bases)} outputs, and the model has {len(trees.forest.base)}")
+        values = np.zeros(rows.shape)
+        np.add.at(values.T, trees.design.sources, by_column[np.arange(len(rows)), :, margins].T)
+        return values, bases
 
 
 class _ByKernel(Explainer[Attributions]):
