@@ -1,7 +1,7 @@
 """Held-out accuracy and tree size after OFEE and after other selectors, over repeated 70/30 splits.
 
-Each selector's features go to a class-weighted tree whose pruning is tuned as OFEE tunes it, and also to
-scikit-learn's default tree ("plain"). One split of the eight data sets takes about a minute.
+Each selector's features go to a tree whose pruning is tuned as OFEE tunes it, and also to
+scikit-learn's default tree ("plain"). One split of the eight data sets takes about 20 s, and 90 s with the rivals.
 """
 
 import argparse
@@ -65,12 +65,11 @@ PEERS = {"SelectKBest": ("sklearn", lambda X, y: best_by_f(X, y, K)), "RFE": ("s
 PEERS |= {"mRMR": ("mrmr", mrmr), "Boruta": ("boruta", boruta)}
 
 
-def selections(scorer: Scorer) -> Iterator[tuple[str, np.ndarray, float]]:
+def selections(scorer: Scorer, with_rivals: bool) -> Iterator[tuple[str, np.ndarray, float]]:
     """Each method's features and pruning, from the training rows alone."""
     ours, fold = search(scorer), scorer.folds.whole
     everything = np.arange(scorer.whole.n_features)
     yield ALL, everything, 0.0
-    yield f"{ALL}, pruned", everything, search(pruned_only(scorer, everything)).pruning
     yield "OFEE", ours.features, ours.pruning
     unpruned = next(best_first(ours.candidates.query("pruning == 0")).itertuples())
     yield (
@@ -80,6 +79,9 @@ def selections(scorer: Scorer) -> Iterator[tuple[str, np.ndarray, float]]:
     )
     weighted = search(scorer.variant(combiner="weighted"))
     yield "OFEE, weighted", weighted.features, weighted.pruning
+    if not with_rivals:
+        return
+    yield f"{ALL}, pruned", everything, search(pruned_only(scorer, everything)).pruning
     for name in ("relieff", "mrmr"):
         wider = search(scorer.variant(filters={**scorer.plan.filters, name: FILTERS.load(name)}))
         yield f"OFEE + {name}", wider.features, wider.pruning
@@ -91,11 +93,11 @@ def selections(scorer: Scorer) -> Iterator[tuple[str, np.ndarray, float]]:
             yield name, features, search(pruned_only(scorer, features)).pruning
 
 
-def one_split(sample: Sample, seed: int) -> Iterator[dict]:
-    plan = make_plan(OFEE().get_params(), sample.names)
+def one_split(sample: Sample, seed: int, with_rivals: bool) -> Iterator[dict]:
+    plan = make_plan(OFEE().get_params(), sample)
     train, test = partings(sample, None, seed)[0]
     fold = Folds(sample, profile="standard", seed=0).fold(train, test)
-    for method, features, pruning in selections(scorer_on(sample, train, plan)):
+    for method, features, pruning in selections(scorer_on(sample, train, plan), with_rivals):
         plain = tried(fold, replace(plan.judge, is_balanced=False), features)
         trial = plain if method == ALL else tried(fold, plan.judge, features, pruning)
         yield {
@@ -124,7 +126,8 @@ def summarise(results: pd.DataFrame) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--splits", type=int, default=5)
+    parser.add_argument("--splits", type=int, default=10)
+    parser.add_argument("--rival-splits", type=int, default=3, help="on how many of them the slow rivals run")
     parser.add_argument("--csv", help="write every result here")
     arguments = parser.parse_args()
     files = {name: file for name in OPENML_IDS if (file := find(DATA, name))}
@@ -139,10 +142,18 @@ def main() -> None:
         warnings.simplefilter("ignore")
         for split in range(arguments.splits):
             for name, sample in samples.items():
-                records += [{"dataset": name, "split": split, **row} for row in one_split(sample, split)]
+                records += [
+                    {"dataset": name, "split": split, **row}
+                    for row in one_split(sample, split, split < arguments.rival_splits)
+                ]
                 if arguments.csv:
                     pd.DataFrame(records).to_csv(arguments.csv, index=False)
-    summarise(pd.DataFrame(records))
+    results = pd.DataFrame(records)
+    on_all = results.groupby("method")["split"].transform("nunique") == arguments.splits
+    for part in (results[on_all], results[results["split"] < arguments.rival_splits]):
+        if len(part):
+            print(f"\n== {part['split'].nunique()} splits of {len(samples)} data sets")
+            summarise(part)
 
 
 if __name__ == "__main__":

@@ -118,11 +118,18 @@ def test_grid_random_and_a_users_optimizer_look_up_the_exact_searchs_scores():
 def test_max_loss_bounds_what_is_given_up():
     X, y = make_classification(400, 10, n_informative=6, class_sep=2, random_state=0)
     strict, free = OFEE().fit(X, y), OFEE(max_loss=1).fit(X, y)
-    assert chosen(strict)["performance"] >= strict.baseline_["performance"] > chosen(free)["performance"]
+    assert chosen(strict)["performance"] >= strict.baseline_["to_match"] > chosen(free)["performance"]
     assert chosen(free)["size"] < chosen(strict)["size"]
     with pytest.warns(TabxaiWarning, match="No set of features came within max_loss"):
         cramped = OFEE(max_features=1).fit(X, y)
     assert chosen(cramped)["performance"] == cramped.candidates_["performance"].max()
+
+
+def test_the_performance_to_match_is_that_of_the_best_pruning_on_all_features():
+    X, y = problem(rows=200)
+    selector = OFEE(force=range(12)).fit(X, y)
+    assert selector.baseline_["to_match"] == selector.candidates_["performance"].max()
+    assert selector.baseline_["to_match"] > selector.baseline_["performance"]
 
 
 @pytest.mark.parametrize("seed", range(2))

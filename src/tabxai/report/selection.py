@@ -79,7 +79,7 @@ def _features(facts: Facts, tables: Tables) -> list[Block]:
 
 def _search(facts: Facts, tables: Tables) -> list[Block]:
     given, settings = facts["parameters"], facts["settings"]
-    flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in settings.items())
+    flags = " ".join(f"--{name.replace('_', '-')} {value:.10g}" for name, value in settings.items())
     blocks: list[Block] = [
         Paragraph("These settings give the chosen set with no search:"),
         Paragraph(flags, "code"),
@@ -95,7 +95,8 @@ def _search(facts: Facts, tables: Tables) -> list[Block]:
     blocks.append(Figure("front", caption, panels))
     if "heat_map" in tables:
         caption = (
-            "The combined score by the two cut settings, averaged over the votes. A dash is an empty set."
+            "The combined score by the two cut settings, averaged over the votes. Sets that lose too much "
+            "performance count too, so the darkest cell need not be the chosen one. A dash is an empty set."
         )
         blocks.append(Figure("heat_map", caption, [heat_panel(tables["heat_map"])]))
     return blocks
@@ -148,7 +149,7 @@ def _methods(facts: Facts) -> list[Block]:
             f"{given['performance'].replace('_', ' ')} and explainability: {_MEASURES[given['explainability']]}. "
         )
         if given["max_loss"] is not None:
-            text += f"A set could lose at most {given['max_loss']:g} against all features. "
+            text += f"The loss allowed against the best model on all features was {given['max_loss']:g}. "
         if facts["pruning"]:
             text += f"The chosen tree has a cost-complexity penalty of {facts['pruning']:.3g}. "
     held = f"{facts['n_splits']} outer folds" if facts["n_splits"] > 1 else "a fixed test set"

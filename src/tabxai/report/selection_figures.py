@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.report.document import Panel
-from tabxai.report.style import BLUE, GREY, INK, RULE, VERMILION
+from tabxai.report.style import BLUE, GREY, INK, VERMILION
 from tabxai.report.words import fitted
 
 
@@ -17,7 +17,7 @@ def legend_below(ax: Any, columns: int) -> None:
 
 
 def _against(candidates: pd.DataFrame, column: str, ax: Any) -> None:
-    for qualifies, colour, label in ((False, RULE, "Loses too much"), (True, GREY, "Qualifies")):
+    for qualifies, colour, label in ((False, "#c3cad2", "Loses too much"), (True, GREY, "Qualifies")):
         if len(part := candidates[candidates["qualifies"] == qualifies]):
             ax.scatter(
                 part[column], part["performance"], s=7, color=colour, lw=0, label=label, rasterized=True
@@ -48,7 +48,7 @@ def front_panels(
 
     def by_count(ax: Any) -> None:
         _against(candidates, "n_features", ax)
-        ax.axhline(baseline["performance"], color=INK, lw=0.8, ls="--", label="All features")
+        ax.axhline(baseline["to_match"], color=INK, lw=0.8, ls="--", label="Best on all features")
         ax.set(xlabel="Features", ylabel=performance)
         ax.xaxis.get_major_locator().set_params(integer=True)
         legend_below(ax, 2)

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from tabxai.report.document import Cell, Table
-from tabxai.report.words import counted, interval, joined, number, percent
+from tabxai.report.style import BLUE
+from tabxai.report.words import NO_VALUE, counted, joined, number, percent
 from tabxai.selection.held_out import ALL, ALL_PRUNED, CONSTANT, OURS
 
 Facts = Mapping[str, Any]
@@ -44,7 +45,7 @@ def feature_rows(facts: Facts, features: pd.DataFrame, caption: str, note: str =
             Cell(row["feature"], detail="(forced)" if row["forced"] else ""),
             f"{row['votes']} of {len(ranks)}",
             *(Cell(f"{row[rank]:,}", tone="" if row[rank] <= facts["length"] else "muted") for rank in ranks),
-            *(Cell(percent(row[column]), bar=row[column]) for column in shares),
+            *(Cell(percent(row[column]), bar=row[column], colour=BLUE) for column in shares),
         ]
         for row in features.to_dict("records")
     ]
@@ -64,8 +65,9 @@ def chosen_table(facts: Facts, tables: Tables) -> Table:
 
 
 def _estimate(row: Mapping[str, Any], column: str, *, is_exact: bool = False) -> Cell:
-    span = "" if is_exact else f"({interval(row[f'{column}_low'], row[f'{column}_high'])})"
-    return Cell(number(row[column], signed=column.endswith("gain")), detail=span)
+    form = "+z.3f" if column.endswith("gain") else ".3f"
+    value, low, high = (format(row[column + end], form).replace("-", "−") for end in ("", "_low", "_high"))
+    return Cell(value, detail="" if is_exact else f"({low} to {high})")
 
 
 def performance_table(facts: Facts, tables: Tables) -> Table:
@@ -74,7 +76,7 @@ def performance_table(facts: Facts, tables: Tables) -> Table:
             Cell(row["method"], strong=row["method"] == OURS),
             *(f"{row[column]:,.1f}".removesuffix(".0") for column in ("n_features", "size")),
             _estimate(row, "balanced_accuracy", is_exact=row["method"] == CONSTANT),
-            _estimate(row, "balanced_accuracy_gain", is_exact=row["method"] == ALL),
+            NO_VALUE if row["method"] == ALL else _estimate(row, "balanced_accuracy_gain"),
             number(row["accuracy"]),
         ]
         for row in tables["performance"].to_dict("records")
@@ -131,7 +133,7 @@ def cautions(facts: Facts, tables: Tables) -> list[str]:
     if (index := facts["stability"].get("nogueira")) is not None and index < _UNSTABLE:
         said.append(
             f"The choice changes much with the rows (Nogueira's index {number(index)}; 1 is the same set every time, "
-            "0 is chance). Other features would serve as well."
+            "0 is chance). Another sample would give other features."
         )
     if empty := int(((tables["splits"]["method"] == OURS) & (tables["splits"]["n_features"] == 0)).sum()):
         said.append(

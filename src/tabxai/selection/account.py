@@ -45,7 +45,7 @@ def account_of(
     """Select on all rows but those of a fixed test set, and judge the whole procedure on held-out rows."""
     sample = sample_from(dataset)
     given = OFEE(**parameters).get_params(deep=False)
-    plan = make_plan(given, sample.names)
+    plan = make_plan(given, sample)
     has_test_set = dataset.is_test is not None or dataset.times is not None
     splits, notes = make_splits(
         dataset, seed=plan.seed, folds=_FOLDS if folds is None and not has_test_set else folds
@@ -67,7 +67,9 @@ def account_of(
         tables["candidates"] = outcome.candidates
     if not plan.has_fixed_cut:
         tables["heat_map"] = _heat_map(scorer)
-    used = {"filters": list(plan.filters), "model": plan.judge.model, "max_loss": plan.max_loss}
+    # Pruning is part of the search.
+    model = "tree" if plan.is_fixed and plan.judge.is_tree else plan.judge.model
+    used = {"filters": list(plan.filters), "model": model, "max_loss": plan.max_loss}
     facts = {
         "name": dataset.name,
         "target": dataset.target,

@@ -31,6 +31,7 @@ FILTERS = Registry(
     },
 )
 _NEIGHBOURS = 3
+_SMALLEST_P = 1e-280  # below it, the leading terms of the tail keep strong columns apart
 _SIGNIFICANT_BITS = 36
 
 
@@ -42,9 +43,8 @@ def chi2(X: Matrix, y: Array, *, is_category: Array) -> Array:
     shape, half = (height - 1) * (width - 1) / 2, statistic / 2
     with np.errstate(all="ignore"):
         p_value = special.gammaincc(shape, half)
-        # Beyond the smallest float, the leading terms of the tail keep strong columns apart.
         tail = half - (shape - 1) * np.log(half) + special.gammaln(shape) + np.log1p(-(shape - 1) / half)
-        return np.where(p_value > 1e-300, -np.log(p_value), tail)
+        return np.where(p_value > _SMALLEST_P, -np.log(p_value), tail)
 
 
 def scaled_chi2(X: Matrix, y: Array, *, is_category: Array) -> Array:
@@ -60,7 +60,7 @@ def scaled_chi2(X: Matrix, y: Array, *, is_category: Array) -> Array:
 
 
 def anova(X: Matrix, y: Array, *, is_category: Array) -> Array:
-    """The F statistic. With categories present, Pillai's F for those, and all as normal deviates."""
+    """The F statistic. With categories present, Pillai's F for those, and all as minus log p-values."""
     members = _indicators(y)
     n_rows, n_classes = members.shape
 
@@ -80,12 +80,21 @@ def anova(X: Matrix, y: Array, *, is_category: Array) -> Array:
 
     with np.errstate(all="ignore"):
         ratio, above, below = by_block(X, is_category, statistic)
-        if not is_category.any():
-            return ratio
-        # Paulson's approximation makes F values of different degrees of freedom comparable.
-        root, first, second = np.cbrt(ratio), 2 / (9 * above), 2 / (9 * below)
-        deviate = ((1 - second) * root - (1 - first)) / np.sqrt(first + second * root**2)
-        return np.where(np.isinf(ratio), np.inf, deviate)
+        return _f_evidence(ratio, above, below) if is_category.any() else ratio
+
+
+def _f_evidence(ratio: Array, above: Array, below: Array) -> Array:
+    """Minus the log p-value of F, which compares across degrees of freedom."""
+    p_value, x, a, b = (
+        special.fdtrc(above, below, ratio),
+        below / (below + above * ratio),
+        below / 2,
+        above / 2,
+    )
+    tail = (
+        np.log(a) + special.betaln(a, b) - a * np.log(x) - b * np.log1p(-x) + np.log1p(-x * (a + b) / (a + 1))
+    )
+    return np.where(p_value > _SMALLEST_P, -np.log(p_value), tail)
 
 
 def mutual_info(X: Matrix, y: Array, *, is_category: Array) -> Array:

@@ -18,7 +18,7 @@ from tabxai.selection.sample import Sample
 
 _FOLDS = _PORTIONS = 5
 _MOST_LEVELS = 32  # of a category, the models see the most frequent levels
-_MOST_DENSE = 1000  # features of a sparse matrix that a model gets as a dense one
+MOST_DENSE = 1000  # features of a sparse matrix that a model gets as a dense one
 
 
 class Fold:
@@ -73,7 +73,7 @@ class Fold:
     def design(self, features: Array, *, scaled: bool) -> tuple[Matrix, Matrix, Array]:
         """The training and test rows for a model, and how many columns each feature has become."""
         train, test = self._filled(self.train, features), self._filled(self.test, features)
-        if len(features) <= _MOST_DENSE:
+        if len(features) <= MOST_DENSE:
             train, test = dense(train), dense(test)
         widths = np.ones(len(features), dtype=np.int64)
         if (is_category := self._is_category[features]).any():
@@ -89,7 +89,12 @@ class Fold:
             )
         if scaled:
             scaler = StandardScaler(with_mean=not sparse.issparse(train)).fit(train)
-            train, test = scaler.transform(train), scaler.transform(test)
+            train, test = (
+                side @ sparse.diags(1 / scaler.scale_)
+                if sparse.issparse(side)
+                else (side - scaler.mean_) / scaler.scale_
+                for side in (train, test)
+            )
         return train, test, widths
 
 

@@ -72,7 +72,8 @@ class OFEE(SelectorMixin, BaseEstimator):
         Every candidate's scores, and whether it `qualifies`, lies on the `front` and was `chosen`. These
         scores made the choice, so they are optimistic. Empty if nothing was searched.
     baseline_ : dict
-        The same scores on all features, and the performance of a `constant`. Empty if nothing was searched.
+        The same scores on all features with no pruning; `to_match`, their performance at the best pruning,
+        from which `max_loss` counts; and the performance of a `constant`. Empty if nothing was searched.
 
     Examples
     --------
@@ -120,7 +121,7 @@ class OFEE(SelectorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Choose the features. Rows with the same value in `groups` stay on one side of every split."""
         sample = sample_of(X, y, groups)
-        plan = make_plan(self.get_params(deep=False), sample.names)
+        plan = make_plan(self.get_params(deep=False), sample)
         scorer = Scorer(Folds(sample, profile=plan.profile, seed=plan.seed), plan)
         outcome = search(scorer)
         if outcome.warning:

@@ -13,6 +13,7 @@ from tabxai.core.errors import InputError, check_choice, check_number, check_who
 from tabxai.selection.filters import FILTERS, Filter, jittered_mutual_info, scaled_chi2
 from tabxai.selection.measures import ACCURACIES, COMBINERS, EXPLAINABILITIES
 from tabxai.selection.models import Judge
+from tabxai.selection.sample import Sample
 
 PROFILES = ("standard", "paper")
 OPTIMIZERS = ("exact", "grid", "random")
@@ -54,8 +55,8 @@ class Plan:
         return self.has_fixed_cut and None not in (self.max_features, self.min_votes)
 
 
-def make_plan(given: Mapping[str, Any], names: tuple[str, ...]) -> Plan:
-    """The plan for the parameters of `OFEE` and these features."""
+def make_plan(given: Mapping[str, Any], sample: Sample) -> Plan:
+    """The plan for the parameters of `OFEE` and these rows."""
     check_choice("profile", given["profile"], PROFILES)
     is_paper = given["profile"] == "paper"
     for what, allowed in (
@@ -71,20 +72,22 @@ def make_plan(given: Mapping[str, Any], names: tuple[str, ...]) -> Plan:
     model = given["model"]
     if model is None:
         model = "pruned_tree" if not is_paper and given["explainability"] == "size" else "tree"
-    forced = _forced(given["force"], names)
+    forced = _forced(given["force"], sample.names)
+    # Among many classes, weights would let those of two or three rows shape the whole model.
+    is_balanced = performance != "accuracy" and len(np.unique(sample.y)) == 2
     _check_cuts(given, len(filters))
     return Plan(
         profile=given["profile"],
         seed=seed,
         filters=filters,
-        judge=Judge(model, is_paper, is_balanced=performance != "accuracy", seed=seed),
+        judge=Judge(model, is_paper, is_balanced=is_balanced, seed=seed),
         performance=performance,
         explainability=given["explainability"],
         combiner=given["combiner"],
         weight=given["weight"],
         optimizer=given["optimizer"],
         max_loss=0.0 if given["max_loss"] is None and not is_paper else given["max_loss"],
-        max_features=_max_features(given["max_features"], len(names), len(forced)),
+        max_features=_max_features(given["max_features"], len(sample.names), len(forced)),
         keep_fraction=given["keep_fraction"],
         drop_count=given["drop_count"] or 0,
         min_votes=given["min_votes"],

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.dummy import DummyClassifier
 
 from tabxai.core.arrays import Array
 from tabxai.selection.columns import dense
 from tabxai.selection.ensemble import Candidate, Ensemble
-from tabxai.selection.folds import Fold, Folds
+from tabxai.selection.folds import MOST_DENSE, Fold, Folds
 from tabxai.selection.measures import (
     METRICS,
     against_baseline,
@@ -65,10 +66,23 @@ class Scorer:
         everything = np.arange(self.whole.n_features)
         return _mean([self._fit(fold, everything, selected=False) for fold in self.folds.scoring])
 
+    def _pruned_on_all(self, fold: Fold) -> Array:
+        if (fold, b"pruned") not in self._fits:
+            features = np.arange(self.whole.n_features)
+            if sparse.issparse(self.folds.sample.X) and len(features) > MOST_DENSE:
+                # The features that the full tree uses grow the same tree, and are few enough to be made dense.
+                tree = self.plan.judge.make(len(features), selected=False)
+                splits = tree.fit(fold.design(features, scaled=False)[0], fold.y_train).tree_.feature
+                features = np.unique(splits[splits >= 0])
+            self._fits[fold, b"pruned"] = next(self._along(fold, [features]))
+        return self._fits[fold, b"pruned"]
+
     @cached_property
     def baseline(self) -> dict[str, float]:
-        """The unpruned model on all features, and the performance of always giving the commonest class."""
-        found = self._on_all
+        """The unpruned model on all features, the best that any pruning of it performs, and a constant answer."""
+        found = pruned = self._on_all
+        if len(self.prunings) > 1:
+            pruned = _mean([self._pruned_on_all(fold) for fold in self.folds.scoring])
         constant = _mean([self._fit(fold, np.arange(0)) for fold in self.folds.scoring])
         is_stability = self.plan.explainability == "stability"
         explainability = np.ones(1) if is_stability else self._explainability(found)
@@ -78,6 +92,7 @@ class Scorer:
             "size": float(found[_SIZE, 0]),
             "explainability": float(explainability[0]),
             "score": float(score[0]),
+            "to_match": float(pruned[_PERFORMANCE].max()),
             "constant": float(constant[_PERFORMANCE, 0]),
         }
 
@@ -94,7 +109,7 @@ class Scorer:
         score = combined(self.plan.combiner, self.plan.weight, performance, explainability)
         qualifies = ~np.isnan(score)
         if self.plan.max_loss is not None:
-            qualifies &= performance >= baseline["performance"] - self.plan.max_loss - _ROUNDING
+            qualifies &= performance >= baseline["to_match"] - self.plan.max_loss - _ROUNDING
             qualifies &= performance > baseline["constant"] + _ROUNDING
         return table.assign(
             pruning=np.tile(self.prunings, len(wanted)),
@@ -127,12 +142,15 @@ class Scorer:
     def _measure(self, candidates: list[Candidate]) -> None:
         for _, group in groupby(candidates, key=lambda candidate: candidate.min_votes):
             chain = list(group)
-            by_fold = [list(self._along(fold, chain)) for fold in self.folds.scoring]
+            by_fold = [
+                list(self._along(fold, [self.ensemble(fold).members(candidate) for candidate in chain]))
+                for fold in self.folds.scoring
+            ]
             self._measured.update(zip(chain, _mean(by_fold), strict=True))
 
-    def _along(self, fold: Fold, chain: list[Candidate]) -> Iterator[Array]:
+    def _along(self, fold: Fold, sets: list[Array]) -> Iterator[Array]:
         """What the fold measures for each of a rising chain of sets."""
-        plan, sets = self.plan, [self.ensemble(fold).members(candidate) for candidate in chain]
+        plan = self.plan
         needs_estimator = callable(plan.performance) or plan.explainability not in ("size", "stability")
         if needs_estimator or not plan.judge.is_tree or plan.judge.is_paper or not len(sets[-1]):
             yield from (self._fit(fold, np.sort(members)) for members in sets)

@@ -85,7 +85,7 @@ def _merit(table: pd.DataFrame) -> pd.Series:
 def _shortfall(performance: float, baseline: dict[str, float]) -> str:
     return (
         "No set of features came within max_loss of all features and beat a constant answer. The best one was "
-        f"chosen: {performance:.3f}, against {baseline['performance']:.3f} for all features and "
+        f"chosen: {performance:.3f}, against {baseline['to_match']:.3f} for all features and "
         f"{baseline['constant']:.3f} for a constant."
     )
 
