@@ -6,6 +6,8 @@ from tabxai.core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from tabxai.core.explanations.attributions import Attributions
+    from tabxai.core.explanations.counterfactuals import Counterfactuals
+    from tabxai.core.explanations.examples import Examples
     from tabxai.core.explanations.rules import Rules
     from tabxai.explainers.anchors import Anchors
     from tabxai.explainers.base import Explainer
@@ -19,6 +21,8 @@ __all__ = [
     "Anchors",
     "Attributions",
     "Counterfactual",
+    "Counterfactuals",
+    "Examples",
     "Explainer",
     "KernelShap",
     "Lime",
@@ -33,6 +37,8 @@ __getattr__ = lazy_names(
         "Anchors": ".anchors",
         "Attributions": "..core.explanations.attributions",
         "Counterfactual": ".counterfactual",
+        "Counterfactuals": "..core.explanations.counterfactuals",
+        "Examples": "..core.explanations.examples",
         "Explainer": ".base",
         "KernelShap": ".kernel_shap",
         "Lime": ".lime",

@@ -14,6 +14,7 @@ from tabxai.core.errors import InputError, NotApplicableError, TabxaiWarning, ch
 from tabxai.core.explanations.base import Explanation
 from tabxai.core.memo import Memo
 from tabxai.core.schema import Schema
+from tabxai.core.streams import row_keys
 from tabxai.models.model import Model
 
 E = TypeVar("E", bound=Explanation)
@@ -105,6 +106,11 @@ class Explainer(ABC, Generic[E]):
             "class_index": batch.class_index,
             "method": self.name,
         }
+
+    def generators(self, batch: Batch) -> list[np.random.Generator]:
+        """One random generator per row, keyed by the seed, the batch's stream and the row's contents."""
+        keys = row_keys(batch.rows, self.context.seed, batch.stream, self.name)
+        return [np.random.default_rng(key) for key in keys.tolist()]
 
     def __repr__(self) -> str:
         options = ", ".join(f"{name}={value!r}" for name, value in self._options().items())

@@ -1,0 +1,114 @@
+"""The contract of an explainer."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from tabxai.core.errors import NotApplicableError
+from tabxai.core.explanations.attributions import Attributions
+from tabxai.core.explanations.base import Explanation
+from tabxai.explainers.base import Batch, Context, Explainer
+from tabxai.explainers.registry import EXPLAINERS
+from tabxai.models.model import Model
+from tabxai.study.archive import flatten_passes, pack, restore_passes, unpack
+from tabxai.testing.cases import KINDS, N_EXPLAINED, case, model_of, require, same
+
+
+def check_explainer(explainer: Explainer[Any] | str) -> None:
+    """Hold an explainer, or the one registered under a name, to its contract.
+
+    It must give what it declares, leave its inputs alone, be storable, and explain a row the same way alone,
+    in any batch and from any thread. It may refuse a kind of task, but not all three.
+
+    Examples
+    --------
+    >>> check_explainer("tree-shap")
+    """
+    if isinstance(explainer, str):
+        explainer = EXPLAINERS.load(explainer)()
+    require(isinstance(explainer, Explainer), f"Expected an instance of Explainer; got {explainer!r}.")
+    assert isinstance(explainer, Explainer)
+    require(
+        bool(getattr(explainer, "name", "")) and bool(getattr(explainer, "gives", "")),
+        "It must set `name` and `gives`.",
+    )
+    n_applicable = 0
+    for kind in KINDS:
+        try:
+            _check_on(explainer, kind, model_of(kind, explainer.family or "rf"))
+            n_applicable += 1
+        except NotApplicableError:
+            continue
+    require(n_applicable > 0, f"{explainer.name} applies to none of the test models.")
+
+
+def _check_on(given: Explainer[Any], kind: str, model: Model) -> None:
+    data = case(kind)
+    background, rows = data.X_train.copy(), data.X_test[:N_EXPLAINED].copy()
+    explainer = given._bound(Context(model, background, 0))
+    classes = explainer._default_classes(model.predict(rows))
+    where = f"On a {kind} task, {given.name}"
+
+    def explain(by: Explainer[Any], at: Any = slice(None), stream: str = "original") -> Explanation:
+        return by.explain_batch(Batch(rows[at], classes[at], stream))
+
+    whole = explain(explainer)
+    _check_form(explainer, whole, model, where)
+    require(
+        same(rows, data.X_test[:N_EXPLAINED]) and same(background, data.X_train),
+        f"{where} changed its input rows.",
+    )
+
+    fresh = given._bound(Context(model, background, 0))
+    with ThreadPoolExecutor(2) as pool:
+        singles = list(pool.map(lambda row: explain(fresh, [row]), reversed(range(N_EXPLAINED))))
+    require(
+        _equal(whole, whole._concatenate(singles[::-1])),
+        f"{where} explains a row otherwise alone than in a batch. Draw from self.generators(batch), and keep no state.",
+    )
+    if not explainer.is_random:
+        require(
+            _equal(whole, explain(explainer, stream="repeated")),
+            f"{where} depends on the stream: set is_random = True.",
+        )
+    facts, arrays = unpack(pack(*flatten_passes({"original": whole})))
+    require(
+        _equal(whole, restore_passes(facts, arrays, whole.schema)["original"]),
+        f"{where} is changed by storing it.",
+    )
+    if "<locals>" not in type(given).__qualname__:
+        sent = pickle.loads(pickle.dumps(given))._bound(Context(model, background, 0))
+        require(_equal(whole, explain(sent)), f"{where} gives another explanation on a worker.")
+
+
+def _check_form(explainer: Explainer[Any], found: Explanation, model: Model, where: str) -> None:
+    require(
+        isinstance(found, Explanation), f"{where} gave {type(found).__name__}, not Attributions or the like."
+    )
+    kind = "terms" if isinstance(found, Attributions) and found.terms else found.kind
+    require(kind in explainer.gives, f"{where} gave {kind}, which `gives` does not declare.")
+    for name, values in found._arrays().items():
+        require(
+            len(values) == N_EXPLAINED, f"{where} gave {len(values)} rows of {name} for {N_EXPLAINED} rows."
+        )
+    require(all(isinstance(line.text, str) for line in found.describe(0)), f"{where} cannot describe a row.")
+    if isinstance(found, Attributions):
+        require(
+            found.values.shape[1:] == (len(found.features),),
+            f"{where} gave values of the shape {found.values.shape}.",
+        )
+        require(np.isfinite(found.values).all(), f"{where} gave values that are NaN or infinite.")
+        has_it = found.reconstruction is not None and found.reconstruction.shape[1:] == (
+            model.task.n_outputs,
+        )
+        require(
+            has_it or "reconstruction" not in explainer.gives,
+            f"{where} declares a reconstruction, rows × classes, but lacks it.",
+        )
+
+
+def _equal(first: Explanation, second: Explanation) -> bool:
+    theirs = second._arrays()
+    return all(same(values, theirs[name]) for name, values in first._arrays().items())
