@@ -1,0 +1,109 @@
+import shlex
+import sys
+from dataclasses import replace
+
+import pytest
+
+import tabxai
+from tabxai.cli.figures import estimate, number
+from tabxai.explainers.lime import Lime
+from tabxai.study.profiles import PROFILES
+from tests.support import only, patients
+
+QUICK = ("--target", "outcome", "--models", "rf", "--rows", "10")
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_with_a_table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    patients().to_csv("patients.csv", index=False)
+
+
+def test_a_run_prints_the_six_metrics_in_a_screen_and_finds_its_folder_again(cli, tmp_path):
+    code, out, _ = cli("run", "patients.csv", *QUICK)
+    (folder,) = (tmp_path / "tabxai-results").iterdir()
+    results = tabxai.load(folder)
+    assert code == 0 and len(out.splitlines()) <= 50
+    for word in (
+        "fidelity",
+        "simplicity",
+        "Consistency",
+        "robustness",
+        "precision",
+        "coverage",
+        "is good",
+        "too_few_rows",
+    ):
+        assert word in out
+    assert f"{only(results.summary, explainer='lime', metric='score_fidelity')['mean']:.3f}" in out
+    assert "deletion (low is good)" not in out
+
+    code, detailed, said = cli(*shlex.split(results.manifest["command"])[1:], "--details")
+    assert code == 0 and "already holds this run" in said
+    assert all(f"{metric} (" in detailed for metric in results.summary["metric"])
+
+
+def test_subgroups_and_selection_are_shown(cli):
+    code, out, _ = cli(
+        "run", "patients.csv", *QUICK, "--explainers", "shap", "--subgroups", "sex", "--select", "ofee"
+    )
+    assert code == 0 and "Subgroups" in out and "What feature selection did" in out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (("patients.csv", "--target", "outcom"), "Did you mean 'outcome'"),
+        (("patient.csv", "--target", "outcome"), "patients.csv"),
+        (("breast-canser",), "breast-cancer"),
+        (("patients.csv", "--target", "outcome", "--models", "rf,xbg"), "Did you mean 'xgb'"),
+        (("patients.csv",), "--target"),
+        (("absent.toml",), "absent.toml"),
+        (("patients.csv", *QUICK, "--out", "patients.csv"), "is a file"),
+    ],
+)
+def test_bad_input_is_one_line_and_exit_2(cli, tmp_path, arguments, words):
+    code, out, said = cli("run", *arguments)
+    assert (code, out, len(said.splitlines())) == (2, "", 1)
+    assert words in said
+    assert not (tmp_path / "tabxai-results").exists()
+
+
+def test_a_missing_extra_fails_only_if_it_was_named(cli, monkeypatch):
+    for module in [name for name in sys.modules if name.startswith("pytorch_tabnet")] + ["pytorch_tabnet"]:
+        monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.setitem(PROFILES, "standard", replace(PROFILES["standard"], models=("rf", "tabnet")))
+    common = ("run", "patients.csv", "--target", "outcome", "--rows", "3", "--metrics", "simplicity")
+    for more, expected in (((), 0), (("--models", "rf,tabnet"), 1), (("--explainers", "shap,tabnet"), 1)):
+        code, out, _ = cli(*common, *more)
+        assert code == expected and "pip install '.[tabnet]'" in out
+
+
+def test_a_failed_cell_is_shown_gives_exit_1_and_is_tried_again(cli, monkeypatch):
+    arguments = ("run", "patients.csv", *QUICK, "--explainers", "lime,shap", "--metrics", "simplicity")
+    with monkeypatch.context() as patch:
+        patch.setattr(Lime, "explain_batch", lambda *_: 1 / 0)
+        code, out, _ = cli(*arguments)
+    assert code == 1 and "Failed (lime): ZeroDivisionError" in out and "shap" in out
+    assert cli(*arguments)[0] == 0
+
+
+def test_list_shows_what_applies_to_what(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "250")
+    code, out, _ = cli("list")
+    lines = {line.split()[0]: line for line in out.splitlines() if line.strip()}
+    assert code == 0 and {"rf", "tabnet", "counterfactual", "examples", "anchors-reference"} <= set(lines)
+    assert lines["score_fidelity"].rstrip().endswith("lime, shap")
+    assert lines["coverage"].rstrip().endswith("anchors")
+
+
+def test_numbers_keep_their_digits():
+    assert [number(value) for value in (0.98765, 12.34, 1234.5, 0.00234, 0.00002, -1e-17)] == [
+        "0.988",
+        "12.3",
+        "1,234",
+        "0.0023",
+        "2.0e-05",
+        "0.000",
+    ]
+    assert estimate(0.5, 0.4, 0.6) == "0.500 (0.400, 0.600)"

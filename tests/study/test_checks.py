@@ -1,0 +1,98 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tabxai.explainers import Anchors
+from tests.support import features_only, only, quick
+
+
+def codes(results):
+    return set(results.checks["code"])
+
+
+@pytest.fixture(scope="module")
+def synthetic():
+    return quick(
+        "synthetic", target=None, models="rf,logistic", explainers="lime,shap,random,global", rows=300
+    )
+
+
+def test_no_check_fires_on_clean_synthetic_data(synthetic):
+    assert codes(synthetic) == set()
+
+
+@pytest.mark.parametrize("metric", ["deletion", "insertion", "recovery"])
+@pytest.mark.parametrize("control", ["random", "global"])
+def test_the_exact_explanation_beats_the_controls(synthetic, metric, control):
+    assert (
+        only(synthetic.table("differences"), explainer="shap", versus=control, metric=metric)["better"]
+        == "shap"
+    )
+
+
+@pytest.mark.parametrize("metric", ["consistency", "top_k_overlap", "sign_agreement"])
+def test_random_sits_at_its_chance_level(synthetic, metric):
+    row = only(synthetic.summary, explainer="shap", versus="random", metric=metric)
+    assert abs(row["mean"] - row["chance"]) < 3 * row["sd"] / np.sqrt(row["n"])
+    assert only(synthetic.summary, explainer="lime", versus="shap", metric=metric)["ci_low"] > row["chance"]
+
+
+def test_the_paper_split_of_diabetes_risk_overlaps_and_its_tabnet_never_trains(shared):
+    pytest.importorskip("pytorch_tabnet")
+    file = shared / "data/clinical/diabetes-risk.xlsx"
+    results = quick(file, target="Class", profile="paper", models="rf,tabnet", metrics="simplicity")
+    assert only(results.checks, code="train_test_overlap")["evidence"].startswith("101 of 156 ")
+    assert only(results.checks, code="untrained_model")["model"] == "tabnet"
+
+
+def test_the_leak_in_electric_is_named(shared):
+    results = quick(shared / "data/as-published/electric.sav", target="CHD", metrics="simplicity")
+    assert only(results.checks, code="leaking_column")["evidence"].startswith("'FIRSTCHD'")
+
+
+def test_a_target_that_is_noise():
+    frame = features_only(600).assign(
+        outcome=np.random.default_rng(1).choice(["no", "yes"], 600, p=[0.88, 0.12])
+    )
+    found = codes(quick(frame, decision_threshold=0.7, metrics="simplicity"))
+    assert found == {"no_better_than_base_rate", "class_rarely_predicted", "too_few_rows"}
+
+
+def test_too_few_rows_advises_folds_and_folds_settle_it():
+    assert "--folds" in only(quick(metrics="simplicity").checks, code="too_few_rows")["advice"]
+    assert "too_few_rows" not in codes(quick(folds=2, metrics="simplicity"))
+
+
+def test_correlated_features_are_named():
+    frame = features_only().assign(log_glucose=lambda frame: -np.log(frame["glucose"]))
+    evidence = only(quick(frame, metrics="simplicity").checks, code="correlated_features")["evidence"]
+    assert "'glucose'" in evidence and "'log_glucose'" in evidence
+
+
+def test_an_explainer_that_knows_nothing_is_flagged():
+    explainers = {
+        "mine": lambda rows: np.tile([0, 2.0, 1, 0, 0], (len(rows), 1)),
+        "shap": "shap",
+        "random": "random",
+    }
+    checks = quick(explainers=explainers, rows="all").checks
+    assert only(checks, code="no_better_than_control")["evidence"].startswith("mine on rf")
+
+
+def test_noise_that_misses_the_columns_that_matter():
+    frame = features_only()
+    frame = frame.assign(outcome=np.where((frame["smoker"] == "yes") ^ (frame["sex"] == "male"), "yes", "no"))
+    assert (
+        "'smoker'"
+        in only(quick(frame, rows="all", metrics="robustness").checks, code="noise_missed")["evidence"]
+    )
+    codebook = pd.DataFrame({"name": ["smoker", "sex"], "noise": [0.5, 0.5]})
+    assert "noise_missed" not in codes(quick(frame, rows="all", metrics="robustness", codebook=codebook))
+
+
+def test_rules_that_lean_on_correlated_columns():
+    options = {"data": "breast-cancer", "target": None, "metrics": "precision", "rows": 10}
+    assert "rule_precision_overstated" in codes(quick(explainers=[Anchors()], **options))
+    assert "rule_precision_overstated" not in codes(
+        quick(explainers=[Anchors(reuse_samples=False)], **options)
+    )
