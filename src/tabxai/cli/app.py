@@ -1,7 +1,6 @@
 """The commands, and the one place where errors become a line and an exit code."""
 
 import importlib
-import importlib.util
 import sys
 import warnings
 from typing import Annotated, Any
@@ -26,8 +25,7 @@ for group, name, module in [
     (reproduce, "benchmark", "reproduce_benchmark"),
     (reproduce, "ofee", "reproduce_ofee"),
 ]:
-    if importlib.util.find_spec(f"tabxai.cli.{module}"):
-        group.command(name)(importlib.import_module(f"tabxai.cli.{module}").command)
+    group.command(name)(importlib.import_module(f"tabxai.cli.{module}").command)
 app.add_typer(reproduce, name="reproduce")
 
 

@@ -3,7 +3,8 @@
 import os
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +13,7 @@ import typer
 from tabxai.cli import options
 from tabxai.cli.terminal import tell
 
-_DEFAULT_PARENT = Path("tabxai-results")
+DEFAULT_PARENT = Path("tabxai-results")
 _NOT_REPEATED = ("source", "out", "overwrite", "jobs", "scheduler", "chunk_size", "details", "quiet")
 
 
@@ -122,8 +123,14 @@ def command(
 ) -> None:
     """Train models on a table or a study file (.toml), explain the test rows and score the explanations."""
     flags = {name: value for name, value in locals().items() if value is not None and value is not False}
-    try:
+    with stopping_cleanly():
         _run(source, flags)
+
+
+@contextmanager
+def stopping_cleanly() -> Iterator[None]:
+    try:
+        yield
     except KeyboardInterrupt:
         tell("Stopped. What was finished is kept: the same command goes on from there.")
         sys.stderr.flush()
@@ -143,7 +150,7 @@ def _run(source: str, flags: Mapping[str, Any]) -> None:
         given,
         command=_typed(source, flags),
         write_report=write_report,
-        default_parent=_DEFAULT_PARENT,
+        default_parent=DEFAULT_PARENT,
     )
     if not show_run(run, folder, details="details" in flags, data_notes="quiet" in flags):
         raise typer.Exit(1)

@@ -48,6 +48,8 @@ def find_metrics(asked: Iterable[str | Metric]) -> tuple[Metric, ...]:
         if isinstance(entry, Metric):
             found.append(entry)
             continue
+        if not isinstance(entry, str):
+            raise InputError(f"metrics takes names and instances of tabxai.metrics.Metric; got {entry!r}.")
         for name in SHORT_NAMES.get(entry, (entry,)):
             if name not in metric_names():
                 raise unknown("metric", name, [*SHORT_NAMES, *metric_names()])

@@ -1,0 +1,1 @@
+"""The benchmark paper's experiment, computed from the data and set beside its tables."""
