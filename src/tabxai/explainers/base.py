@@ -130,6 +130,9 @@ class Explainer(ABC, Generic[E]):
         """Per row, the mean |model − surrogate| on fresh neighbours. For those that give "neighbourhood"."""
         raise NotImplementedError
 
+    def _check_options(self) -> None:
+        """Refuse the options that are wrong for any model. A study asks before it trains."""
+
     def _options(self) -> dict[str, Any]:
         names = inspect.signature(type(self)).parameters
         return {name: getattr(self, name) for name in names if hasattr(self, name)}
@@ -146,6 +149,7 @@ class Explainer(ABC, Generic[E]):
             context = replace(context, seed=int(self.random_state))
         if self.explains_prediction and context.model.task.kind == "regression":
             raise NotApplicableError(f"{self.name} explains a predicted class, and regression has none.")
+        self._check_options()
         self.context = context
         self.prepare()
 

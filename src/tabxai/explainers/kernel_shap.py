@@ -85,11 +85,13 @@ class KernelShap(Explainer[Attributions]):
         self.n_background = n_background
         self.random_state = random_state
 
-    def prepare(self) -> None:
+    def _check_options(self) -> None:
         if self.n_samples is not None:
             check_whole("n_samples", self.n_samples, low=1)
         if self.n_background is not None:
             check_whole("n_background", self.n_background, low=1)
+
+    def prepare(self) -> None:
         self._may_matter = self._columns_in_use()
         size, n_training = int(self._may_matter.sum()), len(self.context.background)
         if size > _MOST_FEATURES:

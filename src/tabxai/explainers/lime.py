@@ -13,6 +13,10 @@ from tabxai.explainers.base import Batch, Explainer
 from tabxai.explainers.lime_sampling import Sampler, kernel_weights, neighbour_error
 from tabxai.explainers.lime_surrogate import Neighbourhood, Surrogates, fit_surrogates
 
+_UNSEEN = (
+    "Some rows have a value in a bin that holds no training row. LIME's weight for it there is the "
+    "surrogate's error, not the feature's effect."
+)
 _CELLS_PER_FIT = 2**20  # rows are fitted together while their matrices stay within this
 
 
@@ -75,11 +79,13 @@ class Lime(Explainer[Attributions]):
         self.kernel_width = kernel_width
         self.random_state = random_state
 
-    def prepare(self) -> None:
+    def _check_options(self) -> None:
         check_whole("n_samples", self.n_samples, low=2)
         check_whole("n_features", self.n_features, low=1)
         if self.kernel_width is not None:
             check_number("kernel_width", self.kernel_width, low=0, high=np.inf, strict=True)
+
+    def prepare(self) -> None:
         self._sampler = Sampler.of(self.context)
 
     def explain(self, X: Any, *, classes: Any = None) -> Attributions:
@@ -119,6 +125,7 @@ class Lime(Explainer[Attributions]):
             unit="target" if task.kind == "regression" else "probability",
             reconstruction=at_row,
             conditions=conditions,
+            note=_UNSEEN if (self._sampler.unseen(batch.rows) & (values != 0)).any() else "",
             cap=int(self.n_features) if self.n_features < states.shape[1] else None,
         )
 

@@ -35,7 +35,8 @@ def unpack(content: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
 
 def flatten_passes(passes: Mapping[str, Explanation]) -> tuple[dict[str, Any], dict[str, Array]]:
     """Several explanations as facts and named arrays. Their schema is left to the caller."""
-    facts, arrays = {}, {}
+    facts: dict[str, Any] = {}
+    arrays: dict[str, Array] = {}
     for name, explanation in passes.items():
         own = explanation._arrays()
         rest = [entry.name for entry in fields(explanation) if entry.name not in (*own, "schema")]

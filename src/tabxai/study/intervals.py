@@ -13,6 +13,7 @@ _RESAMPLES = 2000
 _MOST_BOOTSTRAPPED = 4000  # groups; with more, the t interval is as good and far cheaper
 _SMALLEST_ERROR = 1 / 3  # of the sample's: a resample that misses the few nonzero rows has no spread at all
 _FEWEST_FOR_PERCENTILES = 1000
+_FEWEST_GROUPS_WITH_EVENTS = 10
 _NO_INTERVAL = (np.nan, np.nan)
 
 
@@ -73,11 +74,13 @@ def _bootstrap_t(values: Array, groups: Array) -> tuple[float, float]:
 
 def _wilson(values: Array, groups: Array) -> tuple[float, float]:
     share, size = float(values.mean()), float(len(values))
-    n_groups = len(np.unique(groups))
-    if n_groups < size:
-        # The number of independent rows that the groups are worth. Without spread, assume the least.
-        error = standard_error(values, groups)
-        size = float(np.clip(share * (1 - share) / error**2, 1, size)) if error > 0 else n_groups
+    ones, sizes = _by_group(values, groups)
+    if len(sizes) < size:
+        # The number of independent rows that the groups are worth. A few events cannot show how alike
+        # the rows of a group are, so then they count as all alike.
+        error, least = standard_error(values, groups), size**2 / (sizes**2).sum()
+        is_shown = min((ones > 0).sum(), (ones < sizes).sum()) >= _FEWEST_GROUPS_WITH_EVENTS and error > 0
+        size = float(np.clip(share * (1 - share) / error**2, 1, size) if is_shown else least)
     return _wilson_low(share, size), 1 - _wilson_low(1 - share, size)
 
 

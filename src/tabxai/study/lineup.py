@@ -77,6 +77,9 @@ def line_up(given: Any, options: Any, profile: Profile) -> tuple[Entrant, ...]:
     entrants = [entrant for name, item in pairs for entrant in _entrants(name, item, options, profile)]
     if not entrants:
         raise InputError("explainers is empty. Name at least one, or leave the setting out.")
+    for entrant in entrants:
+        if isinstance(entrant.given, Explainer):
+            entrant.given._check_options()
     if repeated := [key for key, count in Counter(entrant.key for entrant in entrants).items() if count > 1]:
         raise InputError(
             f"The explainer {listed(repeated)} is listed twice. List it once, or give each a name of its own: "

@@ -101,8 +101,8 @@ class _Collector:
     def alone(self, cell: Cell) -> Iterator[Series]:
         wholes = self._wholes(cell)
         if isinstance(wholes, Problem):
-            for metric in self._expected(cell, paired=False):
-                yield self._series(cell, None, metric, wholes)
+            for expected in self._expected(cell, paired=False):
+                yield self._series(cell, None, expected, wholes)
             return
         scenes = self._scenes(cell)
         scored = [score_alone(scene, whole) for scene, whole in zip(scenes, wholes, strict=True)]
@@ -128,9 +128,9 @@ class _Collector:
         ours, theirs = self._wholes(cell), self._wholes(other)
         if isinstance(ours, Problem) or isinstance(theirs, Problem):
             problem = next(side for side in (ours, theirs) if isinstance(side, Problem))
-            for metric in self._expected(cell, paired=True):
-                if metric in self._expected(other, paired=True):
-                    yield self._series(cell, other, metric, problem)
+            for expected in self._expected(cell, paired=True):
+                if expected in self._expected(other, paired=True):
+                    yield self._series(cell, other, expected, problem)
             return
         scenes = self._scenes(cell)
         scored = [score_pair(*sides) for sides in zip(scenes, ours, theirs, strict=True)]

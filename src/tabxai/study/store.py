@@ -211,14 +211,14 @@ def _read_csv(content: io.BytesIO, columns: list[list[str]]) -> pd.DataFrame:
         content,
         header=0,
         names=list(dtypes),
-        dtype=dtypes,
+        # pandas' quick parser of floats may miss the last bit; Python's does not.
+        dtype={name: object if dtype == "float64" else dtype for name, dtype in columns},
         keep_default_na=False,
         na_values={name: [""] for name, dtype in columns if dtype != "str"},
-        float_precision="round_trip",
         skip_blank_lines=False,
         encoding="utf-8-sig",
     )
-    texts = {name: table[name].map(from_text).astype("str") for name, dtype in columns if dtype == "str"}
-    for name, values in texts.items():
-        table[name] = values
+    for name, dtype in columns:
+        if dtype in ("str", "float64"):
+            table[name] = table[name].map(from_text if dtype == "str" else float).astype(dtype)
     return table

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,23 @@ _DATASET_KEYS = (*(key for key in DATA_KEYS if key != "reading"), *READING_KEYS)
 _SHARED_KEYS = tuple(key for key in _DATASET_KEYS if key not in ("data", "name", "test"))
 
 
+@dataclass(frozen=True)
+class Several:
+    """The data sets of a study that is put together in code."""
+
+    entries: list[dict[str, Any]]
+
+
 def is_study_file(source: Any) -> bool:
     return isinstance(source, str | Path) and str(source).lower().endswith(".toml")
 
 
 def gather(source: Any, explicit: Mapping[str, Any]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The study's settings, and those of each data set. What is explicit beats what a file says."""
-    study, datasets = _read(Path(source)) if is_study_file(source) else ({}, [{"data": source}])
+    study: dict[str, Any] = {}
+    datasets = source.entries if isinstance(source, Several) else [{"data": source}]
+    if is_study_file(source):
+        study, datasets = _read(Path(source))
     for_data = {key: value for key, value in explicit.items() if key in DATA_KEYS}
     for key in ("name", "test"):
         if key in for_data and len(datasets) > 1:

@@ -40,7 +40,7 @@ class Views:
 
     @classmethod
     def from_piece(cls, piece: Piece) -> "Views":
-        return cls(**piece[0], **piece[1])
+        return cls(**piece[0], perturbed_outputs=piece[1]["perturbed_outputs"])
 
 
 def model_views(model: Model, part: Part, fit: Fit, scene: Scene, is_focal: bool) -> Views | Problem:

@@ -1,5 +1,6 @@
 """What every kind of explanation shares."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from html import escape
@@ -63,7 +64,9 @@ class Explanation:
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(batch, name) for batch in batches]) for name in first._arrays()
         }
-        return replace(first, **joined)
+        # A note may be about rows of some batches only.
+        sentences = (sentence for batch in batches for sentence in re.split(r"(?<=\.) (?=[A-Z])", batch.note))
+        return replace(first, **joined, note=" ".join(filter(None, dict.fromkeys(sentences))))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} by {self.method}: {len(self)} rows × {len(self.features)} features>"

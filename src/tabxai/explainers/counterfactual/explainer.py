@@ -82,9 +82,11 @@ class Counterfactual(Explainer[Counterfactuals]):
         self.sparsity = sparsity
         self.budget = budget
 
-    def prepare(self) -> None:
+    def _check_options(self) -> None:
         check_whole("budget", self.budget, low=_SMALLEST_BUDGET)
         check_number("sparsity", self.sparsity, low=0, high=10)
+
+    def prepare(self) -> None:
         outputs = training_outputs(self.context)
         self._unlike = UnlikeRows.of(self.context)
         schema = self._with_rules(self.context.model.schema)

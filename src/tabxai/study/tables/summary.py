@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array
+from tabxai.metrics.base import Metric, MetricOptions
 from tabxai.scoring.chunks import Chunk
 from tabxai.scoring.scores import Score
 from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED, UNDEFINED, Problem
 from tabxai.study.findings import Findings
 from tabxai.study.intervals import mean_interval
-from tabxai.study.series import Series, SeriesKey
+from tabxai.study.series import Series, SeriesKey, row_values
 from tabxai.study.tables.layout import KEY, table
 
 _COLUMNS = (
@@ -44,12 +45,20 @@ def estimate(
     )
 
 
+def mean_and_sd(score: Score, metric: Metric, options: MetricOptions) -> tuple[float, float]:
+    """Of the defined rows. The SD is over all elements, where a row has several."""
+    values = row_values(score)
+    elements, ddof = (
+        score.values[np.isfinite(values)],
+        0 if options.population_sd and metric.population_sd else 1,
+    )
+    return float(np.nanmean(values)), float(elements.std(ddof=ddof)) if elements.size > ddof else np.nan
+
+
 def summary_table(findings: Findings) -> pd.DataFrame:
     by_key = {series.key: series for series in findings.scored}
-    population_sd = findings.settings.metric_options.population_sd
-    return table(
-        ((*series.key, *_figures(series, by_key, population_sd)) for series in findings.series), _COLUMNS
-    )
+    options = findings.settings.metric_options
+    return table(((*series.key, *_figures(series, by_key, options)) for series in findings.series), _COLUMNS)
 
 
 def scores_table(findings: Findings) -> pd.DataFrame:
@@ -108,7 +117,7 @@ def explainers_table(findings: Findings) -> pd.DataFrame:
     return table(rows, ("explainer", "kind", "family", "control", "description"))
 
 
-def _figures(series: Series, by_key: dict[SeriesKey, Series], population_sd: bool) -> tuple[Any, ...]:
+def _figures(series: Series, by_key: dict[SeriesKey, Series], options: MetricOptions) -> tuple[Any, ...]:
     result, nothing = series.result, (np.nan,) * 5
     if isinstance(result, Problem):
         return 0, 0, *nothing, "", "", result.status, result.note
@@ -123,9 +132,8 @@ def _figures(series: Series, by_key: dict[SeriesKey, Series], population_sd: boo
             f"No row has a value. {_why_excluded(series)}".strip(),
         )
     defined = np.isfinite(series.values)
-    count, mean, low, high = estimate(series, series.values)
-    elements, ddof = result.values[defined], 0 if population_sd and series.metric.population_sd else 1
-    sd = float(elements.std(ddof=ddof)) if elements.size > ddof else np.nan
+    count, _, low, high = estimate(series, series.values)
+    mean, sd = mean_and_sd(result, series.metric, options)
     chances = np.empty(0) if result.chance is None else result.chance[defined & np.isfinite(result.chance)]
     chance = float(chances.mean()) if len(chances) else np.nan
     status = BY_CONSTRUCTION if series.by_construction else MEASURED
