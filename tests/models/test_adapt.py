@@ -111,6 +111,11 @@ def test_a_function_gets_the_users_columns_with_their_types():
     assert "probability of 'case'" in model.notes[0]
 
 
+def test_a_function_gets_an_array_if_the_training_rows_were_one():
+    model = adapt(lambda rows: 2 * rows[:, 0], *encoded(ROWS))
+    np.testing.assert_array_equal(model.predict(ROWS)[:, 0], 2 * TABLE.age)
+
+
 def test_unnamed_outputs_are_in_sorted_order_whichever_class_is_positive():
     fitted = forest().fit(TABLE, Y)
     model = adapt(lambda table: fitted.predict_proba(table), SCHEMA, ROWS, task=Task(("yes", "no")))

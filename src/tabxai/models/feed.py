@@ -33,7 +33,7 @@ class Feed:
         if self.plain is None:
             frame = self.schema.decode(taken)
             return frame.to_numpy() if self.labels is None else frame.set_axis(self.labels, axis=1)
-        for at in np.flatnonzero(self.schema.is_category):
+        for at in np.flatnonzero(self.schema.is_category).tolist():
             values = np.array([*self.schema.columns[at].categories, np.nan], dtype=np.float64)
             taken[:, at] = values[np.nan_to_num(taken[:, at], nan=-1).astype(np.intp)]
         block = taken.astype(self.plain, copy=False)
@@ -104,8 +104,7 @@ def _matched(parts: Parts, schema: Schema) -> Feed:
         return Feed(schema, everything, pd.Index(names))
     keys = pd.Index([column.name if column.key is None else column.key for column in schema.columns])
     if count is None:
-        takes_array = is_unnamed and not is_function(parts.first)
-        return Feed(schema, everything, None if takes_array else keys)
+        return Feed(schema, everything, None if is_unnamed else keys)
     # Only a DataFrame carries categories; labels that are not text raise no warning about names.
     has_categoricals = any(isinstance(column.dtype, pd.CategoricalDtype) for column in schema.columns)
     needs_frame = has_categoricals and not any(isinstance(key, str) for key in keys)

@@ -132,7 +132,7 @@ def _statistic(model: Json, statistic: Json, keys: Sequence[int]) -> Array:
     counts = np.array([*(table.get(key, nothing) for key in keys), nothing], dtype=np.float32)
     kind, border = statistic["ctr_type"], statistic["target_border_idx"]
     if kind in ("Counter", "FeatureFreq"):
-        part, whole = counts[:, 0], np.float32(data["counter_denominator"])
+        part, whole = counts[:, 0], data["counter_denominator"]
     elif kind in ("Borders", "Buckets"):
         part = counts[:, border] if kind == "Buckets" else counts[:, border + 1 :].sum(axis=1)
         whole = counts.sum(axis=1)
