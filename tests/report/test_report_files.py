@@ -9,13 +9,14 @@ import docx
 import pytest
 from matplotlib import rcParams
 
-from tabxai.core.errors import InputError
+import tabxai
+from tabxai.core.errors import InputError, TabxaiWarning
 from tabxai.report.contents import run_document
 from tabxai.report.document import Document, Paragraph, Section
 from tabxai.report.figures import plot
 from tabxai.report.writing import notebook_html, write_document, write_report
 from tabxai.study.run import Run
-from tests.report.cases import BROKEN, NAMES, PLUG_IN, TARGET, awkward_table
+from tests.report.cases import BROKEN, NAMES, PLUG_IN, TARGET, awkward_table, broken, plain_table
 
 
 @pytest.fixture(scope="module")
@@ -179,3 +180,24 @@ def test_the_page_is_the_same_from_another_process(awkward_folder, page, tmp_pat
 def test_the_demos_report_is_under_3_mb(cli, tmp_path):
     cli("run", "breast-cancer", "--out", tmp_path / "demo")
     assert (tmp_path / "demo" / "report.html").stat().st_size < 3_000_000
+
+
+def test_a_selection_is_exported_too(cli, tmp_path):
+    plain_table("stage").to_csv(tmp_path / "table.csv", index=False)
+    assert cli("select", tmp_path / "table.csv", "--target", "stage", "--out", tmp_path / "chosen")[0] == 0
+    assert cli("report", tmp_path / "chosen", "--format", "docx")[0] == 0
+    assert len(docx.Document(tmp_path / "chosen" / "report.docx").inline_shapes) > 1
+    assert cli("report", tmp_path / "chosen", "--show-rows", 2)[0] == 2
+
+
+def test_a_run_in_which_every_explainer_failed_has_a_report(tmp_path):
+    with pytest.warns(TabxaiWarning):
+        tabxai.evaluate(
+            plain_table("stay"),
+            target="stay",
+            models="logistic",
+            explainers={BROKEN: broken},
+            show_rows=2,
+            out=tmp_path,
+        )
+    assert "there is no row to show" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -23,11 +23,13 @@ def judged(statuses, tests, metric="deletion", also=()):
     figures = {"metric": metric, "difference": -0.2, "ci_low": -0.3, "ci_high": -0.1, **shared}
     differences = [{"explainer": a, "versus": b, "better": better, **figures} for a, b, better in tests]
     explainers = [
-        {"explainer": name, "kind": "attributions", "control": name == "global"} for name in statuses
+        {"explainer": name, "kind": "attributions", "family": "", "control": name == "global"}
+        for name in statuses
     ]
     tables = {"summary": summary, "differences": differences, "explainers": explainers}
     view = View(
-        Run({"models": []}, {name: pd.DataFrame(rows) for name, rows in tables.items()}, ()), {"name": "d"}
+        Run({"models": []}, {name: pd.DataFrame(rows) for name, rows in tables.items()}, ()),
+        {"name": "d", "task": "binary"},
     )
     return verdict(view, [line for line in view.lines("summary") if line.metric == metric])
 
@@ -64,9 +66,10 @@ def test_robustness_is_judged_by_its_relative_form():
     assert "relative robustness" in words and "LIME" not in words
 
 
-def test_a_win_on_simplicity_names_the_cap():
-    assert "cap" in judged(TWO, [("lime", "shap", "lime")], "simplicity", also=["at_cap"])
-    assert "cap" not in judged(TWO, [("lime", "shap", "lime")], "simplicity")
+def test_a_cap_on_features_wins_nothing_on_simplicity():
+    words = judged(TWO, [("lime", "shap", "lime")], "simplicity", also=["at_cap"])
+    assert "cap" in words and "better" not in words
+    assert "better" in judged(TWO, [("lime", "shap", "lime")], "simplicity")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Which sections a run's report has, and in what order."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from tabxai.core.errors import check_whole
 from tabxai.report.document import Block, Choice, Document, Paragraph, Section
@@ -57,6 +58,7 @@ def run_document(run: Run, show_rows: int | None = None) -> Document:
         Section(title, blocks) for title, makers in SECTIONS.items() if (blocks := _for_each(views, makers))
     ]
     if len(views) > 1:
+        sections[0] = replace(sections[0], blocks=[*overview.warning_counts(views), *sections[0].blocks])
         sections.insert(1, Section("Data sets side by side", comparison.blocks(views)))
     sections.append(Section("Methods", methods.blocks(views)))
     shown = views[0].show_rows

@@ -69,7 +69,7 @@ def _row(view: View, line: Record, with_chance: bool) -> list[str | Cell]:
         view.who(line),
         Cell(number(line.mean), BY_CONSTRUCTION * is_certain, strong=True),
         interval(line.ci_low, line.ci_high) or "–",
-        number(line.sd),
+        number(round(line.sd, 6) if is_certain else line.sd),  # what is left is rounding
         *[number(line.chance)] * with_chance,
         Cell(f"{line.n:,.0f}", f"{line.n_excluded:,.0f} without a value" if line.n_excluded else ""),
     ]

@@ -17,13 +17,14 @@ _EXPLAINERS = {
     "ebm terms": PURPLE,
     "tabnet": SKY,
     "counterfactual": VERMILION,
+    "nearest-unlike": "#999933",
     "examples": "#332288",
     "random": "#a9b1ba",
     "global": "#6f7a86",
     "impurity": GREY,
     "permutation": GREY,
 }
-_OTHERS = ("#882255", "#999933", "#44aa99", "#aa4499", "#117733", "#cc6677", "#661100", "#6699cc")
+_OTHERS = ("#882255", "#44aa99", "#aa4499", "#117733", "#cc6677", "#661100", "#6699cc")
 _EAST_ASIAN_FONTS = (
     *("Noto Sans CJK JP", "Noto Sans CJK SC", "PingFang SC", "Hiragino Sans", "Microsoft YaHei"),
     *("Malgun Gothic", "Arial Unicode MS", "WenQuanYi Zen Hei"),
@@ -37,7 +38,7 @@ def colour_of(explainer: str) -> str:
 
 @cache
 def rc_params() -> dict[Any, Any]:
-    from matplotlib import cycler, font_manager, rcParamsDefault
+    from matplotlib import font_manager, rcParamsDefault, rcsetup
 
     installed = set(font_manager.get_font_names())
     drawn = (
@@ -57,7 +58,7 @@ def rc_params() -> dict[Any, Any]:
         "font.size": 8.5,
         "text.parse_math": False,  # a column may be called $x_1$
         "text.color": INK,
-        "axes.prop_cycle": cycler(color=SERIES),
+        "axes.prop_cycle": rcsetup.cycler(color=SERIES),
         "axes.edgecolor": GREY,
         "axes.labelcolor": MUTED,
         "axes.linewidth": 0.7,

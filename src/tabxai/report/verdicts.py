@@ -36,31 +36,37 @@ def verdict(view: View, lines: Sequence[Record]) -> str:
     """For lines of one metric and kind of explanation."""
     if other := stand_in(view, *lines):
         return f"Larger attributions shift further, so compare explainers by {other.replace('_', ' ')}."
-    contests = grouped(tests_among(view, lines), "model", "setting", "unit")
-    several = [len({key[at] for key in contests}) > 1 for at in range(3)]
+    all_tests, capped = tests_among(view, lines), _capped(view, lines)
+    unfair = [test for test in all_tests if (test.model, test.better, test.setting) in capped]
+    contests = grouped((test for test in all_tests if test not in unfair), "model", "setting", "unit")
+    rivals = [
+        line for line in lines if not view.family(line.explainer) and not view.is_control(line.explainer)
+    ]
+    has_models = len({line.model for line in rivals}) > 1
+    several = [has_models, *(len({key[at] for key in contests}) > 1 for at in (1, 2))]
     sentences = []
     for (model, setting, unit), tests in contests.items():
         places = (view.model_title(model), setting, unit)
         place = ", ".join(text for text, differs in zip(places, several, strict=True) if differs)
         sentences.append(f"{place}: " * bool(place) + _outcome(tests))
-    if contests and (capped := _capped(view, lines)):
-        sentences.append(f"But {_titles(capped)} may name only so many features, and reaches that cap.")
-    certain = [
-        line.explainer
+    if unfair:
+        names = _titles(distinct(test.better for test in unfair))
+        sentences.append(f"{names} names fewer features but is held to a cap, so that is no win.")
+    measured = {line.explainer for line in lines if line.status == MEASURED}
+    certain = distinct(
+        explainer_title(line.explainer) + f" on {view.model_title(line.model)}" * (line.explainer in measured)
         for line in lines
         if line.status == BY_CONSTRUCTION and not view.is_control(line.explainer)
-    ]
+    )
     if certain:
-        sentences.append(
-            f"For {_titles(distinct(certain))} this holds by construction, so it is no evidence."
-        )
+        sentences.append(f"For {joined(certain)} this holds by construction, so it is no evidence.")
     return " ".join(sentences)
 
 
-def _capped(view: View, lines: Sequence[Record]) -> list[str]:
-    counts = {(line.model, line.explainer, line.setting) for line in lines if line.metric == "simplicity"}
+def _capped(view: View, lines: Sequence[Record]) -> set[tuple[str, str, str]]:
+    """The counts of features that would be higher without the explainer's cap."""
     caps = (line for line in view.lines("summary") if line.metric == "at_cap" and line.mean > 0)
-    return distinct(cap.explainer for cap in caps if (cap.model, cap.explainer, cap.setting) in counts)
+    return {(cap.model, cap.explainer, cap.setting) for cap in caps if lines[0].metric == "simplicity"}
 
 
 def _titles(names: Sequence[str]) -> str:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from tabxai.core.arrays import Array
+from tabxai.core.schema import Column
 from tabxai.report.document import Cell
 from tabxai.report.style import colour_of
 from tabxai.report.words import explainer_title, interval, joined, number
@@ -17,6 +18,7 @@ from tabxai.study.run import Explained, Run
 Record = Any  # a row of a table, with its columns as attributes
 FEWEST_IN_A_BIN = 5  # rows; a mean of fewer is too close to a patient's own value
 
+_GLASS_BOXES = ("ebm", "tabnet")  # their short names are better known than their titles
 _KEY = ["model", "explainer", "versus", "metric", "setting"]
 
 
@@ -158,16 +160,19 @@ class View:
         return f"{self.model_title(first)} {rest}"
 
     @cached_property
-    def _feature_titles(self) -> dict[str, str]:
+    def _columns(self) -> dict[str, Column]:
         schemas = (entry.passes["original"].schema for entry in self.explained)
-        return {column.name: column.title for schema in schemas for column in schema.columns}
+        return {column.name: column for schema in schemas for column in schema.columns}
+
+    def column(self, feature: str) -> Column:
+        return self._columns.get(feature) or Column(feature)
 
     def feature_title(self, feature: str) -> str:
-        return self._feature_titles.get(feature, feature)
+        return self.column(feature).title
 
     @cached_property
     def explains_several_models(self) -> bool:
-        return len({line.model for line in self.lines("summary")}) > 1
+        return self.run.tables["summary"]["model"].nunique() > 1
 
     def who(self, line: Record) -> Cell:
         """The explainer or pair of a line, with its model and setting below."""
@@ -176,7 +181,11 @@ class View:
         family = self.family(names[-1])
         own = [entry["name"] for entry in self.run.manifest["models"] if family and entry["family"] == family]
         models = distinct([line.model, *own[: len(names) - 1]])
-        model = joined(map(self.model_title, models)) if self.explains_several_models else ""
+        titles = [
+            explainer_title(name) if name in _GLASS_BOXES else self.model_title(name) for name in models
+        ]
+        model = "its own model" if family and len(names) == 1 else joined(titles)
+        model *= self.explains_several_models
         detail = " · ".join(filter(None, (model, line.setting)))
         return Cell(
             title, detail, tone="muted" if self.is_control(names[-1]) else "", colour=colour_of(names[-1])

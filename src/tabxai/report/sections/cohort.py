@@ -45,8 +45,11 @@ def _cell(line: Record | None) -> Cell:
 
 def _row(view: View, lines: Sequence[Record], outcomes: Sequence[str], is_first: bool) -> list[str | Cell]:
     of_outcome = {line.outcome: line for line in lines}
-    line = of_outcome.get("", lines[0])
-    title = view.feature_title(line.feature) + (f" = {line.level}" if line.level else "")
+    line = lines[0]  # that of all rows
+    unit = view.column(line.feature).unit
+    title = view.feature_title(line.feature) + (
+        f" = {line.level}" if line.level else f" ({unit})" * bool(unit)
+    )
     missing = Cell(percent(line.missing) if is_first else "", tone="" if line.missing else "muted")
     return [title, *(_cell(of_outcome.get(outcome)) for outcome in outcomes), missing]
 
@@ -82,12 +85,13 @@ def _table(view: View) -> list[Block]:
     return [Table(caption, header, rows, note=note, first_rows=12)]
 
 
+def _subject(view: View, note: Record) -> str:
+    return f"{explainer_title(note.explainer)} on " * bool(note.explainer) + view.model_title(note.model)
+
+
 def _notes(view: View) -> list[Block]:
     notes = distinct(
-        f"{explainer_title(line.explainer) or view.model_title(line.model)}: "
-        * bool(line.explainer or line.model)
-        + line.note
-        for line in view.lines("notes")
+        f"{_subject(view, line)}: " * bool(line.model) + line.note for line in view.lines("notes")
     )
     title = f"What was assumed, changed or left out ({counted(len(notes), 'note')})"
     return [Section(title, [Bullets(notes)], folded=len(notes) > 6)] if notes else []

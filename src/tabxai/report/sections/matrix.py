@@ -33,14 +33,19 @@ def matrix(view: View, lines: Sequence[Record]) -> list[Block]:
     ]
 
 
+def over_chance(view: View, line: Record) -> float:
+    """0 at the chance level and 1 at the best value."""
+    declared = view.declared(line)
+    room = (declared.high if declared.better == "high" else declared.low) - line.chance
+    return float(np.clip((line.mean - line.chance) / room, -1, 1)) if room else 0.0
+
+
 def _cell(view: View, line: Record) -> Cell:
     if not has_value(line):
         return Cell(line.status, tone="muted")
     if np.isnan(line.chance):
         return Cell(number(line.mean), strong=True)
-    declared = view.declared(line)
-    room = (declared.high if declared.better == "high" else declared.low) - line.chance
-    shade = float(np.clip((line.mean - line.chance) / room, -1, 1)) if room else 0.0
+    shade = over_chance(view, line)
     return Cell(number(line.mean), f"chance {number(line.chance)}", strong=True, shade=shade)
 
 

@@ -1,8 +1,10 @@
 """The top of the report: the findings in plain words. There is no overall score."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from tabxai.report.document import Bar, Block, Card, Cards, Paragraph, Section, Tiles
+from tabxai.report.document import Bar, Block, Card, Cards, Choice, Paragraph, Section, Tiles
+from tabxai.report.sections.matrix import over_chance
 from tabxai.report.sections.metrics import by_metric, by_question, conclusion, first_setting
 from tabxai.report.sections.performance import MEASURES, bounds
 from tabxai.report.style import colour_of
@@ -25,13 +27,25 @@ _READING = (
 
 
 def blocks(view: View) -> list[Block]:
-    cards = _cards(view)
-    answers: list[Block] = [Cards(cards), Paragraph(_READING, "note")]
-    return [
-        *_model(view),
-        *_warnings(view),
-        *([Section("How good are the explanations?", answers)] if cards else []),
+    answers: list[Block] = []
+    if len(view.focal) > 1:
+        options = [
+            Section(view.model_title(name), [Cards(_cards(replace(view, model=name)))]) for name in view.focal
+        ]
+        answers.append(Choice("Model", options))
+    elif cards := _cards(view):
+        answers.append(Cards(cards))
+    section = Section("How good are the explanations?", [*answers, Paragraph(_READING, "note")])
+    warnings = _warnings(view) or [
+        Paragraph("None of the checks for common mistakes raised a warning.", "note")
     ]
+    return [*_model(view), *warnings, *[section] * bool(answers)]
+
+
+def warning_counts(views: Sequence[View]) -> list[Block]:
+    """The page shows one data set at a time, which must not hide the warnings of the others."""
+    counts = [f"{len(found)} for {view.name}" for view in views if (found := _warnings(view))]
+    return [Paragraph(f"{joined(counts)}.", "warning", "Warnings:")] if counts else []
 
 
 def _model(view: View) -> list[Block]:
@@ -54,7 +68,8 @@ def _model(view: View) -> list[Block]:
 
 def _in_words(view: View, line: Record) -> str:
     facts = view.facts
-    start = f"On {counted(line.n, 'test row')}, the model ({view.model_title(line.model)})"
+    noun = "test row" if view.run.manifest["settings"]["repeats"] == 1 else "held-out prediction"
+    start = f"On {counted(line.n, noun)}, the model ({view.model_title(line.model)})"
     if facts["task"] == "regression":
         words, measure = f"{start} misses “{facts['target']}” by {number(line.mae)} on average.", "rmse"
     elif facts["task"] == "multiclass":
@@ -95,7 +110,7 @@ def _warnings(view: View) -> list[Block]:
     ]
     for (status, note), lines in grouped(lost, "status", "note").items():
         found.append(Paragraph(sentence(note), "warning", f"{status.capitalize()}: {_what(view, lines)}."))
-    return found or [Paragraph("None of the checks for common mistakes raised a warning.", "note")]
+    return found
 
 
 def _what(view: View, lines: Sequence[Record]) -> str:
@@ -126,12 +141,9 @@ def _cards(view: View) -> list[Card]:
 def _label(view: View, line: Record) -> str:
     """Who it is about. A star marks a model's own explanation among those of other models."""
     names = (name for name in (line.explainer, line.versus) if name)
-    title = " and ".join(
+    return " and ".join(
         explainer_title(name) + "*" * bool(view.family(name) and view.explains_several_models)
         for name in names
-    )
-    return title + f", {view.model_title(line.model)}" * (
-        len(view.focal) > 1 and not view.family(line.explainer)
     )
 
 
@@ -145,6 +157,8 @@ def _card(view: View, asked: list[Record]) -> Card:
     is_one = len(names) == 1 and len(settings) > 1
     largest = max(abs(line.mean) for line in valued)
     scale = (max(1, largest) if declared.high == 1 else largest) or 1
+    # A bar to the left of zero would look like disagreement, even where it is above chance.
+    starts_at_chance = all(line.chance < 0 for line in valued)
     bars = []
     for line in lines:
         parts = (
@@ -157,6 +171,7 @@ def _card(view: View, asked: list[Record]) -> Card:
             length = (
                 line.mean / scale if len(units) == 1 and (len(valued) > 1 or declared.high == 1) else None
             )
+            length = over_chance(view, line) if starts_at_chance else length
             bars.append(Bar(label, number(line.mean), length, colour_of(line.versus or line.explainer)))
         else:
             bars.append(Bar(label, line.status))
@@ -166,6 +181,7 @@ def _card(view: View, asked: list[Record]) -> Card:
     notes = [
         remarks(view, lines),
         _chance(valued),
+        "The bars start there." * starts_at_chance,
         "* Explains its own model: not like with like." * is_starred,
     ]
     return Card(

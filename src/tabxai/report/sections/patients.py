@@ -9,7 +9,7 @@ from tabxai.report.document import Bar, Block, Card, Cards, Cell, Choice, Paragr
 from tabxai.report.sections.metrics import first_setting
 from tabxai.report.style import colour_of
 from tabxai.report.verdicts import stand_in
-from tabxai.report.view import View
+from tabxai.report.view import View, distinct, grouped
 from tabxai.report.words import explainer_title, measurement, number, percent
 from tabxai.scoring.status import MEASURED
 from tabxai.study.run import Explained
@@ -35,7 +35,7 @@ def blocks(view: View) -> list[Block]:
     cases = list(_cases(view, [entry for entry in entries if entry.model == model]).items())[: view.show_rows]
     options = [Section(f"Row {row}: {reason}", _patient(view, entries, model, row)) for row, reason in cases]
     intro = (
-        "Typical rows come first, then those on which the model or an explainer did worst. Each is shown as recorded "
+        "Here are typical rows, and those on which the model or an explainer did worst. Each is shown as recorded "
         "and after slight noise, which should change little. Rows are numbered from 0, as in scores.parquet."
     )
     return [
@@ -69,11 +69,7 @@ def _cases(view: View, entries: list[Explained]) -> dict[int, str]:
         if not view.is_control(line.versus or line.explainer) and not stand_in(view, line)
     ]
     oddness, worst = pd.Series(0.0, index=rows.index), []
-    for line in (
-        line
-        for metric in dict.fromkeys(line.metric for line in lines)
-        for line in first_setting([same for same in lines if same.metric == metric])
-    ):
+    for line in (line for same in grouped(lines, "metric").values() for line in first_setting(same)):
         scores = view.scores(line)
         values = scores[scores["repeat"] == entries[0].repeat].set_index("row")["value"].reindex(rows.index)
         if values.nunique() > 1:
@@ -121,6 +117,8 @@ def _patient(view: View, entries: list[Explained], model: str, row: int) -> list
             )
         )
     record, record_at = next((pair for pair in found if "perturbed" in pair[0].passes), (entry, at))
+    kinds = distinct(view.kind(other.explainer) for other, _ in found)
+    found.sort(key=lambda pair: kinds.index(view.kind(pair[0].explainer)))
     cards = Cards([_card(view, other, position) for other, position in found], wide=True)
     return [Tiles(tiles), cards, Section("The row's values", [_values(record, record_at)], folded=True)]
 

@@ -30,7 +30,7 @@ MEASURES = {
     "mae": "MAE",
 }
 _RISKS = ("auroc", "auprc", "brier", "calibration_slope", "calibration_intercept")
-_TABLES = {
+_TABLES: dict[str, dict[str, tuple[tuple[str, ...], str]]] = {
     "binary": {
         "Predicted risks": (
             _RISKS,
