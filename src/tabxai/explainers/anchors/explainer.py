@@ -103,7 +103,6 @@ class Anchors(Explainer[Rules]):
         self._check_options()
 
     def prepare(self) -> None:
-        self._check_options()
         self._space()
 
     def explain_batch(self, batch: Batch) -> Rules:

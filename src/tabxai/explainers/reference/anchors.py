@@ -25,12 +25,11 @@ class AnchorsReference(Explainer[Rules]):
     explains_prediction = True
 
     def __init__(self, *, threshold: float = 0.95, random_state: int | None = None) -> None:
-        check_threshold(threshold)
         self.threshold = threshold
         self.random_state = random_state
+        self._check_options()
 
     def prepare(self) -> None:
-        check_threshold(self.threshold)
         import_extra("anchor.anchor_tabular", extra="reference", purpose=self.name)
         self._refuse_missing(self.context.background)
 
@@ -89,6 +88,9 @@ class AnchorsReference(Explainer[Rules]):
     @property
     def _setting(self) -> str:
         return f"threshold={self.threshold:g}"
+
+    def _check_options(self) -> None:
+        check_threshold(self.threshold)
 
     def _refuse_missing(self, rows: Rows) -> None:
         names = np.array(self.context.model.schema.names)[np.isnan(rows).any(axis=0)]
