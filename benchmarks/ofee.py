@@ -16,7 +16,7 @@ from tabxai.selection.filters import mutual_info
 from tabxai.selection.folds import partings
 from tabxai.selection.sample import Sample
 
-POINTS, COLUMNS = 300, 1000  # the peers' samples
+POINTS, COLUMNS = 300, 500  # the peers' samples
 
 _SELECT = """
 import resource, sys, time

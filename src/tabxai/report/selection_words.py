@@ -40,7 +40,7 @@ def feature_rows(facts: Facts, features: pd.DataFrame, caption: str, note: str =
     ranks = rank_columns(features)
     shares = {"frequency": "Search folds", "outer_frequency": "Repeats"}
     shares = {column: title for column, title in shares.items() if features[column].notna().any()}
-    rows = [
+    rows: list[list[str | Cell]] = [
         [
             Cell(row["feature"], detail="(forced)" if row["forced"] else ""),
             f"{row['votes']} of {len(ranks)}",
@@ -71,7 +71,7 @@ def _estimate(row: Mapping[str, Any], column: str, *, is_exact: bool = False) ->
 
 
 def performance_table(facts: Facts, tables: Tables) -> Table:
-    rows = [
+    rows: list[list[str | Cell]] = [
         [
             Cell(row["method"], strong=row["method"] == OURS),
             *(f"{row[column]:,.1f}".removesuffix(".0") for column in ("n_features", "size")),

@@ -27,6 +27,7 @@ class Ensemble:
         entries[:, forced] = 0
         self._orders = np.argsort(entries, axis=1, kind="stable")
         self._entries = np.take_along_axis(entries, self._orders, axis=1).tolist()
+        self._stops: dict[tuple[float, int, int], tuple[list[int], list[Candidate]]] = {}
 
     def size(self, candidate: Candidate) -> int:
         return bisect_right(self._entries[candidate.min_votes - 1], candidate.length)
@@ -45,15 +46,24 @@ class Ensemble:
         self, max_features: int, keep_fraction: float, min_votes: int, drop_count: int = 0
     ) -> Candidate | None:
         """Where repeated cuts stop, named by the shortest lists that give that set. None if it is empty."""
-        entries = self._entries[min_votes - 1]
-        length = self.n_features
+        key = keep_fraction, min_votes, drop_count
+        if key not in self._stops:
+            self._stops[key] = self._stops_of(*key)
+        sizes, candidates = self._stops[key]
+        at = bisect_right(sizes, max_features)
+        return candidates[at - 1] if at else None
+
+    def _stops_of(
+        self, keep_fraction: float, min_votes: int, drop_count: int
+    ) -> tuple[list[int], list[Candidate]]:
+        """The sets that the cuts pass through, and their sizes, from the smallest."""
+        entries, length, found = self._entries[min_votes - 1], self.n_features, set()
         while True:
             shorter = max(0, length - drop_count) if drop_count else int(length * keep_fraction)
-            size = bisect_right(entries, shorter)
-            if size <= max_features:
-                return Candidate(min_votes, entries[size - 1]) if size else None
+            found.add(bisect_right(entries, shorter))
             if shorter == length:
-                return None
+                sizes = sorted(found - {0})
+                return sizes, [Candidate(min_votes, entries[size - 1]) for size in sizes]
             length = shorter
 
     def keep_fraction(self, candidate: Candidate) -> float:

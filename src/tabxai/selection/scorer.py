@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn import config_context
 from sklearn.dummy import DummyClassifier
 
 from tabxai.core.arrays import Array
@@ -202,11 +203,18 @@ class Scorer:
             if n_features
             else DummyClassifier()
         )
-        model.fit(train, fold.y_train)
+        # Checking the input takes longer than growing a small tree, and ours is known to be sound.
+        unchecked = (
+            {"check_input": False} if n_features and plan.judge.is_tree and not sparse.issparse(train) else {}
+        )
+        if unchecked:
+            train, test = train.astype(np.float32), test.astype(np.float32)
+        with config_context(skip_parameter_validation=bool(unchecked)):
+            model.fit(train, fold.y_train, **unchecked)
         if callable(plan.performance):
             performance = checked_share("performance", plan.performance(model, test, fold.y_test), low=-1)
         else:
-            performance = float(self._accuracy(fold, model.predict(test)))
+            performance = float(self._accuracy(fold, model.predict(test, **unchecked)))
         measure = np.nan
         if n_features and callable(plan.explainability):
             measure = checked_share("explainability", plan.explainability(model, test, fold.y_test))
