@@ -19,6 +19,7 @@ import tabxai
 from tabxai import InputError
 from tabxai.data.load import DataOptions, load_dataset
 from tabxai.data.reading import table as limits
+from tests.data.handmade import write_ods, write_sas7bdat, write_xlsb
 from tests.data.tables import cells, patients, read, said
 
 CSV = patients().to_csv(index=False).encode()
@@ -210,3 +211,28 @@ def test_what_is_no_table(tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             tabxai.read_table(source)
+
+
+@pytest.mark.parametrize("write", [write_ods, write_xlsb])
+def test_other_workbooks_are_read_unless_a_stray_cell_is_far_off(tmp_path, write):
+    rows = [["age", "note"], ["50", "a" * 90], ["61", "b"]]
+    frame = read(write(tmp_path / "near", rows)).frame
+    assert frame.to_dict("list") == {"age": [50, 61], "note": ["a" * 90, "b"]}
+    with pytest.raises(InputError, match="reach BZ1000000,"):
+        read(write(tmp_path / "far", rows, stray=(10**6, 78)))
+
+
+def test_sas7bdat(tmp_path):
+    columns = [("age", "Age at entry", ""), ("ward", "", ""), ("seen", "", "DATE")]
+    rows = [(50.5, b"west", 0), (np.nan, "süd".encode(), 366), (61, b"", 21915)]
+    path = write_sas7bdat(tmp_path / "t.sas7bdat", columns, rows)
+    assert cells(pd.read_sas(path, encoding="utf-8")["age"]) == [
+        50.5,
+        None,
+        61,
+    ]  # a second reader takes it for SAS too
+    table = read(path.rename(tmp_path / "t.dat"))
+    assert cells(table.frame["age"]) == [50.5, None, 61]
+    assert cells(table.frame["ward"]) == ["west", "süd", None]
+    assert table.frame["seen"].dt.strftime("%F").tolist() == ["1960-01-01", "1961-01-01", "2020-01-01"]
+    assert table.labels == {"age": "Age at entry"}

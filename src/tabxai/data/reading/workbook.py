@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
 import io
-import re
 import zipfile
 import zlib
 from datetime import timedelta
@@ -10,19 +9,18 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from tabxai.core.errors import InputError, listed, unknown
+from tabxai.data.reading.extent import check_extent
 from tabxai.data.reading.files import ZIP
 from tabxai.data.reading.grid import Grid
 from tabxai.data.reading.layout import Body, find_body
 from tabxai.data.reading.table import ReadOptions, check_size, damaged, fold
-
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\b[^>]*? r="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
 
 
 def read_workbook(content: bytes, name: str, options: ReadOptions, notes: list[str]) -> tuple[Body, str]:
     """The table and the name of its sheet."""
     try:
         if content.startswith(ZIP):
-            _check_extent(content, name)
+            check_extent(content, name)
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             bodies, errors = {}, []
             for sheet in _sheets(book, name, options.sheet):
@@ -41,21 +39,6 @@ def read_workbook(content: bytes, name: str, options: ReadOptions, notes: list[s
     if others := [other for other, body in bodies.items() if other != sheet and len(body.names) > 1]:
         notes.append(f"Read the sheet {sheet!r}, not {listed(others, 5)}; --sheet chooses another.")
     return bodies[sheet], sheet
-
-
-def _check_extent(content: bytes, name: str) -> None:
-    """One stray cell far from the table would make the reader set aside memory for all between."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        for member in archive.infolist():
-            if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", member.filename):
-                continue
-            with archive.open(member) as stream:
-                cells = _FILLED_CELL.findall(stream.read(member.file_size))
-            if cells:
-                letters = max({column for column, _ in cells}, key=lambda column: (len(column), column))
-                width = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(letters)))
-                height = max(map(int, {row for _, row in cells}))
-                check_size(f"{name}, whose cells reach {letters.decode()}{height},", height, width)
 
 
 def _sheets(book: Any, name: str, asked: str | int | None) -> list[str]:

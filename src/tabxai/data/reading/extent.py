@@ -1,0 +1,92 @@
+"""How far the filled cells of a workbook reach.
+
+One stray cell far from the table would make the reader set aside memory for all between. The old xls
+format needs no check: its 65,536 rows and 256 columns are within the limits.
+"""
+
+import io
+import re
+import zipfile
+
+from tabxai.data.reading.table import check_size
+
+Reach = tuple[int, int]  # rows and columns
+
+_XLSX_CELL = re.compile(rb'<(?:\w+:)?c\b[^>]*? r="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
+_ODS_TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(\s[^>]*)?/?>")
+_ODS_REPEAT = re.compile(rb"""number-(?:rows|columns)-repeated=["'](\d{1,18})""")
+_XLSB_ROW = 0
+_XLSB_FILLED_CELLS = range(2, 12)  # the record types of values and formulas
+
+
+def check_extent(content: bytes, name: str) -> None:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        for member in archive.infolist():
+            for pattern, measure in _MEASURES.items():
+                if not re.fullmatch(pattern, member.filename):
+                    continue
+                with archive.open(member) as stream:
+                    reaches = measure(stream.read(member.file_size))
+                for height, width in reaches:
+                    check_size(f"{name}, whose cells reach {_letters(width)}{height},", height, width)
+
+
+def _letters(column: int) -> str:
+    return _letters((column - 1) // 26) + chr(65 + (column - 1) % 26) if column else ""
+
+
+def _xlsx(sheet: bytes) -> list[Reach]:
+    cells = _XLSX_CELL.findall(sheet)
+    if not cells:
+        return []
+    letters = max({column for column, _ in cells}, key=lambda column: (len(column), column))
+    width = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(letters)))
+    return [(max(map(int, {row for _, row in cells})), width)]
+
+
+def _ods(book: bytes) -> list[Reach]:
+    """Cells have no address here. Empty ones are repeated up to the sheet's edge, and do not count."""
+    reaches: list[Reach] = []
+    row = column = 0
+    for match in _ODS_TAG.finditer(book):
+        tag, attributes = match[1], match[2] or b""
+        repeat = _ODS_REPEAT.search(attributes)
+        count = int(repeat[1]) if repeat else 1
+        if tag == b"table":
+            reaches.append((0, 0))
+            row = 0
+        elif tag == b"table-row":
+            row, column = row + count, 0
+        else:
+            column += count
+            if reaches and b"value-type=" in attributes:
+                reaches[-1] = row, max(reaches[-1][1], column)
+    return reaches
+
+
+def _xlsb(sheet: bytes) -> list[Reach]:
+    """A record is its type, its length and its data, which begin with the row or the column from 0."""
+    at = row = height = width = 0
+    while at < len(sheet):
+        kind, at = _short_number(sheet, at)
+        length, at = _short_number(sheet, at)
+        place = int.from_bytes(sheet[at : at + 4], "little") + 1
+        if kind == _XLSB_ROW:
+            row = place
+        elif kind in _XLSB_FILLED_CELLS:
+            height, width = max(height, row), max(width, place)
+        at += length
+    return [(height, width)]
+
+
+def _short_number(data: bytes, at: int) -> tuple[int, int]:
+    """A number of seven bits a byte, the lowest first, and where it ends."""
+    number = 0
+    for count, byte in enumerate(data[at : at + 4]):
+        number |= (byte & 0x7F) << 7 * count
+        if byte < 0x80:
+            return number, at + count + 1
+    return number, at + 4
+
+
+_MEASURES = {r"xl/worksheets/[^/]+\.xml": _xlsx, r"xl/worksheets/[^/]+\.bin": _xlsb, r"content\.xml": _ods}
