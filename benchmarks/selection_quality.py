@@ -111,7 +111,7 @@ def one_split(sample: Sample, seed: int, with_rivals: bool) -> Iterator[dict]:
 
 def summarise(results: pd.DataFrame) -> None:
     keys = ["dataset", "split"]
-    results = results.join(results[results["method"] == ALL].set_index(keys), on=keys, rsuffix="_all")
+    results = results.merge(results[results["method"] == ALL], on=keys, suffixes=("", "_all"))
     results["size_share"] = results["size"] / results["size_all"]
     results["gain"] = results["accuracy"] - results["accuracy_all"]
     means = results.groupby("method", sort=False)[

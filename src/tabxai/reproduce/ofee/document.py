@@ -43,7 +43,7 @@ def summary_table(tables: Tables) -> Table:
 
 
 def reproduction_document(facts: Mapping[str, Any], tables: Tables) -> Document:
-    opening = [Paragraph(coverage(facts), "lead"), Paragraph(HOW_SCORED), summary_table(tables)]
+    opening: list[Block] = [Paragraph(coverage(facts), "lead"), Paragraph(HOW_SCORED), summary_table(tables)]
     sections = [Section("Summary", opening)]
     for name, title, blocks in (
         ("heat_map", "The settings", _settings),
@@ -84,7 +84,7 @@ def _bars(means: pd.DataFrame, profile: str, measure: str) -> Panel:
         bars = (
             ("performance", GREEN, "Performance"),
             ("score", INK, "Harmonic mean"),
-            ("explainability", BLUE, measure.title()),
+            ("explainability", BLUE, "Explainability"),
         )
         for shift, (column, colour, label) in zip((-0.26, 0, 0.26), bars, strict=True):
             ax.barh(places + shift, means[column], height=0.26, color=colour, label=label)
@@ -99,7 +99,7 @@ def _bars(means: pd.DataFrame, profile: str, measure: str) -> Panel:
             if not np.isnan(values).all():
                 ax.plot(values, places + shift, "D", ms=4, mfc="white", mec=INK, label=label, clip_on=False)
         ax.set_yticks(places, means.index)
-        ax.set(xlim=(0, 1), ylim=(len(means) - 0.4, -0.6), title=f"{profile} profile")
+        ax.set(xlim=(0, 1), ylim=(len(means) - 0.4, -0.6), title=f"{measure}, {profile}")
         ax.grid(axis="x")
         legend_below(ax, 2)
 
