@@ -176,3 +176,32 @@ def test_models_that_cannot_be_used_get_one_clear_line(make, said):
     with pytest.raises(InputError, match=said) as refusal:
         adapt(make(), SCHEMA, ROWS, task=Task(("no", "yes")))
     assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+@pytest.mark.parametrize("coded_as_1", ["case", "control"])
+@pytest.mark.parametrize("form", ["estimator", "threshold", "one output", "two outputs"])
+def test_the_training_rows_settle_which_code_is_which_class(form, coded_as_1, positive):
+    task = Task(("case", "control"), positive=positive)
+    y = (TABLE.age > TABLE.age.median()).to_numpy().astype(int)
+    codes = (y == task.classes.index(coded_as_1)).astype(int)
+    fitted = forest().fit(TABLE, codes)
+    given = {
+        "estimator": fitted,
+        "threshold": FixedThresholdClassifier(forest(), threshold=0.9).fit(TABLE, codes),
+        "one output": lambda table: fitted.predict_proba(table)[:, 1],
+        "two outputs": lambda table: fitted.predict_proba(table),
+    }[form]
+    model = adapt(given, SCHEMA, ROWS, task=task, y=y)
+    assert model.task.classes[1] == coded_as_1
+    assert model.task.classes[model.task.positive] == task.classes[positive]
+    assert len(model.notes) == 1 and repr(coded_as_1) in model.notes[0]
+    if form == "threshold":
+        np.testing.assert_array_equal(model.decide(ROWS), given.predict(TABLE))
+
+
+def test_named_classes_and_useless_models_are_never_turned():
+    task, y = Task(("case", "control")), (TABLE.age > TABLE.age.median()).to_numpy().astype(int)
+    backwards = forest().fit(TABLE, np.where(y, "case", "control"))
+    for given in (backwards, lambda table: np.full(len(table), 0.3)):
+        assert adapt(given, SCHEMA, ROWS, task=task, y=y).task.classes == task.classes

@@ -35,7 +35,8 @@ def read_given(name: str, given: Any, n_rows: int, model: Model) -> Given:
     if values.ndim not in (2, 3) or len(values) != n_rows:
         raise InputError(
             f"The explainer {name!r} has attributions of the shape {shape} for {n_rows} rows. "
-            f"Give ({n_rows}, {n_features}): one row for each of them, in their order."
+            f"Give ({n_rows}, {n_features}): one row for each of them, in their order. "
+            "Rows with no target do not count."
         )
     values = np.atleast_3d(values)
     if values.shape[2] not in (1, model.task.n_outputs):

@@ -14,7 +14,7 @@ from tabxai.core.schema import Schema
 from tabxai.core.task import Task
 from tabxai.models import libraries
 from tabxai.models.blocks import InBlocks
-from tabxai.models.classes import Matched, match_classes, with_cutoff, with_own_ties
+from tabxai.models.classes import Matched, match_classes, turned_if_wrong, with_cutoff, with_own_ties
 from tabxai.models.coding import coding_for, typing_steps
 from tabxai.models.design import Columns, probed_sources
 from tabxai.models.feed import Feed, categories_used, columns_used, feed_for
@@ -26,6 +26,7 @@ from tabxai.models.predictor import Inputs, Predictor, as_matrix, probe_rows
 from tabxai.models.regroup import tree_fields
 
 _BLOCKS_AT_ONCE = 256
+_JUDGED_PER_CLASS = 500
 _ROUNDING = 1e-4  # float32 probabilities over many classes add up to 1 no better than this
 
 
@@ -47,11 +48,13 @@ def adapt(
     name: str = "model",
     task: Task | None = None,
     pooled: Mapping[Any, Sequence[Any]] | None = None,
+    y: Array | None = None,
 ) -> Model:
     """Wrap a fitted model, and check it on some of the encoded training rows.
 
     `task` is that of the data: the result has its labels and its positive class, but in the order of
     the model's outputs. `pooled` gives the values of the target behind a label that stands for several.
+    `y`, the training rows' classes, settles which of two is which if the model does not name them.
     """
     if len(background) == 0 or len(schema) == 0:
         raise InputError("The training rows are empty. Give the rows that the model was fitted on.")
@@ -64,6 +67,11 @@ def adapt(
     answer = predictor.answer(probe)
     outputs = as_matrix(answer, len(probe))
     matched = _match(parts, answer, outputs, task, pooled)
+    if matched.is_assumed and task is not None and y is not None:
+        judged = _of_each_class(y)
+        last = as_matrix(predictor.answer(background[judged]), len(judged))[:, -1]
+        matched = turned_if_wrong(matched, task, last, y[judged])
+    matched = replace(matched, task=_as_it_decides(parts, matched.task, keep_positive=task is not None))
     _check_cutoff(parts, predictor, probe, outputs)
     predictor = replace(
         predictor,
@@ -151,10 +159,18 @@ def _match(
         return _match_unnamed(parts.final, width, task, pooled)
     if len(own) != max(2, width):
         raise InputError(f"The model has the classes {listed(own)}, but returned {width} values a row.")
-    matched = match_classes(own, task, pooled)
-    if parts.cutoff is None or matched.task.kind != "binary":
-        return replace(matched, task=with_own_ties(matched.task, parts.final))
-    return replace(matched, task=with_cutoff(matched.task, own, parts.cutoff, keep_positive=task is not None))
+    return match_classes(own, task, pooled)
+
+
+def _of_each_class(y: Array) -> Array:
+    return np.concatenate([np.flatnonzero(y == label)[:_JUDGED_PER_CLASS] for label in np.unique(y)])
+
+
+def _as_it_decides(parts: Parts, task: Task, *, keep_positive: bool) -> Task:
+    own = libraries.classes_of(parts.final)
+    if own is None or parts.cutoff is None or task.kind != "binary":
+        return with_own_ties(task, parts.final)
+    return with_cutoff(task, own, parts.cutoff, keep_positive=keep_positive)
 
 
 def _match_unnamed(
@@ -172,7 +188,7 @@ def _match_unnamed(
         return match_classes(codes, task, None)
     negative, positive = task.classes[1 - task.positive], task.classes[task.positive]
     note = f"The model does not name its classes. Its output was taken to be the probability of {str(positive)!r}."
-    return Matched(replace(task, classes=(negative, positive), positive=1), notes=(note,))
+    return Matched(replace(task, classes=(negative, positive), positive=1), notes=(note,), is_assumed=True)
 
 
 def _check_probabilities(outputs: Array) -> None:

@@ -3,14 +3,20 @@
 import numbers
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
+from scipy.stats import mannwhitneyu
+
+from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, listed
 from tabxai.core.task import Task
 from tabxai.models.libraries import is_a
 from tabxai.models.parts import Cutoff
 
 Groups = tuple[tuple[int, ...], ...]
+
+_REFUTED = 0.001  # a one-sided p-value: a model that has learnt nothing keeps the assumed order
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,7 @@ class Matched:
     task: Task
     groups: Groups | None = None  # per class, the model's columns that are summed; None if one each, in order
     notes: tuple[str, ...] = ()
+    is_assumed: bool = False  # the model does not say which output is which class
 
 
 def match_classes(
@@ -31,6 +38,7 @@ def match_classes(
     if pooled and len(own) > 2:
         return _pool(own, task, pooled)
     labels, notes = _pooled_labels(own, task, pooled) if pooled else _labels(own, task.classes)
+    is_assumed = bool(notes)
     unknown = [label for label in task.classes if label not in labels]
     extra = [label for label in labels if label not in task.classes]
     groups = None
@@ -39,7 +47,29 @@ def match_classes(
         groups = (*((at,) for at in range(len(own))), *(() for _ in unknown))
     if extra:
         notes += (f"The model also predicts {listed(extra)}, which the data does not hold.",)
-    return Matched(reordered(task, (*labels, *unknown)), groups, notes)
+    return Matched(reordered(task, (*labels, *unknown)), groups, notes, is_assumed)
+
+
+def turned_if_wrong(matched: Matched, task: Task, last: Array, y: Array) -> Matched:
+    """Swap two classes whose order was only assumed, if the training rows clearly refute it.
+
+    `last` is the model's last output for rows whose classes, as positions in those of `task`, are `y`.
+    """
+    classes = matched.task.classes
+    if not matched.is_assumed or len(classes) != 2:
+        return matched
+    is_second = y == task.classes.index(classes[1])
+    if is_second.all() or not is_second.any():
+        return matched
+    ranks = mannwhitneyu(last[is_second], last[~is_second], alternative="less", method="asymptotic")
+    if not ranks.pvalue < _REFUTED:
+        return matched
+    auroc = 1 - ranks.statistic / (is_second.sum() * (~is_second).sum())
+    note = (
+        f"The model does not name its classes. Its class 1, or only output, was taken to be {str(classes[0])!r}, "
+        f"as the training rows show (AUROC {auroc:.2f}, against {1 - auroc:.2f} for {str(classes[1])!r})."
+    )
+    return Matched(reordered(task, classes[::-1]), notes=(note,))
 
 
 def with_own_ties(task: Task, estimator: Any) -> Task:
@@ -62,7 +92,9 @@ def with_cutoff(task: Task, own: Sequence[Any], cutoff: Cutoff, *, keep_positive
     """The task that decides as a model with a threshold of its own does."""
     position = 1 if cutoff.label is None else list(own).index(cutoff.label)
     if keep_positive and position != task.positive:
-        return replace(task, threshold=1 - cutoff.probability, ties_positive=False)
+        # In floats 1 − 0.9 is below 0.1, and a forest's votes often lie exactly on the threshold.
+        rest = float(1 - Decimal(repr(float(cutoff.probability))))
+        return replace(task, threshold=rest, ties_positive=False)
     return replace(task, positive=position, threshold=cutoff.probability, ties_positive=True)
 
 
