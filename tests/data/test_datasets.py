@@ -208,3 +208,72 @@ def test_awkward_tables(tmp_path, name, is_file):
 def test_tables_with_nothing_to_learn(frame, message):
     with pytest.raises(InputError, match=message):
         load(frame)
+
+
+def test_names_as_lightgbm_stores_them_find_their_columns():
+    frame = pd.DataFrame({"blood pressure": [1.5, 2, 3, 4], "care unit": [1, 2, 5, 1], "y": [0, 1, 0, 1]})
+    options = DataOptions(
+        target="y", features=["care_unit", "blood_pressure"], categories=("care_unit",), verbatim=True
+    )
+    schema = load_dataset(frame, options).schema
+    assert schema.names == ("care unit", "blood pressure")
+    assert schema.is_category.tolist() == [True, False]
+
+
+def test_the_target_is_read_alike_with_and_without_a_fitted_model(tmp_path):
+    (tmp_path / "a.csv").write_text("x,pain\nu,None\nU,mild\nu,mild\nu,Mild\nv,severe\nv,None\n")
+    (tmp_path / "b.csv").write_text("x,pain\nV,SEVERE\nu,None\n")
+    data = load_dataset(
+        tmp_path / "a.csv", DataOptions(target="pain", verbatim=True), test=tmp_path / "b.csv"
+    )
+    assert data.task.classes == ("None", "mild", "severe")
+    assert data.y.tolist() == [0, 1, 1, 1, 2, 0, 2, 0]
+    assert set(data.schema.columns[0].categories) == {"u", "U", "v", "V"}
+
+
+def test_missing_codes_and_a_tidy_target_hold_for_a_typed_table_with_a_fitted_model():
+    frame = pd.DataFrame(
+        {
+            "age": [50, -99, 60, 70],
+            "ward": [" a", "refused", "A", "None"],
+            "outcome": ["yes", "Yes", "no", "no"],
+        }
+    )
+    before = frame.copy()
+    data = load(frame, verbatim=True, reading={"missing": [-99, "refused"]})
+    assert values(data, "age") == [50, None, 60, 70]
+    assert values(data, "ward") == [" a", None, "A", "None"]
+    assert data.y.tolist() == [1, 1, 0, 0]
+    assert "'age' (1 cell: '-99'), 'ward' (1 cell: 'refused')" in said(data)
+    pd.testing.assert_frame_equal(frame, before)
+
+
+@pytest.mark.parametrize(
+    ("others", "dash"),
+    [
+        (["+", "++"], "-"),
+        (["1+", "2+"], "-"),
+        (["(+)", "trace"], "-"),
+        (["pos", "weak"], "-"),
+        (["pos", "neg"], None),
+        (["0", "3+"], None),
+        (["18-64", "65+"], None),
+    ],
+)
+def test_a_dash_is_a_negative_result_also_in_a_test_table_that_has_no_plus(others, dash):
+    frame = pd.DataFrame({"strip": ["-", *others] * 4, "outcome": ["-", "+"] * 6})
+    data = load(frame, test=frame[:1])
+    assert values(data, "strip")[0] == values(data, "strip")[-1] == dash
+    assert data.y.tolist() == [0, 1] * 6 + [0]
+
+
+@pytest.mark.parametrize("labels", [["-", "at risk"], ["-", "NA"]])
+def test_an_error_about_the_target_names_what_was_read_as_missing(labels):
+    with pytest.raises(InputError, match=r"for missing in 'outcome' \(\d cells: '-'"):
+        load(pd.DataFrame({"x": [1.5, 2, 3, 4], "outcome": labels * 2}))
+
+
+def test_a_test_tables_letter_is_no_or_yes_only_in_a_yes_no_column():
+    frame = pd.DataFrame({"sex": ["F", "M"] * 2, "smoker": ["no", "yes"] * 2, "outcome": [0, 1, 1, 0]})
+    data = load(frame, test=pd.DataFrame({"sex": ["N"], "smoker": ["N"], "outcome": [0]}))
+    assert (values(data, "sex")[-1], values(data, "smoker")[-1]) == (None, "no")

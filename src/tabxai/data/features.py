@@ -13,6 +13,7 @@ from tabxai.core.schema import Column, Schema
 from tabxai.data.codebook import FEATURE_TYPES, Entry
 from tabxai.data.kinds import unfit_number, unfit_text
 from tabxai.data.levels import MAX_LEVELS, levels_of, pool
+from tabxai.data.names import Finder
 from tabxai.data.reading.table import Changes, Table, counted, fold
 from tabxai.data.target import named_positive
 
@@ -101,7 +102,8 @@ def verbatim_features(
     categories: Collection[str],
 ) -> Features:
     """The columns just as a model that was fitted on them expects them."""
-    coded = {*categories, *(name for name, entry in entries.items() if entry.type in ("category", "yes/no"))}
+    coded = set(map(Finder(list(map(str, training.columns)), "the table").get, categories))
+    coded |= {name for name, entry in entries.items() if entry.type in ("category", "yes/no")}
     schema = Schema(
         tuple(
             replace(

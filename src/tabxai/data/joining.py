@@ -1,5 +1,6 @@
 """Putting a test table under the training table."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -20,14 +21,14 @@ def matched(test: pd.DataFrame, training: pd.DataFrame) -> pd.DataFrame:
     return test[list(pairs.values())].set_axis(list(pairs), axis=1)
 
 
-def joined(training: pd.DataFrame, test: pd.DataFrame, *, verbatim: bool) -> pd.DataFrame:
-    """Both tables as one, with the training table's types and spellings."""
+def joined(training: pd.DataFrame, test: pd.DataFrame, *, verbatim: Collection[Any]) -> pd.DataFrame:
+    """Both tables as one, with the training table's types and, outside `verbatim`, its spellings."""
     test = test.reindex(columns=training.columns)
     changed = {}
     for (key, ours), theirs in zip(training.dtypes.items(), test.dtypes, strict=True):
         if ours.kind in "fiu" and theirs.kind in "fiu":
             continue
-        changed[key] = _under(training[key], test[key], verbatim)
+        changed[key] = _under(training[key], test[key], key in verbatim)
     numeric = [key for key in training.columns if key not in changed]
     both = pd.concat([training[numeric], test[numeric]], ignore_index=True)
     return pd.concat([both, pd.DataFrame(changed, index=both.index)], axis=1)[training.columns]
@@ -42,10 +43,12 @@ def _under(ours: pd.Series, theirs: pd.Series, verbatim: bool) -> pd.Series:
         return pd.concat([ours, dates], ignore_index=True)
     our_labels = levels_of(ours)[1]
     codes, labels = levels_of(theirs)
-    spelling = {_key(label): label for label in our_labels}
+    # "N" is "no" only in a yes/no column: beside "M", "F" is not "false".
+    key = _yes_no_key if all(match_key(label) in YES | NO for label in our_labels) else match_key
+    spelling = {key(label): label for label in our_labels}
     known = set(our_labels)
     if not verbatim:
-        labels = [label if label in known else spelling.get(_key(label), label) for label in labels]
+        labels = [label if label in known else spelling.get(key(label), label) for label in labels]
     if ours.dtype.kind in "fiu" and our_labels and (texts := [x for x in labels if isinstance(x, str)]):
         raise InputError(
             f"Column {str(ours.name)!r} holds numbers in the training table, but {listed(texts, 3)} "
@@ -65,6 +68,6 @@ def _as_dates(values: pd.Series, dtype: Any) -> pd.Series:
     return in_utc.dt.tz_convert(getattr(dtype, "tz", None))
 
 
-def _key(label: Any) -> Any:
+def _yes_no_key(label: Any) -> Any:
     key = match_key(label)
     return "yes" if key in YES else "no" if key in NO else key

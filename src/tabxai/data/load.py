@@ -1,7 +1,8 @@
 """From a source and the user's options to a data set."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from tabxai.data.joining import joined, matched
 from tabxai.data.levels import subgroups_of
 from tabxai.data.reading import read_source
 from tabxai.data.reading.table import ReadOptions, Table, Wanted, as_tuple, counted, fold
+from tabxai.data.reading.words import DASHES
 from tabxai.data.roles import Roles, assign_roles, left_out_notes, likely_targets
 from tabxai.data.target import make_target
 
@@ -67,7 +69,11 @@ def name_of(source: Any) -> str:
 
 
 def open_table(
-    source: Any, options: DataOptions, entries: Mapping[str, Entry], like: Mapping[str, Wanted] | None = None
+    source: Any,
+    options: DataOptions,
+    entries: Mapping[str, Entry],
+    like: Mapping[str, Wanted] | None = None,
+    results: frozenset[str] = frozenset(),
 ) -> Table:
     """Read the source, with the types that the options call for."""
     wanted = dict(like or {})
@@ -82,7 +88,9 @@ def open_table(
     if needed and options.task == "classification":
         wanted.setdefault(fold(options.target), "exact")
     reading = ReadOptions.of(options.reading)
-    return read_source(source, replace(reading, wanted=wanted, needed=needed, verbatim=options.verbatim))
+    return read_source(
+        source, replace(reading, wanted=wanted, results=results, needed=needed, verbatim=options.verbatim)
+    )
 
 
 def open_test(source: Any, options: DataOptions, entries: Mapping[str, Entry], training: Table) -> Table:
@@ -95,7 +103,9 @@ def open_test(source: Any, options: DataOptions, entries: Mapping[str, Entry], t
             dtype.kind in "fiu" and fold(name) != fold(options.target) and training.frame[name].notna().any()
         ):
             like[fold(name)] = "number"
-    return open_table(source, options, entries, like)
+    texts = ((name, values) for name, values in training.frame.items() if values.dtype.kind == "O")
+    results = frozenset(fold(name) for name, values in texts if values.isin(DASHES).any())
+    return open_table(source, options, entries, like, results)
 
 
 def make_dataset(
@@ -113,7 +123,8 @@ def make_dataset(
     if test is not None:
         notes += [f"Test table: {note}" for note in test.notes]
         parts.append(matched(test.frame, table.frame))
-    frame = parts[0] if test is None else joined(parts[0], parts[1], verbatim=options.verbatim)
+    untouched = set(roles.candidates if options.verbatim else ())
+    frame = parts[0] if test is None else joined(parts[0], parts[1], verbatim=untouched)
     is_test = np.arange(len(frame)) >= len(table.frame)
     row_numbers = np.concatenate([np.arange(len(part)) for part in parts])
     n_read = len(frame)
@@ -121,7 +132,8 @@ def make_dataset(
     if test is not None:
         _check_present(parts[1], [roles.target, *roles.subgroups])
     times = None if roles.time is None or test is not None else _times(frame[roles.time], table, options)
-    is_kept = _usable_rows(frame[roles.target], times, is_test, roles, notes)
+    with _saying_what_was_missing(roles.target, notes):
+        is_kept = _usable_rows(frame[roles.target], times, is_test, roles, notes)
     if not is_kept.all():
         parts = [part[is_kept[is_test == bool(at)]] for at, part in enumerate(parts)]
         frame, is_test, row_numbers = (
@@ -131,7 +143,8 @@ def make_dataset(
         )
     is_category = roles.entries.get(str(roles.target), Entry()).type == "category"
     task = options.task or ("classification" if is_category else None)
-    target = make_target(frame[roles.target], ~is_test, positive=options.positive, task=task, notes=notes)
+    with _saying_what_was_missing(roles.target, notes):
+        target = make_target(frame[roles.target], ~is_test, positive=options.positive, task=task, notes=notes)
 
     if options.verbatim:
         if test is not None:
@@ -176,6 +189,20 @@ def make_dataset(
         left_out=left_out,
         table=frame,
     )
+
+
+@contextmanager
+def _saying_what_was_missing(target: Any, notes: list[str]) -> Iterator[None]:
+    """An error ends the run before its notes are shown, and a class that was read as missing may be its cause."""
+    try:
+        yield
+    except InputError as error:
+        causes = [note for note in notes if " for missing in " in note and f"{str(target)!r} (" in note]
+        if not causes:
+            raise
+        raise InputError(
+            " ".join([str(error), *causes, "If those cells are a class, give it a name."])
+        ) from None
 
 
 def _check_present(test: pd.DataFrame, keys: list[Any]) -> None:

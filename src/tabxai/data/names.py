@@ -39,13 +39,15 @@ class Finder:
         self._where = where
         self._exact = {str(name): name for name in known}
         self._loose: dict[Any, list[Any]] = {}
+        self._joined: dict[str, list[Any]] = {}  # LightGBM stores "blood pressure" as "blood_pressure"
         for name in known:
             self._loose.setdefault(match_key(name), []).append(name)
+            self._joined.setdefault(str(name).replace(" ", "_"), []).append(name)
 
     def get(self, given: Any) -> Any:
         if str(given) in self._exact:
             return self._exact[str(given)]
-        matches = self._loose.get(match_key(given), [])
+        matches = self._joined.get(str(given)) or self._loose.get(match_key(given), [])
         return matches[0] if len(matches) == 1 else None
 
     def one(self, what: str, given: Any) -> Any:

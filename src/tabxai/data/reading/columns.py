@@ -16,7 +16,7 @@ from tabxai.data.reading.grid import text_of
 from tabxai.data.reading.numbers import Number, parse_number, plain_numbers
 from tabxai.data.reading.spellings import common_spellings, tidy
 from tabxai.data.reading.table import Changes, ReadOptions, counted, fold
-from tabxai.data.reading.words import DASHES, MISSING, NO_VALUE, PANDAS_MISSING
+from tabxai.data.reading.words import DASHES, MISSING, NO_VALUE, PANDAS_MISSING, dash_is_negative
 
 _MISSING = "Took words or codes for missing in {}."
 _STRAY = "Took cells that are no numbers for missing in {}. The codebook type category keeps them."
@@ -83,6 +83,14 @@ class Typer:
         shown = listed(map(text_of, np.unique(numbers[is_code])), 3)
         self.changes.add(_MISSING, name, f"{counted(int(is_code.sum()), 'cell')}: {shown}")
         return np.where(is_code, np.nan, numbers)
+
+    def text_without_codes(self, name: str, values: pd.Series) -> pd.Series:
+        """The same for text or categories that must otherwise stay as they are."""
+        found = [value for value in values.dropna().unique().tolist() if fold(text_of(value)) in self._codes]
+        is_code = values.isin(found)
+        if found:
+            self.changes.add(_MISSING, name, f"{counted(int(is_code.sum()), 'cell')}: {listed(found, 3)}")
+        return values.mask(is_code)
 
     def _finished(self, name: str, numbers: Array, wanted: str | None) -> Array:
         numbers = self.without_codes(name, numbers)
@@ -206,11 +214,13 @@ class Typer:
         return np.where(is_known, readings[0], np.datetime64("NaT", "us"))
 
     def _text(self, column: "_Column", *, may_be_boolean: bool) -> Any:
-        if self._options.verbatim:
+        # A fitted model never sees the target, where "None" is a class and "Dead" is "dead".
+        verbatim = self._options.verbatim and fold(column.name) not in map(fold, self._options.needed)
+        if verbatim:
             texts, words = [text_of(cell) for cell in column.cells], PANDAS_MISSING
         else:
             texts = column.texts
-            is_result = any(text.startswith("+") for text in texts)
+            is_result = fold(column.name) in self._options.results or dash_is_negative(texts)
             words = MISSING if is_result else MISSING | DASHES
         is_word = np.array([bool(text) and (text in words or fold(text) in self._codes) for text in texts])
         self._note(_MISSING, column, is_word)
@@ -218,7 +228,7 @@ class Typer:
         if may_be_boolean and kept and {text.lower() for text in kept.values()} <= {"true", "false"}:
             truths = [kept[at].lower() == "true" if at in kept else None for at in range(len(texts))]
             return pd.array(truths, dtype=bool if len(kept) == len(texts) else "boolean")[column.codes]
-        merged = {} if self._options.verbatim else common_spellings(kept.values(), column.counts[list(kept)])
+        merged = {} if verbatim else common_spellings(kept.values(), column.counts[list(kept)])
         if merged:
             text, spelling = min(merged.items())
             more = f", and {len(merged) - 1:,} more" if len(merged) > 1 else ""

@@ -12,7 +12,7 @@ from tabxai.data.reading.columns import Typer
 from tabxai.data.reading.layout import Body
 from tabxai.data.reading.numbers import marks_in
 from tabxai.data.reading.spellings import tidy
-from tabxai.data.reading.table import ReadOptions, Table, check_size
+from tabxai.data.reading.table import ReadOptions, Table, check_size, fold
 
 _SAMPLE_CELLS = 5_000
 _DURATIONS = "Turned durations into days in {}."
@@ -41,7 +41,7 @@ def tidied(table: Table, name: str, options: ReadOptions) -> Table:
         if frame.columns.has_duplicates:
             repeated = listed(frame.columns[frame.columns.duplicated()].unique())
             raise InputError(f"The column names {repeated} are repeated. Give each column its own name.")
-        return replace(table, frame=frame)
+        return _for_a_fitted_model(replace(table, frame=frame), options)
     notes = list(table.notes)
     given = [" ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in frame.columns]
     frame.columns = pd.Index(_own_names(given, notes, verbatim=False))
@@ -55,6 +55,18 @@ def tidied(table: Table, name: str, options: ReadOptions) -> Table:
     if changed:
         frame = pd.concat([frame.drop(columns=list(changed)), pd.DataFrame(changed)], axis=1)[frame.columns]
     return replace(table, frame=frame, notes=notes + typer.changes.notes(), open_dates=typer.open_dates)
+
+
+def _for_a_fitted_model(table: Table, options: ReadOptions) -> Table:
+    """Only the target, which the model never sees, and the user's own missing codes are touched."""
+    frame, typer = table.frame.copy(deep=False), Typer(options, {"."})
+    for key, values in table.frame.items():
+        if fold(key) in map(fold, options.needed) or (options.missing and values.dtype.kind in "fiu"):
+            if (column := _retyped(str(key), values, typer)) is not None:
+                frame[key] = column
+        elif options.missing and values.dtype.kind == "O":
+            frame[key] = typer.text_without_codes(str(key), values)
+    return replace(table, frame=frame, notes=table.notes + typer.changes.notes())
 
 
 def _retyped(name: str, values: pd.Series, typer: Typer) -> Any:

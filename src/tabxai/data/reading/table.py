@@ -50,6 +50,7 @@ class ReadOptions:
     date_order: str | None = None
 
     wanted: Mapping[str, Wanted] = field(default_factory=dict)  # by folded column name
+    results: frozenset[str] = frozenset()  # folded names of columns in which a dash is a value
     needed: tuple[str, ...] = ()  # columns that the right sheet has
     verbatim: bool = False  # names and text as pandas' own readers give them
     whole: bool = False  # the header holds the needed names, and every row below it counts

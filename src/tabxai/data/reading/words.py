@@ -1,5 +1,8 @@
 """Words that mean yes, no or missing."""
 
+import re
+from collections.abc import Collection
+
 YES = frozenset({"yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim", "wahr", "vrai"})
 NO = frozenset({"no", "n", "false", "f", "nein", "nee", "non", "não", "falsch", "faux"})
 
@@ -21,7 +24,7 @@ MISSING = frozenset(
         "#NAME?",
     }
 )
-# Missing too, unless the column also holds a plus: then it is a test result.
+# Missing too, unless the column holds test results.
 DASHES = frozenset({"-", "--", "---", "–", "—", "−"})
 # Missing among numbers or dates, in any case. Among text they are answers.
 NO_VALUE = frozenset(
@@ -34,3 +37,13 @@ PANDAS_MISSING = frozenset(
     {"", "#N/A", "#N/A N/A", "#NA", "-1.#IND", "-1.#QNAN", "-NaN", "-nan", "1.#IND", "1.#QNAN", "<NA>"}
     | {"N/A", "NA", "NULL", "NaN", "None", "n/a", "nan", "null"}
 )
+
+_PLUS = re.compile(r"\(?\+.*|[1-4] ?\+|pos\.?|positive?", re.IGNORECASE)
+_OTHER_NEGATIVE = re.compile(r"0|\([-−–]\)|neg\.?|negative?", re.IGNORECASE)
+
+
+def dash_is_negative(texts: Collection[str]) -> bool:
+    """Whether these are test results, such as +, 2+ or pos, that have no other word for a negative one."""
+    if any(text.startswith("+") for text in texts):
+        return True
+    return any(map(_PLUS.fullmatch, texts)) and not any(map(_OTHER_NEGATIVE.fullmatch, texts))
