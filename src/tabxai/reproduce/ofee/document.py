@@ -135,7 +135,7 @@ def _comparison(tables: Tables) -> Iterator[Block]:
 def _meta(tables: Tables) -> Iterator[Block]:
     yield Paragraph(
         "A case is a data set with a tree, an SVM or a Lasso. OFEE wins it if its best point of the coarse grid beats "
-        "every filter's best of 10, 20, ... 90 features. With so few cases these models are anecdotes, and five "
+        "every filter's best of 1 to 10, 20, ... 90 features. With so few cases these models are anecdotes, and five "
         "random folds put the same data set on both sides."
     )
     for profile, contests in tables["contests"].groupby("profile", sort=False):

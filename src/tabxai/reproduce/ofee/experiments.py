@@ -1,6 +1,6 @@
 """What is measured on one data set."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -94,7 +94,7 @@ def _pick(scorer: Scorer, candidates: list[Candidate], *, worst: bool = False) -
     return row
 
 
-def _top(scorer: Scorer, counts: range) -> pd.Series:
+def _top(scorer: Scorer, counts: Iterable[int]) -> pd.Series:
     """One filter's best count of features."""
     usable = int(scorer.folds.whole.varies.sum())
     return _pick(scorer, [Candidate(1, min(count, usable)) for count in counts])
@@ -120,10 +120,15 @@ def compared(stage: Stage, scorer: Scorer) -> pd.DataFrame:
 
 
 def contest(stage: Stage, model: str) -> dict[str, Any]:
-    """OFEE's score on the coarse grid, and that of the best filter with 10, 20, ... 90 features."""
+    """OFEE's score on the coarse grid, and that of the best filter with 1 to 10, 20, ... 90 features.
+
+    Held to 10 or more, the filters nearly always lose, which leaves nothing to predict.
+    """
     scorer = stage.scorer(model=None if model == "tree" else model)
     picks = {BEST: _pick(scorer, looked_up(scorer, points_of(scorer, COARSE_GRID)))}
-    picks |= {name: _top(alone(scorer, name), range(10, 91, 10)) for name in scorer.plan.filters}
+    picks |= {
+        name: _top(alone(scorer, name), [*range(1, 10), *range(10, 91, 10)]) for name in scorer.plan.filters
+    }
     scores = {row["method"]: row["score"] for row in stage.judged(scorer, picks)}
     rival = max(scores[name] for name in scorer.plan.filters)
     return {
