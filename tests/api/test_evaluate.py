@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 import tabxai
 from tabxai.explainers import Anchors, Lime, TreeShap
 from tabxai.metrics import Metric
+from tabxai.metrics.registry import find_metrics
 from tests.support import features_only, only, quick
 
 
@@ -53,7 +55,7 @@ def test_nothing_is_written_without_out_and_what_was_assumed_is_said(tmp_path, m
     with pytest.warns(tabxai.TabxaiWarning, match="positive class"):
         results = tabxai.evaluate(features_only(), target="outcome", models="rf", explainers="shap", rows=3)
     assert list(tmp_path.iterdir()) == []
-    assert "shap" in repr(results) and "shap" in results._repr_html_()
+    assert "shap" in repr(results) and "AUROC" in results._repr_html_()
     assert set(results.table("fidelity")["metric"]) == {"score_fidelity", "decision_fidelity"}
     with pytest.raises(tabxai.InputError, match="Did you mean 'simplicity'"):
         results.table("simplicty")
@@ -74,7 +76,7 @@ def test_own_explanations_get_the_metrics_that_they_can_support(own):
         "called": lambda rows: shap.explain(rows).values,
     }
     summary = quick(train, test=test, model=forest, explainers=explainers).summary
-    alone = summary[summary["versus"] == ""].set_index(["metric", "setting", "explainer"])
+    alone = summary[summary["versus"] == ""].set_index(["metric", "setting", "explainer"]).sort_index()
     assert alone.loc[("deletion", ""), "mean"].nunique() == 1
     robustness = alone.loc[("relative_robustness", "")]
     assert robustness.loc["called", "mean"] == robustness.loc["shap", "mean"]
@@ -82,6 +84,13 @@ def test_own_explanations_get_the_metrics_that_they_can_support(own):
     assert only(summary, explainer="shap", versus="stored", metric="consistency")["mean"] == pytest.approx(1)
     with pytest.raises(tabxai.InputError, match="rows"):
         quick(train, test=test, model=forest, explainers={"short": np.ones((3, 3))})
+    with pytest.raises(tabxai.InputError, match="another order"):
+        quick(
+            train,
+            test=test,
+            model=forest,
+            explainers={"sorted": explainers["stored"].set_axis(test.index)[::-1]},
+        )
 
 
 def test_one_failing_cell_costs_that_cell_only():
@@ -127,6 +136,7 @@ def test_a_missing_extra_costs_its_cells_only(monkeypatch):
         ({"explainers": {"mine": np.ones((60, 5))}}, "model="),
         ({"metrics": "robust"}, "robustness"),
         ({"metrics": [len]}, "metric"),
+        ({"metrics": ["deletion", replace(find_metrics(["insertion"])[0], name="deletion")]}, "another name"),
         ({"focal": "xgb"}, "focal"),
         ({"profile": "papers"}, "'paper'"),
         ({"rows": 0}, "rows"),

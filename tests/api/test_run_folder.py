@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 
 import tabxai
+from tabxai.explainers import Attributions, Explainer
+from tabxai.metrics import Metric
 from tabxai.study import store
 from tests.support import ROOT, features_only, quick
 
@@ -15,7 +17,7 @@ OPTIONS = {"explainers": "lime,shap,anchors,counterfactual,examples", "rows": 5,
 
 def table():
     frame = features_only(80).rename(columns={"sex": "=sex", "bmi": "体重, kg"})
-    return frame.assign(outcome=frame["outcome"].map({"no": "-", "yes": "@risk"}))
+    return frame.assign(outcome=frame["outcome"].map({"no": "-well", "yes": "@risk"}))
 
 
 @pytest.fixture(scope="module")
@@ -148,3 +150,40 @@ def test_a_folder_that_holds_something_else_or_is_in_use_is_left_alone(tmp_path,
     with store.claimed(folder, "run"), pytest.raises(tabxai.InputError, match="Another run"):
         quick(out=folder, overwrite=True)
     assert contents(folder) == before
+
+
+def test_a_changed_value_inside_a_users_metric_or_option_is_noticed(tmp_path):
+    def counting_above(limit):
+        def count(explanation):
+            return (np.abs(explanation.values) > limit).sum(axis=1)
+
+        return Metric(
+            name="large",
+            question="?",
+            compute=count,
+            requires=frozenset({"attributions"}),
+            better="low",
+            low=0,
+            high=9,
+        )
+
+    class Fixed(Explainer):
+        name, gives = "fixed", frozenset({"attributions"})
+
+        def __init__(self, *, weights):
+            self.weights = weights
+
+        def explain_batch(self, batch):
+            return Attributions(
+                **self.about(batch), values=np.tile(self.weights, (len(batch.rows), 1)), unit=""
+            )
+
+    def run(limit, weight):
+        return quick(
+            explainers=[Fixed(weights=np.full(5, weight))], metrics=[counting_above(limit)], out=tmp_path
+        )
+
+    assert run(0.5, 1.0).summary["mean"][0] == run(0.5, 1.0).summary["mean"][0] == 5
+    for changed in ((2.0, 1.0), (0.5, 0.1)):
+        with pytest.raises(tabxai.InputError, match="other settings"):
+            run(*changed)

@@ -39,6 +39,7 @@ def test_an_installed_package_adds_an_explainer_a_metric_a_model_and_a_filter(tm
     assert done.returncode == 0, done.stderr
     assert "glucose" in done.stdout.splitlines()[0]
 
+    assert tabxai.load(tmp_path / "run").manifest["versions"]["tabxai-example-plugin"] == "1.0"
     summary = tabxai.load(tmp_path / "run").summary  # here the plug-in is not installed
     assert only(summary, model="extra-trees", explainer="shap", metric="top_share")["status"] == "measured"
     assert only(summary, explainer="occlusion", versus="shap", metric="consistency")["mean"] > 0.3

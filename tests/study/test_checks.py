@@ -76,7 +76,7 @@ def test_an_explainer_that_knows_nothing_is_flagged():
         "random": "random",
     }
     checks = quick(explainers=explainers, rows="all").checks
-    assert only(checks, code="no_better_than_control")["evidence"].startswith("mine on rf")
+    assert only(checks, code="no_better_than_control")["evidence"].startswith("The ranking of mine on rf")
 
 
 def test_noise_that_misses_the_columns_that_matter():

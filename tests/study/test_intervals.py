@@ -64,6 +64,16 @@ def test_repeating_each_row_within_its_group_does_not_narrow_the_interval():
     assert mean_interval(np.tile(values, 5), np.tile(ROWS, 5)) == pytest.approx(mean_interval(values, ROWS))
 
 
+@pytest.mark.parametrize("size", [2, 3, 10])
+def test_intervals_of_a_few_rows_are_wide_enough(size):
+    assert coverage(lambda random: (random.normal(size=size), ROWS[:size]), 0) >= 0.92
+    assert np.isnan(mean_interval(np.ones(size), ROWS[:size])).all()
+
+
+def test_four_rows_cannot_show_a_difference():
+    assert paired_p_value(np.ones(4), ROWS[:4]) == 2 / 2**4
+
+
 def test_one_row_or_none_has_no_interval():
     for values in ([0.3, np.nan], [np.nan, np.nan]):
         assert np.isnan(mean_interval(np.array(values), np.arange(2))).all()

@@ -8,6 +8,7 @@ from sklearn.inspection import permutation_importance
 from sklearn.metrics import f1_score
 
 from tabxai import metrics
+from tabxai.explainers import Lime
 from tests.support import features_only, only, patients, quick
 
 KEY = ["dataset", "model", "explainer", "versus", "metric", "setting"]
@@ -199,3 +200,54 @@ def test_selection_shows_what_it_did_on_the_same_rows():
     assert only(results.table("selection"), setting="tau=0.01")["difference"] == pytest.approx(after - before)
     assert only(results.table("selection"), metric="f1")["selected"] == results.performance["f1"][1]
     assert after < before
+
+
+def test_a_row_counts_once_however_often_it_is_repeated():
+    results = quick(folds=2, repeats=3, rows="all", explainers="shap,random", metrics="simplicity")
+    counts = (results.performance, results.summary, results.table("differences"))
+    assert {count for table in counts for count in table["n"]} == {200}
+
+
+def test_importance_over_folds_is_the_mean_over_the_explained_rows():
+    results = quick(folds=5, rows=12, metrics="simplicity")
+    folds = [results.explanation("shap", fold=fold).to_frame() for fold in range(5)]
+    assert [len(fold) for fold in folds] == [3, 3, 2, 2, 2]
+    found = results.table("importance").query("method == 'shap'").set_index("feature")["importance"]
+    assert found.to_dict() == pytest.approx(pd.concat(folds).abs().mean().to_dict())
+
+
+def test_an_explainer_that_fails_in_one_fold_has_no_figures_at_all():
+    class Fussy(Lime):
+        def explain_batch(self, batch):
+            assert len(batch.rows) > 1
+            return super().explain_batch(batch)
+
+    results = quick(folds=2, rows=3, explainers=[Fussy()], metrics="simplicity")
+    assert set(results.summary["status"]) == {"failed"}
+    assert "lime" not in set(results.table("importance")["method"])
+
+
+def test_controls_and_what_holds_by_construction_never_win(results):
+    differences = results.table("differences")
+    assert not {"global", "random"} & set(differences["better"])
+    row = only(differences, explainer="lime", versus="shap", metric="score_fidelity")
+    assert row["p_holm"] < 0.05 and row["better"] == ""
+
+
+def test_a_gap_between_small_groups_is_never_called_clear():
+    gaps = quick(subgroups="sex", rows=20).table("gaps")
+    assert len(gaps) and gaps["small"].all() and gaps["ci_low"].isna().all()
+
+
+def test_a_true_feature_that_selection_dropped_counts_against_recovery(monkeypatch):
+    kept = iter([[0], [0, 5]])
+    monkeypatch.setattr("tabxai.study.conduct._select", lambda *_: np.array(next(kept)))
+    options = {"select": "ofee", "folds": 2, "robustness_norm": "range", "metrics": "recovery,robustness"}
+    summary = quick("synthetic:rows=300", target=None, **options).summary
+    assert set(summary["status"]) == {"measured"}
+    assert summary.query("metric == 'recovery'")["mean"].iloc[1] < 0.5
+
+
+def test_a_metric_of_pairs_with_one_explainer_says_why_it_has_no_figure():
+    row = only(quick(metrics="consistency").summary, metric="consistency")
+    assert row["status"] == "not applicable" and "second explainer" in row["note"]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import FixedThresholdClassifier
 
 import tabxai
@@ -157,3 +158,28 @@ def test_awkward_tables_run_and_are_stored_whole(name, tmp_path):
     assert set(results.performance["status"]) == {"measured"}
     assert "failed" not in set(results.summary["status"])
     pd.testing.assert_frame_equal(tabxai.load(tmp_path).summary, results.summary)
+
+
+def test_folds_near_the_limit_of_rare_share_one_kind_of_threshold():
+    frame = features_only(204).assign(outcome=["yes"] * 51 + ["no"] * 153)
+    notes = quick(frame, folds=5, metrics="simplicity").table("notes")
+    row = quick(
+        frame,
+        folds=5,
+        metrics="simplicity",
+        decision_threshold="prevalence" if notes["note"].str.contains("prevalence").any() else 0.5,
+    ).performance
+    pd.testing.assert_frame_equal(quick(frame, folds=5, metrics="simplicity").performance, row)
+
+
+def test_a_model_fitted_on_coded_labels_keeps_its_classes_apart():
+    frame = (
+        features_only().drop(columns=["sex", "smoker"]).replace({"outcome": {"yes": "case", "no": "control"}})
+    )
+    model = LogisticRegression().fit(frame.drop(columns="outcome"), frame["outcome"] == "case")
+    expected = roc_auc_score(
+        frame["outcome"] == "case", model.decision_function(frame.drop(columns="outcome"))
+    )
+    for positive in ("case", "control"):
+        results = quick(frame, test=frame, model=model, positive=positive, explainers="random")
+        assert results.performance["auroc"][0] == pytest.approx(expected)

@@ -25,6 +25,8 @@ def show(manifest: Mapping[str, Any], dataset: Mapping[str, Any], tables: Tables
             controls = explainers.index[explainers["control"]]
             is_yardstick = rows["explainer"].isin(controls) | rows["versus"].isin(controls)
             rows = rows[rows["headline"] & (~is_yardstick | ("explainers" in manifest["settings"]["named"]))]
+        for note in tables["summary"]["note"].unique() if rows["status"].eq(NOT_APPLICABLE).all() else ():
+            say(f"Nothing was scored. {note}")
         _show_headlines(rows, list(manifest["settings"]["explainer_options"]), dataset["n_explained"])
     if "gaps" in tables:
         _show_gaps(_among(tables["gaps"], rows))
@@ -98,6 +100,7 @@ def _show_kind(title: str, rows: pd.DataFrame) -> None:
         for (model, entrant), own in rows.groupby(["model", "entrant"], sort=False):
             cells = {row["metric"]: _cell(row, interval=interval) for row in own.to_dict("records")}
             lines.append([str(entrant), str(model), *(cells.get(metric, "") for metric in better)])
+        lines += _chance_lines(rows, list(better))
         widths = [
             max(len(line) for cell in column for line in cell.split("\n")) + 2
             for column in zip(header, *lines, strict=True)
@@ -115,8 +118,26 @@ def _show_kind(title: str, rows: pd.DataFrame) -> None:
         lines,
         left=2,
     )
+    fewer = rows[(rows["n_excluded"] > 0) & (rows["n"] > 0)].groupby("metric", sort=False)["n"].min()
+    if len(fewer):
+        say(
+            f"Rows with a value, at the fewest: {', '.join(f'{_title(str(metric))} {n:,}' for metric, n in fewer.items())}."
+        )
     for row in rows[rows["note"].str.contains("most features")].to_dict("records"):
         say(f"Simplicity of {row['explainer']}: {row['note']}")
+
+
+def _chance_lines(rows: pd.DataFrame, metrics: list[str]) -> list[list[str]]:
+    """What an explanation that knows nothing scores: for fidelity a constant, for precision no rule."""
+    chances = rows.dropna(subset="chance").groupby(["model", "metric"], sort=False)["chance"].first()
+    return [
+        [
+            "(chance)",
+            model,
+            *(number(chances[model, metric]) if (model, metric) in chances else "" for metric in metrics),
+        ]
+        for model in chances.index.unique("model")
+    ]
 
 
 def _show_all(rows: pd.DataFrame) -> None:
@@ -147,12 +168,15 @@ def _among(table: pd.DataFrame, shown: pd.DataFrame) -> pd.DataFrame:
 
 
 def _show_gaps(gaps: pd.DataFrame) -> None:
-    clear = gaps[gaps["ci_low"] > 0]
+    small = ", ".join(gaps.loc[gaps["small"], "column"].unique())
+    gaps, clear = gaps[~gaps["small"]], gaps[gaps["ci_low"] > 0]
+    said = [f"Groups of under 30 patients ({small}) are too small to judge a gap."] * bool(small)
+    said += [f"None of {len(gaps)} gaps in these metrics is clearly above 0."] * (
+        clear.empty and not gaps.empty
+    )
+    say()
+    say(" ".join(["Subgroups:", *said, "See subgroups.csv."]))
     if clear.empty:
-        say()
-        say(
-            f"Subgroups: none of the {len(gaps)} gaps in these metrics is clearly above 0. See subgroups.csv."
-        )
         return
     cells = [
         [
@@ -162,14 +186,14 @@ def _show_gaps(gaps: pd.DataFrame) -> None:
             row["highest"],
             row["lowest"],
             estimate(row["gap"], row["ci_low"], row["ci_high"]),
-            "small group" * row["small"],
+            row["setting"],
         ]
         for row in clear.to_dict("records")
     ]
     title = (
         f"Subgroups: {len(clear)} of {len(gaps)} gaps are clearly above 0 (about 1 in 20 would be by chance)"
     )
-    show_table(title, ["explainer", "metric", "column", "highest", "lowest", "gap", ""], cells, left=5)
+    show_table(title, ["explainer", "metric", "column", "highest", "lowest", "gap", "setting"], cells, left=5)
 
 
 def _show_selection(

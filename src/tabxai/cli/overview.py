@@ -67,10 +67,8 @@ def _show_models(dataset: Mapping[str, Any], performance: pd.DataFrame) -> None:
             [row["model"] + " *" * row["focal"], *(cells if row["status"] == MEASURED else [row["status"]])]
         )
     good = "low error and high R² are good" if dataset["task"] == "regression" else "high is good"
-    n_tested = (
-        "all rows, out of fold"
-        if "cross-validation" in dataset["split"]
-        else f"{dataset['n_test']:,} test rows"
+    n_tested = f"{performance['n'].max():,} test rows" + (
+        f" in {dataset['n_splits']} splits" if dataset["n_splits"] > 1 else ""
     )
     show_table(
         f"Models on {n_tested} ({good}; 95% intervals)",

@@ -22,7 +22,7 @@ NEEDS = {
     "held_out": "all test rows",
     "held_out_outputs": "the model's outputs for all test rows",
     "neighbour_error": "the surrogate's error on fresh neighbours",
-    "truth": "the true attributions of synthetic data",
+    "truth": "the true attributions of synthetic data; those of features that selection dropped come last",
     "memo": "a cache shared by the metrics of this model",
     "options": "the run's MetricOptions",
     "seed": "the run's seed",

@@ -11,6 +11,9 @@ from tabxai.metrics.inputs import as_matrices, ratio
 
 def _shared_weight(truth: Array, values: Array) -> Array:
     """The overlap of the two ways to share a total of 1 among the features. Units and signs drop out."""
+    values = np.pad(
+        values, ((0, 0), (0, truth.shape[1] - values.shape[1]))
+    )  # features that selection dropped
     sizes = [np.abs(side) for side in as_matrices(truth, values)]
     return np.minimum(*(ratio(side, side.sum(axis=1, keepdims=True)) for side in sizes)).sum(axis=1)
 

@@ -1,5 +1,6 @@
 """The metrics by name."""
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 
@@ -54,4 +55,10 @@ def find_metrics(asked: Iterable[str | Metric]) -> tuple[Metric, ...]:
             if name not in metric_names():
                 raise unknown("metric", name, [*SHORT_NAMES, *metric_names()])
             found += [metric for metric in all_metrics() if metric.name == name]
-    return tuple(dict.fromkeys(found))
+    distinct = tuple(dict.fromkeys(found))
+    for (name, _), count in Counter((metric.name, metric.requires) for metric in distinct).items():
+        if count > 1:
+            raise InputError(
+                f"Two metrics for one kind of explanation are called {name!r}. Give yours another name."
+            )
+    return distinct

@@ -51,9 +51,17 @@ def join(parts: list[Scores]) -> Scores:
     for setting, first in scored[0].items():
         scores = [part[setting] for part in scored]
         chances = [score.chance for score in scores if score.chance is not None]
-        values = np.concatenate([score.values for score in scores])
+        values = np.concatenate(_one_width([score.values for score in scores]))
         joined[setting] = Score(values, None if first.chance is None else np.concatenate(chances))
     return joined
+
+
+def _one_width(parts: list[Array]) -> list[Array]:
+    """Splits may differ in their features or terms. An element that a split lacks is NaN."""
+    if parts[0].ndim == 1:
+        return parts
+    width = max(part.shape[1] for part in parts)
+    return [np.pad(part, ((0, 0), (0, width - part.shape[1])), constant_values=np.nan) for part in parts]
 
 
 def _call(function: Callable[..., Values], metric: Metric, supplies: Mapping[str, Any]) -> dict[str, Array]:

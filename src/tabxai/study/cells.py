@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
+
+import pandas as pd
 
 from tabxai.core.errors import InputError
 from tabxai.models.libraries import family_of
@@ -38,6 +41,22 @@ def check_plan(settings: Settings) -> None:
             )
     if settings.own_model is None and any(entrant.is_stored for entrant in settings.entrants):
         raise InputError("Stored attributions explain one fitted model. Give that model as model=.")
+    for entrant in settings.entrants:
+        _check_index(entrant, settings.sources[0].test)
+
+
+def _check_index(entrant: Entrant, test: Any) -> None:
+    """Stored attributions are matched by position, so a DataFrame that was sorted would pass in silence."""
+    given = entrant.given
+    if not (isinstance(given, pd.DataFrame) and isinstance(test, pd.DataFrame)) or given.index.equals(
+        test.index
+    ):
+        return
+    if len(given) == len(test) and set(given.index) == set(test.index):
+        raise InputError(
+            f"The index of {entrant.name!r} names the test rows in another order. Give it as .loc[test.index], "
+            "or with .set_axis(test.index) if its rows are in the right order."
+        )
 
 
 def plan_cells(settings: Settings, focal: list[str]) -> list[Cell]:

@@ -1,5 +1,6 @@
 """Running the cells of every split in chunks, and taking up those that are stored."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -127,7 +128,8 @@ def explain_all(
 
 
 def _spans(n_rows: int, chunk_size: int | None) -> list[tuple[int, int]]:
-    size = chunk_size or (128 if n_rows <= 2000 else 512)
+    most = 128 if n_rows <= 2000 else 512
+    size = chunk_size or math.ceil(n_rows / math.ceil(n_rows / most))
     return [(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
@@ -141,7 +143,7 @@ def _scene(settings: Settings, part: Part, fit: Fit, noisy: dict[str, Any]) -> S
         held_out_outputs=fit.test_outputs,
         explained=part.explained,
         noisy=noisy,
-        truth=None if data.truth is None else part.narrowed(data.truth(data.X[part.positions])),
+        truth=None if data.truth is None else part.kept_first(data.truth(data.X[part.positions])),
         metrics=settings.metrics,
         options=settings.metric_options,
         seed=settings.seed,
@@ -174,7 +176,7 @@ def _results(
         job: partial(_started, how.progress, job.step, explain_chunk, *given)
         for job, given in arguments.items()
     }
-    yield from in_threads(viewing | calls, how.n_jobs)
+    yield from in_threads(calls | viewing, how.n_jobs)
 
 
 def _interleaved(jobs: list[_Job]) -> list[_Job]:
@@ -190,7 +192,10 @@ def _interleaved(jobs: list[_Job]) -> list[_Job]:
         for offset, own in enumerate(by_cell.values())
         for at, job in enumerate(own)
     }
-    return sorted(jobs, key=turn.__getitem__)
+    # Searches take longest, so they go first, and the quick jobs fill the end when one worker would be idle.
+    return sorted(
+        jobs, key=lambda job: (not getattr(job.cell.entrant.given, "explains_prediction", False), turn[job])
+    )
 
 
 def _started(progress: Progress, step: str, function: Any, *arguments: Any) -> Any:

@@ -19,7 +19,7 @@ from tabxai.scoring.status import Problem
 from tabxai.study.archive import as_tuples
 from tabxai.study.parts import Part
 from tabxai.study.progress import Progress
-from tabxai.study.settings import Settings
+from tabxai.study.settings import OWN_MODEL, Settings
 from tabxai.study.work import Piece, Work
 from tabxai.study.workers import in_threads
 
@@ -141,11 +141,8 @@ class Workshop:
             report(1.0)
 
     def _model(self, part: Part, name: str, report: "_Share") -> Model:
-        settings, data = self._settings, part.dataset
-        if settings.own_model is not None:
-            return adapt(
-                settings.own_model, part.schema, part.X_train, name=name, task=data.task, pooled=data.pooled
-            )
+        if self._settings.own_model is not None:
+            return adapted(self._settings.own_model, part)
         learner(name).require()
         return self._train(part, name, np.arange(len(part.X_train)), lambda share: report(0.95 * share))
 
@@ -166,7 +163,7 @@ class Workshop:
         )
 
     def _with_threshold(self, model: Model, part: Part, train_outputs: Array) -> Model:
-        rule, task = self._settings.threshold, model.task
+        rule, task = part.threshold, model.task
         if task.kind != "binary":
             return model
         if model.has_own_threshold and not rule.is_explicit:
@@ -178,7 +175,7 @@ class Workshop:
             is_positive,
             lambda: train_outputs[:, task.positive] if is_own else self._out_of_fold(part, model.name),
         )
-        note = rule.why(task.threshold)
+        note = rule.why
         if rule.kind == "sensitivity":
             note += (
                 " Your model is not refitted, so if it has seen those rows, it will find fewer of the test rows."
@@ -202,6 +199,13 @@ class Workshop:
                 :, data.task.positive
             ]
         return risks
+
+
+def adapted(own_model: Any, part: Part) -> Model:
+    data, y = part.dataset, part.dataset.y[part.split.train]
+    return adapt(
+        own_model, part.schema, part.X_train, name=OWN_MODEL, task=data.task, pooled=data.pooled, y=y
+    )
 
 
 class _Share:

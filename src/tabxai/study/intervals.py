@@ -10,6 +10,7 @@ from tabxai.core.streams import generator
 
 _Z = float(special.ndtri(0.975))
 _RESAMPLES = 2000
+_FEWEST_BOOTSTRAPPED = 20  # groups; with fewer, the resamples are too much alike
 _MOST_BOOTSTRAPPED = 4000  # groups; with more, the t interval is as good and far cheaper
 _SMALLEST_ERROR = 1 / 3  # of the sample's: a resample that misses the few nonzero rows has no spread at all
 _FEWEST_FOR_PERCENTILES = 1000
@@ -58,6 +59,9 @@ def _bootstrap_t(values: Array, groups: Array) -> tuple[float, float]:
     if len(sums) < 2:
         return _NO_INTERVAL
     error = np.sqrt((sums**2).sum()) / len(values)
+    if len(sums) < _FEWEST_BOOTSTRAPPED:
+        margin = special.stdtrit(len(sums) - 1, 0.975) * standard_error(values, groups)
+        return (float(mean - margin), float(mean + margin)) if np.ptp(values) > 0 else _NO_INTERVAL
     if error == 0:
         return float(mean), float(mean)
     if len(sums) > _MOST_BOOTSTRAPPED:
@@ -98,7 +102,10 @@ def paired_p_value(differences: Array, groups: Array) -> float:
     """Two-sided, by the normal form of the sign-flip test; for 0/1 values it is McNemar's."""
     sums, _ = _by_group(differences, groups)
     spread = np.sqrt((sums**2).sum())
-    return float(2 * special.ndtr(-abs(sums.sum()) / spread)) if spread > 0 else 1.0
+    if spread == 0:
+        return 1.0
+    # No pattern of signs is rarer than all of them alike, which the normal form overlooks in a few rows.
+    return float(max(2 * special.ndtr(-abs(sums.sum()) / spread), 2.0 ** (1 - int(np.count_nonzero(sums)))))
 
 
 def holm(p_values: Array) -> Array:

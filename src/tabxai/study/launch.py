@@ -15,9 +15,10 @@ from tabxai.study import store
 from tabxai.study.cells import check_plan
 from tabxai.study.conduct import conduct
 from tabxai.study.explaining import Execution
+from tabxai.study.fingerprint import fingerprint
 from tabxai.study.parts import Cohort, load_cohorts
 from tabxai.study.progress import Progress, showing_progress
-from tabxai.study.provenance import fingerprint, settings_record, versions
+from tabxai.study.provenance import settings_record, versions
 from tabxai.study.run import KIND, Run, read_run, write_run
 from tabxai.study.settings import Settings, resolve
 from tabxai.study.study_file import gather

@@ -14,6 +14,7 @@ from tabxai.data.load import load_dataset
 from tabxai.data.perturbations import SWEEP, Noise, perturb
 from tabxai.data.splits import make_splits, sample_rows
 from tabxai.study.settings import Settings
+from tabxai.study.thresholds import ThresholdRule
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,7 @@ class Part:
     dataset: Dataset
     split: Split
     explained: Array  # positions in `split.test`
+    threshold: ThresholdRule
     kept: Array | None = None  # after feature selection, the positions of the chosen features
 
     @property
@@ -49,6 +51,11 @@ class Part:
 
     def narrowed(self, rows: Rows) -> Rows:
         return rows if self.kept is None else np.ascontiguousarray(rows[:, self.kept])
+
+    def kept_first(self, rows: Rows) -> Rows:
+        return (
+            rows if self.kept is None else np.hstack([rows[:, self.kept], np.delete(rows, self.kept, axis=1)])
+        )
 
     def noisy(self, noise: Noise, seed: int) -> Rows:
         """The explained rows under noise. A feature gets the same noise with and without selection."""
@@ -114,8 +121,10 @@ def _cohort(dataset: Dataset, settings: Settings) -> Cohort:
         folds=settings.folds,
         repeats=settings.repeats,
     )
+    threshold = settings.threshold.settled(dataset.y[splits[0].train])
     parts = tuple(
-        Part(dataset.name, dataset, split, _explained(dataset, split, settings)) for split in splits
+        Part(dataset.name, dataset, split, _explained(dataset, split, settings), threshold)
+        for split in splits
     )
     return Cohort(
         dataset.name, dataset, parts, (*dataset.notes, *notes, *_warnings(dataset, parts, settings))
@@ -123,13 +132,11 @@ def _cohort(dataset: Dataset, settings: Settings) -> Cohort:
 
 
 def _explained(dataset: Dataset, split: Split, settings: Settings) -> Array:
-    def sample(y: Array) -> Array:
-        return sample_rows(y, settings.rows or len(y), settings.seed, bool(dataset.task.classes))
-
-    if settings.folds is None:
-        return sample(dataset.y[split.test])
-    # One sample of the whole table: each of its rows is explained in the fold that tests it.
-    return np.flatnonzero(np.isin(split.test, sample(dataset.y)))
+    """The folds of one repeat share the rows to explain evenly."""
+    count, folds = len(split.test), settings.folds or 1
+    if settings.rows is not None and settings.rows < len(dataset.y):
+        count = (settings.rows + folds - 1 - split.fold) // folds
+    return sample_rows(dataset.y[split.test], count, settings.seed, bool(dataset.task.classes))
 
 
 def _warnings(dataset: Dataset, parts: tuple[Part, ...], settings: Settings) -> Iterator[str]:

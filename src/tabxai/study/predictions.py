@@ -25,6 +25,7 @@ class Predictions:
     outputs: Array
     predicted: Array  # each by its own split's threshold
     clusters: Array
+    n_rows: int  # each counted once, however many repeats test it
 
     @classmethod
     def of(
@@ -45,6 +46,7 @@ class Predictions:
             np.concatenate([fit.test_outputs for fit in fits]),
             np.concatenate([fit.task.decide(fit.test_outputs) for fit in fits]),
             np.concatenate([cohort.clusters[part.split.test] for part in parts]),
+            len(np.unique(np.concatenate([part.split.test for part in parts]))),
         )
 
     @cached_property

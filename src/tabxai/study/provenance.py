@@ -1,7 +1,6 @@
-"""What a run was made from: its settings, versions and data, and the fingerprint of them all."""
+"""What a run was made from: its settings, versions and data."""
 
 import hashlib
-import inspect
 import json
 import platform
 from dataclasses import asdict, fields
@@ -10,14 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tabxai.core.schema import plain
 from tabxai.core.version import __version__
 from tabxai.data.builtin import is_built_in
 from tabxai.data.dataset import Dataset
 from tabxai.explainers.base import Explainer
-from tabxai.explainers.registry import EXPLAINERS
 from tabxai.study.lineup import Entrant
 from tabxai.study.parts import Cohort
 from tabxai.study.settings import Settings, Source
@@ -26,7 +23,7 @@ _PACKAGES = (
     *("numpy", "scipy", "pandas", "scikit-learn", "numba", "xgboost", "interpret-core", "torch"),
     *("pytorch-tabnet", "lightgbm", "catboost", "shap", "lime", "anchor-exp", "dice-ml"),
 )
-_LOOKED_AT_ROWS = 64
+_PLUG_INS = ("explainers", "metrics", "models", "filters")
 
 
 def versions() -> dict[str, str]:
@@ -36,6 +33,12 @@ def versions() -> dict[str, str]:
             found[package] = metadata.version(package)
         except metadata.PackageNotFoundError:
             continue
+    for kind in _PLUG_INS:
+        found |= {
+            entry.dist.name: entry.dist.version
+            for entry in metadata.entry_points(group=f"tabxai.{kind}")
+            if entry.dist
+        }
     return found
 
 
@@ -106,26 +109,10 @@ def data_hash(data: Dataset) -> str:
         list(data.task.classes),
         {key: list(rows) for key, rows in data.subgroups.items()},
     ]
-    return _hash(words, *(array for array in arrays if array is not None))
+    return hash_of(words, *(array for array in arrays if array is not None))
 
 
-def fingerprint(settings: Settings, cohorts: list[Cohort]) -> dict[str, str]:
-    """Work is reused only under the same one. Where a file lies and how many rows are shown do not count."""
-    record = settings_record(settings) | {
-        "datasets": [source.name for source in settings.sources],
-        "show_rows": None,
-    }
-    code = [_code_of(entrant, cohorts[0]) for entrant in settings.entrants]
-    code += [_source_of(metric.compute) for metric in settings.metrics if not _is_ours(metric.compute)]
-    return {
-        "data": _hash([data_hash(cohort.dataset) for cohort in cohorts]),
-        "settings": _hash([record, settings.threshold.is_explicit, code]),
-        "model": _model_hash(settings, cohorts),
-        "versions": _hash(versions()),
-    }
-
-
-def _hash(words: Any, *arrays: Any) -> str:
+def hash_of(words: Any, *arrays: Any) -> str:
     digest = hashlib.sha256(json.dumps(words, sort_keys=True, default=plain).encode())
     for array in arrays:
         digest.update(np.ascontiguousarray(array, dtype=np.float64).tobytes())
@@ -145,61 +132,6 @@ def _source_record(source: Source) -> dict[str, Any]:
 
 def _options(entrant: Entrant) -> Any:
     return entrant.given._options() if isinstance(entrant.given, Explainer) else entrant.given
-
-
-def _is_ours(thing: Any) -> bool:
-    return str(getattr(thing, "__module__", "")).startswith("tabxai.")
-
-
-def _source_of(thing: Any) -> str:
-    try:
-        return inspect.getsource(thing)
-    except (OSError, TypeError):
-        code = getattr(thing, "__code__", None)
-        return code.co_code.hex() if code else getattr(thing, "__qualname__", type(thing).__qualname__)
-
-
-def _code_of(entrant: Entrant, cohort: Cohort) -> str:
-    """What tells a user's explainer from another of its name: its code, and what it says of a few rows."""
-    given = entrant.given
-    if isinstance(given, Explainer):
-        is_built_in_one = EXPLAINERS.is_built_in(given.name) and _is_ours(type(given))
-        return given.name if is_built_in_one else _source_of(type(given))
-    if entrant.is_stored:
-        return _answer_hash(given)
-    part = cohort.parts[0]
-    try:
-        return _source_of(given) + _answer_hash(given(part.schema.decode(part.X_test[:2])))
-    except Exception:  # the run itself reports it, as that cell's failure
-        return _source_of(given)
-
-
-def _answer_hash(attributions: Any) -> str:
-    names = list(attributions.columns) if isinstance(attributions, pd.DataFrame) else []
-    sides = [getattr(attributions, "values", attributions), getattr(attributions, "base_values", None)]
-    try:
-        return _hash(names, *(side for side in sides if side is not None))
-    except (TypeError, ValueError):  # not numbers: refused with a clear message when it is used
-        return ""
-
-
-def _model_hash(settings: Settings, cohorts: list[Cohort]) -> str:
-    """A user's model is known by what it predicts, rounded since threads may change its last bits."""
-    if settings.own_model is None:
-        return ""
-    from tabxai.models.adapt import adapt
-
-    facts, outputs = [], []
-    for part in (cohort.parts[0] for cohort in cohorts):
-        model = adapt(
-            settings.own_model, part.schema, part.X_train, task=part.dataset.task, pooled=part.dataset.pooled
-        )
-        facts.append(asdict(model.task))
-        outputs += [
-            model.predict_own(rows).astype(np.float32)
-            for rows in (part.X_test, part.X_train[:_LOOKED_AT_ROWS])
-        ]
-    return _hash(facts, *outputs)
 
 
 def _split_in_words(data: Dataset, source: Source, settings: Settings) -> str:

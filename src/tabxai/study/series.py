@@ -9,6 +9,7 @@ import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.metrics.base import Metric
+from tabxai.metrics.inputs import ratio
 from tabxai.scoring.applicability import Traits, applicable
 from tabxai.scoring.chunks import Chunk, metrics_for, score_alone, score_pair, score_under
 from tabxai.scoring.scene import Scene
@@ -43,6 +44,14 @@ class Sample:
     def clusters(self) -> Array:
         return self.cohort.clusters[self.positions]
 
+    @cached_property
+    def n_rows(self) -> int:
+        return len(np.unique(self.positions))
+
+    def count(self, values: Array, among: Array | slice = slice(None)) -> int:
+        """How many rows have a value. A row counts once, in however many repeats it stands."""
+        return len(np.unique(self.positions[among][np.isfinite(values[among])]))
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -71,13 +80,25 @@ class Series:
 
 
 def row_values(score: Score) -> Array:
-    return score.values if score.values.ndim == 1 else score.values.mean(axis=1)
+    if score.values.ndim == 1:
+        return score.values
+    return ratio(np.nansum(score.values, axis=1), np.isfinite(score.values).sum(axis=1))
 
 
 def collect_series(settings: Settings, cohort: Cohort, cells: list[Cell], outcome: Outcome) -> list[Series]:
     collector = _Collector(settings, cohort, outcome)
     found = [series for cell in cells for series in collector.alone(cell)]
     found += [series for pair in plan_pairs(cells) for series in collector.paired(*pair)]
+    paired = {(series.cell, series.key.metric) for series in found}
+    paired |= {
+        (cell, series.key.metric) for series in found if series.other for cell in (series.cell, series.other)
+    }
+    found += [
+        series
+        for cell in cells
+        for series in collector.unpaired(cell)
+        if (cell, series.key.metric) not in paired
+    ]
     # A metric that applies to no explainer of the run is noise in the table, unless it was asked for.
     applied = {series.key.metric for series in found if not _is_inapplicable(series.result)}
     is_wanted = {
@@ -139,6 +160,13 @@ class _Collector:
                 yield from self._by_setting(
                     cell, other, metric, join([part[name] for part in scored]), ours[0], {}
                 )
+
+    def unpaired(self, cell: Cell) -> Iterator[Series]:
+        """The rows that a cell gets for metrics of pairs if it has no partner."""
+        problem = Problem(
+            NOT_APPLICABLE, "It needs a second explainer that gives the same, and the run has none."
+        )
+        return (self._series(cell, None, metric, problem) for metric in self._expected(cell, paired=True))
 
     def _by_setting(
         self,

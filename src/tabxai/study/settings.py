@@ -71,14 +71,14 @@ def resolve(given: Mapping[str, Any], datasets: list[dict[str, Any]]) -> Setting
     check_choice("profile", profile_name, PROFILES)
     profile = PROFILES[profile_name]
     own_model = given.get("model")
+    if own_model is not None:
+        _refuse_training(given)
     models = _models(given, profile)
     sources = _sources(datasets, profile, own_model)
     if "focal" in given:
         check_choice("focal model", given["focal"], (*models, "all"))
     if "select" in given:
         check_choice("feature selector", given["select"], ("ofee",))
-    if own_model is not None:
-        _refuse_training(given)
     metrics = as_list("metrics", given.get("metrics", profile.metrics or all_metrics()))
     settings = Settings(
         sources=sources,

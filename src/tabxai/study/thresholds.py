@@ -20,6 +20,13 @@ class ThresholdRule:
     value: float
     is_explicit: bool
 
+    def settled(self, y_train: Array) -> "ThresholdRule":
+        """`auto` as one of the other rules. It is settled once for a data set, so that its folds do not differ."""
+        if self.kind != "auto":
+            return self
+        is_rare = np.unique(y_train, return_counts=True)[1].min() < _RARE * len(y_train)
+        return replace(self, kind="prevalence") if is_rare else replace(self, kind="number", value=0.5)
+
     @classmethod
     def of(cls, given: Any, default: Any) -> "ThresholdRule":
         asked = default if given is None else given
@@ -51,20 +58,21 @@ class ThresholdRule:
             ordered = np.sort(risks()[is_positive])[::-1]
             needed = math.ceil(round(self.value * len(ordered), 9))
             return replace(task, threshold=float(ordered[needed - 1]), ties_positive=True)
-        if self.kind == "prevalence" or (self.kind == "auto" and min(prevalence, 1 - prevalence) < _RARE):
+        if self.kind == "prevalence":
             return replace(task, threshold=prevalence, ties_positive=False)
-        threshold = self.value if self.kind == "number" else 0.5
+        threshold = self.value
         # At one half a tie goes the way that the model's own `predict` sends it.
         return (
             task if threshold == task.threshold else replace(task, threshold=threshold, ties_positive=False)
         )
 
-    def why(self, threshold: float) -> str:
+    @property
+    def why(self) -> str:
         """What the user should know of a threshold that they did not give as a number."""
         if self.kind == "sensitivity":
             share = f"{100 * self.value:g}%"
             return f"The decision threshold is the highest that finds {share} of the positive training rows."
-        if self.kind == "auto" and threshold != 0.5:
+        if self.kind == "prevalence" and not self.is_explicit:
             return (
                 "The decision threshold is the training prevalence, since the rarer class is under 25%. "
                 "Set another with --decision-threshold."

@@ -47,7 +47,7 @@ def case(kind: str) -> Case:
     size = _N_TRAINING + _N_TEST
     X = np.column_stack([random.normal(size=(size, 3)).round(2), random.integers(3, size=size)])
     signal = 2 * X[:, 0] + 0.7 * X[:, 1] + (X[:, 3] == 1) + 0.2 * random.normal(size=size)
-    X[::9, 2] = np.nan
+    X[::8, 2] = np.nan
     schema = Schema(
         (Column("a"), Column("b"), Column("c"), Column("d", "category", ("low", "middle", "high")))
     )

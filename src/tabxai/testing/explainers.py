@@ -2,6 +2,8 @@
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -55,11 +57,12 @@ def _check_on(given: Explainer[Any], kind: str, model: Model) -> None:
         return by.explain_batch(Batch(rows[at], classes[at], stream))
 
     whole = explain(explainer)
-    _check_form(explainer, whole, model, where)
     require(
         same(rows, data.X_test[:N_EXPLAINED]) and same(background, data.X_train),
         f"{where} changed its input rows.",
     )
+
+    _check_form(explainer, whole, model, where)
 
     fresh = given._bound(Context(model, background, 0))
     with ThreadPoolExecutor(2) as pool:
@@ -78,8 +81,8 @@ def _check_on(given: Explainer[Any], kind: str, model: Model) -> None:
         _equal(whole, restore_passes(facts, arrays, whole.schema)["original"]),
         f"{where} is changed by storing it.",
     )
-    if "<locals>" not in type(given).__qualname__:
-        sent = pickle.loads(pickle.dumps(given))._bound(Context(model, background, 0))
+    if find_spec("cloudpickle"):  # what sends it to a Dask worker
+        sent = pickle.loads(import_module("cloudpickle").dumps(given))._bound(Context(model, background, 0))
         require(_equal(whole, explain(sent)), f"{where} gives another explanation on a worker.")
 
 

@@ -54,7 +54,7 @@ def leaking_column(subject: Subject) -> Iterator[Flag]:
         yield Flag(
             "",
             "leaking_column",
-            f"{names[0]!r} alone nearly matches the best model: "
+            f"{names[0]!r} alone does about as well as the best model, or better: "
             f"{measure} {alone[suspects[0]]:.3f} against {best:.3f}.{others}",
             "If it is known only after the outcome, leave it out with --drop. "
             "If not, one column may be all that you need.",

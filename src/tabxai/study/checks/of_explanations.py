@@ -27,16 +27,14 @@ def no_better_than_control(subject: Subject) -> Iterator[Flag]:
     for (model, explainer), against in rows.groupby(["model", "explainer"], sort=False):
         unbeaten = [found for _, found in against.groupby("versus", sort=False) if not found["wins"].any()]
         if unbeaten:
-            found = unbeaten[0]
-            gaps = ", ".join(
-                f"{row.metric} {row.difference:+.3f} ({row.ci_low:.3f} to {row.ci_high:.3f})"
-                for row in found.itertuples()
-            )
+            row = next(unbeaten[0].itertuples())
+            whose = f"{explainer}'s own explanation" if explainer == model else f"{explainer} on {model}"
+            gap = f"{row.metric} differs by {row.difference:+.3f}, {row.ci_low:.3f} to {row.ci_high:.3f}"
             yield Flag(
                 str(model),
                 "no_better_than_control",
-                f"{explainer} on {model} does not clearly beat the control {found['versus'].iloc[0]}. Differences: {gaps}.",
-                "Do not read its ranking as one made for the row. If the intervals are wide, explain more rows.",
+                f"The ranking of {whose} does not clearly beat the control {row.versus!r} ({gap}).",
+                "Do not read such a ranking as made for the row. If the interval is wide, explain more rows.",
             )
 
 

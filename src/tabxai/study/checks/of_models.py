@@ -55,7 +55,7 @@ def class_rarely_predicted(subject: Subject) -> Iterator[Flag]:
             yield Flag(
                 model,
                 "class_rarely_predicted",
-                f"{model} predicts {str(found.task.classes[at])!r} for {said[at]:,} of {len(found.y):,} test rows; "
-                f"{true[at]:,} have it.{more}",
+                f"{model} predicts {str(found.task.classes[at])!r} for {said[at] / len(found.y):.1%} of the test rows; "
+                f"{true[at] / len(found.y):.1%} have it.{more}",
                 f"Rules and decision fidelity then say little about that class. {remedy}.",
             )

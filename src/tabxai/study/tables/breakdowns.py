@@ -1,5 +1,6 @@
 """Each metric by predicted class, subgroup, split and level of noise."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -33,28 +34,24 @@ def subgroup_tables(findings: Findings) -> dict[str, pd.DataFrame]:
         for column, labels in series.sample.cohort.dataset.subgroups.items():
             found = dict(_by_group(series, labels))
             groups += [(*series.key, column, label, *figures) for label, figures in found.items()]
-            # A group of one has no interval, and would otherwise often be the extreme.
-            ordered = sorted(
-                (label for label in found if np.isfinite(found[label][2])), key=lambda label: found[label][1]
-            )
-            if len(ordered) > 1:
-                top, bottom = found[ordered[-1]], found[ordered[0]]
-                interval = gap_interval(top[1:4], bottom[1:4], len(ordered) * (len(ordered) - 1) // 2)
-                gaps.append(
-                    (
-                        *series.key,
-                        column,
-                        ordered[-1],
-                        ordered[0],
-                        top[1] - bottom[1],
-                        *interval,
-                        top[4] or bottom[4],
-                    )
-                )
+            gaps += [(*series.key, column, *gap) for gap in _gap(found)]
     return {
         "subgroups": table(groups, (*KEY, "column", "group", *_ESTIMATE, "small")),
         "gaps": table(gaps, (*KEY, "column", "highest", "lowest", "gap", "ci_low", "ci_high", "small")),
     }
+
+
+def _gap(found: dict[str, tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
+    """Between the groups that are not small. Small ones are often extreme by chance, so their gap gets no interval."""
+    large = [label for label, figures in found.items() if not figures[4]]
+    labels = large if len(large) > 1 else [label for label, figures in found.items() if figures[0]]
+    if len(labels) > 1:
+        lowest, *_, highest = sorted(labels, key=lambda label: found[label][1])
+        top, bottom = found[highest][1:4], found[lowest][1:4]
+        interval = (
+            gap_interval(top, bottom, math.comb(len(labels), 2)) if labels is large else (np.nan, np.nan)
+        )
+        yield highest, lowest, top[0] - bottom[0], *interval, labels is not large
 
 
 def _by_group(series: Series, labels: Any) -> Iterator[tuple[str, tuple[Any, ...]]]:

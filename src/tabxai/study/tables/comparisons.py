@@ -45,8 +45,15 @@ def _difference(first: Series, second: Series) -> Iterator[tuple[Any, ...]]:
     gaps[np.abs(gaps) <= _ROUNDING * np.abs(first.values[both]).max()] = 0
     ahead = first if (gaps.mean() > 0) == (first.metric.better == "high") else second
     key = first.key._replace(versus=second.key.explainer)
-    figures = (len(gaps), gaps.mean(), *mean_interval(gaps, clusters), paired_p_value(gaps, clusters), np.nan)
-    yield *key, first.unit, *figures, ahead.key.explainer
+    figures = (
+        first.sample.count(first.values - second.values),
+        gaps.mean(),
+        *mean_interval(gaps, clusters),
+        paired_p_value(gaps, clusters),
+        np.nan,
+    )
+    can_win = not ahead.by_construction and not ahead.cell.entrant.is_control
+    yield *key, first.unit, *figures, ahead.key.explainer if can_win else ""
 
 
 def selection_tables(findings: Findings) -> dict[str, pd.DataFrame]:
@@ -83,7 +90,7 @@ def _on_performance(before: Predictions, after: Predictions) -> Iterator[tuple[A
     for name, value in before.values.items():
         gain = after.values[name] - value
         interval = bootstrap_interval(gain, after.resampled[name] - before.resampled[name])
-        yield name, "", len(before.y), value, after.values[name], gain, *interval
+        yield name, "", before.n_rows, value, after.values[name], gain, *interval
 
 
 def _on_metric(before: Series, after: Series) -> Iterator[tuple[Any, ...]]:
@@ -91,4 +98,4 @@ def _on_metric(before: Series, after: Series) -> Iterator[tuple[Any, ...]]:
     both = np.isfinite(gains)
     if both.any():
         means = (before.values[both].mean(), after.values[both].mean(), gains[both].mean())
-        yield int(both.sum()), *means, *mean_interval(gains, before.sample.clusters)
+        yield before.sample.count(gains), *means, *mean_interval(gains, before.sample.clusters)

@@ -25,22 +25,14 @@ def importance_table(findings: Findings) -> pd.DataFrame:
             for model, frame in _of_split(findings, part):
                 for method, found in frame.groupby("method", sort=False):
                     by_method.setdefault((model, str(method)), []).append(found.set_index("feature"))
-        rows += [(cohort.name, *key, *row) for key, splits in by_method.items() for row in _pooled(splits)]
-    return table(
-        rows,
-        (
-            "dataset",
-            "model",
-            "method",
-            "feature",
-            "importance",
-            "sd",
-            "unit",
-            "rank",
-            "rank_low",
-            "rank_high",
-        ),
-    )
+        # A method that failed in one split is left out, as its cell is.
+        weights = [len(part.explained) for part in cohort.parts if len(part.explained)]
+        whole = {key: splits for key, splits in by_method.items() if len(splits) == len(weights)}
+        rows += [
+            (cohort.name, *key, *row) for key, splits in whole.items() for row in _pooled(splits, weights)
+        ]
+    figures = ("importance", "sd", "unit", "rank", "rank_low", "rank_high")
+    return table(rows, ("dataset", "model", "method", "feature", *figures))
 
 
 def _attributions(findings: Findings, part: Part) -> Iterator[tuple[Any, Chunk, Attributions]]:
@@ -65,11 +57,14 @@ def _of_split(findings: Findings, part: Part) -> Iterator[tuple[str, pd.DataFram
             yield model, pd.DataFrame(views.importance)
 
 
-def _pooled(splits: list[pd.DataFrame]) -> Iterator[tuple[Any, ...]]:
+def _pooled(splits: list[pd.DataFrame], weights: list[int]) -> Iterator[tuple[Any, ...]]:
     """Over several splits, the SD and the rank's interval are between splits. An absent feature counts 0."""
     values = pd.concat([split["importance"] for split in splits], axis=1, sort=False).fillna(0.0)
     pooled = pd.DataFrame(
-        {"importance": values.mean(axis=1), "sd": splits[0]["sd"] if len(splits) == 1 else values.std(axis=1)}
+        {
+            "importance": values @ (np.array(weights) / sum(weights)),
+            "sd": splits[0]["sd"] if len(splits) == 1 else values.std(axis=1),
+        }
     )
     pooled["unit"] = splits[0]["unit"].iloc[0]
     pooled["rank"] = pooled["importance"].rank(ascending=False, method="min")

@@ -48,7 +48,7 @@ def performance_table(findings: Findings) -> pd.DataFrame:
         rest = (
             (np.nan, 0, found.status, found.note)
             if isinstance(found, Problem)
-            else (_threshold(found), len(found.y), MEASURED, _note(found))
+            else (_threshold(found), found.n_rows, MEASURED, _note(found))
         )
         rows.append(
             (dataset, model, model in findings.choice.focal, *figures[:, 0], *figures[:, 1:].ravel(), *rest)

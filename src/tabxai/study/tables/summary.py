@@ -34,14 +34,16 @@ _COLUMNS = (
 def estimate(
     series: Series, values: Array, among: Array | slice = slice(None)
 ) -> tuple[int, float, float, float]:
-    """The count, mean and interval of the defined values among some rows."""
-    values, clusters = values[among], series.sample.clusters[among]
-    count = int(np.isfinite(values).sum())
-    is_share = series.metric.binary and not series.by_construction
+    """The count of the rows that have a value, and the mean with its interval, among some rows."""
+    count, values, metric = series.sample.count(values, among), values[among], series.metric
+    is_share = metric.binary and not series.by_construction
+    low, high = mean_interval(values, series.sample.clusters[among], binary=is_share)
+    mean = float(np.nanmean(values)) if count else np.nan
     return (
         count,
-        float(np.nanmean(values)) if count else np.nan,
-        *mean_interval(values, clusters, binary=is_share),
+        mean,
+        float(np.maximum(low, min(metric.low, mean))),
+        float(np.minimum(high, max(metric.high, mean))),
     )
 
 
@@ -49,7 +51,7 @@ def mean_and_sd(score: Score, metric: Metric, options: MetricOptions) -> tuple[f
     """Of the defined rows. The SD is over all elements, where a row has several."""
     values = row_values(score)
     elements, ddof = (
-        score.values[np.isfinite(values)],
+        score.values[np.isfinite(score.values)],
         0 if options.population_sd and metric.population_sd else 1,
     )
     return float(np.nanmean(values)), float(elements.std(ddof=ddof)) if elements.size > ddof else np.nan
@@ -124,7 +126,7 @@ def _figures(series: Series, by_key: dict[SeriesKey, Series], options: MetricOpt
     if not series.is_scored:
         return (
             0,
-            len(series.values),
+            series.sample.n_rows,
             *nothing,
             series.unit,
             series.method,
@@ -137,8 +139,20 @@ def _figures(series: Series, by_key: dict[SeriesKey, Series], options: MetricOpt
     chances = np.empty(0) if result.chance is None else result.chance[defined & np.isfinite(result.chance)]
     chance = float(chances.mean()) if len(chances) else np.nan
     status = BY_CONSTRUCTION if series.by_construction else MEASURED
-    note = " ".join(_notes(series, by_key, len(defined) - count))
-    return count, len(defined) - count, mean, sd, low, high, chance, series.unit, series.method, status, note
+    note = " ".join(_notes(series, by_key, series.sample.n_rows - count))
+    return (
+        count,
+        series.sample.n_rows - count,
+        mean,
+        sd,
+        low,
+        high,
+        chance,
+        series.unit,
+        series.method,
+        status,
+        note,
+    )
 
 
 def _notes(series: Series, by_key: dict[SeriesKey, Series], n_excluded: int) -> list[str]:
@@ -147,7 +161,7 @@ def _notes(series: Series, by_key: dict[SeriesKey, Series], n_excluded: int) -> 
         notes.append("The method cannot fail this metric, so the figure is no evidence for it.")
     if n_excluded:
         notes.append(
-            f"{n_excluded:,} of {len(series.values):,} rows have no value. {_why_excluded(series)}".strip()
+            f"{n_excluded:,} of {series.sample.n_rows:,} rows have no value. {_why_excluded(series)}".strip()
         )
     if series.other is not None and series.other.model != series.cell.model:
         notes.append(f"The two explain different models ({series.cell.model} and {series.other.model}).")
