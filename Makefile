@@ -1,0 +1,40 @@
+# `make demo` and `make test` do all set-up. The versions come from constraints.txt.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint test-slow bench
+
+demo: $(VENV)/.demo
+	$(BIN)/tabxai run breast-cancer
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	NUMBA_DISABLE_JIT=1 $(BIN)/pytest --quiet tests/kernels
+
+lint: $(VENV)/.all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check --quiet .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-slow: $(VENV)/.all
+	$(BIN)/pytest -m slow
+
+bench: $(VENV)/.all
+	$(BIN)/python -m benchmarks $(ONLY)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("tabxai needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.demo: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing tabxai into $(VENV); the first time takes a few minutes."
+	$(INSTALL) --editable '.[tabnet]'
+	touch $@
+
+$(VENV)/.all: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing tabxai with all extras into $(VENV); the first time takes a few minutes."
+	$(INSTALL) --editable '.[tabnet,dask,skops,reference,dev]'
+	touch $@ $(VENV)/.demo

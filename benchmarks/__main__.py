@@ -1,0 +1,24 @@
+"""`python -m benchmarks [NAME ...]` runs each benchmark in a process of its own. Keep the machine quiet."""
+
+import subprocess
+import sys
+
+NAMES = (
+    "prediction",
+    "tree_shap",
+    "lime",
+    "kernel_shap",
+    "anchors",
+    "counterfactual",
+    "ofee",
+    "whole_run",
+    "scaling",
+    "startup",
+)
+
+failed = []
+for name in sys.argv[1:] or NAMES:
+    print(f"\n== {name}", flush=True)
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=False).returncode:
+        failed.append(name)
+sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
