@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from tabxai import InputError
-from tabxai.data.load import DataOptions, load_dataset
+from tabxai.data.load import load_dataset
+from tabxai.data.options import DataOptions
 from tabxai.data.splits import make_splits
 from tests.data.tables import cells, patients, said
 

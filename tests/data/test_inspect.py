@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tabxai.data.load import DataOptions, load_dataset
+from tabxai.data.load import load_dataset
+from tabxai.data.options import DataOptions
 from tests.data.tables import patients
 
 

@@ -17,7 +17,8 @@ from sklearn.utils import Bunch
 
 import tabxai
 from tabxai import InputError
-from tabxai.data.load import DataOptions, load_dataset
+from tabxai.data.load import load_dataset
+from tabxai.data.options import DataOptions
 from tabxai.data.reading import table as limits
 from tests.data.handmade import write_ods, write_sas7bdat, write_xlsb
 from tests.data.tables import cells, patients, read, said

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tabxai.data.load import DataOptions, load_dataset
+from tabxai.data.load import load_dataset
+from tabxai.data.options import DataOptions
 from tabxai.data.screening import alone_scores
 from tabxai.data.splits import make_splits
 from tests.data.tables import read, said

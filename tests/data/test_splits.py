@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tabxai import InputError
-from tabxai.data.load import DataOptions, load_dataset
+from tabxai.data.load import load_dataset
+from tabxai.data.options import DataOptions
 from tabxai.data.splits import make_splits, sample_rows
 from tests.data.tables import patients
 

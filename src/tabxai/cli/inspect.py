@@ -54,7 +54,7 @@ def command(
 
     from tabxai.core.files import write_csv
     from tabxai.data.inspection import inspect_table
-    from tabxai.data.load import DataOptions
+    from tabxai.data.options import DataOptions
 
     inspection = inspect_table(data, DataOptions(**given), test=test)
     _show(data, inspection)

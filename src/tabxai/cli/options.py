@@ -4,21 +4,21 @@ Lists are repeated or comma-separated. They are passed on as typed, because only
 whether "weight, kg" is one name or two: `load_dataset` parts what is not a name as it stands.
 """
 
+import shlex
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 
-def _data(flag: str, metavar: str, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Data", show_default=False)
+def flag(panel: str, name: str, metavar: str | None, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
 
 
-def _reading(flag: str, metavar: str, text: str) -> Any:
-    panel = "Reading the file (found out, unless given)"
-    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
-
+_data = partial(flag, "Data")
+_reading = partial(flag, "Reading the file (found out, unless given)")
 
 Source = Annotated[
     str,
@@ -65,6 +65,15 @@ READING_FLAGS = ("sheet", "separator", "decimal", "encoding", "header", "missing
 def split_list(values: list[str] | None) -> list[str]:
     """A repeated or comma-separated flag whose items cannot hold a comma."""
     return [item.strip() for value in values or () for item in value.split(",") if item.strip()]
+
+
+def typed(command: str, flags: Mapping[str, Any], left_out: tuple[str, ...]) -> str:
+    """The command line that gives the same numbers."""
+    words = ["tabxai", command, flags["source"]]
+    for name in sorted(set(flags) - {"source", *left_out}):
+        for item in flags[name] if isinstance(flags[name], list | tuple) else [flags[name]]:
+            words += [f"--{name.replace('_', '-')}"] + [str(item)] * (item is not True)
+    return shlex.join(words)
 
 
 def data_options(flags: Mapping[str, Any]) -> dict[str, Any]:

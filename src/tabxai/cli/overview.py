@@ -33,7 +33,7 @@ def show_run(run: Run, folder: Path | None, *, details: bool, data_notes: bool) 
         say(f"* Explained: {run.manifest['focal_reason']}")
         metric_tables.show(run.manifest, dataset, tables, details=details)
         _show_notes(tables["notes"], data_notes=data_notes)
-        _show_checks(tables["checks"])
+        _show_checks(tables["checks"], run.manifest["focal"])
     succeeded = _show_losses(run)
     say()
     if folder is not None:
@@ -87,11 +87,18 @@ def _show_notes(notes: pd.DataFrame, *, data_notes: bool) -> None:
         say(f"Note ({', '.join(subjects)}): {note}" if any(subjects) else f"Note: {note}")
 
 
-def _show_checks(checks: pd.DataFrame) -> None:
+def _show_checks(checks: pd.DataFrame, focal: list[str]) -> None:
+    """Of a check that fired for several models, the evidence of the focal one stands for all."""
     say()
     say("Checks" if len(checks) else "Checks: none fired.", style="bold")
     for code, rows in checks.groupby("code", sort=False):
-        say(f"! {code}: {' '.join(rows['evidence'])}", style="yellow")
+        first = rows.iloc[rows["model"].isin(focal).argmax()]
+        others = [model for model in rows["model"].unique() if model != first["model"]]
+        also = f" Also for {', '.join(others)}." if others else ""
+        say(
+            f"! {code}: {' '.join(rows.loc[rows['model'] == first['model'], 'evidence'])}{also}",
+            style="yellow",
+        )
         say(f"  {' '.join(dict.fromkeys(rows['advice']))}")
 
 

@@ -1,10 +1,10 @@
 """`tabxai run`."""
 
 import os
-import shlex
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,23 +14,12 @@ from tabxai.cli import options
 from tabxai.cli.terminal import tell
 
 DEFAULT_PARENT = Path("tabxai-results")
-_NOT_REPEATED = ("source", "out", "overwrite", "jobs", "scheduler", "chunk_size", "details", "quiet")
+_NOT_REPEATED = ("out", "overwrite", "jobs", "scheduler", "chunk_size", "details", "quiet")
 
 
-def _flag(panel: str, flag: str, metavar: str | None, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
-
-
-def _models(flag: str, metavar: str | None, text: str) -> Any:
-    return _flag("Models", flag, metavar, text)
-
-
-def _explaining(flag: str, metavar: str | None, text: str) -> Any:
-    return _flag("Explanations", flag, metavar, text)
-
-
-def _running(flag: str, metavar: str | None, text: str) -> Any:
-    return _flag("Output and running", flag, metavar, text)
+_models = partial(options.flag, "Models")
+_explaining = partial(options.flag, "Explanations")
+_running = partial(options.flag, "Output and running")
 
 
 def command(
@@ -148,19 +137,9 @@ def _run(source: str, flags: Mapping[str, Any]) -> None:
     run, folder = launch(
         source,
         given,
-        command=_typed(source, flags),
+        command=options.typed("run", flags, _NOT_REPEATED),
         write_report=write_report,
         default_parent=DEFAULT_PARENT,
     )
     if not show_run(run, folder, details="details" in flags, data_notes="quiet" in flags):
         raise typer.Exit(1)
-
-
-def _typed(source: str, flags: Mapping[str, Any]) -> str:
-    """The command that gives the same numbers."""
-    words = ["tabxai", "run", source]
-    for name, value in flags.items():
-        for item in () if name in _NOT_REPEATED else value if isinstance(value, list | tuple) else [value]:
-            flag = f"--{name.replace('_', '-')}"
-            words += [flag] if item is True else [flag, str(item)]
-    return shlex.join(words)

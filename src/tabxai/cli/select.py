@@ -1,11 +1,9 @@
 """`tabxai select`."""
 
-import shlex
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
-
-import typer
 
 from tabxai.cli import options
 from tabxai.cli.terminal import say, show_table, tell
@@ -14,20 +12,12 @@ _SAME_NAME = (
     *("profile", "model", "performance", "explainability", "combiner", "weight", "optimizer"),
     *("max_loss", "keep_fraction", "drop_count", "min_votes"),
 )
-_NOT_REPEATED = ("source", "out", "overwrite", "quiet")
+_NOT_REPEATED = ("out", "overwrite", "quiet")
 _MOST_SHOWN = 25
 
 
-def _flag(panel: str, flag: str, metavar: str | None, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
-
-
-def _search(flag: str, metavar: str, text: str) -> Any:
-    return _flag("The search", flag, metavar, text)
-
-
-def _ensemble(flag: str, metavar: str, text: str) -> Any:
-    return _flag("The ensemble (searched, unless given)", flag, metavar, text)
+_search = partial(options.flag, "The search")
+_ensemble = partial(options.flag, "The ensemble (searched, unless given)")
 
 
 def command(
@@ -85,12 +75,12 @@ def command(
         int | None, _ensemble("--min-votes", "N", "Filters that must keep a feature.")
     ] = None,
     out: Annotated[
-        Path | None, _flag("Output", "--out", "DIR", "Write the tables and the report here.")
+        Path | None, options.flag("Output", "--out", "DIR", "Write the tables and the report here.")
     ] = None,
     overwrite: Annotated[
-        bool, _flag("Output", "--overwrite", None, "Replace another selection there.")
+        bool, options.flag("Output", "--overwrite", None, "Replace another selection there.")
     ] = False,
-    quiet: Annotated[bool, _flag("Output", "--quiet", None, "Show no progress.")] = False,
+    quiet: Annotated[bool, options.flag("Output", "--quiet", None, "Show no progress.")] = False,
     sheet: options.Sheet = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
@@ -107,7 +97,8 @@ def _select(flags: Mapping[str, Any]) -> None:
     from threadpoolctl import threadpool_limits
 
     from tabxai.core.errors import InputError
-    from tabxai.data.load import DataOptions, load_dataset
+    from tabxai.data.load import load_dataset
+    from tabxai.data.options import DataOptions
     from tabxai.report.selection import selection_document
     from tabxai.report.writing import write_document
     from tabxai.selection.account import KIND, account_of
@@ -119,7 +110,7 @@ def _select(flags: Mapping[str, Any]) -> None:
     dataset = load_dataset(
         flags["source"], DataOptions(**options.data_options(flags)), test=flags.get("test")
     )
-    origin = {"command": _typed(flags), "data_hash": data_hash(dataset)}
+    origin = {"command": options.typed("select", flags, _NOT_REPEATED), "data_hash": data_hash(dataset)}
     if earlier and "overwrite" not in flags and any(earlier[key] != value for key, value in origin.items()):
         raise InputError(f"{out} holds another selection. Give --out another folder, or add --overwrite.")
     for note in dataset.notes:
@@ -161,14 +152,6 @@ def _count_or_share(text: str) -> float | str:
         return int(text) if text.isdecimal() else float(text)
     except ValueError:
         return text  # the selector says what it expects
-
-
-def _typed(flags: Mapping[str, Any]) -> str:
-    words = ["tabxai", "select", flags["source"]]
-    for name in sorted(set(flags) - set(_NOT_REPEATED)):
-        for item in flags[name] if isinstance(flags[name], list | tuple) else [flags[name]]:
-            words += [f"--{name.replace('_', '-')}", str(item)]
-    return shlex.join(words)
 
 
 def _show(manifest: Mapping[str, Any], tables: Mapping[str, Any]) -> None:

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from tabxai.core.errors import printable
 
-_PIPED_WIDTH = 120
+_PIPED_WIDTH = 132
 
 
 def console(*, stderr: bool = False) -> Console:

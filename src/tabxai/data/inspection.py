@@ -14,8 +14,9 @@ from tabxai.data.codebook import codebook_of, read_codebook, type_of
 from tabxai.data.dataset import Dataset
 from tabxai.data.features import make_features
 from tabxai.data.kinds import doubt_about
-from tabxai.data.load import DataOptions, make_dataset, name_of, open_table, open_test
+from tabxai.data.load import make_dataset, name_of, open_table, open_test
 from tabxai.data.names import label_of
+from tabxai.data.options import DataOptions
 from tabxai.data.reading.table import Table, shortened
 from tabxai.data.roles import assign_roles, left_out_notes, likely_targets
 from tabxai.data.screening import alone_scores

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
-from tabxai.core.errors import InputError, check_choice, listed
+from tabxai.core.errors import InputError, listed
 from tabxai.core.schema import Schema
 from tabxai.data.builtin import is_built_in
 from tabxai.data.codebook import Entry, read_codebook
@@ -19,37 +19,12 @@ from tabxai.data.dataset import Dataset
 from tabxai.data.features import LARGEST, days_of, make_features, verbatim_features
 from tabxai.data.joining import joined, matched
 from tabxai.data.levels import subgroups_of
+from tabxai.data.options import DataOptions
 from tabxai.data.reading import read_source
-from tabxai.data.reading.table import ReadOptions, Table, Wanted, as_tuple, counted, fold
+from tabxai.data.reading.table import ReadOptions, Table, Wanted, counted, fold
 from tabxai.data.reading.words import DASHES
 from tabxai.data.roles import Roles, assign_roles, left_out_notes, likely_targets
 from tabxai.data.target import make_target
-
-
-@dataclass(frozen=True)
-class DataOptions:
-    """Which columns play which part. A list may be one string, and its items may be comma-separated."""
-
-    target: Any = None
-    positive: Any = ()
-    features: Any = ()
-    drop: Any = ()
-    group: Any = None
-    time: Any = None
-    subgroups: Any = ()
-    codebook: Any = None  # a path or a DataFrame
-    task: str | None = None  # "classification" or "regression", to overrule the guess
-    text_as: str = "category"  # or "number", as in the published experiments
-    verbatim: bool = False  # for a fitted model: the features exactly as they stand
-    categories: tuple[str, ...] = ()  # with `verbatim`: columns of numbers that the model takes as codes
-    reading: Mapping[str, Any] = field(default_factory=dict)  # the keywords of `read_table`
-
-    def __post_init__(self) -> None:
-        for name in ("positive", "features", "drop", "subgroups"):
-            object.__setattr__(self, name, as_tuple(getattr(self, name)))
-        if self.task is not None:
-            check_choice("task", self.task, ("classification", "regression"))
-        check_choice("text_as", self.text_as, ("category", "number"))
 
 
 def load_dataset(source: Any, options: DataOptions, *, test: Any = None, name: str | None = None) -> Dataset:

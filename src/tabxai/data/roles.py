@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -11,10 +11,8 @@ from tabxai.core.errors import InputError, listed
 from tabxai.data.codebook import UNUSED_TYPES, Entry
 from tabxai.data.kinds import names_a_person
 from tabxai.data.names import Finder
+from tabxai.data.options import DataOptions
 from tabxai.data.reading.table import Table, counted
-
-if TYPE_CHECKING:
-    from tabxai.data.load import DataOptions
 
 _TARGET_NAME = re.compile(
     r"target|outcome|class|label|diagnos|status|^result|event|death|died|^y$", re.IGNORECASE
@@ -44,7 +42,7 @@ class Roles:
 
 
 def assign_roles(
-    table: Table, options: "DataOptions", entries: Mapping[str, Entry], name: str, notes: list[str]
+    table: Table, options: DataOptions, entries: Mapping[str, Entry], name: str, notes: list[str]
 ) -> Roles:
     """The target is None if neither the user nor the source names one."""
     keys = list(table.frame.columns)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.design import Design
 from tabxai.core.errors import check_choice, import_extra
 from tabxai.core.schema import Schema
-from tabxai.models.model import Design
 
 
 @dataclass(frozen=True)

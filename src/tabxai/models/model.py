@@ -2,25 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.design import Design
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # it loads numba
     from tabxai.models.trees.path import TreePath
-
-
-class Design(Protocol):
-    """Column-wise preprocessing, from the user's columns to those that the final estimator sees."""
-
-    @property
-    def sources(self) -> Array:
-        """For each column that comes out, the position of the user's column that it is made from."""
-
-    def transform(self, rows: Rows) -> Array:
-        """A C-ordered float64 matrix."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

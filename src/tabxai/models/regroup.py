@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from tabxai.core.arrays import Rows
+from tabxai.core.design import Design
 from tabxai.core.forest import Forest
 from tabxai.models.classes import Groups
-from tabxai.models.model import Design
 from tabxai.models.predictor import Predictor
 from tabxai.models.trees.path import TreePath, tree_path
 

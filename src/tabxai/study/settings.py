@@ -7,7 +7,8 @@ from typing import Any
 
 from tabxai.core.errors import InputError, check_choice, check_number, check_whole, listed
 from tabxai.data.builtin import is_built_in
-from tabxai.data.load import DataOptions, name_of
+from tabxai.data.load import name_of
+from tabxai.data.options import DataOptions
 from tabxai.data.perturbations import DEFAULT_LEVELS, Noise
 from tabxai.metrics.base import Metric, MetricOptions
 from tabxai.metrics.registry import all_metrics, find_metrics

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.design import Design
 from tabxai.core.errors import InputError, NotApplicableError
 from tabxai.core.forest import Forest
 from tabxai.core.memo import Memo
-from tabxai.models.model import Design
 from tabxai.models.trees.layout import Layout
 from tabxai.models.trees.probes import probes
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.design import Design
 from tabxai.core.forest import Forest
 from tabxai.core.streams import generator
-from tabxai.models.model import Design
 
 _ROWS = 128
 _MISSING_SHARE = 0.25

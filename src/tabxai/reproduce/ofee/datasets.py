@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from tabxai.data.load import DataOptions, load_dataset
+from tabxai.data.load import load_dataset
+from tabxai.data.options import DataOptions
 from tabxai.data.reading import read_table
 from tabxai.selection.account import sample_from
 from tabxai.selection.sample import Sample

@@ -1,0 +1,16 @@
+"""The way from the user's columns to a model's own."""
+
+from typing import Protocol
+
+from tabxai.core.arrays import Array, Rows
+
+
+class Design(Protocol):
+    """Column-wise preprocessing, from the user's columns to those that the final estimator sees."""
+
+    @property
+    def sources(self) -> Array:
+        """For each column that comes out, the position of the user's column that it is made from."""
+
+    def transform(self, rows: Rows) -> Array:
+        """A C-ordered float64 matrix."""

@@ -1,0 +1,32 @@
+import os
+import subprocess
+import sys
+
+USE = """
+from tabxai.kernels.ranks import top_union_spearman as kernel
+from tabxai.metrics import consistency
+
+print(consistency([[3, 2, 1]], [[6, 4, 2]])[0], sum(kernel.stats.cache_hits.values()))
+"""
+NOWHERE_TO_WRITE = """
+import tempfile
+
+def refuse(*arguments, **options):
+    raise PermissionError
+
+tempfile.TemporaryFile = refuse  # how numba finds out whether it may write to a folder
+"""
+
+
+def run(script, cache):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache), "NUMBA_DISABLE_JIT": "0"}
+    return subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).split()
+
+
+def test_a_second_process_compiles_nothing(tmp_path):
+    assert [run(USE, tmp_path), run(USE, tmp_path)] == [["1.0", "0"], ["1.0", "1"]]
+
+
+def test_kernels_work_where_nothing_can_be_written(tmp_path):
+    assert run(NOWHERE_TO_WRITE + USE, tmp_path) == ["1.0", "0"]
+    assert not list(tmp_path.rglob("*.nbc"))
