@@ -9,7 +9,8 @@ import numpy as np
 
 from benchmarks.harness import DATA, Side, compare
 from tabxai.core.explanations.counterfactuals import Counterfactuals
-from tabxai.data.load import DataOptions, load_dataset
+from tabxai.data.load import load_dataset
+from tabxai.data.options import DataOptions
 from tabxai.explainers.base import Batch, Context
 from tabxai.explainers.counterfactual import Counterfactual
 from tabxai.explainers.reference.dice import DiceReference

@@ -7,8 +7,6 @@ import warnings
 from typing import Any
 from unittest import mock
 
-import numpy as np
-
 import tabxai
 from benchmarks.harness import DATA
 from tabxai.explainers import Anchors, Lime
@@ -16,16 +14,16 @@ from tabxai.study import conduct
 
 FILE = DATA / "clinical" / "retinopathy.csv"
 OURS = ["lime", "shap", "anchors"]
-SAMPLED_ROWS, SEEDS = 4, 12
+SAMPLED_ROWS, SEEDS = 4, 60
 COMPARED = (
-    ("shap", "simplicity"),
-    ("lime", "score_fidelity"),
-    ("anchors", "precision"),
-    ("anchors", "simplicity"),
+    ("shap", "simplicity", "tau=0.1"),
+    ("lime", "score_fidelity", ""),
+    ("anchors", "precision", "threshold=0.95"),
+    ("anchors", "simplicity", "threshold=0.95"),
 )
 
 
-def timed(explainers: list[Any], **options: Any) -> tuple[tabxai.Results, float]:
+def timed(explainers: Any, **options: Any) -> tuple[tabxai.Results, float]:
     """The results, and the seconds from the end of training to the finished tables."""
     began = []
 
@@ -42,25 +40,28 @@ def timed(explainers: list[Any], **options: Any) -> tuple[tabxai.Results, float]
 
 
 def agreement(theirs: tabxai.Results) -> str:
-    """On the sampled rows, the reference's means must look like those of one more of our seeds."""
+    """On the sampled rows, each of the reference's means must lie within those of our seeds.
 
-    def means(results: tabxai.Results) -> np.ndarray:
-        summary = results.summary.assign(
-            explainer=lambda rows: rows["explainer"].str.removesuffix("-reference")
+    No SD would do: a hard row's search succeeds for one seed in six, and then gives quite another rule.
+    """
+    explainers: dict[str, Any] = {"shap": "shap"}
+    for seed in range(SEEDS):
+        explainers[f"lime-{seed}"] = Lime(random_state=seed)
+        explainers[f"anchors-{seed}"] = Anchors(threshold=0.95, random_state=seed)
+    ours, said = timed(explainers, rows=SAMPLED_ROWS, metrics="fidelity,simplicity,precision")[0].summary, []
+    for method, metric, setting in COMPARED:
+        mine, peer = (
+            side.loc[
+                side["explainer"].str.startswith(method)
+                & (side["metric"] == metric)
+                & (side["setting"] == setting),
+                "mean",
+            ]
+            for side in (ours, theirs.summary)
         )
-        return summary.groupby(["explainer", "metric"])["mean"].mean()[list(COMPARED)].to_numpy()
-
-    def seeded(seed: int) -> list[Any]:
-        rules = [Anchors(threshold=threshold, random_state=seed) for threshold in (0.9, 0.95, 0.99)]
-        return [Lime(random_state=seed), "shap", *rules]
-
-    seeds = np.array([means(timed(seeded(seed), rows=SAMPLED_ROWS)[0]) for seed in range(SEEDS)])
-    figures = zip(COMPARED, seeds.mean(axis=0), seeds.std(axis=0, ddof=1), means(theirs), strict=True)
-    said = "; ".join(
-        f"{' '.join(what)} {mine:.3f} ± {sd:.3f} against {peer:.3f}" for what, mine, sd, peer in figures
-    )
-    assert (np.abs(seeds.mean(axis=0) - means(theirs)) <= 4 * seeds.std(axis=0, ddof=1) + 1e-9).all(), said
-    return said
+        said.append(f"{method} {metric} {mine.min():.3f} to {mine.max():.3f} against {peer.item():.3f}")
+        assert mine.min() - 1e-9 <= peer.item() <= mine.max() + 1e-9, said[-1]
+    return "; ".join(said)
 
 
 def main() -> None:
