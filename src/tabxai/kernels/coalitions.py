@@ -6,8 +6,7 @@ coalitions × players, and `worths` (coalitions × outputs) holds the model's ou
 
 import numpy as np
 
-from tabxai.core.arrays import Array
-from tabxai.kernels.jit import kernel
+from tabxai.kernels.jit import Array, kernel
 
 
 @kernel()

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numba.extending import intrinsic, overload
 
-from tabxai.core.arrays import Array
-from tabxai.kernels.jit import kernel
+from tabxai.kernels.jit import Array, kernel
 
 # Sums may be regrouped for vector instructions. The grouping depends on the length of the sum alone.
 _REGROUP = {"reassoc"}

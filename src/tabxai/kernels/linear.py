@@ -1,7 +1,6 @@
 """Small linear systems, solved in a fixed order: LAPACK's rounding can change with its thread count."""
 
-from tabxai.core.arrays import Array
-from tabxai.kernels.jit import kernel
+from tabxai.kernels.jit import Array, kernel
 
 
 @kernel()

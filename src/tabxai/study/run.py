@@ -67,6 +67,7 @@ def read_run(path: Path) -> Run:
     for entry in manifest["explanations"]:
         facts, arrays = unpack(store.read_file(path, manifest, entry["file"]))
         passes = restore_passes(facts["passes"], arrays, Schema.from_json(facts["schema"]))
-        fields = {name: entry[name] for name in _NAMES} | {name: arrays[name] for name in _ARRAYS}
+        fields: dict[str, Any] = {name: entry[name] for name in _NAMES}
+        fields |= {name: arrays[name] for name in _ARRAYS}
         explained.append(Explained(**fields, passes=passes))
     return Run(manifest, tables, tuple(explained))
