@@ -63,7 +63,6 @@ class Series:
     kind: str = ""  # of the explanation
     unit: str = ""
     method: str = ""
-    own_setting: str = ""  # the metric's part of the key's setting
     by_construction: bool = False
     other: Cell | None = None
     under_noise: dict[str, Score] = field(default_factory=dict)
@@ -219,7 +218,6 @@ class _Collector:
             kind=explanation.kind,
             unit="share of the range" if setting == "norm=range" else unit,
             method=explanation.method,
-            own_setting=setting,
             by_construction=whole.traits.cannot_fail(metric),
             other=other,
         )

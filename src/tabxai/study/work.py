@@ -30,7 +30,6 @@ class Work:
     def __init__(self, run_folder: Path | None, fingerprint: Mapping[str, str]) -> None:
         self._folder = None if run_folder is None else run_folder / _FOLDER
         self._fingerprint = dict(fingerprint)
-        self.n_reused = 0
 
     def get(self, key: Key) -> Piece | None:
         if self._folder is None:
@@ -41,7 +40,6 @@ class Work:
             return None
         if stored[:_SEAL_BYTES] != self._seal(key, stored[_SEAL_BYTES:]):
             return None
-        self.n_reused += 1
         return unpack(stored[_SEAL_BYTES:])
 
     def put(self, key: Key, piece: Piece) -> None:
