@@ -65,8 +65,23 @@ def verdict(view: View, lines: Sequence[Record]) -> str:
 
 def _capped(view: View, lines: Sequence[Record]) -> set[tuple[str, str, str]]:
     """The counts of features that would be higher without the explainer's cap."""
-    caps = (line for line in view.lines("summary") if line.metric == "at_cap" and line.mean > 0)
-    return {(cap.model, cap.explainer, cap.setting) for cap in caps if lines[0].metric == "simplicity"}
+    counts = [line for line in lines if line.metric == "simplicity"]
+    scored = (line for line in view.lines("summary") if counts and line.metric == "at_cap" and line.mean > 0)
+    # A run need not score at_cap, but its explanations state their cap.
+    stated = (
+        line
+        for line in counts
+        for entry in view.explained
+        if (entry.model, entry.explainer) == (line.model, line.explainer)
+        and (cap := getattr(entry.passes["original"], "cap", None))
+        and (view.values(line) >= cap).any()
+    )
+    return {(line.model, line.explainer, line.setting) for line in (*scored, *stated)}
+
+
+def cap_caution(view: View, lines: Sequence[Record]) -> str:
+    names = _titles(sorted({explainer for _, explainer, _ in _capped(view, lines)}))
+    return f"{names} reaches the most features that it may name, so a low count is no merit." * bool(names)
 
 
 def _titles(names: Sequence[str]) -> str:

@@ -1,7 +1,7 @@
 """One data set's part of a run, with the look-ups that every section needs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -190,6 +190,15 @@ class View:
         return Cell(
             title, detail, tone="muted" if self.is_control(names[-1]) else "", colour=colour_of(names[-1])
         )
+
+    @cached_property
+    def _units(self) -> dict[tuple[str, ...], str]:
+        return {tuple(getattr(line, key) for key in _KEY): line.unit for line in self.lines("summary")}
+
+    def who_and_unit(self, line: Record) -> Cell:
+        """For tables in which lines of several units share a column."""
+        who, unit = self.who(line), self._units.get(tuple(getattr(line, key) for key in _KEY))
+        return replace(who, detail=" · ".join(filter(None, (who.detail, unit and f"unit: {unit}"))))
 
     def other_models(self, explainers: Iterable[str]) -> str:
         """The caution for wherever a model's own explanation stands beside those of another model."""

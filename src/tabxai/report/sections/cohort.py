@@ -1,13 +1,15 @@
 """Who is in the data: rows in and out, and each column by outcome."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from tabxai.report.document import Block, Bullets, Cell, Paragraph, Section, Table, Tiles
-from tabxai.report.view import Record, View, distinct, grouped
+from tabxai.report.view import FEWEST_IN_A_BIN, Record, View, distinct, grouped
 from tabxai.report.words import NO_VALUE, counted, explainer_title, measurement, percent
 
 _MOST_FEATURES = 300
 _MOST_OUTCOMES = 10
+_WITHHELD = "withheld"
 
 
 def blocks(view: View) -> list[Block]:
@@ -33,9 +35,11 @@ def blocks(view: View) -> list[Block]:
     ]
 
 
-def _cell(line: Record | None) -> Cell:
+def _cell(line: Record | None, *, is_withheld: bool) -> Cell:
     if line is None:
         return Cell(NO_VALUE)
+    if is_withheld:
+        return Cell(_WITHHELD, tone="muted")
     if line.level:
         return Cell(percent(line.share))
     if line.median != line.median:
@@ -43,7 +47,10 @@ def _cell(line: Record | None) -> Cell:
     return Cell(f"{measurement(line.median)} ({measurement(line.q1)} to {measurement(line.q3)})")
 
 
-def _row(view: View, lines: Sequence[Record], outcomes: Sequence[str], is_first: bool) -> list[str | Cell]:
+def _row(
+    view: View, lines: Sequence[Record], outcomes: Sequence[str], known: Counter[str], is_first: bool
+) -> list[str | Cell]:
+    """`known` counts, by outcome, the rows in which the feature has a value."""
     of_outcome = {line.outcome: line for line in lines}
     line = lines[0]  # that of all rows
     unit = view.column(line.feature).unit
@@ -51,7 +58,15 @@ def _row(view: View, lines: Sequence[Record], outcomes: Sequence[str], is_first:
         f" = {line.level}" if line.level else f" ({unit})" * bool(unit)
     )
     missing = Cell(percent(line.missing) if is_first else "", tone="" if line.missing else "muted")
-    return [title, *(_cell(of_outcome.get(outcome)) for outcome in outcomes), missing]
+    fewest = 0 if view.show_rows else FEWEST_IN_A_BIN
+    cells = (_cell(of_outcome.get(outcome), is_withheld=0 < known[outcome] < fewest) for outcome in outcomes)
+    return [title, *cells, missing]
+
+
+def _known(lines: Sequence[Record]) -> Counter[str]:
+    return Counter(
+        {outcome: sum(line.n for line in same) for outcome, same in grouped(lines, "outcome").items()}
+    )
 
 
 def _size(lines: Sequence[Record]) -> int:
@@ -68,7 +83,7 @@ def _table(view: View) -> list[Block]:
     outcomes = distinct(["", *(line.outcome for line in lines)])[: 1 + _MOST_OUTCOMES]
     features = list(grouped(lines, "feature").values())
     rows = [
-        _row(view, same, outcomes, at == 0)
+        _row(view, same, outcomes, _known(feature), at == 0)
         for feature in features[:_MOST_FEATURES]
         for at, same in enumerate(grouped(feature, "level").values())
     ]
@@ -80,6 +95,8 @@ def _table(view: View) -> list[Block]:
     ]
     is_cut = len(features) > _MOST_FEATURES or len(sizes) > len(outcomes)
     note = "Numbers: median (quartiles). Categories: share of the rows that have a value."
+    if any(isinstance(cell, Cell) and cell.text == _WITHHELD for row in rows for cell in row):
+        note += f" Withheld: a summary of fewer than {FEWEST_IN_A_BIN} rows would show single patients."
     note += " The table is cut short here; cohort.csv has all of it." * is_cut
     caption = f"The features by “{view.facts['target']}”" if len(outcomes) > 1 else "The features"
     return [Table(caption, header, rows, note=note, first_rows=12)]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tabxai.report.document import Block, Cell, Table
 from tabxai.report.sections.metrics import by_metric
 from tabxai.report.sections.performance import MEASURES, bounds
+from tabxai.report.verdicts import cap_caution
 from tabxai.report.view import Record, View, distinct, estimate, has_value
 from tabxai.report.words import NO_VALUE, metric_title, number
 from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED
@@ -73,5 +74,10 @@ def _metric(views: Sequence[View], name: str, of_view: Sequence[Sequence[Record]
         [label, *(column.get(label, NO_VALUE) for column in columns)] for label in labels
     ]
     caution = views[0].other_models(line.explainer for lines in of_view for line in lines)
+    caps = distinct(cap_caution(view, lines) for view, lines in zip(views, of_view, strict=True))
+    caution = " ".join(filter(None, (*caps, caution)))
+    direction = next(
+        view.declared(lines[0]) for view, lines in zip(views, of_view, strict=True) if lines
+    ).direction
     header = ["Explainer", *(view.name for view in views)]
-    return Table(f"{metric_title(name)}: means with 95% intervals", header, rows, note=caution)
+    return Table(f"{metric_title(name)}: means with 95% intervals; {direction}", header, rows, note=caution)

@@ -121,7 +121,8 @@ def _evaluation(views: Sequence[View], cited: Bibliography) -> str:
         f"Building on a published protocol{cited.cite(BENCHMARK)}, we scored each explained row on "
         f"{joined(metrics) or 'no metric'}",
         f"Rows were perturbed by {noise}, and explained again with no refit" * was_perturbed,
-        f"Means have 95% intervals from a bootstrap-t over {unit}, or Wilson intervals for 0/1 metrics",
+        f"Means have 95% intervals from a bootstrap-t over {unit} (a t interval for fewer than 20 or more than 4,000), "
+        "or Wilson intervals for 0/1 metrics",
         "Explainers of one model were compared on the same rows by a paired sign-flip test in its normal form, with "
         "Holm's correction over all comparisons for that data set and model"
         * any(view.lines("differences") for view in views),

@@ -156,7 +156,7 @@ def _by_class(view: View, name: str, lines: Sequence[Record]) -> Table:
     rows: list[list[str | Cell]] = []
     for same in grouped(lines, "model", "explainer", "versus", "setting").values():
         cells = {line.predicted: estimate(line, with_rows=True) for line in same}
-        rows.append([view.who(same[0]), *(cells.get(label, "–") for label in classes)])
+        rows.append([view.who_and_unit(same[0]), *(cells.get(label, "–") for label in classes)])
     caption = f"{metric_title(name)} by predicted class: mean, 95% CI and rows"
     return Table(
         caption, ["Explainer", *classes], rows, note=view.other_models(line.explainer for line in lines)

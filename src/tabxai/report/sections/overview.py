@@ -68,8 +68,8 @@ def _model(view: View) -> list[Block]:
 
 def _in_words(view: View, line: Record) -> str:
     facts = view.facts
-    noun = "test row" if view.run.manifest["settings"]["repeats"] == 1 else "held-out prediction"
-    start = f"On {counted(line.n, noun)}, the model ({view.model_title(line.model)})"
+    splits = f" in {facts['n_splits']} splits" * (facts["n_splits"] > 1)
+    start = f"On {counted(line.n, 'test row')}{splits}, the model ({view.model_title(line.model)})"
     if facts["task"] == "regression":
         words, measure = f"{start} misses “{facts['target']}” by {number(line.mae)} on average.", "rmse"
     elif facts["task"] == "multiclass":

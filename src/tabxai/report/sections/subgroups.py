@@ -9,14 +9,15 @@ from tabxai.report.words import NO_VALUE, metric_title
 
 _KEY = ("metric", "model", "explainer", "versus", "setting")
 _NOTE = (
-    "Mean, 95% CI and rows. † A small group: read it with care. The gap is the highest group's mean less the "
-    "lowest's; it is bold where its interval leaves out 0. That is not corrected for the number of metrics."
+    "Mean, 95% CI and rows. The gap is the highest group's mean less the lowest's; it is bold where its interval "
+    "leaves out 0. That is not corrected for the number of metrics. † A small group: read it with care. Its gap "
+    "has no interval, and may be chance however large it is."
 )
 
 
 def labelled(view: View, line: Record) -> Cell:
     """For tables that hold several metrics."""
-    who = view.who(line)
+    who = view.who_and_unit(line)
     return Cell(f"{metric_title(line.metric)}: {who.text}", who.detail, colour=who.colour)
 
 
