@@ -26,6 +26,7 @@ def test_all_three_experiments_under_both_profiles(cli, folder):
     manifest, tables = read_folder(folder / "out")
     assert code == 0 and "Not found: arcene, arrhythmia" in printed and "0.890" in printed
     assert manifest["datasets"] == ["sonar"] and len(manifest["lacked"]) == 8
+    assert "what pruning gains" in (folder / "out" / "report.html").read_text(encoding="utf-8")
     assert tables["descriptors"].shape == (1, 21) and tables["descriptors"].notna().all(axis=None)
     assert len(tables["contests"]) == 6
     assert {"heat-map-size.png", "comparison-size.png", "report.html"} < {

@@ -5,6 +5,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.tree import DecisionTreeClassifier
 
 from tabxai import OFEE
+from tabxai.report.selection_words import cautions
 from tabxai.study.store import read_folder
 
 
@@ -54,6 +55,7 @@ def test_the_folder_and_the_report(select, cli, table, tmp_path):
     page, figure = (out / "report.html").read_text(), f"{held_out(out).loc['OFEE', 'balanced_accuracy']:.3f}"
     assert figure in page and figure in printed
     assert "&lt;script&gt;" in page
+    assert f"chose {held_out(out).loc['OFEE', 'n_features']:.1f} on average" in page
     (out / "report.html").unlink()
     assert cli("report", out)[0] == 0
     assert (out / "report.html").read_text() == page
@@ -143,3 +145,15 @@ def test_a_rare_outcome_beats_always_answering_no(cli, shared, tmp_path):
     found = held_out(tmp_path / "out")
     assert found.loc["constant", "accuracy"] > 0.95
     assert found.loc["OFEE", "balanced_accuracy_low"] > 0.6
+
+
+def test_an_unstable_choice_says_how_much_of_it_is_steady():
+    facts = {"warning": "", "stability": {"nogueira": 0.3}}
+    scores = {"balanced_accuracy": [0.8, 0.5], "balanced_accuracy_low": [0.7, 0.5]}
+    tables = {
+        "performance": pd.DataFrame({"method": ["OFEE", "constant"], **scores}),
+        "features": pd.DataFrame({"selected": [True, True, True, False], "outer_frequency": [1, 1, 0.4, 1]}),
+        "splits": pd.DataFrame({"method": ["OFEE"], "n_features": [3]}),
+    }
+    (warning,) = cautions(facts, tables)
+    assert "Every repeat chose 2 of these 3 features" in warning

@@ -106,8 +106,13 @@ def findings(facts: Facts, tables: Tables) -> list[str]:
     ours, everything = found[OURS], found[ALL]
     low, high = ours["balanced_accuracy_gain_low"], ours["balanced_accuracy_gain_high"]
     verdict = "better than" if low > 0 else "worse than" if high < 0 else "not clearly different from"
-    said = [
-        f"OFEE chose {features['selected'].sum():,} of {counted(len(features), 'feature')}.",
+    said = [f"OFEE chose {features['selected'].sum():,} of {counted(len(features), 'feature')}."]
+    if facts["n_splits"] > 1:
+        said.append(
+            f"To test it, the selection was repeated without each of {facts['n_splits']} folds, and chose "
+            f"{ours['n_features']:,.1f} on average: what follows judges that procedure, not this one set."
+        )
+    said += [
         f"On held-out rows its balanced accuracy is {number(ours['balanced_accuracy'])}, {verdict} the "
         f"{number(everything['balanced_accuracy'])} of all features, with {ours['size']:,.0f} {unit} in place of "
         f"{everything['size']:,.0f}.",
@@ -131,9 +136,11 @@ def cautions(facts: Facts, tables: Tables) -> list[str]:
         names = joined(map(repr, by_merit(features[features["selected"]])["feature"][:3]))
         said.append(f"Prediction is almost perfect. Check that {names} would be known before the outcome is.")
     if (index := facts["stability"].get("nogueira")) is not None and index < _UNSTABLE:
+        chosen = features[features["selected"]]
         said.append(
             f"The choice changes much with the rows (Nogueira's index {number(index)}; 1 is the same set every time, "
-            "0 is chance). Another sample would give other features."
+            f"0 is chance). Every repeat chose {(chosen['outer_frequency'] == 1).sum():,} of these "
+            f"{counted(len(chosen), 'feature')}; another sample may give another set."
         )
     if empty := int(((tables["splits"]["method"] == OURS) & (tables["splits"]["n_features"] == 0)).sum()):
         said.append(

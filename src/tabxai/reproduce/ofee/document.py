@@ -17,8 +17,9 @@ Tables = Mapping[str, pd.DataFrame]
 
 HOW_SCORED = (
     "The paper profile scores accuracy on the split that chose the features, which is optimistic. The standard "
-    "profile scores balanced accuracy on rows that the search never saw. The paper does not say how a model's size "
-    "becomes a number from 0 to 1; c₀ / (c₀ + c) is a reconstruction."
+    "profile scores balanced accuracy on rows that the search never saw; for size it also prunes every tree but "
+    "that of “no selection”, so the lead over that includes what pruning gains. The paper does not say how a "
+    "model's size becomes a number from 0 to 1; c₀ / (c₀ + c) is a reconstruction."
 )
 
 
@@ -109,7 +110,8 @@ def _bars(means: pd.DataFrame, profile: str, measure: str) -> Panel:
 def _comparison(tables: Tables) -> Iterator[Block]:
     yield Paragraph(
         "Each filter chose its best number of features twice: from 10 to 100, and from 1 to 100. OFEE's cuts can end "
-        "below 10 features, so only the second is like with like. No selection is perfectly stable by construction."
+        "below 10 features, so only the second is like with like. “No selection” keeps every feature, which is "
+        "perfectly stable by construction."
     )
     for measure, results in tables["comparison"].groupby("measure", sort=False):
         by_profile = list(results.groupby("profile", sort=False))
