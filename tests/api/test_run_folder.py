@@ -124,7 +124,11 @@ def test_other_data_or_settings_are_never_mixed_in(folder, data, more, words):
 
 def test_overwrite_replaces_our_files_and_no_others(folder):
     (folder / "my notes.txt").write_text("keep")
-    quick(out=folder, overwrite=True, metrics="simplicity")
+    (folder / "report.docx").write_text("edited by hand")
+    with pytest.warns(tabxai.TabxaiWarning, match="report.docx"):
+        quick(metrics="simplicity").save(folder, overwrite=True)
+    assert (folder / "report.docx").exists()
+    quick(out=folder, overwrite=True, metrics="fidelity")
     assert (folder / "my notes.txt").exists() and not (folder / "subgroups.csv").exists()
     assert len(list((folder / "explanations").iterdir())) == 1
 

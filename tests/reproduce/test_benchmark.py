@@ -20,6 +20,9 @@ def figure(of, metric, ours, published, decimals=2):
         (figure("anchors", "coverage", 0.30, 0.21), "MISSES"),
         (figure("lime", "simplicity", 9.0, 9.95), "MISSES"),
         (figure("ebm", "simplicity", 19.0, 20.5), "differs"),
+        (figure("ebm", "simplicity", 10.0, 20.5), "MISSES"),
+        (figure("tabnet", "simplicity", 7.0, 6.2), "MISSES"),
+        (figure("shap", "robustness", 0.9, 0.5), "MISSES"),
         (figure("ebm", "simplicity", math.nan, 20.5), "not run"),
     ],
 )

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from tabxai.explainers import Anchors
-from tests.support import features_only, only, quick
+from tests.support import features_only, only, patients, quick
 
 
 def codes(results):
@@ -96,3 +96,32 @@ def test_rules_that_lean_on_correlated_columns():
     assert "rule_precision_overstated" not in codes(
         quick(explainers=[Anchors(reuse_samples=False)], **options)
     )
+
+
+def test_a_patient_on_both_sides_is_flagged_until_grouped():
+    assert (
+        "'patient_id'"
+        in only(quick(patients(), metrics="simplicity").checks, code="patient_overlap")["evidence"]
+    )
+    assert "patient_overlap" not in codes(quick(patients(), group="patient_id", metrics="simplicity"))
+
+
+def test_a_likely_code_for_missing_is_said_in_a_run():
+    frame = features_only()
+    frame.loc[::20, "age"] = 999
+    assert (
+        quick(frame, metrics="simplicity")
+        .table("notes")["note"]
+        .str.contains("code for missing: 'age'")
+        .any()
+    )
+
+
+def test_rules_that_miss_their_threshold_stay_in_the_means():
+    """With classes 25:75 that no quartile singles out, every rule misses."""
+    frame = pd.DataFrame({"x": np.arange(80.0), "outcome": np.arange(80) % 4 == 0})
+    options = {"explainers": [Anchors()], "decision_threshold": 0.5, "features": "x", "rows": "all"}
+    summary = quick(frame, test=frame, model=lambda rows: 1.0 * (rows["x"] % 4 == 0), **options).summary
+    assert only(summary, metric="missed_threshold")["mean"] == 1
+    precision = only(summary, metric="precision")
+    assert (precision["n"], precision["mean"]) == (80, pytest.approx(0.25**2 + 0.75**2, abs=0.02))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tabxai.cli import metric_tables
 from tabxai.cli.figures import estimate, number
-from tabxai.cli.terminal import say, show_table
+from tabxai.cli.terminal import console, say, show_table
 from tabxai.scoring.status import FAILED, MEASURED, MISSING_DEPENDENCY
 from tabxai.study.run import Run
 
@@ -17,7 +17,7 @@ _MEASURES = {
     "multiclass": {"f1": "macro F1", "auroc": "AUROC", "accuracy": "accuracy"},
     "regression": {"rmse": "RMSE", "mae": "MAE", "r2": "R²"},
 }
-_WITH_INTERVAL = 2  # of the measures, so that the table fits 80 columns
+_WIDE = 95  # columns in which two measures fit with their intervals
 
 
 def show_run(run: Run, folder: Path | None, *, details: bool, data_notes: bool) -> bool:
@@ -38,7 +38,10 @@ def show_run(run: Run, folder: Path | None, *, details: bool, data_notes: bool) 
     say()
     if folder is not None:
         say(f"Report: {folder / 'report.html'}", style="bold")
-        say(f"Tables: {folder}" + ("" if details else " (--details prints every metric)"))
+        say(
+            f"Tables: {folder}"
+            + ("" if details else " (--details prints every metric, interval and control)")
+        )
     return succeeded
 
 
@@ -58,7 +61,7 @@ def _show_models(dataset: Mapping[str, Any], performance: pd.DataFrame) -> None:
     for row in performance.to_dict("records"):
         cells = [
             estimate(row[name], row[f"{name}_low"], row[f"{name}_high"])
-            if at < _WITH_INTERVAL
+            if at < (2 if console().width >= _WIDE else 1)
             else number(row[name])
             for at, name in enumerate(measures)
         ]

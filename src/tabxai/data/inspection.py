@@ -1,6 +1,7 @@
 """How a table was understood, column by column."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -97,7 +98,7 @@ def inspect_table(source: Any, options: DataOptions, *, test: Any = None) -> Ins
                 Finding(name, type_of(column), True, _values(column, X[:, at]), missing, scores[at])
             )
     declared = {name for name, entry in roles.entries.items() if entry.type}
-    advice += [*_doubts(schema, X, table, declared), *table.open_dates.values()]
+    advice += [*_doubts(schema, X, table.labels, declared), *table.open_dates.values()]
     codebook = codebook_of(frame.columns, schema, left_out, table.labels, roles.entries)
     return Inspection(table, dataset, findings, notes, advice, codebook)
 
@@ -116,12 +117,15 @@ def _values(column: Column, encoded: Array) -> str:
     return f"{known.min():.6g} to {column.show(known.max())}" if len(known) else ""
 
 
-def _doubts(schema: Schema, X: Rows, table: Table, declared: set[str]) -> list[str]:
+def run_doubts(dataset: Dataset) -> list[str]:
+    """The doubts that a run repeats, since each would spoil it. Whether numbers are codes is mostly taste."""
+    return _doubts(dataset.schema, dataset.X, {}, set(dataset.schema.names))
+
+
+def _doubts(schema: Schema, X: Rows, labels: Mapping[str, str], declared: set[str]) -> list[str]:
     found = defaultdict(list)
     for column, values in zip(schema.columns, X.T, strict=True):
-        doubt = column.kind == "number" and doubt_about(
-            column.name, values, table.labels.get(column.name, "")
-        )
+        doubt = column.kind == "number" and doubt_about(column.name, values, labels.get(column.name, ""))
         if doubt and not (doubt[0] == "code" and column.name in declared):
             found[doubt[0]].append(repr(column.name) + (f" ({doubt[1]})" if doubt[1] else ""))
     return [_DOUBTS[kind].format(shortened(names, 12)) for kind, names in found.items()]

@@ -10,6 +10,7 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError
 from tabxai.core.schema import Schema
 from tabxai.data.dataset import Dataset, Split
+from tabxai.data.inspection import run_doubts
 from tabxai.data.load import load_dataset
 from tabxai.data.perturbations import SWEEP, Noise, perturb
 from tabxai.data.splits import make_splits, sample_rows
@@ -127,7 +128,10 @@ def _cohort(dataset: Dataset, settings: Settings) -> Cohort:
         for split in splits
     )
     return Cohort(
-        dataset.name, dataset, parts, (*dataset.notes, *notes, *_warnings(dataset, parts, settings))
+        dataset.name,
+        dataset,
+        parts,
+        (*dataset.notes, *run_doubts(dataset), *notes, *_warnings(dataset, parts, settings)),
     )
 
 

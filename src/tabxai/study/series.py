@@ -63,6 +63,7 @@ class Series:
     kind: str = ""  # of the explanation
     unit: str = ""
     method: str = ""
+    cap: int | None = None  # the most features that the explainer may name
     by_construction: bool = False
     other: Cell | None = None
     under_noise: dict[str, Score] = field(default_factory=dict)
@@ -72,6 +73,13 @@ class Series:
         """One per row of the sample, NaN where it is undefined."""
         assert isinstance(self.result, Score)
         return row_values(self.result)
+
+    @property
+    def share_at_cap(self) -> float:
+        """Of a count of features, the share of rows in which it is only the explainer's setting."""
+        if self.cap is None or self.key.metric != "simplicity":
+            return 0.0
+        return float((self.values[np.isfinite(self.values)] >= self.cap).mean())
 
     @property
     def is_scored(self) -> bool:
@@ -218,6 +226,7 @@ class _Collector:
             kind=explanation.kind,
             unit="share of the range" if setting == "norm=range" else unit,
             method=explanation.method,
+            cap=getattr(explanation, "cap", None),
             by_construction=whole.traits.cannot_fail(metric),
             other=other,
         )

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from tabxai.core.errors import InputError, listed
+from tabxai.core.errors import InputError, TabxaiWarning, listed
 from tabxai.core.files import PARTIAL_SUFFIX, csv_bytes, from_text, write_bytes
 
 FORMAT = "tabxai"
@@ -156,6 +157,12 @@ def clear(path: Path, manifest: Manifest | None) -> None:
     if manifest is not None:
         for file in [*manifest.get("files", ()), "report.html"]:
             _inside(path, file).unlink(missing_ok=True)
+        # These may have been edited by hand, so they are not ours to delete.
+        if exports := sorted(entry.name for entry in path.glob("report*")):
+            said = (
+                f"{listed(exports)} in {path} came from the results that are now replaced. Export them again."
+            )
+            warnings.warn(said, TabxaiWarning, stacklevel=2)
 
 
 def read_folder(path: Path) -> tuple[Manifest, dict[str, pd.DataFrame]]:

@@ -19,7 +19,7 @@ from tabxai.data.reading.table import Changes, ReadOptions, counted, fold
 from tabxai.data.reading.words import DASHES, MISSING, NO_VALUE, PANDAS_MISSING, dash_is_negative
 
 _MISSING = "Took words or codes for missing in {}."
-_STRAY = "Took cells that are no numbers for missing in {}. The codebook type category keeps them."
+_STRAY = "Took cells that are no numbers for missing in {}. If they mean something, recode them in the file."
 _STRAY_DATES = "Took cells that are no dates for missing in {}."
 _MIXED = "Read as categories, though many cells are numbers: {}. The codebook type number overrules that."
 _MERGED = "Merged spellings in {}."

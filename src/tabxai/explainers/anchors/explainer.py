@@ -100,6 +100,7 @@ class Anchors(Explainer[Rules]):
         self.max_samples = max_samples
         self.reuse_samples = reuse_samples
         self.random_state = random_state
+        self._check_options()
 
     def prepare(self) -> None:
         self._space()

@@ -27,6 +27,7 @@ class AnchorsReference(Explainer[Rules]):
     def __init__(self, *, threshold: float = 0.95, random_state: int | None = None) -> None:
         self.threshold = threshold
         self.random_state = random_state
+        self._check_options()
 
     def prepare(self) -> None:
         import_extra("anchor.anchor_tabular", extra="reference", purpose=self.name)

@@ -14,10 +14,9 @@ MATCHES, WITHIN, DIFFERS, MISSES = "matches", "within", "differs", "MISSES"
 CAUSES = {
     "tie": "Rows with p = 0.5 exactly: the last bit of the sum of the attributions decides their label.",
     "ebm": "Today's interpret learns other terms than release 0.6.1 did, even with that release's settings.",
-    "tabnet": "TabNet's masks differ in their last digits between releases of torch, and more once it has trained.",
+    "tabnet": "TabNet's masks differ in their last digits, which can move a feature across a limit.",
     "noise": "One draw of the noise, divided by the range of all values, which a single element sets.",
     "slip": "The paper's code takes a two-sided condition's lower bound for its feature, which adds changes.",
-    "version": "The library's training has changed since the paper's release of it.",
 }
 _STANDARD_ERRORS = 3
 
@@ -67,14 +66,14 @@ def _promised_margin(row: dict[Any, Any]) -> float | None:
 
 
 def _cause(row: dict[Any, Any]) -> str:
-    for model in ("tabnet", "ebm"):
-        if model in (row["of"], row["versus"]):
-            return model
-    if row["metric"] == "robustness":
-        return "slip" if row["of"] == "anchors" else "noise"
-    if row["metric"] == "f1":
-        return "version"
-    is_tie = (row["of"], row["metric"]) == ("shap", "decision_fidelity") and abs(
-        row["ours"] - row["published"]
-    ) < 0.01
-    return "tie" if is_tie else ""
+    """A cause accounts for a gap of a certain size, and no more."""
+    ours, published, metric = row["ours"], row["published"], row["metric"]
+    gap, named = abs(ours - published), (row["of"], row["versus"])
+    bounds = {
+        "ebm": "ebm" in named and gap <= (0.03 if metric == "f1" else 0.15 * published),
+        "tabnet": "tabnet" in named and gap <= 0.02,
+        "slip": (row["of"], metric) == ("anchors", "robustness") and 0 < published - ours <= 0.15,
+        "noise": metric == "robustness" and row["of"] != "anchors" and gap <= 0.25 * published,
+        "tie": (row["of"], metric) == ("shap", "decision_fidelity") and gap < 0.01,
+    }
+    return next((cause for cause, holds in bounds.items() if holds), "")

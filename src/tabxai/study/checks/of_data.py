@@ -7,6 +7,7 @@ import pandas as pd
 
 from tabxai.core.errors import listed
 from tabxai.core.streams import row_keys
+from tabxai.data.kinds import names_a_person
 from tabxai.data.screening import alone_scores, measure_of, score_of
 from tabxai.study.checks.base import Flag, Subject
 
@@ -30,6 +31,26 @@ def train_test_overlap(subject: Subject) -> Iterator[Flag]:
             "equal in every feature.",
             "If they are the same patients, performance is too good: remove the repeats, or split by patient with --group.",
         )
+
+
+def patient_overlap(subject: Subject) -> Iterator[Flag]:
+    data, split = subject.cohort.dataset, subject.cohort.parts[0].split
+    if data.table is None or data.groups is not None:
+        return
+    for name in (
+        name
+        for name in data.table.columns
+        if names_a_person(str(name)) and data.left_out.get(name) != "constant"
+    ):
+        people = data.table[name]
+        seen = people.iloc[split.test].isin(people.iloc[split.train].dropna())
+        if seen.any():
+            yield Flag(
+                "",
+                "patient_overlap",
+                f"{seen.sum():,} of {len(seen):,} test rows have a {name!r} that is also among the training rows.",
+                f"If that names a patient, performance is too good and the intervals too narrow. Give --group {name!r}.",
+            )
 
 
 def leaking_column(subject: Subject) -> Iterator[Flag]:
@@ -64,7 +85,7 @@ def leaking_column(subject: Subject) -> Iterator[Flag]:
 def too_few_rows(subject: Subject) -> Iterator[Flag]:
     data, parts = subject.cohort.dataset, subject.cohort.parts
     tested = np.unique(np.concatenate([part.split.test for part in parts]))
-    clusters, unit = subject.cohort.clusters[tested], "rows" if data.groups is None else "groups"
+    clusters, unit = subject.cohort.clusters[tested], "rows" if data.groups is None else "patients (groups)"
     events = {
         label: len(np.unique(clusters[data.y[tested] == at])) for at, label in enumerate(data.task.classes)
     }

@@ -12,6 +12,7 @@ from tabxai.study.tables.layout import table
 OF_THE_TABLE = (
     of_data.leaking_column,
     of_data.train_test_overlap,
+    of_data.patient_overlap,
     of_data.too_few_rows,
     of_data.correlated_features,
 )

@@ -12,7 +12,7 @@ from tabxai.scoring.scores import Score
 from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED, UNDEFINED, Problem
 from tabxai.study.findings import Findings
 from tabxai.study.intervals import mean_interval
-from tabxai.study.series import Series, SeriesKey, row_values
+from tabxai.study.series import Series, row_values
 from tabxai.study.tables.layout import KEY, table
 
 _COLUMNS = (
@@ -58,9 +58,8 @@ def mean_and_sd(score: Score, metric: Metric, options: MetricOptions) -> tuple[f
 
 
 def summary_table(findings: Findings) -> pd.DataFrame:
-    by_key = {series.key: series for series in findings.scored}
     options = findings.settings.metric_options
-    return table(((*series.key, *_figures(series, by_key, options)) for series in findings.series), _COLUMNS)
+    return table(((*series.key, *_figures(series, options)) for series in findings.series), _COLUMNS)
 
 
 def scores_table(findings: Findings) -> pd.DataFrame:
@@ -119,7 +118,7 @@ def explainers_table(findings: Findings) -> pd.DataFrame:
     return table(rows, ("explainer", "kind", "family", "control", "description"))
 
 
-def _figures(series: Series, by_key: dict[SeriesKey, Series], options: MetricOptions) -> tuple[Any, ...]:
+def _figures(series: Series, options: MetricOptions) -> tuple[Any, ...]:
     result, nothing = series.result, (np.nan,) * 5
     if isinstance(result, Problem):
         return 0, 0, *nothing, "", "", result.status, result.note
@@ -139,7 +138,7 @@ def _figures(series: Series, by_key: dict[SeriesKey, Series], options: MetricOpt
     chances = np.empty(0) if result.chance is None else result.chance[defined & np.isfinite(result.chance)]
     chance = float(chances.mean()) if len(chances) else np.nan
     status = BY_CONSTRUCTION if series.by_construction else MEASURED
-    note = " ".join(_notes(series, by_key, series.sample.n_rows - count))
+    note = " ".join(_notes(series, series.sample.n_rows - count))
     return (
         count,
         series.sample.n_rows - count,
@@ -155,21 +154,20 @@ def _figures(series: Series, by_key: dict[SeriesKey, Series], options: MetricOpt
     )
 
 
-def _notes(series: Series, by_key: dict[SeriesKey, Series], n_excluded: int) -> list[str]:
+def _notes(series: Series, n_excluded: int) -> list[str]:
     notes = []
     if series.by_construction:
-        notes.append("The method cannot fail this metric, so the figure is no evidence for it.")
+        notes.append(
+            "The method cannot fail this metric, but for rounding, so the figure is no evidence for it."
+        )
     if n_excluded:
         notes.append(
             f"{n_excluded:,} of {series.sample.n_rows:,} rows have no value. {_why_excluded(series)}".strip()
         )
     if series.other is not None and series.other.model != series.cell.model:
         notes.append(f"The two explain different models ({series.cell.model} and {series.other.model}).")
-    capped = by_key.get(series.key._replace(metric="at_cap")) if series.key.metric == "simplicity" else None
-    if capped is not None and np.nanmax(capped.values) > 0:
-        notes.append(
-            f"{np.nanmean(capped.values):.0%} of the rows are at the most features that it may name."
-        )
+    if series.share_at_cap:
+        notes.append(f"{series.share_at_cap:.0%} of the rows are at the most features that it may name.")
     return notes
 
 
