@@ -16,7 +16,7 @@ from tabxai.study import explaining
 from tests.support import features_only, quick
 
 OPTIONS = {"models": "rf,xgb", "explainers": "lime,shap,anchors,random", "rows": 40, "chunk_size": 2}
-N_PIECES = 2 + 1 + 6 * 20  # fits, global importance, chunks
+N_FITS, N_CHUNKS = 2, 6 * 20
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +116,7 @@ def test_after_a_full_disk_only_missing_and_damaged_pieces_are_computed(
     computed, explain_chunk = [], explaining.explain_chunk
     monkeypatch.setattr(explaining, "explain_chunk", lambda *job: computed.append(job) or explain_chunk(*job))
     quick(table, out=tmp_path, **OPTIONS)
-    assert len(computed) == N_PIECES - 60 + 3
+    assert len(computed) == N_CHUNKS - (60 - N_FITS) + 3
     assert (tmp_path / "summary.csv").read_bytes() == unbroken
 
 
@@ -140,5 +140,5 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(table, unbroken, tmp
         stored_at_the_loss = len(pieces(tmp_path))
         running.join()
         assert set(client.run(os.getpid).values()) != set(workers.values())
-    assert 12 <= stored_at_the_loss < N_PIECES - 2
+    assert 12 <= stored_at_the_loss < N_CHUNKS
     assert (tmp_path / "summary.csv").read_bytes() == unbroken
