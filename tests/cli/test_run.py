@@ -97,6 +97,14 @@ def test_list_shows_what_applies_to_what(cli, monkeypatch):
     assert lines["coverage"].rstrip().endswith("anchors")
 
 
+def test_list_says_how_to_add_a_missing_model(cli, monkeypatch):
+    for module in [name for name in sys.modules if name.startswith("pytorch_tabnet.")]:
+        monkeypatch.delitem(sys.modules, module)
+    monkeypatch.setitem(sys.modules, "pytorch_tabnet", None)
+    code, out, _ = cli("list")
+    assert code == 0 and "not installed: pip install '.[tabnet]'" in out
+
+
 def test_numbers_keep_their_digits():
     assert [number(value) for value in (0.98765, 12.34, 1234.5, 0.00234, 0.00002, -1e-17)] == [
         "0.988",

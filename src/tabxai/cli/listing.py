@@ -36,7 +36,7 @@ def _show_models(defaults: tuple[str, ...]) -> None:
         found = learner(name)
         lacks = (
             f" (not installed: pip install '.[{found.extra}]')"
-            if found.extra and not find_spec(found.module)
+            if found.extra and not find_spec(found.module.partition(".")[0])
             else ""
         )
         rows.append([name + " *" * (name in defaults), found.title + lacks])
