@@ -111,7 +111,10 @@ def _show_losses(run: Run) -> bool:
     for name, column, listing in (("performance", "model", "models"), ("summary", "explainer", "explainers")):
         table = run.tables[name]
         for row in table[table["status"].isin([FAILED, MISSING_DEPENDENCY])].to_dict("records"):
-            if not row.get("versus"):
+            # A model that is lost takes its explainers with it, which need not be named too.
+            if not row.get("versus") and (
+                name == "performance" or row["model"] not in losses.get((row["status"], row["note"]), ())
+            ):
                 losses.setdefault((row["status"], row["note"]), []).append(row[column])
             is_named = listing in settings["named"] or row["model"] == settings["focal"]
             succeeded &= row["status"] != FAILED and not is_named
