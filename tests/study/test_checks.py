@@ -21,6 +21,11 @@ def test_no_check_fires_on_clean_synthetic_data(synthetic):
     assert codes(synthetic) == set()
 
 
+@pytest.mark.slow
+def test_no_check_fires_on_clean_synthetic_data_with_all_models():
+    assert codes(quick("synthetic", target=None, models=None, explainers=None, rows=None, n_jobs=2)) == set()
+
+
 @pytest.mark.parametrize("metric", ["deletion", "insertion", "recovery"])
 @pytest.mark.parametrize("control", ["random", "global"])
 def test_the_exact_explanation_beats_the_controls(synthetic, metric, control):

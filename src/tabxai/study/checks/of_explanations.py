@@ -23,7 +23,12 @@ def no_better_than_control(subject: Subject) -> Iterator[Flag]:
     rows = differences[differences["metric"].isin(_TELLING) & differences["versus"].isin(controls)].dropna(
         subset="ci_low"
     )
-    rows = rows.assign(wins=np.where(rows["metric"] == "deletion", rows["ci_high"] < 0, rows["ci_low"] > 0))
+    is_low_good = rows["metric"] == "deletion"
+    is_ahead = np.where(is_low_good, rows["difference"] < 0, rows["difference"] > 0)
+    is_clear = np.where(is_low_good, rows["ci_high"] < 0, rows["ci_low"] > 0)
+    # Random numbers must be beaten beyond doubt. A good global ranking is close to the best that some
+    # models allow, so there a lead that is only uncertain is no reason for a warning.
+    rows = rows.assign(wins=np.where(rows["versus"] == "random", is_clear, is_ahead))
     for (model, explainer), against in rows.groupby(["model", "explainer"], sort=False):
         unbeaten = [found for _, found in against.groupby("versus", sort=False) if not found["wins"].any()]
         if unbeaten:
@@ -33,7 +38,7 @@ def no_better_than_control(subject: Subject) -> Iterator[Flag]:
             yield Flag(
                 str(model),
                 "no_better_than_control",
-                f"The ranking of {whose} does not clearly beat the control {row.versus!r} ({gap}).",
+                f"The ranking of {whose} is no better than the control {row.versus!r} ({gap}).",
                 "Do not read such a ranking as made for the row. If the interval is wide, explain more rows.",
             )
 
