@@ -2,6 +2,8 @@
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -15,14 +17,14 @@ from tabxai.explainers.base import Batch, Context, Explainer
 from tabxai.explainers.registry import EXPLAINERS
 from tabxai.models.model import Model
 from tabxai.study.archive import flatten_passes, pack, restore_passes, unpack
-from tabxai.testing.cases import KINDS, N_EXPLAINED, case, model_of, require, same
+from tabxai.testing.cases import KINDS, N_EXPLAINED, Case, case, model_of, require, same
 
 
 def check_explainer(explainer: Explainer[Any] | str) -> None:
     """Hold an explainer, or the one registered under a name, to its contract.
 
     It must give what it declares, leave its inputs alone, be storable, and explain a row the same way alone,
-    in any batch and from any thread. It may refuse a kind of task, but not all three.
+    in any batch and from any thread. It may refuse missing cells, or a kind of task, but not all three kinds.
 
     Examples
     --------
@@ -38,20 +40,21 @@ def check_explainer(explainer: Explainer[Any] | str) -> None:
     )
     n_applicable = 0
     for kind in KINDS:
-        try:
-            _check_on(explainer, kind, model_of(kind, explainer.family or "rf"))
-            n_applicable += 1
-        except NotApplicableError:
-            continue
+        data, model = case(kind), model_of(kind, explainer.family or "rf")
+        complete = replace(data, X_train=np.nan_to_num(data.X_train), X_test=np.nan_to_num(data.X_test))
+        for tried in (data, complete):
+            with suppress(NotApplicableError):
+                _check_on(explainer, tried, model)
+                n_applicable += 1
+                break
     require(n_applicable > 0, f"{explainer.name} applies to none of the test models.")
 
 
-def _check_on(given: Explainer[Any], kind: str, model: Model) -> None:
-    data = case(kind)
+def _check_on(given: Explainer[Any], data: Case, model: Model) -> None:
     background, rows = data.X_train.copy(), data.X_test[:N_EXPLAINED].copy()
     explainer = given._bound(Context(model, background, 0))
     classes = explainer._default_classes(model.predict(rows))
-    where = f"On a {kind} task, {given.name}"
+    where = f"On a {model.task.kind} task, {given.name}"
 
     def explain(by: Explainer[Any], at: Any = slice(None), stream: str = "original") -> Explanation:
         return by.explain_batch(Batch(rows[at], classes[at], stream))
