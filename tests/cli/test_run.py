@@ -1,4 +1,6 @@
+import os
 import shlex
+import subprocess
 import sys
 from dataclasses import replace
 
@@ -103,6 +105,12 @@ def test_list_says_how_to_add_a_missing_model(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "pytorch_tabnet", None)
     code, out, _ = cli("list")
     assert code == 0 and "not installed: pip install '.[tabnet]'" in out
+
+
+def test_a_terminal_that_knows_only_ascii_gets_escapes():
+    patients(40).rename(columns={"bmi": "体重"}).to_csv("names.csv", index=False)
+    command = [sys.executable, "-m", "tabxai", "inspect", "names.csv"]
+    assert rb"\u4f53" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
 
 
 def test_numbers_keep_their_digits():

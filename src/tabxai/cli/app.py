@@ -1,6 +1,7 @@
 """The commands, and the one place where errors become a line and an exit code."""
 
 import importlib
+import io
 import sys
 import warnings
 from typing import Annotated, Any
@@ -51,6 +52,10 @@ def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit 0 on success, 1 if a cell failed, 2 for bad input."""
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # a log or console that lacks a character must not cost the run
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:
