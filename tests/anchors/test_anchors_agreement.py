@@ -31,17 +31,22 @@ def linear_case(n_features, n_rows):
 
 
 @pytest.mark.parametrize(
-    ("threshold", "n_features", "n_rows"),
+    ("threshold", "n_features", "n_rows", "n_ours", "n_theirs"),
     [
-        (0.95, 3, 6),
-        *(pytest.param(threshold, 6, 25, marks=pytest.mark.slow) for threshold in (0.9, 0.95, 0.99)),
+        (0.95, 3, 6, 10, 10),
+        *(pytest.param(threshold, 6, 25, 150, 40, marks=pytest.mark.slow) for threshold in (0.9, 0.95, 0.99)),
     ],
 )
-def test_means_over_ten_seeds_agree_with_anchor_exp(threshold, n_features, n_rows):
+def test_means_over_seeds_agree_with_anchor_exp(threshold, n_features, n_rows, n_ours, n_theirs, monkeypatch):
     pytest.importorskip("anchor.anchor_tabular")
+    # Among equally precise rules anchor-exp takes the last in NumPy's default sort, whose order of ties
+    # depends on the processor. A stable sort gives the order that we follow.
+    argsort = np.argsort
+    monkeypatch.setattr(np, "argsort", lambda *given, **more: argsort(*given, **more | {"kind": "stable"}))
     case = threshold, *linear_case(n_features, n_rows)
-    ours, theirs = (means_by_seed(kind, SEEDS, *case) for kind in (Anchors, AnchorsReference))
-    error = np.sqrt((ours.var(axis=0, ddof=1) + theirs.var(axis=0, ddof=1)) / len(SEEDS))
+    ours = means_by_seed(Anchors, range(n_ours), *case)
+    theirs = means_by_seed(AnchorsReference, range(n_theirs), *case)
+    error = np.sqrt(ours.var(axis=0, ddof=1) / n_ours + theirs.var(axis=0, ddof=1) / n_theirs)
     assert (np.abs(ours.mean(axis=0) - theirs.mean(axis=0)) <= 3 * error).all()
 
 
