@@ -1,15 +1,14 @@
 """Each name here is a promise. One may be added; none may go."""
 
-import inspect
+import json
 import subprocess
 import sys
 
 import pytest
-import typer
 
-import tabxai
-from tabxai.cli.app import app
 from tabxai.metrics.registry import metric_names
+from tests.api import surface
+from tests.support import ROOT
 
 PUBLIC = {
     "tabxai": "OFEE InputError Results TabxaiWarning __version__ evaluate explainers load metrics read_table testing",
@@ -25,11 +24,7 @@ METRICS = (
     "held_out_precision held_out_coverage missed_threshold deletion insertion recovery validity proximity "
     "plausibility actionability agreement"
 )
-OPTIONS = (
-    "target test positive features drop group time subgroups codebook task profile models model_file allow_pickle "
-    "focal explainers metrics rows decision_threshold test_size folds repeats perturbation noise noise_sweep "
-    "robustness_norm select seed show_rows out overwrite scheduler chunk_size"
-)
+RELEASED = json.loads((ROOT / "tests" / "fixtures" / "interface-0.1.0.json").read_bytes())
 
 
 @pytest.mark.parametrize("name", PUBLIC)
@@ -39,19 +34,24 @@ def test_public_names(name):
     assert all(getattr(module, entry) is not None for entry in module.__all__)
 
 
-def test_names_of_metrics_options_and_flags():
+def test_names_of_metrics():
     assert set(metric_names()) == set(METRICS.split())
-    assert set(inspect.signature(tabxai.evaluate).parameters) == {
-        *OPTIONS.split(),
-        "data",
-        "name",
-        "model",
-        "n_jobs",
-        "progress",
-    }
-    flags = {flag for option in typer.main.get_command(app).commands["run"].params for flag in option.opts}
-    only_flags = "jobs details quiet sheet separator decimal encoding header missing date_order"
-    assert flags - {"source"} == {f"--{name.replace('_', '-')}" for name in f"{OPTIONS} {only_flags}".split()}
+
+
+def test_every_released_call_still_binds():
+    """A parameter may be added only if it is optional and moves no other."""
+    now = surface.signatures()
+    for name, released in RELEASED["signatures"].items():
+        added = [parameter for parameter in now[name] if parameter not in released]
+        assert [parameter for parameter in released if parameter not in now[name]] == [], name
+        assert all(default != "required" for _, _, default in added), name
+        by_position = [parameter for parameter in released if parameter[1] == "POSITIONAL_OR_KEYWORD"]
+        assert now[name][: len(by_position)] == by_position, name
+
+
+def test_every_released_flag_keeps_its_form_and_default():
+    now = surface.flags()
+    assert {flag: now.get(flag) for flag in RELEASED["flags"]} == RELEASED["flags"]
 
 
 @pytest.mark.parametrize("statement", ["import tabxai", "from tabxai.cli import main"])

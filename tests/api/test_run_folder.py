@@ -191,3 +191,10 @@ def test_a_changed_value_inside_a_users_metric_or_option_is_noticed(tmp_path):
     for changed in ((2.0, 1.0), (0.5, 0.1)):
         with pytest.raises(tabxai.InputError, match="other settings"):
             run(*changed)
+
+
+def test_a_format_1_selection_is_drawn(cli, tmp_path):
+    folder = shutil.copytree(FIXTURE.with_name("format-1-selection"), tmp_path / "selection")
+    chosen = pd.read_csv(folder / "features.csv").query("selected")["feature"]
+    assert cli("report", folder)[0] == 0
+    assert f"OFEE chose {len(chosen)} of 5 features" in (folder / "report.html").read_text(encoding="utf-8")
