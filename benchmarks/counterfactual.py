@@ -15,7 +15,7 @@ from tabxai.explainers.base import Batch, Context
 from tabxai.explainers.counterfactual import Counterfactual
 from tabxai.explainers.reference.dice import DiceReference
 from tabxai.metrics.counterfactuals import proximity, simplicity
-from tabxai.models.training import train
+from tabxai.models.learners.training import train
 
 # The target, and how many rows both sides explain: DiCE takes up to a second for each.
 CASES = {

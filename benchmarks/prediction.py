@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.forests import available, case, mixed_rows
 from benchmarks.harness import Side, compare
 from tabxai.core.schema import Schema
-from tabxai.models.adapt import adapt
+from tabxai.models.adapters.adapt import adapt
 
 TARGETS = {100: None, 1_000: None, 5_000: 5}
 

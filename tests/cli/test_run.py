@@ -8,7 +8,7 @@ import pytest
 
 import tabxai
 from tabxai.cli.figures import estimate, number
-from tabxai.explainers.lime import Lime
+from tabxai.explainers.lime.explainer import Lime
 from tabxai.study.profiles import PROFILES
 from tests.support import only, patients
 

@@ -11,7 +11,7 @@ from tabxai.explainers import Attributions, Explainer
 from tabxai.explainers.registry import EXPLAINERS
 from tabxai.metrics import Metric
 from tabxai.metrics.registry import metric_names
-from tabxai.models.registry import MODELS
+from tabxai.models.learners.registry import MODELS
 from tabxai.selection.filters import FILTERS
 
 PARTS = [

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.schema import Column, Schema
-from tabxai.core.task import Task
 from tabxai.explainers.base import Batch, Context
+from tabxai.models.learners.training import train
 from tabxai.models.model import Model
-from tabxai.models.training import train
+from tabxai.tasks import task_for
 
-BINARY = Task(("no", "yes"))
+BINARY = task_for(("no", "yes"))
 SCHEMA = Schema(
     (
         Column("age"),
@@ -50,7 +50,7 @@ def clinic(learner="rf", n_classes=2):
     if n_classes:
         y = np.digitize(y, np.quantile(y, np.arange(1, n_classes) / n_classes))
     X[rng.random(X.shape) < 0.06] = np.nan
-    task = BINARY if n_classes == 2 else Task(tuple("pqrs"[:n_classes]))
+    task = BINARY if n_classes == 2 else task_for(tuple("pqrs"[:n_classes]))
     return train(learner, SCHEMA, X[:200], y[:200], task, seed=0), X[:200], X[200:]
 
 

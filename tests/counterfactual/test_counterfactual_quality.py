@@ -11,7 +11,7 @@ from tabxai.data.load import load_dataset
 from tabxai.data.options import DataOptions
 from tabxai.explainers import Counterfactual
 from tabxai.metrics.counterfactuals import actionability
-from tabxai.models.training import train
+from tabxai.models.learners.training import train
 from tests.counterfactual.cases import explained, with_rules
 from tests.counterfactual.known import nearest_for_linear, nearest_for_tree
 

@@ -85,5 +85,5 @@ def test_impossible_splits(options, settings, message):
 
 def test_a_sample_keeps_the_shares_and_the_rare_class():
     y = np.repeat([0, 1, 2], [700, 298, 2])
-    rows = sample_rows(y, 50, 0, True)
+    rows = sample_rows(len(y), 50, 0, y)
     assert np.bincount(y[rows]).tolist() in ([34, 15, 1], [35, 14, 1]) and (np.diff(rows) > 0).all()

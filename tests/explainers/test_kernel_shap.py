@@ -10,7 +10,8 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeRegressor
 
 from tabxai.core.errors import InputError, NotApplicableError
-from tabxai.explainers import KernelShap, kernel_shap
+from tabxai.explainers import KernelShap
+from tabxai.explainers.shap import kernel
 
 
 def table(n_columns, n_rows=20):
@@ -145,8 +146,8 @@ def test_a_feature_that_no_tree_splits_on_gets_exactly_zero():
 def test_small_blocks_of_predictions_give_the_same_values(monkeypatch):
     rows = table(12)
     whole = KernelShap().fit(curved, rows).explain(rows[:2]).values
-    monkeypatch.setattr(kernel_shap, "_CELLS_PER_PREDICTION", 12 * 100)
-    monkeypatch.setattr(kernel_shap, "_COALITIONS_AT_ONCE", 1000)
+    monkeypatch.setattr(kernel, "_CELLS_PER_PREDICTION", 12 * 100)
+    monkeypatch.setattr(kernel, "_COALITIONS_AT_ONCE", 1000)
     np.testing.assert_allclose(KernelShap().fit(curved, rows).explain(rows[:2]).values, whole, atol=1e-13)
 
 

@@ -8,10 +8,11 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, Ridge
 
 from tabxai.core.errors import InputError, TabxaiWarning
-from tabxai.explainers import Lime, lime_surrogate
+from tabxai.explainers import Lime
 from tabxai.explainers.base import Batch
-from tabxai.explainers.lime_sampling import kernel_weights
-from tabxai.explainers.lime_surrogate import Neighbourhood, fit_surrogates
+from tabxai.explainers.lime import surrogate
+from tabxai.explainers.lime.sampling import kernel_weights
+from tabxai.explainers.lime.surrogate import Neighbourhood, fit_surrogates
 
 
 def table(n_columns, n_rows=400):
@@ -41,7 +42,7 @@ def ridge_twin(same, target, weights, count):
 @pytest.mark.parametrize(("n_columns", "n_samples"), [(12, 300), (70, 40)])
 @pytest.mark.parametrize("count", [1, 4, 7, 12])
 def test_surrogates_equal_scikit_learns_selection_and_ridge(monkeypatch, n_columns, n_samples, count):
-    monkeypatch.setattr(lime_surrogate, "_MOST_IN_GRAM", 20)  # so that 70 columns take the way of wide data
+    monkeypatch.setattr(surrogate, "_MOST_IN_GRAM", 20)  # so that 70 columns take the way of wide data
     rng = np.random.default_rng(count)
     samples = rng.integers(3, size=(n_columns, n_samples), dtype=np.uint16)
     states = rng.integers(3, size=n_columns, dtype=np.uint16)

@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from tabxai.explainers.coalitions import plan
+from tabxai.explainers.shap.coalitions import plan
 from tabxai.kernels.coalitions import mix_rows
 
 

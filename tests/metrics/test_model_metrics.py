@@ -7,11 +7,11 @@ from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.explanations.rules import Rules
 from tabxai.core.memo import Memo
 from tabxai.core.schema import Schema
-from tabxai.core.task import Task
 from tabxai.metrics.base import MetricOptions
 from tabxai.metrics.registry import find_metrics
 from tabxai.models.model import Model
 from tabxai.scoring.scores import measure
+from tabxai.tasks import task_for
 
 BACKGROUND = np.random.default_rng(0).random((4000, 3))
 SCHEMA = Schema.of(BACKGROUND)
@@ -21,7 +21,7 @@ def model_of(risk):
     def predict(rows):
         return np.column_stack([1 - risk(rows), risk(rows)])
 
-    return Model(name="f", schema=SCHEMA, task=Task((0, 1)), predict_own=predict)
+    return Model(name="f", schema=SCHEMA, task=task_for((0, 1)), predict_own=predict)
 
 
 def about(rows):

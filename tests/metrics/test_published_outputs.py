@@ -10,7 +10,6 @@ import pytest
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.explanations.rules import Rules
 from tabxai.core.schema import Column, Schema
-from tabxai.core.task import Task
 from tabxai.metrics.registry import find_metrics
 from tabxai.reproduce.benchmark.published import DATASETS, FOREST_F1_RANKS, published_figures
 from tabxai.scoring.applicability import Traits
@@ -19,6 +18,7 @@ from tabxai.scoring.scene import Scene
 from tabxai.scoring.scores import Score, measure
 from tabxai.study.profiles import PROFILES
 from tabxai.study.tables.summary import mean_and_sd
+from tabxai.tasks import task_for
 
 PAPER = PROFILES["paper"]
 METRICS = find_metrics(PAPER.metrics)
@@ -80,7 +80,7 @@ def paper(request, shared, tables):
         "tabnet": chunk(("attributions",), *plain("explain_tabnet_matrix")),
     }
     scene = Scene(
-        task=Task((0, 1)),
+        task=task_for((0, 1)),
         background=rows,
         background_outputs=outputs,
         held_out=rows,

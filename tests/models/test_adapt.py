@@ -16,9 +16,9 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
 
 from tabxai.core.errors import InputError
-from tabxai.core.task import Task
-from tabxai.explainers.shap import Shap
-from tabxai.models.adapt import adapt, category_columns, required_columns
+from tabxai.explainers.shap.automatic import Shap
+from tabxai.models.adapters.adapt import adapt, category_columns, required_columns
+from tabxai.tasks import task_for
 from tests.models.patients import encoded, explained, outcome, patients
 
 FULL = patients(150, typed=False)
@@ -69,7 +69,7 @@ def test_a_pipeline_needs_only_the_columns_that_it_keeps():
 def test_wrapped_models_decide_as_they_do_themselves_and_stay_unchanged(make, positive):
     fitted = make().fit(TABLE, Y)
     expected, before = fitted.predict(TABLE), pickle.dumps(fitted)
-    model = adapt(fitted, SCHEMA, ROWS, task=Task(("no", "yes"), positive))
+    model = adapt(fitted, SCHEMA, ROWS, task=task_for(("no", "yes"), positive))
     np.testing.assert_allclose(model.predict(ROWS), fitted.predict_proba(TABLE), atol=1e-12)
     np.testing.assert_array_equal(decisions(model), expected)
     assert model.task.positive == positive and pickle.dumps(fitted) == before
@@ -106,7 +106,7 @@ def test_a_function_gets_the_users_columns_with_their_types():
         return np.where(table.sex == "m", 0.9, 0.2)
 
     schema, rows = encoded(FULL)
-    model = adapt(risk, schema, rows, task=Task(("case", "control"), positive=0))
+    model = adapt(risk, schema, rows, task=task_for(("case", "control"), positive=0))
     assert (decisions(model, rows) == np.where(FULL.sex == "m", "case", "control")).all()
     assert "probability of 'case'" in model.notes[0]
 
@@ -118,7 +118,7 @@ def test_a_function_gets_an_array_if_the_training_rows_were_one():
 
 def test_unnamed_outputs_are_in_sorted_order_whichever_class_is_positive():
     fitted = forest().fit(TABLE, Y)
-    model = adapt(lambda table: fitted.predict_proba(table), SCHEMA, ROWS, task=Task(("yes", "no")))
+    model = adapt(lambda table: fitted.predict_proba(table), SCHEMA, ROWS, task=task_for(("yes", "no")))
     assert model.task.classes[model.task.positive] == "no"
     np.testing.assert_array_equal(decisions(model), fitted.predict(TABLE))
 
@@ -127,19 +127,19 @@ def test_a_plain_booster_gives_class_1_also_when_0_is_positive():
     from xgboost import XGBClassifier
 
     fitted = XGBClassifier(n_estimators=5, n_jobs=1).fit(TABLE, Y == "yes")
-    model = adapt(fitted.get_booster(), SCHEMA, ROWS, task=Task((1, 0)))
+    model = adapt(fitted.get_booster(), SCHEMA, ROWS, task=task_for((1, 0)))
     np.testing.assert_array_equal(decisions(model), fitted.predict(TABLE))
 
 
 def test_a_model_fitted_on_codes_says_which_class_each_is():
-    model = adapt(forest().fit(TABLE, (Y == "yes") * 1), SCHEMA, ROWS, task=Task(("yes", "no")))
+    model = adapt(forest().fit(TABLE, (Y == "yes") * 1), SCHEMA, ROWS, task=task_for(("yes", "no")))
     assert model.task.classes == ("no", "yes") and "0 = 'no', 1 = 'yes'" in model.notes[0]
 
 
 @pytest.mark.parametrize("fitted", [forest(), GradientBoostingClassifier(n_estimators=5)])
 def test_pooled_classes_have_the_sum_of_their_probabilities(fitted):
     fitted.fit(TABLE, GRADES)
-    model = adapt(fitted, SCHEMA, ROWS, task=Task(("low", "raised")), pooled={"raised": ("mid", "high")})
+    model = adapt(fitted, SCHEMA, ROWS, task=task_for(("low", "raised")), pooled={"raised": ("mid", "high")})
     found = explained(Shap(), model, ROWS[:4], background=ROWS)
     expected = fitted.predict_proba(TABLE[:4])[:, [0, 2]].sum(axis=1)
     np.testing.assert_allclose(found.base + found.values.sum(axis=1), expected, atol=1e-9)
@@ -174,7 +174,7 @@ def test_a_networks_outputs_do_not_depend_on_the_batch():
 )
 def test_models_that_cannot_be_used_get_one_clear_line(make, said):
     with pytest.raises(InputError, match=said) as refusal:
-        adapt(make(), SCHEMA, ROWS, task=Task(("no", "yes")))
+        adapt(make(), SCHEMA, ROWS, task=task_for(("no", "yes")))
     assert "\n" not in str(refusal.value)
 
 
@@ -182,7 +182,7 @@ def test_models_that_cannot_be_used_get_one_clear_line(make, said):
 @pytest.mark.parametrize("coded_as_1", ["case", "control"])
 @pytest.mark.parametrize("form", ["estimator", "threshold", "one output", "two outputs"])
 def test_the_training_rows_settle_which_code_is_which_class(form, coded_as_1, positive):
-    task = Task(("case", "control"), positive=positive)
+    task = task_for(("case", "control"), positive=positive)
     y = (TABLE.age > TABLE.age.median()).to_numpy().astype(int)
     codes = (y == task.classes.index(coded_as_1)).astype(int)
     fitted = forest().fit(TABLE, codes)
@@ -201,7 +201,7 @@ def test_the_training_rows_settle_which_code_is_which_class(form, coded_as_1, po
 
 
 def test_named_classes_and_useless_models_are_never_turned():
-    task, y = Task(("case", "control")), (TABLE.age > TABLE.age.median()).to_numpy().astype(int)
+    task, y = task_for(("case", "control")), (TABLE.age > TABLE.age.median()).to_numpy().astype(int)
     backwards = forest().fit(TABLE, np.where(y, "case", "control"))
     for given in (backwards, lambda table: np.full(len(table), 0.3)):
         assert adapt(given, SCHEMA, ROWS, task=task, y=y).task.classes == task.classes

@@ -8,17 +8,17 @@ import pandas as pd
 import pytest
 
 from tabxai.core.errors import InputError
-from tabxai.core.task import Task
 from tabxai.explainers.ebm import EbmTerms
+from tabxai.explainers.shap.tree import TreeShap
 from tabxai.explainers.tabnet import TabNetMasks
-from tabxai.explainers.tree_shap import TreeShap
 from tabxai.models.learners import ebm, tabnet, trees
-from tabxai.models.registry import learner
-from tabxai.models.training import TrainingOptions, impurity_importance, train
+from tabxai.models.learners.registry import learner
+from tabxai.models.learners.training import TrainingOptions, impurity_importance, train
+from tabxai.tasks import task_for
 from tests.models.patients import encoded, explained, outcome, patients
 
 NAMES = ("rf", "gbc", "xgb", "ebm", "tabnet", "logistic")
-TASKS = {"binary": Task(("no", "yes")), "multiclass": Task(("a", "b", "c")), "regression": Task()}
+TASKS = {"binary": task_for(("no", "yes")), "multiclass": task_for(("a", "b", "c")), "regression": task_for()}
 OWN = {"rf": TreeShap, "gbc": TreeShap, "xgb": TreeShap, "ebm": EbmTerms, "tabnet": TabNetMasks}
 PAPER = TrainingOptions(ebm="0.6.1", tabnet="defaults", budget=False)
 
@@ -114,7 +114,7 @@ def awkward_tables():
 @pytest.mark.parametrize("name", NAMES)
 def test_awkward_tables(name, case):
     table, y = awkward_tables()[case]
-    model, rows = trained(name, table, y, Task(tuple(np.unique(y))))
+    model, rows = trained(name, table, y, task_for(tuple(np.unique(y))))
     rows = np.vstack([rows, np.full(rows.shape[1], np.nan)])
     np.testing.assert_allclose(model.predict(rows).sum(axis=1), 1, atol=1e-6)
     if name in OWN:

@@ -16,7 +16,7 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
 from tabxai.core.errors import NotApplicableError, TabxaiWarning
 from tabxai.explainers import TreeShap
-from tabxai.models.adapt import adapt
+from tabxai.models.adapters.adapt import adapt
 from tests.models.libraries import NUMBERS, catboost, histogram, lightgbm, preprocessing, table_for, xgboost
 from tests.models.patients import encoded, outcome, patients
 

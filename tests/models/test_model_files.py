@@ -14,8 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from tabxai.core.errors import InputError
-from tabxai.models.adapt import adapt
-from tabxai.models.files import load_model_file
+from tabxai.models.adapters.adapt import adapt
+from tabxai.models.adapters.files import load_model_file
 from tests.models.libraries import catboost, histogram, lightgbm, preprocessing, table_for, xgboost
 from tests.models.patients import encoded, outcome, patients
 

@@ -9,12 +9,12 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
 from tabxai.core.errors import InputError
-from tabxai.core.task import Task
 from tabxai.explainers import TreeShap
 from tabxai.explainers.base import Batch, Context
-from tabxai.explainers.custom import custom_explainer
-from tabxai.models.adapt import adapt
+from tabxai.explainers.custom.explainer import custom_explainer
+from tabxai.models.adapters.adapt import adapt
 from tabxai.scoring.applicability import Traits
+from tabxai.tasks import task_for
 from tests.models.patients import encoded, explained, outcome, patients
 
 TABLE = patients(40)[["age", "dose"]]
@@ -74,7 +74,7 @@ def test_what_each_kind_supports():
 
 @pytest.mark.parametrize("positive", [0, 1])
 def test_log_odds_of_the_second_class_are_recognised_whichever_is_positive(positive):
-    model = adapt(LINEAR, SCHEMA, ROWS, task=Task((0, 1), positive))
+    model = adapt(LINEAR, SCHEMA, ROWS, task=task_for((0, 1), positive))
     found = read(lambda table: with_base(table * LINEAR.coef_[0], LINEAR.intercept_), model, positive)
     assert found.unit == "log-odds" and "log-odds" in found.note
     np.testing.assert_allclose(found.reconstruction, LINEAR.predict_proba(TABLE))

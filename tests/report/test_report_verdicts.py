@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 from tabxai.core.schema import Column
+from tabxai.core.wording import number, percent
 from tabxai.report.sections.effects import bins
 from tabxai.report.verdicts import verdict
 from tabxai.report.view import View
-from tabxai.report.words import fitted, number, percent
+from tabxai.report.words import fitted
 from tabxai.study.run import Run
 
 

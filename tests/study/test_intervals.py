@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tabxai.study.intervals import gap_interval, holm, mean_interval, paired_p_value
+from tabxai.stats.intervals import gap_interval, holm, mean_interval, paired_p_value
 
 SIMULATIONS = 1000
 ROWS = np.arange(100)

@@ -4,8 +4,8 @@ from scipy.special import expit, logit, softmax
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
-from tabxai.core.task import Task
-from tabxai.study.performance import calibration, label_measures, regression_measures, risk_measures
+from tabxai.stats.performance import calibration, regression_measures
+from tabxai.tasks import task_for
 
 
 def weights_for(random, n):
@@ -18,10 +18,10 @@ def test_two_classes_equal_scikit_learn(seed, positive):
     random = np.random.default_rng(seed)
     risks = random.random(80).round(1)  # with ties
     has = random.random(80) < risks
-    task, y = Task(("a", "b"), positive=positive, threshold=0.35), np.where(has, positive, 1 - positive)
+    task, y = task_for(("a", "b"), positive=positive, threshold=0.35), np.where(has, positive, 1 - positive)
     outputs = np.column_stack([1 - risks, risks] if positive else [risks, 1 - risks])
     weights, flagged = weights_for(random, 80), risks > 0.35
-    found = label_measures(task, y, task.decide(outputs), weights) | risk_measures(task, y, outputs, weights)
+    found = task.measures(y, outputs, task.decide(outputs), weights)
     for at, weight in enumerate(weights):
         expected = {
             "accuracy": (metrics.accuracy_score, has, flagged),
@@ -44,9 +44,9 @@ def test_two_classes_equal_scikit_learn(seed, positive):
 def test_several_classes_equal_scikit_learn():
     random = np.random.default_rng(0)
     outputs = softmax(random.normal(size=(90, 3)) - [0, 0, 9], axis=1)  # the last class is never predicted
-    y, task, weights = random.integers(3, size=90), Task(("a", "b", "c")), np.ones((1, 90))
+    y, task, weights = random.integers(3, size=90), task_for(("a", "b", "c")), np.ones((1, 90))
     said = outputs.argmax(axis=1)
-    found = label_measures(task, y, said, weights) | risk_measures(task, y, outputs, weights)
+    found = task.measures(y, outputs, said, weights)
     macro = metrics.precision_recall_fscore_support(y, said, average="macro", zero_division=0)[:3]
     assert [found[name][0] for name in ("precision", "recall", "f1")] == pytest.approx(macro)
     assert found["auroc"][0] == pytest.approx(metrics.roc_auc_score(y, outputs, multi_class="ovr"))

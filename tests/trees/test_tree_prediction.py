@@ -13,7 +13,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 from tabxai.core.errors import InputError
 from tabxai.core.schema import Schema
-from tabxai.models.adapt import adapt
+from tabxai.models.adapters.adapt import adapt
 from tabxai.models.trees.build import float32_at_most, float32_below
 from tests.trees.oracles import around_thresholds, own_outputs, table
 

@@ -17,7 +17,7 @@ from xgboost import DMatrix, XGBClassifier, XGBRegressor
 
 from tabxai.core.errors import NotApplicableError
 from tabxai.explainers import TreeShap
-from tabxai.explainers.shap import Shap
+from tabxai.explainers.shap.automatic import Shap
 from tests.trees.oracles import around_thresholds, own_outputs, shapley_by_definition, table
 
 

@@ -11,7 +11,6 @@ from tabxai.cli.terminal import say, show_table
 from tabxai.core.errors import InputError
 
 if TYPE_CHECKING:
-    from tabxai.data.dataset import Dataset
     from tabxai.data.inspection import Finding, Inspection
 
 _MOST_SHOWN = 80
@@ -65,8 +64,7 @@ def command(
 
 
 def _show(source: str, inspection: "Inspection") -> None:
-    from tabxai.data.reading.table import counted
-    from tabxai.data.screening import measure_of
+    from tabxai.core.wording import counted
 
     table, dataset, findings = inspection.table, inspection.dataset, inspection.findings
     n_features = sum(finding.is_feature for finding in findings)
@@ -75,7 +73,7 @@ def _show(source: str, inspection: "Inspection") -> None:
     if table.how:
         say(f"Read as {', '.join(table.how)}.")
     if dataset is not None:
-        say(_target_line(dataset))
+        say(f"Target {dataset.target!r}: {dataset.task.describe_target(dataset.y)}.")
 
     title = "Columns"
     if len(findings) > _MOST_SHOWN:
@@ -87,7 +85,7 @@ def _show(source: str, inspection: "Inspection") -> None:
         "type",
         "values",
         "missing",
-        *([f"{measure_of(dataset.task)} alone"] if dataset else []),
+        *([f"{dataset.task.screening_title} alone"] if dataset else []),
     ]
     show_table(title, heading, (_row(finding)[: len(heading)] for finding in findings[:_MOST_SHOWN]), left=3)
     for title, lines in (
@@ -99,18 +97,6 @@ def _show(source: str, inspection: "Inspection") -> None:
             say(title, style="bold")
         for line in lines:
             say(f"- {line}")
-
-
-def _target_line(dataset: "Dataset") -> str:
-    from tabxai.data.reading.table import shortened
-
-    y, task = dataset.y, dataset.task
-    if not task.classes:
-        return f"Target {dataset.target!r}: regression, from {y.min():.6g} to {y.max():.6g}."
-    counts = [f"{str(label)!r} ({(y == at).sum():,})" for at, label in enumerate(task.classes)]
-    if task.kind == "binary":
-        return f"Target {dataset.target!r}: positive {counts[1]} against {counts[0]}."
-    return f"Target {dataset.target!r}: {len(counts)} classes, {shortened(counts, 12)}."
 
 
 def _row(finding: "Finding") -> list[str]:

@@ -29,7 +29,7 @@ def command() -> None:
 def _show_models(defaults: tuple[str, ...]) -> None:
     from importlib.util import find_spec
 
-    from tabxai.models.registry import MODELS, learner
+    from tabxai.models.learners.registry import MODELS, learner
 
     rows = []
     for name in MODELS.names():

@@ -1,45 +1,154 @@
-"""What a model predicts, and how its outputs become a decision."""
+"""What a model predicts. Each kind of task, in `tabxai.tasks`, owns the rules that differ between kinds."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
-
-import numpy as np
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 from tabxai.core.arrays import Array
 
 
-@dataclass(frozen=True)
-class Task:
-    """The classes and the decision rule. Outputs are rows × classes, or rows × 1 for regression."""
+class Measure(NamedTuple):
+    """A measure of a model's performance."""
 
-    classes: tuple[Any, ...] = ()  # in the order of the output columns; none for regression
-    positive: int = 1  # two classes: the position of the positive one
-    threshold: float = 0.5  # two classes: the positive probability above which the answer is positive
-    ties_positive: bool = False  # two classes: the answer at exactly the threshold
+    name: str  # its column in the tables
+    title: str
+    better: Literal["high", "low", ""] = "high"  # empty where the best value lies in between
+    chance: float = math.nan  # what a model scores that knows only the base rate, where that is fixed
+
+
+class MeasureGroup(NamedTuple):
+    """Measures that are shown in one table."""
+
+    title: str
+    measures: tuple[Measure, ...]
+    legend: str
+    uses_threshold: bool = False
+
+
+class Curve(NamedTuple):
+    """How a curve of performance is labelled and read."""
+
+    title: str
+    x_label: str
+    y_label: str
+    legend: str
+
+
+class CurvePoint(NamedTuple):
+    curve: str
+    label: str  # of the class, if there is one
+    x: float
+    y: float
+    n: int
+
+
+class Task(Protocol):
+    """The outputs, the outcomes and the measures of one kind of prediction.
+
+    `outputs` are rows × `n_outputs`, as a model gives them. `y` holds the true outcomes, in a form that only
+    the task reads. Code elsewhere asks a task what to do, and not which kind it is.
+    """
+
+    kind: ClassVar[str]  # the name in manifests, and the one that plug-in models are asked for
+
+    has_classes: ClassVar[bool]  # whether a prediction is a class, as rules and counterfactuals need
+    has_threshold: ClassVar[bool]  # whether the decision is a threshold on one risk
+    is_mirrored: ClassVar[bool]  # whether there are two outputs, of which one is what the other leaves
+    explains_by_class: ClassVar[bool]  # whether rows are explained for different outputs
+    output_unit: ClassVar[str]
+    link_unit: ClassVar[str]  # the other scale on which attributions may add up
+
+    measure_groups: ClassVar[tuple[MeasureGroup, ...]]
+    headline: ClassVar[tuple[Measure, ...]]  # the few that a summary shows
+    ranking: ClassVar[tuple[Measure, Measure]]  # what models are ranked by, and what breaks a tie
+    discrimination: ClassVar[Measure]  # the one that is judged against its chance level
+    screening_title: ClassVar[str]  # what `discrimination` is called when one column predicts alone
+    curves: ClassVar[Mapping[str, Curve]]
 
     @property
-    def kind(self) -> Literal["regression", "binary", "multiclass"]:
-        if not self.classes:
-            return "regression"
-        return "binary" if len(self.classes) == 2 else "multiclass"
+    def classes(self) -> tuple[Any, ...]:
+        """The names of the outputs, in their order. A quantity has none."""
 
     @property
-    def n_outputs(self) -> int:
-        return max(1, len(self.classes))
+    def positive(self) -> int:
+        """With a threshold, the position of the output that it applies to."""
+
+    @property
+    def threshold(self) -> float:
+        """The risk above which the decision is positive."""
+
+    @property
+    def ties_positive(self) -> bool:
+        """The decision at exactly the threshold."""
+
+    @property
+    def n_outputs(self) -> int: ...
+
+    @property
+    def reported_outputs(self) -> list[int]:
+        """The outputs that are worth showing. Of two classes, that is the positive one."""
+
+    def changed(self, **fields: Any) -> Self:
+        """A copy with other values of `classes`, `positive`, `threshold` or `ties_positive`."""
 
     def decide(self, outputs: Array, tolerance: float = 0.0) -> Array:
-        """The position of each row's predicted class; 0 for regression.
-
-        Outputs within `tolerance` of a tie count as a tie, which goes the way the model breaks it.
-        """
-        if self.kind != "binary":
-            return np.argmax(outputs >= outputs.max(axis=1, keepdims=True) - tolerance, axis=1)
-        lead = outputs[:, self.positive] - self.threshold
-        is_positive = lead >= -tolerance if self.ties_positive else lead > tolerance
-        return np.where(is_positive, self.positive, 1 - self.positive)
+        """The position of each row's predicted class, or 0. Outputs within `tolerance` of a tie count as one."""
 
     def explained_classes(self, outputs: Array) -> Array:
-        """The class that attributions explain by default: the positive of two, otherwise the predicted."""
-        if self.kind == "binary":
-            return np.full(len(outputs), self.positive)
-        return self.decide(outputs)
+        """Per row, the output that attributions explain by default."""
+
+    def predictions(self, outputs: Array) -> Array:
+        """Per row, the model's answer in the form of `y`."""
+
+    def output_name(self, position: int) -> str:
+        """The class as text, or nothing for a quantity."""
+
+    def output_scale(self, background_outputs: Array) -> float:
+        """What a gap between two outputs is divided by."""
+
+    def strata(self, y: Array) -> Array | None:
+        """Per row, the position in `classes` by which splits and samples are balanced."""
+
+    def outcome_groups(self, y: Array) -> dict[str, Array]:
+        """By name, which rows have each outcome."""
+
+    def recode(self, y: Array, source: "Task") -> Array:
+        """Outcomes that are given in the order of the classes of `source`, in that of this task."""
+
+    def screening_targets(self, y: Array) -> Array:
+        """rows × `reported_outputs`: what a single column is asked to predict."""
+
+    def measures(self, y: Array, outputs: Array, decisions: Array, weights: Array) -> dict[str, Array]:
+        """Each measure by name, with one value for each row of `weights`, which is resamples × rows."""
+
+    def proportions(self, y: Array, decisions: Array) -> dict[str, Array]:
+        """The measures that are a share of right answers: per row 1 or 0, and NaN where it does not count."""
+
+    def calibration(self, y: Array, outputs: Array, clusters: Array) -> dict[str, tuple[float, float]]:
+        """The measures that come from a fitted model, each with its standard error."""
+
+    def curve_points(self, y: Array, outputs: Array) -> Iterator[CurvePoint]: ...
+
+    def loss(self, y: Array, outputs: Array) -> float:
+        """The first measure of `ranking`, signed so that low is good."""
+
+    def errors(self, y: Array, outputs: Array, decisions: Array) -> Array:
+        """Per row, how far off the model is. It is 0 where a predicted class is right."""
+
+    def describe_outcome(self) -> str:
+        """The outcome in a few words, such as "3 classes"."""
+
+    def describe_target(self, y: Array) -> str:
+        """The outcome with its counts or its range."""
+
+    def describe_value(self, outcome: float) -> str:
+        """One entry of `y`."""
+
+    def describe_prediction(self, outputs: Array, decision: int) -> tuple[str, str]:
+        """For one row, what the model says and how sure it is."""
+
+    def describe_direction(self) -> str:
+        """Where a positive attribution pushes the prediction."""
+
+    def describe_performance(self, values: Mapping[str, float], target: str, threshold: float) -> str:
+        """The end of a sentence that begins with "The model"."""

@@ -34,6 +34,10 @@ class Dataset:
     left_out: Mapping[str, str] = field(default_factory=dict)  # column → why it is no feature
     table: pd.DataFrame | None = None  # the kept rows with every column as it was read, before encoding
 
+    @property
+    def strata(self) -> Array | None:
+        return self.task.strata(self.y)
+
 
 @dataclass(frozen=True)
 class Split:

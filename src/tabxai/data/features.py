@@ -10,11 +10,12 @@ import pandas as pd
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, listed
 from tabxai.core.schema import Column, Schema
+from tabxai.core.wording import counted
 from tabxai.data.codebook import FEATURE_TYPES, Entry
 from tabxai.data.kinds import unfit_number, unfit_text
 from tabxai.data.levels import MAX_LEVELS, levels_of, pool
 from tabxai.data.names import Finder
-from tabxai.data.reading.table import Changes, Table, counted, fold
+from tabxai.data.reading.table import Changes, Table, fold
 from tabxai.data.target import named_positive
 
 # Tree libraries compute in float32, where anything larger is infinite.

@@ -11,6 +11,7 @@ import pandas as pd
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import listed
 from tabxai.core.schema import Column, Schema
+from tabxai.core.wording import shortened
 from tabxai.data.codebook import codebook_of, read_codebook, type_of
 from tabxai.data.dataset import Dataset
 from tabxai.data.features import make_features
@@ -18,7 +19,7 @@ from tabxai.data.kinds import doubt_about
 from tabxai.data.load import make_dataset, name_of, open_table, open_test
 from tabxai.data.names import label_of
 from tabxai.data.options import DataOptions
-from tabxai.data.reading.table import Table, shortened
+from tabxai.data.reading.table import Table
 from tabxai.data.roles import assign_roles, left_out_notes, likely_targets
 from tabxai.data.screening import alone_scores
 

@@ -13,6 +13,7 @@ import pandas as pd
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, listed
 from tabxai.core.schema import Schema
+from tabxai.core.wording import counted
 from tabxai.data.builtin import is_built_in
 from tabxai.data.codebook import Entry, read_codebook
 from tabxai.data.dataset import Dataset
@@ -21,7 +22,7 @@ from tabxai.data.joining import joined, matched
 from tabxai.data.levels import subgroups_of
 from tabxai.data.options import DataOptions
 from tabxai.data.reading import read_source
-from tabxai.data.reading.table import ReadOptions, Table, Wanted, counted, fold
+from tabxai.data.reading.table import ReadOptions, Table, Wanted, fold
 from tabxai.data.reading.words import DASHES
 from tabxai.data.roles import Roles, assign_roles, left_out_notes, likely_targets
 from tabxai.data.target import make_target

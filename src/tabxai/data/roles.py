@@ -8,11 +8,12 @@ from typing import Any
 import pandas as pd
 
 from tabxai.core.errors import InputError, listed
+from tabxai.core.wording import counted
 from tabxai.data.codebook import UNUSED_TYPES, Entry
 from tabxai.data.kinds import names_a_person
 from tabxai.data.names import Finder
 from tabxai.data.options import DataOptions
-from tabxai.data.reading.table import Table, counted
+from tabxai.data.reading.table import Table
 
 _TARGET_NAME = re.compile(
     r"target|outcome|class|label|diagnos|status|^result|event|death|died|^y$", re.IGNORECASE

@@ -7,16 +7,12 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.schema import Schema
 from tabxai.core.streams import generator
 from tabxai.core.task import Task
+from tabxai.tasks.measures import R2
 
 _FOLDS = 5
 _MOST_BINS = 32
 _MOST_LEVELS = 128  # rarer categories share a bin
 _BLOCK = 1_000_000  # numbers held at a time
-
-
-def measure_of(task: Task) -> str:
-    """The name of the score."""
-    return {"binary": "AUROC", "multiclass": "mean AUROC", "regression": "R²"}[task.kind]
 
 
 def score_of(y: Array, outputs: Array, task: Task) -> float:
@@ -27,13 +23,11 @@ def score_of(y: Array, outputs: Array, task: Task) -> float:
     outputs = np.asarray(outputs, dtype=np.float64).reshape(len(y), -1)
     if len(np.unique(y)) < 2:
         return float("nan")
-    if task.kind == "regression":
+    if task.discrimination == R2:
         return float(1 - np.mean((y - outputs[:, 0]) ** 2) / np.var(y))
-    is_class = _indicators(y, task)
+    is_class = task.screening_targets(y)
     counts = is_class.sum(axis=0)
-    if task.kind == "binary":
-        outputs = outputs[:, -1:]
-    lead = (_centred_ranks(outputs) * is_class).sum(axis=0)
+    lead = (_centred_ranks(outputs[:, task.reported_outputs]) * is_class).sum(axis=0)
     return float(_mean_auroc(lead, counts * (len(y) - counts), counts))
 
 
@@ -43,12 +37,12 @@ def alone_scores(schema: Schema, X: Rows, y: Array, task: Task, *, groups: Array
     Two small models are tried and the better counts: the mean target in each bin or category, where
     missing is a bin too, and for numbers a straight trend. The rows of a group share a fold.
     """
-    scores = np.full(len(schema), 0.5 if task.classes else 0.0)
+    scores = np.full(len(schema), task.discrimination.chance)
     if len(np.unique(y)) < 2:
         return scores
     fold = _folds(y, groups)
-    targets = _indicators(y, task) if task.classes else ((y - y.mean()) / y.std())[:, None]
-    score = _aurocs if task.classes else _r_squared
+    targets = task.screening_targets(y)
+    score = _r_squared if task.discrimination == R2 else _aurocs
     n_bins = int(np.clip(np.sqrt(len(y)) / 2, 3, _MOST_BINS))
     # Columns with equally many bins are scored together; 0 stands for numbers.
     levels = np.array([min(len(column.categories), _MOST_LEVELS) for column in schema.columns])
@@ -64,11 +58,6 @@ def alone_scores(schema: Schema, X: Rows, y: Array, task: Task, *, groups: Array
             found = score(None if n_levels else values, bins, size, targets, fold)
             scores[block] = np.fmax(scores[block], found)
     return scores
-
-
-def _indicators(y: Array, task: Task) -> Array:
-    classes = [1] if task.kind == "binary" else range(len(task.classes))
-    return (np.asarray(y)[:, None] == np.array(classes)).astype(np.float64)
 
 
 def _folds(y: Array, groups: Array | None) -> Array:

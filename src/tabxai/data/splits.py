@@ -49,15 +49,15 @@ def make_splits(
     return splits, tuple(dict.fromkeys(notes))
 
 
-def sample_rows(y: Array, n: int, seed: int, stratified: bool) -> Array:
-    """The sorted positions of at most `n` rows. Stratified, the classes keep their shares."""
-    if n >= len(y):
-        return np.arange(len(y))
-    shuffled = generator("sample_rows", seed).permutation(len(y))
-    if not stratified:
+def sample_rows(total: int, n: int, seed: int, strata: Array | None = None) -> Array:
+    """The sorted positions of at most `n` of `total` rows. The strata keep their shares."""
+    if n >= total:
+        return np.arange(total)
+    shuffled = generator("sample_rows", seed).permutation(total)
+    if strata is None:
         return np.sort(shuffled[:n])
-    _, classes, counts = np.unique(np.asarray(y)[shuffled], return_inverse=True, return_counts=True)
-    wanted = counts * n / len(y)
+    _, classes, counts = np.unique(np.asarray(strata)[shuffled], return_inverse=True, return_counts=True)
+    wanted = counts * n / total
     taken = np.floor(wanted).astype(int)
     if n >= len(counts):
         taken = np.maximum(taken, 1)
@@ -111,7 +111,8 @@ def _at_random(
     units = rows if dataset.groups is None else np.unique(dataset.groups, return_inverse=True)[1]
     word = "row" if dataset.groups is None else "group"
     sizes = np.bincount(units)
-    if dataset.groups is None and not (stratify and dataset.task.classes):
+    classes = dataset.strata if stratify else None
+    if dataset.groups is None and classes is None:
         _check_enough(len(rows), folds, word)
         if folds is not None:
             return list(KFold(folds, shuffle=True, random_state=seed).split(rows))
@@ -124,9 +125,9 @@ def _at_random(
 
     strata = np.zeros(len(sizes), dtype=int)
     is_free = np.ones(len(sizes), dtype=bool)
-    if stratify and dataset.task.classes:
-        strata = _rarest_class(dataset.y, units)
-        holders = np.unique(np.column_stack([dataset.y, units]), axis=0)
+    if classes is not None:
+        strata = _rarest_class(classes, units)
+        holders = np.unique(np.column_stack([classes, units]), axis=0)
         is_lone = np.bincount(holders[:, 0])[holders[:, 0]] == 1
         is_free[holders[is_lone, 1]] = False
         if is_lone.any():
@@ -193,19 +194,19 @@ def _deal(by_stratum: list[Array], sizes: Array, folds: int) -> Array:
 
 
 def _check_classes(dataset: Dataset, splits: list[Split], notes: list[str]) -> None:
-    classes = dataset.task.classes
-    if not classes:
+    classes, strata = dataset.task.classes, dataset.strata
+    if strata is None:
         return
     untrained, untested = set(), set()
     for split in splits:
-        trained = set(np.unique(dataset.y[split.train]).tolist())
+        trained = set(np.unique(strata[split.train]).tolist())
         if len(trained) < 2:
             raise InputError(
                 f"The training rows hold only the class {listed(classes[at] for at in trained)}, "
                 "so nothing can be learnt. Split them another way, or add rows of another class."
             )
         untrained |= set(range(len(classes))) - trained
-        untested |= set(range(len(classes))) - set(np.unique(dataset.y[split.test]).tolist())
+        untested |= set(range(len(classes))) - set(np.unique(strata[split.test]).tolist())
     where = " of some splits" if len(splits) > 1 else ""
     for side, absent in (("training", untrained), ("test", untested)):
         if absent:

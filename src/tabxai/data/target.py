@@ -14,6 +14,7 @@ from tabxai.data.levels import levels_of
 from tabxai.data.names import Finder
 from tabxai.data.reading.table import fold
 from tabxai.data.reading.words import NO, YES
+from tabxai.tasks import task_for
 
 MAX_CLASSES = 100
 _MOST_GUESSED_CLASSES = 10  # a target with more whole numbers than this is taken for a quantity
@@ -62,7 +63,7 @@ def make_target(
     if task == "regression":
         if texts := [label for label in labels if isinstance(label, str)]:
             raise InputError(f"Regression needs numbers, but the target {name!r} holds {listed(texts, 3)}.")
-        return Target(Task(), np.array(labels, dtype=np.float64)[codes])
+        return Target(task_for(), np.array(labels, dtype=np.float64)[codes])
 
     if positive:
         chosen = Finder(labels, f"the target {name!r}").several("positive value", positive)
@@ -73,7 +74,7 @@ def make_target(
         )
     else:
         _check_classes(name, labels, len(values))
-        return Target(Task(tuple(labels)), codes)
+        return Target(task_for(tuple(labels)), codes)
     return _against_rest(name, codes, labels, chosen)
 
 
@@ -98,7 +99,7 @@ def _against_rest(name: str, codes: Array, labels: list[Any], chosen: list[Any])
         label: tuple(values) for label, values in ((negative, rest), (positive, chosen)) if len(values) > 1
     }
     is_positive = np.array([label in chosen for label in labels])
-    return Target(Task((negative, positive)), is_positive[codes].astype(np.intp), pooled)
+    return Target(task_for((negative, positive)), is_positive[codes].astype(np.intp), pooled)
 
 
 def named_positive(labels: list[Any]) -> Any:

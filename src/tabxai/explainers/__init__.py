@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from tabxai.explainers.base import Explainer
     from tabxai.explainers.counterfactual import Counterfactual
     from tabxai.explainers.examples import SimilarRows
-    from tabxai.explainers.kernel_shap import KernelShap
-    from tabxai.explainers.lime import Lime
-    from tabxai.explainers.tree_shap import TreeShap
+    from tabxai.explainers.lime.explainer import Lime
+    from tabxai.explainers.shap.kernel import KernelShap
+    from tabxai.explainers.shap.tree import TreeShap
 
 __all__ = [
     "Anchors",
@@ -40,10 +40,10 @@ __getattr__ = lazy_names(
         "Counterfactuals": "..core.explanations.counterfactuals",
         "Examples": "..core.explanations.examples",
         "Explainer": ".base",
-        "KernelShap": ".kernel_shap",
-        "Lime": ".lime",
+        "KernelShap": ".shap.kernel",
+        "Lime": ".lime.explainer",
         "Rules": "..core.explanations.rules",
         "SimilarRows": ".examples",
-        "TreeShap": ".tree_shap",
+        "TreeShap": ".shap.tree",
     },
 )

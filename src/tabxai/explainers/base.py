@@ -147,14 +147,14 @@ class Explainer(ABC, Generic[E]):
         if self.random_state is not None:
             check_whole("random_state", self.random_state, low=0)
             context = replace(context, seed=int(self.random_state))
-        if self.explains_prediction and context.model.task.kind == "regression":
+        if self.explains_prediction and not context.model.task.has_classes:
             raise NotApplicableError(f"{self.name} explains a predicted class, and regression has none.")
         self._check_options()
         self.context = context
         self.prepare()
 
     def _fit_to(self, schema: Schema) -> None:
-        from tabxai.models.adapt import adapt  # loads scikit-learn, which only fitting needs
+        from tabxai.models.adapters.adapt import adapt  # loads scikit-learn, which only fitting needs
 
         estimator, background = self._source
         model = adapt(estimator, schema, background)
@@ -169,9 +169,9 @@ class Explainer(ABC, Generic[E]):
     def _class_index(self, rows: Rows, classes: Any) -> Array:
         model = self.context.model
         if classes is None:
-            needs_outputs = self.explains_prediction or model.task.kind == "multiclass"
+            needs_outputs = self.explains_prediction or model.task.explains_by_class
             return self._default_classes(model.predict(rows) if needs_outputs else np.zeros((len(rows), 1)))
-        if model.task.kind == "regression":
+        if not model.task.has_classes:
             raise InputError(f"classes={classes!r} was given, but a regression model has no classes.")
         labels = [classes] * len(rows) if np.ndim(classes) == 0 else list(classes)
         if len(labels) != len(rows):

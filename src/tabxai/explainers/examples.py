@@ -13,7 +13,6 @@ from tabxai.core.gower import Gower
 from tabxai.data.neighbours import Neighbours, spread
 from tabxai.explainers.base import Batch, Context, Explainer
 from tabxai.explainers.unlike import leaves_of, training_outputs
-from tabxai.models.model import Model
 from tabxai.models.trees.path import TreePath
 
 _IMPORTANCE_ROWS = 512
@@ -59,7 +58,7 @@ class SimilarRows(Explainer[Examples]):
         else:
             self._likeness = _WeightedDistance(self._gower, _importance(self.context))
         self._search = Neighbours(self._likeness.coordinates, training, weights=self._likeness.weights)
-        self._predictions = _answers(model, training_outputs(self.context))
+        self._predictions = model.task.predictions(training_outputs(self.context))
 
     def explain_batch(self, batch: Batch) -> Examples:
         positions = self._search.nearest(batch.rows, self.n_examples)
@@ -118,10 +117,6 @@ class _WeightedDistance:
 
     def similarity(self, rows: Rows, examples: Array) -> Array:
         return np.maximum(1 - (self.gower.gaps(rows[:, None], examples) * self.weights).sum(axis=2), 0)
-
-
-def _answers(model: Model, outputs: Array) -> Array:
-    return outputs[:, 0] if model.task.kind == "regression" else model.task.decide(outputs)
 
 
 def _importance(context: Context) -> Array:

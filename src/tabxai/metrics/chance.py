@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tabxai.core.arrays import Array
+from tabxai.core.arrays import Array, ratio
 from tabxai.core.streams import generator
-from tabxai.metrics.inputs import ratio
 
 _SHUFFLED_ROWS = 10_000
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from tabxai.core.arrays import Array
+from tabxai.core.arrays import Array, ratio
 from tabxai.core.errors import InputError, check_whole
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.metrics.base import Metric, MetricOptions
 from tabxai.metrics.chance import shuffled
-from tabxai.metrics.inputs import as_matrices, ratio, undefined_where_nan
+from tabxai.metrics.inputs import as_matrices, undefined_where_nan
 
 _TOP = 5
 

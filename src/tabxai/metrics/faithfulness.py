@@ -6,7 +6,6 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.streams import row_keys, uniforms
 from tabxai.metrics.base import Metric
-from tabxai.metrics.fidelity import output_scale
 from tabxai.metrics.inputs import as_matrix, undefined_where_nan
 from tabxai.models.model import Model
 
@@ -49,7 +48,7 @@ def _curve_metric(name: str, question: str, *, keep_top: bool) -> Metric:
         seed: int,
     ) -> Array:
         gaps = _mean_gap(explanation, outputs, model, background, seed, keep_top=keep_top)
-        return 1 - gaps / output_scale(model.task, background_outputs)
+        return 1 - gaps / model.task.output_scale(background_outputs)
 
     return Metric(
         name=name,

@@ -10,6 +10,7 @@ from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.task import Task
 from tabxai.metrics.base import Metric, MetricOptions
 from tabxai.metrics.inputs import as_numbers
+from tabxai.tasks import task_for
 
 
 def score_fidelity(predicted: Any, reconstructed: Any, *, scale: float = 1.0) -> Array:
@@ -46,13 +47,8 @@ def decision_fidelity(predicted: Any, reconstructed: Any, *, threshold: float = 
     model, explanation = _paired(predicted, reconstructed)
     if model.ndim == 1:
         model, explanation = (np.column_stack([1 - side, side]) for side in (model, explanation))
-    task = Task(tuple(range(model.shape[1])), threshold=threshold)
+    task = task_for(tuple(range(model.shape[1])), threshold=threshold)
     return _same_label(model, explanation, task, MetricOptions().tie_tolerance)
-
-
-def output_scale(task: Task, background_outputs: Array) -> float:
-    """What a gap between outputs is divided by. NaN if a regression model predicts one value only."""
-    return (float(np.ptp(background_outputs)) or np.nan) if task.kind == "regression" else 1.0
 
 
 def _paired(predicted: Any, reconstructed: Any) -> tuple[Array, Array]:
@@ -83,14 +79,14 @@ def _reconstruction(explanation: Attributions) -> Array:
 
 
 def _score(explanation: Attributions, outputs: Array, task: Task, background_outputs: Array) -> Array:
-    scale = output_scale(task, background_outputs)
+    scale = task.output_scale(background_outputs)
     return _closeness(explanation, outputs, _reconstruction(explanation), scale)
 
 
 def _constant_score(
     explanation: Attributions, outputs: Array, task: Task, background_outputs: Array
 ) -> Array:
-    scale = output_scale(task, background_outputs)
+    scale = task.output_scale(background_outputs)
     return _closeness(explanation, outputs, background_outputs.mean(axis=0), scale)
 
 
@@ -103,7 +99,7 @@ def _constant_decision(outputs: Array, task: Task, held_out_outputs: Array) -> A
 
 
 def _neighbourhood(neighbour_error: Array, task: Task, background_outputs: Array) -> Array:
-    return 1 - neighbour_error / output_scale(task, background_outputs)
+    return 1 - neighbour_error / task.output_scale(background_outputs)
 
 
 METRICS = (

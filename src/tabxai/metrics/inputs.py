@@ -51,8 +51,3 @@ def as_matrices(first: Any, second: Any) -> tuple[Array, Array]:
 def undefined_where_nan(scores: Array, *matrices: Array) -> Array:
     """NaN for the rows that `as_matrix` found wanting."""
     return np.where(np.any([np.isnan(matrix[:, 0]) for matrix in matrices], axis=0), np.nan, scores)
-
-
-def ratio(numerator: Array, denominator: Array) -> Array:
-    """NaN, with no warning, where the denominator is 0."""
-    return numerator / np.where(denominator == 0, np.nan, denominator)

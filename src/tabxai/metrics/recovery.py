@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tabxai.core.arrays import Array
+from tabxai.core.arrays import Array, ratio
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.metrics.base import Metric
 from tabxai.metrics.chance import shuffled
-from tabxai.metrics.inputs import as_matrices, ratio
+from tabxai.metrics.inputs import as_matrices
 
 
 def _shared_weight(truth: Array, values: Array) -> Array:

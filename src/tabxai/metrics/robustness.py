@@ -4,12 +4,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tabxai.core.arrays import Array
+from tabxai.core.arrays import Array, ratio
 from tabxai.core.errors import check_choice
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.explanations.rules import Rules
 from tabxai.metrics.base import Metric, MetricOptions
-from tabxai.metrics.inputs import as_matrices, ratio
+from tabxai.metrics.inputs import as_matrices
 
 
 def robustness(before: Any, after: Any, *, norm: Literal["l1", "l2"] = "l1") -> Array:

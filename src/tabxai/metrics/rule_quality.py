@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from tabxai.core.arrays import Array, Rows
+from tabxai.core.arrays import Array, Rows, ratio
 from tabxai.core.explanations.rules import Rules
 from tabxai.core.memo import Memo
 from tabxai.core.streams import generator, row_keys
 from tabxai.core.task import Task
 from tabxai.metrics.base import Metric, MetricOptions
-from tabxai.metrics.inputs import ratio
 from tabxai.models.model import Model
 
 _FRESH_SAMPLES = 1000

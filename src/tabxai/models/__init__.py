@@ -1,1 +1,4 @@
-"""The learners, users' own models, and one converter per tree library."""
+"""Fitted models behind one interface, `Model`.
+
+`learners` trains ours, `adapters` wraps a user's, and `trees` converts each library's trees for the kernels.
+"""

@@ -76,7 +76,7 @@ class Terms:
         return self._by_output(merged)
 
     def _by_output(self, scores: Array) -> Array:
-        if self.model.task.classes and scores.shape[-1] == 1:
+        if scores.shape[-1] == 1 and self.model.task.n_outputs > 1:
             scores = np.concatenate([0.0 - scores, scores], axis=-1)
         if self.model.groups is None:
             return scores
@@ -109,8 +109,8 @@ def ebm_shapes(model: Model) -> pd.DataFrame:
             shape = {"feature": column.name, **bins}
             for name, values in (("score", scores), ("sd", spread)):
                 shape[name] = np.bincount(in_bin, values[:, term, output]) / counts
-            if model.task.kind == "multiclass":
-                shape["class"] = str(model.task.classes[output])
+            if model.task.explains_by_class:
+                shape["class"] = model.task.output_name(output)
             shapes.append(pd.DataFrame(shape))
     if not shapes:
         return pd.DataFrame(columns=["feature", "label", "low", "high", "score", "sd"])
@@ -123,9 +123,7 @@ def _sample(model: Model) -> Rows:
 
 
 def _shown_outputs(model: Model) -> list[int]:
-    if model.task.kind == "binary":
-        return [model.task.positive]
-    return [at for at in range(model.task.n_outputs) if model.groups is None or model.groups[at]]
+    return [at for at in model.task.reported_outputs if model.groups is None or model.groups[at]]
 
 
 def _spread(terms: Terms, rows: Rows) -> Array:

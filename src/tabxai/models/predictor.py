@@ -9,7 +9,7 @@ import numpy as np
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError
-from tabxai.models.classes import Groups
+from tabxai.models.adapters.class_matching import Groups
 from tabxai.models.libraries import booster_outputs, is_function, is_raw_booster
 
 _PROBE_ROWS = 256

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from tabxai.core.errors import check_whole
+from tabxai.core.wording import counted, joined
 from tabxai.report.document import Block, Choice, Document, Paragraph, Section
 from tabxai.report.sections import (
     applicability,
@@ -21,7 +22,6 @@ from tabxai.report.sections import (
     subgroups,
 )
 from tabxai.report.view import View
-from tabxai.report.words import counted, joined
 from tabxai.study.run import Run
 
 Maker = Callable[[View], list[Block]]

@@ -47,7 +47,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Forest:
+class ForestPlot:
     """A forest plot inside a table on the page: a strip for each row, under one axis."""
 
     strips: Sequence[Strip | None]
@@ -62,7 +62,7 @@ class Table:
     left: int = 1  # this many columns hold words, the others numbers
     note: str = ""
     first_rows: int | None = None  # the page shows this many until the reader asks for all
-    forest: Forest | None = None
+    forest: ForestPlot | None = None
     on_paper: bool = True  # False where a figure says the same
 
     @property

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from tabxai.report.document import Cell, Forest, Panel, Strip, Table
+from tabxai.core.wording import interval, number
+from tabxai.report.document import Cell, ForestPlot, Panel, Strip, Table
 from tabxai.report.style import INK, MUTED
 from tabxai.report.verdicts import remarks
 from tabxai.report.view import Record, View, has_value, problem
-from tabxai.report.words import fitted, interval, number
+from tabxai.report.words import fitted
 from tabxai.scoring.status import BY_CONSTRUCTION
 
 LEGEND = (
@@ -95,7 +96,7 @@ def forest(view: View, lines: Sequence[Record], question: str, axis: str) -> tup
     ticks = _ticks(view, lines, strips)
     low, high = ticks[0], ticks[-1]
     labels = [((tick - low) / (high - low), f"{round(tick, 12) + 0:.6g}".replace("-", "−")) for tick in ticks]
-    on_page = Forest([strip and _placed(strip, low, high) for strip in strips], labels)
+    on_page = ForestPlot([strip and _placed(strip, low, high) for strip in strips], labels)
     draw = partial(_draw, view, lines, strips, ticks, question, axis)
     return replace(table, forest=on_page), Panel(draw, height=1.05 + 0.23 * len(lines), width=7)
 

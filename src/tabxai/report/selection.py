@@ -1,5 +1,6 @@
 """The report of `tabxai select`."""
 
+from tabxai.core.wording import counted, interval, joined, number
 from tabxai.report import references
 from tabxai.report.document import Block, Bullets, Document, Figure, Paragraph, Section, Tiles
 from tabxai.report.selection_figures import front_panels, heat_panel, share_panel
@@ -17,7 +18,7 @@ from tabxai.report.selection_words import (
     rank_columns,
     size_unit,
 )
-from tabxai.report.words import counted, interval, joined, metric_title, number
+from tabxai.report.words import metric_title
 from tabxai.selection.held_out import ALL, OURS
 
 _MOST_DRAWN, _RUNNERS_UP = 25, 10

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from tabxai.core.wording import NO_VALUE, counted, joined, number, percent
 from tabxai.report.document import Cell, Table
 from tabxai.report.style import BLUE
-from tabxai.report.words import NO_VALUE, counted, joined, number, percent
 from tabxai.selection.held_out import ALL, ALL_PRUNED, CONSTANT, OURS
 
 Facts = Mapping[str, Any]

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from tabxai.core.wording import joined, number
 from tabxai.report.view import Record, View, distinct, grouped
-from tabxai.report.words import explainer_title, joined, number
+from tabxai.report.words import explainer_title
 from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED
 
 _UNIT_FREE = {"robustness": "relative_robustness"}

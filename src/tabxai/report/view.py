@@ -9,9 +9,10 @@ import pandas as pd
 
 from tabxai.core.arrays import Array
 from tabxai.core.schema import Column
+from tabxai.core.wording import interval, joined, number
 from tabxai.report.document import Cell
 from tabxai.report.style import colour_of
-from tabxai.report.words import explainer_title, interval, joined, number
+from tabxai.report.words import explainer_title
 from tabxai.scoring.status import BY_CONSTRUCTION, FAILED, MEASURED
 from tabxai.study.run import Explained, Run
 

@@ -34,7 +34,7 @@ class Stage:
 
 def metrics_for(scene: Scene, traits: Traits) -> dict[str, Metric | Problem]:
     return applicable(
-        scene.metrics, traits, has_classes=bool(scene.task.classes), has_truth=scene.truth is not None
+        scene.metrics, traits, has_classes=scene.task.has_classes, has_truth=scene.truth is not None
     )
 
 

@@ -9,10 +9,10 @@ from tabxai.core.errors import check_choice
 from tabxai.core.schema import Schema
 from tabxai.data.perturbations import DEFAULT_LEVELS, Noise, changed_cells, perturb
 from tabxai.explainers.base import Batch, Context
-from tabxai.explainers.lime import Lime
-from tabxai.explainers.shap import Shap
+from tabxai.explainers.lime.explainer import Lime
+from tabxai.explainers.shap.automatic import Shap
 from tabxai.metrics import consistency, relative_robustness, simplicity
-from tabxai.models.adapt import adapt
+from tabxai.models.adapters.adapt import adapt
 
 
 def mean_metric(name: str, estimator: Any, X_train: Rows, X_rows: Rows, *, seed: int) -> float:

@@ -30,7 +30,7 @@ class Account:
 
 
 def sample_from(dataset: Dataset) -> Sample:
-    if not dataset.task.classes:
+    if not dataset.task.has_classes:
         raise InputError(
             f"The target {dataset.target!r} was read as a quantity, and OFEE needs classes. "
             "Choose another target, or give --task classification if its values are classes."

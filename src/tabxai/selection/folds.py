@@ -9,12 +9,12 @@ from sklearn.preprocessing import StandardScaler
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
 from tabxai.core.schema import Schema
-from tabxai.core.task import Task
 from tabxai.data.dataset import Dataset
 from tabxai.data.splits import make_splits
 from tabxai.selection.columns import Matrix, by_block, dense
 from tabxai.selection.filters import Filter, ranks_of, scores_of
 from tabxai.selection.sample import Sample
+from tabxai.tasks import task_for
 
 _FOLDS = _PORTIONS = 5
 _MOST_LEVELS = 32  # of a category, the models see the most frequent levels
@@ -141,7 +141,7 @@ def partings(sample: Sample, folds: int | None, seed: int) -> list[tuple[Array, 
         name="",
         target="",
         schema=Schema(()),
-        task=Task(tuple(classes)),
+        task=task_for(tuple(classes)),
         X=sample.X,
         y=y,
         row_numbers=rows,

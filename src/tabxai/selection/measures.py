@@ -40,8 +40,8 @@ def explanation_metric(name: str, estimator: Any, train: Matrix, y: Array, test:
     """A metric of the benchmark on some test rows. Robustness and consistency come as 0 to 1, high is good."""
     from tabxai.scoring.quick import mean_metric
 
-    background = dense(train[sample_rows(y, _BACKGROUND_ROWS, seed, stratified=True)])
-    rows = dense(test[sample_rows(np.empty(test.shape[0]), _EXPLAINED_ROWS, seed, stratified=False)])
+    background = dense(train[sample_rows(len(y), _BACKGROUND_ROWS, seed, y)])
+    rows = dense(test[sample_rows(test.shape[0], _EXPLAINED_ROWS, seed)])
     value = mean_metric(METRICS[name], estimator, background, rows, seed=seed)
     return {"simplicity": value, "robustness": 1 - value, "consistency": (1 + value) / 2}[name]
 

@@ -32,7 +32,7 @@ class NoSetError(InputError):
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class SearchResult:
     """The end of a search."""
 
     candidate: Candidate
@@ -42,7 +42,7 @@ class Outcome:
     warning: str = ""
 
 
-def search(scorer: Scorer) -> Outcome:
+def search(scorer: Scorer) -> SearchResult:
     if not scorer.folds.whole.varies.any():
         raise InputError("No column can be used: each is constant or empty. Give columns that vary.")
     candidates = _proposed(scorer)
@@ -52,11 +52,11 @@ def search(scorer: Scorer) -> Outcome:
             "Raise max_features, lower min_votes, or leave keep_fraction to the search."
         )
     if scorer.plan.is_fixed:
-        return Outcome(candidates[0], np.sort(scorer.whole.members(candidates[0])), 0.0, pd.DataFrame())
+        return SearchResult(candidates[0], np.sort(scorer.whole.members(candidates[0])), 0.0, pd.DataFrame())
     return choose(scorer, candidates)
 
 
-def choose(scorer: Scorer, candidates: Iterable[Candidate]) -> Outcome:
+def choose(scorer: Scorer, candidates: Iterable[Candidate]) -> SearchResult:
     table = scorer.table(candidates)
     if table["score"].isna().all():
         raise InputError(
@@ -70,7 +70,9 @@ def choose(scorer: Scorer, candidates: Iterable[Candidate]) -> Outcome:
     warning = "" if row["qualifies"] else _shortfall(row["performance"], scorer.baseline)
     if row["explainability"] <= row.get("stability_chance", np.nan):
         warning = f"{warning} {_TRIVIAL}".strip()
-    return Outcome(candidate, np.sort(scorer.whole.members(candidate)), float(row["pruning"]), table, warning)
+    return SearchResult(
+        candidate, np.sort(scorer.whole.members(candidate)), float(row["pruning"]), table, warning
+    )
 
 
 def best_first(table: pd.DataFrame) -> pd.DataFrame:
@@ -172,7 +174,7 @@ def settings_of(scorer: Scorer, candidate: Candidate) -> dict[str, float]:
     }
 
 
-def feature_table(scorer: Scorer, outcome: Outcome) -> pd.DataFrame:
+def feature_table(scorer: Scorer, outcome: SearchResult) -> pd.DataFrame:
     """For each feature: its ranks, its votes, and the share of the folds that choose it too."""
     whole, positions = scorer.whole, np.arange(scorer.whole.n_features)
     frequency = np.full(len(positions), np.nan)

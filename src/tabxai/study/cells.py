@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from tabxai.core.errors import InputError
+from tabxai.models.adapters.pipeline import take_apart
+from tabxai.models.learners.registry import learner
 from tabxai.models.libraries import family_of
-from tabxai.models.parts import take_apart
-from tabxai.models.registry import learner
 from tabxai.study.lineup import Entrant
 from tabxai.study.settings import OWN_MODEL, Settings
 

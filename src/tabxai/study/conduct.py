@@ -8,7 +8,7 @@ import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
-from tabxai.models.registry import learner
+from tabxai.models.learners.registry import learner
 from tabxai.scoring.chunks import Chunk
 from tabxai.study.cells import families, plan_cells
 from tabxai.study.explaining import Execution, explain_all

@@ -4,7 +4,6 @@ import hashlib
 import inspect
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -13,7 +12,7 @@ import pandas as pd
 
 from tabxai.core.schema import plain
 from tabxai.explainers.base import Explainer
-from tabxai.models.registry import MODELS
+from tabxai.models.learners.registry import MODELS
 from tabxai.study.fitting import adapted
 from tabxai.study.lineup import Entrant
 from tabxai.study.parts import Cohort
@@ -118,7 +117,7 @@ def _of_own_model(settings: Settings, cohorts: list[Cohort]) -> str:
     facts, outputs = [], []
     for part in (cohort.parts[0] for cohort in cohorts):
         model = adapted(settings.own_model, part)
-        facts.append(asdict(model.task))
+        facts.append(vars(model.task))
         outputs += [
             model.predict_own(rows).astype(np.float32)
             for rows in (part.X_test, part.X_train[:_LOOKED_AT_ROWS])

@@ -1,7 +1,7 @@
 """Getting each split's models, and what later steps need of them."""
 
 import threading
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,10 +11,10 @@ from sklearn.model_selection import StratifiedGroupKFold
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
 from tabxai.core.task import Task
-from tabxai.models.adapt import adapt
+from tabxai.models.adapters.adapt import adapt
+from tabxai.models.learners.registry import learner
+from tabxai.models.learners.training import train
 from tabxai.models.model import Model
-from tabxai.models.registry import learner
-from tabxai.models.training import train
 from tabxai.scoring.status import Problem
 from tabxai.study.archive import as_tuples
 from tabxai.study.parts import Part
@@ -22,6 +22,7 @@ from tabxai.study.progress import Progress
 from tabxai.study.settings import OWN_MODEL, Settings
 from tabxai.study.work import Piece, Work
 from tabxai.study.workers import in_threads
+from tabxai.tasks import task_for
 
 _INNER_FOLDS = 3
 _SLOWEST_FIRST = {"ebm": 20, "tabnet": 10, "gbc": 2}  # rough costs, which also weigh the progress bar
@@ -44,7 +45,7 @@ class Fit:
 
     def to_piece(self) -> Piece:
         facts = {
-            "task": asdict(self.task),
+            "task": vars(self.task),
             "family": self.family,
             "untrained": self.untrained,
             "notes": self.notes,
@@ -56,7 +57,7 @@ class Fit:
         facts, arrays = piece
         labels = {str(label): label for label in like.classes}  # JSON cannot hold every type of label
         classes = tuple(labels.get(str(label), label) for label in facts["task"]["classes"])
-        task = Task(**{**facts["task"], "classes": classes})
+        task = task_for(**{**facts["task"], "classes": classes})
         return cls(task, facts["family"], facts["untrained"], as_tuples(facts["notes"]), **arrays)
 
 

@@ -126,7 +126,7 @@ def _with_model_file(given: dict[str, Any]) -> dict[str, Any]:
         return given
     if "model" in given:
         raise InputError("model and model_file were both given. Leave one of the two out.")
-    from tabxai.models.files import load_model_file
+    from tabxai.models.adapters.files import load_model_file
 
     return given | {"model": load_model_file(Path(given["model_file"]), bool(given.get("allow_pickle")))}
 

@@ -44,7 +44,7 @@ class Entrant:
     def explainer(self, test_rows: Rows) -> Explainer[Any]:
         if isinstance(self.given, Explainer):
             return self.given
-        from tabxai.explainers.custom import custom_explainer
+        from tabxai.explainers.custom.explainer import custom_explainer
 
         return custom_explainer(self.name, self.given, test_rows)
 

@@ -140,7 +140,7 @@ def _explained(dataset: Dataset, split: Split, settings: Settings) -> Array:
     count, folds = len(split.test), settings.folds or 1
     if settings.rows is not None and settings.rows < len(dataset.y):
         count = (settings.rows + folds - 1 - split.fold) // folds
-    return sample_rows(dataset.y[split.test], count, settings.seed, bool(dataset.task.classes))
+    return sample_rows(len(split.test), count, settings.seed, dataset.task.strata(dataset.y[split.test]))
 
 
 def _warnings(dataset: Dataset, parts: tuple[Part, ...], settings: Settings) -> Iterator[str]:

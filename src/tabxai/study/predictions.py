@@ -8,10 +8,9 @@ import numpy as np
 from tabxai.core.arrays import Array
 from tabxai.core.task import Task
 from tabxai.scoring.status import Problem
+from tabxai.stats.intervals import bootstrap_interval, mean_interval, resample_counts
 from tabxai.study.fitting import Fit, Workshop
-from tabxai.study.intervals import bootstrap_interval, mean_interval, resample_counts
 from tabxai.study.parts import Cohort, Part
-from tabxai.study.performance import calibration, label_measures, regression_measures, risk_measures
 
 _CELLS_PER_BLOCK = 1_000_000
 _MANY_ROWS = 5000
@@ -67,36 +66,19 @@ class Predictions:
     @cached_property
     def estimates(self) -> dict[str, tuple[float, float, float]]:
         """Each measure with the two ends of its interval."""
-        shares = self._shares()
+        shares = self.task.proportions(self.y, self.predicted)
         found = {}
         for name, value in self.values.items():
             if name in shares:
-                is_right = np.where(shares[name], self.y == self.predicted, np.nan)
-                found[name] = (value, *mean_interval(is_right, self.clusters, binary=True))
+                found[name] = (value, *mean_interval(shares[name], self.clusters, binary=True))
             else:
                 found[name] = (value, *bootstrap_interval(value, self.resampled[name]))
-        if self.task.kind == "binary":
-            positive = self.task.positive
-            for name, (value, error) in calibration(
-                self.y == positive, self.outputs[:, positive], self.clusters
-            ).items():
-                found[name] = (value, value - 1.96 * error, value + 1.96 * error)
+        for name, (value, error) in self.task.calibration(self.y, self.outputs, self.clusters).items():
+            found[name] = (value, value - 1.96 * error, value + 1.96 * error)
         return found
 
     def _measures(self, weights: Array) -> dict[str, Array]:
-        if self.task.kind == "regression":
-            return regression_measures(self.y, self.outputs[:, 0], weights)
-        by_label = label_measures(self.task, self.y, self.predicted, weights)
-        return by_label | risk_measures(self.task, self.y, self.outputs, weights)
-
-    def _shares(self) -> dict[str, Array]:
-        """The measures that are the share of right answers among some rows, with those rows."""
-        shares = {"accuracy": np.ones(len(self.y), dtype=bool)}
-        if self.task.kind == "binary":
-            has, flagged = self.y == self.task.positive, self.predicted == self.task.positive
-            shares |= {"recall": has, "sensitivity": has, "specificity": ~has}
-            shares |= {"precision": flagged, "ppv": flagged, "npv": ~flagged}
-        return shares
+        return self.task.measures(self.y, self.outputs, self.predicted, weights)
 
 
 # By data set and model.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tabxai.metrics.base import MetricOptions
-from tabxai.models.training import TrainingOptions
+from tabxai.models.learners.training import TrainingOptions
 
 _FIVE_MODELS = ("rf", "gbc", "xgb", "ebm", "tabnet")
 _FIVE_EXPLAINERS = ("lime", "shap", "anchors", "ebm", "tabnet")

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tabxai.core.arrays import Array
+from tabxai.core.arrays import Array, ratio
 from tabxai.metrics.base import Metric
-from tabxai.metrics.inputs import ratio
 from tabxai.scoring.applicability import Traits, applicable
 from tabxai.scoring.chunks import Chunk, metrics_for, score_alone, score_pair, score_under
 from tabxai.scoring.scene import Scene

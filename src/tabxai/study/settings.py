@@ -12,8 +12,8 @@ from tabxai.data.options import DataOptions
 from tabxai.data.perturbations import DEFAULT_LEVELS, Noise
 from tabxai.metrics.base import Metric, MetricOptions
 from tabxai.metrics.registry import all_metrics, find_metrics
-from tabxai.models.adapt import category_columns, required_columns
-from tabxai.models.registry import learner
+from tabxai.models.adapters.adapt import category_columns, required_columns
+from tabxai.models.learners.registry import learner
 from tabxai.study.lineup import Entrant, as_list, line_up
 from tabxai.study.profiles import PROFILES, Profile
 from tabxai.study.thresholds import ThresholdRule

@@ -57,14 +57,12 @@ class ThresholdRule:
         if self.kind == "sensitivity":
             ordered = np.sort(risks()[is_positive])[::-1]
             needed = math.ceil(round(self.value * len(ordered), 9))
-            return replace(task, threshold=float(ordered[needed - 1]), ties_positive=True)
+            return task.changed(threshold=float(ordered[needed - 1]), ties_positive=True)
         if self.kind == "prevalence":
-            return replace(task, threshold=prevalence, ties_positive=False)
+            return task.changed(threshold=prevalence, ties_positive=False)
         threshold = self.value
         # At one half a tie goes the way that the model's own `predict` sends it.
-        return (
-            task if threshold == task.threshold else replace(task, threshold=threshold, ties_positive=False)
-        )
+        return task if threshold == task.threshold else task.changed(threshold=threshold, ties_positive=False)
 
     @property
     def why(self) -> str:

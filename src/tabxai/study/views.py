@@ -11,13 +11,12 @@ from tabxai.core.errors import NotApplicableError
 from tabxai.core.streams import generator
 from tabxai.data.splits import sample_rows
 from tabxai.models.glass_box import Terms, ebm_shapes, ebm_terms
+from tabxai.models.learners.training import impurity_importance
 from tabxai.models.model import Model
-from tabxai.models.training import impurity_importance
 from tabxai.scoring.scene import Scene
 from tabxai.scoring.status import Problem
 from tabxai.study.fitting import Fit
 from tabxai.study.parts import Part
-from tabxai.study.performance import headline_score
 from tabxai.study.work import Piece
 
 _REPEATS = 10
@@ -63,7 +62,7 @@ def permutation_drops(model: Model, rows: Array, y: Array, seed: int) -> Array:
     """features × repeats: how much worse the model scores when one column is shuffled."""
     random = generator(seed, "permutation")
     orders = np.array([random.permutation(len(rows)) for _ in range(_REPEATS)])
-    intact = headline_score(model.task, y, model.predict(rows))
+    intact = model.task.loss(y, model.predict(rows))
     drops = np.empty((rows.shape[1], _REPEATS))
     for repeats in np.array_split(
         np.arange(_REPEATS), min(_REPEATS, -(-_REPEATS * rows.size // _CELLS_PER_CALL))
@@ -72,7 +71,7 @@ def permutation_drops(model: Model, rows: Array, y: Array, seed: int) -> Array:
         for feature, column in enumerate(rows.T):
             stacked[:, feature] = column[orders[repeats]].ravel()
             outputs = model.predict(stacked).reshape(len(repeats), len(rows), -1)
-            drops[feature, repeats] = [intact - headline_score(model.task, y, found) for found in outputs]
+            drops[feature, repeats] = [model.task.loss(y, found) - intact for found in outputs]
             stacked[:, feature] = np.tile(column, len(repeats))
     return drops
 
@@ -85,13 +84,14 @@ def _add_permutation(views: Views, model: Model, part: Part, fit: Fit, seed: int
             f"Permutation importance was left out: {n_features:,} features are too many to shuffle one by one."
         )
         return
-    sample = sample_rows(y, most, seed, bool(model.task.classes))
+    sample = sample_rows(len(y), most, seed, model.task.strata(y))
     if len(sample) < len(y):
         views.notes.append(
             f"Permutation importance is of a sample of {len(sample):,} of the {len(y):,} test rows."
         )
     drops = permutation_drops(model, part.X_test[sample], y[sample], seed)
-    unit = "drop in F1" if model.task.classes else "rise in RMSE"
+    measure = model.task.ranking[0]
+    unit = f"{'drop' if measure.better == 'high' else 'rise'} in {measure.title}"
     views.importance.extend(
         _records("permutation", part.schema.names, drops.mean(axis=1), drops.std(axis=1, ddof=1), unit)
     )

@@ -10,9 +10,10 @@ from tabxai.core.schema import Column, Schema
 from tabxai.core.task import Task
 from tabxai.data.perturbations import Noise, perturb
 from tabxai.metrics.base import Metric, MetricOptions
+from tabxai.models.learners.training import train
 from tabxai.models.model import Model
-from tabxai.models.training import train
 from tabxai.scoring.scene import Scene
+from tabxai.tasks import task_for
 
 KINDS = ("binary", "multiclass", "regression")
 N_EXPLAINED = 6
@@ -57,7 +58,7 @@ def case(kind: str) -> Case:
         if classes
         else signal
     )
-    return Case(schema, Task(classes), X[:_N_TRAINING], y[:_N_TRAINING], X[_N_TRAINING:], y[_N_TRAINING:])
+    return Case(schema, task_for(classes), X[:_N_TRAINING], y[:_N_TRAINING], X[_N_TRAINING:], y[_N_TRAINING:])
 
 
 @cache

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.errors import InputError, listed
-from tabxai.data.reading.table import Table, check_size, counted, shortened
+from tabxai.core.wording import counted, shortened
+from tabxai.data.reading.table import Table, check_size
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)

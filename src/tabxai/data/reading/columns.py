@@ -11,11 +11,12 @@ import pandas as pd
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, listed
+from tabxai.core.wording import counted
 from tabxai.data.reading.dates import has_short_year, looks_like_date, numbered_dates, parse_dates
 from tabxai.data.reading.grid import text_of
 from tabxai.data.reading.numbers import Number, parse_number, plain_numbers
 from tabxai.data.reading.spellings import common_spellings, tidy
-from tabxai.data.reading.table import Changes, ReadOptions, counted, fold
+from tabxai.data.reading.table import Changes, ReadOptions, fold
 from tabxai.data.reading.words import DASHES, MISSING, NO_VALUE, PANDAS_MISSING, dash_is_negative
 
 _MISSING = "Took words or codes for missing in {}."

@@ -9,8 +9,9 @@ from itertools import islice
 from typing import Any
 
 from tabxai.core.errors import InputError
+from tabxai.core.wording import counted, shortened
 from tabxai.data.reading.grid import Grid
-from tabxai.data.reading.table import ReadOptions, check_size, counted, shortened
+from tabxai.data.reading.table import ReadOptions, check_size
 
 _NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _UNSPLIT = re.compile(r"[\t;|]|(?<!\d),(?! )|,(?![\d ])|,\d+,")

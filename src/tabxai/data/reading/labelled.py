@@ -8,9 +8,10 @@ from typing import Any
 import pandas as pd
 
 from tabxai.core.errors import listed
+from tabxai.core.wording import counted
 from tabxai.data.reading.grid import text_of
 from tabxai.data.reading.spellings import tidy
-from tabxai.data.reading.table import Changes, ReadOptions, Table, check_size, counted, damaged, fold
+from tabxai.data.reading.table import Changes, ReadOptions, Table, check_size, damaged, fold
 
 _SAS = bytes(12) + bytes.fromhex("c2ea8160b31411cfbd92080009c7318c181f1011")
 _READERS = {"SPSS": "read_sav", "Stata": "read_dta", "SAS": "read_sas7bdat", "SAS transport": "read_xport"}

@@ -7,9 +7,10 @@ import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
+from tabxai.core.wording import counted, shortened
 from tabxai.data.reading.grid import Grid, is_filled, text_of
-from tabxai.data.reading.profile import Look, Profile
-from tabxai.data.reading.table import ReadOptions, counted, fold, shortened
+from tabxai.data.reading.profile import Look, RowProfile
+from tabxai.data.reading.table import ReadOptions, fold
 
 _MOST_ABOVE = 50  # rows searched for the header
 _MOST_BELOW = 20
@@ -34,7 +35,7 @@ class Body:
 def find_body(grid: Grid, name: str, options: ReadOptions) -> Body:
     n_rows = len(grid.cells)
     start = min(_MOST_ABOVE, n_rows // 2)
-    profile = Profile(grid.cells, range(start, min(start + _STRETCH, n_rows)))
+    profile = RowProfile(grid.cells, range(start, min(start + _STRETCH, n_rows)))
     notes: list[str] = []
     header, first = _header(grid, profile, name, options, notes)
     _note_skipped(grid, range(first if header is None else header), "above the table", notes)
@@ -86,7 +87,7 @@ def find_body(grid: Grid, name: str, options: ReadOptions) -> Body:
 
 
 def _header(
-    grid: Grid, profile: Profile, name: str, options: ReadOptions, notes: list[str]
+    grid: Grid, profile: RowProfile, name: str, options: ReadOptions, notes: list[str]
 ) -> tuple[int | None, int]:
     """The header's row, if any, and the row after it or else the first of the data."""
     if options.header == 0:
@@ -129,7 +130,7 @@ def _header(
     row = next(iter(looks))
     # A rare category must not pass for a name, so more rows are consulted.
     below = range(min(row + 1, len(grid.cells) - 1), min(row + 10 * _STRETCH, len(grid.cells)))
-    look = Profile(grid.cells, below).look(row)
+    look = RowProfile(grid.cells, below).look(row)
     if not look.usual:
         return row, row + 1
     if (
@@ -145,7 +146,7 @@ def _header(
     return None, row
 
 
-def _is_title(grid: Grid, row: int, look: Look, profile: Profile) -> bool:
+def _is_title(grid: Grid, row: int, look: Look, profile: RowProfile) -> bool:
     if grid.widths is not None:
         width = np.median(grid.widths[row : row + _STRETCH])
         is_comment = grid.cells[row, 0].startswith("#") and grid.widths[row] != width
@@ -166,7 +167,7 @@ def _is_units(look: Look) -> bool:
     return look.words > 4 * look.usual and (look.words > 1 or look.novel > 0 or look.gaps > 0)
 
 
-def _borrow_names(names: list[str], grid: Grid, profile: Profile, header: int, first: int) -> None:
+def _borrow_names(names: list[str], grid: Grid, profile: RowProfile, header: int, first: int) -> None:
     """In a header of two rows, a column may have its name in the other one."""
     others = list(range(header + 1, first))
     if header and grid.lines[header - 1] == grid.lines[header] - 1:
@@ -183,7 +184,7 @@ def _end(grid: Grid, first: int) -> int:
     if n_rows - first < 3:
         return n_rows
     lowest = max(first + (n_rows - first + 1) // 2, n_rows - _MOST_BELOW)
-    profile = Profile(grid.cells, range(max(first, lowest - _STRETCH), lowest))
+    profile = RowProfile(grid.cells, range(max(first, lowest - _STRETCH), lowest))
     is_spaced = np.median(np.diff(grid.lines[first:lowest])) > 1
     end = n_rows
     for row in range(n_rows - 1, lowest - 1, -1):

@@ -41,7 +41,7 @@ class Look:
         return self.numbers + self.known
 
 
-class Profile:
+class RowProfile:
     """Made from a stretch of rows that lies below any titles. Of a wide table it sees both ends."""
 
     def __init__(self, cells: Array, stretch: range) -> None:

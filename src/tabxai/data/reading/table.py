@@ -3,13 +3,14 @@
 import codecs
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import pandas as pd
 
 from tabxai.core.errors import InputError, check_choice, unknown
+from tabxai.core.wording import shortened
 
 MAX_BYTES = 500_000_000  # of a file, once unpacked
 MAX_ROWS = 5_000_000
@@ -101,16 +102,6 @@ def as_tuple(given: Any) -> tuple[Any, ...]:
 def fold(text: Any) -> str:
     """Text without its differences in case and spacing."""
     return " ".join(unicodedata.normalize("NFKC", str(text)).split()).casefold()
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def shortened(items: Sequence[Any], most: int = 8) -> str:
-    """A list for a note, which stays short on a table with thousands of columns."""
-    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(map(str, items[:most])) + rest
 
 
 def check_size(name: str, rows: int, columns: int) -> None:

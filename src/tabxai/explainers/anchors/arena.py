@@ -3,7 +3,7 @@
 import numpy as np
 
 from tabxai.core.arrays import Array
-from tabxai.explainers.anchors.space import MOST_CELLS, Space
+from tabxai.explainers.anchors.space import MOST_CELLS, RuleSpace
 from tabxai.kernels.anchor_cache import remember
 from tabxai.kernels.anchor_races import RULE, Settings
 from tabxai.kernels.anchor_samples import draw_samples
@@ -44,7 +44,7 @@ class Arena:
     """A fixed number of slots, each of which holds one row's search."""
 
     def __init__(
-        self, space: Space, model: Model, settings: Settings, beam_width: int, cache: Array, n_rows: int
+        self, space: RuleSpace, model: Model, settings: Settings, beam_width: int, cache: Array, n_rows: int
     ) -> None:
         self.training, self.model, self.settings, self.cache = space.training, model, settings, cache
         n_columns, n_predicates = len(space.training.features), space.most_predicates

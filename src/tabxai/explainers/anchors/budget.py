@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tabxai.explainers.anchors.space import Space
+from tabxai.explainers.anchors.space import RuleSpace
 from tabxai.models.model import Model
 
 _UNLIMITED = 2**62
@@ -31,7 +31,7 @@ class Budget(NamedTuple):
     inherits: bool
 
     @classmethod
-    def of(cls, asked: int | str | None, model: Model, space: Space, *, reuse_samples: bool) -> "Budget":
+    def of(cls, asked: int | str | None, model: Model, space: RuleSpace, *, reuse_samples: bool) -> "Budget":
         samples = _affordable(model, space) if isinstance(asked, str) else asked
         if samples is None:
             return cls(_UNLIMITED, _UNLIMITED, 0 if reuse_samples else _USUAL_FRESH_SAMPLES, reuse_samples)
@@ -51,7 +51,7 @@ class Budget(NamedTuple):
         )
 
 
-def _affordable(model: Model, space: Space) -> int | None:
+def _affordable(model: Model, space: RuleSpace) -> int | None:
     columns = len(model.schema) if model.design is None else len(model.design.sources)
     nodes = 0 if model.trees is None else len(model.trees.forest.left)
     cost = _COST_OF_ANY + _COST_PER_COLUMN * columns + nodes // _NODES_PER_COST

@@ -10,7 +10,7 @@ from tabxai.core.explanations.rules import Rules
 from tabxai.core.streams import row_keys
 from tabxai.explainers.anchors.arena import Arena, new_cache
 from tabxai.explainers.anchors.budget import Budget
-from tabxai.explainers.anchors.space import Space
+from tabxai.explainers.anchors.space import RuleSpace
 from tabxai.explainers.base import Batch, Explainer
 from tabxai.kernels.anchor_races import Settings
 from tabxai.kernels.anchor_samples import FREE
@@ -157,9 +157,9 @@ class Anchors(Explainer[Rules]):
         elif self.max_samples is not None:
             check_whole("max_samples", self.max_samples, low=1)
 
-    def _space(self) -> Space:
+    def _space(self) -> RuleSpace:
         context = self.context
-        return context.memo.get(("anchors", "space"), lambda: Space.of(context.model, context.background))
+        return context.memo.get(("anchors", "space"), lambda: RuleSpace.of(context.model, context.background))
 
     def _rows(self, batch: Batch, values: Array) -> Rows:
         """The rows with their keys, each with the empty rule."""

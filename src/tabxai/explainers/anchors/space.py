@@ -16,14 +16,14 @@ _SCREENING_SAMPLES = 10_000
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class RuleSpace:
     """The training rows, and the bins of the columns that rules may use."""
 
     training: Training
     bins: Bins
 
     @classmethod
-    def of(cls, model: Model, background: Rows) -> "Space":
+    def of(cls, model: Model, background: Rows) -> "RuleSpace":
         rows = np.require(background, np.float64, ["C", "W"])
         features = np.arange(rows.shape[1]) if rows.shape[1] <= MOST_COLUMNS else _screened(model, rows)
         values = rows[:, features]

@@ -78,7 +78,7 @@ class Probe:
     def _margin(self, outputs: Array, own: Array) -> Array:
         task = self._model.task
         logs = np.log(np.maximum(outputs, 0) + self._floor)
-        if task.kind == "binary":
+        if task.has_threshold:
             bar = np.log(task.threshold + self._floor) - np.log(1 - task.threshold + self._floor)
             lead = logs[:, task.positive] - logs[:, 1 - task.positive] - bar
             margin = np.where(own == task.positive, -lead, lead)

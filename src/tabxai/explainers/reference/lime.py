@@ -10,8 +10,8 @@ from tabxai.core.errors import NotApplicableError, import_extra, listed
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.streams import row_keys
 from tabxai.explainers.base import Batch
-from tabxai.explainers.lime import Lime
-from tabxai.explainers.lime_surrogate import Surrogates
+from tabxai.explainers.lime.explainer import Lime
+from tabxai.explainers.lime.surrogate import Surrogates
 from tabxai.explainers.reference.seeding import keyed_global_state
 
 
@@ -36,13 +36,12 @@ class LimeReference(Lime):
 
     def _surrogates(self, batch: Batch, states: Array) -> Surrogates:
         model = self.context.model
-        labels = [1] if model.task.kind == "binary" else list(range(model.task.n_outputs))
+        # The package files a regression's surrogate under label 1, and its negative under 0.
+        labels = model.task.reported_outputs if model.task.explains_by_class else [1]
         upstream = self.context.memo.get((self.name, self.kernel_width), self._upstream)
         shape = (len(states), len(labels), min(self.n_features, states.shape[1]))
         features, weights, at_row = np.empty(shape, dtype=np.intp), np.empty(shape), np.empty(shape[:2])
-        predict = (
-            (lambda rows: model.predict_own(rows)[:, 0]) if not model.task.classes else model.predict_own
-        )
+        predict = model.predict_own if model.task.has_classes else lambda rows: model.predict_own(rows)[:, 0]
         for at, key in enumerate(row_keys(batch.rows, self.context.seed, self.name, batch.stream)):
             with keyed_global_state(key):
                 result = upstream.explain_instance(
@@ -52,8 +51,7 @@ class LimeReference(Lime):
                     num_features=self.n_features,
                     num_samples=self.n_samples,
                 )
-            # For regression the package files the surrogate under label 1, and its negative under 0.
-            for output, label in enumerate(labels if model.task.classes else [1]):
+            for output, label in enumerate(labels):
                 features[at, output], weights[at, output] = zip(*result.local_exp[label], strict=True)
                 at_row[at, output] = result.intercept[label] + weights[at, output].sum()
         return Surrogates(features, weights, at_row)
@@ -65,7 +63,7 @@ class LimeReference(Lime):
         model = self.context.model
         return self._package().LimeTabularExplainer(
             self.context.background,
-            mode="classification" if model.task.classes else "regression",
+            mode="classification" if model.task.has_classes else "regression",
             categorical_features=np.flatnonzero(model.schema.is_category).tolist(),
             kernel_width=self.kernel_width,
         )

@@ -14,8 +14,8 @@ from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.streams import generator, row_keys
 from tabxai.explainers.base import Batch, Explainer
 from tabxai.explainers.reference.seeding import keyed_global_state
-from tabxai.explainers.shap import Shap
-from tabxai.explainers.tree_shap import ADDS_UP, TreeShap, why_no_trees
+from tabxai.explainers.shap.automatic import Shap
+from tabxai.explainers.shap.tree import ADDS_UP, TreeShap, why_no_trees
 
 _BACKGROUND_ROWS = 50
 _ROUNDING = 1e-4  # of the largest output; a misread model or another unit is off by far more
@@ -104,7 +104,7 @@ class _ByKernel(Explainer[Attributions]):
             **self.about(batch),
             values=values[np.arange(len(values)), :, batch.class_index],
             base=bases[batch.class_index],
-            unit="target" if task.kind == "regression" else "probability",
+            unit=task.output_unit,
             reconstruction=bases + values.sum(axis=1),
             note=f"The background is {min(_BACKGROUND_ROWS, n_training)} of {n_training:,} training rows.",
         )

@@ -4,8 +4,8 @@ import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.streams import generator
-from tabxai.models.encoding import Encoding
-from tabxai.models.learner import Job
+from tabxai.models.learners.base import Job
+from tabxai.models.learners.encoding import Encoding
 
 _SCREENING_CELLS = 20_000_000
 

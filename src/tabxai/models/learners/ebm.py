@@ -11,7 +11,7 @@ import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.schema import Schema
-from tabxai.models.learner import Fitted, Job, Learner, muted
+from tabxai.models.learners.base import Fitted, Job, Learner, muted
 from tabxai.models.learners.budget import sample_rows, strongest_columns
 
 _RELEASE_0_6_1 = {

@@ -1,8 +1,8 @@
 """Penalised logistic regression, or ridge regression for a quantity: the baseline."""
 
 from tabxai.models.blocks import BLOCK
-from tabxai.models.encoding import Encoding
-from tabxai.models.learner import Fitted, Job, Learner, muted
+from tabxai.models.learners.base import Fitted, Job, Learner, muted
+from tabxai.models.learners.encoding import Encoding
 
 _MOST_ITERATIONS = 1000
 

@@ -5,13 +5,14 @@ from typing import Any
 
 from tabxai.core.errors import InputError
 from tabxai.models.blocks import BLOCK
-from tabxai.models.encoding import Encoding
-from tabxai.models.learner import Fitted, Job
+from tabxai.models.learners.base import Fitted, Job
+from tabxai.models.learners.encoding import Encoding
+from tabxai.tasks import kind_for
 
 
 def fit_plug_in(name: str, make: Callable[[str, int], Any], job: Job) -> Fitted:
     """It gets one-hot categories, and missing cells only if its tags say that it takes them."""
-    kind = {0: "regression", 2: "binary"}.get(job.n_classes, "multiclass")
+    kind = kind_for(job.n_classes)
     estimator = make(kind, job.seed)
     method = "predict_proba" if job.n_classes else "predict"
     if not hasattr(estimator, "fit") or not hasattr(estimator, method):

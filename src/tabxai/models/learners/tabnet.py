@@ -11,9 +11,9 @@ import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.models.blocks import BLOCK
-from tabxai.models.encoding import Encoding
-from tabxai.models.learner import Fitted, Job, Learner
+from tabxai.models.learners.base import Fitted, Job, Learner
 from tabxai.models.learners.budget import sample_rows, strongest_columns
+from tabxai.models.learners.encoding import Encoding
 from tabxai.models.learners.tabnet_network import Network
 
 # The package's defaults.

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from tabxai.models.encoding import Encoding
-from tabxai.models.learner import Fitted, Job, Learner, muted
+from tabxai.models.learners.base import Fitted, Job, Learner, muted
+from tabxai.models.learners.encoding import Encoding
 
 _TREES = 100
 _TREES_PER_REPORT = 10

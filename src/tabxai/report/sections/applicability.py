@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from tabxai.core.wording import NO_VALUE, joined, sentence
 from tabxai.report.document import Block, Bullets, Cell, Section, Table
 from tabxai.report.view import Record, View, distinct, grouped
-from tabxai.report.words import NO_VALUE, explainer_title, joined, metric_title, sentence
+from tabxai.report.words import explainer_title, metric_title
 from tabxai.scoring.status import BY_CONSTRUCTION, FAILED, MEASURED, NOT_APPLICABLE
 
 

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from tabxai.core.wording import NO_VALUE, counted, measurement, percent
 from tabxai.report.document import Block, Bullets, Cell, Paragraph, Section, Table, Tiles
 from tabxai.report.view import FEWEST_IN_A_BIN, Record, View, distinct, grouped
-from tabxai.report.words import NO_VALUE, counted, explainer_title, measurement, percent
+from tabxai.report.words import explainer_title
 
 _MOST_FEATURES = 300
 _MOST_OUTCOMES = 10

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from tabxai.core.wording import NO_VALUE, number
 from tabxai.report.document import Block, Cell, Table
 from tabxai.report.sections.metrics import by_metric
 from tabxai.report.sections.performance import MEASURES, bounds
 from tabxai.report.verdicts import cap_caution
 from tabxai.report.view import Record, View, distinct, estimate, has_value
-from tabxai.report.words import NO_VALUE, metric_title, number
+from tabxai.report.words import metric_title
 from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED
 
 _RANKED_BY = {"binary": "f1", "multiclass": "f1", "regression": "rmse"}

@@ -13,10 +13,11 @@ from tabxai.core.arrays import Array
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.schema import Column
 from tabxai.core.streams import generator
+from tabxai.core.wording import counted
 from tabxai.report.document import Block, Figure, Panel, Paragraph, Section
 from tabxai.report.style import BLUE, GREY, MUTED, SERIES, VERMILION, colour_of
 from tabxai.report.view import FEWEST_IN_A_BIN, View
-from tabxai.report.words import counted, explainer_title, fitted
+from tabxai.report.words import explainer_title, fitted
 
 _IN_SUMMARY, _IN_DETAIL = 10, 6
 _MOST_BINS, _MOST_LEVELS, _MOST_CLASSES = 8, 8, 4

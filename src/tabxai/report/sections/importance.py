@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from tabxai.core.wording import NO_VALUE, number
 from tabxai.report.document import Block, Cell, Figure, Panel, Table
 from tabxai.report.style import colour_of
 from tabxai.report.view import Record, View, grouped
-from tabxai.report.words import NO_VALUE, explainer_title, fitted, number
+from tabxai.report.words import explainer_title, fitted
 
 _TERMS = "ebm terms"  # these are not features, so they have a table of their own
 _MOST_LISTED, _MOST_DRAWN = 50, 10

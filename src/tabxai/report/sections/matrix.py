@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import to_rgba
 
+from tabxai.core.wording import number
 from tabxai.report.document import Block, Cell, Figure, Panel, Table
 from tabxai.report.style import BLUE, VERMILION
 from tabxai.report.view import Record, View, distinct, grouped, has_value
-from tabxai.report.words import explainer_title, fitted, metric_title, number
+from tabxai.report.words import explainer_title, fitted, metric_title
 
 _SHADES = "Blue is better than chance and red worse; the deeper, the further from it."
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from tabxai.core.wording import counted, joined, sentence
 from tabxai.report.document import Block, Bullets, Paragraph, Section, Table
 from tabxai.report.references import BENCHMARK, OFEE, WORKS, Bibliography
 from tabxai.report.view import View, distinct, grouped, has_value
-from tabxai.report.words import counted, explainer_title, joined, sentence
+from tabxai.report.words import explainer_title
 from tabxai.scoring.status import MEASURED
 
 _LIMITS = (

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from tabxai.core.wording import interval, number, p_value
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Section, Table
 from tabxai.report.forest import LEGEND, forest
 from tabxai.report.sections.matrix import matrix
 from tabxai.report.sections.rules import trade_off
 from tabxai.report.verdicts import against_chance, stand_in, verdict
 from tabxai.report.view import Record, View, distinct, estimate, grouped, has_value
-from tabxai.report.words import explainer_title, interval, metric_title, number, p_value
+from tabxai.report.words import explainer_title, metric_title
 from tabxai.scoring.status import NOT_APPLICABLE
 
 _CONTROLS = (

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tabxai.core.wording import counted, joined, number, percent, sentence
 from tabxai.report.document import Bar, Block, Card, Cards, Choice, Paragraph, Section, Tiles
 from tabxai.report.sections.matrix import over_chance
 from tabxai.report.sections.metrics import by_metric, by_question, conclusion, first_setting
@@ -10,7 +11,7 @@ from tabxai.report.sections.performance import MEASURES, bounds
 from tabxai.report.style import colour_of
 from tabxai.report.verdicts import remarks, stand_in, tests_among
 from tabxai.report.view import Record, View, distinct, grouped, has_value
-from tabxai.report.words import counted, explainer_title, joined, metric_title, number, percent, sentence
+from tabxai.report.words import explainer_title, metric_title
 from tabxai.scoring.status import BY_CONSTRUCTION, FAILED, MEASURED, MISSING_DEPENDENCY
 
 _TILES = {

@@ -5,12 +5,13 @@ import pandas as pd
 
 from tabxai.core.arrays import Array
 from tabxai.core.explanations.base import Explanation
+from tabxai.core.wording import measurement, number, percent
 from tabxai.report.document import Bar, Block, Card, Cards, Cell, Choice, Paragraph, Section, Table, Tiles
 from tabxai.report.sections.metrics import first_setting
 from tabxai.report.style import colour_of
 from tabxai.report.verdicts import stand_in
 from tabxai.report.view import View, distinct, grouped
-from tabxai.report.words import explainer_title, measurement, number, percent
+from tabxai.report.words import explainer_title
 from tabxai.scoring.status import MEASURED
 from tabxai.study.run import Explained
 

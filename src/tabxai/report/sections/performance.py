@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from tabxai.core.wording import interval, number
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Table
 from tabxai.report.style import GREY, INK, SERIES, colour_of
 from tabxai.report.view import FEWEST_IN_A_BIN, Record, View, grouped, problem
-from tabxai.report.words import fitted, interval, number
+from tabxai.report.words import fitted
 from tabxai.scoring.status import MEASURED
 
 MEASURES = {

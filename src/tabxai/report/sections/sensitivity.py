@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from tabxai.core.wording import NO_VALUE, number, percent
 from tabxai.report.document import Block, Cell, Figure, Panel, Section, Table
 from tabxai.report.sections.performance import MEASURES
 from tabxai.report.sections.subgroups import by_importance, labelled
 from tabxai.report.style import GREY, colour_of
 from tabxai.report.verdicts import stand_in
 from tabxai.report.view import Record, View, estimate, grouped
-from tabxai.report.words import NO_VALUE, explainer_title, fitted, metric_title, number, percent
+from tabxai.report.words import explainer_title, fitted, metric_title
 
 _LEVELS = {"clinical": "Clinical noise (share of each SD)", "gaussian": "Gaussian noise (SD)"}
 _MOST_FEATURES = 60

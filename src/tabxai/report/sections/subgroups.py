@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from tabxai.core.wording import NO_VALUE
 from tabxai.report.document import Block, Cell, Paragraph, Section, Table
 from tabxai.report.verdicts import stand_in
 from tabxai.report.view import Record, View, distinct, estimate, grouped
-from tabxai.report.words import NO_VALUE, metric_title
+from tabxai.report.words import metric_title
 
 _KEY = ("metric", "model", "explainer", "versus", "setting")
 _NOTE = (

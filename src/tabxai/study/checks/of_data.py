@@ -8,7 +8,7 @@ import pandas as pd
 from tabxai.core.errors import listed
 from tabxai.core.streams import row_keys
 from tabxai.data.kinds import names_a_person
-from tabxai.data.screening import alone_scores, measure_of, score_of
+from tabxai.data.screening import alone_scores, score_of
 from tabxai.study.checks.base import Flag, Subject
 
 _OVERLAP = 0.01  # of the test rows
@@ -57,7 +57,7 @@ def leaking_column(subject: Subject) -> Iterator[Flag]:
     data, part = subject.cohort.dataset, subject.cohort.parts[0]
     if len(part.schema) < 2:
         return
-    measure, chance = measure_of(data.task), 0.5 if data.task.classes else 0.0
+    measure, chance = data.task.screening_title, data.task.discrimination.chance
     best = np.nan_to_num(
         [score_of(found.y, found.outputs, found.task) for _, found in subject.models()]
     ).max()

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tabxai.stats.intervals import gap_interval
 from tabxai.study.findings import Findings
-from tabxai.study.intervals import gap_interval
 from tabxai.study.parts import noises
 from tabxai.study.predictions import Predictions
 from tabxai.study.series import Series, row_values

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tabxai.stats.intervals import bootstrap_interval, holm, mean_interval, paired_p_value
 from tabxai.study.findings import Findings
-from tabxai.study.intervals import bootstrap_interval, holm, mean_interval, paired_p_value
 from tabxai.study.predictions import Predictions
 from tabxai.study.series import Series
 from tabxai.study.tables.layout import KEY, table

@@ -10,8 +10,8 @@ from tabxai.metrics.base import Metric, MetricOptions
 from tabxai.scoring.chunks import Chunk
 from tabxai.scoring.scores import Score
 from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED, UNDEFINED, Problem
+from tabxai.stats.intervals import mean_interval
 from tabxai.study.findings import Findings
-from tabxai.study.intervals import mean_interval
 from tabxai.study.series import Series, row_values
 from tabxai.study.tables.layout import KEY, table
 

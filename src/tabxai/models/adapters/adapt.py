@@ -13,17 +13,24 @@ from tabxai.core.errors import InputError, NotApplicableError, listed
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
 from tabxai.models import libraries
+from tabxai.models.adapters.class_matching import (
+    Matched,
+    match_classes,
+    turned_if_wrong,
+    with_cutoff,
+    with_own_ties,
+)
+from tabxai.models.adapters.feed import Feed, categories_used, columns_used, feed_for
+from tabxai.models.adapters.native_categories import coding_for, typing_steps
+from tabxai.models.adapters.pipeline import Parts, take_apart
+from tabxai.models.adapters.preprocessing import ProbedDesign, probed_sources
 from tabxai.models.blocks import InBlocks
-from tabxai.models.classes import Matched, match_classes, turned_if_wrong, with_cutoff, with_own_ties
-from tabxai.models.coding import coding_for, typing_steps
-from tabxai.models.design import Columns, probed_sources
-from tabxai.models.feed import Feed, categories_used, columns_used, feed_for
 from tabxai.models.glass_box import sample_for
-from tabxai.models.learner import muted
+from tabxai.models.learners.base import muted
 from tabxai.models.model import Model
-from tabxai.models.parts import Parts, take_apart
 from tabxai.models.predictor import Inputs, Predictor, as_matrix, probe_rows
-from tabxai.models.regroup import tree_fields
+from tabxai.models.trees.pooled_classes import tree_fields
+from tabxai.tasks import task_for
 
 _BLOCKS_AT_ONCE = 256
 _JUDGED_PER_CLASS = 500
@@ -76,7 +83,7 @@ def adapt(
     predictor = replace(
         predictor,
         inputs=_quickest(predictor, feed, steps, probe, outputs),
-        classifies=matched.task.kind != "regression",
+        classifies=matched.task.has_classes,
         groups=matched.groups,
     )
     opened = _opened(predictor, parts, feed, schema, background)
@@ -139,11 +146,11 @@ def _match(
     classifies = _may_classify(parts.final)
     if libraries.is_function(parts.final):
         is_share = bool(((outputs >= 0) & (outputs <= 1)).all())
-        classifies = width > 1 or is_share if task is None else task.kind != "regression"
+        classifies = width > 1 or is_share if task is None else task.has_classes
         if isinstance(answer, pd.DataFrame) and width > 1 and not isinstance(answer.columns, pd.RangeIndex):
             own = tuple(answer.columns)
-    if task is not None and classifies != (task.kind != "regression"):
-        target = f"has the classes {listed(task.classes)}" if task.classes else "was read as a quantity"
+    if task is not None and classifies != task.has_classes:
+        target = f"has the classes {listed(task.classes)}" if task.has_classes else "was read as a quantity"
         raise InputError(
             f"The model is a {'classifier' if classifies else 'regressor'}, but the target {target}. "
             "Check the target and its type."
@@ -151,7 +158,7 @@ def _match(
     if not classifies:
         if width > 1:
             raise InputError(f"The model returned {width} values a row. Regression needs exactly one.")
-        return Matched(Task())
+        return Matched(task_for())
     if own is not None and len(own) < 2:
         raise InputError(f"The model knows only the class {listed(own)}. Fit it on at least two.")
     _check_probabilities(outputs)
@@ -168,7 +175,7 @@ def _of_each_class(y: Array) -> Array:
 
 def _as_it_decides(parts: Parts, task: Task, *, keep_positive: bool) -> Task:
     own = libraries.classes_of(parts.final)
-    if own is None or parts.cutoff is None or task.kind != "binary":
+    if own is None or parts.cutoff is None or not task.has_threshold:
         return with_own_ties(task, parts.final)
     return with_cutoff(task, own, parts.cutoff, keep_positive=keep_positive)
 
@@ -188,7 +195,7 @@ def _match_unnamed(
         return match_classes(codes, task, None)
     negative, positive = task.classes[1 - task.positive], task.classes[task.positive]
     note = f"The model does not name its classes. Its output was taken to be the probability of {str(positive)!r}."
-    return Matched(replace(task, classes=(negative, positive), positive=1), notes=(note,), is_assumed=True)
+    return Matched(task.changed(classes=(negative, positive), positive=1), notes=(note,), is_assumed=True)
 
 
 def _check_probabilities(outputs: Array) -> None:
@@ -234,7 +241,7 @@ def _opened(
         return {"why_no_trees": "the model is a plain function"}
     sources = feed.positions
     try:
-        design = Columns(predictor.inputs, coding_for(parts.final), sources)
+        design = ProbedDesign(predictor.inputs, coding_for(parts.final), sources)
         if parts.steps:
             sources = probed_sources(design, schema, background)
     except NotApplicableError as error:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.explainers.base import Batch, Explainer
-from tabxai.explainers.kernel_shap import KernelShap
-from tabxai.explainers.tree_shap import TreeShap, why_no_trees
+from tabxai.explainers.shap.kernel import KernelShap
+from tabxai.explainers.shap.tree import TreeShap, why_no_trees
 
 
 class Shap(Explainer[Attributions]):

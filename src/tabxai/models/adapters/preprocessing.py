@@ -12,14 +12,14 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import NotApplicableError
 from tabxai.core.schema import Schema
 from tabxai.core.streams import generator
-from tabxai.models.learner import muted
+from tabxai.models.learners.base import muted
 
 _PROBES = 256
 _MOST_PROBES = 4096
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class ProbedDesign:
     """A `Design`: preprocessing, then the coding of categories that the last step does itself."""
 
     inputs: Callable[[Rows], Any]
@@ -30,7 +30,7 @@ class Columns:
         return np.ascontiguousarray(self.to_numbers(self.inputs(rows)), dtype=np.float64)
 
 
-def probed_sources(design: Columns, schema: Schema, background: Rows) -> Array:
+def probed_sources(design: ProbedDesign, schema: Schema, background: Rows) -> Array:
     """Each column's source, or -1 for one that never moved. Refuses preprocessing that mixes columns.
 
     Two tables are spliced column-wise, once for each bit of a column's position. A column with one
@@ -40,7 +40,7 @@ def probed_sources(design: Columns, schema: Schema, background: Rows) -> Array:
         return _spliced(design, *_probe_tables(design, schema, background))
 
 
-def _spliced(design: Columns, first: Rows, second: Rows) -> Array:
+def _spliced(design: ProbedDesign, first: Rows, second: Rows) -> Array:
     at_first, at_second = design.transform(first), design.transform(second)
     positions = np.arange(first.shape[1])
     sources = np.zeros(at_first.shape[1], dtype=np.intp)
@@ -67,7 +67,7 @@ def _same(one: Array, other: Array) -> Array:
     return ((one == other) | (np.isnan(one) & np.isnan(other))).all(axis=0)
 
 
-def _probe_tables(design: Columns, schema: Schema, background: Rows) -> tuple[Rows, Rows]:
+def _probe_tables(design: ProbedDesign, schema: Schema, background: Rows) -> tuple[Rows, Rows]:
     """Rows with the whole spread of each column, and with whatever else the preprocessing takes."""
     random = generator("design")
     distinct = [np.unique(values) for values in background.T]

@@ -29,7 +29,7 @@ class AsCategories:
 
 
 @dataclass(frozen=True, eq=False)
-class Coding:
+class CategoryCoding:
     """Turns the table that a last step is given into a float matrix."""
 
     coders: Mapping[int, Callable[[Any], Array]]
@@ -57,21 +57,21 @@ def typing_steps(final: Any, sample: Any) -> tuple[AsCategories, ...]:
     return (AsCategories({at: pd.Index(found) for at, found in levels.items()}),) if levels else ()
 
 
-def coding_for(final: Any) -> Coding:
+def coding_for(final: Any) -> CategoryCoding:
     library = library_of(final)
     if library == "catboost":
-        return Coding(catboost.coders(final))
+        return CategoryCoding(catboost.coders(final))
     if library == "lightgbm":
-        return Coding(dict.fromkeys(lightgbm.category_columns(final), _cut_to_codes))
+        return CategoryCoding(dict.fromkeys(lightgbm.category_columns(final), _cut_to_codes))
     if is_a(final, "BaseHistGradientBoosting") and final.is_categorical_ is not None:
         known = final._preprocessor.named_transformers_["encoder"].categories_
-        return Coding(
+        return CategoryCoding(
             {
                 at: partial(_codes_among, pd.Index(levels).dropna())
                 for at, levels in zip(own_categories(final), known, strict=True)
             }
         )
-    return Coding({})
+    return CategoryCoding({})
 
 
 def own_categories(final: Any) -> list[int]:

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -11,8 +11,9 @@ from scipy.stats import mannwhitneyu
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, listed
 from tabxai.core.task import Task
+from tabxai.models.adapters.pipeline import Cutoff
 from tabxai.models.libraries import is_a
-from tabxai.models.parts import Cutoff
+from tabxai.tasks import task_for
 
 Groups = tuple[tuple[int, ...], ...]
 
@@ -34,7 +35,7 @@ def match_classes(
 ) -> Matched:
     """Name the model's columns, in its own order, by the labels of the data."""
     if task is None:
-        return Matched(Task(tuple(own)))
+        return Matched(task_for(tuple(own)))
     if pooled and len(own) > 2:
         return _pool(own, task, pooled)
     labels, notes = _pooled_labels(own, task, pooled) if pooled else _labels(own, task.classes)
@@ -74,18 +75,18 @@ def turned_if_wrong(matched: Matched, task: Task, last: Array, y: Array) -> Matc
 
 def with_own_ties(task: Task, estimator: Any) -> Task:
     """At exactly one half, scikit-learn's gradient boosting answers its second class, unlike all others."""
-    if task.kind != "binary" or task.threshold != 0.5 or not is_a(estimator, "GradientBoostingClassifier"):
+    if not task.has_threshold or task.threshold != 0.5 or not is_a(estimator, "GradientBoostingClassifier"):
         return task
-    return replace(task, ties_positive=task.positive == 1)
+    return task.changed(ties_positive=task.positive == 1)
 
 
 def reordered(task: Task, classes: tuple[Any, ...]) -> Task:
     """The task with its classes in this order. At one half, a model answers with its first class."""
     if len(classes) != 2:
-        return Task(classes)
+        return task_for(classes)
     positive = classes.index(task.classes[task.positive])
     ties_positive = task.ties_positive or (positive == 0 and task.threshold == 0.5)
-    return replace(task, classes=classes, positive=positive, ties_positive=ties_positive)
+    return task.changed(classes=classes, positive=positive, ties_positive=ties_positive)
 
 
 def with_cutoff(task: Task, own: Sequence[Any], cutoff: Cutoff, *, keep_positive: bool) -> Task:
@@ -94,8 +95,8 @@ def with_cutoff(task: Task, own: Sequence[Any], cutoff: Cutoff, *, keep_positive
     if keep_positive and position != task.positive:
         # In floats 1 − 0.9 is below 0.1, and a forest's votes often lie exactly on the threshold.
         rest = float(1 - Decimal(repr(float(cutoff.probability))))
-        return replace(task, threshold=rest, ties_positive=False)
-    return replace(task, positive=position, threshold=cutoff.probability, ties_positive=True)
+        return task.changed(threshold=rest, ties_positive=False)
+    return task.changed(positive=position, threshold=cutoff.probability, ties_positive=True)
 
 
 def _labels(own: Sequence[Any], wanted: Sequence[Any]) -> tuple[list[Any], tuple[str, ...]]:

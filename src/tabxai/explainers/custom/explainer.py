@@ -1,4 +1,4 @@
-"""The user's own explanations: a function, or attributions that were computed beforehand."""
+"""A user's function or stored attributions, behind the interface of an explainer."""
 
 import threading
 from abc import abstractmethod
@@ -16,7 +16,7 @@ from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.memo import Memo
 from tabxai.core.task import Task
 from tabxai.explainers.base import Batch, Explainer
-from tabxai.explainers.given import Given, read_given
+from tabxai.explainers.custom.containers import Given, read_given
 
 _TRIAL_ROWS = 12
 _LINKS: dict[str, Callable[[Array], Array]] = {
@@ -25,11 +25,6 @@ _LINKS: dict[str, Callable[[Array], Array]] = {
     "logit": lambda totals: softmax(totals, axis=1),
     "target": np.asarray,
     "log target": lambda totals: np.exp(np.minimum(totals, 700)),
-}
-_UNITS = {
-    "binary": ("probability", "log-odds"),
-    "multiclass": ("probability", "logit"),
-    "regression": ("target", "log target"),
 }
 
 
@@ -48,7 +43,7 @@ class _Reading:
 
     def by_output(self, numbers: Array, whole: float = 0.0) -> Array:
         """Of two classes, one has what the other lacks of `whole`."""
-        if self.task.kind != "binary" or numbers.shape[-1] == 2:
+        if not self.task.is_mirrored or numbers.shape[-1] == 2:
             return numbers
         pair = [whole - numbers, numbers]
         return np.concatenate(pair if self.about == 1 else pair[::-1], axis=-1)
@@ -63,10 +58,14 @@ class _Reading:
 
 def _reading(task: Task, given: Given, outputs: Array) -> _Reading:
     """The unit and class in which base values and attributions come nearest to the model's outputs."""
-    if given.base is None or (task.kind == "multiclass" and given.values.shape[2] == 1):
+    if given.base is None or (task.explains_by_class and given.values.shape[2] == 1):
         return _Reading(task, task.positive)
     # A single table of the shap package is about the model's second class, whichever is positive.
-    readings = [_Reading(task, about, unit) for about in (task.positive, 1) for unit in _UNITS[task.kind]]
+    readings = [
+        _Reading(task, about, unit)
+        for about in (task.positive, 1)
+        for unit in (task.output_unit, task.link_unit)
+    ]
     return min(readings, key=lambda reading: np.nansum(np.abs(reading.outputs(given) - outputs)))
 
 
@@ -101,9 +100,9 @@ class _Custom(Explainer[Attributions]):
         notes = [] if given.is_named else [f"The columns were taken to be {listed(model.schema.names, 5)}."]
         if (given.values < 0).any():
             self.gives |= {"signs"}
-        if given.values.shape[2] == 1 and task.classes:
+        if given.values.shape[2] == 1 and task.n_outputs > 1:
             about = (
-                repr(str(task.classes[reading.about])) if task.kind == "binary" else "each row's prediction"
+                "each row's prediction" if task.explains_by_class else repr(task.output_name(reading.about))
             )
             notes.append(f"The attributions were taken to be about {about}.")
         if reading.unit:

@@ -50,7 +50,7 @@ class TreeShap(Explainer[Attributions]):
     def explain_batch(self, batch: Batch) -> Attributions:
         model, trees, classes = self.context.model, self._trees(), batch.class_index
         n_margins = len(trees.forest.base)
-        if model.task.kind == "binary" and trees.forest.link != "softmax":
+        if model.task.is_mirrored and trees.forest.link != "softmax":
             # With two classes, what one gains the other loses.
             second, bases = self._values(batch.rows, np.full(len(classes), n_margins - 1))
             values = np.where(classes[:, None] == 1, second, 0.0 - second)
@@ -102,5 +102,5 @@ def why_no_trees(model: Model) -> str:
 def _unit(model: Model, link: str) -> str:
     """The unit in which trees with this link add up."""
     if link == "identity":
-        return "target" if model.task.kind == "regression" else "probability"
+        return model.task.output_unit
     return {"logistic": "log-odds", "softmax": "logit", "exp": "log target"}[link]

@@ -13,7 +13,7 @@ _WEIGHT_STEPS = 2**30
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class CoalitionPlan:
     """Coalitions, the empty one first, and the way from their worths to Shapley values."""
 
     members: Array  # bool, coalitions × players
@@ -31,12 +31,12 @@ def can_enumerate(size: int, n_samples: int) -> bool:
     return 2**size - 2 <= n_samples
 
 
-def plan(size: int, n_samples: int, rng: np.random.Generator) -> Plan:
+def plan(size: int, n_samples: int, rng: np.random.Generator) -> CoalitionPlan:
     """At most `n_samples` (which is at least 2 × size) coalitions besides the empty and the full one."""
     if can_enumerate(size, n_samples):
         members = (np.arange(2**size)[:, None] >> np.arange(size) & 1).astype(bool)
         by_count = [1 / (size * math.comb(size - 1, count)) for count in range(size)]
-        return Plan(members, np.array([*by_count, 0.0])[members.sum(axis=1)])
+        return CoalitionPlan(members, np.array([*by_count, 0.0])[members.sum(axis=1)])
 
     while True:  # a draw that leaves the regression undetermined is very rare
         smaller, weights = _draw_pairs(size, n_samples // 2, rng)
@@ -50,7 +50,7 @@ def plan(size: int, n_samples: int, rng: np.random.Generator) -> Plan:
     inverse = np.eye(size)
     solve_in_place(normal[None], inverse[None])
     members = np.stack([smaller, ~smaller], axis=1).reshape(-1, size)
-    return Plan(members, weights, _centred(inverse))
+    return CoalitionPlan(members, weights, _centred(inverse))
 
 
 def _centred(matrix: Array) -> Array:

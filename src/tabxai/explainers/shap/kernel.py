@@ -10,8 +10,8 @@ from tabxai.core.errors import InputError, NotApplicableError, check_whole
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.streams import generator, row_keys
 from tabxai.explainers.base import Batch, Explainer
-from tabxai.explainers.coalitions import Plan, can_enumerate, plan
-from tabxai.explainers.kernel_shap_background import representative_rows
+from tabxai.explainers.shap.background import representative_rows
+from tabxai.explainers.shap.coalitions import CoalitionPlan, can_enumerate, plan
 from tabxai.kernels.coalitions import mix_rows
 from tabxai.models.blocks import BLOCK
 
@@ -26,7 +26,7 @@ _MOST_FEATURES = 3000  # time and memory grow with the square of the count
 class _Game(NamedTuple):
     background: Array
     players: Array
-    plan: Plan
+    plan: CoalitionPlan
 
 
 class KernelShap(Explainer[Attributions]):
@@ -135,7 +135,7 @@ class KernelShap(Explainer[Attributions]):
             **self.about(batch),
             values=values,
             base=base,
-            unit="target" if task.kind == "regression" else "probability",
+            unit=task.output_unit,
             reconstruction=reconstruction,
             note=self._note,
         )

@@ -1,4 +1,4 @@
-"""Columns of numbers that a user's model takes as categories, where values between the codes mean nothing."""
+"""ProbedDesign of numbers that a user's model takes as categories, where values between the codes mean nothing."""
 
 from typing import Any
 
@@ -6,9 +6,9 @@ import numpy as np
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.schema import Schema
-from tabxai.models.coding import own_categories
+from tabxai.models.adapters.native_categories import own_categories
+from tabxai.models.adapters.pipeline import Parts, transformers
 from tabxai.models.libraries import is_a, is_function
-from tabxai.models.parts import Parts, transformers
 
 
 def category_positions(parts: Parts, count: int) -> list[int]:

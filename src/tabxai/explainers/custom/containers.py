@@ -70,7 +70,7 @@ def _parts(given: Any, task: Task) -> tuple[Any, Any, list[str] | None]:
 
 def _for_the_positive(given: Attributions, task: Task) -> tuple[Array, Array | None]:
     """Our own attributions say which of two classes each row is about."""
-    if task.kind != "binary" or given.labels != task.classes:
+    if not task.is_mirrored or given.labels != task.classes:
         return given.values, given.base
     signs = np.where(given.class_index == task.positive, 1.0, -1.0)
     whole = (signs < 0) * float(given.unit == "probability")

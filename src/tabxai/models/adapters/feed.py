@@ -11,9 +11,9 @@ import pandas as pd
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, listed, near_matches
 from tabxai.core.schema import Schema
-from tabxai.models.codes import category_positions, nearest_codes, whole_codes
+from tabxai.models.adapters.numeric_categories import category_positions, nearest_codes, whole_codes
+from tabxai.models.adapters.pipeline import Parts
 from tabxai.models.libraries import feature_count, feature_names, is_a, is_function, library_of
-from tabxai.models.parts import Parts
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from functools import partial
 
 from tabxai.core.errors import InputError
 from tabxai.core.registry import Registry
-from tabxai.models.learner import Learner
+from tabxai.models.learners.base import Learner
 
 MODELS = Registry(
     "model",

@@ -3,20 +3,10 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from tabxai.core.arrays import Array
-from tabxai.core.task import Task
-from tabxai.metrics.inputs import ratio
+from tabxai.core.arrays import Array, ratio
 
 _SMALLEST_RISK = 0.001  # a forest's exact 0 and 1 have no log-odds
 _NEWTON_STEPS = 30
-
-
-def headline_score(task: Task, y: Array, outputs: Array) -> float:
-    """What models are ranked by, with high being good: F1, or the negative RMSE."""
-    weights = np.ones((1, len(y)))
-    if task.kind == "regression":
-        return -float(regression_measures(y, outputs[:, 0], weights)["rmse"][0])
-    return float(label_measures(task, y, task.decide(outputs), weights)["f1"][0])
 
 
 def regression_measures(y: Array, predicted: Array, weights: Array) -> dict[str, Array]:
@@ -33,38 +23,44 @@ def regression_measures(y: Array, predicted: Array, weights: Array) -> dict[str,
     }
 
 
-def label_measures(task: Task, y: Array, predicted: Array, weights: Array) -> dict[str, Array]:
-    """Of the positive class; of several classes, the mean over those that occur or are predicted.
+def two_class_measures(y: Array, decisions: Array, positive: int, weights: Array) -> dict[str, Array]:
+    """As in scikit-learn, the precision, recall or F1 of nothing is 0."""
+    accuracy, by_class, _ = _by_class(y, decisions, 2, weights)
+    precision, recall = by_class["precision"], by_class["recall"]
+    return {
+        "accuracy": accuracy,
+        **{name: np.nan_to_num(values[:, positive]) for name, values in by_class.items()},
+        "sensitivity": recall[:, positive],
+        "specificity": recall[:, 1 - positive],
+        "ppv": precision[:, positive],
+        "npv": precision[:, 1 - positive],
+    }
 
-    As in scikit-learn, the precision, recall or F1 of nothing is 0.
-    """
-    classes = np.arange(len(task.classes))
-    is_true, is_said = y[:, None] == classes, predicted[:, None] == classes
+
+def macro_measures(y: Array, decisions: Array, n_classes: int, weights: Array) -> dict[str, Array]:
+    """Accuracy, and the means over the classes that occur or are predicted."""
+    accuracy, by_class, n_present = _by_class(y, decisions, n_classes, weights)
+    means = {name: np.nan_to_num(values).sum(axis=1) / n_present for name, values in by_class.items()}
+    return {"accuracy": accuracy, **means}
+
+
+def _by_class(
+    y: Array, decisions: Array, n_classes: int, weights: Array
+) -> tuple[Array, dict[str, Array], Array]:
+    """The accuracy; precision, recall and F1 as resamples × classes; and how many classes take part."""
+    classes = np.arange(n_classes)
+    is_true, is_said = y[:, None] == classes, decisions[:, None] == classes
     true, said, hits = weights @ is_true, weights @ is_said, weights @ (is_true & is_said)
-    precision, recall = ratio(hits, said), ratio(hits, true)
-    per_class = {"precision": precision, "recall": recall, "f1": ratio(2 * hits, true + said)}
-    measures = {"accuracy": hits.sum(axis=1) / true.sum(axis=1)}
-    for name, values in per_class.items():
-        values = np.nan_to_num(values)
-        measures[name] = (
-            values[:, task.positive]
-            if task.kind == "binary"
-            else values.sum(axis=1) / (true + said > 0).sum(axis=1)
-        )
-    if task.kind == "binary":
-        yes, no = task.positive, 1 - task.positive
-        measures |= {
-            "sensitivity": recall[:, yes],
-            "specificity": recall[:, no],
-            "ppv": precision[:, yes],
-            "npv": precision[:, no],
-        }
-    return measures
+    by_class = {
+        "precision": ratio(hits, said),
+        "recall": ratio(hits, true),
+        "f1": ratio(2 * hits, true + said),
+    }
+    return hits.sum(axis=1) / true.sum(axis=1), by_class, (true + said > 0).sum(axis=1)
 
 
-def risk_measures(task: Task, y: Array, outputs: Array, weights: Array) -> dict[str, Array]:
-    """Of the positive class; of several classes, the mean of each against the rest, and the summed Brier score."""
-    scored = [task.positive] if task.kind == "binary" else list(range(len(task.classes)))
+def risk_measures(y: Array, outputs: Array, scored: list[int], weights: Array) -> dict[str, Array]:
+    """The mean over the `scored` classes, each against the rest, and their summed Brier score."""
     areas = np.array([_areas(y == at, outputs[:, at], weights) for at in scored])
     auroc, auprc = ratio(np.nansum(areas, axis=0), np.isfinite(areas).sum(axis=0))
     squared = ((outputs[:, scored] - (y[:, None] == scored)) ** 2).sum(axis=1, keepdims=True)

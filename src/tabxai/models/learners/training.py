@@ -9,15 +9,15 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, listed
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
+from tabxai.models.adapters.class_matching import with_own_ties
 from tabxai.models.blocks import InBlocks
-from tabxai.models.classes import with_own_ties
 from tabxai.models.glass_box import sample_for
-from tabxai.models.learner import Job, TrainingOptions
+from tabxai.models.learners.base import Job, TrainingOptions
+from tabxai.models.learners.registry import learner
 from tabxai.models.libraries import gain_by_column
 from tabxai.models.model import Model
 from tabxai.models.predictor import Predictor, probe_rows
-from tabxai.models.registry import learner
-from tabxai.models.regroup import tree_fields
+from tabxai.models.trees.pooled_classes import tree_fields
 
 __all__ = ["TrainingOptions", "impurity_importance", "train"]
 
@@ -41,11 +41,16 @@ def train(
     chosen = learner(name)
     chosen.require()
     _check(schema, X, y, task)
-    present, codes = np.unique(y, return_inverse=True) if task.classes else (np.empty(0), y)
+    strata = task.strata(y)
+    present, codes = (
+        (np.empty(0), np.asarray(y, dtype=np.float64))
+        if strata is None
+        else np.unique(strata, return_inverse=True)
+    )
     job = Job(
         schema=schema,
         X=np.ascontiguousarray(X, dtype=np.float64),
-        y=np.asarray(codes, dtype=np.intp if task.classes else np.float64),
+        y=codes,
         n_classes=len(present),
         seed=seed % 2**32,
         options=options,
@@ -54,7 +59,7 @@ def train(
     )
     fitted = chosen.fit(job)
     inputs = fitted.inputs or fitted.design.transform
-    predictor = Predictor(inputs, fitted.estimator, classifies=bool(task.classes))
+    predictor = Predictor(inputs, fitted.estimator, classifies=task.has_classes)
     notes = fitted.notes
     absent = [label for at, label in enumerate(task.classes) if at not in present]
     if absent:
@@ -111,7 +116,7 @@ def _check(schema: Schema, X: Rows, y: Array, task: Task) -> None:
         )
     if not np.isfinite(y).all():
         raise InputError("The target of a training row is missing or infinite. Leave such rows out.")
-    if task.classes and (y == y[0]).all():
+    if task.has_classes and (y == y[0]).all():
         raise InputError(
             f"All {len(y)} training rows are of the class {str(task.classes[int(y[0])])!r}. "
             "Training needs rows of at least two classes."

@@ -10,8 +10,8 @@ from tabxai.core.arrays import Array
 from tabxai.core.errors import TabxaiWarning, check_number, check_whole, listed
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.explainers.base import Batch, Explainer
-from tabxai.explainers.lime_sampling import Sampler, kernel_weights, neighbour_error
-from tabxai.explainers.lime_surrogate import Neighbourhood, Surrogates, fit_surrogates
+from tabxai.explainers.lime.sampling import Sampler, kernel_weights, neighbour_error
+from tabxai.explainers.lime.surrogate import Neighbourhood, Surrogates, fit_surrogates
 
 _UNSEEN = (
     "Some rows have a value in a bin that holds no training row. LIME's weight for it there is the "
@@ -106,7 +106,7 @@ class Lime(Explainer[Attributions]):
         states = self._sampler.states(batch.rows)
         features, weights, at_row = self._surrogates(batch, states)
         rows, explained = np.arange(len(states)), batch.class_index
-        if task.kind == "binary":
+        if task.is_mirrored:
             features, weights = (
                 features[:, 0],
                 np.where(explained[:, None], weights[:, 0], 0.0 - weights[:, 0]),
@@ -122,7 +122,7 @@ class Lime(Explainer[Attributions]):
             **self.about(batch),
             values=values,
             base=at_row[rows, explained] - values.sum(axis=1),
-            unit="target" if task.kind == "regression" else "probability",
+            unit=task.output_unit,
             reconstruction=at_row,
             conditions=conditions,
             note=_UNSEEN if (self._sampler.unseen(batch.rows) & (values != 0)).any() else "",
@@ -134,7 +134,7 @@ class Lime(Explainer[Attributions]):
 
     def _surrogates(self, batch: Batch, states: Array) -> Surrogates:
         """One per row and output; of two classes, for the second only, as the first mirrors it."""
-        first = int(self.context.model.task.kind == "binary")
+        first = int(self.context.model.task.is_mirrored)
         own = np.ascontiguousarray(self.context.model.predict(batch.rows)[:, first:])
         n_columns, count = states.shape[1], min(int(self.n_features), states.shape[1])
         weights = kernel_weights(n_columns, self.kernel_width)

@@ -8,7 +8,7 @@ import numpy as np
 from tabxai.core.arrays import Rows
 from tabxai.core.design import Design
 from tabxai.core.forest import Forest
-from tabxai.models.classes import Groups
+from tabxai.models.adapters.class_matching import Groups
 from tabxai.models.predictor import Predictor
 from tabxai.models.trees.path import TreePath, tree_path
 

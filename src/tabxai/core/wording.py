@@ -1,0 +1,63 @@
+"""Numbers and lists as they stand in a sentence or a table."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+NO_VALUE = "–"
+
+_ROUNDING_ERROR = 1e-12
+
+
+def number(value: float, *, signed: bool = False) -> str:
+    """Three decimals; fewer for large numbers, and two significant digits for small ones."""
+    if math.isnan(value):
+        return NO_VALUE
+    size = abs(value)
+    if size < _ROUNDING_ERROR:
+        return "0.000"
+    form = ".2g" if size < 0.01 else ".3f" if size < 2 else ".2f" if size < 100 else ",.0f"
+    return format(value, f"+{form}" if signed else form).replace("-", "−")
+
+
+def measurement(value: float) -> str:
+    """A value in the user's units, to four significant digits."""
+    if math.isnan(value):
+        return NO_VALUE
+    return format(value, ",.0f" if abs(value) >= 1000 else ".4g").replace("-", "−")
+
+
+def interval(low: float, high: float) -> str:
+    return "" if math.isnan(low) or math.isnan(high) else f"{number(low)} to {number(high)}"
+
+
+def percent(share: float) -> str:
+    """Whole per cent, but never 0% or 100% for what is not."""
+    if math.isnan(share):
+        return NO_VALUE
+    return "<1%" if 0 < share < 0.005 + _ROUNDING_ERROR else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def p_value(p: float) -> str:
+    return NO_VALUE if math.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def joined(items: Iterable[str]) -> str:
+    *rest, last = list(items) or [""]
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def sentence(text: str) -> str:
+    """With a full stop. Its first letter stays, as it may be that of a name."""
+    text = text.strip()
+    return text + ("" if not text or text[-1] in ".?!" else ".")
+
+
+def shortened(items: Sequence[Any], most: int = 8) -> str:
+    """A list for a note, which stays short on a table with thousands of columns."""
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + rest

@@ -1,0 +1,1 @@
+"""Explanations that the user brings: a function, or attributions that were computed beforehand."""

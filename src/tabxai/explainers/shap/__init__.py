@@ -1,0 +1,1 @@
+"""Shapley values: TreeSHAP, KernelSHAP, and the choice between them."""

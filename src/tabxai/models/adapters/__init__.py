@@ -1,0 +1,1 @@
+"""Users' own fitted models, from objects, functions or files, each turned into a `Model`."""

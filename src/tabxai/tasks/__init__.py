@@ -1,0 +1,20 @@
+"""The kinds of task, one module each. Whatever differs between them belongs here, behind `core.task.Task`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tabxai.core.task import Task
+from tabxai.tasks.binary import Binary
+from tabxai.tasks.multiclass import Multiclass
+from tabxai.tasks.regression import Regression
+
+TASKS: dict[str, Callable[..., Task]] = {"binary": Binary, "multiclass": Multiclass, "regression": Regression}
+
+
+def task_for(classes: Sequence[Any] = (), **decision: Any) -> Task:
+    """The task of predicting these classes, or a quantity if there are none."""
+    return TASKS[kind_for(len(classes))](tuple(classes), **decision)
+
+
+def kind_for(n_classes: int) -> str:
+    return {0: "regression", 2: "binary"}.get(n_classes, "multiclass")

@@ -1,0 +1,42 @@
+"""What all kinds of task share."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from tabxai.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class BaseTask:
+    """Every kind has the fields of the decision rule, since plug-ins read them without asking for the kind."""
+
+    classes: tuple[Any, ...] = ()
+    positive: int = 1
+    threshold: float = 0.5
+    ties_positive: bool = False
+
+    has_threshold: ClassVar[bool] = False
+    is_mirrored: ClassVar[bool] = False
+    explains_by_class: ClassVar[bool] = False
+
+    @property
+    def n_outputs(self) -> int:
+        return max(1, len(self.classes))
+
+    @property
+    def reported_outputs(self) -> list[int]:
+        return list(range(self.n_outputs))
+
+    def changed(self, **fields: Any) -> Self:
+        return replace(self, **fields)
+
+    def decide(self, outputs: Array, tolerance: float = 0.0) -> Array:
+        return np.argmax(outputs >= outputs.max(axis=1, keepdims=True) - tolerance, axis=1)
+
+    def explained_classes(self, outputs: Array) -> Array:
+        return self.decide(outputs)
+
+    def calibration(self, y: Array, outputs: Array, clusters: Array) -> dict[str, tuple[float, float]]:
+        return {}

@@ -1,0 +1,78 @@
+"""Two classes, and a threshold on the risk of the positive one."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from tabxai.core.arrays import Array
+from tabxai.core.task import Measure, MeasureGroup
+from tabxai.core.wording import percent
+from tabxai.stats import performance
+from tabxai.tasks import measures as m
+from tabxai.tasks.classification import Classification
+
+
+class Binary(Classification):
+    kind: ClassVar[str] = "binary"
+    has_threshold: ClassVar[bool] = True
+    is_mirrored: ClassVar[bool] = True
+    link_unit: ClassVar[str] = "log-odds"
+    screening_title: ClassVar[str] = "AUROC"
+    headline: ClassVar[tuple[Measure, ...]] = (m.AUROC, m.SENSITIVITY, m.SPECIFICITY, m.PPV, m.NPV)
+    measure_groups: ClassVar[tuple[MeasureGroup, ...]] = (
+        MeasureGroup(
+            "Predicted risks",
+            (m.AUROC, m.AUPRC, m.BRIER, m.CALIBRATION_SLOPE, m.CALIBRATION_INTERCEPT),
+            "AUROC: how often a positive row gets a higher risk than a negative one; 0.5 is a coin toss. AUPRC: the "
+            "area under the precision–recall curve. Brier score: the mean squared error of the risk. Well calibrated "
+            "risks have a slope of 1 and an intercept of 0.",
+        ),
+        MeasureGroup(
+            "Decisions",
+            (m.SENSITIVITY, m.SPECIFICITY, m.PPV, m.NPV, m.ACCURACY, m.F1),
+            "PPV and NPV: the shares of positive and of negative predictions that are right.",
+            uses_threshold=True,
+        ),
+    )
+
+    @property
+    def reported_outputs(self) -> list[int]:
+        return [self.positive]
+
+    def decide(self, outputs: Array, tolerance: float = 0.0) -> Array:
+        lead = outputs[:, self.positive] - self.threshold
+        is_positive = lead >= -tolerance if self.ties_positive else lead > tolerance
+        return np.where(is_positive, self.positive, 1 - self.positive)
+
+    def explained_classes(self, outputs: Array) -> Array:
+        return np.full(len(outputs), self.positive)
+
+    def proportions(self, y: Array, decisions: Array) -> dict[str, Array]:
+        has, flagged = y == self.positive, decisions == self.positive
+        among = {"recall": has, "sensitivity": has, "specificity": ~has}
+        among |= {"precision": flagged, "ppv": flagged, "npv": ~flagged}
+        shares = {name: np.where(rows, y == decisions, np.nan) for name, rows in among.items()}
+        return super().proportions(y, decisions) | shares
+
+    def calibration(self, y: Array, outputs: Array, clusters: Array) -> dict[str, tuple[float, float]]:
+        return performance.calibration(y == self.positive, outputs[:, self.positive], clusters)
+
+    def describe_outcome(self) -> str:
+        return f"positive class “{self.output_name(self.positive)}”"
+
+    def describe_target(self, y: Array) -> str:
+        counts = self._counts(y)
+        return f"positive {counts[self.positive]} against {counts[1 - self.positive]}"
+
+    def describe_direction(self) -> str:
+        return f"towards “{self.output_name(self.positive)}”"
+
+    def describe_performance(self, values: Mapping[str, float], target: str, threshold: float) -> str:
+        return (
+            f"finds {percent(values['sensitivity'])} of those whose “{target}” is “{self.output_name(self.positive)}” "
+            f"and rightly clears {percent(values['specificity'])} of the others, at a threshold of {threshold:.3g}"
+        )
+
+    def _decision_measures(self, y: Array, decisions: Array, weights: Array) -> dict[str, Array]:
+        return performance.two_class_measures(y, decisions, self.positive, weights)

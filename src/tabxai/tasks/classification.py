@@ -1,0 +1,86 @@
+"""What two classes and several classes share. `y` holds positions in `classes`."""
+
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from tabxai.core.arrays import Array
+from tabxai.core.task import Curve, CurvePoint, Measure, Task
+from tabxai.core.wording import percent
+from tabxai.stats import performance
+from tabxai.stats.curves import calibration_points, roc_points
+from tabxai.tasks.base import BaseTask
+from tabxai.tasks.measures import ACCURACY, AUROC, F1
+
+
+class Classification(BaseTask):
+    has_classes: ClassVar[bool] = True
+    output_unit: ClassVar[str] = "probability"
+    ranking: ClassVar[tuple[Measure, Measure]] = (F1, ACCURACY)
+    discrimination: ClassVar[Measure] = AUROC
+    curves: ClassVar[Mapping[str, Curve]] = {
+        "roc": Curve(
+            "ROC curve", "1 − specificity", "Sensitivity", "The closer to the upper left corner, the better."
+        ),
+        "calibration": Curve(
+            "Calibration",
+            "Mean predicted risk",
+            "Observed share",
+            "Each point is a group of rows with like risks; on the diagonal, risks can be taken at face value.",
+        ),
+    }
+
+    def predictions(self, outputs: Array) -> Array:
+        return self.decide(outputs)
+
+    def output_name(self, position: int) -> str:
+        return str(self.classes[position])
+
+    def output_scale(self, background_outputs: Array) -> float:
+        return 1.0
+
+    def strata(self, y: Array) -> Array | None:
+        return y
+
+    def outcome_groups(self, y: Array) -> dict[str, Array]:
+        return {str(label): y == at for at, label in enumerate(self.classes)}
+
+    def recode(self, y: Array, source: Task) -> Array:
+        return np.array([self.classes.index(label) for label in source.classes])[y]
+
+    def screening_targets(self, y: Array) -> Array:
+        return (np.asarray(y)[:, None] == np.array(self.reported_outputs)).astype(np.float64)
+
+    def measures(self, y: Array, outputs: Array, decisions: Array, weights: Array) -> dict[str, Array]:
+        of_risks = performance.risk_measures(y, outputs, self.reported_outputs, weights)
+        return self._decision_measures(y, decisions, weights) | of_risks
+
+    def proportions(self, y: Array, decisions: Array) -> dict[str, Array]:
+        return {"accuracy": (y == decisions).astype(np.float64)}
+
+    def curve_points(self, y: Array, outputs: Array) -> Iterator[CurvePoint]:
+        for at in self.reported_outputs:
+            has, risks, label = y == at, outputs[:, at], self.output_name(at)
+            for false, true in roc_points(has, risks):
+                yield CurvePoint("roc", label, false, true, len(risks))
+            for point in calibration_points(risks, has):
+                yield CurvePoint("calibration", label, *point)
+
+    def loss(self, y: Array, outputs: Array) -> float:
+        return -float(self._decision_measures(y, self.decide(outputs), np.ones((1, len(y))))["f1"][0])
+
+    def errors(self, y: Array, outputs: Array, decisions: Array) -> Array:
+        return (1 - outputs[np.arange(len(y)), y.astype(int)]) * (decisions != y)
+
+    def describe_value(self, outcome: float) -> str:
+        return self.output_name(int(outcome))
+
+    def describe_prediction(self, outputs: Array, decision: int) -> tuple[str, str]:
+        return self.output_name(decision), f"probability {percent(outputs[decision])}"
+
+    def _decision_measures(self, y: Array, decisions: Array, weights: Array) -> dict[str, Array]:
+        raise NotImplementedError
+
+    def _counts(self, y: Array) -> list[str]:
+        return [f"{label!r} ({has.sum():,})" for label, has in self.outcome_groups(y).items()]

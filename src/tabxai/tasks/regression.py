@@ -1,0 +1,95 @@
+"""A quantity. There is one output, and `y` holds floats."""
+
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from tabxai.core.arrays import Array
+from tabxai.core.task import Curve, CurvePoint, Measure, MeasureGroup, Task
+from tabxai.core.wording import measurement, number
+from tabxai.stats import performance
+from tabxai.stats.curves import calibration_points
+from tabxai.tasks.base import BaseTask
+from tabxai.tasks.measures import MAE, R2, RMSE
+
+
+class Regression(BaseTask):
+    kind: ClassVar[str] = "regression"
+    has_classes: ClassVar[bool] = False
+    output_unit: ClassVar[str] = "target"
+    link_unit: ClassVar[str] = "log target"
+    screening_title: ClassVar[str] = "R²"
+    headline: ClassVar[tuple[Measure, ...]] = (R2, RMSE, MAE)
+    ranking: ClassVar[tuple[Measure, Measure]] = (RMSE, MAE)
+    discrimination: ClassVar[Measure] = R2
+    measure_groups: ClassVar[tuple[MeasureGroup, ...]] = (
+        MeasureGroup(
+            "Performance",
+            (R2, RMSE, MAE),
+            "R²: the share of the variance explained. RMSE and MAE: the root mean squared and the mean absolute error.",
+        ),
+    )
+    curves: ClassVar[Mapping[str, Curve]] = {
+        "calibration": Curve(
+            "Calibration",
+            "Mean prediction",
+            "Mean outcome",
+            "Each point is a group of rows with like predictions; on the diagonal they are right on average.",
+        )
+    }
+
+    def predictions(self, outputs: Array) -> Array:
+        return outputs[:, 0]
+
+    def output_name(self, position: int) -> str:
+        return ""
+
+    def output_scale(self, background_outputs: Array) -> float:
+        """NaN if the model predicts one value only."""
+        return float(np.ptp(background_outputs)) or np.nan
+
+    def strata(self, y: Array) -> Array | None:
+        return None
+
+    def outcome_groups(self, y: Array) -> dict[str, Array]:
+        return {}
+
+    def recode(self, y: Array, source: Task) -> Array:
+        return y
+
+    def screening_targets(self, y: Array) -> Array:
+        return ((y - y.mean()) / y.std())[:, None]
+
+    def measures(self, y: Array, outputs: Array, decisions: Array, weights: Array) -> dict[str, Array]:
+        return performance.regression_measures(y, outputs[:, 0], weights)
+
+    def proportions(self, y: Array, decisions: Array) -> dict[str, Array]:
+        return {}
+
+    def curve_points(self, y: Array, outputs: Array) -> Iterator[CurvePoint]:
+        return (CurvePoint("calibration", "", *point) for point in calibration_points(outputs[:, 0], y))
+
+    def loss(self, y: Array, outputs: Array) -> float:
+        return float(performance.regression_measures(y, outputs[:, 0], np.ones((1, len(y))))["rmse"][0])
+
+    def errors(self, y: Array, outputs: Array, decisions: Array) -> Array:
+        return np.abs(outputs[:, 0] - y)
+
+    def describe_outcome(self) -> str:
+        return "a quantity"
+
+    def describe_target(self, y: Array) -> str:
+        return f"regression, from {y.min():.6g} to {y.max():.6g}"
+
+    def describe_value(self, outcome: float) -> str:
+        return measurement(outcome)
+
+    def describe_prediction(self, outputs: Array, decision: int) -> tuple[str, str]:
+        return measurement(outputs[0]), ""
+
+    def describe_direction(self) -> str:
+        return "up"
+
+    def describe_performance(self, values: Mapping[str, float], target: str, threshold: float) -> str:
+        return f"misses “{target}” by {number(values['mae'])} on average"
