@@ -11,8 +11,8 @@ from benchmarks.harness import DATA, Side, compare
 from tabxai.core.explanations.counterfactuals import Counterfactuals
 from tabxai.data.load import load_dataset
 from tabxai.data.options import DataOptions
-from tabxai.explainers.base import Batch, Context
 from tabxai.explainers.counterfactual import Counterfactual
+from tabxai.explainers.hooks import Batch, Context
 from tabxai.explainers.reference.dice import DiceReference
 from tabxai.metrics.counterfactuals import proximity, simplicity
 from tabxai.models.learners.training import train

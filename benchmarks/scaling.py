@@ -17,7 +17,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import tabxai
 from benchmarks.harness import DATA, peak_megabytes, seconds
-from tabxai.study import conduct
+from tabxai.study.execution.explaining import Explaining
 
 ROWS, COLUMNS = 200, 20
 
@@ -61,7 +61,7 @@ def readmission() -> None:
     """Linux only. The peak is the process's own, so it counts what training needed too."""
     trained = []
 
-    def explain_all(*arguments: Any, real: Any = conduct.explain_all) -> Any:
+    def explain_all(*arguments: Any, real: Any = Explaining.run) -> Any:
         trained.append((resident_megabytes(), time.perf_counter()))
         return real(*arguments)
 
@@ -72,7 +72,7 @@ def readmission() -> None:
         "explainers": "shap,lime",
         "rows": "all",
     }
-    with mock.patch.object(conduct, "explain_all", explain_all):
+    with mock.patch.object(Explaining, "run", explain_all):
         results = tabxai.evaluate(
             DATA / "clinical" / "readmission.csv.gz",
             metrics="fidelity,simplicity,consistency",

@@ -10,7 +10,7 @@ from unittest import mock
 import tabxai
 from benchmarks.harness import DATA
 from tabxai.explainers import Anchors, Lime
-from tabxai.study import conduct
+from tabxai.study.execution.explaining import Explaining
 
 FILE = DATA / "clinical" / "retinopathy.csv"
 OURS = ["lime", "shap", "anchors"]
@@ -27,11 +27,11 @@ def timed(explainers: Any, **options: Any) -> tuple[tabxai.Results, float]:
     """The results, and the seconds from the end of training to the finished tables."""
     began = []
 
-    def explain_all(*arguments: Any, real: Any = conduct.explain_all) -> Any:
+    def explain_all(*arguments: Any, real: Any = Explaining.run) -> Any:
         began.append(time.perf_counter())
         return real(*arguments)
 
-    with mock.patch.object(conduct, "explain_all", explain_all):
+    with mock.patch.object(Explaining, "run", explain_all):
         results = tabxai.evaluate(
             FILE, target="dr", profile="paper", models="rf", explainers=explainers, progress=False, **options
         )

@@ -8,6 +8,7 @@ import shlex
 
 import pytest
 
+from tabxai.results.checks.run_all import CHECKS
 from tests.support import ROOT, patients
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -63,7 +64,6 @@ def test_the_manual_names_every_metric_check_and_flag():
 
     from tabxai.cli.app import app
     from tabxai.metrics.registry import metric_names
-    from tabxai.study.checks.run_all import OF_THE_RESULTS, OF_THE_TABLE
 
     manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     groups = [typer.main.get_command(app), typer.main.get_command(app).commands["reproduce"]]
@@ -74,7 +74,7 @@ def test_the_manual_names_every_metric_check_and_flag():
         for option in command.params
         for flag in option.opts
     }
-    names = [*metric_names(), *(check.__name__ for check in OF_THE_TABLE + OF_THE_RESULTS)]
+    names = [*metric_names(), *CHECKS]
     wanted = [*(f"`{name}`" for name in names), *(flag for flag in flags if flag.startswith("--"))]
     assert [word for word in wanted if word not in manual] == []
 

@@ -13,7 +13,7 @@ from tabxai.core.errors import InputError, NotApplicableError
 from tabxai.core.explanations.rules import Rules
 from tabxai.explainers import Anchors
 from tabxai.explainers.anchors import arena
-from tabxai.explainers.base import Batch
+from tabxai.explainers.hooks import Batch
 
 
 @pytest.fixture(scope="module")

@@ -8,15 +8,14 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 
 import pytest
 
 import tabxai
-from tabxai.study import explaining
 from tests.support import features_only, quick
 
 OPTIONS = {"models": "rf,xgb", "explainers": "lime,shap,anchors,random", "rows": 40, "chunk_size": 2}
-N_FITS, N_CHUNKS = 2, 6 * 20
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +76,6 @@ def test_a_run_that_is_killed_five_times_gives_the_same_bytes(table, unbroken, t
         assert "Going on" in process.communicate()[1]
     assert process.returncode == 0
     assert (tmp_path / "summary.csv").read_bytes() == unbroken
-    assert not (tmp_path / "work").exists()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="it sends SIGINT")
@@ -108,15 +106,16 @@ def test_after_a_full_disk_only_missing_and_damaged_pieces_are_computed(
     with monkeypatch.context() as patch, pytest.raises(tabxai.InputError, match="No space left"):
         patch.setattr(os, "fsync", sync)
         quick(table, out=tmp_path, **OPTIONS)
-    cut, edited, swapped, other = sorted(pieces(tmp_path), key=os.path.getmtime)[-4:]
+    *_, cut, edited, swapped, other = stored = sorted(pieces(tmp_path), key=os.path.getmtime)
     cut.write_bytes(cut.read_bytes()[:100])
     edited.write_bytes(edited.read_bytes().replace(b"\0\0\0\0", b"\0\0\0\1", 1))
     swapped.write_bytes(other.read_bytes())
 
-    computed, explain_chunk = [], explaining.explain_chunk
-    monkeypatch.setattr(explaining, "explain_chunk", lambda *job: computed.append(job) or explain_chunk(*job))
+    before = {file: file.stat().st_ino for file in stored}
     quick(table, out=tmp_path, **OPTIONS)
-    assert len(computed) == N_CHUNKS - (60 - N_FITS) + 3
+    rewritten = {file for file in stored if file.stat().st_ino != before[file]}
+    # The other passes of a chunk are found through its first, so they may be made again with it.
+    assert {cut, edited, swapped} <= rewritten and len(rewritten) <= 9
     assert (tmp_path / "summary.csv").read_bytes() == unbroken
 
 
@@ -140,5 +139,21 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(table, unbroken, tmp
         stored_at_the_loss = len(pieces(tmp_path))
         running.join()
         assert set(client.run(os.getpid).values()) != set(workers.values())
-    assert 12 <= stored_at_the_loss < N_CHUNKS
+    assert 12 <= stored_at_the_loss < len(pieces(tmp_path)) / 2
     assert (tmp_path / "summary.csv").read_bytes() == unbroken
+
+
+def test_the_model_does_not_travel_in_the_task_graph(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    import dask
+
+    with (
+        dask.config.set({"distributed.admin.large-graph-warning-threshold": "100kB"}),
+        distributed.Client(
+            processes=False, n_workers=1, protocol="tcp", host="127.0.0.1", dashboard_address=None
+        ) as client,
+        warnings.catch_warnings(record=True) as caught,
+    ):
+        warnings.simplefilter("always")
+        assert quick(scheduler=client, metrics="simplicity").summary["status"].eq("measured").all()
+    assert [entry.message for entry in caught if "large graph" in str(entry.message)] == []

@@ -8,7 +8,7 @@ import pytest
 import tabxai
 from tabxai.explainers import Attributions, Explainer
 from tabxai.metrics import Metric
-from tabxai.study import store
+from tabxai.results.store import folder as store
 from tests.support import ROOT, features_only, quick
 
 FIXTURE = ROOT / "tests" / "fixtures" / "format-1"
@@ -50,7 +50,7 @@ def test_all_of_a_run_comes_back(original, tmp_path):
         )
         assert [before.describe(row) for row in range(5)] == [after.describe(row) for row in range(5)]
     assert (first / "report.html").read_bytes() == (tmp_path / "again" / "report.html").read_bytes()
-    assert not (first / "work").exists()
+    assert (first / "work").is_dir() and not (tmp_path / "again" / "work").exists()
 
 
 def test_no_cell_would_run_in_a_spreadsheet(original):
@@ -98,7 +98,7 @@ def test_the_same_call_mends_a_damaged_file(folder, original):
 
 
 @pytest.mark.parametrize(
-    ("change", "words"), [({"focal": ["xgb"]}, "edited"), ({"format_version": 2}, "format version 2")]
+    ("change", "words"), [({"focal": ["xgb"]}, "edited"), ({"format_version": 3}, "format version 3")]
 )
 def test_an_edited_or_newer_manifest_is_refused(folder, change, words):
     (folder / "manifest.json").write_text(
@@ -112,7 +112,7 @@ def test_an_edited_or_newer_manifest_is_refused(folder, change, words):
     ("data", "more", "words"),
     [
         (table().assign(age=lambda frame: frame["age"] + (frame.index == 7)), {}, "other data"),
-        (table(), {"seed": 1}, "other settings"),
+        (table(), {"seed": 1}, "seed was 42 and is now 1"),
     ],
 )
 def test_other_data_or_settings_are_never_mixed_in(folder, data, more, words):

@@ -50,3 +50,9 @@ def test_explicit_beats_the_file_which_beats_the_profile(study):
 def test_a_bad_study_file_is_named(study, text, words):
     with pytest.raises(tabxai.InputError, match=words):
         quick(study(text), target=None, explainers=None)
+
+
+@pytest.mark.parametrize("asked", ["tree-shap", ["kernel-shap"], {"shap": "tree-shap"}])
+def test_options_of_an_explainer_that_is_left_out_are_no_mistake(study, asked):
+    file = study(f"[options.shap]\nrandom_state = 1\n{DATASET}")
+    assert quick(file, explainers=asked, metrics="simplicity", rows=2).summary["n"].eq(2).all()

@@ -7,9 +7,8 @@ from dataclasses import replace
 import pytest
 
 import tabxai
-from tabxai.cli.figures import estimate, number
 from tabxai.explainers.lime.explainer import Lime
-from tabxai.study.profiles import PROFILES
+from tabxai.study.config.profiles import PROFILES
 from tests.support import only, patients
 
 QUICK = ("--target", "outcome", "--models", "rf", "--rows", "10")
@@ -74,7 +73,9 @@ def test_bad_input_is_one_line_and_exit_2(cli, tmp_path, arguments, words):
 def test_a_missing_extra_fails_only_if_it_was_named(cli, monkeypatch):
     for module in [name for name in sys.modules if name.startswith("pytorch_tabnet")] + ["pytorch_tabnet"]:
         monkeypatch.setitem(sys.modules, module, None)
-    monkeypatch.setitem(PROFILES, "standard", replace(PROFILES["standard"], models=("rf", "tabnet")))
+    monkeypatch.setitem(
+        PROFILES, "standard", replace(PROFILES["standard"], defaults={"models": ("rf", "tabnet")})
+    )
     common = ("run", "patients.csv", "--target", "outcome", "--rows", "3", "--metrics", "simplicity")
     for more, expected in (((), 0), (("--models", "rf,tabnet"), 1), (("--explainers", "shap,tabnet"), 1)):
         code, out, _ = cli(*common, *more)
@@ -95,8 +96,12 @@ def test_list_shows_what_applies_to_what(cli, monkeypatch):
     code, out, _ = cli("list")
     lines = {line.split()[0]: line for line in out.splitlines() if line.strip()}
     assert code == 0 and {"rf", "tabnet", "counterfactual", "examples", "anchors-reference"} <= set(lines)
-    assert lines["score_fidelity"].rstrip().endswith("lime, shap")
-    assert lines["coverage"].rstrip().endswith("anchors")
+    assert (
+        lines["score_fidelity"]
+        .rstrip()
+        .endswith("lime, shap, kernel-shap, lime-reference, shap-reference, tree-shap")
+    )
+    assert lines["coverage"].rstrip().endswith("anchors, anchors-reference")
 
 
 def test_list_says_how_to_add_a_missing_model(cli, monkeypatch):
@@ -113,13 +118,21 @@ def test_a_terminal_that_knows_only_ascii_gets_escapes():
     assert rb"\u4f53" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
 
 
-def test_numbers_keep_their_digits():
-    assert [number(value) for value in (0.98765, 12.34, 1234.5, 0.00234, 0.00002, -1e-17)] == [
-        "0.988",
-        "12.3",
-        "1,234",
-        "0.0023",
-        "2.0e-05",
-        "0.000",
-    ]
-    assert estimate(0.5, 0.4, 0.6) == "0.500 (0.400, 0.600)"
+@pytest.mark.parametrize("more", [(), ("--metrics", "consistency"), ("--metrics", "validity,simplicity")])
+def test_an_explainer_that_does_not_apply_says_why(cli, more):
+    code, out, _ = cli(
+        "run",
+        "patients.csv",
+        *QUICK,
+        "--target",
+        "bmi",
+        "--explainers",
+        "shap,counterfactual",
+        "--out",
+        "run",
+        *more,
+    )
+    rows = tabxai.load("run").summary.query("explainer == 'counterfactual'")
+    assert code == 0 and len(rows) and rows["status"].eq("not applicable").all()
+    assert rows["note"].str.contains("regression has none").all()
+    assert "Not applicable (counterfactual): counterfactual explains a predicted class" in out

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.schema import Column, Schema
-from tabxai.explainers.base import Batch, Context
+from tabxai.explainers.hooks import Batch, Context
 from tabxai.models.learners.training import train
 from tabxai.models.model import Model
 from tabxai.tasks import task_for

@@ -6,15 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from tabxai.core.explanations.archive import flatten_passes, pack, restore_passes, unpack
 from tabxai.data.perturbations import Noise, perturb
-from tabxai.explainers.base import Batch, Context
+from tabxai.explainers.hooks import Batch, Context
 from tabxai.explainers.registry import EXPLAINERS
 from tabxai.metrics.base import MetricOptions
 from tabxai.metrics.registry import all_metrics
-from tabxai.scoring.chunks import Stage, explain_chunk, join_chunks, score_alone
-from tabxai.scoring.scene import Scene
+from tabxai.scoring.chunks import Workload, explain_chunk, join_chunks, score_alone
+from tabxai.scoring.evaluation_data import EvaluationData
 from tabxai.scoring.status import NOT_APPLICABLE, Problem
-from tabxai.study.archive import flatten_passes, pack, restore_passes, unpack
 from tests.counterfactual.cases import clinic
 
 OF_COUNTERFACTUALS = {"validity", "proximity", "simplicity", "plausibility", "actionability", "robustness"}
@@ -35,7 +35,7 @@ def explainer_and_count(name):
 def stage_for(explainer, model, training, rows):
     numbers = np.arange(len(rows))
     noisy = perturb(rows, numbers, Noise("clinical", 0.05), schema=model.schema, training=training, seed=0)
-    scene = Scene(
+    data = EvaluationData(
         task=model.task,
         background=training,
         background_outputs=model.predict_own(training),
@@ -48,11 +48,11 @@ def stage_for(explainer, model, training, rows):
         options=MetricOptions(),
         seed=0,
     )
-    return Stage(model, scene, {"it": explainer})
+    return Workload(model, data, {"it": explainer})
 
 
-def measured(stage, chunk):
-    scores = score_alone(stage.scene, chunk)
+def measured(workload, chunk):
+    scores = score_alone(workload.data, chunk)
     problems = {name: found for name, found in scores.items() if isinstance(found, Problem)}
     assert {problem.status for problem in problems.values()} == {NOT_APPLICABLE}, problems
     return {name: found[""].values for name, found in scores.items() if name not in problems}
@@ -62,12 +62,12 @@ def measured(stage, chunk):
 def test_scored_in_chunks_and_stored(name):
     explainer, count = explainer_and_count(name)
     model, training, rows = clinic("rf", 3)
-    stage = stage_for(explainer, model, training, rows[:count])
-    whole = join_chunks([explain_chunk(stage, "it", 0, 1), explain_chunk(stage, "it", 1, count)])
-    scores = measured(stage, whole)
+    workload = stage_for(explainer, model, training, rows[:count])
+    whole = join_chunks([explain_chunk(workload, "it", 0, 1), explain_chunk(workload, "it", 1, count)])
+    scores = measured(workload, whole)
     assert set(scores) == MEASURED[name]
     assert all(len(values) == count and np.isfinite(values).any() for values in scores.values())
-    np.testing.assert_equal(scores, measured(stage, explain_chunk(stage, "it", 0, count)))
+    np.testing.assert_equal(scores, measured(workload, explain_chunk(workload, "it", 0, count)))
 
     restored = restore_passes(*unpack(pack(*flatten_passes(whole.passes))), model.schema)
     for stream, original in whole.passes.items():
@@ -102,5 +102,5 @@ def test_regression_has_no_counterfactuals(name):
 
 
 def test_regression_has_examples_but_no_agreement():
-    stage = stage_for(EXPLAINERS.load("examples")(), *clinic("logistic", 0))
-    assert set(measured(stage, explain_chunk(stage, "it", 0, 40))) == {"proximity", "robustness"}
+    workload = stage_for(EXPLAINERS.load("examples")(), *clinic("logistic", 0))
+    assert set(measured(workload, explain_chunk(workload, "it", 0, 40))) == {"proximity", "robustness"}

@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 
 from tabxai.core.errors import InputError, TabxaiWarning
 from tabxai.explainers import Lime
-from tabxai.explainers.base import Batch
+from tabxai.explainers.hooks import Batch
 from tabxai.explainers.lime import surrogate
 from tabxai.explainers.lime.sampling import kernel_weights
 from tabxai.explainers.lime.surrogate import Neighbourhood, fit_surrogates

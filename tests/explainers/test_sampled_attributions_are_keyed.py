@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 from tabxai.explainers import KernelShap, Lime
-from tabxai.explainers.base import Batch
+from tabxai.explainers.hooks import Batch
 
 ROWS = np.random.default_rng(0).normal(size=(90, 13))
 MODELS = {

@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 from scipy.special import rel_entr
 
 from tabxai.explainers import Anchors
-from tabxai.explainers.base import Batch
+from tabxai.explainers.hooks import Batch
 from tabxai.kernels.anchor_cache import recall, remember
 from tabxai.kernels.anchor_races import RULE, kl_bound, tally
 from tabxai.kernels.anchor_samples import ASK_MODEL, COVERAGE_SAMPLES, FREE, count_bits, draw_samples

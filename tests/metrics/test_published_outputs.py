@@ -12,16 +12,16 @@ from tabxai.core.explanations.rules import Rules
 from tabxai.core.schema import Column, Schema
 from tabxai.metrics.registry import find_metrics
 from tabxai.reproduce.benchmark.published import DATASETS, FOREST_F1_RANKS, published_figures
-from tabxai.scoring.applicability import Traits
+from tabxai.results.tables.summary import mean_and_sd
+from tabxai.scoring.applicability import Capabilities
 from tabxai.scoring.chunks import Chunk, score_alone, score_pair
-from tabxai.scoring.scene import Scene
+from tabxai.scoring.evaluation_data import EvaluationData
 from tabxai.scoring.scores import Score, measure
-from tabxai.study.profiles import PROFILES
-from tabxai.study.tables.summary import mean_and_sd
+from tabxai.study.config.profiles import PROFILES
 from tabxai.tasks import task_for
 
 PAPER = PROFILES["paper"]
-METRICS = find_metrics(PAPER.metrics)
+METRICS = find_metrics(PAPER.defaults["metrics"])
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def paper(request, shared, tables):
     def chunk(gives, before, after):
         passes = {"original": Attributions(**about, rows=rows, unit="", **before)}
         passes["perturbed"] = Attributions(**about, rows=rows + 1, unit="", **after)
-        return Chunk(Traits(gives, ("original", "perturbed"), (), False), passes, {})
+        return Chunk(Capabilities(gives, ("original", "perturbed"), (), False), passes, {})
 
     def plain(key, **more):
         return [{"values": np.array(stored[name]), **more} for name in (key, f"{key}_noisy")]
@@ -79,7 +79,7 @@ def paper(request, shared, tables):
         "ebm": chunk(("terms",), *plain("ebm_local_scores", terms=terms)),
         "tabnet": chunk(("attributions",), *plain("explain_tabnet_matrix")),
     }
-    scene = Scene(
+    data = EvaluationData(
         task=task_for((0, 1)),
         background=rows,
         background_outputs=outputs,
@@ -93,7 +93,7 @@ def paper(request, shared, tables):
         seed=0,
     )
     return SimpleNamespace(
-        stored=stored, table=tables[request.param], chunks=chunks, scene=scene, about=about, rows=rows
+        stored=stored, table=tables[request.param], chunks=chunks, data=data, about=about, rows=rows
     )
 
 
@@ -108,14 +108,14 @@ def printed(score, name, decimals, kind="attributions"):
 @pytest.mark.parametrize("explainer", ["lime", "shap"])
 def test_fidelity(paper, explainer, metric):
     assert (
-        printed(score_alone(paper.scene, paper.chunks[explainer])[metric][""], metric, 3)
+        printed(score_alone(paper.data, paper.chunks[explainer])[metric][""], metric, 3)
         == paper.table[metric][explainer]
     )
 
 
 @pytest.mark.parametrize("explainer", ["lime", "shap", "ebm", "tabnet"])
 def test_simplicity_and_robustness(paper, explainer):
-    scores = score_alone(paper.scene, paper.chunks[explainer])
+    scores = score_alone(paper.data, paper.chunks[explainer])
     for tau, figures in paper.table["simplicity"].items():
         assert printed(scores["simplicity"][f"tau={tau}"], "simplicity", 2) == figures[explainer]
     assert (
@@ -125,7 +125,7 @@ def test_simplicity_and_robustness(paper, explainer):
 
 @pytest.mark.parametrize("pair", ["lime-shap", "lime-tabnet", "shap-tabnet"])
 def test_consistency(paper, pair):
-    scores = score_pair(paper.scene, *(paper.chunks[name] for name in pair.split("-")))
+    scores = score_pair(paper.data, *(paper.chunks[name] for name in pair.split("-")))
     assert printed(scores["consistency"][""], "consistency", 2) == paper.table["consistency"][pair]
 
 
@@ -146,7 +146,7 @@ def test_anchors(paper, threshold):
         met=length > 0,
         threshold=float(threshold),
     )
-    supplies = paper.scene.supplies() | {"explanation": rules, "model": None}
+    supplies = paper.data.supplies() | {"explanation": rules, "model": None}
     found = {"robustness": printed(Score(change), "robustness", 2, "rules")}
     for metric in METRICS:
         if "rules" in metric.requires and metric.name != "robustness":

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.schema import Schema
-from tabxai.explainers.base import Batch, Context
+from tabxai.explainers.hooks import Batch, Context
 
 
 def patients(count=300, seed=0, *, typed=True):

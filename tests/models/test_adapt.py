@@ -69,7 +69,7 @@ def test_a_pipeline_needs_only_the_columns_that_it_keeps():
 def test_wrapped_models_decide_as_they_do_themselves_and_stay_unchanged(make, positive):
     fitted = make().fit(TABLE, Y)
     expected, before = fitted.predict(TABLE), pickle.dumps(fitted)
-    model = adapt(fitted, SCHEMA, ROWS, task=task_for(("no", "yes"), positive))
+    model = adapt(fitted, SCHEMA, ROWS, task=task_for(("no", "yes"), positive=positive))
     np.testing.assert_allclose(model.predict(ROWS), fitted.predict_proba(TABLE), atol=1e-12)
     np.testing.assert_array_equal(decisions(model), expected)
     assert model.task.positive == positive and pickle.dumps(fitted) == before

@@ -64,7 +64,7 @@ def test_behind_a_pipeline_terms_are_the_users_columns_and_add_up(label):
 @pytest.mark.parametrize(("positive", "sign"), [(1, 1), (0, -1)])
 def test_shapes_are_the_librarys_tables_for_the_positive_class(positive, sign):
     fitted = machine("binary")
-    shapes = ebm_shapes(adapt(fitted, SCHEMA, ROWS, task=task_for((0, 1), positive)))
+    shapes = ebm_shapes(adapt(fitted, SCHEMA, ROWS, task=task_for((0, 1), positive=positive)))
     assert list(shapes) == ["feature", "label", "low", "high", "score", "sd"]
     wards = shapes.query("feature == 'ward'")
     bins = [fitted.bins_[1][0].get(label, 0) for label in wards.label]

@@ -10,10 +10,10 @@ from sklearn.linear_model import LogisticRegression
 
 from tabxai.core.errors import InputError
 from tabxai.explainers import TreeShap
-from tabxai.explainers.base import Batch, Context
 from tabxai.explainers.custom.explainer import custom_explainer
+from tabxai.explainers.hooks import Batch, Context
 from tabxai.models.adapters.adapt import adapt
-from tabxai.scoring.applicability import Traits
+from tabxai.scoring.applicability import Capabilities
 from tabxai.tasks import task_for
 from tests.models.patients import encoded, explained, outcome, patients
 
@@ -32,8 +32,8 @@ def read(given, model=MODEL, classes=1):
     return explained(custom_explainer("mine", given, ROWS), model, ROWS, classes)
 
 
-def traits(given):
-    return Traits.of(custom_explainer("mine", given, ROWS)._bound(Context(MODEL, ROWS, 0)))
+def capabilities(given):
+    return Capabilities.of(custom_explainer("mine", given, ROWS)._bound(Context(MODEL, ROWS, 0)))
 
 
 @pytest.mark.parametrize(
@@ -64,17 +64,20 @@ def test_stored_attributions_follow_the_rows_numbers():
 
 
 def test_what_each_kind_supports():
-    assert traits(TRUE) == Traits(("attributions", "signs"), ("original",), (), False)
-    assert traits(np.abs(TRUE)).gives == ("attributions",)
-    assert "reconstruction" in traits(with_base(TRUE, LINEAR.intercept_)).gives
-    assert "perturbed" in traits(lambda table: table).streams and not traits(lambda table: table).is_random
+    assert capabilities(TRUE) == Capabilities(("attributions", "signs"), ("original",), (), False)
+    assert capabilities(np.abs(TRUE)).gives == ("attributions",)
+    assert "reconstruction" in capabilities(with_base(TRUE, LINEAR.intercept_)).gives
+    assert (
+        "perturbed" in capabilities(lambda table: table).streams
+        and not capabilities(lambda table: table).is_random
+    )
     random = np.random.default_rng(0)
-    assert traits(lambda table: random.normal(size=table.shape)).is_random
+    assert capabilities(lambda table: random.normal(size=table.shape)).is_random
 
 
 @pytest.mark.parametrize("positive", [0, 1])
 def test_log_odds_of_the_second_class_are_recognised_whichever_is_positive(positive):
-    model = adapt(LINEAR, SCHEMA, ROWS, task=task_for((0, 1), positive))
+    model = adapt(LINEAR, SCHEMA, ROWS, task=task_for((0, 1), positive=positive))
     found = read(lambda table: with_base(table * LINEAR.coef_[0], LINEAR.intercept_), model, positive)
     assert found.unit == "log-odds" and "log-odds" in found.note
     np.testing.assert_allclose(found.reconstruction, LINEAR.predict_proba(TABLE))

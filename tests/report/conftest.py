@@ -6,7 +6,7 @@ import pytest
 import tabxai
 from tabxai.core.errors import TabxaiWarning
 from tabxai.explainers import Anchors, Lime
-from tabxai.study.run import read_run
+from tabxai.results.store.run_folder import read_run
 from tests.report.cases import BROKEN, FAMILIAR, PLUG_IN, TARGET, awkward_table, broken, plain_table
 
 

@@ -12,7 +12,7 @@ from tabxai.report.contents import views_of
 from tabxai.report.document import Table
 from tabxai.report.sections import applicability, cohort, comparison, methods, metrics, subgroups
 from tabxai.report.writing import notebook_html
-from tabxai.study.run import read_run
+from tabxai.results.store.run_folder import read_run
 from tests.report.conftest import _stored
 
 
@@ -41,7 +41,7 @@ def tables_in(blocks):
 
 def test_a_cap_wins_nothing_in_a_run_that_does_not_score_it(run):
     assert "at_cap" not in set(run.tables["summary"]["metric"])
-    assert "lime" in set(run.tables["differences"].query("metric == 'simplicity'")["better"])
+    assert "lime" not in set(run.tables["differences"].query("metric == 'simplicity'")["better"])
     words = html.unescape(re.sub("<[^>]*>", " ", notebook_html(run)))
     assert "held to a cap" in words and "LIME does better" not in words
     table = next(table for table in comparison.blocks(views_of(run) * 2) if "Simplicity" in table.caption)

@@ -15,7 +15,7 @@ from tabxai.report.contents import run_document
 from tabxai.report.document import Document, Paragraph, Section
 from tabxai.report.figures import plot
 from tabxai.report.writing import notebook_html, write_document, write_report
-from tabxai.study.run import Run
+from tabxai.results.run import Run
 from tests.report.cases import BROKEN, NAMES, PLUG_IN, TARGET, awkward_table, broken, plain_table
 
 

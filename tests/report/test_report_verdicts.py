@@ -1,38 +1,65 @@
 """Winners, on tables written by hand."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
-import pandas as pd
 import pytest
 
 from tabxai.core.schema import Column
 from tabxai.core.wording import number, percent
 from tabxai.report.sections.effects import bins
-from tabxai.report.verdicts import verdict
+from tabxai.report.sections.verdicts import against_chance, verdict
 from tabxai.report.view import View
 from tabxai.report.words import fitted
-from tabxai.study.run import Run
+from tabxai.results.records import DifferenceRow, ExplainerRow, MetricRow, SummaryRow, distinct
+from tabxai.results.run import Run
+from tabxai.results.verdicts import winner
 
 
-def judged(statuses, tests, metric="deletion", also=()):
-    """`tests` holds (explainer, versus, better); each difference is −0.2 (−0.3 to −0.1)."""
-    shared = {"model": "rf", "setting": "", "unit": ""}
+def view_of(summary, differences=(), *, better="low", capped=()):
+    names, metrics = distinct(row.explainer for row in summary), distinct(row.metric for row in summary)
+    rows = {
+        SummaryRow: summary,
+        DifferenceRow: differences,
+        ExplainerRow: [ExplainerRow(name, "attributions", "", name == "global", "") for name in names],
+        MetricRow: [MetricRow(name, "attributions", "?", better, 0, 1, False, True) for name in metrics],
+    }
+    manifest = {
+        "models": [{"name": "rf", "title": "Random forest", "family": ""}],
+        "explainers": [{"name": name, "title": name.upper()} for name in names],
+        "at_cap": [{"key": row.key, "share": 0.5} for row in summary if row.explainer in capped],
+    }
+    run = Run(manifest, {kind.table: kind.to_frame(own) for kind, own in rows.items()}, ())
+    return View(run, SimpleNamespace(name="d", task="binary"))
+
+
+def judged(statuses, tests, metric="deletion", also=(), capped=()):
+    """`tests` holds (explainer, versus, the one that is clearly lower). It is lower by 0.2 (0.1 to 0.3)."""
     summary = [
-        {"explainer": name, "versus": "", "metric": scored, "status": status, "mean": 0.5, **shared}
+        SummaryRow("d", "rf", name, "", scored, "", mean=0.5, status=status)
         for scored in (metric, *also)
         for name, status in statuses.items()
     ]
-    figures = {"metric": metric, "difference": -0.2, "ci_low": -0.3, "ci_high": -0.1, **shared}
-    differences = [{"explainer": a, "versus": b, "better": better, **figures} for a, b, better in tests]
-    explainers = [
-        {"explainer": name, "kind": "attributions", "family": "", "control": name == "global"}
-        for name in statuses
+    differences = [
+        DifferenceRow(
+            "d",
+            "rf",
+            first,
+            second,
+            metric,
+            "",
+            "",
+            20,
+            *((0.2, 0.1, 0.3) if lower == second else (-0.2, -0.3, -0.1)),
+            0.001,
+            0.01 if lower else 0.3,
+        )
+        for first, second, lower in tests
     ]
-    tables = {"summary": summary, "differences": differences, "explainers": explainers}
-    view = View(
-        Run({"models": []}, {name: pd.DataFrame(rows) for name, rows in tables.items()}, ()),
-        {"name": "d", "task": "binary"},
-    )
-    return verdict(view, [line for line in view.lines("summary") if line.metric == metric])
+    view = view_of(summary, differences, capped=capped)
+    view = view_of(summary, [replace(test, better=winner(view, test)) for test in differences], capped=capped)
+    return verdict(view, [row for row in summary if row.metric == metric])
 
 
 TWO = {"lime": "measured", "shap": "measured"}
@@ -62,13 +89,30 @@ def test_controls_and_results_by_construction_never_win():
     assert "by construction" in words and "better" not in words
 
 
+@pytest.mark.parametrize(
+    ("better", "interval", "is_clear"),
+    [
+        ("high", (0.6, 0.8), True),
+        ("high", (0.4, 0.8), False),
+        ("high", (0.1, 0.3), False),
+        ("low", (0.1, 0.3), True),
+        ("low", (0.1, 0.6), False),
+        ("low", (0.6, 0.8), False),
+    ],
+)
+def test_only_an_interval_wholly_on_the_good_side_beats_chance(better, interval, is_clear):
+    row = SummaryRow("d", "rf", "lime", "", "m", "", ci_low=interval[0], ci_high=interval[1], chance=0.5)
+    words = against_chance(view_of([row], better=better), [row])
+    assert words == f"LIME: {'' if is_clear else 'not '}clearly better than chance."
+
+
 def test_robustness_is_judged_by_its_relative_form():
     words = judged(TWO, [("lime", "shap", "lime")], "robustness", also=["relative_robustness"])
     assert "relative robustness" in words and "LIME" not in words
 
 
 def test_a_cap_on_features_wins_nothing_on_simplicity():
-    words = judged(TWO, [("lime", "shap", "lime")], "simplicity", also=["at_cap"])
+    words = judged(TWO, [("lime", "shap", "lime")], "simplicity", capped=["lime"])
     assert "cap" in words and "better" not in words
     assert "better" in judged(TWO, [("lime", "shap", "lime")], "simplicity")
 

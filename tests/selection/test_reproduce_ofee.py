@@ -6,7 +6,7 @@ from sklearn.datasets import make_classification
 from tabxai import OFEE, InputError
 from tabxai.reproduce.ofee import datasets
 from tabxai.reproduce.ofee.analysis import leads, meta_models, surface
-from tabxai.study.store import read_folder
+from tabxai.results.store.folder import read_folder
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.tree import DecisionTreeClassifier
 
 from tabxai import OFEE
-from tabxai.report.selection_words import cautions
-from tabxai.study.store import read_folder
+from tabxai.report.selection.sentences import cautions
+from tabxai.results.store.folder import read_folder
 
 
 @pytest.fixture

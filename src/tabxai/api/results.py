@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from tabxai.core.errors import InputError, check_whole
+from tabxai.core.errors import check_whole
 from tabxai.core.explanations.base import Explanation
-from tabxai.study import lookup, store
-from tabxai.study.run import KIND, Run, read_run, write_run
+from tabxai.results import lookup
+from tabxai.results.run import Run
+from tabxai.results.store.run_folder import read_run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -95,16 +96,13 @@ class Results:
         write_report(self._run, Path(path).expanduser(), format=format, show_rows=show_rows)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write a run folder. One that holds another run is replaced only with `overwrite`."""
-        folder = Path(path).expanduser()
-        with store.claimed(folder, KIND) as earlier:
-            if earlier and not overwrite and earlier["fingerprint"] != self._run.manifest["fingerprint"]:
-                raise InputError(
-                    f"{folder} holds another run. Give another folder, or replace it with overwrite=True."
-                )
-            store.clear(folder, earlier)
-            write_run(self._run, folder)
-            self.report(folder / "report.html")
+        """Write a run folder, without the kept pieces of work.
+
+        A folder that holds another run is replaced only with `overwrite`.
+        """
+        from tabxai.pipeline.launch import save
+
+        save(self._run, Path(path).expanduser(), overwrite=overwrite)
 
     def __repr__(self) -> str:
         manifest = self._run.manifest

@@ -1,4 +1,4 @@
-"""Flags to calls."""
+"""The command line. It turns flags into calls, and errors into one line and an exit code."""
 
 from tabxai.cli.app import main
 

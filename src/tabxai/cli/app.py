@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from tabxai.cli.terminal import say, tell
 from tabxai.core.errors import InputError, MissingDependencyError, TabxaiWarning
 from tabxai.core.version import __version__
+from tabxai.report.writers.terminal import say, tell
 
 _PLAIN: dict[str, Any] = {"no_args_is_help": True, "add_completion": False, "pretty_exceptions_enable": False}
 

@@ -2,13 +2,15 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tabxai.cli import options
-from tabxai.cli.terminal import say, show_table
+from tabxai.cli.flags import DataArgument, given_flags, with_flags
 from tabxai.core.errors import InputError
+from tabxai.data.options import DataOptions
+from tabxai.report.writers.terminal import say, show_table
+from tabxai.study.config.options import DATASET_OPTIONS
 
 if TYPE_CHECKING:
     from tabxai.data.inspection import Finding, Inspection
@@ -22,28 +24,10 @@ WriteCodebook = Annotated[
 ]
 
 
-def command(
-    data: options.Source,
-    target: options.Target = None,
-    positive: options.Positive = None,
-    features: options.Features = None,
-    drop: options.Drop = None,
-    group: options.Group = None,
-    time: options.Time = None,
-    test: options.Test = None,
-    codebook: options.Codebook = None,
-    task: options.Task = None,
-    write_codebook: WriteCodebook = None,
-    sheet: options.Sheet = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
-    missing: options.Missing = None,
-    date_order: options.DateOrder = None,
-) -> None:
+@with_flags(*DATASET_OPTIONS, without=["subgroups"])
+def command(data: DataArgument, write_codebook: WriteCodebook = None, **options: Any) -> None:
     """Show how a file is understood, column by column. Trains no model."""
-    given = options.data_options(locals())
+    given = given_flags(options)
     if write_codebook is not None and write_codebook.exists():
         raise InputError(
             f"{write_codebook} exists, and may hold your edits. Delete it or choose another name."
@@ -53,9 +37,8 @@ def command(
 
     from tabxai.core.files import write_csv
     from tabxai.data.inspection import inspect_table
-    from tabxai.data.options import DataOptions
 
-    inspection = inspect_table(data, DataOptions(**given), test=test)
+    inspection = inspect_table(data, DataOptions.of(given), test=given.get("test"))
     _show(data, inspection)
     if write_codebook is not None:
         write_csv(inspection.codebook, write_codebook)

@@ -1,32 +1,32 @@
 """`tabxai list`."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from tabxai.cli.terminal import say, show_table
+from tabxai.report.writers.terminal import say, show_table
+from tabxai.study.config.options import StudyConfig
 
 
 def command() -> None:
     """Show the models, explainers, metrics and filters, and what applies to what."""
     from tabxai.explainers.registry import EXPLAINERS
     from tabxai.selection.filters import FILTERS
-    from tabxai.study.profiles import PROFILES
 
-    standard = PROFILES["standard"]
-    _show_models(standard.models)
-    explainers = {name: EXPLAINERS.load(name) for name in EXPLAINERS.names()}
-    rows = [[name + " *" * (name in standard.explainers), kind.summary] for name, kind in explainers.items()]
+    _show_models(StudyConfig.models)
+    explainers = {
+        name: EXPLAINERS.load(name) for name in dict.fromkeys([*StudyConfig.explainers, *EXPLAINERS.names()])
+    }
+    rows = [
+        [name + (" *" if name in StudyConfig.explainers else ""), kind.summary]
+        for name, kind in explainers.items()
+    ]
     show_table("Explainers (--explainers; * by default)", ["name", "what it is"], rows, left=2)
-    _show_metrics(
-        {name: kind for name, kind in explainers.items() if not name.endswith(("-reference", "-shap"))}
-    )
-    say(
-        "The other forms of an explainer, such as tree-shap and lime-reference, get the same metrics as it does."
-    )
+    _show_metrics(explainers)
     say()
     say(f"Filters of OFEE (tabxai select --filters): {', '.join(FILTERS.names())}")
 
 
-def _show_models(defaults: tuple[str, ...]) -> None:
+def _show_models(defaults: Sequence[str]) -> None:
     from importlib.util import find_spec
 
     from tabxai.models.learners.registry import MODELS, learner
@@ -39,17 +39,24 @@ def _show_models(defaults: tuple[str, ...]) -> None:
             if found.extra and not find_spec(found.module.partition(".")[0])
             else ""
         )
-        rows.append([name + " *" * (name in defaults), found.title + lacks])
+        rows.append(
+            [
+                name + (" *" if name in defaults else ""),
+                ", or ".join([found.title, *map(str.lower, found.titles.values())]) + lacks,
+            ]
+        )
     show_table("Models (--models; * by default)", ["name", "what it is"], rows, left=2)
 
 
 def _show_metrics(explainers: dict[str, Any]) -> None:
     from tabxai.metrics.base import Metric
     from tabxai.metrics.registry import all_metrics
-    from tabxai.scoring.applicability import Traits, applicable
+    from tabxai.scoring.applicability import Capabilities, applicable
 
     applies: dict[tuple[str, str, str], list[str]] = {}
-    by_explainer = {name: applicable(all_metrics(), Traits.of(kind())) for name, kind in explainers.items()}
+    by_explainer = {
+        name: applicable(all_metrics(), Capabilities.of(kind())) for name, kind in explainers.items()
+    }
     for name in dict.fromkeys(metric.name for metric in all_metrics()):
         for explainer, found in by_explainer.items():
             if isinstance(metric := found[name], Metric):

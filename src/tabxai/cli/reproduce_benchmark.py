@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from tabxai.cli.options import split_list
+from tabxai.cli.flags import split_list
 from tabxai.cli.run import DEFAULT_PARENT, stopping_cleanly
-from tabxai.cli.terminal import say, show_table
+from tabxai.report.writers.terminal import say, show_table
 
 
 def command(

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from tabxai.cli.options import split_list
-from tabxai.cli.terminal import say, show_table, tell
+from tabxai.cli.flags import split_list
 from tabxai.core.errors import InputError, check_choice, listed
+from tabxai.report.writers.terminal import say, show_table, tell
 
 
 def _names(flag: str, text: str) -> Any:
@@ -39,12 +39,12 @@ def command(
     from threadpoolctl import threadpool_limits
 
     from tabxai.report.document import figures_in
-    from tabxai.report.drawing import image
+    from tabxai.report.writers.images import image
     from tabxai.report.writing import write_document
     from tabxai.reproduce.ofee import document, run
     from tabxai.reproduce.ofee.datasets import OPENML_IDS
-    from tabxai.study import store
-    from tabxai.study.provenance import versions
+    from tabxai.results.store import folder as store
+    from tabxai.study.plan.versions import versions
 
     chosen = {
         "profiles": _chosen("profile", profile, ("paper", "standard")),

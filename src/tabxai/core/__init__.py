@@ -1,1 +1,1 @@
-"""The shared words: schema, task, kinds of explanation, errors and random streams."""
+"""The types and helpers that every layer shares: the schema, the task protocol, explanations, options and errors."""

@@ -2,7 +2,9 @@
 
 import os
 import re
+import shutil
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,21 +22,57 @@ _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 def write_bytes(path: Path, content: bytes) -> None:
     """Replace the file in one step. A kill or a full disk leaves the old one as it was."""
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
+    replace_files({path: content})
+
+
+def replace_files(contents: Mapping[Path, bytes | None]) -> None:
+    """Write each file, or delete it for None, in order. If one fails, all stay as they were."""
+    new, old = ({path: _beside(path) for path in contents} for _ in range(2))
+    done: list[Path] = []
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(path)
+        for path, content in contents.items():
+            if content is not None:
+                _write(new[path], content)
+        for path, content in contents.items():
+            if path.exists() and len(done) < len(contents) - 1:  # after the last one nothing can fail
+                shutil.copy2(path, old[path])
+            if content is None:
+                path.unlink(missing_ok=True)
+            else:
+                new[path].replace(path)
+            done.append(path)
     except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}. Make room or choose another place, and run the command again."
-        ) from error
+        raise file_error("write", path, error) from error
     finally:
-        if os.path.lexists(partial):
+        for changed in done if len(done) < len(contents) else ():
+            if old[changed].exists():
+                old[changed].replace(changed)
+            else:
+                changed.unlink(missing_ok=True)
+        for partial in filter(os.path.lexists, [*new.values(), *old.values()]):
             partial.unlink()
+
+
+def file_error(verb: str, path: Path, error: OSError) -> InputError:
+    if isinstance(error, PermissionError):  # which is all that Windows says of a file that is open elsewhere
+        remedy = (
+            "If Excel or another program has it open, close the file; if not, check its permissions. Then"
+        )
+    else:
+        remedy = "Make room or choose another place, and" if verb == "write" else "Check the disk, and"
+    return InputError(f"Cannot {verb} {path}: {error.strerror or error}. {remedy} run the command again.")
+
+
+def _beside(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as stream:
+        stream.write(content)
+        stream.flush()
+        os.fsync(stream.fileno())
 
 
 def as_text(cell: Any) -> Any:

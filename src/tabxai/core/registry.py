@@ -1,6 +1,6 @@
 """Names to implementations: our own, and those that other packages add through entry points."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
@@ -11,10 +11,14 @@ from tabxai.core.errors import InputError, unknown
 class Registry:
     """Finds the things of one kind by name, importing each only when it is asked for."""
 
-    def __init__(self, kind: str, built_in: Mapping[str, str]) -> None:
+    def __init__(self, kind: str, built_in: Mapping[str, str] | Callable[[], Mapping[str, str]]) -> None:
         self._kind = kind
         self._group = f"tabxai.{kind}s"
-        self._built_in = dict(built_in)
+        self._given = built_in
+
+    @cached_property
+    def _built_in(self) -> Mapping[str, str]:
+        return self._given() if callable(self._given) else self._given
 
     @cached_property
     def _entries(self) -> dict[str, EntryPoint]:

@@ -22,6 +22,7 @@ class Dataset:
     X: Rows
     y: Array  # positions in `task.classes`, or floats for regression
     row_numbers: Array  # the position in the source table, from 0; rows of a test file count from 0 again
+    row_labels: pd.Index  # the index of a DataFrame, and otherwise `row_numbers`
     n_read: int  # rows in the source and the test file, before any was dropped
     groups: Array | None = None  # whole numbers, one per patient
     times: Array | None = None  # floats that sort as the dates do

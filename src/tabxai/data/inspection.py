@@ -80,10 +80,14 @@ def inspect_table(source: Any, options: DataOptions, *, test: Any = None) -> Ins
         schema, X, left_out, notes = dataset.schema, dataset.X, dict(dataset.left_out), list(dataset.notes)
         scores = _training_scores(dataset)
         leaks = [name for name, score in zip(schema.names, scores, strict=True) if score >= _NEARLY_PERFECT]
-        advice = [
-            f"Alone nearly gives the target away: {listed(leaks, 8)}. If that is not known at the time of "
-            "prediction, leave it out with --drop."
-        ] * bool(leaks)
+        advice = (
+            [
+                f"Alone nearly gives the target away: {listed(leaks, 8)}. If that is not known at the time of "
+                "prediction, leave it out with --drop."
+            ]
+            if leaks
+            else []
+        )
 
     positions = {name: at for at, name in enumerate(schema.names)}
     findings = []

@@ -103,6 +103,7 @@ def make_dataset(
     frame = parts[0] if test is None else joined(parts[0], parts[1], verbatim=untouched)
     is_test = np.arange(len(frame)) >= len(table.frame)
     row_numbers = np.concatenate([np.arange(len(part)) for part in parts])
+    row_labels = _labels_of(table) if test is None else _labels_of(table).append(_labels_of(test))
     n_read = len(frame)
 
     if test is not None:
@@ -152,6 +153,7 @@ def make_dataset(
         X=features.X,
         y=target.y,
         row_numbers=row_numbers,
+        row_labels=row_labels[is_kept],
         n_read=n_read,
         groups=groups,
         times=None if times is None else times[is_kept],
@@ -165,6 +167,10 @@ def make_dataset(
         left_out=left_out,
         table=frame,
     )
+
+
+def _labels_of(table: Table) -> pd.Index:
+    return table.frame.index if table.index is None else table.index
 
 
 @contextmanager

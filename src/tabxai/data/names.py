@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from tabxai.core.errors import unknown
+from tabxai.core.options import as_tuple
 from tabxai.core.schema import plain
-from tabxai.data.reading.table import as_tuple, fold
+from tabxai.data.reading.table import fold
 
 
 def label_of(value: Any) -> str | int | float | bool:

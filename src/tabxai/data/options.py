@@ -1,34 +1,83 @@
-"""What the user says of a table's columns."""
+"""What the user says of a table: which columns play which part, and how to read its file."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from tabxai.core.errors import check_choice
-from tabxai.data.reading.table import as_tuple
+from tabxai.core.options import as_tuple, option, options_of
+
+data_option = partial(option, panel="Data", changes="results")
+_column = partial(data_option, None, metavar="COLUMN", flag_type=str)
+_several = partial(data_option, (), metavar="COLUMNS", flag_type=list[str])
+_reading = partial(
+    option, panel="Reading the file (found out, unless given)", changes="results", places=("flag", "file")
+)
 
 
 @dataclass(frozen=True)
 class DataOptions:
-    """Which columns play which part. A list may be one string, and its items may be comma-separated."""
+    """A list may be one string, and its items may be comma-separated.
 
-    target: Any = None
-    positive: Any = ()
-    features: Any = ()
-    drop: Any = ()
-    group: Any = None
-    time: Any = None
-    subgroups: Any = ()
-    codebook: Any = None  # a path or a DataFrame
-    task: str | None = None  # "classification" or "regression", to overrule the guess
+    They are parted only once the table is read, since only that can tell whether "weight, kg" is one name.
+    """
+
+    target: Any = _column("The column to predict.")
+    positive: Any = _several("The target's positive value, or several against the rest.", metavar="VALUES")
+    features: Any = _several("Use only these columns.")
+    drop: Any = _several("Leave these columns out.")
+    group: Any = _column("Keep each patient's rows on one side of a split.")
+    time: Any = _column("Train on earlier rows and test on later ones.")
+    subgroups: Any = _several("Also give results by these columns.")
+    codebook: Any = data_option(
+        None,
+        "Column types, labels and ranges; see inspect --write-codebook.",
+        python_help="A path or a DataFrame with the columns' types, labels and ranges.",
+        metavar="FILE",
+        flag_type=Path,
+        is_path=True,
+    )
+    task: str | None = data_option(
+        None, "classification or regression, to overrule the guess.", metavar="KIND"
+    )
+
     text_as: str = "category"  # or "number", as in the published experiments
     verbatim: bool = False  # for a fitted model: the features exactly as they stand
     categories: tuple[str, ...] = ()  # with `verbatim`: columns of numbers that the model takes as codes
-    reading: Mapping[str, Any] = field(default_factory=dict)  # the keywords of `read_table`
+    reading: Mapping[str, Any] = field(default_factory=dict)  # the keywords of `FileOptions`
 
     def __post_init__(self) -> None:
-        for name in ("positive", "features", "drop", "subgroups"):
-            object.__setattr__(self, name, as_tuple(getattr(self, name)))
+        for name, declared in options_of(DataOptions).items():
+            if declared.typed_as == list[str]:
+                object.__setattr__(self, name, as_tuple(getattr(self, name)))
         if self.task is not None:
             check_choice("task", self.task, ("classification", "regression"))
         check_choice("text_as", self.text_as, ("category", "number"))
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], **more: Any) -> "DataOptions":
+        """From settings by name, among which may be those of `FileOptions` and of other things."""
+        own, reading = (
+            {name: given[name] for name in options_of(kind) if name in given} for kind in (cls, FileOptions)
+        )
+        return cls(**own, **more, reading=reading)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOptions:
+    sheet: str | int | None = _reading(
+        None, "The workbook's sheet, by name or number from 1.", metavar="NAME"
+    )
+    separator: str | None = _reading(None, "One character, or tab or space.", metavar="CHAR")
+    decimal: str | None = _reading(None, "The decimal mark: point or comma.", metavar="MARK")
+    encoding: str | None = _reading(None, "Such as utf-8, cp1252 or utf-16.", metavar="NAME")
+    # Once checked, 0 stands for none.
+    header: int | None = _reading(
+        None, "The line with the column names, from 1, or none.", metavar="LINE", flag_type=str
+    )
+    missing: tuple[str, ...] = _reading(
+        (), "More codes for missing, such as -99.", metavar="VALUES", flag_type=list[str]
+    )
+    date_order: str | None = _reading(None, "dmy, mdy or ymd, for dates like 01/02/03.", metavar="ORDER")

@@ -1,4 +1,7 @@
-"""Explainers, each of use on its own: `TreeShap().fit(model, X_train).explain(X_test)`."""
+"""Explainers, each of use on its own: `TreeShap().fit(model, X_train).explain(X_test)`.
+
+Each method is one module, or one folder if it has several files.
+"""
 
 from typing import TYPE_CHECKING
 

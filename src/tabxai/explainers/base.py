@@ -4,42 +4,22 @@ import copy
 import inspect
 import warnings
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, NotApplicableError, TabxaiWarning, check_whole, unknown
 from tabxai.core.explanations.base import Explanation
-from tabxai.core.memo import Memo
-from tabxai.core.schema import Schema
+from tabxai.core.schema import Schema, as_frame
 from tabxai.core.streams import row_keys
-from tabxai.models.model import Model
+from tabxai.explainers.hooks import Batch, Context
 
 E = TypeVar("E", bound=Explanation)
 
 _DEFAULT_SEED = 42
-
-
-@dataclass(frozen=True)
-class Context:
-    """What an explainer is fitted to."""
-
-    model: Model
-    background: Rows  # the training rows
-    seed: int
-    memo: Memo = field(default_factory=Memo)  # shared by all explainers of this model
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Rows to explain."""
-
-    rows: Rows
-    class_index: Array  # per row, the position of the class to explain
-    stream: str = "original"  # or "perturbed", "repeated": part of the key of every random draw
-    numbers: Array | None = None  # per row, its position among the test rows of a run
 
 
 class Explainer(ABC, Generic[E]):
@@ -51,6 +31,9 @@ class Explainer(ABC, Generic[E]):
     """
 
     name: ClassVar[str]
+    title: ClassVar[str] = ""  # in the report; by default the name
+    colour: ClassVar[str] = ""  # as "#0072b2"; by default one that follows from the name
+    citations: ClassVar[tuple[str, ...]] = ()  # for the report's list of references
     summary: ClassVar[str] = ""
     # The kind ("attributions", "terms", "rules", "counterfactuals", "examples") and any of
     # "signs", "reconstruction", "neighbourhood". Metrics apply by these.
@@ -61,6 +44,8 @@ class Explainer(ABC, Generic[E]):
     by_construction: frozenset[str] = frozenset()  # metrics that cannot fail for it
     explains_prediction: ClassVar[bool] = False  # always the predicted class, which regression lacks
     random_state: int | None = None
+    _gives_shap: ClassVar[bool] = False  # its attributions are Shapley values, and get SHAP's plots
+    _packages: ClassVar[tuple[str, ...]] = ()  # optional ones whose versions decide its numbers
 
     context: Context
 
@@ -94,7 +79,9 @@ class Explainer(ABC, Generic[E]):
         rows = schema.encode(X)
         if len(rows) == 0:
             raise InputError("There are no rows to explain.")
-        return fitted.explain_batch(Batch(rows, fitted._class_index(rows, classes)))
+        explanation = fitted.explain_batch(Batch(rows, fitted._class_index(rows, classes)))
+        has_labels = isinstance(X, pd.DataFrame | pd.Series) and isinstance(explanation, Explanation)
+        return replace(explanation, row_labels=as_frame(X).index) if has_labels else explanation
 
     def about(self, batch: Batch) -> dict[str, Any]:
         """The fields that every explanation of this batch has, to be passed to its constructor."""
@@ -112,33 +99,35 @@ class Explainer(ABC, Generic[E]):
         keys = row_keys(batch.rows, self.context.seed, batch.stream, self.name)
         return [np.random.default_rng(key) for key in keys.tolist()]
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The options by name, as in scikit-learn, whose `clone` gives an unfitted copy."""
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
     def __repr__(self) -> str:
         options = ", ".join(f"{name}={value!r}" for name, value in self._options().items())
         return f"{type(self).__name__}({options})"
 
+    # From here on: `hooks.StudyHooks`, which says what each one is for.
+
     @property
     def _setting(self) -> str:
-        """What tells this explainer from others of its name in one run, such as `threshold=0.95`."""
         return ""
 
     @property
     def _streams(self) -> frozenset[str]:
-        """The passes that it can explain. Stored attributions know the original rows only."""
         return frozenset({"original", "perturbed", "repeated"})
 
     def _neighbour_error(self, batch: Batch, explanation: E) -> Array:
-        """Per row, the mean |model − surrogate| on fresh neighbours. For those that give "neighbourhood"."""
         raise NotImplementedError
 
     def _check_options(self) -> None:
-        """Refuse the options that are wrong for any model. A study asks before it trains."""
+        """Without options there is nothing to check."""
 
     def _options(self) -> dict[str, Any]:
         names = inspect.signature(type(self)).parameters
         return {name: getattr(self, name) for name in names if hasattr(self, name)}
 
     def _bound(self, context: Context) -> Self:
-        """A prepared copy, so that one instance can serve several models."""
         bound = copy.copy(self)
         bound._bind(context)
         return bound

@@ -4,13 +4,16 @@ import numpy as np
 
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.streams import generator, normals, row_keys
-from tabxai.explainers.base import Batch, Explainer
+from tabxai.explainers.base import Explainer
+from tabxai.explainers.hooks import Batch
 
 _PROBE_CELLS = 1_000_000_000
 
 
 class RandomControl(Explainer[Attributions]):
     name = "random"
+    title = "Random"
+    colour = "#a9b1ba"
     summary = "control: random numbers"
     gives = frozenset({"attributions", "signs"})
     is_random = True
@@ -25,6 +28,8 @@ class GlobalControl(Explainer[Attributions]):
     """Every row gets each feature's mean effect: how far the output moves when it alone is drawn again."""
 
     name = "global"
+    title = "Global"
+    colour = "#6f7a86"
     summary = "control: one ranking for every row"
     gives = frozenset({"attributions"})
     is_control = True

@@ -11,7 +11,8 @@ from tabxai.core.errors import InputError, check_whole
 from tabxai.core.explanations.examples import Examples
 from tabxai.core.gower import Gower
 from tabxai.data.neighbours import Neighbours, spread
-from tabxai.explainers.base import Batch, Context, Explainer
+from tabxai.explainers.base import Explainer
+from tabxai.explainers.hooks import Batch, Context
 from tabxai.explainers.unlike import leaves_of, training_outputs
 from tabxai.models.trees.path import TreePath
 
@@ -42,6 +43,8 @@ class SimilarRows(Explainer[Examples]):
     """
 
     name = "examples"
+    title = "Examples"
+    colour = "#332288"
     summary = "the most similar training rows, as the model sees them"
     gives = frozenset({"examples"})
 

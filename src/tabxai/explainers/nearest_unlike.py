@@ -3,7 +3,8 @@
 import numpy as np
 
 from tabxai.core.explanations.counterfactuals import Counterfactuals
-from tabxai.explainers.base import Batch, Explainer
+from tabxai.explainers.base import Explainer
+from tabxai.explainers.hooks import Batch
 from tabxai.explainers.unlike import UnlikeRows, confirmed
 
 _PROPOSALS = 3  # the later ones stand in if the model's own library rounds a tie the other way
@@ -13,6 +14,8 @@ class NearestUnlike(Explainer[Counterfactuals]):
     """A baseline. Its counterfactuals are real patients' records, and it ignores the codebook's rules."""
 
     name = "nearest-unlike"
+    title = "Nearest unlike row"
+    colour = "#999933"
     summary = "the nearest training row of another predicted class; a baseline"
     gives = frozenset({"counterfactuals"})
     explains_prediction = True

@@ -1,25 +1,21 @@
-"""The explainers by name."""
+"""The explainers by name. Ours are found in this package, so a new one needs no entry here."""
 
+import importlib
+import pkgutil
+
+from tabxai import explainers
 from tabxai.core.registry import Registry
+from tabxai.explainers.base import Explainer
 
-EXPLAINERS = Registry(
-    "explainer",
-    {
-        "lime": "tabxai.explainers.lime.explainer:Lime",
-        "shap": "tabxai.explainers.shap.automatic:Shap",
-        "anchors": "tabxai.explainers.anchors:Anchors",
-        "ebm": "tabxai.explainers.ebm:EbmTerms",
-        "tabnet": "tabxai.explainers.tabnet:TabNetMasks",
-        "random": "tabxai.explainers.controls:RandomControl",
-        "global": "tabxai.explainers.controls:GlobalControl",
-        "tree-shap": "tabxai.explainers.shap.tree:TreeShap",
-        "kernel-shap": "tabxai.explainers.shap.kernel:KernelShap",
-        "counterfactual": "tabxai.explainers.counterfactual:Counterfactual",
-        "nearest-unlike": "tabxai.explainers.nearest_unlike:NearestUnlike",
-        "examples": "tabxai.explainers.examples:SimilarRows",
-        "lime-reference": "tabxai.explainers.reference.lime:LimeReference",
-        "shap-reference": "tabxai.explainers.reference.shap:ShapReference",
-        "anchors-reference": "tabxai.explainers.reference.anchors:AnchorsReference",
-        "dice-reference": "tabxai.explainers.reference.dice:DiceReference",
-    },
-)
+
+def _built_in() -> dict[str, str]:
+    found = {}
+    for entry in pkgutil.walk_packages(explainers.__path__, f"{explainers.__name__}."):
+        for name, kind in vars(importlib.import_module(entry.name)).items():
+            is_explainer = isinstance(kind, type) and issubclass(kind, Explainer) and "name" in vars(kind)
+            if is_explainer and kind.__module__ == entry.name and not name.startswith("_"):
+                found[kind.name] = f"{entry.name}:{name}"
+    return dict(sorted(found.items()))
+
+
+EXPLAINERS = Registry("explainer", _built_in)

@@ -4,15 +4,20 @@ import numpy as np
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.explanations.attributions import Attributions
-from tabxai.explainers.base import Batch, Explainer
+from tabxai.explainers.base import Explainer
+from tabxai.explainers.hooks import Batch
 from tabxai.models.blocks import InBlocks
 from tabxai.models.glass_box import own_sources
+from tabxai.models.learners.tabnet import TABNET
 
 
 class TabNetMasks(Explainer[Attributions]):
     """The masks of all steps, each weighted by its step's output. They have no sign and name no class."""
 
     name = "tabnet"
+    title = "TabNet"
+    colour = "#56b4e9"
+    citations = TABNET.citations
     summary = "TabNet's own attention masks"
     family = "tabnet"
     gives = frozenset({"attributions"})

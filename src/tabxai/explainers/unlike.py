@@ -9,7 +9,8 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.explanations.counterfactuals import Counterfactuals
 from tabxai.core.gower import Gower
 from tabxai.data.neighbours import Neighbours
-from tabxai.explainers.base import Batch, Context, Explainer
+from tabxai.explainers.base import Explainer
+from tabxai.explainers.hooks import Batch, Context
 from tabxai.kernels.neighbours import leaves
 from tabxai.models.trees.path import TreePath
 

@@ -11,6 +11,8 @@ from tabxai.core.explanations.rules import Rules
 from tabxai.metrics.base import Metric, MetricOptions
 from tabxai.metrics.inputs import as_matrices
 
+SETTING_UNITS = {"norm=range": "share of the range"}  # settings that have a unit of their own
+
 
 def robustness(before: Any, after: Any, *, norm: Literal["l1", "l2"] = "l1") -> Array:
     """For each row, the total shift of the attributions, in their own unit. Low is good.

@@ -22,7 +22,7 @@ from tabxai.report.sections import (
     subgroups,
 )
 from tabxai.report.view import View
-from tabxai.study.run import Run
+from tabxai.results.run import Run
 
 Maker = Callable[[View], list[Block]]
 
@@ -49,7 +49,7 @@ def views_of(run: Run, show_rows: int | None = None, model: str | None = None) -
     if show_rows is None:
         show_rows = run.manifest["settings"]["show_rows"]
     check_whole("show_rows", show_rows, low=0)
-    return [View(run, facts, show_rows, model) for facts in run.manifest["datasets"]]
+    return [View(run, facts, model, show_rows) for facts in run.datasets]
 
 
 def run_document(run: Run, show_rows: int | None = None) -> Document:
@@ -62,8 +62,8 @@ def run_document(run: Run, show_rows: int | None = None) -> Document:
         sections.insert(1, Section("Data sets side by side", comparison.blocks(views)))
     sections.append(Section("Methods", methods.blocks(views)))
     shown = views[0].show_rows
-    is_public = all(view.facts["built_in"] for view in views)
-    rows = counted(shown, "row") + " of each data set" * (len(views) > 1)
+    is_public = all(view.facts.built_in for view in views)
+    rows = counted(shown, "row") + (" of each data set" if len(views) > 1 else "")
     notice = _AGGREGATES if not shown else _PUBLIC_ROWS if is_public else _ROWS.format(rows)
     return Document(
         "How far can these explanations be trusted?", _subtitle(views), sections, notice, bool(shown)
@@ -90,5 +90,5 @@ def _subtitle(views: Sequence[View]) -> str:
     if len(views) > 1:
         return joined(view.name for view in views)
     facts = views[0].facts
-    sizes = (counted(facts["n_rows"], "row"), counted(facts["n_features"], "feature"))
-    return " · ".join((facts["name"], f"outcome “{facts['target']}”", *sizes))
+    sizes = (counted(facts.n_rows, "row"), counted(facts.n_features, "feature"))
+    return " · ".join((facts.name, f"outcome “{facts.target}”", *sizes))

@@ -8,11 +8,12 @@ from tabxai.core.errors import InputError, check_choice, listed, near_matches
 from tabxai.metrics.registry import SHORT_NAMES
 from tabxai.report.contents import SECTIONS, views_of
 from tabxai.report.document import Figure, Panel, figures_in
-from tabxai.report.drawing import draw
 from tabxai.report.sections import overview, patients
-from tabxai.report.view import View, distinct
+from tabxai.report.view import View
 from tabxai.report.words import fitted
-from tabxai.study.run import Run
+from tabxai.report.writers.images import draw
+from tabxai.results.records import distinct
+from tabxai.results.run import Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as MatplotlibFigure
@@ -24,7 +25,7 @@ def plot(run: Run, name: str, *, dataset: str | None = None, model: str | None =
     if dataset is not None:
         check_choice("data set", dataset, [view.name for view in views])
     if model is not None:
-        check_choice("model", model, [entry["name"] for entry in run.manifest["models"]])
+        check_choice("model", model, run.models)
     figures = {view.name: _figures(view) for view in views if dataset in (None, view.name)}
     panels = [
         replace(panel, draw=partial(_titled, panel, title), height=panel.height + 0.2)

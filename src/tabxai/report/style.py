@@ -9,21 +9,6 @@ BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = "#0072b2", "#e69f00", "#009e73", "
 GREY = "#8b95a0"
 SERIES = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, INK, GREY)  # for what is no explainer
 
-_EXPLAINERS = {
-    "shap": BLUE,
-    "lime": ORANGE,
-    "anchors": GREEN,
-    "ebm": PURPLE,
-    "ebm terms": PURPLE,
-    "tabnet": SKY,
-    "counterfactual": VERMILION,
-    "nearest-unlike": "#999933",
-    "examples": "#332288",
-    "random": "#a9b1ba",
-    "global": "#6f7a86",
-    "impurity": GREY,
-    "permutation": GREY,
-}
 _OTHERS = ("#882255", "#44aa99", "#aa4499", "#117733", "#cc6677", "#661100", "#6699cc")
 _EAST_ASIAN_FONTS = (
     *("Noto Sans CJK JP", "Noto Sans CJK SC", "PingFang SC", "Hiragino Sans", "Microsoft YaHei"),
@@ -31,9 +16,9 @@ _EAST_ASIAN_FONTS = (
 )
 
 
-def colour_of(explainer: str) -> str:
-    """It depends on the name alone, so an explainer keeps its colour from report to report."""
-    return _EXPLAINERS.get(explainer) or _OTHERS[zlib.crc32(explainer.encode()) % len(_OTHERS)]
+def colour_for(name: str) -> str:
+    """For what declares no colour. It depends on the name alone, so it is the same from report to report."""
+    return _OTHERS[zlib.crc32(name.encode()) % len(_OTHERS)]
 
 
 @cache

@@ -5,29 +5,8 @@ import textwrap
 
 EAST_ASIAN = re.compile("[\u2e80-\u9fff\uac00-\ud7af\uff00-\uffef]")
 
-_TITLES = {
-    "lime": "LIME",
-    "shap": "SHAP",
-    "tree-shap": "TreeSHAP",
-    "kernel-shap": "KernelSHAP",
-    "anchors": "Anchors",
-    "ebm": "EBM",
-    "ebm terms": "EBM terms",
-    "tabnet": "TabNet",
-    "counterfactual": "Counterfactual",
-    "nearest-unlike": "Nearest unlike row",
-    "examples": "Examples",
-    "random": "Random",
-    "global": "Global",
-    "impurity": "Impurity",
-    "permutation": "Permutation",
-}
 # XML and TeX cannot hold these at all.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-
-
-def explainer_title(name: str) -> str:
-    return _TITLES.get(name, name)
 
 
 def metric_title(name: str) -> str:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from tabxai.core.errors import InputError, check_choice, listed
 from tabxai.core.files import write_bytes
-from tabxai.report import html, latex
 from tabxai.report.contents import notebook_blocks, run_document
 from tabxai.report.document import Document, Figure, figures_in
 from tabxai.report.words import slug
-from tabxai.study.run import Run
+from tabxai.report.writers import html, latex
+from tabxai.results.run import Run
 
 SUFFIXES = {"html": ".html", "latex": ".tex", "docx": ".docx"}
 FIGURE_FORMATS = ("svg", "pdf", "png")
@@ -53,9 +53,9 @@ def write_document(document: Document, path: Path, *, format: str | None = None)
         files = {id(figure): f"{folder.name}/{name}.pdf" for name, figure in _named_figures(document).items()}
         content = latex.source(document, files).encode()
     else:
-        from tabxai.report import word
+        from tabxai.report.writers import docx
 
-        content = word.content(document)
+        content = docx.content(document)
     write_bytes(path, content)
 
 
@@ -64,7 +64,7 @@ def figure_folder(report: Path) -> Path:
 
 
 def write_figures(document: Document, folder: Path, formats: Iterable[str]) -> None:
-    from tabxai.report.drawing import image
+    from tabxai.report.writers.images import image
 
     for format in formats:
         for name, figure in _named_figures(document).items():

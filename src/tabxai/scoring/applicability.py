@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
-from tabxai.explainers.base import Explainer
+from tabxai.explainers.hooks import StudyHooks
 from tabxai.metrics.base import Metric
 from tabxai.scoring.status import NOT_APPLICABLE, Problem
 
@@ -17,7 +16,7 @@ _IN_WORDS = {
 
 
 @dataclass(frozen=True)
-class Traits:
+class Capabilities:
     """What an explainer declares. Some settle it only once they have met the model."""
 
     gives: tuple[str, ...]
@@ -26,7 +25,7 @@ class Traits:
     is_random: bool
 
     @classmethod
-    def of(cls, explainer: Explainer[Any]) -> "Traits":
+    def of(cls, explainer: StudyHooks) -> "Capabilities":
         declared = (explainer.gives, explainer._streams, explainer.by_construction)
         gives, streams, by_construction = (tuple(sorted(names)) for names in declared)
         return cls(gives, streams, by_construction, explainer.is_random)
@@ -36,7 +35,7 @@ class Traits:
 
 
 def applicable(
-    metrics: Iterable[Metric], traits: Traits, *, has_classes: bool = True, has_truth: bool = True
+    metrics: Iterable[Metric], capabilities: Capabilities, *, has_classes: bool = True, has_truth: bool = True
 ) -> dict[str, Metric | Problem]:
     """For each metric name, the definition that applies to the explainer, or why none does."""
     by_name: dict[str, list[Metric]] = {}
@@ -44,22 +43,22 @@ def applicable(
         by_name.setdefault(metric.name, []).append(metric)
     found: dict[str, Metric | Problem] = {}
     for name, definitions in by_name.items():
-        fitting = [metric for metric in definitions if metric.requires <= set(traits.gives)]
+        fitting = [metric for metric in definitions if metric.requires <= set(capabilities.gives)]
         if not fitting:
-            lacking = (sorted(metric.requires - set(traits.gives))[0] for metric in definitions)
+            lacking = (sorted(metric.requires - set(capabilities.gives))[0] for metric in definitions)
             wanted = " or ".join(dict.fromkeys(_IN_WORDS.get(word, word) for word in lacking))
             reason = f"It needs {wanted}, which this explainer does not give."
         else:
-            reason = _obstacle(fitting[0], traits, has_classes, has_truth)
+            reason = _obstacle(fitting[0], capabilities, has_classes, has_truth)
         found[name] = Problem(NOT_APPLICABLE, reason) if reason else fitting[0]
     return found
 
 
-def _obstacle(metric: Metric, traits: Traits, has_classes: bool, has_truth: bool) -> str:
+def _obstacle(metric: Metric, capabilities: Capabilities, has_classes: bool, has_truth: bool) -> str:
     if metric.needs_classes and not has_classes:
         return "It needs classes, and this is regression."
     if "truth" in metric.needs and not has_truth:
         return "It needs the true attributions, which only synthetic data has."
-    if (metric.needs & {"perturbed", "repeated"}) - set(traits.streams):
+    if (metric.needs & {"perturbed", "repeated"}) - set(capabilities.streams):
         return "It needs the rows explained again, which stored attributions cannot do. Give a function."
     return ""

@@ -1,15 +1,14 @@
 """The unit of work: one explainer on some rows, with every step that needs the model."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from tabxai.core.errors import InputError
 from tabxai.core.explanations.base import Explanation
-from tabxai.explainers.base import Batch, Context, Explainer
+from tabxai.explainers.hooks import Batch, Context, StudyHooks
 from tabxai.metrics.base import Metric
 from tabxai.models.model import Model
-from tabxai.scoring.applicability import Traits, applicable
-from tabxai.scoring.scene import Scene
+from tabxai.scoring.applicability import Capabilities, applicable
+from tabxai.scoring.evaluation_data import EvaluationData
 from tabxai.scoring.scores import Scores, join, measure
 from tabxai.scoring.status import Problem
 
@@ -18,39 +17,44 @@ _MODEL_NEEDS = frozenset({"model", "neighbour_error"})
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    traits: Traits
-    passes: dict[str, Explanation]  # "original", and as needed "repeated" and the scene's noises
+    capabilities: Capabilities
+    passes: dict[str, Explanation]  # "original", and as needed "repeated" and the data's noises
     scores: dict[str, Scores]  # the metrics that need the model
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class Workload:
     """All that a worker needs for one model, so that it is sent there once."""
 
     model: Model
-    scene: Scene
-    explainers: dict[str, Explainer[Any]]
+    data: EvaluationData
+    explainers: dict[str, StudyHooks]
 
 
-def metrics_for(scene: Scene, traits: Traits) -> dict[str, Metric | Problem]:
+def metrics_for(data: EvaluationData, capabilities: Capabilities) -> dict[str, Metric | Problem]:
     return applicable(
-        scene.metrics, traits, has_classes=scene.task.has_classes, has_truth=scene.truth is not None
+        data.metrics, capabilities, has_classes=data.task.has_classes, has_truth=data.truth is not None
     )
 
 
-def prepared(stage: Stage, explainer_key: str) -> Explainer[Any]:
-    """The explainer, fitted to the stage's model once for all its chunks."""
-    scene = stage.scene
-    context = Context(stage.model, scene.background, scene.seed, scene.memo)
-    return scene.memo.get(
-        ("explainer", explainer_key), lambda: stage.explainers[explainer_key]._bound(context)
+def prepared(workload: Workload, explainer_key: str) -> StudyHooks:
+    """The explainer, fitted to the workload's model once for all its chunks."""
+    data = workload.data
+    context = Context(workload.model, data.background, data.seed, data.memo)
+    return data.memo.get(
+        ("explainer", explainer_key), lambda: workload.explainers[explainer_key]._bound(context)
     )
 
 
-def explain_chunk(stage: Stage, explainer_key: str, start: int, stop: int) -> Chunk | Problem:
-    """Explain the rows from `start` to `stop`. A failure costs this explainer only."""
+def explain_chunk(
+    workload: Workload, explainer_key: str, start: int, stop: int, known: Chunk | None = None
+) -> Chunk | Problem:
+    """Explain the rows from `start` to `stop`. What is `known` is not done again.
+
+    A failure costs this explainer only.
+    """
     try:
-        return _explain(stage, explainer_key, slice(start, stop))
+        return _explain(workload, explainer_key, slice(start, stop), known)
     except Exception as error:
         return Problem.of(error)
 
@@ -62,40 +66,40 @@ def join_chunks(chunks: list[Chunk]) -> Chunk:
         for name, batch in first.passes.items()
     }
     scores = {name: join([chunk.scores[name] for chunk in chunks]) for name in first.scores}
-    return Chunk(first.traits, passes, scores)
+    return Chunk(first.capabilities, passes, scores)
 
 
-def score_alone(scene: Scene, whole: Chunk) -> dict[str, Scores]:
+def score_alone(data: EvaluationData, chunk: Chunk) -> dict[str, Scores]:
     """Every metric that looks at one explainer, on all explained rows, in the order asked."""
-    supplies = scene.supplies() | _explanations(whole.passes)
+    supplies = data.supplies() | _explanations(chunk.passes)
     scores: dict[str, Scores] = {}
-    for name, metric in metrics_for(scene, whole.traits).items():
+    for name, metric in metrics_for(data, chunk.capabilities).items():
         if isinstance(metric, Problem):
             scores[name] = metric
         elif "other" not in metric.needs:
-            scores[name] = whole.scores[name] if name in whole.scores else measure(metric, supplies)
+            scores[name] = chunk.scores[name] if name in chunk.scores else measure(metric, supplies)
     return scores
 
 
-def score_pair(scene: Scene, whole: Chunk, other: Chunk) -> dict[str, Scores]:
+def score_pair(data: EvaluationData, chunk: Chunk, other: Chunk) -> dict[str, Scores]:
     """Every metric that compares two explainers and applies to both."""
-    supplies = scene.supplies() | _explanations(whole.passes) | {"other": other.passes["original"]}
-    theirs = metrics_for(scene, other.traits)
+    supplies = data.supplies() | _explanations(chunk.passes) | {"other": other.passes["original"]}
+    theirs = metrics_for(data, other.capabilities)
     return {
         name: measure(metric, supplies)
-        for name, metric in metrics_for(scene, whole.traits).items()
+        for name, metric in metrics_for(data, chunk.capabilities).items()
         if isinstance(metric, Metric) and "other" in metric.needs and theirs[name] == metric
     }
 
 
-def score_under(scene: Scene, whole: Chunk, noise: str) -> dict[str, Scores]:
+def score_under(data: EvaluationData, chunk: Chunk, noise: str) -> dict[str, Scores]:
     """The metrics of robustness under one noise of a sweep."""
-    if noise not in whole.passes:
+    if noise not in chunk.passes:
         return {}
-    supplies = scene.supplies() | _explanations(whole.passes) | {"perturbed": whole.passes[noise]}
+    supplies = data.supplies() | _explanations(chunk.passes) | {"perturbed": chunk.passes[noise]}
     return {
         name: measure(metric, supplies)
-        for name, metric in metrics_for(scene, whole.traits).items()
+        for name, metric in metrics_for(data, chunk.capabilities).items()
         if isinstance(metric, Metric) and "perturbed" in metric.needs and metric.needs <= set(supplies)
     }
 
@@ -110,37 +114,53 @@ def _explanations(passes: dict[str, Explanation]) -> dict[str, Explanation | Non
     }
 
 
-def _explain(stage: Stage, explainer_key: str, part: slice) -> Chunk:
-    model, scene = stage.model, stage.scene
-    explainer = prepared(stage, explainer_key)
-    traits = Traits.of(explainer)
-    metrics = [metric for metric in metrics_for(scene, traits).values() if isinstance(metric, Metric)]
-    needs = {need for metric in metrics for need in metric.needs}
-    supplies = scene.supplies(part)
+def wanted_passes(data: EvaluationData, capabilities: Capabilities) -> list[str]:
+    """The names of the passes that the metrics need."""
+    needs = {need for metric in _applying(data, capabilities) for need in metric.needs}
+    repeated = ["repeated"] if "repeated" in needs and capabilities.is_random else []
+    return ["original", *repeated, *(data.noisy if "perturbed" in needs else ())]
 
-    numbers = scene.explained[part]
+
+def metrics_with_model(data: EvaluationData, capabilities: Capabilities) -> list[Metric]:
+    """These are scored chunk by chunk, while the model is at hand."""
+    return [metric for metric in _applying(data, capabilities) if metric.needs & _MODEL_NEEDS]
+
+
+def _applying(data: EvaluationData, capabilities: Capabilities) -> list[Metric]:
+    return [metric for metric in metrics_for(data, capabilities).values() if isinstance(metric, Metric)]
+
+
+def _explain(workload: Workload, explainer_key: str, part: slice, known: Chunk | None) -> Chunk:
+    model, data = workload.model, workload.data
+    explainer = prepared(workload, explainer_key)
+    capabilities = Capabilities.of(explainer)
+    supplies, numbers = data.supplies(part), data.explained[part]
     batch = Batch(
-        scene.held_out[numbers], explainer._default_classes(supplies["outputs"]), "original", numbers
+        data.held_out[numbers], explainer._default_classes(supplies["outputs"]), "original", numbers
     )
-    batches = {"original": batch}
-    if "repeated" in needs and traits.is_random:
-        batches["repeated"] = Batch(batch.rows, batch.class_index, "repeated", numbers)
-    for name, noisy in scene.noisy.items() if "perturbed" in needs else ():
-        rows = noisy[part]
+
+    def batch_of(name: str) -> Batch:
+        if name not in data.noisy:
+            return replace(batch, stream=name)
+        rows = data.noisy[name][part]
         classes = (
             model.task.decide(model.predict_own(rows)) if explainer.explains_prediction else batch.class_index
         )
-        batches[name] = Batch(rows, classes, "perturbed", numbers)
-    passes = {name: _checked(explainer, asked) for name, asked in batches.items()}
+        return Batch(rows, classes, "perturbed", numbers)
 
+    passes, scores = ({}, {}) if known is None else (dict(known.passes), dict(known.scores))
+    for name in wanted_passes(data, capabilities):
+        if name not in passes:
+            passes[name] = _checked(explainer, batch_of(name))
+
+    left = [metric for metric in metrics_with_model(data, capabilities) if metric.name not in scores]
     supplies |= _explanations(passes) | {"model": model}
-    if "neighbour_error" in needs:
+    if any("neighbour_error" in metric.needs for metric in left):
         supplies["neighbour_error"] = explainer._neighbour_error(batch, passes["original"])
-    scores = {metric.name: measure(metric, supplies) for metric in metrics if metric.needs & _MODEL_NEEDS}
-    return Chunk(traits, passes, scores)
+    return Chunk(capabilities, passes, scores | {metric.name: measure(metric, supplies) for metric in left})
 
 
-def _checked(explainer: Explainer[Any], batch: Batch) -> Explanation:
+def _checked(explainer: StudyHooks, batch: Batch) -> Explanation:
     explanation = explainer.explain_batch(batch)
     if not isinstance(explanation, Explanation):
         raise InputError(

@@ -8,7 +8,7 @@ from tabxai.core.arrays import Rows
 from tabxai.core.errors import check_choice
 from tabxai.core.schema import Schema
 from tabxai.data.perturbations import DEFAULT_LEVELS, Noise, changed_cells, perturb
-from tabxai.explainers.base import Batch, Context
+from tabxai.explainers.hooks import Batch, Context
 from tabxai.explainers.lime.explainer import Lime
 from tabxai.explainers.shap.automatic import Shap
 from tabxai.metrics import consistency, relative_robustness, simplicity

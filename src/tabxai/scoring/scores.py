@@ -10,7 +10,7 @@ from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
 from tabxai.data.perturbations import changed_cells
 from tabxai.metrics.base import Metric, Values, needs_of
-from tabxai.scoring.status import Problem
+from tabxai.scoring.status import Problem, all_or_problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +44,9 @@ def measure(metric: Metric, supplies: Mapping[str, Any]) -> Scores:
 
 def join(parts: list[Scores]) -> Scores:
     """The scores of several batches of rows as one."""
-    scored = [part for part in parts if not isinstance(part, Problem)]
-    if len(scored) < len(parts):
-        return next(part for part in parts if isinstance(part, Problem))
+    scored = all_or_problem(parts)
+    if isinstance(scored, Problem):
+        return scored
     joined = {}
     for setting, first in scored[0].items():
         scores = [part[setting] for part in scored]

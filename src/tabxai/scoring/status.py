@@ -1,8 +1,12 @@
 """Why a cell has no number."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from tabxai.core.errors import InputError, MissingDependencyError, NotApplicableError
+
+T = TypeVar("T")
 
 MEASURED = "measured"
 BY_CONSTRUCTION = "by construction"
@@ -25,3 +29,13 @@ class Problem:
         if isinstance(error, NotApplicableError):
             return cls(NOT_APPLICABLE, message)
         return cls(FAILED, message if isinstance(error, InputError) else f"{type(error).__name__}: {message}")
+
+
+def all_or_problem(results: Iterable[T | Problem]) -> list[T] | Problem:
+    """A mean over only the parts that worked would look right and be wrong, so one problem stands for all."""
+    found = []
+    for result in results:
+        if isinstance(result, Problem):
+            return result
+        found.append(result)
+    return found

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
@@ -145,6 +146,7 @@ def partings(sample: Sample, folds: int | None, seed: int) -> list[tuple[Array, 
         X=sample.X,
         y=y,
         row_numbers=rows,
+        row_labels=pd.RangeIndex(len(y)),
         n_read=len(rows),
         groups=sample.groups,
     )

@@ -1,6 +1,7 @@
 """95% intervals and paired tests that treat the rows of one patient as one draw."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -16,6 +17,14 @@ _SMALLEST_ERROR = 1 / 3  # of the sample's: a resample that misses the few nonze
 _FEWEST_FOR_PERCENTILES = 1000
 _FEWEST_GROUPS_WITH_EVENTS = 10
 _NO_INTERVAL = (np.nan, np.nan)
+
+
+class Estimate(NamedTuple):
+    """A figure with the two ends of its interval. What is unknown is NaN."""
+
+    value: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
 
 
 def resample_counts(n_groups: int, resamples: int) -> Array:

@@ -1,1 +1,4 @@
-"""Settings and profiles, the plan of work, running it, and the run folder. It gives plain tables."""
+"""From settings to fitted models and their explanations.
+
+`config` says what to do, `plan` names the pieces of work, and `execution` computes and keeps them.
+"""

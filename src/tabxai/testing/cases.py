@@ -12,7 +12,7 @@ from tabxai.data.perturbations import Noise, perturb
 from tabxai.metrics.base import Metric, MetricOptions
 from tabxai.models.learners.training import train
 from tabxai.models.model import Model
-from tabxai.scoring.scene import Scene
+from tabxai.scoring.evaluation_data import EvaluationData
 from tabxai.tasks import task_for
 
 KINDS = ("binary", "multiclass", "regression")
@@ -67,13 +67,13 @@ def model_of(kind: str, name: str = "rf") -> Model:
     return train(name, data.schema, data.X_train, data.y_train, data.task, seed=0)
 
 
-def scene_of(kind: str, model: Model, metrics: tuple[Metric, ...], seed: int = 0) -> Scene:
+def evaluation_data_of(kind: str, model: Model, metrics: tuple[Metric, ...], seed: int = 0) -> EvaluationData:
     data, explained = case(kind), np.arange(N_EXPLAINED)
     rows = data.X_test[explained]
     noisy = perturb(
         rows, explained, Noise("clinical", 0.2), schema=data.schema, training=data.X_train, seed=0
     )
-    return Scene(
+    return EvaluationData(
         task=model.task,
         background=data.X_train.copy(),
         background_outputs=model.predict(data.X_train),

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from tabxai.core.errors import NotApplicableError
+from tabxai.core.explanations.archive import flatten_passes, pack, restore_passes, unpack
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.explanations.base import Explanation
-from tabxai.explainers.base import Batch, Context, Explainer
+from tabxai.explainers.base import Explainer
+from tabxai.explainers.hooks import Batch, Context
 from tabxai.explainers.registry import EXPLAINERS
 from tabxai.models.model import Model
-from tabxai.study.archive import flatten_passes, pack, restore_passes, unpack
 from tabxai.testing.cases import KINDS, N_EXPLAINED, Case, case, model_of, require, same
 
 

@@ -8,11 +8,11 @@ from tabxai.explainers.base import Explainer
 from tabxai.explainers.registry import EXPLAINERS
 from tabxai.metrics.base import Metric
 from tabxai.metrics.registry import find_metrics
-from tabxai.scoring.applicability import Traits, applicable
-from tabxai.scoring.chunks import Chunk, Stage, explain_chunk, join_chunks, score_alone, score_pair
+from tabxai.scoring.applicability import Capabilities, applicable
+from tabxai.scoring.chunks import Chunk, Workload, explain_chunk, join_chunks, score_alone, score_pair
 from tabxai.scoring.scores import Score
 from tabxai.scoring.status import Problem
-from tabxai.testing.cases import KINDS, N_EXPLAINED, case, model_of, require, same, scene_of
+from tabxai.testing.cases import KINDS, N_EXPLAINED, case, evaluation_data_of, model_of, require, same
 
 _PROVIDERS = ("tree-shap", "lime", "anchors", "counterfactual", "examples")
 _ROUNDING = 1e-9
@@ -40,7 +40,7 @@ def check_metric(metric: Metric | str, *, explainer: Explainer[Any] | None = Non
 
 
 def _serves(explainer: Explainer[Any], metric: Metric, kind: str) -> bool:
-    applies = isinstance(applicable([metric], Traits.of(explainer))[metric.name], Metric)
+    applies = isinstance(applicable([metric], Capabilities.of(explainer))[metric.name], Metric)
     return applies and not (explainer.explains_prediction and kind == "regression")
 
 
@@ -67,11 +67,11 @@ def _check_on(metric: Metric, explainer: Explainer[Any], kind: str) -> None:
 
 def _scores(metric: Metric, explainer: Explainer[Any], kind: str, size: int) -> dict[str, Score]:
     model = model_of(kind, explainer.family or "rf")
-    scene = scene_of(kind, model, (metric,))
-    stage = Stage(model, scene, {"ours": explainer, "other": EXPLAINERS.load("random")()})
+    data = evaluation_data_of(kind, model, (metric,))
+    workload = Workload(model, data, {"ours": explainer, "other": EXPLAINERS.load("random")()})
 
     def explained(key: str) -> Chunk:
-        chunks = [explain_chunk(stage, key, start, start + size) for start in range(0, N_EXPLAINED, size)]
+        chunks = [explain_chunk(workload, key, start, start + size) for start in range(0, N_EXPLAINED, size)]
         for chunk in chunks:
             require(isinstance(chunk, Chunk), f"The explainer failed: {getattr(chunk, 'note', '')}")
         return join_chunks([chunk for chunk in chunks if isinstance(chunk, Chunk)])
@@ -79,10 +79,10 @@ def _scores(metric: Metric, explainer: Explainer[Any], kind: str, size: int) -> 
     ours = explained("ours")
     before = {name: values.copy() for name, values in ours.passes["original"]._arrays().items()}
     scores = (
-        score_pair(scene, ours, explained("other")) if "other" in metric.needs else score_alone(scene, ours)
+        score_pair(data, ours, explained("other")) if "other" in metric.needs else score_alone(data, ours)
     )[metric.name]
     if isinstance(scores, Problem):
         raise AssertionError(f"On a {kind} task, {metric.name} failed: {scores.note}")
     is_intact = all(same(values, getattr(ours.passes["original"], name)) for name, values in before.items())
-    require(is_intact and same(scene.background, case(kind).X_train), f"{metric.name} changed its input.")
+    require(is_intact and same(data.background, case(kind).X_train), f"{metric.name} changed its input.")
     return scores

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array
+from tabxai.core.explanations.axis import FeatureAxis
 from tabxai.core.explanations.base import Explanation, Line
 
 _FEATURES_DESCRIBED = 10
@@ -30,8 +31,15 @@ class Attributions(Explanation):
     base: Array | None = None
     reconstruction: Array | None = None
     terms: tuple[str, ...] = ()  # the names of the columns of `values`, if these are not the features
+    term_members: tuple[tuple[int, ...], ...] = ()  # per term, the positions of its features
     conditions: Array | None = None  # rows × features: the bin that a weight is about (LIME)
     cap: int | None = None  # the most features that the method ever names, if fewer than there are
+
+    @property
+    def feature_axis(self) -> FeatureAxis:
+        if not self.terms:
+            return super().feature_axis
+        return FeatureAxis(self.terms, self.term_members or ((),) * len(self.terms))
 
     @property
     def features(self) -> tuple[str, ...]:

@@ -7,8 +7,10 @@ from html import escape
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.explanations.axis import FeatureAxis
 from tabxai.core.schema import Schema
 
 _ROWS_DISPLAYED = 5
@@ -33,9 +35,14 @@ class Explanation:
     class_index: Array  # per row, the position in `labels` of the explained class
     method: str
     note: str = ""  # what was assumed or swapped
+    row_labels: pd.Index | None = None  # the index of the rows that went in, if they had one
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def feature_axis(self) -> FeatureAxis:
+        return FeatureAxis.of(self.schema)
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -56,7 +63,9 @@ class Explanation:
 
     def _take(self, positions: Array | slice) -> Self:
         taken: dict[str, Any] = {name: values[positions] for name, values in self._arrays().items()}
-        return replace(self, **taken)
+        return replace(
+            self, **taken, row_labels=None if self.row_labels is None else self.row_labels[positions]
+        )
 
     @classmethod
     def _concatenate(cls, batches: Sequence[Self]) -> Self:
@@ -64,6 +73,8 @@ class Explanation:
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(batch, name) for batch in batches]) for name in first._arrays()
         }
+        labels = [batch.row_labels for batch in batches if batch.row_labels is not None]
+        joined["row_labels"] = labels[0].append(labels[1:]) if len(labels) == len(batches) else None
         # A note may be about rows of some batches only.
         sentences = (sentence for batch in batches for sentence in re.split(r"(?<=\.) (?=[A-Z])", batch.note))
         return replace(first, **joined, note=" ".join(filter(None, dict.fromkeys(sentences))))

@@ -85,7 +85,7 @@ def read_table(
 
 def read_source(source: Any, options: ReadOptions) -> Table:
     if isinstance(source, pd.DataFrame):
-        return tidied(Table(source), "The table", options)
+        return tidied(Table(source, index=source.index), "The table", options)
     if is_built_in(source):
         frame, target, truth = built_in_table(source)
         return Table(frame, target=target, truth=truth)

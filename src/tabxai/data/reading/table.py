@@ -3,14 +3,16 @@
 import codecs
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import pandas as pd
 
 from tabxai.core.errors import InputError, check_choice, unknown
+from tabxai.core.options import as_tuple, options_of
 from tabxai.core.wording import shortened
+from tabxai.data.options import FileOptions
 
 MAX_BYTES = 500_000_000  # of a file, once unpacked
 MAX_ROWS = 5_000_000
@@ -36,19 +38,12 @@ class Table:
     open_dates: dict[str, str] = field(default_factory=dict)  # dates left as text → why
     target: str | None = None  # the source's own default
     truth: Callable[[pd.DataFrame], pd.DataFrame] | None = None  # synthetic tables: the true attributions
+    index: pd.Index | None = None  # that of a DataFrame that was given; `frame` always counts from 0
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadOptions:
+class ReadOptions(FileOptions):
     """The options of `read_table`, checked, and what `load_dataset` knows beforehand."""
-
-    sheet: str | int | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    header: int | None = None  # the line that holds the names, from 1; 0 for none
-    missing: tuple[str, ...] = ()
-    date_order: str | None = None
 
     wanted: Mapping[str, Wanted] = field(default_factory=dict)  # by folded column name
     results: frozenset[str] = frozenset()  # folded names of columns in which a dash is a value
@@ -58,7 +53,7 @@ class ReadOptions:
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "ReadOptions":
-        public = ("sheet", "separator", "decimal", "encoding", "header", "missing", "date_order")
+        public = options_of(FileOptions)
         for name in given:
             if name not in public:
                 raise unknown("reading option", name, public)
@@ -90,13 +85,6 @@ class Changes:
 
     def notes(self) -> list[str]:
         return [sentence.format(shortened(names)) for sentence, names in self._columns.items()]
-
-
-def as_tuple(given: Any) -> tuple[Any, ...]:
-    """None, one value or several."""
-    if given is None:
-        return ()
-    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
 
 
 def fold(text: Any) -> str:

@@ -11,7 +11,8 @@ from tabxai.core.streams import row_keys
 from tabxai.explainers.anchors.arena import Arena, new_cache
 from tabxai.explainers.anchors.budget import Budget
 from tabxai.explainers.anchors.space import RuleSpace
-from tabxai.explainers.base import Batch, Explainer
+from tabxai.explainers.base import Explainer
+from tabxai.explainers.hooks import Batch
 from tabxai.kernels.anchor_races import Settings
 from tabxai.kernels.anchor_samples import FREE
 from tabxai.kernels.anchor_search import ROW, Rows
@@ -75,6 +76,12 @@ class Anchors(Explainer[Rules]):
     """
 
     name = "anchors"
+    title = "Anchors"
+    colour = "#009e73"
+    citations = (
+        "Ribeiro MT, Singh S, Guestrin C. Anchors: High-precision model-agnostic explanations. AAAI 2018. "
+        "doi:10.1609/aaai.v32i1.11491",
+    )
     summary = "an if-then rule under which the prediction holds"
     gives = frozenset({"rules"})
     is_random = True

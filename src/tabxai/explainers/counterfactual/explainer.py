@@ -11,12 +11,13 @@ from tabxai.core.errors import InputError, check_number, check_whole, listed, un
 from tabxai.core.explanations.counterfactuals import Counterfactuals
 from tabxai.core.schema import Column, Schema
 from tabxai.data.neighbours import spread
-from tabxai.explainers.base import Batch, Explainer
+from tabxai.explainers.base import Explainer
 from tabxai.explainers.counterfactual.climb import Climb, Ladder
 from tabxai.explainers.counterfactual.guides import GUIDES, Guides, drawn_in, one_per_leaf, within_reach
 from tabxai.explainers.counterfactual.polish import pruned, shortened
 from tabxai.explainers.counterfactual.probe import Probe, probability_floor, ranks_within
 from tabxai.explainers.counterfactual.space import Space
+from tabxai.explainers.hooks import Batch
 from tabxai.explainers.unlike import UnlikeRows, confirmed, training_outputs
 
 _NO_THEN_YES = (("no", "yes"), ("false", "true"), ("0", "1"))
@@ -62,6 +63,8 @@ class Counterfactual(Explainer[Counterfactuals]):
     """
 
     name = "counterfactual"
+    title = "Counterfactual"
+    colour = "#d55e00"
     summary = "the smallest change that flips the prediction, within the codebook's rules"
     gives = frozenset({"counterfactuals"})
     by_construction = frozenset({"actionability"})

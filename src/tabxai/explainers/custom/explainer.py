@@ -15,8 +15,9 @@ from tabxai.core.errors import InputError, listed
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.memo import Memo
 from tabxai.core.task import Task
-from tabxai.explainers.base import Batch, Explainer
+from tabxai.explainers.base import Explainer
 from tabxai.explainers.custom.containers import Given, read_given
+from tabxai.explainers.hooks import Batch
 
 _TRIAL_ROWS = 12
 _LINKS: dict[str, Callable[[Array], Array]] = {

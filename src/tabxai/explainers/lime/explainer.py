@@ -9,7 +9,8 @@ import numpy as np
 from tabxai.core.arrays import Array
 from tabxai.core.errors import TabxaiWarning, check_number, check_whole, listed
 from tabxai.core.explanations.attributions import Attributions
-from tabxai.explainers.base import Batch, Explainer
+from tabxai.explainers.base import Explainer
+from tabxai.explainers.hooks import Batch
 from tabxai.explainers.lime.sampling import Sampler, kernel_weights, neighbour_error
 from tabxai.explainers.lime.surrogate import Neighbourhood, Surrogates, fit_surrogates
 
@@ -62,6 +63,12 @@ class Lime(Explainer[Attributions]):
     """
 
     name = "lime"
+    title = "LIME"
+    colour = "#e69f00"
+    citations = (
+        "Ribeiro MT, Singh S, Guestrin C. “Why should I trust you?”: Explaining the predictions of any classifier. "
+        "KDD 2016:1135–1144. doi:10.1145/2939672.2939778",
+    )
     summary = "A small linear model fitted to the model's outputs around each row"
     gives = frozenset({"attributions", "signs", "reconstruction", "neighbourhood"})
     is_random = True

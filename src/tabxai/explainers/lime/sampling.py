@@ -11,8 +11,8 @@ import numpy as np
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.streams import generator, row_keys
-from tabxai.explainers.base import Batch, Context
 from tabxai.explainers.bins import Bins
+from tabxai.explainers.hooks import Batch, Context
 from tabxai.kernels.lime import draw_states, draw_values, surrogate_error
 
 # With one pool for all rows, its sampling error would not average out of a mean over the rows.

@@ -6,8 +6,9 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import NotApplicableError, import_extra, listed
 from tabxai.core.explanations.rules import Rules
 from tabxai.core.streams import row_keys
-from tabxai.explainers.anchors.explainer import check_threshold
-from tabxai.explainers.base import Batch, Explainer
+from tabxai.explainers.anchors.explainer import Anchors, check_threshold
+from tabxai.explainers.base import Explainer
+from tabxai.explainers.hooks import Batch
 from tabxai.explainers.reference.seeding import keyed_global_state
 
 
@@ -19,6 +20,8 @@ class AnchorsReference(Explainer[Rules]):
     """
 
     name = "anchors-reference"
+    citations = Anchors.citations
+    _packages = ("anchor-exp",)
     summary = "Anchors by the anchor-exp package; slow"
     gives = frozenset({"rules"})
     is_random = True

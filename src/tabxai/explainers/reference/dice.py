@@ -15,7 +15,8 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import import_extra
 from tabxai.core.explanations.counterfactuals import Counterfactuals
 from tabxai.core.limits import Limits
-from tabxai.explainers.base import Batch, Explainer
+from tabxai.explainers.base import Explainer
+from tabxai.explainers.hooks import Batch
 from tabxai.explainers.reference.seeding import keyed_global_state
 from tabxai.explainers.unlike import confirmed
 from tabxai.models.model import Model
@@ -32,6 +33,11 @@ class DiceReference(Explainer[Counterfactuals]):
     """
 
     name = "dice-reference"
+    citations = (
+        "Mothilal RK, Sharma A, Tan C. Explaining machine learning classifiers through diverse counterfactual "
+        "explanations. Conference on Fairness, Accountability, and Transparency 2020:607–617.",
+    )
+    _packages = ("dice-ml",)
     summary = "the random method of the dice-ml package"
     gives = frozenset({"counterfactuals"})
     is_random = True

@@ -9,7 +9,7 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import NotApplicableError, import_extra, listed
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.streams import row_keys
-from tabxai.explainers.base import Batch
+from tabxai.explainers.hooks import Batch
 from tabxai.explainers.lime.explainer import Lime
 from tabxai.explainers.lime.surrogate import Surrogates
 from tabxai.explainers.reference.seeding import keyed_global_state
@@ -23,6 +23,7 @@ class LimeReference(Lime):
     """
 
     name = "lime-reference"
+    _packages = ("lime",)
     summary = "LIME by the lime package, to compare with"
 
     def prepare(self) -> None:

@@ -12,7 +12,8 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import NotApplicableError, import_extra
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.streams import generator, row_keys
-from tabxai.explainers.base import Batch, Explainer
+from tabxai.explainers.base import Explainer
+from tabxai.explainers.hooks import Batch
 from tabxai.explainers.reference.seeding import keyed_global_state
 from tabxai.explainers.shap.automatic import Shap
 from tabxai.explainers.shap.tree import ADDS_UP, TreeShap, why_no_trees
@@ -29,6 +30,7 @@ class ShapReference(Shap):
     """
 
     name = "shap-reference"
+    _packages = ("shap",)
     summary = "Shapley values by the shap package, to compare with"
 
     def _choose(self) -> tuple[Explainer[Attributions], str]:

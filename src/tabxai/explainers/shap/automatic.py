@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from tabxai.core.explanations.attributions import Attributions
-from tabxai.explainers.base import Batch, Explainer
+from tabxai.explainers.base import Explainer
+from tabxai.explainers.hooks import Batch
 from tabxai.explainers.shap.kernel import KernelShap
 from tabxai.explainers.shap.tree import TreeShap, why_no_trees
 
@@ -12,6 +13,10 @@ class Shap(Explainer[Attributions]):
     """TreeSHAP where the model's trees can be read, and otherwise KernelSHAP, which the `note` then says."""
 
     name = "shap"
+    title = "SHAP"
+    colour = "#0072b2"
+    citations = KernelShap.citations
+    _gives_shap = True
     summary = "Shapley values: TreeSHAP for tree models, KernelSHAP for the rest"
     gives = frozenset({"attributions", "signs", "reconstruction"})
 

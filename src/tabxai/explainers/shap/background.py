@@ -4,8 +4,8 @@ import numpy as np
 
 from tabxai.core.arrays import Rows
 from tabxai.core.streams import generator
-from tabxai.explainers.base import Context
 from tabxai.explainers.bins import Bins
+from tabxai.explainers.hooks import Context
 
 _MOST_CANDIDATES = 10_000
 

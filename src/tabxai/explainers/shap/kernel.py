@@ -9,7 +9,8 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, NotApplicableError, check_whole
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.streams import generator, row_keys
-from tabxai.explainers.base import Batch, Explainer
+from tabxai.explainers.base import Explainer
+from tabxai.explainers.hooks import Batch
 from tabxai.explainers.shap.background import representative_rows
 from tabxai.explainers.shap.coalitions import CoalitionPlan, can_enumerate, plan
 from tabxai.kernels.coalitions import mix_rows
@@ -69,6 +70,11 @@ class KernelShap(Explainer[Attributions]):
     """
 
     name = "kernel-shap"
+    title = "KernelSHAP"
+    citations = (
+        "Lundberg SM, Lee SI. A unified approach to interpreting model predictions. NeurIPS 2017. arXiv:1705.07874",
+    )
+    _gives_shap = True
     summary = "Shapley values of any model, estimated from its outputs"
     gives = frozenset({"attributions", "signs", "reconstruction"})
     by_construction = frozenset({"score_fidelity", "decision_fidelity"})

@@ -5,7 +5,9 @@ import numpy as np
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import NotApplicableError
 from tabxai.core.explanations.attributions import Attributions
-from tabxai.explainers.base import Batch, Explainer
+from tabxai.explainers.base import Explainer
+from tabxai.explainers.hooks import Batch
+from tabxai.explainers.shap.kernel import KernelShap
 from tabxai.models.model import Model
 from tabxai.models.trees.path import TreePath
 from tabxai.models.trees.shapley import ShapleyValues
@@ -40,6 +42,13 @@ class TreeShap(Explainer[Attributions]):
     """
 
     name = "tree-shap"
+    title = "TreeSHAP"
+    citations = (
+        *KernelShap.citations,
+        "Lundberg SM, Erion G, Chen H, et al. From local explanations to global understanding with explainable AI "
+        "for trees. Nature Machine Intelligence 2020;2(1):56–67. doi:10.1038/s42256-019-0138-9",
+    )
+    _gives_shap = True
     summary = "Exact Shapley values, for tree models only"
     gives = frozenset({"attributions", "signs", "reconstruction"})
     by_construction = ADDS_UP

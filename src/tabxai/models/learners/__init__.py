@@ -1,1 +1,1 @@
-"""The built-in learners, one module per library."""
+"""The models that tabxai trains: one module for each family, and what they share."""

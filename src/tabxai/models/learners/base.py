@@ -2,9 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from tabxai.core.arrays import Array, Rows
@@ -62,10 +62,15 @@ class Learner:
     """A kind of model that tabxai can train."""
 
     title: str
+    titles: Mapping[str, str] = field(default_factory=dict)  # for the kinds of task that it differs in
+    citations: tuple[str, ...] = ()
     fit: Callable[[Job], Fitted]
     family: str = ""  # "ebm" or "tabnet": the explanation that it has of its own
     extra: str = ""  # the extra that brings `module`
     module: str = ""
+    packages: tuple[str, ...] = ()  # optional ones whose versions decide its numbers
+    cost: int = 1  # a rough time to train, by which the slowest start first
+    is_baseline: bool = False  # simple enough to be its own explanation
 
     def require(self) -> None:
         """Raise `MissingDependencyError` if its library is not installed."""

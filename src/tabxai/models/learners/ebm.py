@@ -154,4 +154,13 @@ def _threads(count: int, on_done: Callable[[], None]) -> Any:
     return _reporting(AlsoOne, on_done)(nesting_level=0)
 
 
-EBM = Learner(title="Explainable boosting machine", fit=_fit, family="ebm")
+EBM = Learner(
+    title="Explainable boosting machine",
+    fit=_fit,
+    family="ebm",
+    cost=20,
+    citations=(
+        "Nori H, Jenkins S, Koch P, Caruana R. InterpretML: A unified framework for machine learning "
+        "interpretability. 2019. arXiv:1909.09223",
+    ),
+)

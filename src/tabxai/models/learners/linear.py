@@ -20,4 +20,9 @@ def _fit(job: Job) -> Fitted:
     return Fitted(estimator=linear, design=encoding, block=BLOCK, notes=notes)
 
 
-LOGISTIC = Learner(title="Penalised logistic regression (ridge for a quantity)", fit=_fit)
+LOGISTIC = Learner(
+    title="Penalised logistic regression",
+    titles={"regression": "Ridge regression"},
+    fit=_fit,
+    is_baseline=True,
+)

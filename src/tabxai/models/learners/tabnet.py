@@ -213,5 +213,15 @@ class _Trainer:
 
 
 TABNET = Learner(
-    title="TabNet", fit=_fit, family="tabnet", extra="tabnet", module="pytorch_tabnet.tab_network"
+    title="TabNet",
+    fit=_fit,
+    family="tabnet",
+    extra="tabnet",
+    module="pytorch_tabnet.tab_network",
+    packages=("torch", "pytorch-tabnet"),
+    cost=10,
+    citations=(
+        "Arik SÖ, Pfister T. TabNet: Attentive interpretable tabular learning. AAAI 2021;35(8):6679–6687. "
+        "doi:10.1609/aaai.v35i8.16826",
+    ),
 )

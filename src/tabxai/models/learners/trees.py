@@ -92,12 +92,30 @@ def _shares(job: Job, width: int, most_cells: int) -> tuple[float, float, tuple[
         return 1.0, 1.0, ()
     rows = min(count, max(_FEWEST_BOOSTING_ROWS, most_cells // cells_per_row))
     columns = min(width, max(1, most_cells // (rows * job.n_margins)))
-    drawn = [f"{rows:,} of the {count:,} rows"] * (rows < count)
-    drawn += [f"{columns:,} of the {width:,} encoded columns"] * (columns < width)
+    drawn = [f"{rows:,} of the {count:,} rows"] if rows < count else []
+    drawn += [f"{columns:,} of the {width:,} encoded columns"] if columns < width else []
     note = f"Training budget: each round draws {' and '.join(drawn)}."
     return rows / count, columns / width, (note,) if drawn else ()
 
 
-FOREST = Learner(title="Random forest", fit=_fit_forest)
-BOOSTING = Learner(title="Gradient boosting", fit=_fit_boosting)
-XGBOOST = Learner(title="XGBoost", fit=_fit_xgboost)
+FOREST = Learner(
+    title="Random forest",
+    fit=_fit_forest,
+    citations=("Breiman L. Random forests. Machine Learning 2001;45:5–32. doi:10.1023/A:1010933404324",),
+)
+BOOSTING = Learner(
+    title="Gradient boosting",
+    fit=_fit_boosting,
+    cost=2,
+    citations=(
+        "Friedman JH. Greedy function approximation: A gradient boosting machine. Annals of Statistics 2001. "
+        "doi:10.1214/aos/1013203451",
+    ),
+)
+XGBOOST = Learner(
+    title="XGBoost",
+    fit=_fit_xgboost,
+    citations=(
+        "Chen T, Guestrin C. XGBoost: A scalable tree boosting system. KDD 2016:785–794. doi:10.1145/2939672.2939785",
+    ),
+)

@@ -4,30 +4,31 @@ from collections.abc import Sequence
 
 from tabxai.core.wording import NO_VALUE, joined, sentence
 from tabxai.report.document import Block, Bullets, Cell, Section, Table
-from tabxai.report.view import Record, View, distinct, grouped
-from tabxai.report.words import explainer_title, metric_title
+from tabxai.report.view import View
+from tabxai.report.words import metric_title
+from tabxai.results.records import ExplainerRow, MetricRow, SummaryRow, distinct, grouped
 from tabxai.scoring.status import BY_CONSTRUCTION, FAILED, MEASURED, NOT_APPLICABLE
 
 
 def blocks(view: View) -> list[Block]:
-    lines = view.lines("summary")
+    lines = view.rows(SummaryRow)
     explainers = sorted(distinct(line.explainer for line in lines), key=view.is_control)
     of_metric = grouped(lines, "metric")
     rows: list[list[str | Cell]] = [
         [metric_title(metric), *(_cell(name, of_metric[metric]) for name in explainers)]
-        for metric in distinct(entry.metric for entry in view.lines("metrics") if entry.metric in of_metric)
+        for metric in distinct(entry.metric for entry in view.rows(MetricRow) if entry.metric in of_metric)
     ]
-    header = ["Metric", *map(explainer_title, explainers)]
+    header = ["Metric", *map(view.title, explainers)]
     note = f"✓ measured; {NO_VALUE} not applicable. {view.other_models(explainers)}".strip()
     reasons = [
-        f"{status.capitalize()} for {joined(distinct(explainer_title(line.explainer) for line in same))} "
+        f"{status.capitalize()} for {joined(distinct(view.title(line.explainer) for line in same))} "
         f"({', '.join(distinct(line.metric.replace('_', ' ') for line in same))}). {sentence(why)}"
         for (status, why), same in grouped(lines, "status", "note").items()
         if status != MEASURED
     ]
     described = [
-        f"{explainer_title(line.explainer)}: {line.description}"
-        for line in view.lines("explainers")
+        f"{view.title(line.explainer)}: {line.description}"
+        for line in view.rows(ExplainerRow)
         if line.description
     ]
     return [
@@ -37,7 +38,7 @@ def blocks(view: View) -> list[Block]:
     ]
 
 
-def _cell(explainer: str, lines: Sequence[Record]) -> Cell:
+def _cell(explainer: str, lines: Sequence[SummaryRow]) -> Cell:
     own = [line for line in lines if explainer in (line.explainer, line.versus)]
     statuses = distinct(line.status for line in own if line.status != NOT_APPLICABLE)
     if not statuses:

@@ -1,17 +1,16 @@
 """Several data sets side by side."""
 
+import math
 from collections.abc import Sequence
 
 from tabxai.core.wording import NO_VALUE, number
 from tabxai.report.document import Block, Cell, Table
 from tabxai.report.sections.metrics import by_metric
-from tabxai.report.sections.performance import MEASURES, bounds
-from tabxai.report.verdicts import cap_caution
-from tabxai.report.view import Record, View, distinct, estimate, has_value
+from tabxai.report.sections.verdicts import cap_caution
+from tabxai.report.view import View, estimate
 from tabxai.report.words import metric_title
+from tabxai.results.records import PerformanceRow, RankRow, SummaryRow, distinct
 from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED
-
-_RANKED_BY = {"binary": "f1", "multiclass": "f1", "regression": "rmse"}
 
 
 def blocks(views: Sequence[View]) -> list[Block]:
@@ -30,42 +29,41 @@ def blocks(views: Sequence[View]) -> list[Block]:
 
 def _models(views: Sequence[View]) -> Table:
     rows: list[list[str | Cell]] = []
-    for rank in views[0].lines("ranks"):
+    for rank in views[0].rows(RankRow):
         name = Cell(
             " or ".join(distinct(view.model_title(rank.model) for view in views)),
-            "focal" * bool(rank.focal),
+            "focal" if rank.focal else "",
             bool(rank.focal),
         )
         place = f"{rank.mean_rank:.3g}" if rank.candidate else Cell("no candidate", tone="muted")
         rows.append([name, *(_performance(view, rank.model) for view in views), place])
     header = [
         "Model",
-        *(f"{view.name} ({MEASURES[_RANKED_BY[view.facts['task']]]})" for view in views),
+        *(f"{view.name} ({view.task.ranking[0].title})" for view in views),
         "Mean rank",
     ]
     return Table("The models, with 95% intervals", header, rows)
 
 
 def _performance(view: View, model: str) -> Cell:
-    line, measure = (
-        next(line for line in view.lines("performance") if line.model == model),
-        _RANKED_BY[view.facts["task"]],
+    line = next(line for line in view.rows(PerformanceRow) if line.model == model)
+    return (
+        estimate(*line.estimate(view.task.ranking[0]))
+        if line.status == MEASURED
+        else Cell(line.status, tone="muted")
     )
-    if line.status != MEASURED:
-        return Cell(line.status, tone="muted")
-    return Cell(number(getattr(line, measure)), bounds(line, measure))
 
 
-def _cell(line: Record) -> Cell:
-    if not has_value(line):
+def _cell(line: SummaryRow) -> Cell:
+    if not line.has_value:
         return Cell(line.status, tone="muted")
-    cell = estimate(line)
+    cell = estimate(line.mean, line.ci_low, line.ci_high)
     details = (BY_CONSTRUCTION if line.status == BY_CONSTRUCTION else cell.detail, line.unit)
-    chance = f"chance {number(line.chance)}" * (line.chance == line.chance)
+    chance = f"chance {number(line.chance)}" if not math.isnan(line.chance) else ""
     return Cell(cell.text, "; ".join(filter(None, (*details, chance))))
 
 
-def _metric(views: Sequence[View], name: str, of_view: Sequence[Sequence[Record]]) -> Table:
+def _metric(views: Sequence[View], name: str, of_view: Sequence[Sequence[SummaryRow]]) -> Table:
     columns = [
         {view.who(line): _cell(line) for line in lines if not view.is_control(line.versus or line.explainer)}
         for view, lines in zip(views, of_view, strict=True)

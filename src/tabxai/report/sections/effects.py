@@ -15,9 +15,9 @@ from tabxai.core.schema import Column
 from tabxai.core.streams import generator
 from tabxai.core.wording import counted
 from tabxai.report.document import Block, Figure, Panel, Paragraph, Section
-from tabxai.report.style import BLUE, GREY, MUTED, SERIES, VERMILION, colour_of
+from tabxai.report.style import BLUE, GREY, MUTED, SERIES, VERMILION
 from tabxai.report.view import FEWEST_IN_A_BIN, View
-from tabxai.report.words import explainer_title, fitted
+from tabxai.report.words import fitted
 
 _IN_SUMMARY, _IN_DETAIL = 10, 6
 _MOST_BINS, _MOST_LEVELS, _MOST_CLASSES = 8, 8, 4
@@ -38,7 +38,7 @@ def blocks(view: View) -> list[Block]:
     entries = [
         entry
         for entry in view.explained
-        if isinstance(entry.passes["original"], Attributions) and "shap" in entry.explainer
+        if isinstance(entry.passes["original"], Attributions) and view.run.explainers[entry.explainer].is_shap
     ]
     if not entries:
         return []
@@ -55,22 +55,22 @@ def blocks(view: View) -> list[Block]:
         at for at in np.argsort(-counts, kind="stable") if view.show_rows or counts[at] >= 2 * FEWEST_IN_A_BIN
     ]
     classes = {
-        str(batch.labels[index]) if batch.labels else "": np.flatnonzero(batch.class_index == index)
+        view.task_of(batch).output_name(index): np.flatnonzero(batch.class_index == index)
         for index in np.sort(indices[largest[:_MOST_CLASSES]])
     }
-    title = f"{explainer_title(first.explainer)} on the model {view.model_title(first.model)}"
+    title = f"{view.title(first.explainer)} on the model {view.model_title(first.model)}"
     if not classes:
         return [
             Section(
                 title, [Paragraph("Too few rows were explained to plot them without showing single rows.")]
             )
         ]
-    plotted = _Plotted(batch, classes, colour_of(first.explainer), bool(view.show_rows))
+    plotted = _Plotted(batch, classes, view.colour(first.explainer), bool(view.show_rows))
     return [Section(title, _figures(view, plotted))]
 
 
 def _figures(view: View, plotted: _Plotted) -> list[Block]:
-    batch, is_by_class = plotted.batch, view.facts["task"] == "multiclass"
+    batch, is_by_class = plotted.batch, view.task.explains_by_class
     dot = (
         "Each dot is one row"
         if plotted.with_rows
@@ -79,11 +79,13 @@ def _figures(view: View, plotted: _Plotted) -> list[Block]:
     dot += f" ({counted(sum(map(len, plotted.classes.values())), 'row')} in all)."
     if is_by_class:
         towards = "towards the class that the model predicts for the row"
-        dot += f" {len(plotted.classes)} of the {len(batch.labels)} classes are drawn." * (
-            len(plotted.classes) < len(batch.labels)
+        dot += (
+            f" {len(plotted.classes)} of the {len(batch.labels)} classes are drawn."
+            if len(plotted.classes) < len(batch.labels)
+            else ""
         )
     else:
-        towards = f"towards “{next(iter(plotted.classes))}”" if batch.labels else "up"
+        towards = view.task.describe_direction()
     height = 1.2 + 0.3 * min(_IN_SUMMARY, len(batch.features))
     summary = [
         Panel(partial(_draw_summary, plotted, label, is_by_class), height, 4.5) for label in plotted.classes
@@ -194,11 +196,11 @@ def _draw_dependence(plotted: _Plotted, at: int, pushes: Array, ax: Any) -> None
             ax.axhline(push[np.isnan(x)].mean(), color=colour, lw=1, ls=":")
     if column.kind == "category":
         label_levels(ax, [column.show(level) for level in levels])
-        ax.set_xlabel(f"{len(levels)} of {len(codes)} categories" * (len(codes) > len(levels)))
+        ax.set_xlabel(f"{len(levels)} of {len(codes)} categories" if len(codes) > len(levels) else "")
     else:
         ax.set_xlabel(
             "; ".join(
-                filter(None, (fitted(column.unit, 20, 1), "dotted: missing" * bool(np.isnan(codes).any())))
+                filter(None, (fitted(column.unit, 20, 1), "dotted: missing" if np.isnan(codes).any() else ""))
             )
         )
     if not len(codes):

@@ -1,24 +1,25 @@
 """Which features matter overall, by each method."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from tabxai.core.wording import NO_VALUE, number
 from tabxai.report.document import Block, Cell, Figure, Panel, Table
-from tabxai.report.style import colour_of
-from tabxai.report.view import Record, View, grouped
-from tabxai.report.words import explainer_title, fitted
+from tabxai.report.view import View
+from tabxai.report.words import fitted
+from tabxai.results.records import ImportanceRow, grouped
+from tabxai.study.execution.inspection import EBM_TERMS
 
-_TERMS = "ebm terms"  # these are not features, so they have a table of their own
 _MOST_LISTED, _MOST_DRAWN = 50, 10
 
 
 def blocks(view: View) -> list[Block]:
     lines = [
         line
-        for line in view.lines("importance")
-        if not view.is_control(line.method) and line.method != _TERMS
+        for line in view.rows(ImportanceRow)
+        if not view.is_control(line.method) and line.method != EBM_TERMS
     ]
     methods = sorted(
         grouped(lines, "model", "method").values(), key=lambda same: same[0].model not in view.focal
@@ -34,7 +35,7 @@ def blocks(view: View) -> list[Block]:
     rows: list[list[str | Cell]] = [
         [
             view.feature_title(name),
-            *(_cell(column.get(name), top) for column, top in zip(columns, tops, strict=True)),
+            *(_cell(view, column.get(name), top) for column, top in zip(columns, tops, strict=True)),
         ]
         for name in features[:_MOST_LISTED]
     ]
@@ -43,8 +44,10 @@ def blocks(view: View) -> list[Block]:
         f"In order of mean rank on the model {view.model_title(methods[0][0].model)}. Each method has its own unit, so "
         f"compare ranks, not values. An important feature matters to the model; it need not be a cause. {caution}"
     )
-    note += f" The first {_MOST_LISTED} of {len(features):,} features; importance.csv has all." * (
-        len(features) > _MOST_LISTED
+    note += (
+        f" The first {_MOST_LISTED} of {len(features):,} features; importance.csv has all."
+        if len(features) > _MOST_LISTED
+        else ""
     )
     header = ["Feature", *(_title(view, same[0]) for same in methods)]
     drawn = features[:_MOST_DRAWN]
@@ -63,41 +66,41 @@ def blocks(view: View) -> list[Block]:
 
 def terms(view: View) -> list[Block]:
     lines = sorted(
-        (line for line in view.lines("importance") if line.method == _TERMS), key=lambda line: line.rank
+        (line for line in view.rows(ImportanceRow) if line.method == EBM_TERMS), key=lambda line: line.rank
     )
     if not lines:
         return []
     rows: list[list[str | Cell]] = [
-        [line.feature, _cell(line, lines[0].importance)] for line in lines[:_MOST_DRAWN]
+        [line.feature, _cell(view, line, lines[0].importance)] for line in lines[:_MOST_DRAWN]
     ]
     return [
         Table("The leading terms, pairs included", ["Term", f"Rank and mean size ({lines[0].unit})"], rows)
     ]
 
 
-def _title(view: View, line: Record) -> str:
+def _title(view: View, line: ImportanceRow) -> str:
     is_plain = view.family(line.method) or not view.explains_several_models
-    return explainer_title(line.method) + ("" if is_plain else f", {view.model_title(line.model)}")
+    return view.title(line.method) + ("" if is_plain else f", {view.model_title(line.model)}")
 
 
-def _cell(line: Record | None, top: float) -> Cell:
-    if line is None or line.importance != line.importance:
+def _cell(view: View, line: ImportanceRow | None, top: float) -> Cell:
+    if line is None or math.isnan(line.importance):
         return Cell(NO_VALUE)
     spread = f"; rank {line.rank_low:g} to {line.rank_high:g}" if line.rank_low < line.rank_high else ""
     length = max(0, line.importance / top) if top > 0 else 0
     rank = f"{line.rank:g}" if line.importance else NO_VALUE  # features with no importance have no order
     return Cell(
-        rank, number(line.importance) + spread, strong=True, colour=colour_of(line.method), bar=length
+        rank, number(line.importance) + spread, strong=True, colour=view.colour(line.method), bar=length
     )
 
 
-def _panel(view: View, lines: Sequence[Record]) -> Panel:
+def _panel(view: View, lines: Sequence[ImportanceRow]) -> Panel:
     return Panel(partial(_draw, view, lines), height=0.9 + 0.24 * len(lines))
 
 
-def _draw(view: View, lines: Sequence[Record], ax: Any) -> None:
+def _draw(view: View, lines: Sequence[ImportanceRow], ax: Any) -> None:
     ax.barh(
-        range(len(lines)), [line.importance for line in lines], color=colour_of(lines[0].method), height=0.7
+        range(len(lines)), [line.importance for line in lines], color=view.colour(lines[0].method), height=0.7
     )
     ax.set_yticks(range(len(lines)), [fitted(view.feature_title(line.feature), 24, 1) for line in lines])
     ax.set(

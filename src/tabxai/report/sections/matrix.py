@@ -1,6 +1,7 @@
 """A metric of pairs of explainers, as a matrix."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,21 +11,22 @@ from matplotlib.colors import to_rgba
 from tabxai.core.wording import number
 from tabxai.report.document import Block, Cell, Figure, Panel, Table
 from tabxai.report.style import BLUE, VERMILION
-from tabxai.report.view import Record, View, distinct, grouped, has_value
-from tabxai.report.words import explainer_title, fitted, metric_title
+from tabxai.report.view import View
+from tabxai.report.words import fitted, metric_title
+from tabxai.results.records import SummaryRow, distinct, grouped
 
 _SHADES = "Blue is better than chance and red worse; the deeper, the further from it."
 
 
-def matrix(view: View, lines: Sequence[Record]) -> list[Block]:
+def matrix(view: View, lines: Sequence[SummaryRow]) -> list[Block]:
     name = lines[0].metric
     columns = sorted(distinct(line.versus for line in lines), key=view.is_control)
     rows = []
     for same in grouped(lines, "model", "explainer", "setting").values():
         cells = {line.versus: _cell(view, line) for line in same}
-        first = view.who(same[0]._replace(versus=""))
+        first = view.who(replace(same[0], versus=""))
         rows.append([first, *(cells.get(column, Cell("")) for column in columns)])
-    titles = [explainer_title(column) + " (control)" * view.is_control(column) for column in columns]
+    titles = [view.marked_title(column) for column in columns]
     caution = view.other_models(name for line in lines for name in (line.explainer, line.versus))
     caption, note = f"{metric_title(name)} of each pair", f"{_SHADES} {caution}".strip()
     panel = Panel(partial(_draw, titles, rows), height=0.7 + 0.55 * len(rows), width=1.8 + 1.1 * len(columns))
@@ -34,15 +36,15 @@ def matrix(view: View, lines: Sequence[Record]) -> list[Block]:
     ]
 
 
-def over_chance(view: View, line: Record) -> float:
+def over_chance(view: View, line: SummaryRow) -> float:
     """0 at the chance level and 1 at the best value."""
     declared = view.declared(line)
     room = (declared.high if declared.better == "high" else declared.low) - line.chance
     return float(np.clip((line.mean - line.chance) / room, -1, 1)) if room else 0.0
 
 
-def _cell(view: View, line: Record) -> Cell:
-    if not has_value(line):
+def _cell(view: View, line: SummaryRow) -> Cell:
+    if not line.has_value:
         return Cell(line.status, tone="muted")
     if np.isnan(line.chance):
         return Cell(number(line.mean), strong=True)

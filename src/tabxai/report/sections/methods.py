@@ -1,12 +1,21 @@
 """A methods paragraph written from the manifest, the limits of the analysis, and how to repeat it."""
 
+import math
 from collections.abc import Sequence
 
 from tabxai.core.wording import counted, joined, sentence
 from tabxai.report.document import Block, Bullets, Paragraph, Section, Table
-from tabxai.report.references import BENCHMARK, OFEE, WORKS, Bibliography
-from tabxai.report.view import View, distinct, grouped, has_value
-from tabxai.report.words import explainer_title
+from tabxai.report.references import BENCHMARK, OFEE, Bibliography
+from tabxai.report.view import View
+from tabxai.results.records import (
+    DifferenceRow,
+    ExplainerRow,
+    PerformanceRow,
+    RankRow,
+    SummaryRow,
+    distinct,
+    grouped,
+)
 from tabxai.scoring.status import MEASURED
 
 _LIMITS = (
@@ -51,64 +60,64 @@ def blocks(views: Sequence[View]) -> list[Block]:
 
 def _data(view: View, cited: Bibliography) -> str:
     facts = view.facts
-    if facts["selected_from"]:
+    if facts.selected_from:
         return f"“{view.name}” is the same data with the features that OFEE{cited.cite(OFEE)} selected on the training rows."
-    outcome = {
-        "binary": f"positive class “{facts['positive']}”",
-        "multiclass": f"{len(facts['classes'])} classes",
-        "regression": "a quantity",
-    }[facts["task"]]
-    sizes = f"{facts['n_train']:,} training and {facts['n_test']:,} test rows" + " in the first split" * (
-        facts["n_splits"] > 1
+    outcome = view.task.describe_outcome()
+    sizes = f"{facts.n_train:,} training and {facts.n_test:,} test rows" + (
+        " in the first split" if facts.n_splits > 1 else ""
     )
     return (
-        f"The data set “{view.name}” had {counted(facts['n_rows'], 'usable row')} of {facts['n_read']:,} and "
-        f"{counted(facts['n_features'], 'feature')}; the outcome was “{facts['target']}” ({outcome}). We used "
-        f"{facts['split']} ({sizes}), and explained {counted(facts['n_explained'], 'test row')}."
+        f"The data set “{view.name}” had {counted(facts.n_rows, 'usable row')} of {facts.n_read:,} and "
+        f"{counted(facts.n_features, 'feature')}; the outcome was “{facts.target}” ({outcome}). We used "
+        f"{facts.split} ({sizes}), and explained {counted(facts.n_explained, 'test row')}."
     )
 
 
 def _models(views: Sequence[View], cited: Bibliography) -> str:
     view, manifest = views[0], views[0].run.manifest
     thresholds = distinct(
-        f"{line.threshold:.3g}" + f" on {each.name}" * (len(views) > 1)
+        f"{line.threshold:.3g}" + (f" on {each.name}" if len(views) > 1 else "")
         for each in views
-        for line in each.lines("performance")
-        if line.focal and line.threshold == line.threshold
+        for line in each.rows(PerformanceRow)
+        if line.focal and not math.isnan(line.threshold)
     )
-    threshold = f" The decision threshold was {joined(thresholds)}." * bool(thresholds)
+    threshold = f" The decision threshold was {joined(thresholds)}." if thresholds else ""
     if manifest["settings"]["model"] is not None:
         return f"We evaluated a model that had been fitted beforehand ({view.model_title(manifest['focal'][0])}).{threshold}"
     trained = distinct(
-        line.model for each in views for line in each.lines("performance") if line.status == MEASURED
+        line.model for each in views for line in each.rows(PerformanceRow) if line.status == MEASURED
     )
-    names = joined(f"{view.model_title(name)} ({name}){cited.cite(*WORKS.get(name, ()))}" for name in trained)
+    names = joined(
+        f"{view.model_title(name)} ({name}){cited.cite(*view.run.models[name].citations)}" for name in trained
+    )
     focal = joined(map(view.model_title, manifest["focal"]))
     return f"We trained: {names}. The post-hoc methods explain: {focal}. {view.focal_reason}{threshold}"
 
 
 def _explanations(views: Sequence[View], cited: Bibliography) -> str:
     view = views[0]
-    lines = [line for each in views for line in each.lines("summary") if has_value(line) and not line.versus]
+    lines = [line for each in views for line in each.rows(SummaryRow) if line.has_value and not line.versus]
     methods, controls = [], []
     for name, same in grouped(lines, "explainer").items():
         if view.is_control(name):
-            controls.append(explainer_title(name).lower())
+            controls.append(view.title(name).lower())
             continue
         used = distinct(line.method for line in same)
-        works = (work for key in (name, *used) for work in WORKS.get(key.removesuffix("-reference"), ()))
-        how = joined(explainer_title(method) for method in used if method != name)
+        record = view.run.explainers[name]
+        how = joined(record.methods.get(method, method) for method in used if method != name)
         models = joined(distinct(view.model_title(line.model) for line in same))
-        methods.append(f"{explainer_title(name)}{f' ({how})' * bool(how)}{cited.cite(*works)} on {models}")
+        methods.append(
+            f"{view.title(name)}{f' ({how})' if how else ''}{cited.cite(*record.citations)} on {models}"
+        )
     words = f"We applied {'; '.join(methods)}." if methods else "No explainer gave a result."
-    return words + f" As controls we scored {joined(controls)} attributions." * bool(controls)
+    return words + (f" As controls we scored {joined(controls)} attributions." if controls else "")
 
 
 def _evaluation(views: Sequence[View], cited: Bibliography) -> str:
     manifest = views[0].run.manifest
     settings, versions = manifest["settings"], manifest["versions"]
     metrics = distinct(
-        line.metric.replace("_", " ") for view in views for line in view.lines("summary") if has_value(line)
+        line.metric.replace("_", " ") for view in views for line in view.rows(SummaryRow) if line.has_value
     )
     noise = (
         f"normal noise with an SD of {100 * settings['noise']:.3g}% of each column's training SD, within its range and "
@@ -117,16 +126,17 @@ def _evaluation(views: Sequence[View], cited: Bibliography) -> str:
         else f"normal noise with an SD of {settings['noise']:g} on every numeric column"
     )
     was_perturbed = any("perturbed" in entry.passes for view in views for entry in view.explained)
-    unit = "groups of rows" if any(view.facts["n_groups"] for view in views) else "rows"
+    unit = "groups of rows" if any(view.facts.n_groups for view in views) else "rows"
     sentences = [
         f"Building on a published protocol{cited.cite(BENCHMARK)}, we scored each explained row on "
         f"{joined(metrics) or 'no metric'}",
-        f"Rows were perturbed by {noise}, and explained again with no refit" * was_perturbed,
+        f"Rows were perturbed by {noise}, and explained again with no refit" if was_perturbed else "",
         f"Means have 95% intervals from a bootstrap-t over {unit} (a t interval for fewer than 20 or more than 4,000), "
         "or Wilson intervals for 0/1 metrics",
         "Explainers of one model were compared on the same rows by a paired sign-flip test in its normal form, with "
         "Holm's correction over all comparisons for that data set and model"
-        * any(view.lines("differences") for view in views),
+        if any(view.rows(DifferenceRow) for view in views)
+        else "",
         f"We used tabxai {versions['tabxai']} (profile “{settings['profile']}”, seed {settings['seed']}) with Python "
         f"{versions['python']} and scikit-learn {versions['scikit-learn']}",
     ]
@@ -135,14 +145,18 @@ def _evaluation(views: Sequence[View], cited: Bibliography) -> str:
 
 def _limits(views: Sequence[View]) -> list[str]:
     view, settings = views[0], views[0].run.manifest["settings"]
-    explainers = [line.explainer for line in view.lines("explainers")]
-    was_chosen = settings["focal"] is None and sum(bool(rank.candidate) for rank in view.lines("ranks")) > 1
+    explainers = [line.explainer for line in view.rows(ExplainerRow)]
+    was_chosen = settings["focal"] is None and sum(bool(rank.candidate) for rank in view.rows(RankRow)) > 1
     particular = [
-        "The results come from one split of the data." * all(each.facts["n_splits"] == 1 for each in views),
+        "The results come from one split of the data."
+        if all(each.facts.n_splits == 1 for each in views)
+        else "",
         "The focal model was chosen on the test rows, so its performance is slightly optimistic."
-        * was_chosen,
+        if was_chosen
+        else "",
         view.other_models(explainers),
         "A counterfactual describes the model. It is no medical advice."
-        * any(view.kind(name) == "counterfactuals" for name in explainers),
+        if any(view.kind(name) == "counterfactuals" for name in explainers)
+        else "",
     ]
     return [*_LIMITS, *filter(None, particular)]

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from tabxai.core.wording import interval, number, p_value
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Section, Table
-from tabxai.report.forest import LEGEND, forest
+from tabxai.report.sections.forest_plot import LEGEND, forest
 from tabxai.report.sections.matrix import matrix
 from tabxai.report.sections.rules import trade_off
-from tabxai.report.verdicts import against_chance, stand_in, verdict
-from tabxai.report.view import Record, View, distinct, estimate, grouped, has_value
-from tabxai.report.words import explainer_title, metric_title
+from tabxai.report.sections.verdicts import conclusion
+from tabxai.report.view import View, estimate
+from tabxai.report.words import metric_title
+from tabxai.results.records import ByClassRow, DifferenceRow, MetricRow, SummaryRow, distinct, grouped
+from tabxai.results.verdicts import stand_in
 from tabxai.scoring.status import NOT_APPLICABLE
 
 _CONTROLS = (
@@ -23,46 +25,42 @@ _SETTINGS = {
 }
 
 
-def by_metric(view: View) -> dict[str, list[Record]]:
+def by_metric(view: View) -> dict[str, list[SummaryRow]]:
     """The lines that apply, by setting and model, so that like stands beside like."""
-    lines = [line for line in view.lines("summary") if line.status != NOT_APPLICABLE]
+    lines = [line for line in view.rows(SummaryRow) if line.status != NOT_APPLICABLE]
     models = distinct(line.model for line in lines)
-    settings = distinct((line.metric, line.setting) for line in lines if has_value(line))
+    settings = distinct((line.metric, line.setting) for line in lines if line.has_value)
     first = {metric: at for at, (metric, _) in reversed(list(enumerate(settings)))}
 
-    def order(line: Record) -> tuple[int, int, bool]:
-        place = settings.index((line.metric, line.setting)) if has_value(line) else first.get(line.metric, 0)
+    def order(line: SummaryRow) -> tuple[int, int, bool]:
+        place = settings.index((line.metric, line.setting)) if line.has_value else first.get(line.metric, 0)
         return place, models.index(line.model), view.is_control(line.versus or line.explainer)
 
     groups = grouped(lines, "metric")
-    names = distinct(entry.metric for entry in view.lines("metrics") if entry.metric in groups)
+    names = distinct(entry.metric for entry in view.rows(MetricRow) if entry.metric in groups)
     return {name: sorted(groups[name], key=order) for name in names}
 
 
-def by_question(view: View, lines: Sequence[Record]) -> dict[str, list[Record]]:
-    groups: dict[str, list[Record]] = {}
+def by_question(view: View, lines: Sequence[SummaryRow]) -> dict[str, list[SummaryRow]]:
+    groups: dict[str, list[SummaryRow]] = {}
     for line in lines:
         groups.setdefault(view.declared(line).question, []).append(line)
     return groups
 
 
-def first_setting(lines: Sequence[Record]) -> list[Record]:
+def first_setting(lines: Sequence[SummaryRow]) -> list[SummaryRow]:
     return [same[0] for same in grouped(lines, "model", "explainer", "versus").values()]
-
-
-def conclusion(view: View, lines: Sequence[Record]) -> str:
-    return f"{against_chance(view, lines)} {'' if lines[0].versus else verdict(view, lines)}".strip()
 
 
 def blocks(view: View) -> list[Block]:
     sections = [_metric(view, name, lines) for name, lines in by_metric(view).items()]
     if not sections:
         return [Paragraph("None of the run's metrics applies to its explainers.")]
-    has_controls = any(view.is_control(line.explainer) for line in view.lines("summary"))
+    has_controls = any(view.is_control(line.explainer) for line in view.rows(SummaryRow))
     leading = [section for section in sections if not section.folded]
     further = [section for section in sections if section.folded]
     return [
-        Paragraph(f"Each explained row gets a score on each metric. {_CONTROLS * has_controls}"),
+        Paragraph(f"Each explained row gets a score on each metric. {_CONTROLS if has_controls else ''}"),
         Paragraph(LEGEND, "note"),
         *leading,
         *trade_off(view),
@@ -70,16 +68,16 @@ def blocks(view: View) -> list[Block]:
     ]
 
 
-def _by_unit(lines: Sequence[Record]) -> dict[str, list[Record]]:
+def _by_unit(lines: Sequence[SummaryRow]) -> dict[str, list[SummaryRow]]:
     """One axis holds one unit. A line with no value has none, and joins the first."""
-    first = next((line.unit for line in lines if has_value(line)), "")
-    groups: dict[str, list[Record]] = {}
+    first = next((line.unit for line in lines if line.has_value), "")
+    groups: dict[str, list[SummaryRow]] = {}
     for line in lines:
-        groups.setdefault(line.unit if has_value(line) else first, []).append(line)
+        groups.setdefault(line.unit if line.has_value else first, []).append(line)
     return groups
 
 
-def _metric(view: View, name: str, lines: list[Record]) -> Section:
+def _metric(view: View, name: str, lines: list[SummaryRow]) -> Section:
     is_headline = any(view.declared(line).headline for line in lines)
     questions = by_question(view, lines)
     is_replaced = {question: bool(stand_in(view, *asked)) for question, asked in questions.items()}
@@ -95,27 +93,24 @@ def _metric(view: View, name: str, lines: list[Record]) -> Section:
         )
         panels += drawn
     if panels:
-        caution = view.other_models(name for line in lines for name in (line.explainer, line.versus) if name)
+        caution = view.other_models(name for line in lines for name in line.explainers)
         caption = f"{metric_title(name)}. {LEGEND} {caution}".strip()
         parts.append(Figure(name, caption, panels, on_page=False))
-    details = {
-        "paired differences": (
-            _differences,
-            [test for test in view.lines("differences") if test.metric == name],
-        ),
-        "by predicted class": (_by_class, [line for line in view.lines("by_class") if line.metric == name]),
-    }
-    tables = {title: make(view, name, found) for title, (make, found) in details.items() if found}
+    tables = {}
+    if tests := [test for test in view.rows(DifferenceRow) if test.metric == name]:
+        tables["paired differences"] = _differences(view, name, tests)
+    if by_class := [line for line in view.rows(ByClassRow) if line.metric == name]:
+        tables["by predicted class"] = _by_class(view, name, by_class)
     if tables:
         parts.append(Section(f"Details: {'; '.join(tables)}", list(tables.values()), folded=True))
     return Section(metric_title(name), parts, folded=is_folded)
 
 
-def _answer(view: View, question: str, lines: list[Record]) -> tuple[list[Block], list[Panel]]:
+def _answer(view: View, question: str, lines: list[SummaryRow]) -> tuple[list[Block], list[Panel]]:
     declared = view.declared(lines[0])
     leading = first_setting(lines)
     words = conclusion(view, leading)
-    settings = distinct(line.setting for line in leading if has_value(line))
+    settings = distinct(line.setting for line in leading if line.has_value)
     if words and len(leading) < len(lines) and len(settings) == 1:
         words = f"At {settings[0]}: {words}"
     parts: list[Block] = [Paragraph(words, title=question)]
@@ -127,17 +122,17 @@ def _answer(view: View, question: str, lines: list[Record]) -> tuple[list[Block]
         table, panel = forest(view, alike, question, axis)
         parts.append(table)
         panels += [panel] if panel else []
-    keys = distinct(part.partition("=")[0] for line in lines for part in line.setting.split(", "))
+    keys = distinct(part.partition("=")[0] for line in lines for part in line.settings)
     if glosses := [_SETTINGS[key] for key in keys if key in _SETTINGS]:
         parts.insert(1, Paragraph(" ".join(glosses), "note"))
     return parts, panels
 
 
-def _differences(view: View, name: str, tests: Sequence[Record]) -> Table:
+def _differences(view: View, name: str, tests: Sequence[DifferenceRow]) -> Table:
     rows: list[list[str | Cell]] = [
         [
             Cell(
-                f"{explainer_title(test.explainer)} less {explainer_title(test.versus)}",
+                f"{view.title(test.explainer)} less {view.title(test.versus)}",
                 view.who(test).detail,
             ),
             number(test.difference, signed=True),
@@ -152,11 +147,11 @@ def _differences(view: View, name: str, tests: Sequence[Record]) -> Table:
     return Table(f"{metric_title(name)}: differences on the same rows", header, rows, note=note)
 
 
-def _by_class(view: View, name: str, lines: Sequence[Record]) -> Table:
+def _by_class(view: View, name: str, lines: Sequence[ByClassRow]) -> Table:
     classes = distinct(line.predicted for line in lines)
     rows: list[list[str | Cell]] = []
     for same in grouped(lines, "model", "explainer", "versus", "setting").values():
-        cells = {line.predicted: estimate(line, with_rows=True) for line in same}
+        cells = {line.predicted: estimate(line.mean, line.ci_low, line.ci_high, line.n) for line in same}
         rows.append([view.who_and_unit(same[0]), *(cells.get(label, "–") for label in classes)])
     caption = f"{metric_title(name)} by predicted class: mean, 95% CI and rows"
     return Table(

@@ -1,24 +1,21 @@
 """The top of the report: the findings in plain words. There is no overall score."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tabxai.core.wording import counted, joined, number, percent, sentence
+from tabxai.core.wording import counted, interval, joined, number, sentence
 from tabxai.report.document import Bar, Block, Card, Cards, Choice, Paragraph, Section, Tiles
 from tabxai.report.sections.matrix import over_chance
-from tabxai.report.sections.metrics import by_metric, by_question, conclusion, first_setting
-from tabxai.report.sections.performance import MEASURES, bounds
-from tabxai.report.style import colour_of
-from tabxai.report.verdicts import remarks, stand_in, tests_among
-from tabxai.report.view import Record, View, distinct, grouped, has_value
-from tabxai.report.words import explainer_title, metric_title
-from tabxai.scoring.status import BY_CONSTRUCTION, FAILED, MEASURED, MISSING_DEPENDENCY
+from tabxai.report.sections.metrics import by_metric, by_question, first_setting
+from tabxai.report.sections.verdicts import conclusion, remarks
+from tabxai.report.view import View
+from tabxai.report.words import metric_title
+from tabxai.results.losses import Loss, losses
+from tabxai.results.records import CheckRow, PerformanceRow, SummaryRow, distinct, grouped
+from tabxai.results.verdicts import stand_in, tests_among
+from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED
 
-_TILES = {
-    "binary": ("auroc", "sensitivity", "specificity", "ppv", "npv"),
-    "multiclass": ("accuracy", "f1", "auroc", "brier"),
-    "regression": ("r2", "rmse", "mae"),
-}
 _READING = (
     "The questions pull against each other, so there is no overall score. One explainer is called better only "
     "on the same model, rows and unit, and only if a paired test shows it after correction for multiple "
@@ -40,7 +37,7 @@ def blocks(view: View) -> list[Block]:
     warnings = _warnings(view) or [
         Paragraph("None of the checks for common mistakes raised a warning.", "note")
     ]
-    return [*_model(view), *warnings, *[section] * bool(answers)]
+    return [*_model(view), *warnings, *([section] if answers else [])]
 
 
 def warning_counts(views: Sequence[View]) -> list[Block]:
@@ -50,80 +47,57 @@ def warning_counts(views: Sequence[View]) -> list[Block]:
 
 
 def _model(view: View) -> list[Block]:
-    focal = [line for line in view.lines("performance") if line.focal and line.status == MEASURED]
+    focal = [line for line in view.rows(PerformanceRow) if line.focal and line.status == MEASURED]
     if not focal:
         return [Paragraph("The model that was to be explained has no results.", "lead")]
     if len(focal) > 1:
         return [Paragraph(_in_words(view, line)) for line in focal]
-    line = focal[0]
-    tiles = [
-        (
-            MEASURES[name],
-            number(getattr(line, name)),
-            f"95% CI {bounds(line, name)}" if bounds(line, name) else "",
+    tiles = []
+    for measure in view.task.headline:
+        value, low, high = focal[0].estimate(measure)
+        tiles.append(
+            (measure.title, number(value), f"95% CI {interval(low, high)}" if interval(low, high) else "")
         )
-        for name in _TILES[view.facts["task"]]
-    ]
-    return [Paragraph(_in_words(view, line), "lead"), Tiles(tiles)]
+    return [Paragraph(_in_words(view, focal[0]), "lead"), Tiles(tiles)]
 
 
-def _in_words(view: View, line: Record) -> str:
-    facts = view.facts
-    splits = f" in {facts['n_splits']} splits" * (facts["n_splits"] > 1)
-    start = f"On {counted(line.n, 'test row')}{splits}, the model ({view.model_title(line.model)})"
-    if facts["task"] == "regression":
-        words, measure = f"{start} misses “{facts['target']}” by {number(line.mae)} on average.", "rmse"
-    elif facts["task"] == "multiclass":
-        words, measure = (
-            f"{start} names the right one of {len(facts['classes'])} classes in {percent(line.accuracy)}.",
-            "accuracy",
-        )
-    else:
-        words, measure = (
-            (
-                f"{start} finds {percent(line.sensitivity)} of those whose “{facts['target']}” is “{facts['positive']}” and "
-                f"rightly clears {percent(line.specificity)} of the others, at a threshold of {line.threshold:.3g}."
-            ),
-            "auroc",
-        )
-    for simple in view.lines("performance"):
-        if simple.model == "logistic" and simple.status == MEASURED and not simple.focal:
-            theirs, ours = (number(getattr(entry, measure)) for entry in (simple, line))
-            words += f" Its {MEASURES[measure]} is {ours}; that of a penalised regression is {theirs}."
+def _in_words(view: View, line: PerformanceRow) -> str:
+    facts, measure = view.facts, view.task.headline[0]
+    splits = f" in {facts.n_splits} splits" if facts.n_splits > 1 else ""
+    values = {name: found.value for name, found in line.estimates.items()}
+    words = (
+        f"On {counted(line.n, 'test row')}{splits}, the model ({view.model_title(line.model)}) "
+        f"{view.task.describe_performance(values, facts.target, line.threshold)}."
+    )
+    for simple in view.rows(PerformanceRow):
+        if view.run.models[simple.model].is_baseline and simple.status == MEASURED and not simple.focal:
+            theirs, ours = (number(entry.estimate(measure).value) for entry in (simple, line))
+            words += f" Its {measure.title} is {ours}; that of a penalised regression is {theirs}."
     return words
 
 
 def _warnings(view: View) -> list[Block]:
     found: list[Block] = []
-    for (code, advice), checks in grouped(view.lines("checks"), "code", "advice").items():
-        evidence = (
-            f"{view.model_title(check.model)}: " * (check.model not in check.evidence)
-            + sentence(check.evidence)
-            for check in checks
+    for (code, advice), checks in grouped(view.rows(CheckRow), "code", "advice").items():
+        evidence = " ".join(sentence(check.evidence) for check in checks)
+        found.append(
+            Paragraph(f"{evidence} {sentence(advice)}", "warning", f"Warning: {code.replace('_', ' ')}.")
         )
-        title = f"Warning: {code.replace('_', ' ').replace('-', ' ')}."
-        found.append(Paragraph(f"{' '.join(evidence)} {sentence(advice)}", "warning", title))
-    lost = [
-        line
-        for name in ("performance", "summary")
-        for line in view.lines(name)
-        if line.status in (FAILED, MISSING_DEPENDENCY)
-    ]
-    for (status, note), lines in grouped(lost, "status", "note").items():
-        found.append(Paragraph(sentence(note), "warning", f"{status.capitalize()}: {_what(view, lines)}."))
+    for loss in losses(view):
+        found.append(
+            Paragraph(sentence(loss.note), "warning", f"{loss.status.capitalize()}: {_what(view, loss)}.")
+        )
     return found
 
 
-def _what(view: View, lines: Sequence[Record]) -> str:
-    """The models, explainers or metrics that one problem cost."""
-    if models := [view.model_title(line.model) for line in lines if not hasattr(line, "explainer")]:
-        return joined(models)
-    alone = [line for line in lines if not line.versus] or lines
-    names, metrics = (
-        distinct(explainer_title(line.explainer) for line in alone),
-        distinct(line.metric for line in lines),
+def _what(view: View, loss: Loss) -> str:
+    if loss.models:
+        return joined(map(view.model_title, loss.models))
+    return (
+        f"{loss.metrics[0]} of {view.titles(loss.explainers)}"
+        if len(loss.metrics) == 1
+        else view.titles(loss.explainers)
     )
-    return f"{metrics[0]} of {joined(names)}" if len(metrics) == 1 else joined(names)
 
 
 def _cards(view: View) -> list[Card]:
@@ -133,24 +107,23 @@ def _cards(view: View) -> list[Card]:
         real = [line for line in lines if not view.is_control(line.versus or line.explainer)]
         for asked in by_question(view, real).values():
             is_wanted = view.declared(asked[0]).headline or tests_among(view, asked)
-            if is_wanted and any(map(has_value, asked)) and not stand_in(view, *asked):
+            if is_wanted and any(line.has_value for line in asked) and not stand_in(view, *asked):
                 cards.append((view.kind(asked[0].explainer), _card(view, asked)))
     kinds = distinct(kind for kind, _ in cards)
     return [card for _, card in sorted(cards, key=lambda entry: kinds.index(entry[0]))]
 
 
-def _label(view: View, line: Record) -> str:
+def _label(view: View, line: SummaryRow) -> str:
     """Who it is about. A star marks a model's own explanation among those of other models."""
-    names = (name for name in (line.explainer, line.versus) if name)
     return " and ".join(
-        explainer_title(name) + "*" * bool(view.family(name) and view.explains_several_models)
-        for name in names
+        view.title(name) + ("*" if view.family(name) and view.explains_several_models else "")
+        for name in line.explainers
     )
 
 
-def _card(view: View, asked: list[Record]) -> Card:
+def _card(view: View, asked: list[SummaryRow]) -> Card:
     lines = first_setting(asked) if len(first_setting(asked)) > 1 else asked
-    valued = [line for line in lines if has_value(line)] or [line for line in asked if has_value(line)]
+    valued = [line for line in lines if line.has_value] or [line for line in asked if line.has_value]
     declared = view.declared(valued[0])
     # What all lines share stands once, under the title; the rest stands on each line.
     names = distinct(_label(view, line) for line in lines)
@@ -163,27 +136,27 @@ def _card(view: View, asked: list[Record]) -> Card:
     bars = []
     for line in lines:
         parts = (
-            _label(view, line) * (not is_one),
-            line.setting * (len(settings) > 1),
-            line.unit * (len(units) > 1),
+            _label(view, line) if not is_one else "",
+            line.setting if len(settings) > 1 else "",
+            line.unit if len(units) > 1 else "",
         )
         label = ", ".join(filter(None, parts))
-        if has_value(line):
+        if line.has_value:
             length = (
                 line.mean / scale if len(units) == 1 and (len(valued) > 1 or declared.high == 1) else None
             )
             length = over_chance(view, line) if starts_at_chance else length
-            bars.append(Bar(label, number(line.mean), length, colour_of(line.versus or line.explainer)))
+            bars.append(Bar(label, number(line.mean), length, view.colour(line.versus or line.explainer)))
         else:
             bars.append(Bar(label, line.status))
-    title = metric_title(lines[0].metric) + f" of {names[0]}" * is_one
+    title = metric_title(lines[0].metric) + (f" of {names[0]}" if is_one else "")
     shared = (values[0] for values in (units, settings) if len(values) == 1)
     is_starred = any("*" in name for name in names)
     notes = [
         remarks(view, lines),
         _chance(valued),
-        "The bars start there." * starts_at_chance,
-        "* Explains its own model: not like with like." * is_starred,
+        "The bars start there." if starts_at_chance else "",
+        "* Explains its own model: not like with like." if is_starred else "",
     ]
     return Card(
         title=declared.question,
@@ -194,8 +167,8 @@ def _card(view: View, asked: list[Record]) -> Card:
     )
 
 
-def _chance(lines: Sequence[Record]) -> str:
+def _chance(lines: Sequence[SummaryRow]) -> str:
     levels = sorted(
-        line.chance for line in lines if line.chance == line.chance and line.status != BY_CONSTRUCTION
+        line.chance for line in lines if not math.isnan(line.chance) and line.status != BY_CONSTRUCTION
     )
     return f"Chance level: {' to '.join(distinct(map(number, (levels[0], levels[-1]))))}." if levels else ""

@@ -3,17 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from tabxai.core.arrays import Array
 from tabxai.core.explanations.base import Explanation
-from tabxai.core.wording import measurement, number, percent
+from tabxai.core.wording import number
 from tabxai.report.document import Bar, Block, Card, Cards, Cell, Choice, Paragraph, Section, Table, Tiles
 from tabxai.report.sections.metrics import first_setting
-from tabxai.report.style import colour_of
-from tabxai.report.verdicts import stand_in
-from tabxai.report.view import View, distinct, grouped
-from tabxai.report.words import explainer_title
+from tabxai.report.view import View
+from tabxai.results.records import SummaryRow, distinct, grouped
+from tabxai.results.run import Explained
+from tabxai.results.verdicts import stand_in
 from tabxai.scoring.status import MEASURED
-from tabxai.study.run import Explained
 
 _HIDDEN = (
     "Rows are patients, so this report holds none. To add typical and worst cases, each with every "
@@ -41,31 +39,30 @@ def blocks(view: View) -> list[Block]:
     )
     return [
         Paragraph(intro),
-        Choice(f"Patient of {view.name}" if len(view.run.manifest["datasets"]) > 1 else "Patient", options),
+        Choice(f"Patient of {view.name}" if len(view.run.datasets) > 1 else "Patient", options),
     ]
 
 
-def _predictions(entries: list[Explained]) -> pd.DataFrame:
-    """By row, the predicted label and how far off the model is; 0 where its label is right."""
+def _predictions(view: View, entries: list[Explained]) -> pd.DataFrame:
+    """By row, the predicted label and how far off the model is."""
     parts = []
     for entry in entries:
-        if labels := entry.passes["original"].labels:
-            truth = entry.y.astype(int)
-            error = (1 - entry.outputs[np.arange(len(truth)), truth]) * (entry.predicted != truth)
-        else:
-            error = np.abs(entry.outputs[:, 0] - entry.y)
-        said = [str(labels[at]) if labels else "" for at in entry.predicted]
-        parts.append(pd.DataFrame({"label": said, "error": error}, index=entry.rows))
+        task = view.task_of(entry.passes["original"])
+        columns = {
+            "label": [task.output_name(at) for at in entry.predicted],
+            "error": task.errors(entry.y, entry.outputs, entry.predicted),
+        }
+        parts.append(pd.DataFrame(columns, index=entry.rows))
     both = pd.concat(parts)
     return both[~both.index.duplicated()]
 
 
 def _cases(view: View, entries: list[Explained]) -> dict[int, str]:
     """Rows, each with the reason to look at it."""
-    rows = _predictions(entries)
+    rows = _predictions(view, entries)
     lines = [
         line
-        for line in view.lines("summary")
+        for line in view.rows(SummaryRow)
         if line.model == entries[0].model and line.status == MEASURED and view.declared(line).headline
         if not view.is_control(line.versus or line.explainer) and not stand_in(view, line)
     ]
@@ -90,31 +87,26 @@ def _cases(view: View, entries: list[Explained]) -> dict[int, str]:
     return ordered | {int(row): "a further case" for row in by_oddness.index if row not in ordered}
 
 
-def _answer(entry: Explained, outputs: Array, predicted: int) -> tuple[str, str]:
-    """What the model says, and how sure it is."""
-    labels = entry.passes["original"].labels
-    if not labels:
-        return measurement(outputs[0]), ""
-    return str(labels[predicted]), f"probability {percent(outputs[predicted])}"
-
-
 def _patient(view: View, entries: list[Explained], model: str, row: int) -> list[Block]:
     found = [(entry, int(np.argmax(entry.rows == row))) for entry in entries if row in entry.rows]
     entry, at = next(pair for pair in found if pair[0].model == model)
-    labels = entry.passes["original"].labels
+    task = view.task_of(entry.passes["original"])
     tiles = [
         (
             "Recorded outcome",
-            str(labels[int(entry.y[at])]) if labels else measurement(entry.y[at]),
-            view.facts["target"],
+            task.describe_value(entry.y[at]),
+            view.facts.target,
         ),
-        (f"{view.model_title(model)} says", *_answer(entry, entry.outputs[at], entry.predicted[at])),
+        (
+            f"{view.model_title(model)} says",
+            *task.describe_prediction(entry.outputs[at], entry.predicted[at]),
+        ),
     ]
     if any("perturbed" in other.passes for other, _ in found):
         tiles.append(
             (
                 "After noise it says",
-                *_answer(entry, entry.perturbed_outputs[at], entry.perturbed_predicted[at]),
+                *task.describe_prediction(entry.perturbed_outputs[at], entry.perturbed_predicted[at]),
             )
         )
     record, record_at = next((pair for pair in found if "perturbed" in pair[0].passes), (entry, at))
@@ -131,7 +123,7 @@ def _card(view: View, entry: Explained, at: int) -> Card:
         title: entry.passes[name].describe(at) for name, title in headings.items() if name in entry.passes
     }
     largest = max((abs(line.weight or 0) for lines in described.values() for line in lines), default=0) or 1
-    colour = colour_of(entry.explainer)
+    colour = view.colour(entry.explainer)
     parts = [
         (
             heading,
@@ -145,24 +137,27 @@ def _card(view: View, entry: Explained, at: int) -> Card:
         )
         for heading, lines in described.items()
     ]
-    said = " with ".join(filter(None, _answer(entry, entry.outputs[at], entry.predicted[at])))
+    said = " with ".join(
+        filter(None, view.task_of(original).describe_prediction(entry.outputs[at], entry.predicted[at]))
+    )
     model = "its own model" if view.family(entry.explainer) else view.model_title(entry.model)
     return Card(
-        title=" · ".join(filter(None, (explainer_title(entry.explainer), entry.setting))),
-        subtitle=f"Explains {model}, which says {said}. {_reading(original, at)}".strip(),
+        title=" · ".join(filter(None, (view.title(entry.explainer), entry.setting))),
+        subtitle=f"Explains {model}, which says {said}. {_reading(view, original, at)}".strip(),
         parts=parts,
         note=f"{_CAUTIONS.get(original.kind, '')} {original.note}".strip(),
         colour=colour,
     )
 
 
-def _reading(explanation: Explanation, at: int) -> str:
+def _reading(view: View, explanation: Explanation, at: int) -> str:
     unit = getattr(explanation, "unit", None)
     if unit is None:
         return ""
     if unit == "mask":
         return "Bars show attention, with no direction."
-    towards = f"towards {explanation.labels[explanation.class_index[at]]}" if explanation.labels else "up"
+    label = view.task_of(explanation).output_name(explanation.class_index[at])
+    towards = f"towards {label}" if label else "up"
     return f"Plus pushes {towards}" + (f" (unit: {unit})." if unit else ".")
 
 
@@ -179,5 +174,5 @@ def _values(entry: Explained, at: int) -> Table:
                 *(Cell("same", tone="muted") if text == before else text for text in after),
             ]
         )
-    note = f"The first {_MOST_VALUES} of {len(columns):,} features." * (len(columns) > _MOST_VALUES)
+    note = f"The first {_MOST_VALUES} of {len(columns):,} features." if len(columns) > _MOST_VALUES else ""
     return Table("Values", ["Feature", "As recorded", "After noise"][: 1 + len(passes)], rows, note=note)

@@ -5,96 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from tabxai.core.wording import interval, number
+from tabxai.core.task import MeasureGroup
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Table
-from tabxai.report.style import GREY, INK, SERIES, colour_of
-from tabxai.report.view import FEWEST_IN_A_BIN, Record, View, grouped, problem
+from tabxai.report.style import GREY, INK, SERIES
+from tabxai.report.view import FEWEST_IN_A_BIN, View, estimate, problem
 from tabxai.report.words import fitted
+from tabxai.results.records import CurveRow, PerformanceRow, grouped
 from tabxai.scoring.status import MEASURED
 
-MEASURES = {
-    "auroc": "AUROC",
-    "auprc": "AUPRC",
-    "brier": "Brier score",
-    "calibration_slope": "Calibration slope",
-    "calibration_intercept": "Calibration intercept",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "ppv": "PPV",
-    "npv": "NPV",
-    "accuracy": "Accuracy",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "r2": "R²",
-    "rmse": "RMSE",
-    "mae": "MAE",
-}
-_RISKS = ("auroc", "auprc", "brier", "calibration_slope", "calibration_intercept")
-_TABLES: dict[str, dict[str, tuple[tuple[str, ...], str]]] = {
-    "binary": {
-        "Predicted risks": (
-            _RISKS,
-            "AUROC: how often a positive row gets a higher risk than a negative one; 0.5 is a coin toss. AUPRC: the "
-            "area under the precision–recall curve. Brier score: the mean squared error of the risk. Well calibrated "
-            "risks have a slope of 1 and an intercept of 0.",
-        ),
-        "Decisions": (
-            ("sensitivity", "specificity", "ppv", "npv", "accuracy", "f1"),
-            "PPV and NPV: the shares of positive and of negative predictions that are right.",
-        ),
-    },
-    "multiclass": {
-        "Performance": (
-            ("accuracy", "precision", "recall", "f1", *_RISKS[:3]),
-            "Precision, recall, F1, AUROC and AUPRC are means over the classes, each against the rest.",
-        )
-    },
-    "regression": {
-        "Performance": (
-            ("r2", "rmse", "mae"),
-            "R²: the share of the variance explained. RMSE and MAE: the root mean squared and the mean absolute error.",
-        )
-    },
-}
-_CURVES = {
-    "roc": (
-        "ROC curve",
-        "1 − specificity",
-        "Sensitivity",
-        "The closer to the upper left corner, the better.",
-    ),
-    "calibration": (
-        "Calibration",
-        "Mean predicted risk",
-        "Observed share",
-        "Each point is a group of rows with like risks; on the diagonal, risks can be taken at face value.",
-    ),
-}
-_OF_A_QUANTITY = (
-    "Calibration",
-    "Mean prediction",
-    "Mean outcome",
-    "Each point is a group of rows with like predictions; on the diagonal they are right on average.",
-)
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
 _MOST_CLASSES = 8
 
 
-def bounds(line: Record, measure: str) -> str:
-    return interval(getattr(line, f"{measure}_low"), getattr(line, f"{measure}_high"))
-
-
 def blocks(view: View) -> list[Block]:
-    lines = view.lines("performance")
+    lines = view.rows(PerformanceRow)
     tables = [
         Table(
-            f"{title} on the test rows, with 95% intervals",
-            ["Model", *(MEASURES[measure] for measure in measures)],
-            [_row(view, line, measures) for line in lines],
-            note=note,
+            f"{group.title} on the test rows, with 95% intervals",
+            ["Model", *(measure.title for measure in group.measures)],
+            [_row(view, line, group) for line in lines],
+            note=group.legend,
         )
-        for title, (measures, note) in _TABLES[view.facts["task"]].items()
+        for group in view.task.measure_groups
     ]
     reason = Paragraph(view.focal_reason, title="Which model is explained, and why.")
     remarks = [
@@ -105,32 +37,28 @@ def blocks(view: View) -> list[Block]:
     return [reason, *tables, *remarks, *_curves(view)]
 
 
-def _row(view: View, line: Record, measures: tuple[str, ...]) -> list[str | Cell]:
-    threshold = (
-        f"threshold {line.threshold:.3g}" if "sensitivity" in measures and line.status == MEASURED else ""
-    )
+def _row(view: View, line: PerformanceRow, group: MeasureGroup) -> list[str | Cell]:
+    threshold = f"threshold {line.threshold:.3g}" if group.uses_threshold and line.status == MEASURED else ""
     name = Cell(
         view.model_title(line.model),
-        " · ".join(filter(None, ("focal" * bool(line.focal), threshold))),
+        " · ".join(filter(None, ("focal" if line.focal else "", threshold))),
         bool(line.focal),
     )
     if line.status != MEASURED:
         return [name, problem(line)]
-    return [name, *(Cell(number(getattr(line, measure)), bounds(line, measure)) for measure in measures)]
+    return [name, *(estimate(*line.estimate(measure)) for measure in group.measures)]
 
 
 def _curves(view: View) -> list[Block]:
-    is_by_class = view.facts["task"] == "multiclass"
+    is_by_class = view.task.explains_by_class
     figures: list[Block] = []
-    safe = (point for point in view.lines("curves") if view.show_rows or point.n >= FEWEST_IN_A_BIN)
+    safe = (point for point in view.rows(CurveRow) if view.show_rows or point.n >= FEWEST_IN_A_BIN)
     for curve, points in grouped(safe, "curve").items():
-        title, x_label, y_label, reading = (
-            _OF_A_QUANTITY if view.facts["task"] == "regression" else _CURVES[curve]
-        )
+        title, x_label, y_label, reading = view.task.curves[curve]
         of_model = grouped(points, "model")
         if is_by_class:
             model = next((name for name in view.focal if name in of_model), next(iter(of_model)))
-            of_class = list(grouped(of_model[model], "of_class").items())
+            of_class = list(grouped(of_model[model], "class_").items())
             series = [
                 (label, line, SERIES[at], False) for at, (label, line) in enumerate(of_class[:_MOST_CLASSES])
             ]
@@ -138,7 +66,7 @@ def _curves(view: View) -> list[Block]:
             reading = f"{view.model_title(model)}, {first} against the rest. {reading}"
         else:
             series = [
-                (view.model_title(model), line, _colour(model, at), view.focal == [model])
+                (view.model_title(model), line, _colour(view, model, at), view.focal == [model])
                 for at, (model, line) in enumerate(of_model.items())
             ]
         draw = partial(
@@ -148,14 +76,14 @@ def _curves(view: View) -> list[Block]:
     return figures
 
 
-def _colour(model: str, position: int) -> str:
+def _colour(view: View, model: str, position: int) -> str:
     """A model that is also an explainer keeps that colour."""
     others = (INK, SERIES[3], SERIES[2], SERIES[0], SERIES[1], GREY)
-    return colour_of(model) if model in ("ebm", "tabnet") else others[position % len(others)]
+    return view.colour(own) if (own := view.own_explainer(model)) else others[position % len(others)]
 
 
 def _draw(
-    series: list[tuple[str, list[Record], str, bool]], words: dict[str, str], has_points: bool, ax: Any
+    series: list[tuple[str, list[CurveRow], str, bool]], words: dict[str, str], has_points: bool, ax: Any
 ) -> None:
     handles = []
     for at, (_, points, colour, is_focal) in enumerate(series):

@@ -4,9 +4,9 @@ from functools import partial
 from typing import Any
 
 from tabxai.report.document import Block, Figure, Panel, Section
-from tabxai.report.style import colour_of
-from tabxai.report.view import Record, View, grouped, has_value
-from tabxai.report.words import explainer_title, fitted
+from tabxai.report.view import View
+from tabxai.report.words import fitted
+from tabxai.results.records import SummaryRow, grouped
 
 _COSTS = {"coverage": "Coverage (share of rows)", "simplicity": "Length (conditions)"}
 _MARKERS = "osD^vP*X"
@@ -14,7 +14,7 @@ _MARKERS = "osD^vP*X"
 
 def trade_off(view: View) -> list[Block]:
     lines = [
-        line for line in view.lines("summary") if has_value(line) and view.kind(line.explainer) == "rules"
+        line for line in view.rows(SummaryRow) if line.has_value and view.kind(line.explainer) == "rules"
     ]
     rules = [
         {line.metric: line for line in same}
@@ -28,15 +28,15 @@ def trade_off(view: View) -> list[Block]:
     return [Section("What precision costs", [Figure("rules", caption, panels)])] if panels else []
 
 
-def _draw(view: View, points: list[tuple[Record, Record]], ax: Any) -> None:
+def _draw(view: View, points: list[tuple[SummaryRow, SummaryRow]], ax: Any) -> None:
     has_several = len({(x.model, x.explainer) for x, _ in points}) > 1
     handles, labels = [], []
     for at, (x, y) in enumerate(points):
-        colour = colour_of(x.explainer)
+        colour = view.colour(x.explainer)
         ax.plot([x.ci_low, x.ci_high], [y.mean] * 2, [x.mean] * 2, [y.ci_low, y.ci_high], color=colour, lw=1)
         fill = colour if at // len(_MARKERS) % 2 == 0 else "white"
         handles += ax.plot(x.mean, y.mean, _MARKERS[at % len(_MARKERS)], color=colour, mfc=fill, ms=6)
-        name = explainer_title(x.explainer) + f" on {x.model}" * has_several
+        name = view.title(x.explainer) + (f" on {x.model}" if has_several else "")
         labels.append(fitted(f"{name} {x.setting}", 40, 1))
     ax.legend(handles, labels, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0.2)
     ax.set(xlabel=_COSTS[points[0][0].metric], ylabel="Precision")

@@ -1,22 +1,35 @@
 """How far the results hang on the noise, the split and the choice of features."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from tabxai.core.wording import NO_VALUE, number, percent
 from tabxai.report.document import Block, Cell, Figure, Panel, Section, Table
-from tabxai.report.sections.performance import MEASURES
 from tabxai.report.sections.subgroups import by_importance, labelled
-from tabxai.report.style import GREY, colour_of
-from tabxai.report.verdicts import stand_in
-from tabxai.report.view import Record, View, estimate, grouped
-from tabxai.report.words import explainer_title, fitted, metric_title
+from tabxai.report.style import GREY
+from tabxai.report.view import View, estimate
+from tabxai.report.words import fitted, metric_title
+from tabxai.results.records import (
+    FaceValidityRow,
+    FoldRow,
+    KeyedRow,
+    NoiseRow,
+    SelectedRow,
+    SelectionRow,
+    SweepRow,
+    grouped,
+)
+from tabxai.results.verdicts import stand_in
+from tabxai.tasks.measures import MEASURES
 
 _LEVELS = {"clinical": "Clinical noise (share of each SD)", "gaussian": "Gaussian noise (SD)"}
 _MOST_FEATURES = 60
+
+K = TypeVar("K", bound=KeyedRow)
 
 
 def blocks(view: View) -> list[Block]:
@@ -29,13 +42,13 @@ def blocks(view: View) -> list[Block]:
 
 
 def noise(view: View) -> list[Block]:
-    lines = sorted(view.lines("noise"), key=lambda line: line.changed)
+    lines = sorted(view.rows(NoiseRow), key=lambda line: line.changed)
     rows: list[list[str | Cell]] = [
         [view.feature_title(line.feature), Cell(percent(line.changed), colour=GREY, bar=line.changed)]
         for line in lines[:_MOST_FEATURES]
     ]
     note = "Robustness says little about a feature that the noise rarely changes."
-    note += " noise.csv has the other features." * (len(lines) > _MOST_FEATURES)
+    note += " noise.csv has the other features." if len(lines) > _MOST_FEATURES else ""
     table = Table(
         "The least changed features first",
         ["Feature", "Share of rows changed"],
@@ -47,7 +60,7 @@ def noise(view: View) -> list[Block]:
 
 
 def _sweep(view: View) -> list[Block]:
-    lines = [line for same in by_importance(view, view.lines("sweep")) for line in same]
+    lines = [line for same in by_importance(view, view.rows(SweepRow)) for line in same]
     lines = [line for line in lines if view.declared(line).headline and not stand_in(view, line)] or lines
     panels = [
         Panel(
@@ -60,13 +73,13 @@ def _sweep(view: View) -> list[Block]:
     return [Figure("sweep", caption, panels)] if panels else []
 
 
-def _draw_sweep(view: View, lines: Sequence[Record], ax: Any) -> None:
+def _draw_sweep(view: View, lines: Sequence[SweepRow], ax: Any) -> None:
     handles, labels = [], []
     for at, same in enumerate(grouped(lines, "model", "explainer", "setting").values()):
         level, mean, low, high = np.array(
             [(line.level, line.mean, line.ci_low, line.ci_high) for line in same]
         ).T
-        colour, who = colour_of(same[0].explainer), view.who(same[0])
+        colour, who = view.colour(same[0].explainer), view.who(same[0])
         ax.fill_between(level, low, high, color=colour, alpha=0.15, lw=0)
         handles += ax.plot(level, mean, color=colour, marker="osD^vP"[at % 6], ms=4)
         labels.append(fitted(" · ".join(filter(None, (who.text, who.detail))), 44, 1))
@@ -80,12 +93,12 @@ def _draw_sweep(view: View, lines: Sequence[Record], ax: Any) -> None:
     ax.grid()
 
 
-def _with_models(view: View, lines: Sequence[Record]) -> list[tuple[Cell, list[Record]]]:
+def _with_models(view: View, lines: Sequence[K]) -> list[tuple[Cell, list[K]]]:
     """The focal models' performance, then the explainers' metrics."""
     own = [line for line in lines if not line.explainer and line.model in view.focal]
     return [
         *(
-            (Cell(MEASURES.get(metric, metric), view.model_title(model)), same)
+            (Cell(MEASURES[metric].title, view.model_title(model)), same)
             for (model, metric), same in grouped(own, "model", "metric").items()
         ),
         *(
@@ -97,8 +110,8 @@ def _with_models(view: View, lines: Sequence[Record]) -> list[tuple[Cell, list[R
 
 def _folds(view: View) -> list[Block]:
     rows: list[list[str | Cell]] = []
-    for label, same in _with_models(view, view.lines("folds")):
-        if means := [line.mean for line in same if line.mean == line.mean]:
+    for label, same in _with_models(view, view.rows(FoldRow)):
+        if means := [line.mean for line in same if not math.isnan(line.mean)]:
             rows.append(
                 [label, *(number(figure) for figure in np.quantile(means, [0, 0.5, 1])), str(len(means))]
             )
@@ -109,10 +122,15 @@ def _folds(view: View) -> list[Block]:
 
 def _selection(view: View) -> list[Block]:
     rows: list[list[str | Cell]] = [
-        [label, number(line.all_features), number(line.selected), estimate(line, "difference")]
-        for label, (line, *_) in _with_models(view, view.lines("selection"))
+        [
+            label,
+            number(line.all_features),
+            number(line.selected),
+            estimate(line.difference, line.ci_low, line.ci_high),
+        ]
+        for label, (line, *_) in _with_models(view, view.rows(SelectionRow))
     ]
-    chosen = sorted((line for line in view.lines("selected") if line.share), key=lambda line: -line.share)
+    chosen = sorted((line for line in view.rows(SelectedRow) if line.share), key=lambda line: -line.share)
     shares: list[list[str | Cell]] = [
         [view.feature_title(line.feature), Cell(percent(line.share), colour=GREY, bar=line.share)]
         for line in chosen
@@ -130,7 +148,7 @@ def _selection(view: View) -> list[Block]:
 
 
 def face_validity(view: View) -> list[Block]:
-    lines = view.lines("face_validity")
+    lines = view.rows(FaceValidityRow)
     methods = list(grouped(lines, "model", "method"))
     rows: list[list[str | Cell]] = []
     for feature, same in grouped(lines, "feature").items():
@@ -141,14 +159,14 @@ def face_validity(view: View) -> list[Block]:
     header = [
         "Feature",
         "Expected",
-        *(f"{explainer_title(method)}, {view.model_title(model)}" for model, method in methods),
+        *(f"{view.title(method)}, {view.model_title(model)}" for model, method in methods),
     ]
     note = "This is face validity only: a faithful explanation of a poor model disagrees, and a wrong one may agree."
     table = Table("Rank and direction beside what the codebook expects", header, rows, left=2, note=note)
     return [Section("Known risk factors", [table])] if rows else []
 
 
-def _agreement(line: Record) -> Cell:
+def _agreement(line: FaceValidityRow) -> Cell:
     verdict = {"yes": "as expected", "no": "not as expected"}.get(line.agrees, "")
     return Cell(
         ", ".join(filter(None, (f"rank {line.rank:g}", line.direction))),

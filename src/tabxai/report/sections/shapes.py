@@ -1,5 +1,6 @@
 """EBM's shape functions, which are the model itself."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -11,49 +12,48 @@ from tabxai.core.arrays import Array
 from tabxai.report.document import Block, Figure, Panel, Section
 from tabxai.report.sections.effects import finish_effect, label_levels
 from tabxai.report.sections.importance import terms
-from tabxai.report.style import SERIES, colour_of
-from tabxai.report.view import Record, View, distinct, grouped
+from tabxai.report.style import PURPLE, SERIES
+from tabxai.report.view import View
 from tabxai.report.words import fitted
+from tabxai.results.records import ImportanceRow, ShapeRow, distinct, grouped
+from tabxai.study.execution.inspection import EBM_TERMS
 
 _MOST_FEATURES, _MOST_LEVELS, _MOST_CLASSES = 6, 8, 4
 _STEPS = 80
 
 
 def blocks(view: View) -> list[Block]:
-    table = view.table("shapes")
+    table = view.table(ShapeRow)
     if table.empty:
         return []
     ranked = sorted(
-        (line for line in view.lines("importance") if line.method == "ebm terms"), key=lambda line: line.rank
+        (line for line in view.rows(ImportanceRow) if line.method == EBM_TERMS), key=lambda line: line.rank
     )
     names = distinct(table["feature"])
     leading = distinct([*(line.feature for line in ranked if line.feature in names), *names])[:_MOST_FEATURES]
     unit = ranked[0].unit if ranked else "score"
-    of_feature = grouped((line for line in view.lines("shapes") if line.feature in leading), "feature")
+    of_feature = grouped((line for line in view.rows(ShapeRow) if line.feature in leading), "feature")
     score, sd = np.nan_to_num(table.loc[table["feature"].isin(leading), ["score", "sd"]].to_numpy()).T
     ends = np.concatenate([score - sd, score + sd])
     panels = [
         Panel(partial(_draw, view.feature_title(name), of_feature[name], unit, ends), 2.5) for name in leading
     ]
-    towards = {
-        "binary": f"towards “{view.facts['positive']}”",
-        "multiclass": "towards each class",
-        "regression": "up",
-    }
     caption = (
-        f"What the EBM adds for each value of its leading features. Above zero pushes {towards[view.facts['task']]}. "
+        f"What the EBM adds for each value of its leading features. Above zero pushes {view.task.describe_direction()}. "
         "Bands: one SD over its bags. The EBM is a model of its own, so these are not the effects in any other model."
     )
-    caption += f" The first {_MOST_CLASSES} classes are drawn." * (len(view.facts["classes"]) > _MOST_CLASSES)
+    caption += (
+        f" The first {_MOST_CLASSES} classes are drawn." if len(view.facts.classes) > _MOST_CLASSES else ""
+    )
     return [Section("Inside the EBM", [Figure("shapes", caption, panels), *terms(view)])]
 
 
-def _draw(title: str, lines: Sequence[Record], unit: str, ends: Array, ax: Any) -> None:
-    classes = list(grouped(lines, "of_class").items())[:_MOST_CLASSES]
+def _draw(title: str, lines: Sequence[ShapeRow], unit: str, ends: Array, ax: Any) -> None:
+    classes = list(grouped(lines, "class_").items())[:_MOST_CLASSES]
     handles = []
     for at, (_, steps) in enumerate(classes):
-        colour = colour_of("ebm") if len(classes) == 1 else SERIES[at]
-        is_number = any(step.low == step.low for step in steps)
+        colour = PURPLE if len(classes) == 1 else SERIES[at]
+        is_number = any(not math.isnan(step.low) for step in steps)
         handles.append(
             _curve(ax, steps, colour, at) if is_number else _levels(ax, steps, colour, at, len(classes))
         )
@@ -62,25 +62,27 @@ def _draw(title: str, lines: Sequence[Record], unit: str, ends: Array, ax: Any) 
     finish_effect(ax, title, f"Score ({unit})", ends)
 
 
-def _curve(ax: Any, steps: Sequence[Record], colour: str, position: int) -> Any:
-    known = np.array([(step.low, step.high, step.score, step.sd) for step in steps if step.low == step.low])
+def _curve(ax: Any, steps: Sequence[ShapeRow], colour: str, position: int) -> Any:
+    known = np.array(
+        [(step.low, step.high, step.score, step.sd) for step in steps if not math.isnan(step.low)]
+    )
     low, high, score, sd = known.T
     # Read off on a round grid, since the edges of the bins are the values of single patients.
     x = MaxNLocator(_STEPS).tick_values(low[0], high[-1])
     at = np.clip(np.searchsorted(low, x, side="right") - 1, 0, len(low) - 1)
     ax.fill_between(x, score[at] - sd[at], score[at] + sd[at], color=colour, alpha=0.2, lw=0, step="mid")
     for step in steps:
-        if step.low != step.low:
+        if math.isnan(step.low):
             ax.axhline(step.score, color=colour, lw=1, ls=":")
             ax.set_xlabel("dotted: missing")
     return ax.step(x, score[at], where="mid", color=colour, ls=("-", "--", "-.", (0, (3, 1)))[position])[0]
 
 
-def _levels(ax: Any, steps: Sequence[Record], colour: str, position: int, n_classes: int) -> Any:
+def _levels(ax: Any, steps: Sequence[ShapeRow], colour: str, position: int, n_classes: int) -> Any:
     shown, width = steps[:_MOST_LEVELS], 0.7 / n_classes
     x = np.arange(len(shown)) + (position - (n_classes - 1) / 2) * width
     errors = np.nan_to_num([step.sd for step in shown])
     bars = ax.bar(x, [step.score for step in shown], width, color=colour, yerr=errors, error_kw={"lw": 0.8})
     label_levels(ax, [step.label for step in shown])
-    ax.set_xlabel(f"{len(shown)} of {len(steps)} categories" * (len(steps) > len(shown)))
+    ax.set_xlabel(f"{len(shown)} of {len(steps)} categories" if len(steps) > len(shown) else "")
     return bars

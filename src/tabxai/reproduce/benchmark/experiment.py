@@ -6,12 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from tabxai.api.evaluate import write_report
 from tabxai.core.errors import InputError, check_choice
+from tabxai.pipeline.launch import launch
 from tabxai.reproduce.benchmark.published import DATASETS, KEY
-from tabxai.study.launch import launch
-from tabxai.study.run import Run
-from tabxai.study.study_file import Several
+from tabxai.results.run import Run
+from tabxai.study.config.study_file import SeveralDatasets
 
 _FILES: dict[str, dict[str, Any]] = {
     "breast-cancer": {},
@@ -54,9 +53,7 @@ def run_protocol(
 ) -> tuple[Run, Path | None]:
     """The forest is named as focal: the paper's rule chose it with c-section, which few readers have."""
     settings = {**options, "profile": "paper", "focal": "rf"}
-    return launch(
-        Several(datasets), settings, command=command, write_report=write_report, default_parent=default_parent
-    )
+    return launch(SeveralDatasets(datasets), settings, command=command, default_parent=default_parent)
 
 
 def our_figures(run: Run, dataset: str) -> pd.DataFrame:

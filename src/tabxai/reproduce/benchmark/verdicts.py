@@ -7,7 +7,7 @@ import pandas as pd
 
 from tabxai.reproduce.benchmark.experiment import our_figures
 from tabxai.reproduce.benchmark.published import KEY, published_figures
-from tabxai.study.run import Run
+from tabxai.results.run import Run
 
 MATCHES, WITHIN, DIFFERS, MISSES = "matches", "within", "differs", "MISSES"
 

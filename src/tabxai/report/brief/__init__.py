@@ -1,0 +1,1 @@
+"""A run in about one screen, under the names that the flags use."""

@@ -1,0 +1,169 @@
+"""The sections of a selection's report."""
+
+from tabxai.core.wording import counted, interval, joined, number
+from tabxai.report import references
+from tabxai.report.document import Block, Bullets, Document, Figure, Paragraph, Section, Tiles
+from tabxai.report.selection.figures import front_panels, heat_panel, share_panel
+from tabxai.report.selection.sentences import (
+    MODEL_TITLES,
+    Facts,
+    Tables,
+    by_merit,
+    cautions,
+    chosen_table,
+    feature_rows,
+    findings,
+    methods,
+    performance_table,
+    rank_columns,
+    size_unit,
+)
+from tabxai.report.words import metric_title
+from tabxai.selection.held_out import ALL, OURS
+
+_MOST_DRAWN, _RUNNERS_UP = 25, 10
+_MEASURES = {
+    "size": "c₀ / (c₀ + c), for a model of size c and one of size c₀ on all features",
+    "stability": "the overlap of the sets chosen on growing portions of the rows",
+    "simplicity": "c₀ / (c₀ + c), where c features matter in a SHAP explanation, and c₀ with all features",
+    "robustness": "one less the relative shift of SHAP explanations under small noise",
+    "consistency": "the rank correlation of SHAP and LIME explanations, moved to the range 0 to 1",
+}
+_LIMITS = (
+    "The held-out figures judge the procedure, which chose its own set in each split. The set above has no test "
+    "of its own unless a test table or a time column was given.",
+    "A model that is trained and tested on the reduced table will look too good, because the same rows chose the "
+    "features. Select inside each split instead: tabxai run --select ofee.",
+    "A chosen feature helps this model to predict. It need not be a cause, and one that is left out may be just as "
+    "informative as one that it resembles.",
+)
+
+
+def selection_document(manifest: Facts, tables: Tables) -> Document:
+    sections = [
+        Section("Summary", _summary(manifest, tables)),
+        Section("Features and votes", _features(manifest, tables)),
+        Section("Held-out performance", [performance_table(manifest, tables)]),
+        Section("The search", _search(manifest, tables)),
+        Section("Selection frequency", _frequency(manifest, tables)),
+        Section("Methods", _methods(manifest)),
+    ]
+    return Document(
+        title=f"Feature selection: {manifest['name']}",
+        subtitle=f"Target {manifest['target']}, {len(manifest['classes'])} classes, "
+        f"{counted(manifest['n_selecting'], 'row')}",
+        sections=sections,
+        notice="This report holds no rows of patients. The reduced table beside it does.",
+    )
+
+
+def _summary(facts: Facts, tables: Tables) -> list[Block]:
+    found, features = methods(tables), tables["features"]
+    ours = found[OURS]
+    span = interval(ours["balanced_accuracy_low"], ours["balanced_accuracy_high"])
+    tiles = [
+        ("Features", f"{features['selected'].sum():,}", f"of {len(features):,}"),
+        ("Held-out balanced accuracy", number(ours["balanced_accuracy"]), span),
+        (size_unit(facts).capitalize(), f"{ours['size']:,.0f}", f"{found[ALL]['size']:,.0f} on all features"),
+    ]
+    warnings = [Paragraph(text, "warning") for text in cautions(facts, tables)]
+    return [Paragraph(" ".join(findings(facts, tables)), "lead"), Tiles(tiles), *warnings]
+
+
+def _features(facts: Facts, tables: Tables) -> list[Block]:
+    features = by_merit(tables["features"])
+    blocks: list[Block] = [chosen_table(facts, tables)]
+    if len(others := features[~features["selected"]].head(_RUNNERS_UP)):
+        blocks.append(feature_rows(facts, others, "The best ranked of the others"))
+    return blocks
+
+
+def _search(facts: Facts, tables: Tables) -> list[Block]:
+    given, settings = facts["parameters"], facts["settings"]
+    flags = " ".join(f"--{name.replace('_', '-')} {value:.10g}" for name, value in settings.items())
+    blocks: list[Block] = [
+        Paragraph("These settings give the chosen set with no search:"),
+        Paragraph(flags, "code"),
+    ]
+    if "candidates" not in tables:
+        return [*blocks, Paragraph("All three were given, so nothing was searched.", "note")]
+    caption = (
+        f"The {len(tables['candidates']):,} candidates. No other candidate beats one on the front in both "
+        "respects. These scores made the choice, so they are optimistic: quote the held-out ones."
+    )
+    performance = metric_title(given["performance"])
+    panels = front_panels(tables["candidates"], facts["baseline"], performance, given["explainability"])
+    blocks.append(Figure("front", caption, panels))
+    if "heat_map" in tables:
+        caption = (
+            "The combined score by the two cut settings, averaged over the votes. Sets that lose too much "
+            "performance count too, so the darkest cell need not be the chosen one. A dash is an empty set."
+        )
+        blocks.append(Figure("heat_map", caption, [heat_panel(tables["heat_map"])]))
+    return blocks
+
+
+def _frequency(facts: Facts, tables: Tables) -> list[Block]:
+    features, stability = by_merit(tables["features"]), facts["stability"]
+    column = "outer_frequency" if stability else "frequency"
+    shown = features[features["selected"] | (features[column] > 0)]
+    shown = shown.sort_values(column, ascending=False, kind="stable").head(_MOST_DRAWN)
+    panels = [share_panel(shown, "votes", "Votes", top=len(rank_columns(features)))]
+    if features[column].notna().any():
+        panels.insert(0, share_panel(shown, column, "Share of repeats" if stability else "Share of folds"))
+    blocks: list[Block] = [
+        Figure("frequency", "The features that were chosen most often, and their votes.", panels)
+    ]
+    if stability:
+        index = (
+            "" if stability["nogueira"] is None else f" Nogueira's index is {number(stability['nogueira'])}."
+        )
+        text = (
+            f"The sets of the {facts['n_splits']} repeats overlap by {number(stability['stability'])} (intersection "
+            f"over union); random sets of those sizes would by about {number(stability['stability_chance'])}.{index}"
+        )
+        blocks.insert(0, Paragraph(text))
+    return blocks
+
+
+def _methods(facts: Facts) -> list[Block]:
+    given, versions = facts["parameters"], facts["versions"]
+    model = MODEL_TITLES[given["model"]]
+    text = (
+        f"Features were selected with OFEE [1] in tabxai {versions['tabxai']} (scikit-learn "
+        f"{versions['scikit-learn']}; {given['profile']} profile, seed {given['random_state']}), by a vote of the "
+        f"filters {joined(given['filters'])}. "
+    )
+    if facts["baseline"]:
+        scored = (
+            "on one 70/30 split"
+            if given["profile"] == "paper"
+            else "by cross-validation, ranking inside each fold"
+        )
+        mean = (
+            f"weighted ({given['weight']:g}) harmonic"
+            if given["combiner"] == "weighted"
+            else given["combiner"]
+        )
+        text += (
+            f"The {given['optimizer']} search scored a {model} {scored}, for the {mean} mean of "
+            f"{given['performance'].replace('_', ' ')} and explainability: {_MEASURES[given['explainability']]}. "
+        )
+        if given["max_loss"] is not None:
+            text += f"The loss allowed against the best model on all features was {given['max_loss']:g}. "
+        if facts["pruning"]:
+            text += f"The chosen tree has a cost-complexity penalty of {facts['pruning']:.3g}. "
+    held = f"{facts['n_splits']} outer folds" if facts["n_splits"] > 1 else "a fixed test set"
+    text += (
+        f"The performance of the {model} was measured on {held} that no step of the selection had seen"
+        f"{', with the rows of a group kept together' if facts['is_grouped'] else ''}."
+    )
+    blocks: list[Block] = [
+        Paragraph(text),
+        Bullets([references.OFEE], numbered=True),
+        Paragraph(facts["command"], "code"),
+    ]
+    blocks.append(Section("Limits", [Bullets(_LIMITS)]))
+    if facts["notes"]:
+        blocks.append(Section("How the table was read", [Bullets(facts["notes"])]))
+    return blocks

@@ -1,0 +1,1 @@
+"""One module for each format. Only these know markup, and they escape all text."""

@@ -1,0 +1,53 @@
+"""A document as one page that needs no network and no server."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from tabxai.core.version import __version__
+from tabxai.report.document import Block, Document, Panel
+from tabxai.report.words import printable, slug
+
+
+def _finalize(value: Any) -> Any:
+    return printable(value) if type(value) is str else value
+
+
+def _svg(panel: Panel, number: int) -> Markup:
+    from tabxai.report.writers.images import inline_svg
+
+    return Markup(inline_svg(panel, f"panel {number}"))  # matplotlib has escaped the text
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("tabxai.report.writers"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_finalize,
+    )
+    environment.filters |= {"slug": slug, "svg": _svg, "percent": lambda share: f"{100 * share:.1f}%"}
+    environment.tests["known"] = lambda value: value is not None and not math.isnan(value)
+    return environment
+
+
+def _render(template: str, **values: Any) -> str:
+    fresh = itertools.count(1).__next__
+    return _environment().get_template(template).render(fresh=fresh, version=__version__, **values)
+
+
+def page(document: Document) -> str:
+    return _render("page.html", document=document)
+
+
+def fragment(blocks: Sequence[Block]) -> str:
+    """Blocks for a notebook: no script, and no style that reaches outside them."""
+    return _render("fragment.html", blocks=blocks)

@@ -1,0 +1,90 @@
+"""Blocks as text in a terminal. Results go to standard output; progress and errors to standard error."""
+
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+
+import rich.table
+from rich import box
+from rich.console import Console
+from rich.text import Text
+
+from tabxai.core.errors import printable
+from tabxai.report.document import Block, Bullets, Cell, Paragraph, Section, Table, walk
+
+_PIPED_WIDTH = 132
+_STYLES = {"lead": "bold", "warning": "yellow"}
+
+
+def console(*, stderr: bool = False) -> Console:
+    """A console that prints users' text as it is, with no markup."""
+    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not made.is_terminal:
+        made.width = max(made.width, _PIPED_WIDTH)
+    return made
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style=style)
+
+
+def say(text: str = "", *, style: str = "") -> None:
+    console().print(_text(text, style), soft_wrap=True)
+
+
+def tell(text: str, *, style: str = "") -> None:
+    """One line on standard error."""
+    console(stderr=True).print(_text(text, style), soft_wrap=True)
+
+
+def show(blocks: Sequence[Block]) -> None:
+    """Print sections, paragraphs, bullets and tables."""
+    for block in walk(blocks):
+        if isinstance(block, Section):
+            say()
+            if block.title:
+                say(block.title, style="bold")
+        elif isinstance(block, Paragraph):
+            indent = "  " if block.style == "note" else ""
+            say(indent + f"{block.title} {block.text}".strip(), style=_STYLES.get(block.style, ""))
+        elif isinstance(block, Bullets):
+            for item in block.items:
+                say(f"- {item}")
+        elif isinstance(block, Table):
+            _show_table(block)
+
+
+def show_table(
+    title: str, header: Sequence[str], rows: Iterable[Sequence[str | Cell]], *, left: int = 1
+) -> None:
+    _show_table(Table(title, header, list(rows), left))
+
+
+def _show_table(table: Table) -> None:
+    grid = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for position, name in enumerate(table.header):
+        grid.add_column(_text(name), justify="left" if position < table.left else "right", overflow="fold")
+    lines = _fitted_lines(table)
+    for line in lines[: table.first_rows]:
+        grid.add_row(*map(_text, line))
+    say()
+    say(table.caption, style="bold")
+    console().print(grid)
+    if table.first_rows is not None and len(lines) > table.first_rows:
+        say(f"... and {len(lines) - table.first_rows} more")
+    if table.note:
+        say(table.note)
+
+
+def _fitted_lines(table: Table) -> list[list[str]]:
+    """Details stand in brackets, in as many columns from the left as the terminal has room for."""
+
+    def text(cell: Cell, position: int, n_detailed: int) -> str:
+        words = f"{cell.text} ({cell.detail})" if cell.detail and position < n_detailed else cell.text
+        return words if position < table.left else words.replace("−", "-")  # so that a number can be copied
+
+    for n_detailed in range(len(table.header), table.left - 1, -1):
+        lines = [[text(cell, at, n_detailed) for at, cell in enumerate(row)] for row in table.cells]
+        columns = zip_longest(table.header, *lines, fillvalue="")
+        if sum(2 + max(map(len, "\n".join(column).split("\n"))) for column in columns) <= console().width:
+            break
+    return lines

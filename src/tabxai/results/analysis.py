@@ -1,0 +1,38 @@
+"""A study's output with its scores: all that the tables and the checks are made from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tabxai.results.scores import MetricScores
+from tabxai.results.scoring import score_cohort
+from tabxai.scoring.chunks import Chunk
+from tabxai.study.execution.inspection import ModelInspection
+from tabxai.study.execution.steps import StudyOutput
+from tabxai.study.plan.experiments import Experiment
+from tabxai.study.plan.splits import DataSplit
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Analysis(StudyOutput):
+    scores: list[MetricScores]  # one for each row of the summary
+
+    @classmethod
+    def of(cls, output: StudyOutput) -> "Analysis":
+        return cls(
+            **vars(output),
+            scores=[found for cohort in output.cohorts for found in score_cohort(output, cohort)],
+        )
+
+    @property
+    def scored(self) -> list[MetricScores]:
+        return [found for found in self.scores if found.is_scored]
+
+    def chunks(self, split: DataSplit) -> Iterator[tuple[Experiment, Chunk]]:
+        """The experiments that gave explanations on this split."""
+        for experiment in self.experiments:
+            if isinstance(chunk := self.explanations.get((split, experiment)), Chunk):
+                yield experiment, chunk
+
+    def inspection(self, split: DataSplit, model: str) -> ModelInspection | None:
+        found = self.inspections.get(split.fit_key(model))
+        return found if isinstance(found, ModelInspection) else None

@@ -1,0 +1,130 @@
+"""From a study's output to a finished run: the tables, then the winners, then the checks."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabxai.results.analysis import Analysis
+from tabxai.results.checks.run_all import check_rows
+from tabxai.results.dataset_results import DatasetResults
+from tabxai.results.manifest import findings_record
+from tabxai.results.records import (
+    ByClassRow,
+    CheckRow,
+    CohortRow,
+    CurveRow,
+    DifferenceRow,
+    ExplainerRow,
+    FaceValidityRow,
+    FoldRow,
+    GapRow,
+    ImportanceRow,
+    MetricRow,
+    NoiseRow,
+    NoteRow,
+    PerformanceRow,
+    RankRow,
+    Row,
+    ScoreRow,
+    SelectedRow,
+    SelectionRow,
+    ShapeRow,
+    SubgroupRow,
+    SummaryRow,
+    SweepRow,
+)
+from tabxai.results.run import Explained, Run
+from tabxai.results.tables import breakdowns, comparisons, data, importance, models, summary
+from tabxai.results.verdicts import winner
+from tabxai.study.execution.steps import StudyOutput
+from tabxai.study.execution.training import Fit
+from tabxai.study.execution.workers import in_threads
+
+
+def assemble(output: StudyOutput, header: Mapping[str, Any], n_jobs: int) -> Run:
+    """`header` is the part of the manifest that is known before the work."""
+    analysis = Analysis.of(output)
+    run = Run({**header, **findings_record(analysis)}, _tables(analysis, n_jobs), tuple(_explained(analysis)))
+    of_dataset = {facts.name: DatasetResults(run, facts) for facts in run.datasets}
+    decided = (
+        replace(test, better=winner(of_dataset[test.dataset], test)) for test in run.rows(DifferenceRow)
+    )
+    run = run.with_rows(DifferenceRow, decided)
+    return run.with_rows(CheckRow, check_rows(analysis, run))
+
+
+def _tables(analysis: Analysis, n_jobs: int) -> dict[str, pd.DataFrame]:
+    config, datasets = analysis.study.config, [cohort.dataset for cohort in analysis.cohorts]
+    makers: dict[type[Row], Callable[[Analysis], Any]] = {
+        PerformanceRow: models.performance_rows,
+        SummaryRow: summary.summary_rows,
+        ScoreRow: summary.scores_table,
+        NoteRow: data.note_rows,
+        MetricRow: summary.metric_rows,
+        ExplainerRow: summary.explainer_rows,
+        RankRow: models.rank_rows,
+        CurveRow: models.curve_rows,
+        CohortRow: data.cohort_rows,
+        ImportanceRow: importance.importance_rows,
+        ShapeRow: importance.shape_rows,
+        DifferenceRow: comparisons.difference_rows,
+        ByClassRow: breakdowns.by_class_rows,
+        NoiseRow: data.noise_rows,
+    }
+    if any(dataset.subgroups for dataset in datasets):
+        makers[SubgroupRow] = breakdowns.subgroup_rows
+    if any(len(cohort.splits) > 1 for cohort in analysis.cohorts):
+        makers[FoldRow] = breakdowns.fold_rows
+    if config.noise_sweep:
+        makers[SweepRow] = breakdowns.sweep_rows
+    if config.select:
+        makers |= {SelectedRow: comparisons.selected_rows, SelectionRow: comparisons.selection_rows}
+
+    def table(kind: type[Row]) -> pd.DataFrame:
+        made = makers[kind](analysis)
+        return made if isinstance(made, pd.DataFrame) else kind.to_frame(made)
+
+    made = dict(in_threads({kind: partial(table, kind) for kind in makers}, n_jobs))
+    tables = {kind.table: made[kind] for kind in makers}
+    if SubgroupRow in made:
+        tables[GapRow.table] = GapRow.to_frame(breakdowns.gap_rows(SubgroupRow.from_frame(made[SubgroupRow])))
+    if any(column.expected for dataset in datasets for column in dataset.schema.columns):
+        rows = importance.face_validity_rows(analysis, ImportanceRow.from_frame(made[ImportanceRow]))
+        tables[FaceValidityRow.table] = FaceValidityRow.to_frame(rows)
+    return tables
+
+
+def _explained(analysis: Analysis) -> Iterator[Explained]:
+    for split in (split for cohort in analysis.cohorts for split in cohort.explained_splits):
+        labels = split.dataset.row_labels[split.positions]
+        for experiment, chunk in analysis.chunks(split):
+            fit, inspection = (
+                analysis.fits[split.fit_key(experiment.model)],
+                analysis.inspection(split, experiment.model),
+            )
+            assert isinstance(fit, Fit)
+            outputs = fit.test_outputs[split.explained]
+            shifted = inspection.perturbed_outputs if inspection else np.full_like(outputs, np.nan)
+            yield Explained(
+                dataset=split.name,
+                model=experiment.model,
+                explainer=experiment.explainer.name,
+                setting=experiment.explainer.setting,
+                repeat=split.repeat,
+                fold=split.fold,
+                passes={
+                    name: replace(chunk.passes[name], row_labels=labels)
+                    for name in ("original", "perturbed")
+                    if name in chunk.passes
+                },
+                rows=split.dataset.row_numbers[split.positions],
+                y=fit.outcomes(split, split.positions),
+                outputs=outputs,
+                predicted=fit.task.decide(outputs),
+                perturbed_outputs=shifted,
+                perturbed_predicted=fit.task.decide(shifted),
+            )

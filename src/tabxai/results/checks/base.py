@@ -1,0 +1,52 @@
+"""What a check looks at, and what it gives."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from tabxai.results.analysis import Analysis
+from tabxai.results.dataset_results import DatasetResults
+from tabxai.results.records import ImportanceRow
+from tabxai.study.execution.inspection import EBM_TERMS
+from tabxai.study.execution.predictions import Predictions
+from tabxai.study.plan.splits import Cohort
+
+
+class Finding(NamedTuple):
+    evidence: str  # it names the model, if it is about one
+    advice: str
+    model: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class CheckContext:
+    """One data set of a run."""
+
+    analysis: Analysis
+    cohort: Cohort
+    results: DatasetResults
+
+    def models(self) -> Iterator[tuple[str, Predictions]]:
+        for model in self.analysis.study.config.models:
+            if isinstance(found := self.analysis.predictions[self.cohort.name, model], Predictions):
+                yield model, found
+
+    def weights(self) -> pd.Series:
+        """Each feature's share of the focal model's importance, by the mean of the methods; largest first."""
+        importance = self.results.table(ImportanceRow)
+        rows = importance[
+            (importance["model"] == self.analysis.choice.focal[0]) & (importance["method"] != EBM_TERMS)
+        ]
+        sizes = rows["importance"].clip(lower=0)
+        shares = (
+            (sizes / sizes.groupby(rows["method"]).transform("sum"))
+            .groupby(rows["feature"], sort=False)
+            .mean()
+        )
+        return (
+            shares[shares.index.isin(self.cohort.dataset.schema.names)]
+            .dropna()
+            .sort_values(ascending=False, kind="stable")
+        )

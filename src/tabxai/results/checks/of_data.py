@@ -1,0 +1,128 @@
+"""Checks of the rows and columns."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.errors import listed
+from tabxai.core.streams import row_keys
+from tabxai.data.kinds import names_a_person
+from tabxai.data.screening import alone_scores, score_of
+from tabxai.results.checks.base import CheckContext, Finding
+
+_OVERLAP = 0.01  # of the test rows
+_NEARLY_MATCHES = 0.98  # of the best model's gain over chance
+_CLEAR_GAIN = 0.2  # of the way from chance to a perfect score
+_FEWEST_ROWS, _FEWEST_EVENTS = 100, 30
+_CORRELATED = 0.9
+_MOST_CORRELATED_ROWS, _MOST_CORRELATED_COLUMNS = 2000, 500
+
+
+def leaking_column(context: CheckContext) -> Iterator[Finding]:
+    data, split = context.cohort.dataset, context.cohort.splits[0]
+    if len(split.schema) < 2:
+        return
+    measure, chance = data.task.screening_title, data.task.discrimination.chance
+    best = np.nan_to_num(
+        [score_of(found.y, found.outputs, found.task) for _, found in context.models()]
+    ).max()
+    if best - chance < _CLEAR_GAIN * (1 - chance):
+        return
+    alone = np.nan_to_num(alone_scores(data.schema, data.X, data.y, data.task, groups=data.groups))
+    suspects = [
+        at
+        for at in np.argsort(-alone, kind="stable")
+        if alone[at] - chance >= _NEARLY_MATCHES * (best - chance)
+    ]
+    if suspects:
+        names = [data.schema.names[at] for at in suspects]
+        others = f" So do {listed(names[1:], 3)}." if len(names) > 1 else ""
+        yield Finding(
+            f"{names[0]!r} alone does about as well as the best model, or better: "
+            f"{measure} {alone[suspects[0]]:.3f} against {best:.3f}.{others}",
+            "If it is known only after the outcome, leave it out with --drop. "
+            "If not, one column may be all that you need.",
+        )
+
+
+def train_test_overlap(context: CheckContext) -> Iterator[Finding]:
+    splits = [split for split in context.cohort.splits if split.repeat == 0]
+    keys = row_keys(context.cohort.dataset.X)
+    seen = np.concatenate([np.isin(keys[split.test], keys[split.train]) for split in splits])
+    if seen.mean() >= _OVERLAP:
+        yield Finding(
+            f"{seen.sum():,} of {len(seen):,} test rows ({seen.mean():.0%}) also stand in the training rows, "
+            "equal in every feature.",
+            "If they are the same patients, performance is too good: remove the repeats, or split by patient with --group.",
+        )
+
+
+def patient_overlap(context: CheckContext) -> Iterator[Finding]:
+    data, split = context.cohort.dataset, context.cohort.splits[0]
+    if data.table is None or data.groups is not None:
+        return
+    for name in (
+        name
+        for name in data.table.columns
+        if names_a_person(str(name)) and data.left_out.get(name) != "constant"
+    ):
+        people = data.table[name]
+        seen = people.iloc[split.test].isin(people.iloc[split.train].dropna())
+        if seen.any():
+            yield Finding(
+                f"{seen.sum():,} of {len(seen):,} test rows have a {name!r} that is also among the training rows.",
+                f"If that names a patient, performance is too good and the intervals too narrow. Give --group {name!r}.",
+            )
+
+
+def too_few_rows(context: CheckContext) -> Iterator[Finding]:
+    data, splits = context.cohort.dataset, context.cohort.splits
+    tested = np.unique(np.concatenate([split.test for split in splits]))
+    clusters, unit = context.cohort.clusters[tested], "rows" if data.groups is None else "patients (groups)"
+    events = {
+        label: len(np.unique(clusters[has]))
+        for label, has in data.task.outcome_groups(data.y[tested]).items()
+    }
+    rarest, n_tested = min(events, key=events.__getitem__, default=None), len(np.unique(clusters))
+    if n_tested >= _FEWEST_ROWS and (rarest is None or events[rarest] >= _FEWEST_EVENTS):
+        return
+    analysis = context.analysis
+    can_fold = (
+        analysis.study.config.folds is None
+        and analysis.study.config.model is None
+        and data.is_test is None
+        and data.times is None
+    )
+    yield Finding(
+        f"{n_tested:,} {unit} are tested"
+        + ("." if rarest is None else f", {events[rarest]:,} of them with {rarest!r}."),
+        "One split of so few is largely luck. Use --folds 5, which tests every row."
+        if can_fold
+        else "Read the intervals, not the means. Only more rows can narrow them.",
+    )
+
+
+def correlated_features(context: CheckContext) -> Iterator[Finding]:
+    data, split = context.cohort.dataset, context.cohort.splits[0]
+    position = {
+        column.name: at for at, column in enumerate(data.schema.columns) if len(column.categories) <= 2
+    }
+    names = [
+        name for name in dict.fromkeys([*context.weights().index, *split.schema.names]) if name in position
+    ]
+    names = names[:_MOST_CORRELATED_COLUMNS]
+    rows = data.X[:: -(-len(data.X) // _MOST_CORRELATED_ROWS)][:, [position[name] for name in names]]
+    frame = pd.DataFrame(rows)
+    sizes = np.triu(np.nan_to_num(np.abs(frame.corr(method="spearman", min_periods=20).to_numpy())), 1)
+    if len(pairs := np.argwhere(sizes >= _CORRELATED)):
+        first, second = pairs[0]  # the most important feature that has a partner
+        more = (
+            f" So {'does 1 more pair' if len(pairs) == 2 else f'do {len(pairs) - 1:,} more pairs'}."
+            if len(pairs) > 1
+            else ""
+        )
+        yield Finding(
+            f"{names[first]!r} and {names[second]!r} move together (Spearman {sizes[first, second]:.2f} in size).{more}",
+            "Explainers share the credit among such features in different ways. Read them as one, or keep one of each.",
+        )

@@ -1,0 +1,93 @@
+"""Checks of what the metrics can show."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tabxai.core.errors import listed
+from tabxai.core.explanations.rules import Rules
+from tabxai.results.checks.base import CheckContext, Finding
+from tabxai.results.dataset_results import DatasetResults
+from tabxai.results.records import DifferenceRow, grouped
+from tabxai.results.tables.data import noise_rates
+from tabxai.scoring.chunks import Chunk
+
+_TELLING = ("deletion", "insertion")
+_NOTICEABLE = 0.01  # of a column's SD
+_LEAST_REACH = 0.1  # the share of the experiments that move, weighted by importance
+_NAMED = 3
+_OVERSTATED = 0.1
+
+
+def no_better_than_control(context: CheckContext) -> Iterator[Finding]:
+    results = context.results
+    tests = [
+        test
+        for test in results.rows(DifferenceRow)
+        if test.metric in _TELLING and results.is_control(test.versus) and not np.isnan(test.ci_low)
+    ]
+    for (model, explainer), own in grouped(tests, "model", "explainer").items():
+        for against in grouped(own, "versus").values():
+            if not any(_beats_control(results, test) for test in against):
+                test = against[0]
+                whose = f"{explainer}'s own explanation" if explainer == model else f"{explainer} on {model}"
+                gap = f"{test.metric} differs by {test.difference:+.3f}, {test.ci_low:.3f} to {test.ci_high:.3f}"
+                yield Finding(
+                    f"The ranking of {whose} is no better than the control {test.versus!r} ({gap}).",
+                    "Do not read such a ranking as made for the row. If the interval is wide, explain more rows.",
+                    model,
+                )
+                break
+
+
+def _beats_control(results: DatasetResults, test: DifferenceRow) -> bool:
+    """Random numbers must be beaten beyond doubt.
+
+    A good global ranking is close to the best that some models allow, so there a lead in the mean is enough.
+    """
+    is_random = results.run.explainers[test.versus].is_random
+    low, high = (test.ci_low, test.ci_high) if is_random else (test.difference, test.difference)
+    return low > 0 if results.declared(test).better == "high" else high < 0
+
+
+def rule_precision_overstated(context: CheckContext) -> Iterator[Finding]:
+    """The search counts a longer rule's precision on its parent's samples, in which correlated columns still agree."""
+    analysis = context.analysis
+    worst: dict[str, tuple[float, str]] = {}
+    for scores in analysis.scored:
+        if scores.sample.cohort is not context.cohort or scores.key.metric != "precision":
+            continue
+        chunks = [analysis.explanations.get((split, scores.experiment)) for split in context.cohort.splits]
+        rules = [chunk.passes["original"] for chunk in chunks if isinstance(chunk, Chunk)]
+        claimed = np.concatenate(
+            [batch.precision for batch in rules if isinstance(batch, Rules)] or [np.array([np.nan])]
+        ).mean()
+        fresh, (_, model, explainer, _, _, setting) = np.nanmean(scores.values), scores.key
+        if claimed - fresh > worst.get(model, (_OVERSTATED,))[0]:
+            real = context.results.summary.get(scores.key._replace(metric="held_out_precision"))
+            on_real = f", and real test rows {real.mean:.2f}" if real and real.has_value else ""
+            claim = f"The search of {explainer} on {model} ({setting}) puts its precision at {claimed:.2f}"
+            worst[model] = claimed - fresh, f"{claim}; fresh samples give {fresh:.2f}{on_real}."
+    for model, (_, evidence) in worst.items():
+        yield Finding(
+            evidence,
+            "The rules lean on correlated columns that they do not name: they describe such rows, but do not alone "
+            "fix the answer. Anchors' option reuse_samples=false finds rules that do.",
+            model,
+        )
+
+
+def noise_missed(context: CheckContext) -> Iterator[Finding]:
+    if not any("perturbed" in metric.needs for metric in context.analysis.study.metrics):
+        return
+    weights = context.weights()
+    weights = weights[weights.cumsum() - weights < weights.sum() / 2]  # the leading half of the importance
+    rates = (
+        noise_rates(context.analysis, context.cohort, least=_NOTICEABLE).reindex(weights.index).fillna(0.0)
+    )
+    if len(weights) and (weights * rates).sum() < _LEAST_REACH * weights.sum():
+        missed = rates[rates < _LEAST_REACH].iloc[:_NAMED]
+        yield Finding(
+            f"The noise moved {listed(missed.index)}, which matter most, in at most {missed.max():.1%} of the rows.",
+            "Robustness then looks better than it is. Raise --noise, or set those columns' noise in a codebook.",
+        )

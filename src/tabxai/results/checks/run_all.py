@@ -1,0 +1,35 @@
+"""Running every check."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from types import ModuleType
+
+from tabxai.results.analysis import Analysis
+from tabxai.results.checks import of_data, of_explanations, of_models
+from tabxai.results.checks.base import CheckContext, Finding
+from tabxai.results.dataset_results import DatasetResults
+from tabxai.results.records import CheckRow
+from tabxai.results.run import Run
+
+Check = Callable[[CheckContext], Iterator[Finding]]
+
+
+def _checks_in(module: ModuleType) -> dict[str, Check]:
+    return {
+        name: found
+        for name, found in vars(module).items()
+        if inspect.isfunction(found) and found.__module__ == module.__name__ and not name.startswith("_")
+    }
+
+
+_OF_THE_RESULTS = _checks_in(of_models) | _checks_in(of_explanations)
+CHECKS = _checks_in(of_data) | _OF_THE_RESULTS
+
+
+def check_rows(analysis: Analysis, run: Run) -> Iterator[CheckRow]:
+    for cohort, facts in zip(analysis.cohorts, run.datasets, strict=True):
+        context = CheckContext(analysis, cohort, DatasetResults(run, facts))
+        # Feature selection brings no new table, so that is checked once.
+        for code, check in (_OF_THE_RESULTS if cohort.selected_from else CHECKS).items():
+            for finding in check(context):
+                yield CheckRow(cohort.name, finding.model, code, finding.evidence, finding.advice)

@@ -1,0 +1,119 @@
+"""One data set's part of a run, with the look-ups that verdicts, checks and reports need."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from tabxai.core.arrays import Array
+from tabxai.core.explanations.base import Explanation
+from tabxai.core.task import Task
+from tabxai.results.records import (
+    ExplainerRow,
+    KeyedRow,
+    MetricRow,
+    PerformanceRow,
+    Row,
+    ScoreKey,
+    ScoreRow,
+    SummaryRow,
+)
+from tabxai.results.run import DatasetRecord, Explained, Run
+from tabxai.tasks import TASKS
+
+R = TypeVar("R", bound=Row)
+
+
+@dataclass(frozen=True, eq=False)
+class DatasetResults:
+    run: Run
+    facts: DatasetRecord
+    model: str | None = None  # only this model's rows
+
+    @property
+    def name(self) -> str:
+        return self.facts.name
+
+    @cached_property
+    def task(self) -> Task:
+        """With the classes in the order of the data set. A model may have another: see `task_of`."""
+        return self._task(self.facts.classes)
+
+    def task_of(self, explanation: Explanation) -> Task:
+        return self._task([str(label) for label in explanation.labels])
+
+    def table(self, kind: type[Row]) -> pd.DataFrame:
+        table = self.run.tables[kind.table] if kind.table in self.run.tables else kind.to_frame([])
+        for column, wanted in (("dataset", self.name), ("model", self.model)):
+            if column in table and wanted is not None:
+                table = table[table[column] == wanted]
+        return table
+
+    def rows(self, kind: type[R]) -> list[R]:
+        if kind not in self._rows:
+            self._rows[kind] = kind.from_frame(self.table(kind))
+        return self._rows[kind]
+
+    @cached_property
+    def summary(self) -> dict[ScoreKey, SummaryRow]:
+        return {row.key: row for row in self.rows(SummaryRow)}
+
+    @cached_property
+    def explained(self) -> list[Explained]:
+        """Of the first repeat, in which each row stands once."""
+        ours = [
+            entry
+            for entry in self.run.explained
+            if entry.dataset == self.name and self.model in (None, entry.model)
+        ]
+        first = min((entry.repeat for entry in ours), default=0)
+        return [entry for entry in ours if entry.repeat == first]
+
+    @cached_property
+    def focal(self) -> list[str]:
+        return [row.model for row in self.rows(PerformanceRow) if row.focal]
+
+    def scores(self, row: KeyedRow) -> pd.DataFrame:
+        """The `repeat`, `row` and `value` behind a row of the summary."""
+        found = self._scores.get(row.key)
+        return pd.DataFrame({"repeat": [], "row": [], "value": []}) if found is None else found
+
+    def values(self, row: KeyedRow) -> Array:
+        return self.scores(row)["value"].dropna().to_numpy()
+
+    def is_control(self, explainer: str) -> bool:
+        return explainer in self._explainers and self._explainers[explainer].control
+
+    def family(self, explainer: str) -> str:
+        return self._explainers[explainer].family if explainer in self._explainers else ""
+
+    def kind(self, explainer: str) -> str:
+        return self._explainers[explainer].kind if explainer in self._explainers else ""
+
+    def declared(self, row: KeyedRow) -> MetricRow:
+        """What the row's metric says of itself, for the kind of explanation that the row is about."""
+        definitions = [entry for entry in self.rows(MetricRow) if entry.metric == row.metric]
+        return next(
+            (entry for entry in definitions if entry.kind == self.kind(row.explainer)), definitions[0]
+        )
+
+    def _task(self, classes: list[str]) -> Task:
+        task = TASKS[self.facts.task](tuple(classes))
+        return (
+            task.changed(positive=classes.index(str(self.facts.positive)))
+            if self.facts.positive in classes
+            else task
+        )
+
+    @cached_property
+    def _rows(self) -> dict[type[Row], list[Any]]:
+        return {}
+
+    @cached_property
+    def _explainers(self) -> dict[str, ExplainerRow]:
+        return {row.explainer: row for row in self.rows(ExplainerRow)}
+
+    @cached_property
+    def _scores(self) -> dict[Any, pd.DataFrame]:
+        return dict(iter(self.table(ScoreRow).groupby(list(ScoreKey._fields))))

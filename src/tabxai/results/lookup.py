@@ -1,0 +1,39 @@
+"""Finding a table or an explanation in a run by the user's words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from tabxai.core.errors import InputError, listed, unknown
+from tabxai.core.explanations.base import Explanation
+from tabxai.metrics.registry import SHORT_NAMES
+from tabxai.results.run import Run
+
+
+def find_table(run: Run, name: str) -> pd.DataFrame:
+    if name in run.tables:
+        return run.tables[name].copy()
+    summary = run.tables["summary"]
+    rows = summary[summary["metric"].isin(SHORT_NAMES.get(name, [name]))]
+    if rows.empty:
+        raise unknown("table or metric", name, [*summary["metric"].unique(), *run.tables], where="this run")
+    return rows.reset_index(drop=True)
+
+
+def find_explanation(run: Run, wanted: Mapping[str, Any], pass_name: str) -> Explanation:
+    records = list(run.explained)
+    for field, value in wanted.items():
+        present = list(dict.fromkeys(getattr(record, field) for record in records))
+        if value is None and len(present) > 1:
+            raise InputError(
+                f"There are several explanations of {wanted['explainer']}. Give {field}= one of {listed(present)}."
+            )
+        if value is not None and value not in present:
+            raise unknown(field, value, present, where="this run's explanations")
+        records = [record for record in records if value is None or getattr(record, field) == value]
+    if pass_name not in records[0].passes:
+        raise InputError(
+            f"{wanted['explainer']} did not explain the perturbed rows: no metric of robustness ran for it."
+        )
+    return records[0].passes[pass_name]

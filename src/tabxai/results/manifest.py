@@ -1,0 +1,186 @@
+"""The manifest of a run: what it was made from, and what a report needs to know beside the tables."""
+
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tabxai.core.explanations.attributions import Attributions
+from tabxai.core.hashing import is_ours
+from tabxai.core.options import options_of
+from tabxai.core.schema import plain
+from tabxai.data.builtin import is_built_in
+from tabxai.data.dataset import Dataset
+from tabxai.explainers.base import Explainer
+from tabxai.explainers.registry import EXPLAINERS
+from tabxai.models.learners.base import Learner
+from tabxai.models.learners.registry import learner
+from tabxai.results.analysis import Analysis
+from tabxai.results.records import distinct, grouped
+from tabxai.results.run import DatasetRecord, ExplainerRecord, ModelRecord
+from tabxai.scoring.chunks import Chunk
+from tabxai.study.config.options import Source, StudyConfig
+from tabxai.study.config.resolve import Study
+from tabxai.study.plan.experiments import families
+from tabxai.study.plan.inputs import data_hash
+from tabxai.study.plan.splits import Cohort
+
+_COLOUR = re.compile("#[0-9a-fA-F]{6}")
+
+
+def described(value: Any) -> Any:
+    """A setting as JSON can hold it. An object stands by its type."""
+    if isinstance(value, dict):
+        return {str(key): described(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [described(item) for item in value]
+    if value is None or isinstance(value, str | int | float | np.generic | Path):
+        return None if value is None else plain(value)
+    return f"<{getattr(value, '__name__', type(value).__name__)}>"
+
+
+def settings_record(study: Study) -> dict[str, Any]:
+    declared = options_of(StudyConfig)
+    record = {name: getattr(study.config, name) for name in declared if declared[name].changes != "nothing"}
+    record |= {
+        "datasets": [_source_record(source) for source in study.sources],
+        "explainer_options": {
+            found.key: found.given._options() if isinstance(found.given, Explainer) else found.given
+            for found in study.explainers
+        },
+        "metric_options": asdict(study.metric_options),
+        "training": asdict(study.profile.training),
+        "named": sorted(study.named),
+        "stratify": study.profile.stratify,
+    }
+    return described(record)
+
+
+def findings_record(analysis: Analysis) -> dict[str, Any]:
+    """The part of the manifest that is known only after the work."""
+    study, choice = analysis.study, analysis.choice
+    variants = grouped(distinct(experiment.explainer for experiment in analysis.experiments), "name")
+    return {
+        "datasets": [asdict(_dataset_record(cohort, study)) for cohort in analysis.cohorts],
+        "models": [asdict(_model_record(name, study)) for name in study.config.models],
+        "explainers": [
+            asdict(
+                explainer_record(
+                    name, same[0].given, [found.setting for found in same], _methods(analysis, name)
+                )
+            )
+            for name, same in variants.items()
+        ],
+        "focal": choice.focal,
+        "focal_reason": f"{choice.subject} {choice.reason}".strip(),
+        "focal_choice": {"subject": choice.subject, "reason": choice.reason},
+        "at_cap": [
+            {"key": list(found.key), "share": found.share_at_cap}
+            for found in analysis.scored
+            if found.share_at_cap
+        ],
+    }
+
+
+def model_record(name: str, found: Learner) -> ModelRecord:
+    return ModelRecord(
+        name=name,
+        title=found.title,
+        family=found.family,
+        titles=dict(found.titles),
+        citations=list(found.citations),
+        is_baseline=found.is_baseline,
+    )
+
+
+def explainer_record(name: str, given: Any, settings: list[str], methods: list[str]) -> ExplainerRecord:
+    """`given` is an explainer, or the user's function or attributions. `methods` are those that it used."""
+    kind = type(given)
+    # Under another name it is the user's to call, and needs a colour that tells it from its twin.
+    own = vars(kind) if isinstance(given, Explainer) and name == vars(kind).get("name") else {}
+    title, colour = (own[word] if isinstance(own.get(word), str) else "" for word in ("title", "colour"))
+    ours = {method: EXPLAINERS.load(method) for method in methods if EXPLAINERS.is_built_in(method)}
+    kinds = [kind, *ours.values()] if is_ours(kind) else [kind]
+    cited = (getattr(found, "citations", ()) for found in kinds)
+    return ExplainerRecord(
+        name=name,
+        title=title or name,
+        colour=colour if _COLOUR.fullmatch(colour) else "",
+        citations=distinct(str(work) for works in cited if isinstance(works, tuple | list) for work in works),
+        is_shap=_gives_shap(name, given),
+        is_random=bool(getattr(given, "is_random", False)),
+        settings=settings,
+        methods={method: found.title or method for method, found in ours.items()},
+    )
+
+
+def _gives_shap(name: str, given: Any) -> bool:
+    if isinstance(given, Attributions) and EXPLAINERS.is_built_in(given.method):
+        return bool(EXPLAINERS.load(given.method)._gives_shap)
+    if isinstance(given, Explainer) and (given._gives_shap or is_ours(type(given))):
+        return given._gives_shap
+    # Of a user's own numbers, a container from the shap package or their name is all that we can go by.
+    return hasattr(given, "base_values") or "shap" in name.casefold()
+
+
+def _methods(analysis: Analysis, name: str) -> list[str]:
+    return distinct(
+        chunk.passes["original"].method
+        for (_, experiment), chunk in analysis.explanations.items()
+        if experiment.explainer.name == name and isinstance(chunk, Chunk)
+    )
+
+
+def _model_record(name: str, study: Study) -> ModelRecord:
+    own = study.config.model
+    if own is None:
+        return model_record(name, learner(name))
+    return ModelRecord(
+        name=name, title=getattr(own, "__name__", type(own).__name__), family=families(study)[name]
+    )
+
+
+def _dataset_record(cohort: Cohort, study: Study) -> DatasetRecord:
+    data, task, first = cohort.dataset, cohort.dataset.task, cohort.splits[0]
+    source = next(source for source in study.sources if source.name == data.name)
+    return DatasetRecord(
+        name=cohort.name,
+        target=data.target,
+        task=task.kind,
+        classes=[str(label) for label in task.classes],
+        positive=task.output_name(task.positive) if task.has_threshold else None,
+        n_read=int(data.n_read),
+        n_rows=len(data.y),
+        n_features=len(first.schema),
+        n_groups=None if data.groups is None else len(np.unique(data.groups)),
+        n_splits=len(cohort.splits),
+        n_train=len(first.train),
+        n_test=len(first.test),
+        n_explained=len(np.unique(np.concatenate([split.positions for split in cohort.splits]))),
+        split=_split_in_words(data, source, study),
+        built_in=is_built_in(source.data),
+        selected_from=cohort.selected_from,
+        hash=data_hash(data),
+    )
+
+
+def _source_record(source: Source) -> dict[str, Any]:
+    return {"name": source.name, "data": source.data, "test": source.test, **vars(source.options)}
+
+
+def _split_in_words(data: Dataset, source: Source, study: Study) -> str:
+    config = study.config
+    if data.is_test is not None:
+        return "a separate test table"
+    by_group = "" if data.groups is None else f", keeping each {source.options.group} on one side"
+    if data.times is not None:
+        return f"a split by {source.options.time}, with the later rows for testing{by_group}"
+    how = "stratified" if study.profile.stratify and data.strata is not None else "random"
+    repeated = f", repeated {config.repeats} times" if config.repeats > 1 else ""
+    if config.folds is not None:
+        return f"{how} {config.folds}-fold cross-validation{repeated}{by_group}"
+    return (
+        f"a {how} {100 * (1 - config.test_size):.3g}/{100 * config.test_size:.3g} split{repeated}{by_group}"
+    )

@@ -1,0 +1,417 @@
+"""One class for the rows of each table. Its fields are the table's columns, in order, with their types."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from itertools import product
+from operator import attrgetter
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+
+import pandas as pd
+
+from tabxai.core.task import Measure
+from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED
+from tabxai.stats.intervals import Estimate
+from tabxai.tasks.measures import MEASURES
+
+_DTYPES: dict[Any, str] = {str: "str", int: "int64", float: "float64", bool: "bool"}
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Row:
+    """A field's trailing underscore is not part of its column's name."""
+
+    table: ClassVar[str]
+
+    @classmethod
+    def to_frame(cls, rows: Iterable[Self]) -> pd.DataFrame:
+        """Its columns and types are the same when it is empty, and after storing."""
+        dtypes = {entry.name.removesuffix("_"): _DTYPES[entry.type] for entry in fields(cls)}
+        cells = map(attrgetter(*(entry.name for entry in fields(cls))), rows)
+        return pd.DataFrame(list(cells), columns=list(dtypes), dtype=object).astype(dtypes)
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame) -> list[Self]:
+        columns = [entry.name.removesuffix("_") for entry in fields(cls)]
+        return [cls(*cells) for cells in frame[columns].itertuples(index=False)]
+
+
+class ScoreKey(NamedTuple):
+    dataset: str
+    model: str
+    explainer: str
+    versus: str  # the second explainer of a pair
+    metric: str
+    setting: str  # such as "tau=0.1"; several are parted by commas
+
+
+@dataclass(frozen=True)
+class KeyedRow(Row):
+    """A row about one metric of one explainer, or of a pair."""
+
+    dataset: str
+    model: str
+    explainer: str
+    versus: str
+    metric: str
+    setting: str
+
+    @property
+    def key(self) -> ScoreKey:
+        return ScoreKey(self.dataset, self.model, self.explainer, self.versus, self.metric, self.setting)
+
+    @property
+    def explainers(self) -> list[str]:
+        return [name for name in (self.explainer, self.versus) if name]
+
+    @property
+    def settings(self) -> list[str]:
+        return self.setting.split(", ") if self.setting else []
+
+
+@dataclass(frozen=True)
+class SummaryRow(KeyedRow):
+    table = "summary"
+
+    n: int = 0
+    n_excluded: int = 0
+    mean: float = math.nan
+    sd: float = math.nan
+    ci_low: float = math.nan
+    ci_high: float = math.nan
+    chance: float = math.nan
+    unit: str = ""
+    method: str = ""
+    status: str = MEASURED
+    note: str = ""
+
+    @property
+    def has_value(self) -> bool:
+        return self.status in (MEASURED, BY_CONSTRUCTION)
+
+
+@dataclass(frozen=True)
+class ScoreRow(KeyedRow):
+    table = "scores"
+
+    repeat: int
+    fold: int
+    row: int
+    predicted: str
+    value: float
+
+
+@dataclass(frozen=True)
+class DifferenceRow(KeyedRow):
+    """`explainer` less `versus`, on the same rows."""
+
+    table = "differences"
+
+    unit: str
+    n: int
+    difference: float
+    ci_low: float
+    ci_high: float
+    p: float
+    p_holm: float = math.nan
+    better: str = ""
+
+
+@dataclass(frozen=True)
+class ByClassRow(KeyedRow):
+    table = "by_class"
+
+    predicted: str
+    n: int
+    mean: float
+    ci_low: float
+    ci_high: float
+
+
+@dataclass(frozen=True)
+class SubgroupRow(KeyedRow):
+    table = "subgroups"
+
+    column: str
+    group: str
+    n: int
+    mean: float
+    ci_low: float
+    ci_high: float
+    small: bool
+
+
+@dataclass(frozen=True)
+class GapRow(KeyedRow):
+    table = "gaps"
+
+    column: str
+    highest: str
+    lowest: str
+    gap: float
+    ci_low: float
+    ci_high: float
+    small: bool
+
+
+@dataclass(frozen=True)
+class FoldRow(KeyedRow):
+    """Without an explainer, `metric` is a measure of the model's performance."""
+
+    table = "folds"
+
+    repeat: int
+    fold: int
+    n: int
+    mean: float
+
+
+@dataclass(frozen=True)
+class SweepRow(KeyedRow):
+    table = "sweep"
+
+    noise: str
+    level: float
+    n: int
+    mean: float
+    ci_low: float
+    ci_high: float
+
+
+@dataclass(frozen=True)
+class SelectionRow(KeyedRow):
+    """Without an explainer, `metric` is a measure of the model's performance."""
+
+    table = "selection"
+
+    n: int
+    all_features: float
+    selected: float
+    difference: float
+    ci_low: float
+    ci_high: float
+
+
+@dataclass(frozen=True)
+class SelectedRow(Row):
+    table = "selected"
+
+    dataset: str
+    feature: str
+    share: float
+
+
+@dataclass(frozen=True)
+class NoteRow(Row):
+    """Something that was assumed, changed or left out. A note on the data has no model."""
+
+    table = "notes"
+
+    dataset: str
+    model: str
+    explainer: str
+    note: str
+
+
+@dataclass(frozen=True)
+class CheckRow(Row):
+    table = "checks"
+
+    dataset: str
+    model: str
+    code: str
+    evidence: str
+    advice: str
+
+
+@dataclass(frozen=True)
+class MetricRow(Row):
+    table = "metrics"
+
+    metric: str
+    kind: str
+    question: str
+    better: str
+    low: float
+    high: float
+    binary: bool
+    headline: bool
+
+    @property
+    def direction(self) -> str:
+        return f"{self.better}er is better"
+
+
+@dataclass(frozen=True)
+class ExplainerRow(Row):
+    """`kind` is empty if it gave no explanation."""
+
+    table = "explainers"
+
+    explainer: str
+    kind: str
+    family: str
+    control: bool
+    description: str
+
+
+@dataclass(frozen=True)
+class RankRow(Row):
+    table = "ranks"
+
+    model: str
+    candidate: bool
+    mean_rank: float
+    tie_rank: float
+    focal: bool
+
+
+@dataclass(frozen=True)
+class CurveRow(Row):
+    table = "curves"
+
+    dataset: str
+    model: str
+    curve: str
+    class_: str
+    x: float
+    y: float
+    n: int
+
+
+@dataclass(frozen=True)
+class CohortRow(Row):
+    """`n` counts the rows with a value, or with the level; `share` is of the rows with a value."""
+
+    table = "cohort"
+
+    dataset: str
+    feature: str
+    level: str
+    outcome: str
+    n: int
+    missing: float
+    share: float = math.nan
+    median: float = math.nan
+    q1: float = math.nan
+    q3: float = math.nan
+
+
+@dataclass(frozen=True)
+class ImportanceRow(Row):
+    table = "importance"
+
+    dataset: str
+    model: str
+    method: str
+    feature: str
+    importance: float
+    sd: float
+    unit: str
+    rank: int
+    rank_low: float
+    rank_high: float
+
+
+@dataclass(frozen=True)
+class ShapeRow(Row):
+    table = "shapes"
+
+    dataset: str
+    model: str
+    feature: str
+    class_: str
+    label: str
+    low: float
+    high: float
+    score: float
+    sd: float
+
+
+@dataclass(frozen=True)
+class FaceValidityRow(Row):
+    table = "face_validity"
+
+    dataset: str
+    model: str
+    method: str
+    feature: str
+    expected: str
+    rank: int
+    direction: str
+    agrees: str
+
+
+@dataclass(frozen=True)
+class NoiseRow(Row):
+    table = "noise"
+
+    dataset: str
+    feature: str
+    changed: float
+
+
+@dataclass(frozen=True)
+class PerformanceRow(Row):
+    """Its measures depend on the task. Each is a column, and so is each end of its interval."""
+
+    table = "performance"
+
+    dataset: str
+    model: str
+    focal: bool
+    estimates: Mapping[str, Estimate] = field(default_factory=dict)
+    threshold: float = math.nan
+    n: int = 0
+    status: str = MEASURED
+    note: str = ""
+
+    def estimate(self, measure: Measure) -> Estimate:
+        return self.estimates.get(measure.name, Estimate())
+
+    @classmethod
+    def to_frame(cls, rows: Iterable[Self]) -> pd.DataFrame:
+        rows = list(rows)
+        measures = [
+            measure for name, measure in MEASURES.items() if any(name in row.estimates for row in rows)
+        ]
+        columns = {
+            entry.name: pd.Series([getattr(row, entry.name) for row in rows], dtype=_DTYPES[entry.type])
+            for entry in fields(cls)
+            if entry.name != "estimates"
+        }
+        figures = {measure.name: [row.estimate(measure).value for row in rows] for measure in measures}
+        for measure, end in product(measures, ("low", "high")):
+            figures[f"{measure.name}_{end}"] = [getattr(row.estimate(measure), end) for row in rows]
+        leading = {name: columns.pop(name) for name in ("dataset", "model", "focal")}
+        return pd.DataFrame(leading | figures | columns)
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame) -> list[Self]:
+        plain = [entry.name for entry in fields(cls) if entry.name != "estimates"]
+        return [
+            cls(
+                **{name: row[name] for name in plain},
+                estimates={
+                    name: Estimate(row[name], row[f"{name}_low"], row[f"{name}_high"])
+                    for name in MEASURES
+                    if name in row
+                },
+            )
+            for row in frame.to_dict("records")
+        ]
+
+
+def distinct(values: Iterable[T]) -> list[T]:
+    return list(dict.fromkeys(values))
+
+
+def grouped(rows: Iterable[T], *columns: str) -> dict[Any, list[T]]:
+    """In order of first appearance. The key of several columns is a tuple."""
+    groups: dict[Any, list[T]] = {}
+    key_of = attrgetter(*columns)
+    for row in rows:
+        groups.setdefault(key_of(row), []).append(row)
+    return groups

@@ -1,0 +1,113 @@
+"""A finished run as plain data: its manifest, its tables and its explanations."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from tabxai.core.arrays import Array
+from tabxai.core.explanations.base import Explanation
+from tabxai.results.records import Row, ScoreKey
+
+R = TypeVar("R", bound=Row)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetRecord:
+    """An entry of the manifest's `datasets`."""
+
+    name: str
+    target: str
+    task: str
+    classes: list[str]
+    positive: str | None
+    n_read: int
+    n_rows: int
+    n_features: int
+    n_groups: int | None
+    n_splits: int
+    n_train: int  # this and the next are of the first split
+    n_test: int
+    n_explained: int
+    split: str  # in words
+    built_in: bool
+    selected_from: str
+    hash: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelRecord:
+    """An entry of the manifest's `models`."""
+
+    name: str
+    title: str
+    family: str
+    titles: Mapping[str, str] = field(default_factory=dict)  # by kind of task, where the title differs
+    citations: Sequence[str] = ()
+    is_baseline: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplainerRecord:
+    """An entry of the manifest's `explainers`: what a report needs to know of one, without running its code."""
+
+    name: str
+    title: str
+    colour: str = ""
+    citations: Sequence[str] = ()
+    is_shap: bool = False
+    is_random: bool = False
+    settings: Sequence[str] = ()  # one for each of its variants, such as "threshold=0.95"
+    methods: Mapping[str, str] = field(default_factory=dict)  # the titles of the algorithms that it used
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Explained:
+    """One explainer's explanations of the explained rows of one split. Arrays have an entry per row."""
+
+    dataset: str
+    model: str
+    explainer: str
+    setting: str
+    repeat: int
+    fold: int
+    passes: Mapping[str, Explanation]  # "original", and "perturbed" if a metric needed it
+    rows: Array  # the `row` of the table `scores`
+    y: Array  # the true outcome: a position in the explanation's labels, or a number
+    outputs: Array  # rows × labels, or rows × 1
+    predicted: Array  # a position in the labels, by the run's decision threshold; 0 for regression
+    perturbed_outputs: Array
+    perturbed_predicted: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    manifest: Mapping[str, Any]
+    tables: Mapping[str, pd.DataFrame]
+    explained: tuple[Explained, ...]
+
+    def rows(self, kind: type[R]) -> list[R]:
+        """There are none if the run has no such table."""
+        return kind.from_frame(self.tables[kind.table]) if kind.table in self.tables else []
+
+    def with_rows(self, kind: type[R], rows: Iterable[R]) -> "Run":
+        return replace(self, tables={**self.tables, kind.table: kind.to_frame(rows)})
+
+    @cached_property
+    def datasets(self) -> list[DatasetRecord]:
+        return [DatasetRecord(**entry) for entry in self.manifest["datasets"]]
+
+    @cached_property
+    def models(self) -> dict[str, ModelRecord]:
+        return {entry["name"]: ModelRecord(**entry) for entry in self.manifest["models"]}
+
+    @cached_property
+    def explainers(self) -> dict[str, ExplainerRecord]:
+        return {entry["name"]: ExplainerRecord(**entry) for entry in self.manifest["explainers"]}
+
+    @cached_property
+    def shares_at_cap(self) -> dict[ScoreKey, float]:
+        """For the counts of features that reach the explainer's cap, the share of the rows that do."""
+        return {ScoreKey(*entry["key"]): entry["share"] for entry in self.manifest["at_cap"]}

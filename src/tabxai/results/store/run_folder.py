@@ -1,0 +1,43 @@
+"""A run's way to and from its folder."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from tabxai.core.errors import InputError
+from tabxai.core.explanations.archive import flatten_passes, pack, restore_passes, unpack
+from tabxai.core.schema import Schema
+from tabxai.results.run import Explained, Run
+from tabxai.results.store import folder
+from tabxai.results.store.migrations import migrated
+
+KIND = "run"
+_NAMES = ("dataset", "model", "explainer", "setting", "repeat", "fold")
+_ARRAYS = ("rows", "y", "outputs", "predicted", "perturbed_outputs", "perturbed_predicted")
+
+
+def write_run(run: Run, path: Path) -> None:
+    """Store it in a folder that the caller has claimed."""
+    files, listing = {}, []
+    for number, record in enumerate(run.explained):
+        words = re.sub(r"[^A-Za-z0-9.]+", "-", f"{record.model} {record.explainer} {record.setting}")
+        file = f"explanations/{number:03d}-{words.strip('-')[:60]}.npz"
+        facts, arrays = flatten_passes(record.passes)
+        facts = {"schema": record.passes["original"].schema.to_json(), "passes": facts}
+        files[file] = pack(facts, arrays | {name: getattr(record, name) for name in _ARRAYS}, compress=True)
+        listing.append({"file": file} | {name: getattr(record, name) for name in _NAMES})
+    folder.write_contents(path, {**run.manifest, "explanations": listing}, run.tables, kind=KIND, files=files)
+
+
+def read_run(path: Path) -> Run:
+    manifest, tables = folder.read_folder(path)
+    if manifest["kind"] != KIND:
+        raise InputError(f"{path} holds a {manifest['kind']}, not a run. Open it with: tabxai report {path}")
+    explained = []
+    for entry in manifest["explanations"]:
+        facts, arrays = unpack(folder.read_file(path, manifest, entry["file"]))
+        passes = restore_passes(facts["passes"], arrays, Schema.from_json(facts["schema"]))
+        fields: dict[str, Any] = {name: entry[name] for name in _NAMES}
+        fields |= {name: arrays[name] for name in _ARRAYS}
+        explained.append(Explained(**fields, passes=passes))
+    return migrated(Run(manifest, tables, tuple(explained)))

@@ -1,0 +1,95 @@
+"""Paired differences: between explainers, and with and without feature selection."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from tabxai.results.analysis import Analysis
+from tabxai.results.records import DifferenceRow, ScoreKey, SelectedRow, SelectionRow, grouped
+from tabxai.results.scores import MetricScores
+from tabxai.stats.intervals import bootstrap_interval, holm, mean_interval, paired_p_value
+from tabxai.study.execution.predictions import Predictions
+
+_ROUNDING = 1e-9  # of the scores' size: two exact methods differ by less, and neither is better for it
+
+
+def difference_rows(analysis: Analysis) -> Iterator[DifferenceRow]:
+    """Like with like: one data set, model, metric, setting, unit and kind of explanation, on the same rows.
+
+    `verdicts.winner` fills in `better`.
+    """
+    alike: dict[tuple[ScoreKey, str, str], list[MetricScores]] = {}
+    for scores in analysis.scored:
+        if not scores.key.versus:
+            alike.setdefault((scores.key._replace(explainer=""), scores.unit, scores.kind), []).append(scores)
+    rows = [
+        row
+        for group in alike.values()
+        for first, second in combinations(group, 2)
+        if not first.experiment.explainer.is_control and (row := _difference(first, second))
+    ]
+    adjusted: dict[ScoreKey, float] = {}
+    for family in grouped(rows, "dataset", "model").values():
+        adjusted.update(
+            zip((row.key for row in family), holm(np.array([row.p for row in family])), strict=True)
+        )
+    return (replace(row, p_holm=adjusted[row.key]) for row in rows)
+
+
+def _difference(first: MetricScores, second: MetricScores) -> DifferenceRow | None:
+    gaps = first.values - second.values
+    both, count = np.isfinite(gaps), first.sample.count(gaps)
+    if not both.any():
+        return None
+    gaps, clusters = gaps[both], first.sample.clusters[both]
+    gaps[np.abs(gaps) <= _ROUNDING * np.abs(first.values[both]).max()] = 0
+    key = first.key._replace(versus=second.key.explainer)
+    low, high = mean_interval(gaps, clusters)
+    return DifferenceRow(*key, first.unit, count, gaps.mean(), low, high, paired_p_value(gaps, clusters))
+
+
+def selected_rows(analysis: Analysis) -> Iterator[SelectedRow]:
+    for cohort in (cohort for cohort in analysis.cohorts if cohort.selected_from):
+        counts = Counter(name for split in cohort.splits for name in split.schema.names)
+        for name in cohort.dataset.schema.names:
+            yield SelectedRow(cohort.selected_from, name, counts[name] / len(cohort.splits))
+
+
+def selection_rows(analysis: Analysis) -> Iterator[SelectionRow]:
+    by_key = {scores.key: scores for scores in analysis.scored}
+    for cohort in (cohort for cohort in analysis.cohorts if cohort.selected_from):
+        for model in analysis.study.config.models:
+            before, after = (
+                analysis.predictions[name, model] for name in (cohort.selected_from, cohort.name)
+            )
+            if isinstance(before, Predictions) and isinstance(after, Predictions):
+                yield from _on_performance(cohort.selected_from, model, before, after)
+        for key, scores in by_key.items():
+            if key.dataset == cohort.selected_from and (
+                other := by_key.get(key._replace(dataset=cohort.name))
+            ):
+                yield from _on_metric(scores, other)
+
+
+def _on_performance(
+    dataset: str, model: str, before: Predictions, after: Predictions
+) -> Iterator[SelectionRow]:
+    for name, value in before.values.items():
+        gain = after.values[name] - value
+        ends = bootstrap_interval(gain, after.resampled[name] - before.resampled[name])
+        yield SelectionRow(
+            dataset, model, "", "", name, "", before.n_rows, value, after.values[name], gain, *ends
+        )
+
+
+def _on_metric(before: MetricScores, after: MetricScores) -> Iterator[SelectionRow]:
+    gains = after.values - before.values
+    both = np.isfinite(gains)
+    if both.any():
+        means = (before.values[both].mean(), after.values[both].mean(), gains[both].mean())
+        yield SelectionRow(
+            *before.key, before.sample.count(gains), *means, *mean_interval(gains, before.sample.clusters)
+        )

@@ -1,0 +1,91 @@
+"""The rows themselves: the cohort by outcome, what the noise did, and all that was said of the run."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.schema import Schema
+from tabxai.data.perturbations import changed_cells
+from tabxai.results.analysis import Analysis
+from tabxai.results.records import CohortRow, NoiseRow, NoteRow, distinct
+from tabxai.scoring.status import Problem
+from tabxai.study.execution.training import Fit
+from tabxai.study.plan.splits import Cohort
+
+
+def cohort_rows(analysis: Analysis) -> Iterator[CohortRow]:
+    for cohort in analysis.cohorts:
+        data = cohort.dataset
+        used = {name for split in cohort.splits for name in split.schema.names}
+        kept = [at for at, name in enumerate(data.schema.names) if name in used]
+        outcomes: list[tuple[str, Array | slice]] = [
+            ("", slice(None)),
+            *data.task.outcome_groups(data.y).items(),
+        ]
+        for outcome, among in outcomes:
+            yield from _describe(cohort.name, outcome, data.schema.take(kept), data.X[among][:, kept])
+
+
+def _describe(dataset: str, outcome: str, schema: Schema, rows: Rows) -> Iterator[CohortRow]:
+    quartiles = pd.DataFrame(rows).quantile([0.5, 0.25, 0.75]).to_numpy()
+    for at, column in enumerate(schema.columns):
+        known = rows[~np.isnan(rows[:, at]), at]
+        row = CohortRow(dataset, column.name, "", outcome, len(known), 1 - len(known) / len(rows))
+        if column.kind == "number":
+            median, q1, q3 = quartiles[:, at]
+            yield replace(row, median=median, q1=q1, q3=q3)
+            continue
+        counts = np.bincount(known.astype(int), minlength=len(column.categories))
+        for level, count in zip(column.categories, counts, strict=True):
+            yield replace(row, level=str(level), n=count, share=count / len(known) if len(known) else np.nan)
+
+
+def noise_rates(analysis: Analysis, cohort: Cohort, *, least: float = 0.0) -> pd.Series:
+    """Per feature, the share of the explained rows in which the noise moved it by over `least` of its SD."""
+    frames = []
+    for split in cohort.splits:
+        keys = map(split.fit_key, analysis.study.config.models)
+        if data := next((analysis.data[key] for key in keys if key in analysis.data), None):
+            rows, noisy = data.held_out[data.explained], data.noisy["perturbed"]
+            spread: Array = np.nan_to_num(pd.DataFrame(rows).std().to_numpy())
+            is_far = split.schema.is_category | (np.abs(noisy - rows) > least * spread)
+            frames.append(
+                pd.DataFrame(changed_cells(rows, noisy) & is_far, columns=split.schema.names, dtype=float)
+            )
+    return pd.concat(frames).mean() if frames else pd.Series(dtype=float)
+
+
+def noise_rows(analysis: Analysis) -> Iterator[NoiseRow]:
+    for cohort in analysis.cohorts:
+        yield from (NoiseRow(cohort.name, *item) for item in noise_rates(analysis, cohort).items())
+
+
+def note_rows(analysis: Analysis) -> list[NoteRow]:
+    return distinct(
+        NoteRow(cohort.name, *said)
+        for cohort in analysis.cohorts
+        for said in _notes(analysis, cohort)
+        if said[-1]
+    )
+
+
+def _notes(analysis: Analysis, cohort: Cohort) -> Iterator[tuple[str, str, str]]:
+    yield from (("", "", note) for note in cohort.notes)
+    if analysis.study.threshold.is_explicit and not cohort.dataset.task.has_threshold:
+        yield "", "", "The decision threshold is for two classes, and is not used on this data set."
+    for split in cohort.splits:
+        for model in analysis.study.config.models:
+            fit, inspection = (
+                analysis.fits[split.fit_key(model)],
+                analysis.inspections.get(split.fit_key(model)),
+            )
+            yield from ((model, "", note) for note in (fit.notes if isinstance(fit, Fit) else ()))
+            if isinstance(inspection, Problem):
+                yield model, "", f"Its global importance failed: {inspection.note}"
+            elif inspection is not None:
+                yield from ((model, "", note) for note in inspection.notes)
+        for experiment, chunk in analysis.chunks(split):
+            yield experiment.model, experiment.explainer.name, chunk.passes["original"].note

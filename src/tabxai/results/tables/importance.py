@@ -1,0 +1,121 @@
+"""Global inspection: each method's importance of each feature, EBM's shapes, and face validity."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.explanations.attributions import Attributions
+from tabxai.core.schema import Column
+from tabxai.results.analysis import Analysis
+from tabxai.results.records import FaceValidityRow, ImportanceRow, ShapeRow, grouped
+from tabxai.scoring.chunks import Chunk
+from tabxai.study.plan.experiments import Experiment
+from tabxai.study.plan.splits import Cohort, DataSplit
+
+_CLEAR_DIRECTION = 0.3  # Spearman's correlation of a feature's values with its attributions
+
+
+def importance_rows(analysis: Analysis) -> Iterator[ImportanceRow]:
+    for cohort in analysis.cohorts:
+        by_method: dict[tuple[str, str], list[pd.DataFrame]] = {}
+        for split in cohort.splits:
+            for model, frame in _of_split(analysis, split):
+                for method, found in frame.groupby("method", sort=False):
+                    by_method.setdefault((model, str(method)), []).append(found.set_index("feature"))
+        weights = [len(split.explained) for split in cohort.explained_splits]
+        for key, splits in by_method.items():
+            if len(splits) == len(weights):  # a method that failed in one split is left out
+                yield from (ImportanceRow(cohort.name, *key, *cells) for cells in _pooled(splits, weights))
+
+
+def _attributions(analysis: Analysis, split: DataSplit) -> Iterator[tuple[Experiment, Chunk, Attributions]]:
+    for experiment, chunk in analysis.chunks(split):
+        if not experiment.explainer.is_control and isinstance(chunk.passes["original"], Attributions):
+            yield experiment, chunk, chunk.passes["original"]
+
+
+def _of_split(analysis: Analysis, split: DataSplit) -> Iterator[tuple[str, pd.DataFrame]]:
+    for experiment, _, explanation in _attributions(analysis, split):
+        sizes = pd.DataFrame(np.abs(explanation.values))
+        columns = {"feature": explanation.features, "importance": sizes.mean(), "sd": sizes.std()}
+        yield (
+            experiment.model,
+            pd.DataFrame({"method": experiment.explainer.key, **columns, "unit": explanation.unit}),
+        )
+    for model in analysis.study.config.models:
+        inspection = analysis.inspection(split, model)
+        if inspection and inspection.importance:
+            yield model, pd.DataFrame(inspection.importance)
+
+
+def _pooled(splits: list[pd.DataFrame], weights: list[int]) -> Iterator[tuple[Any, ...]]:
+    """Over several splits, the SD and the rank's interval are between splits. An absent feature counts 0."""
+    values = pd.concat([split["importance"] for split in splits], axis=1, sort=False).fillna(0.0)
+    pooled = pd.DataFrame(
+        {
+            "importance": values @ (np.array(weights) / sum(weights)),
+            "sd": splits[0]["sd"] if len(splits) == 1 else values.std(axis=1),
+        }
+    )
+    pooled["unit"] = splits[0]["unit"].iloc[0]
+    pooled["rank"] = pooled["importance"].rank(ascending=False, method="min")
+    pooled["low"] = pooled["high"] = np.nan
+    if len(splits) > 1:
+        best, worst = (values.rank(ascending=False, method=tie).to_numpy() for tie in ("min", "max"))
+        pooled["low"] = np.minimum(np.quantile(best, 0.025, axis=1, method="lower"), pooled["rank"])
+        pooled["high"] = np.maximum(np.quantile(worst, 0.975, axis=1, method="higher"), pooled["rank"])
+    return pooled.sort_values("rank", kind="stable").itertuples()
+
+
+def shape_rows(analysis: Analysis) -> Iterator[ShapeRow]:
+    for split in (cohort.explained_splits[0] for cohort in analysis.cohorts):
+        for model in analysis.study.config.models:
+            inspection = analysis.inspection(split, model)
+            for point in inspection.shapes if inspection else ():
+                feature, of_class, label = (
+                    str(point.get(name, "")) for name in ("feature", "class", "label")
+                )
+                figures = (point[name] for name in ("low", "high", "score", "sd"))
+                yield ShapeRow(split.name, model, feature, of_class, label, *figures)
+
+
+def face_validity_rows(analysis: Analysis, importance: list[ImportanceRow]) -> Iterator[FaceValidityRow]:
+    for cohort in analysis.cohorts:
+        known = {column.name: column for column in cohort.dataset.schema.columns if column.expected}
+        signed = _signed(analysis, cohort)
+        own = (row for row in importance if row.dataset == cohort.name)
+        for (model, method), ranked in grouped(own, "model", "method").items():
+            for row in (row for row in ranked if row.feature in known):
+                expected = known[row.feature].expected
+                direction = _direction(known[row.feature], signed.get((model, method), []))
+                is_relevant = row.importance > 0 and row.rank <= (len(ranked) + 1) // 2
+                agrees = is_relevant if expected == "relevant" else direction == expected
+                verdict = "" if expected != "relevant" and not direction else "yes" if agrees else "no"
+                yield FaceValidityRow(
+                    cohort.name, model, method, row.feature, expected, row.rank, direction, verdict
+                )
+
+
+def _signed(analysis: Analysis, cohort: Cohort) -> dict[tuple[Any, Any], list[Attributions]]:
+    """Of several classes, each row explains another one, so a feature has no single direction."""
+    signed: dict[tuple[Any, Any], list[Attributions]] = {}
+    for split in () if cohort.dataset.task.explains_by_class else cohort.splits:
+        for experiment, chunk, explanation in _attributions(analysis, split):
+            if "signs" in chunk.capabilities.gives and not explanation.terms:
+                signed.setdefault((experiment.model, experiment.explainer.key), []).append(explanation)
+    return signed
+
+
+def _direction(column: Column, explanations: list[Attributions]) -> str:
+    found = [
+        (batch, batch.features.index(column.name)) for batch in explanations if column.name in batch.features
+    ]
+    if not found or len(column.categories) > 2:
+        return ""
+    pairs = pd.DataFrame(
+        np.concatenate([np.column_stack([batch.rows[:, at], batch.values[:, at]]) for batch, at in found])
+    )
+    correlation = pairs.corr(method="spearman").to_numpy()[0, 1]
+    return "up" if correlation >= _CLEAR_DIRECTION else "down" if correlation <= -_CLEAR_DIRECTION else "none"

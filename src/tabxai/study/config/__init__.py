@@ -1,0 +1,1 @@
+"""What a study is to do: its options, the profiles, study files, and the checks of what the user gave."""

@@ -1,0 +1,55 @@
+"""The two profiles, each a plain bundle of settings. Nothing below asks which one is in use."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tabxai.metrics.base import MetricOptions
+from tabxai.models.learners.base import TrainingOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """The defaults are those of `standard`."""
+
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # in place of those of `StudyConfig`
+    stratify: bool = True
+    text_as: str = "category"
+    black_boxes_first: bool = (
+        True  # only models with no explanation of their own may be focal, if there are any
+    )
+    built_in_positive: Mapping[str, str] = field(default_factory=dict)
+    anchor_thresholds: tuple[float, ...] = (0.9, 0.95, 0.99)
+    explainer_options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    training: TrainingOptions = field(default_factory=TrainingOptions)
+    metric_options: MetricOptions = field(default_factory=MetricOptions)
+
+
+PROFILES = {
+    "standard": Profile(),
+    "paper": Profile(
+        defaults={
+            "models": ("rf", "gbc", "xgb", "ebm", "tabnet"),
+            "explainers": ("lime", "shap", "anchors", "ebm", "tabnet"),
+            "metrics": ("fidelity", "simplicity", "consistency", "robustness", "precision", "coverage"),
+            "rows": "all",
+            "decision_threshold": 0.5,
+            "perturbation": "gaussian",
+            "robustness_norm": "range",
+        },
+        stratify=False,
+        text_as="number",
+        black_boxes_first=False,
+        built_in_positive={"breast-cancer": "benign"},
+        explainer_options={"ebm": {"pairs": "terms"}},
+        training=TrainingOptions(ebm="0.6.1", tabnet="defaults", budget=False),
+        metric_options=MetricOptions(
+            depths=(2, 3, 4, 5, 6),
+            shift="range",
+            tie_tolerance=None,
+            rule_estimates="search",
+            rule_length="predicates",
+            population_sd=True,
+        ),
+    ),
+}

@@ -1,0 +1,133 @@
+"""From what the user gave to a `Study`. An explicit setting beats the study file, which beats the profile."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from tabxai.core.errors import InputError, check_choice, listed
+from tabxai.data.builtin import is_built_in
+from tabxai.data.load import name_of
+from tabxai.data.options import DataOptions
+from tabxai.data.perturbations import DEFAULT_LEVELS, Noise
+from tabxai.metrics.base import Metric, MetricOptions
+from tabxai.metrics.registry import all_metrics, find_metrics
+from tabxai.models.adapters.adapt import category_columns, required_columns
+from tabxai.models.learners.registry import learner
+from tabxai.study.config.explainers import NamedExplainer, as_list, named_explainers
+from tabxai.study.config.options import Source, StudyConfig
+from tabxai.study.config.profiles import PROFILES, Profile
+from tabxai.study.config.thresholds import ThresholdRule
+
+OWN_MODEL = "model"  # the name under which a user's model stands in the tables
+
+_BUILT_IN_ROWS_SHOWN = 12
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Study:
+    """The options, each in one form and with its default filled in, and the objects that they name."""
+
+    config: StudyConfig
+    named: frozenset[str]  # which of "models", "explainers" and "metrics" the user listed
+    sources: tuple[Source, ...]
+    profile: Profile
+    explainers: tuple[NamedExplainer, ...]
+    metrics: tuple[Metric, ...]
+    metric_options: MetricOptions
+    threshold: ThresholdRule
+    noise: Noise
+
+
+def resolve(given: Mapping[str, Any], datasets: list[dict[str, Any]]) -> Study:
+    """`given` holds the options of `StudyConfig` that were set, and each of `datasets` those of one data set."""
+    check_choice("profile", given.get("profile", StudyConfig.profile), PROFILES)
+    profile = PROFILES[given.get("profile", StudyConfig.profile)]
+    config = StudyConfig(**{**profile.defaults, **given})
+    _refuse_conflicts(given)
+    if config.model_file is not None:
+        from tabxai.models.adapters.files import load_model_file
+
+        config = replace(config, model=load_model_file(Path(config.model_file), bool(config.allow_pickle)))
+    models = _models(config)
+    if config.focal is not None:
+        check_choice("focal model", config.focal, (*models, "all"))
+    sources = _sources(datasets, profile, config.model)
+    explainers = named_explainers(
+        config.explainers, {} if config.options is None else config.options, profile
+    )
+    metrics = find_metrics(as_list("metrics", all_metrics() if config.metrics is None else config.metrics))
+    threshold = ThresholdRule.of(config.decision_threshold, is_given="decision_threshold" in given)
+    check_choice("perturbation", config.perturbation, DEFAULT_LEVELS)
+    noise = Noise(config.perturbation, float(config.noise or DEFAULT_LEVELS[config.perturbation]))
+    shown = _BUILT_IN_ROWS_SHOWN if all(is_built_in(source.data) for source in sources) else 0
+    return Study(
+        config=replace(
+            config,
+            models=models,
+            explainers=tuple(dict.fromkeys(explainer.name for explainer in explainers)),
+            metrics=tuple(dict.fromkeys(metric.name for metric in metrics)),
+            decision_threshold=str(threshold),
+            rows="all" if config.rows == "all" else int(config.rows),
+            noise=noise.level,
+            show_rows=shown if config.show_rows is None else config.show_rows,
+            n_jobs=int(joblib.cpu_count() if config.n_jobs == -1 else config.n_jobs),
+        ),
+        named=frozenset({"models", "explainers", "metrics"} & set(given)),
+        sources=sources,
+        profile=profile,
+        explainers=explainers,
+        metrics=metrics,
+        metric_options=replace(profile.metric_options, shift=config.robustness_norm),
+        threshold=threshold,
+        noise=noise,
+    )
+
+
+def _refuse_conflicts(given: Mapping[str, Any]) -> None:
+    if "model" in given and "model_file" in given:
+        raise InputError("model and model_file were both given. Leave one of the two out.")
+    for key in ("models", "folds", "repeats", "select"):
+        if key in given and ("model" in given or "model_file" in given):
+            raise InputError(
+                f"A model of your own is never trained, so it cannot go with {key}. Leave one of the two out."
+            )
+    if "test_size" in given and "folds" in given:
+        raise InputError(
+            "--folds sets the share of test rows, so --test-size cannot. Leave one of the two out."
+        )
+
+
+def _models(config: StudyConfig) -> tuple[str, ...]:
+    if config.model is not None:
+        return (OWN_MODEL,)
+    names = as_list("models", config.models)
+    for name in names:
+        if not isinstance(name, str):
+            raise InputError(f"models takes names such as 'rf'; got {name!r}. Give a fitted model as model=.")
+        learner(name)
+    return tuple(dict.fromkeys(names))
+
+
+def _sources(datasets: list[dict[str, Any]], profile: Profile, own_model: Any) -> tuple[Source, ...]:
+    sources = []
+    for entry in map(dict, datasets):
+        data = entry["data"]
+        if isinstance(data, str) and data in profile.built_in_positive and "target" not in entry:
+            entry.setdefault("positive", profile.built_in_positive[data])
+        if own_model is not None and "features" not in entry and "drop" not in entry:
+            entry["features"] = required_columns(own_model) or ()
+        options = DataOptions.of(
+            entry,
+            text_as=profile.text_as,
+            verbatim=own_model is not None,
+            categories=() if own_model is None else tuple(category_columns(own_model)),
+        )
+        name = str(entry.get("name", name_of(data)))
+        sources.append(Source(data=data, options=options, name=name, test=entry.get("test")))
+    if repeated := [name for name, count in Counter(source.name for source in sources).items() if count > 1]:
+        raise InputError(f"Several data sets are called {listed(repeated)}. Give each a `name` of its own.")
+    return tuple(sources)

@@ -1,0 +1,77 @@
+"""The decision threshold of a two-class model. It is fixed on the training rows and used everywhere."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tabxai.core.arrays import Array
+from tabxai.core.errors import InputError
+from tabxai.core.task import Task
+
+_RARE = 0.25
+
+
+@dataclass(frozen=True)
+class ThresholdRule:
+    kind: str  # "auto", "prevalence", "sensitivity" or "number"
+    value: float
+    is_explicit: bool
+
+    def settled(self, y_train: Array) -> "ThresholdRule":
+        """`auto` as one of the other rules. It is settled once for a data set, so that its folds do not differ."""
+        if self.kind != "auto":
+            return self
+        is_rare = np.unique(y_train, return_counts=True)[1].min() < _RARE * len(y_train)
+        return replace(self, kind="prevalence") if is_rare else replace(self, kind="number", value=0.5)
+
+    @classmethod
+    def of(cls, asked: Any, *, is_given: bool) -> "ThresholdRule":
+        is_explicit = is_given and asked != "auto"
+        if asked in ("auto", "prevalence"):
+            return cls(asked, math.nan, is_explicit)
+        text = str(asked)
+        kind = "sensitivity" if text.startswith("sensitivity:") else "number"
+        try:
+            value = float(text.removeprefix("sensitivity:"))
+        except ValueError:
+            value = math.nan
+        if not 0 < value < 1:
+            raise InputError(
+                "decision_threshold must be a number above 0 and below 1, 'prevalence', 'auto', or a "
+                f"sensitivity such as 'sensitivity:0.9'; got {asked!r}."
+            )
+        return cls(kind, value, is_explicit)
+
+    def __str__(self) -> str:
+        return {"number": f"{self.value}", "sensitivity": f"sensitivity:{self.value}"}.get(
+            self.kind, self.kind
+        )
+
+    def apply(self, task: Task, is_positive: Array, risks: Callable[[], Array]) -> Task:
+        """The task with its threshold. `risks` gives each training row's probability of the positive class."""
+        prevalence = float(is_positive.mean())
+        if self.kind == "sensitivity":
+            ordered = np.sort(risks()[is_positive])[::-1]
+            needed = math.ceil(round(self.value * len(ordered), 9))
+            return task.changed(threshold=float(ordered[needed - 1]), ties_positive=True)
+        if self.kind == "prevalence":
+            return task.changed(threshold=prevalence, ties_positive=False)
+        threshold = self.value
+        # At one half a tie goes the way that the model's own `predict` sends it.
+        return task if threshold == task.threshold else task.changed(threshold=threshold, ties_positive=False)
+
+    @property
+    def why(self) -> str:
+        """What the user should know of a threshold that they did not give as a number."""
+        if self.kind == "sensitivity":
+            share = f"{100 * self.value:g}%"
+            return f"The decision threshold is the highest that finds {share} of the positive training rows."
+        if self.kind == "prevalence" and not self.is_explicit:
+            return (
+                "The decision threshold is the training prevalence, since the rarer class is under 25%. "
+                "Set another with --decision-threshold."
+            )
+        return "The decision threshold is the training prevalence." if self.kind == "prevalence" else ""

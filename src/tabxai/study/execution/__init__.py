@@ -1,0 +1,1 @@
+"""Doing the work, in threads or on a cluster, and keeping each finished piece."""

@@ -1,0 +1,124 @@
+"""What only the model itself can tell: its global importances, and its outputs for the perturbed rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.arrays import Array
+from tabxai.core.errors import NotApplicableError
+from tabxai.core.streams import generator
+from tabxai.data.splits import sample_rows
+from tabxai.models.glass_box import Terms, ebm_shapes, ebm_terms
+from tabxai.models.learners.training import impurity_importance
+from tabxai.models.model import Model
+from tabxai.scoring.evaluation_data import EvaluationData
+from tabxai.scoring.status import Problem
+from tabxai.study.execution.pieces import Piece
+from tabxai.study.execution.training import Fit
+from tabxai.study.plan.splits import DataSplit
+
+EBM_TERMS = "ebm terms"  # the method whose features are terms
+
+_REPEATS = 10
+_MOST_ROWS, _FEWEST_ROWS = 2000, 30
+_MOST_CELLS = 2_000_000_000  # that are sent to the model in all
+_CELLS_PER_CALL = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class ModelInspection:
+    importance: list[dict[str, Any]]  # method, feature, importance, sd, unit
+    shapes: list[dict[str, Any]]
+    notes: list[str]
+    perturbed_outputs: Array
+
+    def to_piece(self) -> Piece:
+        return {"importance": self.importance, "shapes": self.shapes, "notes": self.notes}, {
+            "perturbed_outputs": self.perturbed_outputs
+        }
+
+    @classmethod
+    def from_piece(cls, piece: Piece) -> "ModelInspection":
+        return cls(**piece[0], perturbed_outputs=piece[1]["perturbed_outputs"])
+
+
+def inspect_model(
+    model: Model, split: DataSplit, fit: Fit, data: EvaluationData, is_focal: bool
+) -> ModelInspection | Problem:
+    try:
+        inspection = ModelInspection([], [], [], model.predict_own(data.noisy["perturbed"]))
+        if model.family == "ebm":
+            _add_ebm(inspection, model)
+        if is_focal and (impurity := impurity_importance(model)) is not None:
+            inspection.importance.extend(
+                _records("impurity", split.schema.names, impurity, np.nan, "share of the gain")
+            )
+        if is_focal:
+            _add_permutation(inspection, model, split, fit, data.seed)
+    except Exception as error:
+        return Problem.of(error)
+    return inspection
+
+
+def permutation_drops(model: Model, rows: Array, y: Array, seed: int) -> Array:
+    """features × repeats: how much worse the model scores when one column is shuffled."""
+    random = generator(seed, "permutation")
+    orders = np.array([random.permutation(len(rows)) for _ in range(_REPEATS)])
+    intact = model.task.loss(y, model.predict(rows))
+    drops = np.empty((rows.shape[1], _REPEATS))
+    for repeats in np.array_split(
+        np.arange(_REPEATS), min(_REPEATS, -(-_REPEATS * rows.size // _CELLS_PER_CALL))
+    ):
+        stacked = np.tile(rows, (len(repeats), 1))
+        for feature, column in enumerate(rows.T):
+            stacked[:, feature] = column[orders[repeats]].ravel()
+            outputs = model.predict(stacked).reshape(len(repeats), len(rows), -1)
+            drops[feature, repeats] = [model.task.loss(y, found) - intact for found in outputs]
+            stacked[:, feature] = np.tile(column, len(repeats))
+    return drops
+
+
+def _add_permutation(
+    inspection: ModelInspection, model: Model, split: DataSplit, fit: Fit, seed: int
+) -> None:
+    y, n_features = fit.outcomes(split, split.test), len(split.schema)
+    most = min(_MOST_ROWS, _MOST_CELLS // (_REPEATS * n_features**2))
+    if most < _FEWEST_ROWS:
+        inspection.notes.append(
+            f"Permutation importance was left out: {n_features:,} features are too many to shuffle one by one."
+        )
+        return
+    sample = sample_rows(len(y), most, seed, model.task.strata(y))
+    if len(sample) < len(y):
+        inspection.notes.append(
+            f"Permutation importance is of a sample of {len(sample):,} of the {len(y):,} test rows."
+        )
+    drops = permutation_drops(model, split.X_test[sample], y[sample], seed)
+    measure = model.task.ranking[0]
+    unit = f"{'drop' if measure.better == 'high' else 'rise'} in {measure.title}"
+    inspection.importance.extend(
+        _records("permutation", split.schema.names, drops.mean(axis=1), drops.std(axis=1, ddof=1), unit)
+    )
+
+
+def _add_ebm(inspection: ModelInspection, model: Model) -> None:
+    try:
+        terms, shapes, unit = ebm_terms(model), ebm_shapes(model), Terms.of(model).unit
+    except NotApplicableError as error:
+        inspection.notes.append(f"EBM's terms and shapes were left out. {error}")
+        return
+    inspection.importance.extend(_records(EBM_TERMS, terms["term"], terms["importance"], np.nan, unit))
+    inspection.shapes.extend(shapes.to_dict("records"))
+
+
+def _records(method: str, features: Any, importance: Any, sd: Any, unit: str) -> list[Any]:
+    columns = {
+        "method": method,
+        "feature": list(features),
+        "importance": np.asarray(importance),
+        "sd": sd,
+        "unit": unit,
+    }
+    return pd.DataFrame(columns).to_dict("records")

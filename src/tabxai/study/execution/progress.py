@@ -1,0 +1,98 @@
+"""Progress on standard error: bars in a terminal or notebook, plain lines in a log."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich import progress as bars
+from rich.console import Console
+
+from tabxai.core.errors import printable
+
+_SECONDS_BETWEEN_LINES = 20
+
+
+class Progress:
+    """Counts the work of named steps. It may be called from any thread."""
+
+    def __init__(self, console: Console | None = None, display: bars.Progress | None = None) -> None:
+        self._console = console
+        self._display = display or bars.Progress(disable=True)
+        self._steps: dict[str, bars.TaskID] = {}
+        self._last_line = time.monotonic()
+
+    def say(self, text: str) -> None:
+        if self._console is not None:
+            self._console.print(printable(text), soft_wrap=True)
+
+    def add(self, step: str, amount: float) -> None:
+        """Announce work, or more of it."""
+        if step not in self._steps:
+            self._steps[step] = self._display.add_task(step, total=0, start=False)
+        self._display.update(self._steps[step], total=(self._task(step).total or 0) + amount)
+
+    def advance(self, step: str, amount: float = 0) -> None:
+        self._display.start_task(self._steps[step])
+        self._display.advance(self._steps[step], amount)
+        task = self._task(step)
+        is_due = time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES
+        if self._display.disable and amount and is_due:
+            self._last_line = time.monotonic()
+            left = f", about {task.time_remaining:.0f} s left" if task.time_remaining else ""
+            self.say(f"{step}: done" if task.finished else f"{step}: {task.percentage:.0f}%{left}")
+
+    @contextmanager
+    def step(self, step: str) -> Iterator[None]:
+        """Work that is done in one go."""
+        self.add(step, 1)
+        self.advance(step)
+        yield
+        self.advance(step, 1)
+
+    def _task(self, step: str) -> bars.Task:
+        return self._display.tasks[self._steps[step]]
+
+
+@contextmanager
+def showing_progress(show: bool | None) -> Iterator[Progress]:
+    """None shows it only where someone is watching."""
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+    is_watched = console.is_terminal or console.is_jupyter
+    if show is False or (show is None and not is_watched):
+        yield Progress()
+        return
+    display = bars.Progress(
+        bars.SpinnerColumn(),
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeElapsedColumn(),
+        bars.TextColumn("left"),
+        bars.TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        disable=not is_watched,
+        refresh_per_second=4,
+        speed_estimate_period=600,
+    )
+    if not is_watched:
+        yield Progress(console, display)
+        return
+    with display:
+        yield Progress(console, display)
+
+
+class StepShare:
+    """Turns "this share is done", from any thread, into steps of the progress bar."""
+
+    def __init__(self, progress: Progress, step: str, cost: int) -> None:
+        self._progress, self._step, self._cost = progress, step, cost
+        self._done = 0.0
+        self._lock = threading.Lock()
+
+    def __call__(self, share: float) -> None:
+        share = round(share * 1024) / 1024  # so that the steps add up exactly
+        with self._lock:
+            gained, self._done = max(0.0, share - self._done), max(share, self._done)
+        self._progress.advance(self._step, gained * self._cost)

@@ -1,0 +1,129 @@
+"""A hash of each input that decides a run's numbers, under the name by which the user knows it."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.hashing import callable_digest, digest, parameters
+from tabxai.core.options import options_of
+from tabxai.core.schema import plain
+from tabxai.data.dataset import Dataset
+from tabxai.explainers.base import Explainer
+from tabxai.metrics.base import Metric
+from tabxai.models.learners.registry import MODELS
+from tabxai.study.config.explainers import NamedExplainer
+from tabxai.study.config.options import StudyConfig
+from tabxai.study.config.resolve import Study
+from tabxai.study.plan.splits import Cohort, DataSplit, adapted
+
+_LOOKED_AT_ROWS = 64
+CODE = "(code)"  # among an explainer's options, its class, function or stored values
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Where a file lies, and how many rows are shown, do not count."""
+
+    data: dict[str, str]  # by data set
+    settings: dict[str, str]  # by option, but for the three that follow
+    models: dict[str, str]
+    explainers: dict[str, dict[str, str]]  # by key and option
+    metrics: dict[str, str]
+
+    @classmethod
+    def of(cls, study: Study, cohorts: list[Cohort]) -> "Inputs":
+        config = study.config
+        settings = {
+            name: getattr(config, name)
+            for name, declared in options_of(StudyConfig).items()
+            if declared.changes_results and name not in ("model", "explainers", "metrics")
+        }
+        settings["decision_threshold"] = config.decision_threshold, study.threshold.is_explicit
+        return cls(
+            data={
+                cohort.name: digest(data_hash(cohort.dataset), cohort.dataset.target) for cohort in cohorts
+            },
+            settings={name: digest(value) for name, value in settings.items()},
+            models={name: _of_model(name, config.model, cohorts) for name in config.models},
+            explainers={found.key: _of_explainer(found, cohorts[0].splits[0]) for found in study.explainers},
+            metrics={
+                name: digest([_of_metric(metric) for metric in study.metrics if metric.name == name])
+                for name in config.metrics
+            },
+        )
+
+
+def fingerprint(inputs: Inputs, study: Study, installed: Mapping[str, str]) -> dict[str, str]:
+    """Two runs with the same one have the same results."""
+    return {
+        "data": digest(inputs.data),
+        "settings": digest(inputs.settings, inputs.explainers, inputs.metrics, study.named),
+        "model": digest(inputs.models),
+        "versions": digest(installed),
+    }
+
+
+def data_hash(data: Dataset) -> str:
+    """Of the rows as the models get them, so that it does not change with the file's format.
+
+    Selection folders store it, so its form is fixed.
+    """
+    arrays = [data.X, data.y, data.row_numbers, data.groups, data.times, data.is_test]
+    words = [
+        data.schema.to_json(),
+        list(data.task.classes),
+        {key: list(rows) for key, rows in data.subgroups.items()},
+    ]
+    return _hash_of(words, *(array for array in arrays if array is not None))
+
+
+def _hash_of(words: Any, *arrays: Any) -> str:
+    digest = hashlib.sha256(json.dumps(words, sort_keys=True, default=plain).encode())
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array, dtype=np.float64).tobytes())
+    return digest.hexdigest()
+
+
+def _of_model(name: str, own_model: Any, cohorts: list[Cohort]) -> str:
+    """A user's model is known by what it predicts, rounded since threads may change the last bits."""
+    if own_model is None:
+        return "" if MODELS.is_built_in(name) else callable_digest(MODELS.load(name))
+    seen = []
+    for split in (cohort.splits[0] for cohort in cohorts):
+        model = adapted(own_model, split)
+        tried = (split.X_test, split.X_train[:_LOOKED_AT_ROWS])
+        seen.append([vars(model.task), [model.predict_own(rows).astype(np.float32) for rows in tried]])
+    return digest(seen)
+
+
+def _of_metric(metric: Metric) -> Any:
+    return {
+        name: callable_digest(value) if callable(value) else value for name, value in vars(metric).items()
+    }
+
+
+def _of_explainer(explainer: NamedExplainer, split: DataSplit) -> dict[str, str]:
+    given = explainer.given
+    if isinstance(given, Explainer):
+        options = {name: digest(value) for name, value in parameters(given).items()}
+        return {CODE: digest(given.name, type(given))} | options
+    if explainer.is_stored:
+        return {CODE: digest(explainer.name, _attributions(given))}
+    try:  # its answers for two rows show what it calls
+        answers = _attributions(given(split.schema.decode(split.X_test[:2])))
+    except Exception:  # the run itself reports it, as that explainer's failure
+        answers = None
+    return {CODE: digest(explainer.name, callable_digest(given), answers)}
+
+
+def _attributions(given: Any) -> Any:
+    """The parts that are read. A `shap.Explanation` also holds the time that it took."""
+    if isinstance(given, pd.DataFrame):
+        return [list(given.columns), given.to_numpy()]
+    parts = ("values", "base_values", "feature_names", "base", "features", "class_index", "unit")
+    return [getattr(given, part, None) for part in parts] if hasattr(given, "values") else given

@@ -1,0 +1,43 @@
+"""The versions of the software that decides a run's numbers."""
+
+import hashlib
+import platform
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from tabxai.core.version import __version__
+
+_REQUIRED = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "xgboost", "interpret-core")
+_OPTIONAL = ("torch", "pytorch-tabnet", "lightgbm", "catboost", "shap", "lime", "anchor-exp", "dice-ml")
+_PLUG_INS = ("explainers", "metrics", "models", "filters")
+
+
+def versions() -> dict[str, str]:
+    """Of all that is installed."""
+    found = required_versions() | versions_of(_OPTIONAL)
+    for kind in _PLUG_INS:
+        entries = metadata.entry_points(group=f"tabxai.{kind}")
+        found |= {entry.dist.name: entry.dist.version for entry in entries if entry.dist}
+    return found
+
+
+def required_versions() -> dict[str, str]:
+    return {"tabxai": __version__, "python": platform.python_version()} | versions_of(_REQUIRED)
+
+
+def versions_of(packages: Iterable[str]) -> dict[str, str]:
+    found = {}
+    for package in packages:
+        with suppress(metadata.PackageNotFoundError):
+            found[package] = metadata.version(package)
+    return found
+
+
+@cache
+def source_digest() -> str:
+    """Between releases the code changes while the version does not."""
+    files = sorted(Path(__file__).parents[2].rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -1,1 +1,0 @@
-"""From scored cells to the plain tables of a run."""
