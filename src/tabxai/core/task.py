@@ -14,6 +14,10 @@ class Measure(NamedTuple):
     title: str
     better: Literal["high", "low", ""] = "high"  # empty where the best value lies in between
     chance: float = math.nan  # what a model scores that knows only the base rate, where that is fixed
+    low: float = 0.0  # the range of its values
+    high: float = 1.0
+    # False if its variance comes from the outcomes' own spread, and hardly from what a model has learnt.
+    rewards_learning: bool = True
 
 
 class MeasureGroup(NamedTuple):
@@ -60,7 +64,10 @@ class Task(Protocol):
 
     measure_groups: ClassVar[tuple[MeasureGroup, ...]]
     headline: ClassVar[tuple[Measure, ...]]  # the few that a summary shows
-    ranking: ClassVar[tuple[Measure, Measure]]  # what models are ranked by, and what breaks a tie
+    ranking: ClassVar[tuple[Measure, Measure]]  # what the paper ranks models by, and what breaks a tie
+    proper_scores: ClassVar[
+        tuple[Measure, Measure]
+    ]  # the same, by scores that only the true risks do best on
     discrimination: ClassVar[Measure]  # the one that is judged against its chance level
     screening_title: ClassVar[str]  # what `discrimination` is called when one column predicts alone
     curves: ClassVar[Mapping[str, Curve]]
@@ -118,19 +125,39 @@ class Task(Protocol):
     def screening_targets(self, y: Array) -> Array:
         """rows × `reported_outputs`: what a single column is asked to predict."""
 
-    def measures(self, y: Array, outputs: Array, decisions: Array, weights: Array) -> dict[str, Array]:
-        """Each measure by name, with one value for each row of `weights`, which is resamples × rows."""
+    def measures(
+        self, y: Array, outputs: Array, decisions: Array, weights: Array, splits: Array | None = None
+    ) -> dict[str, Array]:
+        """Each measure by name, with one value for each row of `weights`, which is resamples × rows.
+
+        `splits` says which model predicted each row, if there were several.
+        """
+
+    def intervals(
+        self,
+        y: Array,
+        outputs: Array,
+        clusters: Array,
+        values: Mapping[str, float],
+        resampled: Mapping[str, Array],
+    ) -> dict[str, tuple[float, float]]:
+        """For the `measures` that are no `proportions`, given their values and their bootstrap values."""
 
     def proportions(self, y: Array, decisions: Array) -> dict[str, Array]:
         """The measures that are a share of right answers: per row 1 or 0, and NaN where it does not count."""
 
-    def calibration(self, y: Array, outputs: Array, clusters: Array) -> dict[str, tuple[float, float]]:
+    def calibration(
+        self, y: Array, outputs: Array, clusters: Array, *, corrected: bool = True
+    ) -> dict[str, tuple[float, float]]:
         """The measures that come from a fitted model, each with its standard error."""
 
     def curve_points(self, y: Array, outputs: Array) -> Iterator[CurvePoint]: ...
 
     def loss(self, y: Array, outputs: Array) -> float:
         """The first measure of `ranking`, signed so that low is good."""
+
+    def proper_losses(self, y: Array, outputs: Array) -> tuple[float, float]:
+        """The values of `proper_scores`. Low is good."""
 
     def errors(self, y: Array, outputs: Array, decisions: Array) -> Array:
         """Per row, how far off the model is. It is 0 where a predicted class is right."""

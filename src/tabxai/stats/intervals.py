@@ -53,13 +53,23 @@ def standard_error(values: Array, groups: Array) -> float:
     )
 
 
-def mean_interval(values: Array, groups: Array, *, binary: bool = False) -> tuple[float, float]:
-    """The interval of the mean of the defined values: Wilson's for 0/1 values, else the bootstrap-t."""
+def mean_interval(
+    values: Array, groups: Array, *, binary: bool = False, pools: Array | None = None
+) -> tuple[float, float]:
+    """The interval of the mean of the defined values: Wilson's for 0/1 values, else the bootstrap-t.
+
+    `pools` are sets of whole groups that share random draws.
+    """
     defined = ~np.isnan(values)
-    values, groups = values[defined], groups[defined]
+    values, groups, pools = values[defined], groups[defined], None if pools is None else pools[defined]
     if len(values) == 0:
         return _NO_INTERVAL
-    return _wilson(values, groups) if binary else _bootstrap_t(values, groups)
+    if not binary:
+        return _bootstrap_t(values, groups if pools is None else pools)
+    size = _independent_rows(values, groups)
+    if pools is not None and (error := standard_error(values, pools)) > 0:
+        size = min(size, max(1.0, values.var() / error**2))
+    return wilson(float(values.mean()), size)
 
 
 def _bootstrap_t(values: Array, groups: Array) -> tuple[float, float]:
@@ -85,16 +95,35 @@ def _bootstrap_t(values: Array, groups: Array) -> tuple[float, float]:
     return float(min(low, mean)), float(max(high, mean))
 
 
-def _wilson(values: Array, groups: Array) -> tuple[float, float]:
+def _independent_rows(values: Array, groups: Array) -> float:
+    """How many independent 0/1 values the groups are worth."""
     share, size = float(values.mean()), float(len(values))
     ones, sizes = _by_group(values, groups)
-    if len(sizes) < size:
-        # The number of independent rows that the groups are worth. A few events cannot show how alike
-        # the rows of a group are, so then they count as all alike.
-        error, least = standard_error(values, groups), size**2 / (sizes**2).sum()
-        is_shown = min((ones > 0).sum(), (ones < sizes).sum()) >= _FEWEST_GROUPS_WITH_EVENTS and error > 0
-        size = float(np.clip(share * (1 - share) / error**2, 1, size) if is_shown else least)
+    if len(sizes) == size:
+        return size
+    # A few events cannot show how alike the rows of a group are, so then they count as all alike.
+    error, least = standard_error(values, groups), size**2 / (sizes**2).sum()
+    is_shown = min((ones > 0).sum(), (ones < sizes).sum()) >= _FEWEST_GROUPS_WITH_EVENTS and error > 0
+    return float(np.clip(share * (1 - share) / error**2, 1, size) if is_shown else least)
+
+
+def wilson(share: float, size: float) -> tuple[float, float]:
     return _wilson_low(share, size), 1 - _wilson_low(1 - share, size)
+
+
+def share_interval(share: float, variance: float, most: float) -> tuple[float, float]:
+    """For any figure from 0 to 1: Wilson's, on the yes/no answers that its variance is worth, and at `most` so many."""
+    if not (most > 0 and np.isfinite(share + variance)):
+        return _NO_INTERVAL
+    share = float(np.clip(share, 0, 1))
+    return wilson(
+        share, min(most, max(share * (1 - share) / variance, 1)) if variance > 0 and 0 < share < 1 else most
+    )
+
+
+def few_groups_factor(n_groups: int) -> float:
+    """By how much a normal interval must be widened when its variance comes from so few groups."""
+    return float(special.stdtrit(n_groups - 1, 0.975) / _Z) if n_groups > 1 else np.nan
 
 
 def _wilson_low(share: float, size: float) -> float:

@@ -1,11 +1,14 @@
 """How well a model predicts. Each measure takes resamples × rows of weights, so a bootstrap is one call."""
 
+from functools import partial
+
 import numpy as np
 from scipy.special import expit, logit
 
 from tabxai.core.arrays import Array, ratio
 
-_SMALLEST_RISK = 0.001  # a forest's exact 0 and 1 have no log-odds
+_SMALLEST_RISK = 0.001
+_ROUNDING = 1e-16
 _NEWTON_STEPS = 30
 
 
@@ -59,17 +62,73 @@ def _by_class(
     return hits.sum(axis=1) / true.sum(axis=1), by_class, (true + said > 0).sum(axis=1)
 
 
-def risk_measures(y: Array, outputs: Array, scored: list[int], weights: Array) -> dict[str, Array]:
-    """The mean over the `scored` classes, each against the rest, and their summed Brier score."""
+def risk_measures(
+    y: Array, outputs: Array, scored: list[int], weights: Array, splits: Array | None
+) -> dict[str, Array]:
+    """The mean over the `scored` classes, each against the rest, and their summed Brier score.
+
+    With `splits`, the AUROC compares only rows of one split: two models' risks are not on one scale.
+    """
     areas = np.array([_areas(y == at, outputs[:, at], weights) for at in scored])
+    if splits is not None:
+        for area, at in zip(areas, scored, strict=True):
+            area[0] = _auroc_within(y == at, outputs[:, at], weights, splits, pooled=area[0])
     auroc, auprc = ratio(np.nansum(areas, axis=0), np.isfinite(areas).sum(axis=0))
-    squared = ((outputs[:, scored] - (y[:, None] == scored)) ** 2).sum(axis=1, keepdims=True)
-    return {"auroc": auroc, "auprc": auprc, "brier": _means(weights, squared)[:, 0]}
+    return {
+        "auroc": auroc,
+        "auprc": auprc,
+        "brier": _means(weights, squared_errors(y, outputs, scored)[:, None])[:, 0],
+    }
 
 
-def calibration(is_positive: Array, risks: Array, clusters: Array) -> dict[str, tuple[float, float]]:
-    """The slope of the outcome on the log-odds, and the intercept at a slope of 1, each with its standard error."""
-    margin = logit(np.clip(risks, _SMALLEST_RISK, 1 - _SMALLEST_RISK))
+def squared_errors(y: Array, outputs: Array, scored: list[int]) -> Array:
+    return ((outputs[:, scored] - (y[:, None] == scored)) ** 2).sum(axis=1)
+
+
+def log_losses(y: Array, outputs: Array) -> Array:
+    return -np.log(_above_zero(outputs)[np.arange(len(y)), y])
+
+
+def auroc_worth(auroc: float, n_positive: int, n_negative: int) -> float:
+    """The most independent yes/no answers that an AUROC is taken to be worth.
+
+    Near 1 a sample often lacks the few bad pairs, and its own variance is far too small. So that is held to
+    at least half of the one that Hanley and McNeil's model gives, with the groups' mean size for both.
+    """
+    shape = (1 - auroc) / (2 - auroc) + auroc / (1 + auroc)
+    return 2 * n_positive * n_negative / (1 + ((n_positive + n_negative) / 2 - 1) * shape)
+
+
+def _above_zero(risks: Array) -> Array:
+    """A forest's exact 0 has no logarithm. It counts as less than any other risk, and those stay as they are."""
+    floor = min(_SMALLEST_RISK, risks.min(where=risks > 0, initial=1) / 2)
+    return np.maximum(risks, max(floor, _ROUNDING))
+
+
+def _auroc_within(is_positive: Array, risks: Array, weights: Array, splits: Array, *, pooled: Array) -> Array:
+    """The mean over the splits, by their pairs. It is the `pooled` one if no split holds both outcomes."""
+    total, n_pairs = np.zeros((2, len(weights)))
+    for rows in (splits == split for split in np.unique(splits)):
+        own = weights[:, rows]
+        pairs = (own @ is_positive[rows]) * (own @ ~is_positive[rows])
+        total += np.nan_to_num(_areas(is_positive[rows], risks[rows], own)[0]) * pairs
+        n_pairs += pairs
+    return np.where(n_pairs > 0, ratio(total, n_pairs), pooled)
+
+
+def calibration(
+    is_positive: Array, risks: Array, clusters: Array, *, corrected: bool = True
+) -> dict[str, tuple[float, float]]:
+    """The slope of the outcome on the log-odds, and the intercept at a slope of 1, each with its standard error.
+
+    Unless `corrected`, risks are cut off at 0.001, which biases the slope for a rare outcome, and the error is
+    the robust one alone, which is too small with few events.
+    """
+    if corrected:
+        margin = np.log(_above_zero(risks)) - np.log(_above_zero(1 - risks))
+    else:
+        margin = logit(np.clip(risks, _SMALLEST_RISK, 1 - _SMALLEST_RISK))
+    fit = partial(_logistic, outcome=is_positive, clusters=clusters, corrected=corrected)
     ones = np.ones((len(margin), 1))
     overlap = 0 < is_positive.sum() < len(margin) and (
         margin[is_positive].min() < margin[~is_positive].max()
@@ -77,10 +136,10 @@ def calibration(is_positive: Array, risks: Array, clusters: Array) -> dict[str, 
     )
     return {
         # Where the risks part the classes perfectly, the best slope is infinite.
-        "calibration_slope": _logistic(np.column_stack([ones, margin]), 0 * margin, is_positive, clusters)
+        "calibration_slope": fit(np.column_stack([ones, margin]), 0 * margin)
         if overlap
         else (np.nan, np.nan),
-        "calibration_intercept": _logistic(ones, margin, is_positive, clusters),
+        "calibration_intercept": fit(ones, margin),
     }
 
 
@@ -104,7 +163,9 @@ def _areas(is_positive: Array, risks: Array, weights: Array) -> tuple[Array, Arr
     )
 
 
-def _logistic(design: Array, offset: Array, outcome: Array, clusters: Array) -> tuple[float, float]:
+def _logistic(
+    design: Array, offset: Array, outcome: Array, clusters: Array, corrected: bool
+) -> tuple[float, float]:
     """The last coefficient of a logistic regression, with a standard error that is robust to clusters."""
     if outcome.all() or not outcome.any():
         return np.nan, np.nan
@@ -117,5 +178,6 @@ def _logistic(design: Array, offset: Array, outcome: Array, clusters: Array) -> 
         if np.abs(step).max() < 1e-10:
             influence = (design * (outcome - risks)[:, None]) @ inverse[:, -1]
             by_cluster = np.bincount(np.unique(clusters, return_inverse=True)[1], influence)
-            return float(coefficients[-1]), float(np.sqrt((by_cluster**2).sum()))
+            variance = max((by_cluster**2).sum(), inverse[-1, -1] if corrected else 0)
+            return float(coefficients[-1]), float(np.sqrt(variance))
     return np.nan, np.nan

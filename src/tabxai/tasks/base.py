@@ -38,5 +38,7 @@ class BaseTask:
     def explained_classes(self, outputs: Array) -> Array:
         return self.decide(outputs)
 
-    def calibration(self, y: Array, outputs: Array, clusters: Array) -> dict[str, tuple[float, float]]:
+    def calibration(
+        self, y: Array, outputs: Array, clusters: Array, *, corrected: bool = True
+    ) -> dict[str, tuple[float, float]]:
         return {}

@@ -55,8 +55,12 @@ class Binary(Classification):
         shares = {name: np.where(rows, y == decisions, np.nan) for name, rows in among.items()}
         return super().proportions(y, decisions) | shares
 
-    def calibration(self, y: Array, outputs: Array, clusters: Array) -> dict[str, tuple[float, float]]:
-        return performance.calibration(y == self.positive, outputs[:, self.positive], clusters)
+    def calibration(
+        self, y: Array, outputs: Array, clusters: Array, *, corrected: bool = True
+    ) -> dict[str, tuple[float, float]]:
+        return performance.calibration(
+            y == self.positive, outputs[:, self.positive], clusters, corrected=corrected
+        )
 
     def describe_outcome(self) -> str:
         return f"positive class “{self.output_name(self.positive)}”"

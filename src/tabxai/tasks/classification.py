@@ -10,14 +10,17 @@ from tabxai.core.task import Curve, CurvePoint, Measure, Task
 from tabxai.core.wording import percent
 from tabxai.stats import performance
 from tabxai.stats.curves import calibration_points, roc_points
+from tabxai.stats.intervals import mean_interval, share_interval
+from tabxai.stats.model_intervals import bootstrap_variance
 from tabxai.tasks.base import BaseTask
-from tabxai.tasks.measures import ACCURACY, AUROC, F1
+from tabxai.tasks.measures import ACCURACY, AUROC, BRIER, F1, LOG_LOSS
 
 
 class Classification(BaseTask):
     has_classes: ClassVar[bool] = True
     output_unit: ClassVar[str] = "probability"
     ranking: ClassVar[tuple[Measure, Measure]] = (F1, ACCURACY)
+    proper_scores: ClassVar[tuple[Measure, Measure]] = (LOG_LOSS, BRIER)
     discrimination: ClassVar[Measure] = AUROC
     curves: ClassVar[Mapping[str, Curve]] = {
         "roc": Curve(
@@ -52,9 +55,35 @@ class Classification(BaseTask):
     def screening_targets(self, y: Array) -> Array:
         return (np.asarray(y)[:, None] == np.array(self.reported_outputs)).astype(np.float64)
 
-    def measures(self, y: Array, outputs: Array, decisions: Array, weights: Array) -> dict[str, Array]:
-        of_risks = performance.risk_measures(y, outputs, self.reported_outputs, weights)
+    def measures(
+        self, y: Array, outputs: Array, decisions: Array, weights: Array, splits: Array | None = None
+    ) -> dict[str, Array]:
+        of_risks = performance.risk_measures(y, outputs, self.reported_outputs, weights, splits)
         return self._decision_measures(y, decisions, weights) | of_risks
+
+    def intervals(
+        self,
+        y: Array,
+        outputs: Array,
+        clusters: Array,
+        values: Mapping[str, float],
+        resampled: Mapping[str, Array],
+    ) -> dict[str, tuple[float, float]]:
+        # With several classes these are means over the classes, so what the classes are worth adds up.
+        sizes = [
+            (len(np.unique(clusters[y == at])), len(np.unique(clusters[y != at])))
+            for at in self.reported_outputs
+        ]
+        most = dict.fromkeys(("precision", "recall", "f1"), float(len(np.unique(clusters))))
+        most["auprc"] = 2.0 * sum(own for own, _ in sizes)
+        most["auroc"] = sum(performance.auroc_worth(values["auroc"], *both) for both in sizes if min(both))
+        found = {
+            name: share_interval(values[name], bootstrap_variance(resampled[name]), most[name])
+            for name in most
+        }
+        return found | {
+            "brier": mean_interval(performance.squared_errors(y, outputs, self.reported_outputs), clusters)
+        }
 
     def proportions(self, y: Array, decisions: Array) -> dict[str, Array]:
         return {"accuracy": (y == decisions).astype(np.float64)}
@@ -69,6 +98,10 @@ class Classification(BaseTask):
 
     def loss(self, y: Array, outputs: Array) -> float:
         return -float(self._decision_measures(y, self.decide(outputs), np.ones((1, len(y))))["f1"][0])
+
+    def proper_losses(self, y: Array, outputs: Array) -> tuple[float, float]:
+        squared = performance.squared_errors(y, outputs, self.reported_outputs)
+        return float(performance.log_losses(y, outputs).mean()), float(squared.mean())
 
     def errors(self, y: Array, outputs: Array, decisions: Array) -> Array:
         return (1 - outputs[np.arange(len(y)), y.astype(int)]) * (decisions != y)

@@ -10,6 +10,8 @@ from tabxai.core.task import Curve, CurvePoint, Measure, MeasureGroup, Task
 from tabxai.core.wording import measurement, number
 from tabxai.stats import performance
 from tabxai.stats.curves import calibration_points
+from tabxai.stats.intervals import mean_interval
+from tabxai.stats.model_intervals import explained_variance_interval
 from tabxai.tasks.base import BaseTask
 from tabxai.tasks.measures import MAE, R2, RMSE
 
@@ -22,6 +24,7 @@ class Regression(BaseTask):
     screening_title: ClassVar[str] = "R²"
     headline: ClassVar[tuple[Measure, ...]] = (R2, RMSE, MAE)
     ranking: ClassVar[tuple[Measure, Measure]] = (RMSE, MAE)
+    proper_scores: ClassVar[tuple[Measure, Measure]] = (RMSE, MAE)
     discrimination: ClassVar[Measure] = R2
     measure_groups: ClassVar[tuple[MeasureGroup, ...]] = (
         MeasureGroup(
@@ -61,8 +64,26 @@ class Regression(BaseTask):
     def screening_targets(self, y: Array) -> Array:
         return ((y - y.mean()) / y.std())[:, None]
 
-    def measures(self, y: Array, outputs: Array, decisions: Array, weights: Array) -> dict[str, Array]:
+    def measures(
+        self, y: Array, outputs: Array, decisions: Array, weights: Array, splits: Array | None = None
+    ) -> dict[str, Array]:
         return performance.regression_measures(y, outputs[:, 0], weights)
+
+    def intervals(
+        self,
+        y: Array,
+        outputs: Array,
+        clusters: Array,
+        values: Mapping[str, float],
+        resampled: Mapping[str, Array],
+    ) -> dict[str, tuple[float, float]]:
+        errors = np.abs(outputs[:, 0] - y)
+        low, high = np.sqrt(np.maximum(mean_interval(errors**2, clusters), 0))
+        return {
+            "rmse": (float(low), float(high)),
+            "mae": mean_interval(errors, clusters),
+            "r2": explained_variance_interval(values["r2"], resampled["r2"]),
+        }
 
     def proportions(self, y: Array, decisions: Array) -> dict[str, Array]:
         return {}
@@ -72,6 +93,9 @@ class Regression(BaseTask):
 
     def loss(self, y: Array, outputs: Array) -> float:
         return float(performance.regression_measures(y, outputs[:, 0], np.ones((1, len(y))))["rmse"][0])
+
+    def proper_losses(self, y: Array, outputs: Array) -> tuple[float, float]:
+        return self.loss(y, outputs), float(np.abs(outputs[:, 0] - y).mean())
 
     def errors(self, y: Array, outputs: Array, decisions: Array) -> Array:
         return np.abs(outputs[:, 0] - y)

@@ -23,7 +23,7 @@ def untrained_model(context: CheckContext) -> Iterator[Finding]:
 
 def no_better_than_base_rate(context: CheckContext) -> Iterator[Finding]:
     for model, found in context.models():
-        name, title, _, chance = found.task.discrimination
+        name, title, _, chance, *_ = found.task.discrimination
         value, low, high = found.estimates[name]
         if value <= chance or low <= chance:
             interval = "" if np.isnan(low) else f" ({low:.2f} to {high:.2f})"

@@ -72,7 +72,7 @@ def _natural(label: str) -> tuple[float, str]:
 def fold_rows(analysis: Analysis) -> Iterator[FoldRow]:
     for cohort in analysis.cohorts:
         for model, split in product(analysis.study.config.models, cohort.splits):
-            found = Predictions.of(cohort, (split,), model, analysis.fits)
+            found = Predictions.of(analysis.study, cohort, (split,), model, analysis.fits)
             for name, value in found.values.items() if isinstance(found, Predictions) else ():
                 yield FoldRow(
                     cohort.name, model, "", "", name, "", split.repeat, split.fold, len(split.test), value

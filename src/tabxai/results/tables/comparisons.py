@@ -10,7 +10,7 @@ import numpy as np
 from tabxai.results.analysis import Analysis
 from tabxai.results.records import DifferenceRow, ScoreKey, SelectedRow, SelectionRow, grouped
 from tabxai.results.scores import MetricScores
-from tabxai.stats.intervals import bootstrap_interval, holm, mean_interval, paired_p_value
+from tabxai.stats.intervals import holm, mean_interval, paired_p_value
 from tabxai.study.execution.predictions import Predictions
 
 _ROUNDING = 1e-9  # of the scores' size: two exact methods differ by less, and neither is better for it
@@ -78,10 +78,17 @@ def _on_performance(
     dataset: str, model: str, before: Predictions, after: Predictions
 ) -> Iterator[SelectionRow]:
     for name, value in before.values.items():
-        gain = after.values[name] - value
-        ends = bootstrap_interval(gain, after.resampled[name] - before.resampled[name])
         yield SelectionRow(
-            dataset, model, "", "", name, "", before.n_rows, value, after.values[name], gain, *ends
+            dataset,
+            model,
+            "",
+            "",
+            name,
+            "",
+            before.n_rows,
+            value,
+            after.values[name],
+            *after.gain_over(before, name),
         )
 
 

@@ -18,6 +18,12 @@ class Profile:
     black_boxes_first: bool = (
         True  # only models with no explanation of their own may be focal, if there are any
     )
+    # The statistics that simulation shows to hold. Without them, those with which the paper was reproduced.
+    corrected_statistics: bool = True
+    proper_scores: bool = (
+        True  # for the focal model, chosen on the training rows, and for permutation importance
+    )
+    checks: tuple[str, ...] | None = None  # None: all
     built_in_positive: Mapping[str, str] = field(default_factory=dict)
     anchor_thresholds: tuple[float, ...] = (0.9, 0.95, 0.99)
     explainer_options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -40,6 +46,19 @@ PROFILES = {
         stratify=False,
         text_as="number",
         black_boxes_first=False,
+        corrected_statistics=False,
+        proper_scores=False,
+        checks=(
+            *(
+                "leaking_column",
+                "train_test_overlap",
+                "patient_overlap",
+                "too_few_rows",
+                "correlated_features",
+            ),
+            *("untrained_model", "no_better_than_base_rate", "class_rarely_predicted"),
+            *("no_better_than_control", "rule_precision_overstated", "noise_missed"),
+        ),
         built_in_positive={"breast-cancer": "benign"},
         explainer_options={"ebm": {"pairs": "terms"}},
         training=TrainingOptions(ebm="0.6.1", tabnet="defaults", budget=False),

@@ -8,44 +8,64 @@ import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.task import Task
-from tabxai.scoring.status import Problem
-from tabxai.stats.intervals import Estimate, bootstrap_interval, mean_interval, resample_counts
+from tabxai.scoring.status import Problem, all_or_problem
+from tabxai.stats.intervals import (
+    Estimate,
+    bootstrap_interval,
+    few_groups_factor,
+    mean_interval,
+    resample_counts,
+)
+from tabxai.stats.model_intervals import bootstrap_variance, overlap_factor, widened
+from tabxai.study.config.resolve import Study
 from tabxai.study.execution.training import Fit
 from tabxai.study.plan.fit_key import FitKey
 from tabxai.study.plan.splits import Cohort, DataSplit
+from tabxai.tasks.measures import MEASURES
 
 _CELLS_PER_BLOCK = 1_000_000
 _MANY_ROWS = 5000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Predictions:
     task: Task
-    fits: tuple[Fit, ...]
     y: Array
     outputs: Array
     predicted: Array  # each by its own split's threshold
     clusters: Array
+    splits: Array  # per row, the number of the split that tested it
     n_rows: int  # each counted once, however many repeats test it
+    n_features: int
+    fits: tuple[Fit, ...] = ()
+    corrected: bool = True  # as `Profile.corrected_statistics`
 
     @classmethod
     def of(
-        cls, cohort: Cohort, splits: tuple[DataSplit, ...], model: str, fits: Mapping[FitKey, Fit | Problem]
+        cls,
+        study: Study,
+        cohort: Cohort,
+        splits: tuple[DataSplit, ...],
+        model: str,
+        fits: Mapping[FitKey, Fit | Problem],
     ) -> "Predictions | Problem":
-        own = []
-        for split in splits:
-            fit = fits[split.fit_key(model)]
-            if isinstance(fit, Problem):
-                return fit
-            own.append(fit)
+        own = all_or_problem(fits[split.fit_key(model)] for split in splits)
+        if isinstance(own, Problem):
+            return own
+        tested = np.concatenate([split.test for split in splits])
         return cls(
-            own[0].task,
-            tuple(own),
-            np.concatenate([fit.outcomes(split, split.test) for fit, split in zip(own, splits, strict=True)]),
-            np.concatenate([fit.test_outputs for fit in own]),
-            np.concatenate([fit.task.decide(fit.test_outputs) for fit in own]),
-            np.concatenate([cohort.clusters[split.test] for split in splits]),
-            len(np.unique(np.concatenate([split.test for split in splits]))),
+            task=own[0].task,
+            y=np.concatenate(
+                [fit.outcomes(split, split.test) for fit, split in zip(own, splits, strict=True)]
+            ),
+            outputs=np.concatenate([fit.test_outputs for fit in own]),
+            predicted=np.concatenate([fit.task.decide(fit.test_outputs) for fit in own]),
+            clusters=cohort.clusters[tested],
+            splits=np.repeat(np.arange(len(splits)), [len(split.test) for split in splits]),
+            n_rows=len(np.unique(tested)),
+            n_features=len(cohort.dataset.schema),
+            fits=tuple(own),
+            corrected=study.profile.corrected_statistics,
         )
 
     @cached_property
@@ -66,19 +86,56 @@ class Predictions:
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
         """Each measure with the two ends of its interval."""
-        shares = self.task.proportions(self.y, self.predicted)
-        found = {}
-        for name, value in self.values.items():
-            if name in shares:
-                found[name] = Estimate(value, *mean_interval(shares[name], self.clusters, binary=True))
-            else:
-                found[name] = Estimate(value, *bootstrap_interval(value, self.resampled[name]))
-        for name, (value, error) in self.task.calibration(self.y, self.outputs, self.clusters).items():
+        task, values = self.task, self.values
+        if self.corrected:
+            ends = task.intervals(self.y, self.outputs, self.clusters, values, self.resampled)
+        else:
+            ends = {name: bootstrap_interval(value, self.resampled[name]) for name, value in values.items()}
+        for name, shares in task.proportions(self.y, self.predicted).items():
+            ends[name] = mean_interval(shares, self.clusters, binary=True)
+        found = {name: Estimate(value, *ends[name]) for name, value in values.items()}
+        for name, (value, error) in task.calibration(
+            self.y, self.outputs, self.clusters, corrected=self.corrected
+        ).items():
             found[name] = Estimate(value, value - 1.96 * error, value + 1.96 * error)
-        return found
+        return {name: self._widened(name, estimate) for name, estimate in found.items()}
+
+    def gain_over(self, other: "Predictions", name: str) -> Estimate:
+        """The paired difference in one measure from another model on the same rows."""
+        gain = self.values[name] - other.values[name]
+        found = Estimate(gain, *bootstrap_interval(gain, self.resampled[name] - other.resampled[name]))
+        # What two models share cancels, so their difference is mostly what each learnt by chance.
+        return (
+            widened(found, self._few_groups * (np.sqrt(2) if self._overlaps else 1))
+            if self.corrected
+            else found
+        )
+
+    @property
+    def _overlaps(self) -> bool:
+        return self.corrected and bool(self.splits.any())
+
+    @cached_property
+    def _few_groups(self) -> float:
+        return few_groups_factor(len(np.unique(self.clusters)))
+
+    @cached_property
+    def _overlap(self) -> float:
+        measure = self.task.discrimination
+        error = np.sqrt(bootstrap_variance(self.resampled[measure.name]))
+        lead = (self.values[measure.name] - measure.chance) / max(error, 1e-12)
+        return overlap_factor(lead, self.n_features)
+
+    def _widened(self, name: str, found: Estimate) -> Estimate:
+        measure = MEASURES[name]
+        if not self._overlaps or not measure.rewards_learning:
+            return found
+        return widened(found, self._overlap, measure.low, measure.high)
 
     def _measures(self, weights: Array) -> dict[str, Array]:
-        return self.task.measures(self.y, self.outputs, self.predicted, weights)
+        return self.task.measures(
+            self.y, self.outputs, self.predicted, weights, self.splits if self._overlaps else None
+        )
 
 
 # By data set and model.

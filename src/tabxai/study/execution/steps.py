@@ -45,7 +45,7 @@ def execute(study: Study, given: list[Cohort], executor: Executor) -> StudyOutpu
         [(split, split.fit_key(model)) for cohort in cohorts for split in cohort.splits for model in models]
     )
     predictions = {
-        (cohort.name, model): Predictions.of(cohort, cohort.splits, model, trainer.fits)
+        (cohort.name, model): Predictions.of(study, cohort, cohort.splits, model, trainer.fits)
         for cohort in cohorts
         for model in models
     }
