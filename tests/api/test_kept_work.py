@@ -1,6 +1,7 @@
 """Extending, refusing and overwriting a finished run."""
 
 import errno
+import functools
 import os
 import shutil
 import signal
@@ -17,6 +18,7 @@ from sklearn.preprocessing import FunctionTransformer
 import tabxai
 from tabxai.explainers import Attributions, Explainer, Lime
 from tabxai.metrics import Metric
+from tabxai.metrics.registry import find_metrics
 from tabxai.scoring import chunks
 from tabxai.study.execution import training
 from tests.support import features_only, quick
@@ -109,9 +111,9 @@ def test_a_new_default_folder_takes_up_the_work_of_its_namesake(cli, tmp_path, m
         ({"models": "rf,xgb"}, "models was rf,xgb,logistic and is now rf,xgb"),
         ({"drop": "bmi"}, "drop was not set and is now bmi"),
         ({"positive": "no"}, "positive was not set and is now no"),
-        ({"explainers": "shap,random"}, "explainers no longer has 'lime'"),
+        ({"explainers": "shap,random"}, "explainers now lack 'lime'"),
         ({"explainers": "shap,lime"}, "explainers are in another order"),
-        ({"metrics": "simplicity"}, "metrics no longer has 'score_fidelity'"),
+        ({"metrics": "simplicity"}, "metrics now lack 'score_fidelity'"),
         (
             {"explainers": [Lime(n_samples=9), "shap"]},
             "n_samples of the explainer 'lime' was 5000 and is now 9",
@@ -196,6 +198,8 @@ class Settings:
         lambda alpha: Weighted(option=Lasso(alpha=1e-4).fit([[0], [1]], [0, alpha])),
         lambda alpha: Weighted(option=pd.Series([1], index=[alpha])),
         lambda alpha: Hiding(option=alpha),
+        lambda alpha: Weighted(option=Lasso(alpha=1e-4).fit([[0], [1]], [0, alpha]).predict),
+        lambda alpha: Weighted(option=[np, alpha]),
     ],
 )
 def test_an_option_that_is_an_object_is_known_by_its_contents(tmp_path, make, work):
@@ -311,3 +315,39 @@ def test_a_file_that_is_open_elsewhere_costs_nothing(folder, monkeypatch, name, 
 def test_saving_over_a_run_removes_its_pieces(folder):
     quick(features_only(seed=1)).save(folder, overwrite=True)
     assert not (folder / "work").exists()
+
+
+def test_what_a_run_itself_changes_in_an_object_is_no_other_setting(tmp_path, work):
+    class Fitting(Weighted):
+        def prepare(self):
+            self.option.fit(self.context.background, np.arange(len(self.context.background)))
+
+    def counting(rows):
+        nonlocal calls
+        calls += 1
+        return np.ones(rows.shape) if calls else later
+
+    calls, explainers = 0, [Fitting(option=Lasso()), {"counting": counting}]
+    for more in ([], [], ["random"]):
+        quick(explainers=[*explainers, *more], metrics="simplicity", out=tmp_path)
+    later = None
+    assert work["weighted original"] == work["counting original"] == 1
+
+
+def test_a_function_that_wraps_one_of_ours_is_the_users(tmp_path):
+    (ours,), factor = find_metrics(["deletion"]), [1]
+
+    @functools.wraps(ours.compute)
+    def scaled(**needs):
+        return factor[0] * ours.compute(**needs)
+
+    options = {"metrics": [replace(ours, name="scaled", compute=scaled)], "out": tmp_path, "overwrite": True}
+    first = quick(**options).summary["mean"].item()
+    factor[0] = 0.5
+    assert quick(**options).summary["mean"].item() == pytest.approx(first / 2)
+
+
+def test_new_row_labels_replace_the_stored_ones(tmp_path):
+    quick(features_only().rename("MRN{}".format), out=tmp_path)
+    quick(features_only(), out=tmp_path)
+    assert tabxai.load(tmp_path).explanation("shap").row_labels.dtype == np.int64

@@ -51,7 +51,7 @@ def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Exit 0 on success, 1 if a cell failed, 2 for bad input."""
+    """Exit 0 on success, 1 if a model, explainer or metric failed, 2 for bad input."""
     if isinstance(
         sys.stdout, io.TextIOWrapper
     ):  # a log or console that lacks a character must not cost the run

@@ -1,16 +1,17 @@
 """Hashes of values, objects and code that are the same in the next process.
 
-No hash sees all that a user's code depends on, such as a file that it reads. These see as much as is safe:
-a function's own logs and caches are left out, or every second call would look like another function.
+No hash sees all that a user's code depends on, such as a file that it reads or another module that it calls.
 """
 
 import hashlib
 import inspect
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache, partial
-from types import CodeType
-from typing import Any
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any, ClassVar, Self
 
 import joblib
 import numpy as np
@@ -19,46 +20,77 @@ import pandas as pd
 from tabxai.core.schema import plain
 
 _CONSTANTS = (str, bytes, int, float, tuple, frozenset, np.generic, np.ndarray, pd.Series, pd.DataFrame)
+_MOST_NESTED_OBJECTS = 3  # that cannot be pickled; through such objects one may reach a whole library
+_PACKAGE = str(Path(__file__).parents[1])
 
 
 def digest(*values: Any) -> str:
-    return hashlib.sha256(json.dumps(_identity(values, frozenset())).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(_identity(values, frozenset(), 0)).encode()).hexdigest()
 
 
 def is_ours(code: Any) -> bool:
-    """Whether a class or a function is part of tabxai."""
-    return str(getattr(code, "__module__", "")).startswith("tabxai.")
+    """Whether a class or a function is part of tabxai. A function's `__module__` may be borrowed."""
+    if inspect.isfunction(code):
+        return code.__code__.co_filename.startswith(_PACKAGE)
+    return isinstance(code, type) and code.__module__.startswith("tabxai.")
 
 
-def _identity(value: Any, outer: frozenset[int]) -> Any:
+class ChangeTracker:
+    """Hashes a user's objects as they were before our runs changed them.
+
+    A run may fit an estimator that it was given, or raise a counter. That must not make the same call look like
+    another, so what each object became is remembered for as long as the process lives.
+    """
+
+    _origins: ClassVar[dict[str, str]] = {}
+
+    def __init__(self) -> None:
+        self._watched: list[tuple[Any, str]] = []
+
+    def digest(self, value: Any) -> str:
+        now = digest(value)
+        self._watched.append((value, self._origins.get(now, now)))
+        return self._watched[-1][1]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self._origins.update({digest(value): origin for value, origin in self._watched})
+
+
+def _identity(value: Any, outer: frozenset[int], depth: int) -> Any:
     """The value as JSON can hold it. `outer` holds the objects that it lies in, which ends any cycle."""
     if value is None or isinstance(value, str | int | float | np.generic):
         return None if value is None else plain(value)
     if id(value) in outer:
         return "cycle"
-    inner = partial(_identity, outer=outer | {id(value)})
+    inner = partial(_identity, outer=outer | {id(value)}, depth=depth)
     if isinstance(value, np.ndarray):
         return inner(value.tolist()) if value.dtype.hasobject else joblib.hash(np.ascontiguousarray(value))
     if isinstance(value, pd.Series | pd.DataFrame):
         return inner([value.to_numpy(), *(axis.to_numpy() for axis in value.axes)])
     if isinstance(value, Mapping):
-        return [[inner(key), inner(item)] for key, item in value.items()]
+        return [[inner(key), inner(item)] for key, item in list(value.items())]
     if isinstance(value, set | frozenset):
-        return sorted(json.dumps(inner(item)) for item in value)
+        return sorted(json.dumps(inner(item)) for item in list(value))
     if isinstance(value, list | tuple):
         return [inner(item) for item in value]
     if isinstance(value, partial):
         return inner([value.func, value.args, value.keywords])
     if inspect.ismethod(value):
-        return inner([value.__func__, _configuration(value.__self__)])
+        return inner([value.__func__, value.__self__])
     if isinstance(value, type) or inspect.isfunction(value):
         return inner(_code(value))
     if isinstance(value, CodeType):
         return inner([value.co_code.hex(), value.co_names, value.co_consts])
+    if isinstance(value, ModuleType):
+        return value.__name__
     try:
         return [inner(type(value)), joblib.hash(value)]
     except Exception:  # it cannot be pickled, as when it holds a lambda or a lock
-        return inner([type(value), getattr(value, "__dict__", None)])
+        state = getattr(value, "__dict__", None) if depth < _MOST_NESTED_OBJECTS else None
+        return inner([type(value), state], depth=depth + 1)
 
 
 def _code(thing: Any) -> Any:
@@ -66,18 +98,32 @@ def _code(thing: Any) -> Any:
         return thing.__qualname__  # the version of tabxai stands for the rest
     if isinstance(thing, type):
         return [_source(base) for base in thing.__mro__ if not is_ours(base)]
-    found = inspect.getclosurevars(thing)
-    reached = {}
-    for name, item in sorted({**found.globals, **found.nonlocals}.items()):
-        # Another module's functions are left out, or the hash would walk through whole libraries.
-        is_near = inspect.isfunction(item) and (
-            name in found.nonlocals or item.__module__ == thing.__module__
+    # Lists and dictionaries are left out, as they are often its logs and caches. So are other modules'
+    # functions, or the hash would walk through whole libraries.
+    reached = {
+        name: item
+        for name, item in sorted(_reached(thing).items())
+        if isinstance(item, _CONSTANTS)
+        or hasattr(type(item), "get_params")
+        or (
+            inspect.isfunction(item)
+            and (item.__globals__ is thing.__globals__ or name in thing.__code__.co_freevars)
         )
-        if is_near or isinstance(item, _CONSTANTS):
-            reached[name] = item
-        elif hasattr(type(item), "get_params"):
-            reached[name] = _configuration(item)
+    }
     return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, reached]
+
+
+def _reached(function: Any) -> dict[str, Any]:
+    """Unlike `inspect.getclosurevars`, this allows a variable that has no value yet."""
+    found = {
+        name: function.__globals__[name]
+        for name in function.__code__.co_names
+        if name in function.__globals__
+    }
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):
+            found[name] = cell.cell_contents
+    return found
 
 
 @cache
@@ -89,24 +135,3 @@ def _source(kind: type) -> Any:
             kind.__qualname__,
             [item.__code__ for item in vars(kind).values() if inspect.isfunction(item)],
         ]
-
-
-def parameters(instance: Any) -> dict[str, Any]:
-    """What an object was made with: its constructor's parameters, or all its state if it does not keep them."""
-    try:
-        names = list(inspect.signature(type(instance)).parameters)
-    except ValueError:  # a compiled class
-        names = []
-    if all(hasattr(instance, name) for name in names):
-        return {name: getattr(instance, name) for name in names}
-    return dict(getattr(instance, "__dict__", {}))
-
-
-def _configuration(instance: Any) -> Any:
-    return [type(instance), parameters(instance)]
-
-
-def callable_digest(function: Any) -> str:
-    """An object that is called is known by how it was made, since calls may change the rest of its state."""
-    is_plain = inspect.isroutine(function) or isinstance(function, partial | type)
-    return digest(function if is_plain else _configuration(function))

@@ -22,7 +22,7 @@ from tabxai.data.joining import joined, matched
 from tabxai.data.levels import subgroups_of
 from tabxai.data.options import DataOptions
 from tabxai.data.reading import read_source
-from tabxai.data.reading.table import ReadOptions, Table, Wanted, fold
+from tabxai.data.reading.table import Blanking, ReadOptions, Table, Wanted, fold
 from tabxai.data.reading.words import DASHES
 from tabxai.data.roles import Roles, assign_roles, left_out_notes, likely_targets
 from tabxai.data.target import make_target
@@ -97,7 +97,10 @@ def make_dataset(
         )
     parts = [table.frame]
     if test is not None:
-        notes += [f"Test table: {note}" for note in test.notes]
+        notes += [
+            note.worded(f"Test table: {note}") if isinstance(note, Blanking) else f"Test table: {note}"
+            for note in test.notes
+        ]
         parts.append(matched(test.frame, table.frame))
     untouched = set(roles.candidates if options.verbatim else ())
     frame = parts[0] if test is None else joined(parts[0], parts[1], verbatim=untouched)
@@ -179,7 +182,7 @@ def _saying_what_was_missing(target: Any, notes: list[str]) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        causes = [note for note in notes if " for missing in " in note and f"{str(target)!r} (" in note]
+        causes = [note for note in notes if isinstance(note, Blanking) and str(target) in note.columns]
         if not causes:
             raise
         raise InputError(

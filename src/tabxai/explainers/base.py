@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
-from tabxai.core.errors import InputError, NotApplicableError, TabxaiWarning, check_whole, unknown
+from tabxai.core.errors import InputError, NotApplicableError, TabxaiWarning, check_whole, listed, unknown
 from tabxai.core.explanations.base import Explanation
 from tabxai.core.schema import Schema, as_frame
 from tabxai.core.streams import row_keys
@@ -44,8 +44,8 @@ class Explainer(ABC, Generic[E]):
     by_construction: frozenset[str] = frozenset()  # metrics that cannot fail for it
     explains_prediction: ClassVar[bool] = False  # always the predicted class, which regression lacks
     random_state: int | None = None
-    _gives_shap: ClassVar[bool] = False  # its attributions are Shapley values, and get SHAP's plots
-    _packages: ClassVar[tuple[str, ...]] = ()  # optional ones whose versions decide its numbers
+    _gives_shap: ClassVar[bool] = False
+    _packages: ClassVar[tuple[str, ...]] = ()
 
     context: Context
 
@@ -101,7 +101,12 @@ class Explainer(ABC, Generic[E]):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The options by name, as in scikit-learn, whose `clone` gives an unfitted copy."""
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        options = self._options()
+        if lacking := [name for name in inspect.signature(type(self)).parameters if name not in options]:
+            raise InputError(
+                f"{type(self).__name__} does not keep {listed(lacking)}. Store each option under its own name."
+            )
+        return options
 
     def __repr__(self) -> str:
         options = ", ".join(f"{name}={value!r}" for name, value in self._options().items())

@@ -41,6 +41,8 @@ class StudyHooks(Protocol):
     is_random: bool
     by_construction: frozenset[str]
     explains_prediction: ClassVar[bool]
+    _gives_shap: ClassVar[bool]  # its attributions are Shapley values, and get SHAP's plots
+    _packages: ClassVar[tuple[str, ...]]  # optional ones whose versions decide its numbers
 
     def _check_options(self) -> None:
         """Refuse the options that are wrong for any model. A study asks before it trains."""

@@ -10,7 +10,7 @@ from tabxai.core.wording import joined
 from tabxai.results.store.folder import Manifest
 from tabxai.study.config.options import DATASET_OPTIONS
 from tabxai.study.config.resolve import OWN_MODEL
-from tabxai.study.plan.inputs import CODE
+from tabxai.study.plan.inputs import CODE, STATE
 
 _MOST_NAMED = 4
 _EXTENDED = ("explainers", "metrics")
@@ -20,8 +20,8 @@ def refuse_changes(out: Path, earlier: Manifest, now: Manifest) -> None:
     """Raise an error unless the command is the same, or only adds explainers or metrics."""
     changes = {"other package versions": list(_versions(earlier, now))}
     if "inputs" in earlier:  # format 1 has none, and differs in its version of tabxai
-        changes["other data"] = list(_data(earlier, now))
         changes["other settings"] = list(_settings(earlier, now))
+        changes["other data"] = list(_data(earlier, now))
         changes["another model"] = list(_models(earlier, now))
     said = [f"{what} ({'; '.join(found[:_MOST_NAMED])})" for what, found in changes.items() if found]
     if said:
@@ -53,7 +53,7 @@ def _data(earlier: Manifest, now: Manifest) -> Iterator[str]:
             named = [name for name in options_of(*DATASET_OPTIONS) if old.get(name) != new.get(name)]
             yield from (_change(name, old.get(name), new.get(name)) for name in named)
             if not named:
-                yield f"the rows or columns of {new['name']!r} differ"
+                yield f"the rows or columns of {new['name']!r} differ, as they are read"
 
 
 def _settings(earlier: Manifest, now: Manifest) -> Iterator[str]:
@@ -63,12 +63,14 @@ def _settings(earlier: Manifest, now: Manifest) -> Iterator[str]:
             yield _change(name, earlier["settings"][name], now["settings"][name])
     for kind in _EXTENDED:
         if lacking := [key for key in before[kind] if key not in after[kind]]:
-            yield f"{kind} no longer has {listed(lacking, _MOST_NAMED)}"
+            yield f"the {kind} now lack {listed(lacking, _MOST_NAMED)}"
         elif len(before[kind]) == len(after[kind]) and list(before[kind]) != list(after[kind]):
-            yield f"{kind} are in another order"
+            yield f"the {kind} are in another order"
     yield from (f"the metric {name!r} differs" for name in _differing(before["metrics"], after["metrics"]))
     for key in _differing(before["explainers"], after["explainers"]):
-        names = _differing(before["explainers"][key], after["explainers"][key])
+        names = [
+            name for name in _differing(before["explainers"][key], after["explainers"][key]) if name != STATE
+        ]
         if not names or CODE in names:
             yield f"the explainer {key!r} differs"
             continue

@@ -9,7 +9,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from tabxai.core.errors import InputError
-from tabxai.core.hashing import digest
+from tabxai.core.hashing import ChangeTracker, digest
 from tabxai.pipeline.resume import run_in
 from tabxai.results.assemble import assemble
 from tabxai.results.manifest import settings_record
@@ -46,14 +46,15 @@ def launch(
         threadpool_limits(1),
         showing_progress(config.progress) as progress,
         dask_client(config.scheduler) as client,
+        ChangeTracker() as tracker,
     ):
         cohorts = load_cohorts(study)
-        inputs, installed = Inputs.of(study, cohorts), versions()
+        inputs, installed = Inputs.of(study, cohorts, tracker), versions()
         header: dict[str, Any] = {
             "versions": installed,
             "settings": settings_record(study),
             "command": command,
-            "fingerprint": fingerprint(inputs, study, installed),
+            "fingerprint": fingerprint(inputs, study, cohorts, installed),
             "inputs": asdict(inputs),
         }
         _introduce(cohorts, progress)

@@ -33,6 +33,8 @@ def run_in(
         refuse_changes(out, earlier, header)
         if (stored := _stored(out, earlier, header, progress)) is not None:
             return stored
+    if earlier is not None and not earlier["complete"] and earlier["fingerprint"] == header["fingerprint"]:
+        progress.say(f"Going on with the unfinished run in {out}. To start afresh, delete {out / 'work'}.")
     if earlier is None or not earlier["complete"]:
         # An unfinished run may list files that were written just before it was stopped.
         files = {"files": earlier["files"]} if earlier and "files" in earlier else {}
@@ -66,7 +68,6 @@ def _generation(earlier: Manifest | None, header: Manifest, *, overwrite: bool) 
 def _stored(out: Path, earlier: Manifest, header: Manifest, progress: Progress) -> Run | None:
     """The run, if the folder already holds it whole."""
     if not earlier["complete"]:
-        progress.say(f"Going on with the unfinished run in {out}.")
         return None
     if earlier["fingerprint"] != header["fingerprint"]:
         added = additions(earlier, header)
@@ -80,7 +81,7 @@ def _stored(out: Path, earlier: Manifest, header: Manifest, progress: Progress) 
         progress.say(f"{error.fault} Computing it again.")
         return None
     if has_failures(run):
-        progress.say(f"Trying the failed cells of the run in {out} again.")
+        progress.say(f"Trying again what failed in the run in {out}.")
         return None
     progress.say(f"{out} already holds this run.")
     if run.manifest["settings"] != header["settings"]:  # such as show_rows, which changes no number

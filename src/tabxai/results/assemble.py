@@ -11,7 +11,7 @@ import pandas as pd
 from tabxai.results.analysis import Analysis
 from tabxai.results.checks.run_all import check_rows
 from tabxai.results.dataset_results import DatasetResults
-from tabxai.results.manifest import findings_record
+from tabxai.results.manifest import results_record
 from tabxai.results.records import (
     ByClassRow,
     CheckRow,
@@ -48,7 +48,7 @@ from tabxai.study.execution.workers import in_threads
 def assemble(output: StudyOutput, header: Mapping[str, Any], n_jobs: int) -> Run:
     """`header` is the part of the manifest that is known before the work."""
     analysis = Analysis.of(output)
-    run = Run({**header, **findings_record(analysis)}, _tables(analysis, n_jobs), tuple(_explained(analysis)))
+    run = Run({**header, **results_record(analysis)}, _tables(analysis, n_jobs), tuple(_explained(analysis)))
     of_dataset = {facts.name: DatasetResults(run, facts) for facts in run.datasets}
     decided = (
         replace(test, better=winner(of_dataset[test.dataset], test)) for test in run.rows(DifferenceRow)

@@ -58,7 +58,7 @@ def settings_record(study: Study) -> dict[str, Any]:
     return described(record)
 
 
-def findings_record(analysis: Analysis) -> dict[str, Any]:
+def results_record(analysis: Analysis) -> dict[str, Any]:
     """The part of the manifest that is known only after the work."""
     study, choice = analysis.study, analysis.choice
     variants = grouped(distinct(experiment.explainer for experiment in analysis.experiments), "name")
@@ -122,7 +122,7 @@ def _gives_shap(name: str, given: Any) -> bool:
     if isinstance(given, Explainer) and (given._gives_shap or is_ours(type(given))):
         return given._gives_shap
     # Of a user's own numbers, a container from the shap package or their name is all that we can go by.
-    return hasattr(given, "base_values") or "shap" in name.casefold()
+    return hasattr(given, "base_values") or bool(re.search("shap(?!e)", name, re.IGNORECASE))
 
 
 def _methods(analysis: Analysis, name: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Why a cell has no number."""
+"""Why a result has no number."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -16,12 +16,14 @@ from tabxai.data.reading.dates import has_short_year, looks_like_date, numbered_
 from tabxai.data.reading.grid import text_of
 from tabxai.data.reading.numbers import Number, parse_number, plain_numbers
 from tabxai.data.reading.spellings import common_spellings, tidy
-from tabxai.data.reading.table import Changes, ReadOptions, fold
+from tabxai.data.reading.table import Blanking, Changes, ReadOptions, fold
 from tabxai.data.reading.words import DASHES, MISSING, NO_VALUE, PANDAS_MISSING, dash_is_negative
 
-_MISSING = "Took words or codes for missing in {}."
-_STRAY = "Took cells that are no numbers for missing in {}. If they mean something, recode them in the file."
-_STRAY_DATES = "Took cells that are no dates for missing in {}."
+_MISSING = Blanking("Took words or codes for missing in {}.")
+_STRAY = Blanking(
+    "Took cells that are no numbers for missing in {}. If they mean something, recode them in the file."
+)
+_STRAY_DATES = Blanking("Took cells that are no dates for missing in {}.")
 _MIXED = "Read as categories, though many cells are numbers: {}. The codebook type number overrules that."
 _MERGED = "Merged spellings in {}."
 _UNITS = "Took the unit off the numbers in {}."

@@ -11,11 +11,11 @@ from tabxai.core.errors import listed
 from tabxai.core.wording import counted
 from tabxai.data.reading.grid import text_of
 from tabxai.data.reading.spellings import tidy
-from tabxai.data.reading.table import Changes, ReadOptions, Table, check_size, damaged, fold
+from tabxai.data.reading.table import Blanking, Changes, ReadOptions, Table, check_size, damaged, fold
 
 _SAS = bytes(12) + bytes.fromhex("c2ea8160b31411cfbd92080009c7318c181f1011")
 _READERS = {"SPSS": "read_sav", "Stata": "read_dta", "SAS": "read_sas7bdat", "SAS transport": "read_xport"}
-_CODED = "Took the codes that the file declares missing for missing in {}."
+_CODED = Blanking("Took the codes that the file declares missing for missing in {}.")
 _PARTLY = "Kept the numbers, as only some have a label, in {}. If a label means missing, give its code to --missing."
 
 

@@ -3,7 +3,7 @@
 import codecs
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -73,18 +73,34 @@ class ReadOptions(FileOptions):
         )
 
 
+class Blanking(str):
+    """A note, or the pattern of one, which says that cells of some `columns` were taken for missing."""
+
+    columns: Collection[str] = ()
+
+    def worded(self, text: str, columns: Collection[str] = ()) -> "Blanking":
+        note = Blanking(text)
+        note.columns = columns or self.columns
+        return note
+
+
 class Changes:
     """What happened to which column, so that each kind of change is said once."""
 
     def __init__(self) -> None:
-        self._columns: dict[str, list[str]] = defaultdict(list)
+        self._columns: dict[str, list[tuple[str, str]]] = defaultdict(list)
 
     def add(self, sentence: str, name: str, detail: str = "") -> None:
         """`sentence` has {} where the columns go."""
-        self._columns[sentence].append(f"{name!r} ({detail})" if detail else repr(name))
+        self._columns[sentence].append((name, f"{name!r} ({detail})" if detail else repr(name)))
 
     def notes(self) -> list[str]:
-        return [sentence.format(shortened(names)) for sentence, names in self._columns.items()]
+        notes = []
+        for sentence, entries in self._columns.items():
+            names, said = zip(*entries, strict=True)
+            text = sentence.format(shortened(said))
+            notes.append(sentence.worded(text, names) if isinstance(sentence, Blanking) else text)
+        return notes
 
 
 def fold(text: Any) -> str:

@@ -34,7 +34,7 @@ def filter_method(name: str, counts: str) -> str:
 
 
 @dataclass(frozen=True)
-class Stage:
+class SearchSetup:
     """One data set under one profile. The paper profile scores on the split that chose; standard holds rows out."""
 
     sample: Sample
@@ -43,7 +43,7 @@ class Stage:
     outer: Fold | None
 
     @classmethod
-    def of(cls, sample: Sample, profile: str) -> "Stage":
+    def of(cls, sample: Sample, profile: str) -> "SearchSetup":
         whole = Folds(sample, profile=profile, seed=0)
         if profile == "paper":
             return cls(sample, profile, whole, None)
@@ -105,7 +105,7 @@ def heat_cells(scorer: Scorer) -> pd.DataFrame:
     return cells.assign(t1=cells["max_features"] + 1)[["t1", "keep_fraction", "score"]]
 
 
-def compared(stage: Stage, scorer: Scorer) -> pd.DataFrame:
+def compared(stage: SearchSetup, scorer: Scorer) -> pd.DataFrame:
     """OFEE at its best, at random and at its worst, each filter with its best count, and no selection."""
     on_grid = looked_up(scorer, points_of(scorer, FINE_GRID))
     picks = {
@@ -119,7 +119,7 @@ def compared(stage: Stage, scorer: Scorer) -> pd.DataFrame:
     return pd.DataFrame(stage.judged(scorer, picks))
 
 
-def contest(stage: Stage, model: str) -> dict[str, Any]:
+def contest(stage: SearchSetup, model: str) -> dict[str, Any]:
     """OFEE's score on the coarse grid, and that of the best filter with 1 to 10, 20, ... 90 features.
 
     Held to 10 or more, the filters nearly always lose, which leaves nothing to predict.

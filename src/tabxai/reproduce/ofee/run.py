@@ -8,7 +8,7 @@ import pandas as pd
 
 from tabxai.reproduce.ofee.analysis import PUBLISHED, TERMS, leads, mean_heat, meta_models, surface
 from tabxai.reproduce.ofee.descriptors import descriptors
-from tabxai.reproduce.ofee.experiments import Stage, compared, contest, heat_cells
+from tabxai.reproduce.ofee.experiments import SearchSetup, compared, contest, heat_cells
 from tabxai.selection.sample import Sample
 
 KIND = "reproduction of OFEE"
@@ -36,7 +36,7 @@ def run_experiments(
             keep("descriptors", pd.DataFrame([descriptors(sample)]), dataset=name)
         for profile in profiles:
             progress(f"{name}, {profile} profile")
-            stage = Stage.of(sample, profile)
+            stage = SearchSetup.of(sample, profile)
             for measure in measures:
                 scorer, keys = stage.scorer(explainability=measure), {"profile": profile, "measure": measure}
                 if "comparison" in experiments:

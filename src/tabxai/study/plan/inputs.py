@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tabxai.core.hashing import callable_digest, digest, parameters
+from tabxai.core.hashing import ChangeTracker, digest
 from tabxai.core.options import options_of
 from tabxai.core.schema import plain
 from tabxai.data.dataset import Dataset
 from tabxai.explainers.base import Explainer
-from tabxai.metrics.base import Metric
 from tabxai.models.learners.registry import MODELS
 from tabxai.study.config.explainers import NamedExplainer
 from tabxai.study.config.options import StudyConfig
@@ -22,7 +21,8 @@ from tabxai.study.config.resolve import Study
 from tabxai.study.plan.splits import Cohort, DataSplit, adapted
 
 _LOOKED_AT_ROWS = 64
-CODE = "(code)"  # among an explainer's options, its class, function or stored values
+# Beside an explainer's options stand its class, function or stored values, and all that the instance holds.
+CODE, STATE = "(code)", "(state)"
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Inputs:
     metrics: dict[str, str]
 
     @classmethod
-    def of(cls, study: Study, cohorts: list[Cohort]) -> "Inputs":
+    def of(cls, study: Study, cohorts: list[Cohort], tracker: ChangeTracker) -> "Inputs":
         config = study.config
         settings = {
             name: getattr(config, name)
@@ -49,19 +49,23 @@ class Inputs:
                 cohort.name: digest(data_hash(cohort.dataset), cohort.dataset.target) for cohort in cohorts
             },
             settings={name: digest(value) for name, value in settings.items()},
-            models={name: _of_model(name, config.model, cohorts) for name in config.models},
-            explainers={found.key: _of_explainer(found, cohorts[0].splits[0]) for found in study.explainers},
+            models={name: _of_model(name, config.model, cohorts, tracker) for name in config.models},
+            explainers={
+                found.key: _of_explainer(found, cohorts[0].splits[0], tracker) for found in study.explainers
+            },
             metrics={
-                name: digest([_of_metric(metric) for metric in study.metrics if metric.name == name])
+                name: tracker.digest([vars(metric) for metric in study.metrics if metric.name == name])
                 for name in config.metrics
             },
         )
 
 
-def fingerprint(inputs: Inputs, study: Study, installed: Mapping[str, str]) -> dict[str, str]:
+def fingerprint(
+    inputs: Inputs, study: Study, cohorts: list[Cohort], installed: Mapping[str, str]
+) -> dict[str, str]:
     """Two runs with the same one have the same results."""
     return {
-        "data": digest(inputs.data),
+        "data": digest(inputs.data, [cohort.dataset.row_labels.to_numpy() for cohort in cohorts]),
         "settings": digest(inputs.settings, inputs.explainers, inputs.metrics, study.named),
         "model": digest(inputs.models),
         "versions": digest(installed),
@@ -89,10 +93,10 @@ def _hash_of(words: Any, *arrays: Any) -> str:
     return digest.hexdigest()
 
 
-def _of_model(name: str, own_model: Any, cohorts: list[Cohort]) -> str:
+def _of_model(name: str, own_model: Any, cohorts: list[Cohort], tracker: ChangeTracker) -> str:
     """A user's model is known by what it predicts, rounded since threads may change the last bits."""
     if own_model is None:
-        return "" if MODELS.is_built_in(name) else callable_digest(MODELS.load(name))
+        return "" if MODELS.is_built_in(name) else tracker.digest(MODELS.load(name))
     seen = []
     for split in (cohort.splits[0] for cohort in cohorts):
         model = adapted(own_model, split)
@@ -101,24 +105,22 @@ def _of_model(name: str, own_model: Any, cohorts: list[Cohort]) -> str:
     return digest(seen)
 
 
-def _of_metric(metric: Metric) -> Any:
-    return {
-        name: callable_digest(value) if callable(value) else value for name, value in vars(metric).items()
-    }
-
-
-def _of_explainer(explainer: NamedExplainer, split: DataSplit) -> dict[str, str]:
+def _of_explainer(explainer: NamedExplainer, split: DataSplit, tracker: ChangeTracker) -> dict[str, str]:
     given = explainer.given
     if isinstance(given, Explainer):
-        options = {name: digest(value) for name, value in parameters(given).items()}
-        return {CODE: digest(given.name, type(given))} | options
+        options = given._options()
+        found = {name: tracker.digest(value) for name, value in options.items()}
+        # A user's explainer may keep its options under other names. A fitted one also holds its model.
+        state = None if explainer.is_built_in or hasattr(given, "context") else vars(given)
+        return {CODE: digest(given.name, type(given)), STATE: tracker.digest(state), **found}
     if explainer.is_stored:
         return {CODE: digest(explainer.name, _attributions(given))}
+    code = tracker.digest(given)
     try:  # its answers for two rows show what it calls
         answers = _attributions(given(split.schema.decode(split.X_test[:2])))
     except Exception:  # the run itself reports it, as that explainer's failure
         answers = None
-    return {CODE: digest(explainer.name, callable_digest(given), answers)}
+    return {CODE: digest(explainer.name, code, answers)}
 
 
 def _attributions(given: Any) -> Any:

@@ -14,7 +14,7 @@ from tabxai.study.plan.experiments import Experiment
 from tabxai.study.plan.fit_key import FitKey
 from tabxai.study.plan.inputs import Inputs
 from tabxai.study.plan.splits import DataSplit
-from tabxai.study.plan.versions import required_versions, source_digest, versions
+from tabxai.study.plan.versions import required_versions, source_digest, versions, versions_of
 
 
 class PieceKey(NamedTuple):
@@ -67,7 +67,7 @@ class Keys:
         )
 
     def score(self, explanation: PieceKey, metric: Metric, perturbed: Rows | None) -> PieceKey:
-        is_users = not is_ours(metric.compute)
+        is_users = not all(is_ours(function) for function in (metric.compute, metric.chance) if function)
         return explanation.then(
             "score",
             self._inputs.metrics[metric.name],
@@ -83,6 +83,6 @@ class Keys:
         of_data = self._memo.get(data, lambda: self._root.then(data.X, data.y, data.groups, columns))
         return self._memo.get(split, lambda: of_data.then(split.train, split.test))
 
-    def _versions(self, packages: tuple[str, ...], is_users: bool) -> dict[str, str | None]:
+    def _versions(self, packages: tuple[str, ...], is_users: bool) -> dict[str, str]:
         """A user's code may call anything that is installed."""
-        return {name: self._installed.get(name) for name in (self._installed if is_users else packages)}
+        return self._installed if is_users else self._memo.get(packages, lambda: versions_of(packages))
