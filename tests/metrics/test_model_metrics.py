@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.explanations.rules import Rules
@@ -45,6 +46,8 @@ def score(name, model, explanation, **more):
         "background_outputs": model.predict(BACKGROUND),
         "options": MetricOptions(),
         "seed": 0,
+        "patients": None,
+        "held_out_patients": None,
         "memo": Memo(),
     }
     return measure(metric, supplies | more)[""]
@@ -67,14 +70,17 @@ def rule(row, **lower_bounds):
 
 
 def test_removing_the_top_feature_moves_the_output_and_removing_the_rest_does_not():
-    model, rows = model_of(lambda rows: rows[:, 0]), np.column_stack([np.ones(200), BACKGROUND[:200, 1:]])
+    model, rows = (
+        model_of(lambda rows: expit(4 * rows[:, 0] - 2)),
+        np.column_stack([np.ones(200), BACKGROUND[:200, 1:]]),
+    )
     right, wrong = (
         Attributions(**about(rows), values=np.tile(row, (200, 1)), unit="")
         for row in ([1.0, 0, 0], [0, 2.0, 1])
     )
     assert score("insertion", model, right).values.tolist() == [1] * 200
     assert score("deletion", model, wrong).values.tolist() == [1] * 200
-    # With x0 replaced, the output falls from 1 to the background's mean of one half.
+    # With x0 replaced, the log-odds fall from the top of their range to its middle.
     assert score("deletion", model, right).values.mean() == pytest.approx(0.5, abs=0.02)
     assert score("insertion", model, wrong).values.mean() == pytest.approx(0.5, abs=0.02)
 
@@ -93,6 +99,11 @@ def test_held_out_figures_leave_the_explained_row_out():
     more = {"held_out": held_out, "held_out_outputs": model.predict(held_out)}
     assert score("held_out_precision", model, given, **more).values == [1 / 2]
     assert score("held_out_coverage", model, given, **more).values == [2 / 4]
+    # The second row is another visit of the same patient, and so no judge either.
+    more |= {"patients": np.array([0]), "held_out_patients": np.array([0, 0, 1, 2, 3])}
+    assert score("held_out_precision", model, given, **more).values == [0 / 1]
+    coverage = score("held_out_coverage", model, given, **more)
+    assert coverage.values == [1 / 3] and coverage.left_out[0, :5].tolist() == [1 / 3, 0, 1 / 2, 1 / 2, 1 / 3]
 
 
 def test_a_rule_changes_by_its_features_and_an_unchanged_row_is_not_counted():

@@ -11,9 +11,11 @@ from tabxai.core.errors import InputError
 from tabxai.explainers.ebm import EbmTerms
 from tabxai.explainers.shap.tree import TreeShap
 from tabxai.explainers.tabnet import TabNetMasks
-from tabxai.models.learners import ebm, tabnet, trees
+from tabxai.models.learners import boosting, ebm, forest, tabnet
+from tabxai.models.learners.early_stopping import Stop
 from tabxai.models.learners.registry import learner
 from tabxai.models.learners.training import TrainingOptions, impurity_importance, train
+from tabxai.study.config.profiles import PROFILES
 from tabxai.tasks import task_for
 from tests.models.patients import encoded, explained, outcome, patients
 
@@ -152,7 +154,7 @@ def test_a_misspelt_model():
         learner("xbg")
 
 
-def test_tree_learners_are_the_libraries_at_their_defaults():
+def test_under_paper_tree_learners_are_the_libraries_at_their_defaults():
     from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
     from xgboost import XGBClassifier
 
@@ -162,7 +164,7 @@ def test_tree_learners_are_the_libraries_at_their_defaults():
         ("gbc", GradientBoostingClassifier),
         ("xgb", XGBClassifier),
     ):
-        model, rows = trained(name, table, y)
+        model, rows = trained(name, table, y, options=PROFILES["paper"].training)
         np.testing.assert_array_equal(
             model.predict_own(rows), kind(random_state=42).fit(rows, y).predict_proba(rows)
         )
@@ -176,12 +178,9 @@ def test_importance_is_summed_over_a_categorys_indicators():
 
 
 def test_budgets_are_stated_and_can_be_turned_off(monkeypatch):
-    for name, value in (
-        ("_ROWS_PER_FOREST_TREE", 50),
-        ("_BOOSTING_CELLS", 500),
-        ("_FEWEST_BOOSTING_ROWS", 20),
-    ):
-        monkeypatch.setattr(trees, name, value)
+    monkeypatch.setattr(forest, "_ROWS_PER_TREE", 50)
+    for name, value in (("_BOOSTING_CELLS", 500), ("_FEWEST_BOOSTING_ROWS", 20)):
+        monkeypatch.setattr(boosting, name, value)
     for name, value in (("_MOST_CELLS", 100), ("_FEWEST_ROWS", 50), ("_MOST_COLUMNS", 2)):
         monkeypatch.setattr(ebm, name, value)
     table = patients(100)
@@ -219,3 +218,19 @@ def test_tabnet_at_the_papers_defaults_is_the_packages(count, monkeypatch):
     found = explained(TabNetMasks(), model, rows)
     np.testing.assert_allclose(found.values, own.explain(rows, normalize=False)[0], rtol=1e-3, atol=1e-3)
     assert ("untrained" in found.note) == model.untrained
+
+
+@pytest.mark.parametrize("name", ["gbc", "xgb"])
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_shrinking_scales_what_the_trees_add_and_nothing_else(monkeypatch, name, n_classes):
+    table = patients(100)
+    y = table.age.astype(float) if n_classes == 0 else table.age % n_classes
+    margins = []
+    for factor in (1.0, 0.5, 1e-9):
+        monkeypatch.setattr(boosting, "best_stop", lambda *_, factor=factor: Stop(10, factor))
+        model, rows = trained(name, table, y, task_for(range(n_classes)))
+        outputs = model.predict_own(rows)
+        np.testing.assert_allclose(model.trees.predict(rows), outputs, rtol=1e-5)
+        margins.append(np.log(outputs / outputs[:, :1]) if n_classes else outputs)
+    assert np.ptp(margins[0], axis=0).max() > 0.1
+    np.testing.assert_allclose(margins[1], (margins[0] + margins[2]) / 2, atol=1e-4)

@@ -28,6 +28,7 @@ def view_of(summary, differences=(), *, better="low", capped=()):
     manifest = {
         "models": [{"name": "rf", "title": "Random forest", "family": ""}],
         "explainers": [{"name": name, "title": name.upper()} for name in names],
+        "caveats": {},
         "at_cap": [{"key": row.key, "share": 0.5} for row in summary if row.explainer in capped],
     }
     run = Run(manifest, {kind.table: kind.to_frame(own) for kind, own in rows.items()}, ())

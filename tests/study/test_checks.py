@@ -17,12 +17,14 @@ def synthetic():
     )
 
 
-def test_no_check_fires_on_clean_synthetic_data(synthetic):
-    assert codes(synthetic) == set()
+def test_no_false_alarm_on_clean_synthetic_data(synthetic):
+    # A forest's risks are too cautious, which is true of it and no fault of the data.
+    assert codes(synthetic) == {"miscalibrated"}
+    assert synthetic.performance.query("focal")["calibration_slope_low"].item() > 1
 
 
 @pytest.mark.slow
-def test_no_check_fires_on_clean_synthetic_data_with_all_models():
+def test_no_false_alarm_on_clean_synthetic_data_with_all_models():
     assert codes(quick("synthetic", target=None, models=None, explainers=None, rows=None, n_jobs=2)) == set()
 
 
@@ -60,7 +62,7 @@ def test_a_target_that_is_noise():
         outcome=np.random.default_rng(1).choice(["no", "yes"], 600, p=[0.88, 0.12])
     )
     found = codes(quick(frame, decision_threshold=0.7, metrics="simplicity"))
-    assert found == {"no_better_than_base_rate", "class_rarely_predicted", "too_few_rows"}
+    assert found == {"no_better_than_base_rate", "class_rarely_predicted", "too_few_rows", "miscalibrated"}
 
 
 def test_too_few_rows_advises_folds_and_folds_settle_it():
@@ -81,7 +83,9 @@ def test_an_explainer_that_knows_nothing_is_flagged():
         "random": "random",
     }
     checks = quick(explainers=explainers, rows="all").checks
-    assert only(checks, code="no_better_than_control")["evidence"].startswith("The ranking of mine on rf")
+    assert only(checks, code="no_better_than_control")["evidence"].startswith(
+        "The explanations of mine on rf"
+    )
 
 
 def test_noise_that_misses_the_columns_that_matter():

@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from tabxai.stats.intervals import gap_interval, holm, mean_interval, paired_p_value
+from tabxai.stats.jackknife import jackknife_error, jackknife_test
 
 SIMULATIONS = 1000
 ROWS = np.arange(100)
@@ -105,3 +106,18 @@ def test_the_largest_gap_among_equal_groups_seldom_looks_real():
         )
         looks_real.append(gap_interval(groups[-1], groups[0], 6)[0] > 0)
     assert np.mean(looks_real) <= 0.07
+
+
+def test_an_error_that_pools_share_widens_the_interval_until_it_covers():
+    random, pools = np.random.default_rng(4), np.arange(320) % 32
+    samples = [random.normal(size=32)[pools] + random.normal(size=320) for _ in range(400)]
+    for given, (least, most) in ((pools, (0.92, 0.98)), (None, (0, 0.7))):
+        low, high = np.array([mean_interval(values, np.arange(320), pools=given) for values in samples]).T
+        assert least <= ((low <= 0) & (high >= 0)).mean() <= most
+
+
+def test_without_judges_the_jackknife_is_the_t_interval():
+    values = np.random.default_rng(5).normal(size=32)
+    error = jackknife_error(np.tile(values[:, None], 32), np.arange(32))
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    assert jackknife_test(values.mean(), error)[:2] == pytest.approx(expected)

@@ -96,3 +96,23 @@ def test_calibration_intervals_cover_the_truth():
 
 def test_risks_that_part_the_classes_have_no_slope():
     assert np.isnan(calibration(np.arange(6) > 2, np.linspace(0, 1, 6), np.arange(6))["calibration_slope"][0])
+
+
+def test_with_folds_the_auroc_compares_only_rows_of_one_split():
+    random = np.random.default_rng(0)
+    y, splits = np.tile([0, 1], 45), np.repeat([0, 1, 2], 30)
+    risks = expit(y + random.normal(size=90) + 3 * splits)  # each model on a scale of its own
+    outputs, task = np.column_stack([1 - risks, risks]), task_for(("no", "yes"))
+    found = task.measures(y, outputs, task.decide(outputs), np.ones((1, 90)), splits)["auroc"]
+    assert found == pytest.approx(
+        np.mean([metrics.roc_auc_score(y[splits == at], risks[splits == at]) for at in range(3)])
+    )
+
+
+def test_small_risks_do_not_bias_the_calibration_slope():
+    random = np.random.default_rng(0)
+    risks = expit(random.normal(-8, 2, 1_000_000))
+    slope, error = calibration(random.random(len(risks)) < risks, risks, np.arange(len(risks)))[
+        "calibration_slope"
+    ]
+    assert abs(slope - 1) < 3 * error < 0.05

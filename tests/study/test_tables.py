@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.inspection import permutation_importance
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, log_loss
 
 from tabxai import metrics
 from tabxai.explainers import Lime
@@ -151,7 +151,7 @@ def test_performance_and_global_importance_of_a_users_forest():
         forest,
         X,
         y == "yes",
-        scoring=lambda model, X, y: f1_score(y, model.predict(X) == "yes"),
+        scoring=lambda model, X, y: -log_loss(y, model.predict_proba(X)[:, 1].clip(0.001, 0.999)),
         n_repeats=10,
         random_state=0,
     )

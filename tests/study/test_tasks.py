@@ -100,8 +100,10 @@ def test_the_focal_model_has_the_best_average_rank_over_a_study_file(tmp_path):
         features_only(150, seed).to_csv(tmp_path / f"site{seed}.csv", index=False)
     entries = "".join(f'[[datasets]]\ndata = "site{seed}.csv"\n' for seed in range(3))
     (tmp_path / "study.toml").write_text(f'target = "outcome"\nmodels = ["gbc"]\nseed = 7\n{entries}')
-    results = quick(tmp_path / "study.toml", target=None, models="xgb,rf,gbc,logistic", metrics="simplicity")
-    table = results.performance.query("model != 'logistic'")
+    results = quick(
+        tmp_path / "study.toml", target=None, models="xgb,rf,gbc", metrics="simplicity", profile="paper"
+    )
+    table = results.performance
     ranks = (
         table.groupby("dataset")[["f1", "accuracy"]]
         .rank(ascending=False)
@@ -117,7 +119,9 @@ def test_a_full_tie_goes_to_the_first_listed():
     frame = features_only()
     frame["outcome"] = frame["smoker"]
     for models in (["gbc", "rf"], ["rf", "gbc"]):
-        assert quick(frame, models=models, metrics="simplicity").manifest["focal"] == models[:1]
+        assert (
+            quick(frame, models=models, metrics="simplicity", profile="paper").manifest["focal"] == models[:1]
+        )
 
 
 def test_focal_all_keeps_units_apart():

@@ -7,6 +7,8 @@ from scipy.special import ndtri
 
 from tabxai.core.arrays import Array, Rows
 
+N_POOLS = 32
+
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -57,3 +59,13 @@ def uniforms(keys: Array, count: int) -> Array:
 def normals(keys: Array, count: int) -> Array:
     """keys × count standard normal draws."""
     return ndtri(uniforms(keys, count))
+
+
+def patient_keys(rows: Rows, patients: Array | None, *parts: int | str | bytes) -> Array:
+    """As `row_keys`, but two patients with equal values draw differently, so their sampling errors average out."""
+    return row_keys(rows if patients is None else np.column_stack([rows, patients]), *parts)
+
+
+def pools_of(patients: Array) -> Array:
+    """Draws that are too costly to make for each row are shared within a pool, and intervals resample pools."""
+    return patients % N_POOLS

@@ -16,8 +16,9 @@ class Measure(NamedTuple):
     chance: float = math.nan  # what a model scores that knows only the base rate, where that is fixed
     low: float = 0.0  # the range of its values
     high: float = 1.0
-    # False if its variance comes from the outcomes' own spread, and hardly from what a model has learnt.
-    rewards_learning: bool = True
+    # How far splits that share their rows add to its variance: in full where it compares rows of both outcomes,
+    # by half where it is about one class, and not where the outcomes' own spread decides it.
+    overlap: float = 1.0
 
 
 class MeasureGroup(NamedTuple):

@@ -1,6 +1,7 @@
 """Parting the rows into training and test rows."""
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import KFold, train_test_split
 
 from tabxai.core.arrays import Array
@@ -53,7 +54,7 @@ def sample_rows(total: int, n: int, seed: int, strata: Array | None = None) -> A
     """The sorted positions of at most `n` of `total` rows. The strata keep their shares."""
     if n >= total:
         return np.arange(total)
-    shuffled = generator("sample_rows", seed).permutation(total)
+    shuffled = _sampling_order(total, seed)
     if strata is None:
         return np.sort(shuffled[:n])
     _, classes, counts = np.unique(np.asarray(strata)[shuffled], return_inverse=True, return_counts=True)
@@ -66,6 +67,19 @@ def sample_rows(total: int, n: int, seed: int, strata: Array | None = None) -> A
     while taken.sum() > n:
         taken[np.argmax(np.where(taken > 1, taken - wanted, -np.inf))] -= 1
     return np.sort(np.concatenate([shuffled[classes == at][:count] for at, count in enumerate(taken)]))
+
+
+def sampling_priority(total: int, seed: int, strata: Array | None) -> Array:
+    """Per row, about the share of the rows that `sample_rows` must take for this one to be among them."""
+    shuffled = _sampling_order(total, seed)
+    by_stratum = pd.Series(shuffled).groupby(
+        np.zeros(total) if strata is None else np.asarray(strata)[shuffled]
+    )
+    return ((by_stratum.cumcount() + 0.5) / by_stratum.transform("size")).to_numpy()[np.argsort(shuffled)]
+
+
+def _sampling_order(total: int, seed: int) -> Array:
+    return generator("sample_rows", seed).permutation(total)
 
 
 def _by_file(dataset: Dataset, is_test: Array, notes: list[str]) -> Split:

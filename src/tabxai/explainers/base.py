@@ -14,7 +14,6 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, NotApplicableError, TabxaiWarning, check_whole, listed, unknown
 from tabxai.core.explanations.base import Explanation
 from tabxai.core.schema import Schema, as_frame
-from tabxai.core.streams import row_keys
 from tabxai.explainers.hooks import Batch, Context
 
 E = TypeVar("E", bound=Explanation)
@@ -45,6 +44,7 @@ class Explainer(ABC, Generic[E]):
     explains_prediction: ClassVar[bool] = False  # always the predicted class, which regression lacks
     random_state: int | None = None
     _gives_shap: ClassVar[bool] = False
+    _shares_draws: bool = False
     _packages: ClassVar[tuple[str, ...]] = ()
 
     context: Context
@@ -96,7 +96,7 @@ class Explainer(ABC, Generic[E]):
 
     def generators(self, batch: Batch) -> list[np.random.Generator]:
         """One random generator per row, keyed by the seed, the batch's stream and the row's contents."""
-        keys = row_keys(batch.rows, self.context.seed, batch.stream, self.name)
+        keys = batch.keys(self.context.seed, batch.stream, self.name)
         return [np.random.default_rng(key) for key in keys.tolist()]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

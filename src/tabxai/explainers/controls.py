@@ -3,7 +3,7 @@
 import numpy as np
 
 from tabxai.core.explanations.attributions import Attributions
-from tabxai.core.streams import generator, normals, row_keys
+from tabxai.core.streams import generator, normals
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.hooks import Batch
 
@@ -20,7 +20,7 @@ class RandomControl(Explainer[Attributions]):
     is_control = True
 
     def explain_batch(self, batch: Batch) -> Attributions:
-        keys = row_keys(batch.rows, self.context.seed, batch.stream, self.name)
+        keys = batch.keys(self.context.seed, batch.stream, self.name)
         return Attributions(**self.about(batch), values=normals(keys, batch.rows.shape[1]), unit="none")
 
 

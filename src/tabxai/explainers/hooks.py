@@ -7,9 +7,12 @@ subclass. `Explainer` gives each a default. Only this project's code calls or ov
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol, Self
 
+import numpy as np
+
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.explanations.base import Explanation
 from tabxai.core.memo import Memo
+from tabxai.core.streams import N_POOLS, patient_keys, pools_of
 from tabxai.models.model import Model
 
 
@@ -31,6 +34,15 @@ class Batch:
     class_index: Array  # per row, the position of the class to explain
     stream: str = "original"  # or "perturbed", "repeated": part of the key of every random draw
     numbers: Array | None = None  # per row, its position among the test rows of a run
+    patients: Array | None = None  # per row, its patient's number, if the run keys its draws by patient
+
+    def keys(self, *parts: int | str) -> Array:
+        """One key per row for its own draws."""
+        return patient_keys(self.rows, self.patients, *parts)
+
+    def pools(self, keys: Array) -> Array:
+        """Per row, the pool whose draws it shares. It is the same in every pass of a run, and else follows `keys`."""
+        return keys % np.uint64(N_POOLS) if self.patients is None else pools_of(self.patients)
 
 
 class StudyHooks(Protocol):
@@ -42,6 +54,7 @@ class StudyHooks(Protocol):
     by_construction: frozenset[str]
     explains_prediction: ClassVar[bool]
     _gives_shap: ClassVar[bool]  # its attributions are Shapley values, and get SHAP's plots
+    _shares_draws: bool  # whether it uses `Batch.pools`
     _packages: ClassVar[tuple[str, ...]]  # optional ones whose versions decide its numbers
 
     def _check_options(self) -> None:

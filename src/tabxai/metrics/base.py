@@ -21,6 +21,8 @@ NEEDS = {
     "background_outputs": "the model's outputs for the training rows",
     "held_out": "all test rows",
     "held_out_outputs": "the model's outputs for all test rows",
+    "patients": "per row, its patient's number, which keys its draws; None under the paper's statistics",
+    "held_out_patients": "the same for all test rows",
     "neighbour_error": "the surrogate's error on fresh neighbours",
     "truth": "the true attributions of synthetic data; those of features that selection dropped come last",
     "memo": "a cache shared by the metrics of this model",
@@ -43,6 +45,8 @@ class MetricOptions:
     tie_tolerance: float | None = 1e-9  # None: a bare g > threshold
     rule_estimates: Literal["fresh", "search"] = "fresh"
     rule_length: Literal["features", "predicates"] = "features"
+    # "paths": on the scale on which the model adds up, and deletion adds the sizes of its steps.
+    faithfulness: Literal["paths", "gaps"] = "paths"
     population_sd: bool = False  # ddof 0 for the metrics that allow it
 
 
@@ -67,6 +71,9 @@ class Metric:
     needs_classes: bool = False  # not for regression
     population_sd: bool = False  # whether `MetricOptions.population_sd` applies to it
     chance: Callable[..., Values] | None = None  # the same, for an explanation that knows nothing
+    caveat: str = ""  # what to keep in mind when two explainers are compared by it
+    # If other test rows judge a row: rows × pools, its value without the judges of each pool. Or None.
+    jackknife: Callable[..., Array | None] | None = None
 
     def __post_init__(self) -> None:
         check_choice(f"direction of the metric {self.name!r}", self.better, ("high", "low"))
@@ -75,7 +82,7 @@ class Metric:
 
     @property
     def needs(self) -> frozenset[str]:
-        functions = [self.compute] if self.chance is None else [self.compute, self.chance]
+        functions = filter(None, (self.compute, self.chance, self.jackknife))
         return frozenset(need for function in functions for need in needs_of(function))
 
 

@@ -1,6 +1,6 @@
 """How often is a rule right, and how often does it apply?"""
 
-from functools import partial
+from functools import partial, wraps
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from tabxai.core.arrays import Array, Rows, ratio
 from tabxai.core.explanations.rules import Rules
 from tabxai.core.memo import Memo
-from tabxai.core.streams import generator, row_keys
+from tabxai.core.streams import N_POOLS, generator, patient_keys, pools_of
 from tabxai.core.task import Task
 from tabxai.metrics.base import Metric, MetricOptions
 from tabxai.models.model import Model
@@ -36,12 +36,18 @@ def _by_column(background: Rows, memo: Memo) -> Rows:
 
 
 def _precision(
-    explanation: Rules, model: Model, background: Rows, options: MetricOptions, seed: int, memo: Memo
+    explanation: Rules,
+    model: Model,
+    background: Rows,
+    options: MetricOptions,
+    seed: int,
+    memo: Memo,
+    patients: Array | None,
 ) -> Array:
     if options.rule_estimates == "search":
         return explanation.precision
     training = _by_column(background, memo)
-    keys = row_keys(explanation.rows, seed, "fresh precision")
+    keys = patient_keys(explanation.rows, patients, seed, "fresh precision")
     precision = np.empty(len(keys))
     block = max(1, _CELLS_PER_CALL // (_FRESH_SAMPLES * background.shape[1]))
     for start in range(0, len(keys), block):
@@ -59,29 +65,54 @@ def _coverage(explanation: Rules, background: Rows, options: MetricOptions, memo
     return np.array([explanation._holds(row, training).mean() for row in range(len(explanation))])
 
 
-def _held_out_counts(rules: Rules, held_out: Rows, labels: Array) -> tuple[Array, Array]:
-    """Per rule: the other test rows that meet it, and those of them that get its class.
+def _held_out_counts(
+    rules: Rules, held_out: Rows, labels: Array, patients: Array | None, judges: Array | None
+) -> Array:
+    """3 × rules × pools: the test rows that judge a rule, those that meet it, and those that also get its class.
 
-    The explained row meets its own rule and has its class, so it is taken out of both.
+    The explained row meets its own rule and has its class, so it is no judge. Where patients are known, none of
+    the same patient's rows is.
     """
     by_column = np.asfortranarray(held_out)
-    meeting, agreeing = np.empty((2, len(rules)))
+    pools = np.zeros(len(held_out), dtype=np.intp) if judges is None else pools_of(judges)
+    counts = np.empty((3, len(rules), N_POOLS))
     for row in range(len(rules)):
-        holds = rules._holds(row, by_column)
-        itself = rules._holds(row, rules.rows[row : row + 1])[0]
-        meeting[row] = holds.sum() - itself
-        agreeing[row] = (labels[holds] == rules.class_index[row]).sum() - itself
-    return meeting, agreeing
+        is_judge = np.ones(len(held_out), dtype=bool) if patients is None else judges != patients[row]
+        holds = rules._holds(row, by_column) & is_judge
+        for at, counted in enumerate((is_judge, holds, holds & (labels == rules.class_index[row]))):
+            counts[at, row] = np.bincount(pools[counted], minlength=N_POOLS)
+        if patients is None:
+            itself = rules._holds(row, rules.rows[row : row + 1])[0]
+            counts[:, row, 0] -= [1, itself, itself]
+    return counts
 
 
-def _held_out_precision(explanation: Rules, held_out: Rows, held_out_outputs: Array, task: Task) -> Array:
-    meeting, agreeing = _held_out_counts(explanation, held_out, task.decide(held_out_outputs))
-    return ratio(agreeing, meeting)
+def _held_out_metric(name: str, question: str, part: int) -> Metric:
+    """The share that one of the three counts is of the one before it."""
 
+    def counted(
+        explanation: Rules,
+        held_out: Rows,
+        held_out_outputs: Array,
+        task: Task,
+        patients: Array | None,
+        held_out_patients: Array | None,
+    ) -> Array:
+        labels = task.decide(held_out_outputs)
+        return _held_out_counts(explanation, held_out, labels, patients, held_out_patients)[[part, part - 1]]
 
-def _held_out_coverage(explanation: Rules, held_out: Rows, held_out_outputs: Array, task: Task) -> Array:
-    meeting, _ = _held_out_counts(explanation, held_out, task.decide(held_out_outputs))
-    return ratio(meeting, np.array(len(held_out) - 1))
+    @wraps(counted)
+    def compute(**needs: Any) -> Array:
+        return ratio(*counted(**needs).sum(axis=2))
+
+    @wraps(counted)
+    def jackknife(**needs: Any) -> Array | None:
+        if needs["patients"] is None:
+            return None
+        counts = counted(**needs)
+        return ratio(*(counts.sum(axis=2, keepdims=True) - counts))
+
+    return _metric(name, question, compute, jackknife=jackknife)
 
 
 def _empty_rule_precision(explanation: Rules, task: Task, background_outputs: Array) -> Array:
@@ -108,11 +139,7 @@ METRICS = (
         headline=True,
     ),
     _metric("coverage", "For what share of the training rows does the rule hold?", _coverage, headline=True),
-    _metric(
-        "held_out_precision", "How often is the rule right on other real test rows?", _held_out_precision
-    ),
-    _metric(
-        "held_out_coverage", "For what share of the other test rows does the rule hold?", _held_out_coverage
-    ),
+    _held_out_metric("held_out_precision", "How often is the rule right on other real test rows?", 2),
+    _held_out_metric("held_out_coverage", "For what share of the other test rows does the rule hold?", 1),
     _metric("missed_threshold", "How often was no rule precise enough?", _missed, better="low", binary=True),
 )

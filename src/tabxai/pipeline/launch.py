@@ -64,7 +64,7 @@ def launch(
                 n_jobs=config.n_jobs,
                 client=client,
                 chunk_size=config.chunk_size,
-                keys=Keys(study, inputs),
+                keys=Keys(study, inputs, installed),
                 store=store,
                 progress=progress,
             )

@@ -91,7 +91,9 @@ def _tables(analysis: Analysis, n_jobs: int) -> dict[str, pd.DataFrame]:
     made = dict(in_threads({kind: partial(table, kind) for kind in makers}, n_jobs))
     tables = {kind.table: made[kind] for kind in makers}
     if SubgroupRow in made:
-        tables[GapRow.table] = GapRow.to_frame(breakdowns.gap_rows(SubgroupRow.from_frame(made[SubgroupRow])))
+        tables[GapRow.table] = GapRow.to_frame(
+            breakdowns.gap_rows(analysis, SubgroupRow.from_frame(made[SubgroupRow]))
+        )
     if any(column.expected for dataset in datasets for column in dataset.schema.columns):
         rows = importance.face_validity_rows(analysis, ImportanceRow.from_frame(made[ImportanceRow]))
         tables[FaceValidityRow.table] = FaceValidityRow.to_frame(rows)

@@ -53,6 +53,7 @@ def settings_record(study: Study) -> dict[str, Any]:
         "metric_options": asdict(study.metric_options),
         "training": asdict(study.profile.training),
         "named": sorted(study.named),
+        "corrected_statistics": study.profile.corrected_statistics,
         "stratify": study.profile.stratify,
     }
     return described(record)
@@ -75,7 +76,12 @@ def results_record(analysis: Analysis) -> dict[str, Any]:
         ],
         "focal": choice.focal,
         "focal_reason": f"{choice.subject} {choice.reason}".strip(),
-        "focal_choice": {"subject": choice.subject, "reason": choice.reason},
+        "focal_choice": {
+            "subject": choice.subject,
+            "reason": choice.reason,
+            "saw_test_rows": choice.saw_test_rows,
+        },
+        "caveats": {metric.name: metric.caveat for metric in study.metrics if metric.caveat},
         "at_cap": [
             {"key": list(found.key), "share": found.share_at_cap}
             for found in analysis.scored

@@ -10,6 +10,8 @@ from tabxai.metrics.base import Metric
 from tabxai.results.records import ScoreKey
 from tabxai.scoring.scores import Score
 from tabxai.scoring.status import Problem
+from tabxai.stats.intervals import Estimate, mean_interval, paired_p_value, share_interval
+from tabxai.stats.jackknife import jackknife_error, jackknife_test
 from tabxai.study.plan.experiments import Experiment
 from tabxai.study.plan.splits import Cohort
 
@@ -23,6 +25,7 @@ class ExplainedRows:
     repeat: Array
     fold: Array
     predicted: Array  # the model's label as text; empty for regression
+    pools: Array | None  # None where draws are not keyed by patient
 
     @cached_property
     def clusters(self) -> Array:
@@ -49,6 +52,7 @@ class MetricScores:
     method: str = ""
     cap: int | None = None  # the most features that the explainer may name
     by_construction: bool = False
+    shares_draws: bool = False  # the rows of a pool share random draws, so they are not independent
     other: Experiment | None = None
     under_noise: dict[str, Score] = field(default_factory=dict)
 
@@ -57,6 +61,44 @@ class MetricScores:
         """One per row of the sample, NaN where it is undefined."""
         assert isinstance(self.result, Score)
         return row_values(self.result)
+
+    @property
+    def left_out(self) -> Array | None:
+        return self.result.left_out if isinstance(self.result, Score) else None
+
+    def interval(self, values: Array, among: Array | slice = slice(None)) -> tuple[float, float]:
+        """Of the mean of these values, one for each row, among some of the rows."""
+        rows, values = self.sample, values[among]
+        if self.left_out is not None and rows.pools is not None:
+            defined = np.isfinite(values)
+            if not defined.any():
+                return np.nan, np.nan
+            error = jackknife_error(self.left_out[among][defined], rows.pools[among][defined])
+            # A sample without any spread says nothing of its variance, so then only the rules count.
+            n_rules = len(np.unique(rows.clusters[among][defined]))
+            return share_interval(values[defined].mean(), error**2, np.inf if error > 1e-9 else n_rules)
+        pools = rows.pools[among] if self.shares_draws and rows.pools is not None else None
+        is_share = self.metric.binary and not self.by_construction
+        return mean_interval(values, rows.clusters[among], binary=is_share, pools=pools)
+
+    def difference_from(self, other: "MetricScores", rounding: float = 0.0) -> tuple[Estimate, float] | None:
+        """The mean paired difference with its interval, and its p-value.
+
+        Gaps within `rounding` of the scores' size count as 0.
+        """
+        gaps, rows = self.values - other.values, self.sample
+        both = np.isfinite(gaps)
+        if not both.any():
+            return None
+        gaps = gaps[both]
+        gaps[np.abs(gaps) <= rounding * np.abs(self.values[both]).max()] = 0
+        if self.left_out is not None and other.left_out is not None and rows.pools is not None:
+            error = jackknife_error((self.left_out - other.left_out)[both], rows.pools[both])
+            low, high, p = jackknife_test(gaps.mean(), error)
+            return Estimate(gaps.mean(), low, high), p
+        is_pooled = self.shares_draws or other.shares_draws
+        units = (rows.pools if is_pooled and rows.pools is not None else rows.clusters)[both]
+        return Estimate(gaps.mean(), *mean_interval(gaps, units)), paired_p_value(gaps, units)
 
     @property
     def share_at_cap(self) -> float:

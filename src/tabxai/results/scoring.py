@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tabxai.core.arrays import Array
+from tabxai.core.streams import pools_of
 from tabxai.metrics.base import Metric
 from tabxai.metrics.robustness import SETTING_UNITS
 from tabxai.results.records import ScoreKey
@@ -145,6 +146,7 @@ class _Scorer:
                 unit=SETTING_UNITS.get(setting, unit),
                 method=explanation.method,
                 cap=getattr(explanation, "cap", None),
+                shares_draws=any(self._shares_draws(side) for side in (experiment, other) if side),
                 by_construction=chunk.capabilities.cannot_fail(metric),
                 under_noise={
                     noise: found[setting] for noise, found in under.items() if not isinstance(found, Problem)
@@ -171,6 +173,10 @@ class _Scorer:
         return MetricScores(
             key, experiment, metric, self._explained_rows(experiment.model), result, other=other
         )
+
+    def _shares_draws(self, experiment: Experiment) -> bool:
+        chunks = self._chunks(experiment)
+        return not isinstance(chunks, Problem) and any(chunk.capabilities.shares_draws for chunk in chunks)
 
     def _capabilities(self, experiment: Experiment) -> Capabilities:
         return Capabilities.of(experiment.explainer.instance(self._splits[0].X_test))
@@ -199,12 +205,16 @@ class _Scorer:
     def _explained_rows(self, model: str) -> ExplainedRows:
         if model not in self._rows:
             sizes = [len(split.explained) for split in self._splits]
+            patients = [
+                split.patients[split.explained] for split in self._splits if split.patients is not None
+            ]
             self._rows[model] = ExplainedRows(
                 self._cohort,
                 np.concatenate([split.positions for split in self._splits]),
                 np.repeat([split.repeat for split in self._splits], sizes),
                 np.repeat([split.fold for split in self._splits], sizes),
                 np.concatenate([self._predicted(split, model) for split in self._splits]),
+                pools_of(np.concatenate(patients)) if patients else None,
             )
         return self._rows[model]
 

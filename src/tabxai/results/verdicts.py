@@ -4,11 +4,20 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from tabxai.core.arrays import ratio
+from tabxai.core.explanations.attributions import Attributions
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.records import DifferenceRow, GapRow, KeyedRow, ScoreKey, SummaryRow, distinct, grouped
 from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED
 
+BEHIND, NOT_SHOWN, AHEAD = "behind", "not shown to be ahead", "ahead"
+TELLING_METRICS = ("deletion", "insertion")  # on these an explanation must beat the controls
+
 _LEVEL = 0.05
+_ROUNDING = 1e-6  # of the scores' size, which allows for single precision
+_LEAST_VARIETY = 0.05  # of an explanation, the share in which it differs from the mean one
 # Larger attributions shift further, so only the relative form of robustness compares explainers.
 _UNIT_FREE = {"robustness": "relative_robustness"}
 
@@ -26,6 +35,14 @@ class Contest(NamedTuple):
     def best(self) -> str:
         """The one that beats every other, if there is one."""
         return next((name for name, losers in self.beaten.items() if len(losers) == len(self.beaten) - 1), "")
+
+
+class Standing(NamedTuple):
+    """Of one explainer against the controls, by the least favourable of them."""
+
+    verdict: str  # BEHIND, NOT_SHOWN or AHEAD
+    test: DifferenceRow  # the one that decides
+    is_one_ranking: bool = False  # it is ahead only as a better fixed ranking, since it hardly varies by row
 
 
 class Comparison(NamedTuple):
@@ -87,8 +104,55 @@ def beats_chance(results: DatasetResults, row: SummaryRow) -> bool | None:
     return row.ci_low > row.chance if results.declared(row).better == "high" else row.ci_high < row.chance
 
 
-def is_clear_gap(gap: GapRow) -> bool:
-    return gap.ci_low > 1e-9  # less is rounding
+def is_clear_gap(results: DatasetResults, gap: GapRow) -> bool:
+    row = results.summary[gap.key]
+    return row.status == MEASURED and gap.ci_low > _ROUNDING * abs(row.mean)
+
+
+def standings(results: DatasetResults) -> dict[tuple[str, str], Standing]:
+    """By model and explainer. To be ahead of a control is to be clearly ahead on one metric, and behind on none."""
+    tests = [
+        test
+        for test in results.rows(DifferenceRow)
+        if test.metric in TELLING_METRICS and results.is_control(test.versus) and not math.isnan(test.ci_low)
+    ]
+    order = [BEHIND, NOT_SHOWN, AHEAD]
+    found = {}
+    for (model, explainer), own in grouped(tests, "model", "explainer").items():
+        against = [_standing(results, same) for same in grouped(own, "versus").values()]
+        worst = min(against, key=lambda standing: order.index(standing.verdict))
+        if worst.verdict == AHEAD and _variety(results, model, explainer) < _LEAST_VARIETY:
+            worst = Standing(NOT_SHOWN, worst.test, is_one_ranking=True)
+        found[model, explainer] = worst
+    return found
+
+
+def _standing(results: DatasetResults, tests: list[DifferenceRow]) -> Standing:
+    def lead(test: DifferenceRow) -> tuple[float, float]:
+        is_high = results.declared(test).better == "high"
+        return (test.ci_low, test.ci_high) if is_high else (-test.ci_high, -test.ci_low)
+
+    ahead, behind = (
+        [test for test in tests if lead(test)[0] > 0],
+        [test for test in tests if lead(test)[1] < 0],
+    )
+    if ahead and not behind:
+        return Standing(AHEAD, ahead[0])
+    return Standing(BEHIND if behind and not ahead else NOT_SHOWN, (behind or tests)[0])
+
+
+def _variety(results: DatasetResults, model: str, explainer: str) -> float:
+    """The mean share of a row's attributions, by size, that would have to move to give those of the mean row."""
+    varieties = []
+    for entry in results.explained:
+        explanation = entry.passes["original"]
+        if (entry.model, entry.explainer) == (model, explainer) and isinstance(explanation, Attributions):
+            sizes = np.abs(explanation.values)
+            shares = ratio(sizes, sizes.sum(axis=1, keepdims=True))
+            shares = shares[np.isfinite(shares).all(axis=1)]
+            if len(shares) > 1:
+                varieties.append(np.abs(shares - shares.mean(axis=0)).sum(axis=1).mean() / 2)
+    return float(np.mean(varieties)) if varieties else np.nan
 
 
 def _sides(test: DifferenceRow) -> list[ScoreKey]:
@@ -100,8 +164,8 @@ def _may_win(results: DatasetResults, row: SummaryRow) -> bool:
 
 
 def _clearly_ahead(results: DatasetResults, test: DifferenceRow) -> SummaryRow | None:
-    if not test.p_holm < _LEVEL:
-        return None
     first, second = _sides(test)
+    if not test.p_holm < _LEVEL or abs(test.difference) <= _ROUNDING * abs(results.summary[first].mean):
+        return None
     is_first = (test.difference > 0) == (results.declared(test).better == "high")
     return results.summary[first if is_first else second]

@@ -23,12 +23,13 @@ class Capabilities:
     streams: tuple[str, ...]
     by_construction: tuple[str, ...]
     is_random: bool
+    shares_draws: bool = False
 
     @classmethod
     def of(cls, explainer: StudyHooks) -> "Capabilities":
         declared = (explainer.gives, explainer._streams, explainer.by_construction)
         gives, streams, by_construction = (tuple(sorted(names)) for names in declared)
-        return cls(gives, streams, by_construction, explainer.is_random)
+        return cls(gives, streams, by_construction, explainer.is_random, explainer._shares_draws)
 
     def cannot_fail(self, metric: Metric) -> bool:
         return metric.name in self.by_construction or ("repeated" in metric.needs and not self.is_random)

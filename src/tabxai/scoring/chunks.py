@@ -136,7 +136,11 @@ def _explain(workload: Workload, explainer_key: str, part: slice, known: Chunk |
     capabilities = Capabilities.of(explainer)
     supplies, numbers = data.supplies(part), data.explained[part]
     batch = Batch(
-        data.held_out[numbers], explainer._default_classes(supplies["outputs"]), "original", numbers
+        data.held_out[numbers],
+        explainer._default_classes(supplies["outputs"]),
+        "original",
+        numbers,
+        supplies["patients"],
     )
 
     def batch_of(name: str) -> Batch:
@@ -146,7 +150,7 @@ def _explain(workload: Workload, explainer_key: str, part: slice, known: Chunk |
         classes = (
             model.task.decide(model.predict_own(rows)) if explainer.explains_prediction else batch.class_index
         )
-        return Batch(rows, classes, "perturbed", numbers)
+        return replace(batch, rows=rows, class_index=classes, stream="perturbed")
 
     passes, scores = ({}, {}) if known is None else (dict(known.passes), dict(known.scores))
     for name in wanted_passes(data, capabilities):

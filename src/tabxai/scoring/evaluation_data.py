@@ -24,6 +24,7 @@ class EvaluationData:
     metrics: tuple[Metric, ...]
     options: MetricOptions
     seed: int
+    patients: Array | None = None  # per test row, if draws are keyed by patient
     memo: Memo = field(default_factory=Memo)
 
     def supplies(self, part: slice = slice(None)) -> dict[str, Any]:
@@ -39,6 +40,8 @@ class EvaluationData:
             "memo",
         )
         return {name: getattr(self, name) for name in shared} | {
+            "patients": None if self.patients is None else self.patients[self.explained[part]],
+            "held_out_patients": self.patients,
             "outputs": self.held_out_outputs[self.explained[part]],
             "truth": None if self.truth is None else self.truth[part],
         }

@@ -19,6 +19,7 @@ class Score:
 
     values: Array  # per row, or rows × elements; NaN where undefined
     chance: Array | None = None
+    left_out: Array | None = None  # from `Metric.jackknife`
 
 
 Scores = dict[str, Score] | Problem  # by setting
@@ -29,9 +30,14 @@ def measure(metric: Metric, supplies: Mapping[str, Any]) -> Scores:
     try:
         scores = _call(metric.compute, metric, supplies)
         chances = {} if metric.chance is None else _call(metric.chance, metric, supplies)
+        left_out = (
+            None
+            if metric.jackknife is None
+            else metric.jackknife(**{need: supplies[need] for need in needs_of(metric.jackknife)})
+        )
     except Exception as error:
         return Problem.of(error)
-    found = {setting: Score(values, chances.get(setting)) for setting, values in scores.items()}
+    found = {setting: Score(values, chances.get(setting), left_out) for setting, values in scores.items()}
     if "perturbed" not in metric.needs:
         return found
     # A row that the noise did not change says nothing about robustness.
@@ -49,10 +55,13 @@ def join(parts: list[Scores]) -> Scores:
         return scored
     joined = {}
     for setting, first in scored[0].items():
-        scores = [part[setting] for part in scored]
-        chances = [score.chance for score in scores if score.chance is not None]
+        scores: list[Any] = [part[setting] for part in scored]
         values = np.concatenate(_one_width([score.values for score in scores]))
-        joined[setting] = Score(values, None if first.chance is None else np.concatenate(chances))
+        joined[setting] = Score(
+            values,
+            None if first.chance is None else np.concatenate([score.chance for score in scores]),
+            None if first.left_out is None else np.concatenate([score.left_out for score in scores]),
+        )
     return joined
 
 

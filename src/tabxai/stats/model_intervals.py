@@ -21,18 +21,17 @@ def explained_variance_interval(value: float, resampled: Array) -> tuple[float, 
     return 1 - (1 - value) * float(np.exp(_Z * error)), 1 - (1 - value) * float(np.exp(-_Z * error))
 
 
-def overlap_factor(lead: float, n_features: int) -> float:
-    """By how much to widen an interval when each tested row also trained the models of other splits.
+def noise_share(lead: float, n_features: int) -> float:
+    """The share r of noise in what a model has learnt, from its `lead` over chance in standard errors.
 
-    Where a model has learnt only noise, each pair of rows counts twice, once in each role, and the variance is
-    twice that of independent rows. As the signal grows, the excess vanishes. For a linear score with d parameters
-    and a share r of noise, the model's `lead` over chance, in standard errors, is √d (1 − r) / √r, and the
-    variance is 1 + r times that of independent rows.
+    When each tested row also trained the models of other splits, the variance of a pooled figure is 1 + r times
+    that of independent rows: with noise alone, each pair of rows counts twice, once in each role. For a linear
+    score with d parameters, the lead is √d (1 − r) / √r.
     """
     if not lead > 0:
-        return float(np.sqrt(2))
+        return 1.0
     strength = lead**2 / max(n_features, _FEWEST_PARAMETERS)
-    return float(np.sqrt(1 + 2 / (2 + strength + np.sqrt(strength * (strength + 4)))))
+    return float(2 / (2 + strength + np.sqrt(strength * (strength + 4))))
 
 
 def widened(found: Estimate, factor: float, low: float = -np.inf, high: float = np.inf) -> Estimate:

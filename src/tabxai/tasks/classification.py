@@ -10,7 +10,7 @@ from tabxai.core.task import Curve, CurvePoint, Measure, Task
 from tabxai.core.wording import percent
 from tabxai.stats import performance
 from tabxai.stats.curves import calibration_points, roc_points
-from tabxai.stats.intervals import mean_interval, share_interval
+from tabxai.stats.intervals import few_groups_factor, mean_interval, share_interval
 from tabxai.stats.model_intervals import bootstrap_variance
 from tabxai.tasks.base import BaseTask
 from tabxai.tasks.measures import ACCURACY, AUROC, BRIER, F1, LOG_LOSS
@@ -77,8 +77,9 @@ class Classification(BaseTask):
         most = dict.fromkeys(("precision", "recall", "f1"), float(len(np.unique(clusters))))
         most["auprc"] = 2.0 * sum(own for own, _ in sizes)
         most["auroc"] = sum(performance.auroc_worth(values["auroc"], *both) for both in sizes if min(both))
+        few = few_groups_factor(max(2, min(sum(side) for side in zip(*sizes, strict=True))))
         found = {
-            name: share_interval(values[name], bootstrap_variance(resampled[name]), most[name])
+            name: share_interval(values[name], few**2 * bootstrap_variance(resampled[name]), most[name])
             for name in most
         }
         return found | {

@@ -7,7 +7,7 @@ import numpy as np
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, check_number, check_whole
 from tabxai.core.explanations.rules import Rules
-from tabxai.core.streams import row_keys
+from tabxai.core.streams import patient_keys, row_keys
 from tabxai.explainers.anchors.arena import Arena, new_cache
 from tabxai.explainers.anchors.budget import Budget
 from tabxai.explainers.anchors.space import RuleSpace
@@ -18,7 +18,6 @@ from tabxai.kernels.anchor_samples import FREE
 from tabxai.kernels.anchor_search import ROW, Rows
 
 # Rows of one pool and class share their samples. With too few pools, all rows would err the same way.
-_POOLS = 32
 _MOST_BEAM_WIDTH = 32
 _MOST_BATCH_SIZE = 10_000
 
@@ -85,6 +84,7 @@ class Anchors(Explainer[Rules]):
     summary = "an if-then rule under which the prediction holds"
     gives = frozenset({"rules"})
     is_random = True
+    _shares_draws = True
     explains_prediction = True
 
     def __init__(
@@ -173,8 +173,8 @@ class Anchors(Explainer[Rules]):
         # No key holds the threshold, so that the searches at several thresholds share their samples.
         parts = "anchors", self.context.seed, batch.stream
         facts = np.zeros(len(values), ROW)
-        facts["key"] = row_keys(np.column_stack([batch.rows, batch.class_index]), *parts)
-        pools = np.column_stack([facts["key"] % np.uint64(_POOLS), batch.class_index])
+        facts["key"] = patient_keys(np.column_stack([batch.rows, batch.class_index]), batch.patients, *parts)
+        pools = np.column_stack([batch.pools(facts["key"]), batch.class_index])
         facts["pool_key"] = row_keys(pools.astype(np.float64), *parts, "pool")
         bounds = np.zeros((len(values), 2, values.shape[1]), np.int32)
         bounds[:, 1] = FREE

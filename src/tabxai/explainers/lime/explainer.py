@@ -72,6 +72,7 @@ class Lime(Explainer[Attributions]):
     summary = "A small linear model fitted to the model's outputs around each row"
     gives = frozenset({"attributions", "signs", "reconstruction", "neighbourhood"})
     is_random = True
+    _shares_draws = True
 
     def __init__(
         self,

@@ -10,13 +10,11 @@ import numpy as np
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.explanations.attributions import Attributions
-from tabxai.core.streams import generator, row_keys
+from tabxai.core.streams import generator
 from tabxai.explainers.bins import Bins
 from tabxai.explainers.hooks import Batch, Context
 from tabxai.kernels.lime import draw_states, draw_values, surrogate_error
 
-# With one pool for all rows, its sampling error would not average out of a mean over the rows.
-N_POOLS = 32
 _FRESH_NEIGHBOURS = 2000
 _CELLS_PER_PREDICTION = 2**22
 _MOST_KEPT_CELLS = 2**20  # a pool's states or outputs beyond this are made again whenever they are needed
@@ -106,7 +104,7 @@ class Sampler:
 
     def pools(self, context: Context, batch: Batch, count: int, purpose: str) -> Iterator[tuple[int, Pool]]:
         """Each row's position with its pool, one pool after the other."""
-        numbers = row_keys(batch.rows, context.seed, purpose, batch.stream) % np.uint64(N_POOLS)
+        numbers = batch.pools(batch.keys(context.seed, purpose, batch.stream))
         # In the order of first need: in one fixed order, threads would all wait for the same new pool.
         for number in dict.fromkeys(numbers.tolist()):
             pool = self.pool(context, count, purpose, batch.stream, number)

@@ -5,7 +5,6 @@ import numpy as np
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import NotApplicableError, import_extra, listed
 from tabxai.core.explanations.rules import Rules
-from tabxai.core.streams import row_keys
 from tabxai.explainers.anchors.explainer import Anchors, check_threshold
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.hooks import Batch
@@ -57,7 +56,7 @@ class AnchorsReference(Explainer[Rules]):
         lower, upper = np.full(batch.rows.shape, -np.inf), np.full(batch.rows.shape, np.inf)
         n_predicates = np.zeros(len(lower), dtype=np.int64)
         precision, coverage = np.ones((2, len(lower)))
-        for row, key in enumerate(row_keys(batch.rows, self.name, self.context.seed, batch.stream)):
+        for row, key in enumerate(batch.keys(self.name, self.context.seed, batch.stream)):
             # The two steps of `explain_instance`, which itself gives the predicates only as rounded text.
             sample, predicates = upstream.get_sample_fn(batch.rows[row], decide, batch.class_index[row])
             with keyed_global_state(key):

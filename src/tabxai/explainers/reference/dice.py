@@ -10,7 +10,6 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 
-from tabxai.core import streams
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import import_extra
 from tabxai.core.explanations.counterfactuals import Counterfactuals
@@ -65,7 +64,7 @@ class DiceReference(Explainer[Counterfactuals]):
         )
 
     def explain_batch(self, batch: Batch) -> Counterfactuals:
-        keys = streams.row_keys(batch.rows, self.context.seed, self.name, batch.stream)
+        keys = batch.keys(self.context.seed, self.name, batch.stream)
         found = {}
         for at, (row, own, key) in enumerate(zip(batch.rows, batch.class_index, keys, strict=True)):
             with keyed_global_state(int(key)), self._quiet():

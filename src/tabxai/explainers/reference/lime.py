@@ -8,7 +8,6 @@ import numpy as np
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import NotApplicableError, import_extra, listed
 from tabxai.core.explanations.attributions import Attributions
-from tabxai.core.streams import row_keys
 from tabxai.explainers.hooks import Batch
 from tabxai.explainers.lime.explainer import Lime
 from tabxai.explainers.lime.surrogate import Surrogates
@@ -43,7 +42,7 @@ class LimeReference(Lime):
         shape = (len(states), len(labels), min(self.n_features, states.shape[1]))
         features, weights, at_row = np.empty(shape, dtype=np.intp), np.empty(shape), np.empty(shape[:2])
         predict = model.predict_own if model.task.has_classes else lambda rows: model.predict_own(rows)[:, 0]
-        for at, key in enumerate(row_keys(batch.rows, self.context.seed, self.name, batch.stream)):
+        for at, key in enumerate(batch.keys(self.context.seed, self.name, batch.stream)):
             with keyed_global_state(key):
                 result = upstream.explain_instance(
                     batch.rows[at],

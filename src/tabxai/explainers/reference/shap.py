@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import NotApplicableError, import_extra
 from tabxai.core.explanations.attributions import Attributions
-from tabxai.core.streams import generator, row_keys
+from tabxai.core.streams import generator
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.hooks import Batch
 from tabxai.explainers.reference.seeding import keyed_global_state
@@ -97,7 +97,7 @@ class _ByKernel(Explainer[Attributions]):
             ("shap kernel", self.context.seed, batch.stream), lambda: self._upstream(batch.stream)
         )
         values = np.empty((*batch.rows.shape, task.n_outputs))
-        for at, key in enumerate(row_keys(batch.rows, self.context.seed, self.name, batch.stream)):
+        for at, key in enumerate(batch.keys(self.context.seed, self.name, batch.stream)):
             with keyed_global_state(key):
                 # By default the package would keep ten features and set the rest to 0.
                 values[at] = upstream.shap_values(batch.rows[at], l1_reg=False, silent=True)

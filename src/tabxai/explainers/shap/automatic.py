@@ -27,6 +27,7 @@ class Shap(Explainer[Attributions]):
         self._chosen, reason = self._choose()
         self._why = f"KernelSHAP was used in place of TreeSHAP. {reason}" if reason else ""
         self.is_random, self.by_construction = self._chosen.is_random, self._chosen.by_construction
+        self._shares_draws = self._chosen._shares_draws
 
     def explain_batch(self, batch: Batch) -> Attributions:
         explanation = self._chosen.explain_batch(batch)

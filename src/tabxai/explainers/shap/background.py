@@ -10,11 +10,11 @@ from tabxai.explainers.hooks import Context
 _MOST_CANDIDATES = 10_000
 
 
-def representative_rows(context: Context, count: int, stream: str) -> Rows:
+def representative_rows(context: Context, count: int, stream: str, *pool: int) -> Rows:
     """`count` training rows. Each pass has its own, so that the error of the choice shows in repeatability."""
     if count == len(context.background):
         return np.array(context.background, order="C")
-    key = (context.seed, "kernel-shap background", stream, count)
+    key: tuple[int | str, ...] = (context.seed, "kernel-shap background", stream, count, *pool)
     return context.memo.get(key, lambda: _choose(context, count, generator(*key)))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, NotApplicableError, check_whole
 from tabxai.core.explanations.attributions import Attributions
-from tabxai.core.streams import generator, row_keys
+from tabxai.core.streams import generator, pools_of
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.hooks import Batch
 from tabxai.explainers.shap.background import representative_rows
@@ -21,6 +21,7 @@ _COALITIONS_AT_ONCE = 2**16
 _MOST_COALITIONS = 2**20
 _DEFAULT_CELLS = 2**24  # what the model is asked about for one row, as far as `_DEFAULT_BACKGROUND` allows
 _DEFAULT_BACKGROUND = (8, 50)
+_MOST_PLAYERS_WITH_OWN_PLAN = 64  # larger plans are costly, and so large that they hardly differ in quality
 _MOST_FEATURES = 3000  # time and memory grow with the square of the count
 
 
@@ -117,7 +118,7 @@ class KernelShap(Explainer[Attributions]):
             n_training, int(self.n_background or np.clip(affordable, *_DEFAULT_BACKGROUND))
         )
         is_exact = can_enumerate(size, self._n_samples)
-        self.is_random = not is_exact or self._n_background < n_training
+        self.is_random = self._shares_draws = not is_exact or self._n_background < n_training
 
         coalitions = "all coalitions" if is_exact else f"up to {self._n_samples:,} coalitions"
         self._note = (
@@ -129,12 +130,21 @@ class KernelShap(Explainer[Attributions]):
 
     def explain_batch(self, batch: Batch) -> Attributions:
         task = self.context.model.task
-        background = representative_rows(self.context, self._n_background, batch.stream)
+        # On its own it has one background, and so one base value. In a run each pool has its own, or the
+        # error of that one choice would not average out of a mean over the rows.
+        pools = (
+            [()] * len(batch.rows)
+            if batch.patients is None
+            else [(pool,) for pool in pools_of(batch.patients).tolist()]
+        )
         values, base = np.empty(batch.rows.shape), np.empty(len(batch.rows))
         reconstruction = np.empty((len(batch.rows), task.n_outputs))
-        keys = row_keys(batch.rows, self.context.seed, "kernel-shap", batch.stream)
+        keys = batch.keys(self.context.seed, "kernel-shap", batch.stream)
         for at, (row, explained) in enumerate(zip(batch.rows, batch.class_index, strict=True)):
-            all_values, bases = self._explain_row(row.copy(), background, np.random.default_rng(keys[at]))
+            background = representative_rows(self.context, self._n_background, batch.stream, *pools[at])
+            all_values, bases = self._explain_row(
+                row.copy(), background, np.random.default_rng(keys[at]), pools[at]
+            )
             values[at], base[at] = all_values[:, explained], bases[explained]
             reconstruction[at] = bases + all_values.sum(axis=0)
         return Attributions(
@@ -154,7 +164,9 @@ class KernelShap(Explainer[Attributions]):
         split_on = np.asarray(model.trees.design.sources)[forest.feature[forest.left >= 0]]
         return np.isin(np.arange(len(model.schema)), split_on)
 
-    def _explain_row(self, row: Array, background: Rows, rng: np.random.Generator) -> tuple[Array, Array]:
+    def _explain_row(
+        self, row: Array, background: Rows, rng: np.random.Generator, pool: tuple[int, ...]
+    ) -> tuple[Array, Array]:
         """The values (columns × outputs) and the base value of each output."""
         model = self.context.model
         n_outputs = model.task.n_outputs
@@ -163,7 +175,7 @@ class KernelShap(Explainer[Attributions]):
         for start in range(0, len(background), step):
             others = background[start : start + step]
             differs = (others != row) & ~(np.isnan(others) & np.isnan(row)) & self._may_matter
-            games = [self._game(*pair, rng) for pair in zip(others, differs, strict=True)]
+            games = [self._game(*pair, rng, pool) for pair in zip(others, differs, strict=True)]
             worths = np.ascontiguousarray(np.concatenate(list(map(model.predict, _mixed_rows(row, games)))))
             first = 0
             for game in games:
@@ -173,7 +185,7 @@ class KernelShap(Explainer[Attributions]):
                 first = last
         return values / len(background), base / len(background)
 
-    def _game(self, other: Array, differs: Array, rng: np.random.Generator) -> _Game:
+    def _game(self, other: Array, differs: Array, rng: np.random.Generator, pool: tuple[int, ...]) -> _Game:
         players = differs.nonzero()[0]
         if not can_enumerate(len(players), self._n_samples):
             # Large games are filled up to a few round sizes, as each size needs a plan of its own.
@@ -181,7 +193,16 @@ class KernelShap(Explainer[Attributions]):
             size = min(len(players) + -len(players) % step, int(self._may_matter.sum()))
             # Dealing the plan's places to the features anew gives each game its own coalitions.
             players = rng.permutation(np.concatenate([players, np.full(size - len(players), -1)]))
-        key = (self.context.seed, "kernel-shap plan", len(players), self._n_samples)
+        is_own = (
+            not can_enumerate(len(players), self._n_samples) and len(players) <= _MOST_PLAYERS_WITH_OWN_PLAN
+        )
+        key = (
+            self.context.seed,
+            "kernel-shap plan",
+            len(players),
+            self._n_samples,
+            *(pool if is_own else ()),
+        )
         shared = self.context.memo.get(key, lambda: plan(len(players), self._n_samples, generator(*key)))
         return _Game(other, np.ascontiguousarray(players), shared)
 

@@ -12,6 +12,8 @@ from tabxai.core.design import Design
 from tabxai.core.errors import check_choice, import_extra
 from tabxai.core.schema import Schema
 
+MANY_CLASSES = "The number of unique classes is greater than"  # a warning of scikit-learn
+
 
 @dataclass(frozen=True)
 class TrainingOptions:
@@ -19,6 +21,7 @@ class TrainingOptions:
 
     ebm: Literal["current", "0.6.1"] = "current"  # whose defaults: today's interpret, or that release
     tabnet: Literal["tuned", "defaults"] = "tuned"
+    boosting: Literal["regularised", "defaults"] = "regularised"
     budget: bool = True  # bound the work on large and on wide tables
 
     def __post_init__(self) -> None:
@@ -33,6 +36,7 @@ class Job:
     schema: Schema
     X: Rows
     y: Array  # 0 to `n_classes` − 1, each of them present; floats for regression
+    groups: Array | None = None  # the rows of one patient stay on one side of an inner split
     n_classes: int  # 0 for regression
     seed: int
     options: TrainingOptions

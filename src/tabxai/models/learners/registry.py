@@ -9,9 +9,9 @@ from tabxai.models.learners.base import Learner
 MODELS = Registry(
     "model",
     {
-        "rf": "tabxai.models.learners.trees:FOREST",
-        "gbc": "tabxai.models.learners.trees:BOOSTING",
-        "xgb": "tabxai.models.learners.trees:XGBOOST",
+        "rf": "tabxai.models.learners.forest:FOREST",
+        "gbc": "tabxai.models.learners.boosting:BOOSTING",
+        "xgb": "tabxai.models.learners.boosting:XGBOOST",
         "ebm": "tabxai.models.learners.ebm:EBM",
         "tabnet": "tabxai.models.learners.tabnet:TABNET",
         "logistic": "tabxai.models.learners.linear:LOGISTIC",

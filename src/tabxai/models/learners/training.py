@@ -30,6 +30,7 @@ def train(
     task: Task,
     *,
     seed: int,
+    groups: Array | None = None,
     options: TrainingOptions = TrainingOptions(),  # noqa: B008 (frozen)
     n_jobs: int = 1,
     progress: Callable[[float], None] | None = None,
@@ -51,6 +52,7 @@ def train(
         schema=schema,
         X=np.ascontiguousarray(X, dtype=np.float64),
         y=codes,
+        groups=groups,
         n_classes=len(present),
         seed=seed % 2**32,
         options=options,
@@ -63,8 +65,8 @@ def train(
     notes = fitted.notes
     absent = [label for at, label in enumerate(task.classes) if at not in present]
     if absent:
-        groups = tuple(tuple(np.flatnonzero(present == at).tolist()) for at in range(len(task.classes)))
-        predictor = replace(predictor, groups=groups)
+        pooled = tuple(tuple(np.flatnonzero(present == at).tolist()) for at in range(len(task.classes)))
+        predictor = replace(predictor, groups=pooled)
         notes += (f"The training rows lack the classes {listed(absent)}: their probability is always 0.",)
     trees = tree_fields(predictor, fitted.design, probe_rows(job.X))
     job.progress(1.0)

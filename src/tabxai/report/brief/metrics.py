@@ -139,18 +139,32 @@ def _cautions(view: View, rows: list[SummaryRow]) -> str:
     said += [
         f"{metric_title(row.metric)} of {row.explainer}: {row.note}" for row in rows if is_capped(view, row)
     ]
+    rivals = grouped(
+        (row for row in rows if row.status == MEASURED and not view.is_control(row.explainer)), "metric"
+    )
+    caveats = view.run.manifest["caveats"]
+    said += [
+        f"{metric_title(name)}: {caveats[name]}"
+        for name, same in rivals.items()
+        if name in caveats and len(same) > 1
+    ]
     return "\n".join(said)
 
 
 def _all(rows: list[SummaryRow], view: View) -> list[Block]:
-    tables: dict[str, list[list[str | Cell]]] = {}
+    tables: dict[tuple[str, str], list[list[str | Cell]]] = {}
     for row in rows:
         figures = (_cell(row), number(row.sd), number(row.chance), f"{row.n:,}")
         line: list[str | Cell] = [_who(row), row.model, row.setting, row.unit, *figures]
-        tables.setdefault(f"{row.metric} ({view.declared(row).better} is good)", []).append(line)
+        tables.setdefault((row.metric, view.declared(row).better), []).append(line)
     header = ["explainer", "model", "setting", "unit", "mean (95% interval)", "SD", "chance", "rows"]
     return [
-        *(Table(title, header, lines, left=4) for title, lines in tables.items()),
+        *(
+            Table(
+                f"{metric} ({better} is good)", header, lines, 4, view.run.manifest["caveats"].get(metric, "")
+            )
+            for (metric, better), lines in tables.items()
+        ),
         Paragraph(_BY_CONSTRUCTION),
     ]
 
@@ -159,7 +173,7 @@ def _gaps(view: View, shown: set[ScoreKey]) -> list[Block]:
     if not view.rows(SubgroupRow):
         return []
     gaps = [gap for gap in view.rows(GapRow) if gap.key in shown]
-    judged, clear = [gap for gap in gaps if not gap.small], list(filter(is_clear_gap, gaps))
+    judged, clear = [gap for gap in gaps if not gap.small], [gap for gap in gaps if is_clear_gap(view, gap)]
     said = []
     if small := distinct(gap.column for gap in gaps if gap.small):
         said.append(f"Groups of under 30 patients ({', '.join(small)}) are too small to judge a gap.")

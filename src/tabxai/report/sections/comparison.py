@@ -35,20 +35,24 @@ def _models(views: Sequence[View]) -> Table:
             "focal" if rank.focal else "",
             bool(rank.focal),
         )
-        place = f"{rank.mean_rank:.3g}" if rank.candidate else Cell("no candidate", tone="muted")
+        place = (
+            (NO_VALUE if math.isnan(rank.mean_rank) else f"{rank.mean_rank:.3g}")
+            if rank.candidate
+            else Cell("no candidate", tone="muted")
+        )
         rows.append([name, *(_performance(view, rank.model) for view in views), place])
     header = [
         "Model",
-        *(f"{view.name} ({view.task.ranking[0].title})" for view in views),
+        *(f"{view.name} ({view.task.headline[0].title})" for view in views),
         "Mean rank",
     ]
-    return Table("The models, with 95% intervals", header, rows)
+    return Table("The models, with 95% intervals", header, rows, note=views[0].focal_reason)
 
 
 def _performance(view: View, model: str) -> Cell:
     line = next(line for line in view.rows(PerformanceRow) if line.model == model)
     return (
-        estimate(*line.estimate(view.task.ranking[0]))
+        estimate(*line.estimate(view.task.headline[0]))
         if line.status == MEASURED
         else Cell(line.status, tone="muted")
     )

@@ -11,7 +11,6 @@ from tabxai.results.records import (
     DifferenceRow,
     ExplainerRow,
     PerformanceRow,
-    RankRow,
     SummaryRow,
     distinct,
     grouped,
@@ -133,6 +132,9 @@ def _evaluation(views: Sequence[View], cited: Bibliography) -> str:
         f"Rows were perturbed by {noise}, and explained again with no refit" if was_perturbed else "",
         f"Means have 95% intervals from a bootstrap-t over {unit} (a t interval for fewer than 20 or more than 4,000), "
         "or Wilson intervals for 0/1 metrics",
+        "Where an explainer shares random draws among rows, its intervals and tests resample the 32 pools that share them"
+        if settings.get("corrected_statistics")
+        else "",
         "Explainers of one model were compared on the same rows by a paired sign-flip test in its normal form, with "
         "Holm's correction over all comparisons for that data set and model"
         if any(view.rows(DifferenceRow) for view in views)
@@ -144,14 +146,14 @@ def _evaluation(views: Sequence[View], cited: Bibliography) -> str:
 
 
 def _limits(views: Sequence[View]) -> list[str]:
-    view, settings = views[0], views[0].run.manifest["settings"]
+    view = views[0]
     explainers = [line.explainer for line in view.rows(ExplainerRow)]
-    was_chosen = settings["focal"] is None and sum(bool(rank.candidate) for rank in view.rows(RankRow)) > 1
+    was_chosen = view.run.manifest["focal_choice"]["saw_test_rows"]
     particular = [
         "The results come from one split of the data."
         if all(each.facts.n_splits == 1 for each in views)
         else "",
-        "The focal model was chosen on the test rows, so its performance is slightly optimistic."
+        "The choice of the focal model saw the test rows, so its performance is slightly optimistic."
         if was_chosen
         else "",
         view.other_models(explainers),

@@ -68,7 +68,7 @@ def _table(view: View, column: str, lines: Sequence[SubgroupRow]) -> Table:
             [
                 labelled(view, same[0]),
                 *(cells.get(group, NO_VALUE) for group in groups),
-                _gap(gap) if gap else NO_VALUE,
+                _gap(view, gap) if gap else NO_VALUE,
             ]
         )
     note = f"{_NOTE} {view.other_models(line.explainer for line in lines)}".strip()
@@ -85,5 +85,5 @@ def _flagged(cell: Cell, is_small: bool, *, strong: bool = False) -> Cell:
     return Cell(cell.text + (" †" if is_small else ""), cell.detail, strong, "muted" if is_small else "")
 
 
-def _gap(gap: GapRow) -> Cell:
-    return _flagged(estimate(gap.gap, gap.ci_low, gap.ci_high), gap.small, strong=is_clear_gap(gap))
+def _gap(view: View, gap: GapRow) -> Cell:
+    return _flagged(estimate(gap.gap, gap.ci_low, gap.ci_high), gap.small, strong=is_clear_gap(view, gap))

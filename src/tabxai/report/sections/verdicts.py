@@ -5,13 +5,43 @@ from collections.abc import Sequence
 from tabxai.core.wording import joined, number
 from tabxai.report.view import View
 from tabxai.results.records import SummaryRow, distinct, grouped
-from tabxai.results.verdicts import Contest, beats_chance, compare, is_capped, stand_in
+from tabxai.results.verdicts import (
+    TELLING_METRICS,
+    Contest,
+    beats_chance,
+    compare,
+    is_capped,
+    stand_in,
+    standings,
+)
 from tabxai.scoring.status import MEASURED
 
 
 def conclusion(view: View, rows: Sequence[SummaryRow]) -> str:
     """For rows of one metric and kind of explanation."""
-    return f"{against_chance(view, rows)} {'' if rows[0].versus else verdict(view, rows)}".strip()
+    sentences = (
+        against_chance(view, rows),
+        _against_controls(view, rows),
+        "" if rows[0].versus else verdict(view, rows),
+    )
+    return " ".join(filter(None, sentences))
+
+
+def _against_controls(view: View, rows: Sequence[SummaryRow]) -> str:
+    """It is judged on two metrics together, and said beside the first."""
+    found, names = standings(view) if rows[0].metric == TELLING_METRICS[0] else {}, dict[str, list[str]]()
+    for row in (row for row in rows if (row.model, row.explainer) in found):
+        is_ambiguous = len({other.model for other in rows if other.explainer == row.explainer}) > 1
+        name = (
+            f"{view.title(row.explainer)} on {view.model_title(row.model)}"
+            if is_ambiguous
+            else view.title(row.explainer)
+        )
+        names.setdefault(found[row.model, row.explainer].verdict, []).append(name)
+    said = "; ".join(
+        f"{joined(own)} {'is' if len(own) == 1 else 'are'} {standing}" for standing, own in names.items()
+    )
+    return f"Against the controls, {said}." if said else ""
 
 
 def verdict(view: View, rows: Sequence[SummaryRow]) -> str:
@@ -28,6 +58,8 @@ def verdict(view: View, rows: Sequence[SummaryRow]) -> str:
         parts = (view.model_title(contest.model), contest.setting, contest.unit)
         place = ", ".join(part for part, is_telling in zip(parts, differs, strict=True) if is_telling)
         sentences.append(f"{place}: {_outcome(view, contest)}" if place else _outcome(view, contest))
+    if contests and (caveat := view.run.manifest["caveats"].get(rows[0].metric)):
+        sentences.append(caveat)
     if ahead_by_cap:
         sentences.append(
             f"{view.titles(ahead_by_cap)} names fewer features but is held to a cap, so that is no win."

@@ -9,6 +9,7 @@ from tabxai.core.errors import listed
 from tabxai.core.streams import row_keys
 from tabxai.data.kinds import names_a_person
 from tabxai.data.screening import alone_scores, score_of
+from tabxai.data.shift import column_shifts
 from tabxai.results.checks.base import CheckContext, Finding
 
 _OVERLAP = 0.01  # of the test rows
@@ -30,6 +31,15 @@ def leaking_column(context: CheckContext) -> Iterator[Finding]:
     if best - chance < _CLEAR_GAIN * (1 - chance):
         return
     alone = np.nan_to_num(alone_scores(data.schema, data.X, data.y, data.task, groups=data.groups))
+    tested = np.unique(np.concatenate([split.test for split in context.cohort.splits]))
+    shown = alone
+    if context.analysis.study.profile.corrected_statistics and len(tested) < len(data.y):
+        # The test rows may be harder than the others, so the column must also match the model on those.
+        groups = None if data.groups is None else data.groups[tested]
+        shown = np.nan_to_num(
+            alone_scores(data.schema, data.X[tested], data.y[tested], data.task, groups=groups)
+        )
+        alone = np.minimum(alone, shown)
     suspects = [
         at
         for at in np.argsort(-alone, kind="stable")
@@ -40,7 +50,7 @@ def leaking_column(context: CheckContext) -> Iterator[Finding]:
         others = f" So do {listed(names[1:], 3)}." if len(names) > 1 else ""
         yield Finding(
             f"{names[0]!r} alone does about as well as the best model, or better: "
-            f"{measure} {alone[suspects[0]]:.3f} against {best:.3f}.{others}",
+            f"{measure} {shown[suspects[0]]:.3f} against {best:.3f}.{others}",
             "If it is known only after the outcome, leave it out with --drop. "
             "If not, one column may be all that you need.",
         )
@@ -125,4 +135,17 @@ def correlated_features(context: CheckContext) -> Iterator[Finding]:
         yield Finding(
             f"{names[first]!r} and {names[second]!r} move together (Spearman {sizes[first, second]:.2f} in size).{more}",
             "Explainers share the credit among such features in different ways. Read them as one, or keep one of each.",
+        )
+
+
+def test_shift(context: CheckContext) -> Iterator[Finding]:
+    data, split = context.cohort.dataset, context.cohort.splits[0]
+    if data.is_test is None and data.times is None:
+        return
+    if shifts := column_shifts(data, split.train, split.test):
+        said = [f"{name!r} {how}" for name, how in list(shifts.items())[:3]]
+        more = f" So do {len(shifts) - 3} more columns." if len(shifts) > 3 else ""
+        yield Finding(
+            f"The test rows differ from the training rows: {'; '.join(said)}.{more}",
+            "Check the units and codes of those columns in both tables, or leave them out with --drop.",
         )

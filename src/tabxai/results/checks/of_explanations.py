@@ -7,12 +7,10 @@ import numpy as np
 from tabxai.core.errors import listed
 from tabxai.core.explanations.rules import Rules
 from tabxai.results.checks.base import CheckContext, Finding
-from tabxai.results.dataset_results import DatasetResults
-from tabxai.results.records import DifferenceRow, grouped
 from tabxai.results.tables.data import noise_rates
+from tabxai.results.verdicts import BEHIND, NOT_SHOWN, standings
 from tabxai.scoring.chunks import Chunk
 
-_TELLING = ("deletion", "insertion")
 _NOTICEABLE = 0.01  # of a column's SD
 _LEAST_REACH = 0.1  # the share of the experiments that move, weighted by importance
 _NAMED = 3
@@ -21,33 +19,34 @@ _OVERSTATED = 0.1
 
 def no_better_than_control(context: CheckContext) -> Iterator[Finding]:
     results = context.results
-    tests = [
-        test
-        for test in results.rows(DifferenceRow)
-        if test.metric in _TELLING and results.is_control(test.versus) and not np.isnan(test.ci_low)
-    ]
-    for (model, explainer), own in grouped(tests, "model", "explainer").items():
-        for against in grouped(own, "versus").values():
-            if not any(_beats_control(results, test) for test in against):
-                test = against[0]
-                whose = f"{explainer}'s own explanation" if explainer == model else f"{explainer} on {model}"
-                gap = f"{test.metric} differs by {test.difference:+.3f}, {test.ci_low:.3f} to {test.ci_high:.3f}"
-                yield Finding(
-                    f"The ranking of {whose} is no better than the control {test.versus!r} ({gap}).",
-                    "Do not read such a ranking as made for the row. If the interval is wide, explain more rows.",
-                    model,
-                )
-                break
-
-
-def _beats_control(results: DatasetResults, test: DifferenceRow) -> bool:
-    """Random numbers must be beaten beyond doubt.
-
-    A good global ranking is close to the best that some models allow, so there a lead in the mean is enough.
-    """
-    is_random = results.run.explainers[test.versus].is_random
-    low, high = (test.ci_low, test.ci_high) if is_random else (test.difference, test.difference)
-    return low > 0 if results.declared(test).better == "high" else high < 0
+    for (model, explainer), (verdict, test, is_one_ranking) in standings(results).items():
+        whose = (
+            f"{explainer}'s own explanations"
+            if explainer == model
+            else f"The explanations of {explainer} on {model}"
+        )
+        control = (
+            "random numbers"
+            if results.run.explainers[test.versus].is_random
+            else "one fixed ranking for everyone"
+        )
+        size = f"{test.difference:+.3f}, {test.ci_low:.3f} to {test.ci_high:.3f}"
+        gap = f"{test.metric} differs from the control {test.versus!r} by {size}"
+        if is_one_ranking:
+            said = "are nearly the same for every patient, so they are not shown to be ahead of one fixed ranking."
+            yield Finding(
+                f"{whose} {said}",
+                "Read them as one ranking for the model, not as made for the patient.",
+                model,
+            )
+        elif verdict == BEHIND:
+            said = f"are behind {control}: they are less faithful to the model ({gap})."
+            yield Finding(f"{whose} {said}", "Do not read them as made for the patient.", model)
+        elif verdict == NOT_SHOWN:
+            advice = (
+                "If the interval is wide, explain more rows before you read them as made for the patient."
+            )
+            yield Finding(f"{whose} are not shown to be ahead of {control} ({gap}).", advice, model)
 
 
 def rule_precision_overstated(context: CheckContext) -> Iterator[Finding]:

@@ -1,13 +1,25 @@
 """Checks of the models."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
+from tabxai.core.arrays import Array
+from tabxai.core.errors import listed
+from tabxai.core.wording import joined
 from tabxai.results.checks.base import CheckContext, Finding
+from tabxai.stats.intervals import Estimate
+from tabxai.stats.model_intervals import widened
+from tabxai.study.execution.predictions import Predictions
+from tabxai.tasks.measures import MEASURES
 
 _RARELY = 0.1  # predictions of a class, per row that has it
 _FEWEST_OF_CLASS = 5
+_GOOD_CALIBRATION = {"calibration_slope": (0.8, 1, 1.25), "calibration_intercept": (-0.25, 0, 0.25)}
+_TWO_TESTS = 1.15  # from a 95% interval to one of 97.5%
+_NEGLIGIBLE_GAIN = 0.02
+_IMPLAUSIBLE, _AT_LEAST = 0.99, 0.95
 
 
 def untrained_model(context: CheckContext) -> Iterator[Finding]:
@@ -45,14 +57,72 @@ def class_rarely_predicted(context: CheckContext) -> Iterator[Finding]:
         if len(neglected):
             at = neglected[true[neglected].argmax()]
             more = f" Other classes with the same fate: {len(neglected) - 1}." if len(neglected) > 1 else ""
-            remedy = (
-                "Set --decision-threshold prevalence"
-                if found.task.has_threshold
-                else "Set it against the rest with --positive"
-            )
             yield Finding(
                 f"{model} predicts {str(found.task.classes[at])!r} for {said[at] / len(found.y):.1%} of the test rows; "
                 f"{true[at] / len(found.y):.1%} have it.{more}",
-                f"Rules and decision fidelity then say little about that class. {remedy}.",
+                f"Rules and decision fidelity then say little about that class. {_remedy(found, true, at)}.",
+                model,
+            )
+
+
+def _remedy(found: Predictions, counts: Array, neglected: int) -> str:
+    if not found.task.has_threshold:
+        return "Set it against the rest with --positive"
+    # The prevalence helps only a rare class, and only if the threshold is not there already.
+    prevalence = counts[found.task.positive] / counts.sum()
+    is_far = not 0.5 < found.fits[0].task.threshold / prevalence < 2
+    if counts[neglected] < counts.max() and is_far:
+        return "Set --decision-threshold prevalence"
+    return "Give --decision-threshold another number; a model with weighted classes usually wants 0.5"
+
+
+def miscalibrated(context: CheckContext) -> Iterator[Finding]:
+    for model, found in context.focal_models():
+        faults = []
+        for name, (low, ideal, high) in _GOOD_CALIBRATION.items():
+            estimate = found.estimates.get(name, Estimate())
+            wide = widened(estimate, _TWO_TESTS)
+            if (estimate.value < low and wide.high < ideal) or (estimate.value > high and wide.low > ideal):
+                meanings = ("too extreme", "too cautious") if ideal else ("too high", "too low")
+                faults.append(
+                    f"{meanings[estimate.value > high]} ({MEASURES[name].title.lower()} {estimate.value:.2f}, "
+                    f"{estimate.low:.2f} to {estimate.high:.2f}; it should be {ideal})"
+                )
+        if faults:
+            yield Finding(
+                f"The risks of {model} are {joined(faults)}.",
+                "Do not quote them as a patient's risk. Recalibrate the model, or explain another with --focal.",
+                model,
+            )
+
+
+def simpler_model_as_good(context: CheckContext) -> Iterator[Finding]:
+    baselines = [
+        (name, found) for name, found in context.models() if context.results.run.models[name].is_baseline
+    ]
+    for (model, found), (baseline, simple) in product(context.focal_models(), baselines):
+        measure = found.task.discrimination
+        gain = found.gain_over(simple, measure.name)
+        # Two perfect models have no interval.
+        highest = gain.value if found.values[measure.name] == simple.values[measure.name] == 1 else gain.high
+        if baseline not in context.analysis.choice.focal and highest < _NEGLIGIBLE_GAIN:
+            yield Finding(
+                f"The {measure.title} of {model} is {found.values[measure.name]:.3f}, and that of {baseline} is "
+                f"{simple.values[measure.name]:.3f}. With 95% confidence, the gain of {model} is under {_NEGLIGIBLE_GAIN}.",
+                f"The simpler model is its own explanation. Use --focal {baseline}.",
+                model,
+            )
+
+
+def implausibly_good(context: CheckContext) -> Iterator[Finding]:
+    for model, found in context.focal_models():
+        measure = found.task.discrimination
+        value, low, _ = found.estimates[measure.name]
+        if value >= _IMPLAUSIBLE and not low < _AT_LEAST:
+            leading = context.weights().index[:3]
+            whom = f"{listed(leading)}, which matter most," if len(leading) else "all features"
+            yield Finding(
+                f"{model} has {measure.title} {value:.3f}, which few clinical outcomes allow.",
+                f"Check that {whom} are known before the outcome, and leave any that are not out with --drop.",
                 model,
             )

@@ -27,9 +27,10 @@ CHECKS = _checks_in(of_data) | _OF_THE_RESULTS
 
 
 def check_rows(analysis: Analysis, run: Run) -> Iterator[CheckRow]:
+    wanted = analysis.study.profile.checks
     for cohort, facts in zip(analysis.cohorts, run.datasets, strict=True):
         context = CheckContext(analysis, cohort, DatasetResults(run, facts))
         # Feature selection brings no new table, so that is checked once.
         for code, check in (_OF_THE_RESULTS if cohort.selected_from else CHECKS).items():
-            for finding in check(context):
+            for finding in check(context) if wanted is None or code in wanted else ():
                 yield CheckRow(cohort.name, finding.model, code, finding.evidence, finding.advice)

@@ -24,7 +24,13 @@ def _from_format_1(run: Run) -> Run:
     added = {
         "models": [asdict(_model(entry)) for entry in manifest["models"]],
         "explainers": [asdict(_explainer(run, name)) for name in run.tables["explainers"]["explainer"]],
-        "focal_choice": {"subject": subject, "reason": reason.removeprefix(subject).strip()},
+        "focal_choice": {
+            "subject": subject,
+            "reason": reason.removeprefix(subject).strip(),
+            "saw_test_rows": manifest["settings"]["focal"] is None
+            and bool(run.tables["ranks"]["candidate"].sum() > 1),
+        },
+        "caveats": {},
         "at_cap": list(_at_cap(run)),
     }
     return replace(run, manifest={**manifest, **added})

@@ -37,9 +37,15 @@ def subgroup_rows(analysis: Analysis) -> Iterator[SubgroupRow]:
                 yield SubgroupRow(*scores.key, column, str(label), *figures, small=n_patients < _SMALL_GROUP)
 
 
-def gap_rows(subgroups: Iterable[SubgroupRow]) -> Iterator[GapRow]:
+def gap_rows(analysis: Analysis, subgroups: Iterable[SubgroupRow]) -> Iterator[GapRow]:
     """Between the groups that are not small. Small ones are often extreme by chance, so their gap gets no interval."""
-    for groups in grouped(subgroups, "key", "column").values():
+    # Where a metric holds by construction, a gap is only rounding.
+    certain = {
+        scores.key
+        for scores in analysis.scored
+        if scores.by_construction and analysis.study.profile.corrected_statistics
+    }
+    for groups in grouped((row for row in subgroups if row.key not in certain), "key", "column").values():
         large = [group for group in groups if not group.small]
         is_small = len(large) < 2
         compared = [group for group in groups if group.n] if is_small else large

@@ -10,7 +10,7 @@ import numpy as np
 from tabxai.results.analysis import Analysis
 from tabxai.results.records import DifferenceRow, ScoreKey, SelectedRow, SelectionRow, grouped
 from tabxai.results.scores import MetricScores
-from tabxai.stats.intervals import holm, mean_interval, paired_p_value
+from tabxai.stats.intervals import holm
 from tabxai.study.execution.predictions import Predictions
 
 _ROUNDING = 1e-9  # of the scores' size: two exact methods differ by less, and neither is better for it
@@ -40,15 +40,13 @@ def difference_rows(analysis: Analysis) -> Iterator[DifferenceRow]:
 
 
 def _difference(first: MetricScores, second: MetricScores) -> DifferenceRow | None:
-    gaps = first.values - second.values
-    both, count = np.isfinite(gaps), first.sample.count(gaps)
-    if not both.any():
+    if (found := first.difference_from(second, _ROUNDING)) is None:
         return None
-    gaps, clusters = gaps[both], first.sample.clusters[both]
-    gaps[np.abs(gaps) <= _ROUNDING * np.abs(first.values[both]).max()] = 0
-    key = first.key._replace(versus=second.key.explainer)
-    low, high = mean_interval(gaps, clusters)
-    return DifferenceRow(*key, first.unit, count, gaps.mean(), low, high, paired_p_value(gaps, clusters))
+    key, count = (
+        first.key._replace(versus=second.key.explainer),
+        first.sample.count(first.values - second.values),
+    )
+    return DifferenceRow(*key, first.unit, count, *found[0], found[1])
 
 
 def selected_rows(analysis: Analysis) -> Iterator[SelectedRow]:
@@ -93,10 +91,7 @@ def _on_performance(
 
 
 def _on_metric(before: MetricScores, after: MetricScores) -> Iterator[SelectionRow]:
-    gains = after.values - before.values
-    both = np.isfinite(gains)
-    if both.any():
-        means = (before.values[both].mean(), after.values[both].mean(), gains[both].mean())
-        yield SelectionRow(
-            *before.key, before.sample.count(gains), *means, *mean_interval(gains, before.sample.clusters)
-        )
+    if (found := after.difference_from(before)) is not None:
+        gains = after.values - before.values
+        means = (side.values[np.isfinite(gains)].mean() for side in (before, after))
+        yield SelectionRow(*before.key, before.sample.count(gains), next(means), next(means), *found[0])

@@ -13,17 +13,15 @@ from tabxai.results.scores import MetricScores, row_values
 from tabxai.scoring.chunks import Chunk
 from tabxai.scoring.scores import Score
 from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED, UNDEFINED, Problem
-from tabxai.stats.intervals import mean_interval
 
 
 def mean_estimate(
     scores: MetricScores, values: Array, among: Array | slice = slice(None)
 ) -> tuple[int, float, float, float]:
     """The count of the rows that have a value, and the mean with its interval, among some rows."""
-    count, values, metric = scores.sample.count(values, among), values[among], scores.metric
-    is_share = metric.binary and not scores.by_construction
-    low, high = mean_interval(values, scores.sample.clusters[among], binary=is_share)
-    mean = float(np.nanmean(values)) if count else np.nan
+    count, metric = scores.sample.count(values, among), scores.metric
+    low, high = scores.interval(values, among)
+    mean = float(np.nanmean(values[among])) if count else np.nan
     return (
         count,
         mean,

@@ -86,7 +86,11 @@ class StudyConfig:
         places=("flag", "python"),
         changes="record",
     )
-    focal: str | None = _models(None, "The model to explain, or all. Default: the best F1.", metavar="MODEL")
+    focal: str | None = _models(
+        None,
+        "The model to explain, or all. Default: the best log loss on the training rows.",
+        metavar="MODEL",
+    )
     decision_threshold: str | float = _models(
         "auto", "A number, prevalence or sensitivity:0.9.", metavar="RULE"
     )

@@ -123,6 +123,7 @@ class Explaining:
                 self._trainer.fits[key],
                 self.data[key],
                 key.model in self._focal,
+                self._study.profile.proper_scores,
             )
             calls[key] = partial(_started, progress, _INSPECTION_STEP, inspect_model, *about)
         remote = () if executor.client is None else on_cluster(arguments, executor.client)
@@ -193,6 +194,7 @@ def _evaluation_data(study: Study, split: DataSplit, fit: Fit, noisy: dict[str, 
         metrics=study.metrics,
         options=study.metric_options,
         seed=study.config.seed,
+        patients=split.patients,
     )
 
 

@@ -1,17 +1,23 @@
 """The rule, fixed in advance, that picks the model for the post-hoc explainers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.stats import rankdata
 
 from tabxai.core.errors import InputError, MissingDependencyError
-from tabxai.core.task import Measure
 from tabxai.models.learners.base import Learner
 from tabxai.models.learners.registry import learner
 from tabxai.scoring.status import MISSING_DEPENDENCY, Problem
 from tabxai.study.config.resolve import Study
+from tabxai.study.execution import validation
 from tabxai.study.execution.predictions import AllPredictions, Predictions
+from tabxai.study.execution.training import Request
+from tabxai.study.plan.fit_key import FitKey
+from tabxai.study.plan.splits import Cohort
+
+Validate = Callable[[list[Request]], dict[FitKey, tuple[float, float]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,60 +29,101 @@ class FocalChoice:
     # The reason is a sentence. If it begins with a model, that stands apart, so that a report can use its title.
     subject: str
     reason: str
+    saw_test_rows: bool = False  # then the focal model's performance is a little too good
 
 
-def choose_focal(study: Study, datasets: list[str], predictions: AllPredictions) -> FocalChoice:
-    config = study.config
+def choose_focal(
+    study: Study, cohorts: list[Cohort], predictions: AllPredictions, validate: Validate
+) -> FocalChoice:
+    config, is_proper = study.config, study.profile.proper_scores
     scored = {key: found for key, found in predictions.items() if isinstance(found, Predictions)}
-    usable = [model for model in config.models if all((name, model) in scored for name in datasets)]
+    usable = [model for model in config.models if all((cohort.name, model) in scored for cohort in cohorts)]
     if not usable:
         raise _no_model(predictions)
     black_boxes = [model for model in usable if config.model is None and _is_black_box(learner(model))]
     candidates = black_boxes if study.profile.black_boxes_first and black_boxes else usable
-    losses = np.array([[_losses(scored[name, model]) for model in candidates] for name in datasets])
-    mean_ranks = dict(zip(candidates, map(tuple, rankdata(losses, axis=1).mean(axis=0)), strict=True))
-    best = min(candidates, key=mean_ranks.__getitem__)
+
+    # With folds, the run's own predictions are cross-validated already.
+    on_training = is_proper and config.folds is None and len(candidates) > 1
+    if on_training and config.focal is not None:
+        ranks = dict.fromkeys(
+            candidates, (np.nan, np.nan)
+        )  # they would cost more training, and decide nothing
+    else:
+        requests = [
+            (cohort.splits[0], cohort.splits[0].fit_key(model)) for cohort in cohorts for model in candidates
+        ]
+        losses = (
+            validate(requests)
+            if on_training
+            else {key: _losses(scored[key.dataset, key.model], is_proper) for _, key in requests}
+        )
+        # Rounded, so that scores that are equal on paper tie.
+        table = np.array([[float(f"{loss:.12g}") for loss in losses[key]] for _, key in requests])
+        means = rankdata(table.reshape(len(cohorts), len(candidates), 2), axis=1).mean(axis=0)
+        ranks = dict(zip(candidates, map(tuple, means), strict=True))
+    best = min(candidates, key=ranks.__getitem__)
 
     if config.model is not None:
-        return FocalChoice([best], mean_ranks, "", "It is the model that was given.")
+        return FocalChoice([best], ranks, "", "It is the model that was given.")
     if config.focal == "all":
-        return FocalChoice(usable, mean_ranks, "", "Every model is explained (--focal all).")
+        return FocalChoice(usable, ranks, "", "Every model is explained (--focal all).")
     if config.focal is not None:
-        return FocalChoice([config.focal], mean_ranks, config.focal, "was named with --focal.")
+        return FocalChoice([config.focal], ranks, config.focal, "was named with --focal.")
     if len(usable) == 1:
-        return FocalChoice([best], mean_ranks, best, "is the only model.")
-    rankings = [scored[name, best].task.ranking for name in datasets]
-    return FocalChoice([best], mean_ranks, best, _reason(best, mean_ranks, rankings, candidates != usable))
+        return FocalChoice([best], ranks, best, "is the only model.")
+    if len(candidates) == 1:
+        return FocalChoice([best], ranks, best, "is the only model with no explanation of its own.")
+    saw_test_rows = not on_training or config.repeats > 1
+    return FocalChoice(
+        [best], ranks, best, _reason(study, cohorts, best, ranks, candidates != usable), saw_test_rows
+    )
 
 
 def _is_black_box(found: Learner) -> bool:
     return not found.family and not found.is_baseline
 
 
-def _losses(predictions: Predictions) -> list[float]:
-    """Rounded, so that scores that are equal on paper tie."""
-    signs = {measure.name: -1 if measure.better == "high" else 1 for measure in predictions.task.ranking}
-    return [float(f"{sign * predictions.values[name]:.12g}") for name, sign in signs.items()]
+def _losses(predictions: Predictions, is_proper: bool) -> tuple[float, ...]:
+    task = predictions.task
+    if is_proper:
+        return task.proper_losses(predictions.y, predictions.outputs)
+    return tuple(
+        predictions.values[measure.name] * (-1 if measure.better == "high" else 1) for measure in task.ranking
+    )
 
 
 def _reason(
-    best: str,
-    mean_ranks: dict[str, tuple[float, float]],
-    rankings: list[tuple[Measure, Measure]],
-    is_among_some: bool,
+    study: Study, cohorts: list[Cohort], best: str, ranks: dict[str, tuple[float, float]], is_among_some: bool
 ) -> str:
+    config, is_proper = study.config, study.profile.proper_scores
+    measures = [
+        task.proper_scores if is_proper else task.ranking
+        for task in (cohort.dataset.task for cohort in cohorts)
+    ]
     first, second = (
-        " or ".join(sorted({measure.title for measure in side})) for side in zip(*rankings, strict=True)
+        " or ".join(sorted({measure.title for measure in side})) for side in zip(*measures, strict=True)
     )
     what = (
-        f"the best {first} on the test rows"
-        if len(rankings) == 1
-        else f"the best average {first} rank over the {len(rankings)} data sets"
+        f"the best {first}"
+        if len(cohorts) == 1
+        else f"the best average {first} rank over the {len(cohorts)} data sets"
     )
+    remarks = []
+    if sum(rank == ranks[best][0] for rank, _ in ranks.values()) > 1:
+        remarks.append(f"A tie went by {second}, then by the order of the list.")
+    if not is_proper:
+        where = "on the test rows"
+    elif config.folds is not None:
+        where = "over the folds"
+        remarks.append("That choice saw all rows, so its performance is a little too good.")
+    else:
+        is_sampled = any(len(cohort.splits[0].train) > validation.MOST_ROWS for cohort in cohorts)
+        where = f"in cross-validation on {f'up to {validation.MOST_ROWS:,}' if is_sampled else 'the'} training rows"
+        if config.repeats > 1:
+            remarks.append("Those are the first split's, and later repeats test some of them.")
     among = " among the models with no explanation of their own" if is_among_some else ""
-    is_tied = sum(rank == mean_ranks[best][0] for rank, _ in mean_ranks.values()) > 1
-    tie = f" A tie went by {second}, then by the order of the list." if is_tied else ""
-    return f"has {what}{among} ({', '.join(mean_ranks)}).{tie}"
+    return " ".join([f"has {what} {where}{among} ({', '.join(ranks)}).", *remarks])
 
 
 def _no_model(predictions: AllPredictions) -> Exception:

@@ -1,5 +1,6 @@
 """What only the model itself can tell: its global importances, and its outputs for the perturbed rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,7 +46,7 @@ class ModelInspection:
 
 
 def inspect_model(
-    model: Model, split: DataSplit, fit: Fit, data: EvaluationData, is_focal: bool
+    model: Model, split: DataSplit, fit: Fit, data: EvaluationData, is_focal: bool, is_proper: bool
 ) -> ModelInspection | Problem:
     try:
         inspection = ModelInspection([], [], [], model.predict_own(data.noisy["perturbed"]))
@@ -56,17 +57,19 @@ def inspect_model(
                 _records("impurity", split.schema.names, impurity, np.nan, "share of the gain")
             )
         if is_focal:
-            _add_permutation(inspection, model, split, fit, data.seed)
+            _add_permutation(inspection, model, split, fit, data.seed, is_proper)
     except Exception as error:
         return Problem.of(error)
     return inspection
 
 
-def permutation_drops(model: Model, rows: Array, y: Array, seed: int) -> Array:
+def permutation_drops(
+    model: Model, rows: Array, y: Array, seed: int, loss: Callable[[Array, Array], float]
+) -> Array:
     """features × repeats: how much worse the model scores when one column is shuffled."""
     random = generator(seed, "permutation")
     orders = np.array([random.permutation(len(rows)) for _ in range(_REPEATS)])
-    intact = model.task.loss(y, model.predict(rows))
+    intact = loss(y, model.predict(rows))
     drops = np.empty((rows.shape[1], _REPEATS))
     for repeats in np.array_split(
         np.arange(_REPEATS), min(_REPEATS, -(-_REPEATS * rows.size // _CELLS_PER_CALL))
@@ -75,13 +78,13 @@ def permutation_drops(model: Model, rows: Array, y: Array, seed: int) -> Array:
         for feature, column in enumerate(rows.T):
             stacked[:, feature] = column[orders[repeats]].ravel()
             outputs = model.predict(stacked).reshape(len(repeats), len(rows), -1)
-            drops[feature, repeats] = [model.task.loss(y, found) - intact for found in outputs]
+            drops[feature, repeats] = [loss(y, found) - intact for found in outputs]
             stacked[:, feature] = np.tile(column, len(repeats))
     return drops
 
 
 def _add_permutation(
-    inspection: ModelInspection, model: Model, split: DataSplit, fit: Fit, seed: int
+    inspection: ModelInspection, model: Model, split: DataSplit, fit: Fit, seed: int, is_proper: bool
 ) -> None:
     y, n_features = fit.outcomes(split, split.test), len(split.schema)
     most = min(_MOST_ROWS, _MOST_CELLS // (_REPEATS * n_features**2))
@@ -95,8 +98,10 @@ def _add_permutation(
         inspection.notes.append(
             f"Permutation importance is of a sample of {len(sample):,} of the {len(y):,} test rows."
         )
-    drops = permutation_drops(model, split.X_test[sample], y[sample], seed)
-    measure = model.task.ranking[0]
+    task = model.task
+    loss = (lambda y, outputs: task.proper_losses(y, outputs)[0]) if is_proper else task.loss
+    drops = permutation_drops(model, split.X_test[sample], y[sample], seed, loss)
+    measure = (task.proper_scores if is_proper else task.ranking)[0]
     unit = f"{'drop' if measure.better == 'high' else 'rise'} in {measure.title}"
     inspection.importance.extend(
         _records("permutation", split.schema.names, drops.mean(axis=1), drops.std(axis=1, ddof=1), unit)

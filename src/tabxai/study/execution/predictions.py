@@ -16,7 +16,7 @@ from tabxai.stats.intervals import (
     mean_interval,
     resample_counts,
 )
-from tabxai.stats.model_intervals import bootstrap_variance, overlap_factor, widened
+from tabxai.stats.model_intervals import bootstrap_variance, noise_share, widened
 from tabxai.study.config.resolve import Study
 from tabxai.study.execution.training import Fit
 from tabxai.study.plan.fit_key import FitKey
@@ -120,17 +120,17 @@ class Predictions:
         return few_groups_factor(len(np.unique(self.clusters)))
 
     @cached_property
-    def _overlap(self) -> float:
+    def _noise_share(self) -> float:
         measure = self.task.discrimination
         error = np.sqrt(bootstrap_variance(self.resampled[measure.name]))
         lead = (self.values[measure.name] - measure.chance) / max(error, 1e-12)
-        return overlap_factor(lead, self.n_features)
+        return noise_share(lead, self.n_features)
 
     def _widened(self, name: str, found: Estimate) -> Estimate:
         measure = MEASURES[name]
-        if not self._overlaps or not measure.rewards_learning:
+        if not self._overlaps or not measure.overlap:
             return found
-        return widened(found, self._overlap, measure.low, measure.high)
+        return widened(found, np.sqrt(1 + measure.overlap * self._noise_share), measure.low, measure.high)
 
     def _measures(self, weights: Array) -> dict[str, Array]:
         return self.task.measures(

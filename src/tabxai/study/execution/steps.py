@@ -17,6 +17,7 @@ from tabxai.study.execution.focal import FocalChoice, choose_focal
 from tabxai.study.execution.inspection import ModelInspection
 from tabxai.study.execution.predictions import AllPredictions, Predictions
 from tabxai.study.execution.training import Fit, Trainer
+from tabxai.study.execution.validation import validation_losses
 from tabxai.study.execution.workers import in_threads
 from tabxai.study.plan.experiments import Experiment, plan_experiments
 from tabxai.study.plan.fit_key import FitKey
@@ -49,7 +50,9 @@ def execute(study: Study, given: list[Cohort], executor: Executor) -> StudyOutpu
         for cohort in cohorts
         for model in models
     }
-    choice = choose_focal(study, [cohort.name for cohort in given], predictions)
+    choice = choose_focal(
+        study, given, predictions, partial(validation_losses, study, trainer=trainer, executor=executor)
+    )
     experiments = plan_experiments(study, choice.focal)
     explaining = Explaining(study, trainer, choice.focal, executor)
     explaining.run([split for cohort in cohorts for split in cohort.explained_splits], experiments)

@@ -63,9 +63,9 @@ class StoredChunk:
 
     def _pass_key(self, name: str) -> PieceKey:
         noisy = self.data.noisy.get(name)
-        return self.explainer.then(
-            self.data.explained[self.rows], name if noisy is None else noisy[self.rows]
-        )
+        own = self.data.explained[self.rows]
+        patients = None if self.data.patients is None else self.data.patients[own]
+        return self.explainer.then(own, patients, name if noisy is None else noisy[self.rows])
 
     def _score_key(self, metric: Metric) -> PieceKey:
         return self.executor.keys.score(
@@ -86,6 +86,6 @@ def _piece_of(scores: dict[str, Score]) -> Piece:
 def _scores_from(piece: Piece) -> dict[str, Score]:
     facts, arrays = piece
     return {
-        setting: Score(arrays[f"{at}/values"], arrays.get(f"{at}/chance"))
+        setting: Score(arrays[f"{at}/values"], arrays.get(f"{at}/chance"), arrays.get(f"{at}/left_out"))
         for at, setting in enumerate(facts["settings"])
     }

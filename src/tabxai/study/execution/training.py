@@ -25,6 +25,10 @@ from tabxai.study.plan.splits import DataSplit, adapted
 from tabxai.tasks import task_for
 
 _INNER_FOLDS = 3
+_OWN_DECISIONS = (
+    "Your model keeps its own decision threshold of 0.5, although one class is rare. "
+    "Use --decision-threshold to change it."
+)
 
 Request = tuple[DataSplit, FitKey]
 
@@ -120,7 +124,7 @@ class Trainer:
         report(0.0)
         try:
             if own_model is None:
-                model = self._train(
+                model = self.train_on(
                     split, key, np.arange(len(split.train)), lambda share: report(0.95 * share)
                 )
             else:
@@ -138,7 +142,7 @@ class Trainer:
         finally:
             report(1.0)
 
-    def _train(
+    def train_on(
         self, split: DataSplit, key: FitKey, rows: Array, report: Callable[[float], None] | None = None
     ) -> Model:
         return train(
@@ -147,6 +151,7 @@ class Trainer:
             split.X_train[rows],
             split.dataset.y[split.train[rows]],
             split.dataset.task,
+            groups=None if split.dataset.groups is None else split.dataset.groups[split.train[rows]],
             seed=key.seed(self._study.config.seed),
             options=self._study.profile.training,
             n_jobs=self._executor.n_jobs,
@@ -157,9 +162,14 @@ class Trainer:
         rule, task, data = split.threshold, model.task, split.dataset
         if not task.has_threshold:
             return model
+        is_own = self._study.config.model is not None
         if model.has_own_threshold and not rule.is_explicit:
             return replace(model, notes=(*model.notes, "The decision threshold is the model's own."))
-        is_own = self._study.config.model is not None
+        if is_own and not rule.is_explicit:
+            # Its owner may have weighted the classes, and then the prevalence would be a useless threshold.
+            return (
+                replace(model, notes=(*model.notes, _OWN_DECISIONS)) if rule.kind == "prevalence" else model
+            )
         task = rule.apply(
             task,
             task.recode(data.y[split.train], data.task) == task.positive,
@@ -185,6 +195,6 @@ class Trainer:
         folds = StratifiedGroupKFold(_INNER_FOLDS, shuffle=True, random_state=self._study.config.seed)
         risks = np.empty(len(rows))
         for inner, outer in folds.split(rows, data.y[rows], groups):
-            model = self._train(split, key, inner)
+            model = self.train_on(split, key, inner)
             risks[outer] = model.predict_own(split.X_train[outer])[:, data.task.positive]
         return risks

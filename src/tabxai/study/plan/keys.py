@@ -14,7 +14,7 @@ from tabxai.study.plan.experiments import Experiment
 from tabxai.study.plan.fit_key import FitKey
 from tabxai.study.plan.inputs import Inputs
 from tabxai.study.plan.splits import DataSplit
-from tabxai.study.plan.versions import required_versions, source_digest, versions, versions_of
+from tabxai.study.plan.versions import required_versions, source_digest, versions_of
 
 
 class PieceKey(NamedTuple):
@@ -27,7 +27,7 @@ class PieceKey(NamedTuple):
 
 
 class Keys:
-    def __init__(self, study: Study, inputs: Inputs) -> None:
+    def __init__(self, study: Study, inputs: Inputs, installed: dict[str, str]) -> None:
         self._study, self._inputs = study, inputs
         everywhere = [
             name for name, found in options_of(StudyConfig).items() if found.changes == "everything"
@@ -35,7 +35,7 @@ class Keys:
         self._root = PieceKey(
             digest(source_digest(), required_versions(), {name: inputs.settings[name] for name in everywhere})
         )
-        self._installed = versions()
+        self._installed = installed
         self._memo = Memo()
 
     def selection(self, split: DataSplit) -> PieceKey:
@@ -67,7 +67,9 @@ class Keys:
         )
 
     def score(self, explanation: PieceKey, metric: Metric, perturbed: Rows | None) -> PieceKey:
-        is_users = not all(is_ours(function) for function in (metric.compute, metric.chance) if function)
+        is_users = not all(
+            is_ours(function) for function in (metric.compute, metric.chance, metric.jackknife) if function
+        )
         return explanation.then(
             "score",
             self._inputs.metrics[metric.name],

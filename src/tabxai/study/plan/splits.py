@@ -14,7 +14,7 @@ from tabxai.data.dataset import Dataset, Split
 from tabxai.data.inspection import run_doubts
 from tabxai.data.load import load_dataset
 from tabxai.data.perturbations import SWEEP, Noise, perturb
-from tabxai.data.splits import make_splits, sample_rows
+from tabxai.data.splits import make_splits, sample_rows, sampling_priority
 from tabxai.models.adapters.adapt import adapt
 from tabxai.models.model import Model
 from tabxai.study.config.options import StudyConfig
@@ -36,6 +36,7 @@ class DataSplit:
     explained: Array  # positions in `test`
     threshold: ThresholdRule
     kept: Array | None = None  # after feature selection, the positions of the chosen features
+    patients: Array | None = None  # per test row, the number that keys its draws and gives its pool
 
     def fit_key(self, model: str, replicate: int = 0) -> FitKey:
         return FitKey(self.name, self.repeat, self.fold, model, replicate)
@@ -150,8 +151,25 @@ def _cohort(dataset: Dataset, study: Study) -> Cohort:
         )
         for split in made
     )
+    if study.profile.corrected_statistics:
+        splits = _with_patients(dataset, splits, config.seed)
     notes = (*dataset.notes, *run_doubts(dataset), *notes, *_warnings(dataset, splits, study))
     return Cohort(dataset.name, dataset, splits, notes)
+
+
+def _with_patients(dataset: Dataset, splits: tuple[DataSplit, ...], seed: int) -> tuple[DataSplit, ...]:
+    """Patients are numbered in the order in which they are sampled, so any sample fills the pools about evenly."""
+    clusters = (
+        np.arange(len(dataset.y))
+        if dataset.groups is None
+        else np.unique(dataset.groups, return_inverse=True)[1]
+    )
+    priority = np.full(clusters.max() + 1, np.inf)
+    for split in splits:
+        own = sampling_priority(len(split.test), seed, dataset.task.strata(dataset.y[split.test]))
+        np.minimum.at(priority, clusters[split.test], own)
+    numbers = np.argsort(np.argsort(priority, kind="stable"))
+    return tuple(replace(split, patients=numbers[clusters[split.test]]) for split in splits)
 
 
 def _explained(dataset: Dataset, split: Split, config: StudyConfig) -> Array:

@@ -1,0 +1,149 @@
+"""Gradient boosting and XGBoost. At their libraries' defaults both overfit small clinical tables badly."""
+
+import itertools
+import json
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tabxai.core.arrays import Array
+from tabxai.models.learners.base import MANY_CLASSES, Fitted, Job, Learner, muted
+from tabxai.models.learners.early_stopping import ROUNDS_PER_STEP, Stop, best_stop
+from tabxai.models.learners.encoding import Encoding
+
+_DEFAULT_ROUNDS = 100
+# Rows × columns × margins that one round may look at.
+_BOOSTING_CELLS = 10_000_000
+_XGBOOST_CELLS = 100_000_000
+_FEWEST_BOOSTING_ROWS = 5_000
+_ROW_SHARE, _COLUMN_SHARE = 0.7, 0.5
+_XGBOOST_SETTINGS = {"max_depth": 4, "learning_rate": 0.1, "reg_lambda": 5}
+_ROWS_PER_LEAF = 10
+
+
+def _fit_boosting(job: Job) -> Fitted:
+    from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
+
+    encoding = Encoding.of(job.schema, job.X, impute=True)
+    table = encoding.transform(job.X)
+    rows, columns, notes = _shares(job, table.shape[1], _BOOSTING_CELLS)
+    kind = GradientBoostingClassifier if job.n_classes else GradientBoostingRegressor
+    make = partial(
+        kind, random_state=job.seed, subsample=rows, max_features=None if columns == 1 else columns
+    )
+
+    def predictions(train: Array, held: Array) -> Iterator[Array]:
+        model, training = make(warm_start=True), table[train]
+        for count in itertools.count(ROUNDS_PER_STEP, ROUNDS_PER_STEP):
+            model.set_params(n_estimators=count).fit(training, job.y[train])
+            yield (model.predict_proba if job.n_classes else model.predict)(table[held])
+
+    stop = Stop(_DEFAULT_ROUNDS)
+    with muted(MANY_CLASSES):
+        if job.options.boosting == "regularised":
+            leaf = int(np.clip(len(table) // 20, 1, _ROWS_PER_LEAF))
+            make = partial(
+                make,
+                subsample=min(rows, _ROW_SHARE),
+                max_features=min(columns, _COLUMN_SHARE),
+                min_samples_leaf=leaf,
+            )
+            stop = best_stop(job, predictions, _DEFAULT_ROUNDS)
+        boosting = make(n_estimators=stop.rounds)
+        boosting.fit(table, job.y, monitor=lambda done, *_: job.progress((done + 1) / stop.rounds))
+    boosting.learning_rate *= stop.shrinkage  # it multiplies the leaves whenever it predicts
+    return Fitted(estimator=boosting, design=encoding, notes=encoding.notes + notes)
+
+
+def _fit_xgboost(job: Job) -> Fitted:
+    import xgboost
+
+    encoding = Encoding.of(job.schema, job.X, impute=False)
+    table = encoding.transform(job.X)
+    rows, columns, notes = _shares(job, table.shape[1], _XGBOOST_CELLS)
+    shares = {"subsample": rows, "colsample_bytree": columns} if notes else {}
+    kind = xgboost.XGBClassifier if job.n_classes else xgboost.XGBRegressor
+    # One thread, since the order in which several add up their histograms can change a split.
+    boosting = kind(random_state=job.seed, n_jobs=1, **shares)
+
+    def predictions(train: Array, held: Array) -> Iterator[Array]:
+        training, judged = (xgboost.DMatrix(table[part], job.y[part], nthread=1) for part in (train, held))
+        settings = boosting.get_xgb_params()
+        if job.n_classes > 2:
+            settings |= {"objective": "multi:softprob", "num_class": job.n_classes}
+        booster = xgboost.Booster(settings, [training, judged])
+        for start in itertools.count(0, ROUNDS_PER_STEP):
+            for done in range(start, start + ROUNDS_PER_STEP):
+                booster.update(training, done)
+            outputs = booster.predict(judged).astype(np.float64)
+            yield np.column_stack([1 - outputs, outputs]) if job.n_classes == 2 else outputs
+
+    stop = Stop(_DEFAULT_ROUNDS)
+    if job.options.boosting == "regularised":
+        boosting.set_params(**_XGBOOST_SETTINGS, subsample=min(rows, _ROW_SHARE))
+        stop = best_stop(job, predictions, _DEFAULT_ROUNDS)
+        boosting.set_params(n_estimators=stop.rounds)
+    boosting.set_params(callbacks=[_reporter(lambda done: job.progress(done / stop.rounds))]).fit(
+        table, job.y
+    )
+    boosting.callbacks = None
+    if stop.shrinkage < 1:
+        _shrink_leaves(boosting.get_booster(), stop.shrinkage)
+    return Fitted(estimator=boosting, design=encoding, notes=notes)
+
+
+def _shrink_leaves(booster: Any, factor: float) -> None:
+    """In XGBoost's own format a leaf's value stands in the place of a split's threshold."""
+    model = json.loads(booster.save_raw("json"))
+    for tree in model["learner"]["gradient_booster"]["model"]["trees"]:
+        nodes = zip(tree["split_conditions"], tree["left_children"], strict=True)
+        tree["split_conditions"] = [factor * value if left < 0 else value for value, left in nodes]
+    booster.load_model(bytearray(json.dumps(model).encode()))
+    booster.set_param({"nthread": 1})
+
+
+def _reporter(progress: Callable[[int], None]) -> Any:
+    from xgboost.callback import TrainingCallback
+
+    class Reporter(TrainingCallback):
+        def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+            progress(epoch + 1)
+            return False
+
+    return Reporter()
+
+
+def _shares(job: Job, width: int, most_cells: int) -> tuple[float, float, tuple[str, ...]]:
+    """The shares of rows and of columns that keep a round within `most_cells`. Rows give way first."""
+    count = len(job.X)
+    cells_per_row = width * job.n_margins
+    if not job.options.budget or count * cells_per_row <= most_cells:
+        return 1.0, 1.0, ()
+    rows = min(count, max(_FEWEST_BOOSTING_ROWS, most_cells // cells_per_row))
+    columns = min(width, max(1, most_cells // (rows * job.n_margins)))
+    drawn = [f"{rows:,} of the {count:,} rows"] if rows < count else []
+    drawn += [f"{columns:,} of the {width:,} encoded columns"] if columns < width else []
+    note = f"Training budget: each round draws {' and '.join(drawn)}."
+    return rows / count, columns / width, (note,) if drawn else ()
+
+
+BOOSTING = Learner(
+    title="Gradient boosting",
+    fit=_fit_boosting,
+    cost=3,
+    citations=(
+        "Friedman JH. Greedy function approximation: A gradient boosting machine. Annals of Statistics 2001. "
+        "doi:10.1214/aos/1013203451",
+    ),
+)
+
+
+XGBOOST = Learner(
+    title="XGBoost",
+    fit=_fit_xgboost,
+    citations=(
+        "Chen T, Guestrin C. XGBoost: A scalable tree boosting system. KDD 2016:785–794. doi:10.1145/2939672.2939785",
+    ),
+)

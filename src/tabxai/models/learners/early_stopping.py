@@ -1,0 +1,60 @@
+"""How many rounds to boost, and how far to shrink the result, found on the training rows alone.
+
+A boosted model becomes overconfident long before it has learnt all that it can. Stopping at that point would
+cost discrimination, so each number of rounds is judged with the shrinkage that suits it.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tabxai.core.arrays import Array
+from tabxai.models.learners.base import Job
+from tabxai.stats.folds import inner_folds
+from tabxai.stats.performance import log_losses
+
+ROUNDS_PER_STEP = 10
+
+_MOST_ROUNDS, _PATIENCE = 300, 50
+_FACTORS = np.linspace(1, 0.1, 19)
+_FOLDS = 3
+_LARGE = 5_000  # rows, from which on one fold is enough
+_FEWEST_ROWS = 30
+
+
+class Stop(NamedTuple):
+    rounds: int
+    shrinkage: float = 1.0  # the factor for all leaves
+
+
+def best_stop(job: Job, predictions: Callable[[Array, Array], Iterator[Array]], default: int) -> Stop:
+    """`predictions` boosts on some rows, and after each step gives others' probabilities, or one number each.
+
+    On a large table only one fold is used, and no more than `default` rounds, which bounds the time.
+    """
+    n_rows = len(job.y)
+    folds = inner_folds(n_rows, job.y if job.n_classes else None, job.groups, _FOLDS, job.seed)
+    if n_rows < _FEWEST_ROWS or not folds:
+        return Stop(default)
+    folds, most = (folds[:1], default) if n_rows >= _LARGE else (folds, _MOST_ROUNDS)
+    y = np.concatenate([job.y[held] for _, held in folds])
+    steps = zip(*(predictions(*fold) for fold in folds), strict=True)
+    best, lowest = Stop(ROUNDS_PER_STEP), np.inf
+    for rounds, by_fold in zip(range(ROUNDS_PER_STEP, most + 1, ROUNDS_PER_STEP), steps, strict=False):
+        losses = [_loss(job, y, np.concatenate(by_fold), factor) for factor in _FACTORS]
+        if min(losses) < lowest:
+            best, lowest = Stop(rounds, _FACTORS[np.argmin(losses)]), min(losses)
+        elif rounds - best.rounds >= _PATIENCE:
+            break
+    # The factor is the share of signal in the folds' models. On all rows there is less noise (Spearman–Brown).
+    noise = (1 - best.shrinkage) * (_FOLDS - 1) / _FOLDS
+    return Stop(best.rounds, float(best.shrinkage / (best.shrinkage + noise)))
+
+
+def _loss(job: Job, y: Array, outputs: Array, factor: float) -> float:
+    """Log loss or squared error, after shrinking towards the prediction that boosting starts from."""
+    if not job.n_classes:
+        return float(((factor * outputs + (1 - factor) * job.y.mean() - y) ** 2).mean())
+    shrunk = outputs**factor * np.bincount(job.y) ** (1 - factor)
+    return float(log_losses(y, shrunk / shrunk.sum(axis=1, keepdims=True)).mean())

@@ -1,0 +1,47 @@
+"""The random forest."""
+
+from typing import Any
+
+from tabxai.models.learners.base import MANY_CLASSES, Fitted, Job, Learner, muted
+from tabxai.models.learners.encoding import Encoding
+
+_TREES = 100
+_TREES_PER_REPORT = 10
+_ROWS_PER_TREE = 20_000
+_REGRESSION_CELLS = 1_000_000  # rows × columns that one tree may look at
+
+
+def _fit_forest(job: Job) -> Fitted:
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+    encoding = Encoding.of(job.schema, job.X, impute=False)
+    table = encoding.transform(job.X).astype("float32")
+    settings: dict[str, Any] = {}
+    notes: tuple[str, ...] = ()
+    if job.options.budget and len(table) > _ROWS_PER_TREE:
+        settings["max_samples"] = _ROWS_PER_TREE
+        notes += (f"Training budget: each tree draws {_ROWS_PER_TREE:,} of the {len(table):,} rows.",)
+    cells = min(len(table), _ROWS_PER_TREE) * table.shape[1]
+    if job.options.budget and not job.n_classes and cells > _REGRESSION_CELLS:
+        # Unlike the classifier, the regressor tries every column at every split.
+        settings["max_features"] = max(
+            round(table.shape[1] ** 0.5), table.shape[1] * _REGRESSION_CELLS // cells
+        )
+        notes += (
+            f"Training budget: each split tries {settings['max_features']:,} of {table.shape[1]:,} columns.",
+        )
+    kind = RandomForestClassifier if job.n_classes else RandomForestRegressor
+    # Grown in steps for the progress bar; scikit-learn seeds each tree as it would in one go.
+    forest = kind(random_state=job.seed, n_jobs=job.n_jobs, warm_start=True, **settings)
+    for count in range(_TREES_PER_REPORT, _TREES + 1, _TREES_PER_REPORT):
+        with muted(MANY_CLASSES):
+            forest.set_params(n_estimators=count).fit(table, job.y)
+        job.progress(count / _TREES)
+    return Fitted(estimator=forest.set_params(n_jobs=1, warm_start=False), design=encoding, notes=notes)
+
+
+FOREST = Learner(
+    title="Random forest",
+    fit=_fit_forest,
+    citations=("Breiman L. Random forests. Machine Learning 2001;45:5–32. doi:10.1023/A:1010933404324",),
+)

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss, recall_score
+
+from tabxai.results.records import grouped
+from tabxai.stats.folds import inner_folds
+from tests.simulations.checks import CHEAP, FIRES, QUIET, cohort, with_model
+from tests.support import only, quick
+
+
+@pytest.mark.parametrize(("code", "run"), [(code, run) for code, runs in FIRES.items() for run in runs])
+def test_each_fires_on_its_case(code, run):
+    assert code in set(run(0).checks["code"])
+
+
+@pytest.mark.parametrize("code", QUIET)
+@pytest.mark.parametrize("n_seeds", [1, pytest.param(200, marks=pytest.mark.slow)])
+def test_each_seldom_fires_where_its_condition_is_false(code, n_seeds):
+    share = np.mean([code in set(QUIET[code](seed).checks["code"]) for seed in range(n_seeds)])
+    print(code, share)
+    assert share <= 0.1
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"slope": 2.5}, "too extreme"),
+        ({"slope": 0.4}, "too cautious"),
+        ({"shift": 1.2}, "too high"),
+        ({"shift": -1.2}, "too low"),
+    ],
+)
+def test_miscalibration_is_named_the_right_way_round(change, words):
+    assert words in only(with_model(0, **change).checks, code="miscalibrated")["evidence"]
+
+
+def test_the_test_rows_outcomes_never_change_the_focal_model():
+    training, test = cohort(0, 200), cohort(1, 100)
+    runs = [
+        quick(training, test=test.assign(outcome=outcome), models="rf,gbc,xgb", **CHEAP)
+        for outcome in (test["outcome"], 1 - test["outcome"], np.roll(test["outcome"], 1))
+    ]
+    assert all(run.table("ranks").equals(runs[0].table("ranks")) for run in runs)
+    assert "best log loss in cross-validation on the training rows" in runs[0].manifest["focal_reason"]
+
+
+def test_with_folds_the_choice_goes_by_log_loss_and_says_that_it_saw_all_rows():
+    results = quick(cohort(0, 200), models="rf,xgb", folds=3, focal="all", **CHEAP | {"rows": "all"})
+    losses = {
+        model: log_loss(
+            np.concatenate([entry.y for entry in own]),
+            np.concatenate([entry.outputs for entry in own]).clip(0.001),
+        )
+        for model, own in grouped(results._run.explained, "model").items()
+    }
+    chosen = quick(cohort(0, 200), models="rf,xgb", folds=3, **CHEAP).manifest
+    assert chosen["focal"] == [min(losses, key=losses.get)] and "saw all rows" in chosen["focal_reason"]
+
+
+def test_a_class_weighted_model_keeps_its_decisions():
+    table = cohort(0, 2000).drop(columns="ward")
+    table = table[(table["outcome"] == 0) | (table.index % 5 == 0)]
+    training, test = table[:1000], table[1000:]
+    model = LogisticRegression(class_weight="balanced").fit(
+        training.drop(columns="outcome"), training["outcome"]
+    )
+    results = quick(training, test=test, model=model, **CHEAP)
+    own = recall_score(test["outcome"], model.predict(test.drop(columns="outcome")), pos_label=0)
+    assert results.performance["specificity"].item() == pytest.approx(own)
+    told = quick(training, test=test, model=model, decision_threshold=0.002, **CHEAP).checks
+    assert "prevalence" not in only(told, code="class_rarely_predicted")["advice"]
+
+
+def test_a_metric_that_holds_by_construction_has_no_gap():
+    results = quick(cohort(0), models="xgb", metrics="fidelity,simplicity", subgroups="ward", rows=200)
+    assert set(results.table("gaps")["metric"]) == {"simplicity"}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_inner_folds_keep_groups_whole_and_train_on_every_class(seed):
+    random = np.random.default_rng(seed)
+    strata, groups = random.choice(4, 40, p=[0.7, 0.2, 0.07, 0.03]), random.integers(15, size=40)
+    folds = inner_folds(40, strata, groups, 3, seed)
+    held = np.concatenate([rows for _, rows in folds])
+    assert len(set(held)) == len(held)
+    for training, validation in folds:
+        assert set(strata[training]) == set(strata) and not set(groups[training]) & set(groups[validation])
