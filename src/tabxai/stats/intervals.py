@@ -9,7 +9,7 @@ from scipy import special
 from tabxai.core.arrays import Array
 from tabxai.core.streams import generator
 
-_Z = float(special.ndtri(0.975))
+Z_95 = float(special.ndtri(0.975))
 _RESAMPLES = 2000
 _FEWEST_BOOTSTRAPPED = 20  # groups; with fewer, the resamples are too much alike
 _MOST_BOOTSTRAPPED = 4000  # groups; with more, the t interval is as good and far cheaper
@@ -69,7 +69,7 @@ def mean_interval(
     size = _independent_rows(values, groups)
     if pools is not None and (error := standard_error(values, pools)) > 0:
         size = min(size, max(1.0, values.var() / error**2))
-    return wilson(float(values.mean()), size)
+    return _wilson(float(values.mean()), size)
 
 
 def _bootstrap_t(values: Array, groups: Array) -> tuple[float, float]:
@@ -107,7 +107,7 @@ def _independent_rows(values: Array, groups: Array) -> float:
     return float(np.clip(share * (1 - share) / error**2, 1, size) if is_shown else least)
 
 
-def wilson(share: float, size: float) -> tuple[float, float]:
+def _wilson(share: float, size: float) -> tuple[float, float]:
     return _wilson_low(share, size), 1 - _wilson_low(1 - share, size)
 
 
@@ -116,22 +116,24 @@ def share_interval(share: float, variance: float, most: float) -> tuple[float, f
     if not (most > 0 and np.isfinite(share + variance)):
         return _NO_INTERVAL
     share = float(np.clip(share, 0, 1))
-    return wilson(
+    return _wilson(
         share, min(most, max(share * (1 - share) / variance, 1)) if variance > 0 and 0 < share < 1 else most
     )
 
 
 def few_groups_factor(n_groups: int) -> float:
     """By how much a normal interval must be widened when its variance comes from so few groups."""
-    return float(special.stdtrit(n_groups - 1, 0.975) / _Z) if n_groups > 1 else np.nan
+    return float(special.stdtrit(n_groups - 1, 0.975) / Z_95) if n_groups > 1 else np.nan
 
 
 def _wilson_low(share: float, size: float) -> float:
     """Wilson's lower end, lowered to the Poisson bound for up to three events, where it covers too little."""
     if share == 0:
         return 0.0
-    centre = share + _Z**2 / (2 * size)
-    low = (centre - _Z * np.sqrt(share * (1 - share) / size + _Z**2 / (4 * size**2))) / (1 + _Z**2 / size)
+    centre = share + Z_95**2 / (2 * size)
+    low = (centre - Z_95 * np.sqrt(share * (1 - share) / size + Z_95**2 / (4 * size**2))) / (
+        1 + Z_95**2 / size
+    )
     events = share * size
     return float(min(low, special.gammaincinv(events, 0.05) / size) if events < 3.5 else low)
 
@@ -163,7 +165,9 @@ def bootstrap_interval(value: float, resampled: Array) -> tuple[float, float]:
     if len(defined) < len(resampled) / 2 or np.ptp(defined) < 1e-12:
         return _NO_INTERVAL
     if len(resampled) < _FEWEST_FOR_PERCENTILES:
-        low, high = np.clip(value + np.array([-_Z, _Z]) * defined.std(ddof=1), defined.min(), defined.max())
+        low, high = np.clip(
+            value + np.array([-Z_95, Z_95]) * defined.std(ddof=1), defined.min(), defined.max()
+        )
     else:
         low, high = np.quantile(defined, [0.025, 0.975])
     return float(min(low, value)), float(max(high, value))
@@ -174,7 +178,7 @@ def gap_interval(first: tuple[float, ...], second: tuple[float, ...], n_pairs: i
 
     It is widened for being the largest of `n_pairs` differences (Bonferroni).
     """
-    widening = special.ndtri(1 - 0.025 / n_pairs) / _Z
+    widening = special.ndtri(1 - 0.025 / n_pairs) / Z_95
     gap = first[0] - second[0]
     below = np.hypot(first[0] - first[1], second[2] - second[0])
     above = np.hypot(first[2] - first[0], second[0] - second[1])

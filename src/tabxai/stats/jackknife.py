@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from tabxai.core.arrays import Array, ratio
-from tabxai.stats.intervals import few_groups_factor
+from tabxai.stats.intervals import Z_95, few_groups_factor
 
 _ROUNDING = 1e-12
 
@@ -26,5 +26,5 @@ def jackknife_test(mean: float, error: float) -> tuple[float, float, float]:
     """The interval of a mean difference, and its two-sided p-value."""
     if not error > _ROUNDING:
         return np.nan, np.nan, 1.0
-    margin = special.ndtri(0.975) * error
+    margin = Z_95 * error
     return mean - margin, mean + margin, float(2 * special.ndtr(-abs(mean) / error))

@@ -1,12 +1,10 @@
 """95% intervals for a model's performance, which also hold near a perfect score and over folds."""
 
 import numpy as np
-from scipy import special
 
 from tabxai.core.arrays import Array
-from tabxai.stats.intervals import Estimate
+from tabxai.stats.intervals import Z_95, Estimate
 
-_Z = float(special.ndtri(0.975))
 _FEWEST_PARAMETERS = 20
 
 
@@ -18,7 +16,7 @@ def bootstrap_variance(resampled: Array) -> float:
 def explained_variance_interval(value: float, resampled: Array) -> tuple[float, float]:
     """For R², on the logarithm of what is left unexplained."""
     error = np.sqrt(bootstrap_variance(np.log(np.where(resampled < 1, 1 - resampled, np.nan))))
-    return 1 - (1 - value) * float(np.exp(_Z * error)), 1 - (1 - value) * float(np.exp(-_Z * error))
+    return 1 - (1 - value) * float(np.exp(Z_95 * error)), 1 - (1 - value) * float(np.exp(-Z_95 * error))
 
 
 def noise_share(lead: float, n_features: int) -> float:
