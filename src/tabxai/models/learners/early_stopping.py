@@ -42,7 +42,8 @@ def best_stop(job: Job, predictions: Callable[[Array, Array], Iterator[Array]], 
     steps = zip(*(predictions(*fold) for fold in folds), strict=True)
     best, lowest = Stop(ROUNDS_PER_STEP), np.inf
     for rounds, by_fold in zip(range(ROUNDS_PER_STEP, most + 1, ROUNDS_PER_STEP), steps, strict=False):
-        losses = [_loss(job, y, np.concatenate(by_fold), factor) for factor in _FACTORS]
+        outputs = np.concatenate(by_fold)
+        losses = [_loss(job, y, outputs, factor) for factor in _FACTORS]
         if min(losses) < lowest:
             best, lowest = Stop(rounds, _FACTORS[np.argmin(losses)]), min(losses)
         elif rounds - best.rounds >= _PATIENCE:

@@ -98,14 +98,16 @@ def miscalibrated(context: CheckContext) -> Iterator[Finding]:
 
 def simpler_model_as_good(context: CheckContext) -> Iterator[Finding]:
     baselines = [
-        (name, found) for name, found in context.models() if context.results.run.models[name].is_baseline
+        (name, found)
+        for name, found in context.models()
+        if context.results.run.models[name].is_baseline and name not in context.analysis.choice.focal
     ]
     for (model, found), (baseline, simple) in product(context.focal_models(), baselines):
         measure = found.task.discrimination
         gain = found.gain_over(simple, measure.name)
         # Two perfect models have no interval.
         highest = gain.value if found.values[measure.name] == simple.values[measure.name] == 1 else gain.high
-        if baseline not in context.analysis.choice.focal and highest < _NEGLIGIBLE_GAIN:
+        if highest < _NEGLIGIBLE_GAIN:
             yield Finding(
                 f"The {measure.title} of {model} is {found.values[measure.name]:.3f}, and that of {baseline} is "
                 f"{simple.values[measure.name]:.3f}. With 95% confidence, the gain of {model} is under {_NEGLIGIBLE_GAIN}.",
