@@ -1,4 +1,4 @@
-"""ProbedDesign of numbers that a user's model takes as categories, where values between the codes mean nothing."""
+"""Columns of numbers that a user's model takes as categories, where values between the codes mean nothing."""
 
 from typing import Any
 
