@@ -12,7 +12,8 @@ from tabxai.report.sections.effects import bins
 from tabxai.report.sections.verdicts import against_chance, verdict
 from tabxai.report.view import View
 from tabxai.report.words import fitted
-from tabxai.results.records import DifferenceRow, ExplainerRow, MetricRow, SummaryRow, distinct
+from tabxai.results.grouping import distinct
+from tabxai.results.records import DifferenceRow, ExplainerRow, MetricRow, SummaryRow
 from tabxai.results.run import Run
 from tabxai.results.verdicts import winner
 

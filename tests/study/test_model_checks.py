@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, recall_score
 
-from tabxai.results.records import grouped
+from tabxai.results.grouping import grouped
 from tabxai.stats.folds import inner_folds
 from tests.simulations.checks import CHEAP, FIRES, QUIET, cohort, with_model
 from tests.support import only, quick

@@ -12,7 +12,7 @@ from tabxai.report.sections import overview, patients
 from tabxai.report.view import View
 from tabxai.report.words import fitted
 from tabxai.report.writers.images import draw
-from tabxai.results.records import distinct
+from tabxai.results.grouping import distinct
 from tabxai.results.run import Run
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from tabxai.core.wording import interval, joined, number
 from tabxai.report.document import Cell
 from tabxai.report.style import GREY, PURPLE, colour_for
 from tabxai.results.dataset_results import DatasetResults
-from tabxai.results.records import KeyedRow, PerformanceRow, SummaryRow, distinct
+from tabxai.results.grouping import distinct
+from tabxai.results.records import KeyedRow, PerformanceRow, SummaryRow
 from tabxai.scoring.status import FAILED
 from tabxai.study.execution.inspection import EBM_TERMS
 

@@ -8,6 +8,7 @@ import pandas as pd
 from tabxai.core.errors import InputError, listed, unknown
 from tabxai.core.explanations.base import Explanation
 from tabxai.metrics.registry import SHORT_NAMES
+from tabxai.results.grouping import distinct
 from tabxai.results.run import Run
 
 
@@ -24,7 +25,7 @@ def find_table(run: Run, name: str) -> pd.DataFrame:
 def find_explanation(run: Run, wanted: Mapping[str, Any], pass_name: str) -> Explanation:
     records = list(run.explained)
     for field, value in wanted.items():
-        present = list(dict.fromkeys(getattr(record, field) for record in records))
+        present = distinct(getattr(record, field) for record in records)
         if value is None and len(present) > 1:
             raise InputError(
                 f"There are several explanations of {wanted['explainer']}. Give {field}= one of {listed(present)}."

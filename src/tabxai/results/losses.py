@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from tabxai.results.dataset_results import DatasetResults
-from tabxai.results.records import PerformanceRow, SummaryRow, distinct, grouped
+from tabxai.results.grouping import distinct, grouped
+from tabxai.results.records import PerformanceRow, SummaryRow
 from tabxai.results.run import Run
 from tabxai.scoring.status import FAILED, MEASURED, MISSING_DEPENDENCY, NOT_APPLICABLE
 

@@ -18,7 +18,7 @@ from tabxai.explainers.registry import EXPLAINERS
 from tabxai.models.learners.base import Learner
 from tabxai.models.learners.registry import learner
 from tabxai.results.analysis import Analysis
-from tabxai.results.records import distinct, grouped
+from tabxai.results.grouping import distinct, grouped
 from tabxai.results.run import DatasetRecord, ExplainerRecord, ModelRecord
 from tabxai.scoring.chunks import Chunk
 from tabxai.study.config.options import Source, StudyConfig

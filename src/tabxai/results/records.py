@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from itertools import product
 from operator import attrgetter
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import pandas as pd
 
@@ -15,8 +15,6 @@ from tabxai.stats.intervals import Estimate
 from tabxai.tasks.measures import MEASURES
 
 _DTYPES: dict[Any, str] = {str: "str", int: "int64", float: "float64", bool: "bool"}
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -402,16 +400,3 @@ class PerformanceRow(Row):
             )
             for row in frame.to_dict("records")
         ]
-
-
-def distinct(values: Iterable[T]) -> list[T]:
-    return list(dict.fromkeys(values))
-
-
-def grouped(rows: Iterable[T], *columns: str) -> dict[Any, list[T]]:
-    """In order of first appearance. The key of several columns is a tuple."""
-    groups: dict[Any, list[T]] = {}
-    key_of = attrgetter(*columns)
-    for row in rows:
-        groups.setdefault(key_of(row), []).append(row)
-    return groups

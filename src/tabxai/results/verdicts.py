@@ -9,7 +9,8 @@ import numpy as np
 from tabxai.core.arrays import ratio
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.results.dataset_results import DatasetResults
-from tabxai.results.records import DifferenceRow, GapRow, KeyedRow, ScoreKey, SummaryRow, distinct, grouped
+from tabxai.results.grouping import distinct, grouped
+from tabxai.results.records import DifferenceRow, GapRow, KeyedRow, ScoreKey, SummaryRow
 from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED
 
 BEHIND, NOT_SHOWN, AHEAD = "behind", "not shown to be ahead", "ahead"

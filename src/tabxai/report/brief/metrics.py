@@ -7,6 +7,7 @@ from tabxai.core.wording import number
 from tabxai.report.document import Block, Cell, Paragraph, Section, Table
 from tabxai.report.view import View, estimate
 from tabxai.report.words import metric_title
+from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import (
     GapRow,
     KeyedRow,
@@ -15,8 +16,6 @@ from tabxai.results.records import (
     SelectionRow,
     SubgroupRow,
     SummaryRow,
-    distinct,
-    grouped,
 )
 from tabxai.results.verdicts import is_capped, is_clear_gap
 from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED, NOT_APPLICABLE

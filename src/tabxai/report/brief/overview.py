@@ -6,8 +6,9 @@ from tabxai.core.wording import number
 from tabxai.report.brief import metrics
 from tabxai.report.document import Block, Cell, Paragraph, Section, Table
 from tabxai.report.view import View, estimate
+from tabxai.results.grouping import distinct, grouped
 from tabxai.results.losses import losses
-from tabxai.results.records import CheckRow, NoteRow, PerformanceRow, distinct, grouped
+from tabxai.results.records import CheckRow, NoteRow, PerformanceRow
 from tabxai.results.run import Run
 from tabxai.results.store.folder import REPORT
 from tabxai.scoring.status import MEASURED

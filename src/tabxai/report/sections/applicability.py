@@ -6,7 +6,8 @@ from tabxai.core.wording import NO_VALUE, joined, sentence
 from tabxai.report.document import Block, Bullets, Cell, Section, Table
 from tabxai.report.view import View
 from tabxai.report.words import metric_title
-from tabxai.results.records import ExplainerRow, MetricRow, SummaryRow, distinct, grouped
+from tabxai.results.grouping import distinct, grouped
+from tabxai.results.records import ExplainerRow, MetricRow, SummaryRow
 from tabxai.scoring.status import BY_CONSTRUCTION, FAILED, MEASURED, NOT_APPLICABLE
 
 

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from tabxai.core.wording import NO_VALUE, counted, measurement, percent
 from tabxai.report.document import Block, Bullets, Cell, Paragraph, Section, Table, Tiles
 from tabxai.report.view import FEWEST_IN_A_BIN, View
-from tabxai.results.records import CohortRow, NoteRow, distinct, grouped
+from tabxai.results.grouping import distinct, grouped
+from tabxai.results.records import CohortRow, NoteRow
 
 _MOST_FEATURES = 300
 _MOST_OUTCOMES = 10

@@ -9,7 +9,8 @@ from tabxai.report.sections.metrics import by_metric
 from tabxai.report.sections.verdicts import cap_caution
 from tabxai.report.view import View, estimate
 from tabxai.report.words import metric_title
-from tabxai.results.records import PerformanceRow, RankRow, SummaryRow, distinct
+from tabxai.results.grouping import distinct
+from tabxai.results.records import PerformanceRow, RankRow, SummaryRow
 from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED
 
 

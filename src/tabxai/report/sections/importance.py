@@ -9,7 +9,8 @@ from tabxai.core.wording import NO_VALUE, number
 from tabxai.report.document import Block, Cell, Figure, Panel, Table
 from tabxai.report.view import View
 from tabxai.report.words import fitted
-from tabxai.results.records import ImportanceRow, grouped
+from tabxai.results.grouping import grouped
+from tabxai.results.records import ImportanceRow
 from tabxai.study.execution.inspection import EBM_TERMS
 
 _MOST_LISTED, _MOST_DRAWN = 50, 10

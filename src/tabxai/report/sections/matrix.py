@@ -13,7 +13,8 @@ from tabxai.report.document import Block, Cell, Figure, Panel, Table
 from tabxai.report.style import BLUE, VERMILION
 from tabxai.report.view import View
 from tabxai.report.words import fitted, metric_title
-from tabxai.results.records import SummaryRow, distinct, grouped
+from tabxai.results.grouping import distinct, grouped
+from tabxai.results.records import SummaryRow
 
 _SHADES = "Blue is better than chance and red worse; the deeper, the further from it."
 

@@ -7,14 +7,8 @@ from tabxai.core.wording import counted, joined, sentence
 from tabxai.report.document import Block, Bullets, Paragraph, Section, Table
 from tabxai.report.references import BENCHMARK, OFEE, Bibliography
 from tabxai.report.view import View
-from tabxai.results.records import (
-    DifferenceRow,
-    ExplainerRow,
-    PerformanceRow,
-    SummaryRow,
-    distinct,
-    grouped,
-)
+from tabxai.results.grouping import distinct, grouped
+from tabxai.results.records import DifferenceRow, ExplainerRow, PerformanceRow, SummaryRow
 from tabxai.scoring.status import MEASURED
 
 _LIMITS = (

@@ -10,7 +10,8 @@ from tabxai.report.sections.rules import trade_off
 from tabxai.report.sections.verdicts import conclusion
 from tabxai.report.view import View, estimate
 from tabxai.report.words import metric_title
-from tabxai.results.records import ByClassRow, DifferenceRow, MetricRow, SummaryRow, distinct, grouped
+from tabxai.results.grouping import distinct, grouped
+from tabxai.results.records import ByClassRow, DifferenceRow, MetricRow, SummaryRow
 from tabxai.results.verdicts import stand_in
 from tabxai.scoring.status import NOT_APPLICABLE
 

@@ -11,8 +11,9 @@ from tabxai.report.sections.metrics import by_metric, by_question, first_setting
 from tabxai.report.sections.verdicts import conclusion, remarks
 from tabxai.report.view import View
 from tabxai.report.words import metric_title
+from tabxai.results.grouping import distinct, grouped
 from tabxai.results.losses import Loss, losses
-from tabxai.results.records import CheckRow, PerformanceRow, SummaryRow, distinct, grouped
+from tabxai.results.records import CheckRow, PerformanceRow, SummaryRow
 from tabxai.results.verdicts import stand_in, tests_among
 from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED
 

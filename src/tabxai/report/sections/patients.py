@@ -8,7 +8,8 @@ from tabxai.core.wording import number
 from tabxai.report.document import Bar, Block, Card, Cards, Cell, Choice, Paragraph, Section, Table, Tiles
 from tabxai.report.sections.metrics import first_setting
 from tabxai.report.view import View
-from tabxai.results.records import SummaryRow, distinct, grouped
+from tabxai.results.grouping import distinct, grouped
+from tabxai.results.records import SummaryRow
 from tabxai.results.run import Explained
 from tabxai.results.verdicts import stand_in
 from tabxai.scoring.status import MEASURED

@@ -10,7 +10,8 @@ from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Table
 from tabxai.report.style import GREY, INK, SERIES
 from tabxai.report.view import FEWEST_IN_A_BIN, View, estimate, problem
 from tabxai.report.words import fitted
-from tabxai.results.records import CurveRow, PerformanceRow, grouped
+from tabxai.results.grouping import grouped
+from tabxai.results.records import CurveRow, PerformanceRow
 from tabxai.scoring.status import MEASURED
 
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))

@@ -6,7 +6,8 @@ from typing import Any
 from tabxai.report.document import Block, Figure, Panel, Section
 from tabxai.report.view import View
 from tabxai.report.words import fitted
-from tabxai.results.records import SummaryRow, grouped
+from tabxai.results.grouping import grouped
+from tabxai.results.records import SummaryRow
 
 _COSTS = {"coverage": "Coverage (share of rows)", "simplicity": "Length (conditions)"}
 _MARKERS = "osD^vP*X"

@@ -13,6 +13,7 @@ from tabxai.report.sections.subgroups import by_importance, labelled
 from tabxai.report.style import GREY
 from tabxai.report.view import View, estimate
 from tabxai.report.words import fitted, metric_title
+from tabxai.results.grouping import grouped
 from tabxai.results.records import (
     FaceValidityRow,
     FoldRow,
@@ -21,7 +22,6 @@ from tabxai.results.records import (
     SelectedRow,
     SelectionRow,
     SweepRow,
-    grouped,
 )
 from tabxai.results.verdicts import stand_in
 from tabxai.tasks.measures import MEASURES

@@ -15,7 +15,8 @@ from tabxai.report.sections.importance import terms
 from tabxai.report.style import PURPLE, SERIES
 from tabxai.report.view import View
 from tabxai.report.words import fitted
-from tabxai.results.records import ImportanceRow, ShapeRow, distinct, grouped
+from tabxai.results.grouping import distinct, grouped
+from tabxai.results.records import ImportanceRow, ShapeRow
 from tabxai.study.execution.inspection import EBM_TERMS
 
 _MOST_FEATURES, _MOST_LEVELS, _MOST_CLASSES = 6, 8, 4

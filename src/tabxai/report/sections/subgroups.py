@@ -7,7 +7,8 @@ from tabxai.core.wording import NO_VALUE
 from tabxai.report.document import Block, Cell, Paragraph, Section, Table
 from tabxai.report.view import View, estimate
 from tabxai.report.words import metric_title
-from tabxai.results.records import GapRow, KeyedRow, MetricRow, SubgroupRow, distinct, grouped
+from tabxai.results.grouping import distinct, grouped
+from tabxai.results.records import GapRow, KeyedRow, MetricRow, SubgroupRow
 from tabxai.results.verdicts import is_clear_gap, stand_in
 
 K = TypeVar("K", bound=KeyedRow)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from tabxai.core.wording import joined, number
 from tabxai.report.view import View
-from tabxai.results.records import SummaryRow, distinct, grouped
+from tabxai.results.grouping import distinct, grouped
+from tabxai.results.records import SummaryRow
 from tabxai.results.verdicts import (
     TELLING_METRICS,
     Contest,

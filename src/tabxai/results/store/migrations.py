@@ -6,8 +6,9 @@ from typing import Any
 
 from tabxai.explainers.registry import EXPLAINERS
 from tabxai.models.learners.registry import MODELS, learner
+from tabxai.results.grouping import distinct
 from tabxai.results.manifest import explainer_record, model_record
-from tabxai.results.records import ScoreKey, distinct
+from tabxai.results.records import ScoreKey
 from tabxai.results.run import ExplainerRecord, ModelRecord, Run
 from tabxai.results.scores import share_at_cap
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from tabxai.results.analysis import Analysis
-from tabxai.results.records import ByClassRow, FoldRow, GapRow, SubgroupRow, SweepRow, grouped
+from tabxai.results.grouping import grouped
+from tabxai.results.records import ByClassRow, FoldRow, GapRow, SubgroupRow, SweepRow
 from tabxai.results.scores import row_values
 from tabxai.results.tables.summary import mean_estimate
 from tabxai.stats.intervals import gap_interval

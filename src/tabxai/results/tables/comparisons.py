@@ -8,7 +8,8 @@ from itertools import combinations
 import numpy as np
 
 from tabxai.results.analysis import Analysis
-from tabxai.results.records import DifferenceRow, ScoreKey, SelectedRow, SelectionRow, grouped
+from tabxai.results.grouping import grouped
+from tabxai.results.records import DifferenceRow, ScoreKey, SelectedRow, SelectionRow
 from tabxai.results.scores import MetricScores
 from tabxai.stats.intervals import holm
 from tabxai.study.execution.predictions import Predictions

@@ -10,7 +10,8 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.schema import Schema
 from tabxai.data.perturbations import changed_cells
 from tabxai.results.analysis import Analysis
-from tabxai.results.records import CohortRow, NoiseRow, NoteRow, distinct
+from tabxai.results.grouping import distinct
+from tabxai.results.records import CohortRow, NoiseRow, NoteRow
 from tabxai.scoring.status import Problem
 from tabxai.study.execution.training import Fit
 from tabxai.study.plan.splits import Cohort

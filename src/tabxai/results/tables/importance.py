@@ -9,7 +9,8 @@ import pandas as pd
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.schema import Column
 from tabxai.results.analysis import Analysis
-from tabxai.results.records import FaceValidityRow, ImportanceRow, ShapeRow, grouped
+from tabxai.results.grouping import grouped
+from tabxai.results.records import FaceValidityRow, ImportanceRow, ShapeRow
 from tabxai.scoring.chunks import Chunk
 from tabxai.study.plan.experiments import Experiment
 from tabxai.study.plan.splits import Cohort, DataSplit

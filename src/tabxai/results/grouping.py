@@ -1,0 +1,20 @@
+"""Grouping rows in the order in which they first appear."""
+
+from collections.abc import Iterable
+from operator import attrgetter
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def distinct(values: Iterable[T]) -> list[T]:
+    return list(dict.fromkeys(values))
+
+
+def grouped(rows: Iterable[T], *columns: str) -> dict[Any, list[T]]:
+    """The key of several columns is a tuple."""
+    groups: dict[Any, list[T]] = {}
+    key_of = attrgetter(*columns)
+    for row in rows:
+        groups.setdefault(key_of(row), []).append(row)
+    return groups
