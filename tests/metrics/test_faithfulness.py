@@ -99,3 +99,14 @@ def test_one_ranking_with_noise_is_flagged_and_the_exact_explanation_is_not(rank
     assert (found["exact"], found["upside-down"]) == (AHEAD, BEHIND)
     assert found["blind 0"] == expected
     assert "exact is ahead" in results._repr_html_()
+
+
+def test_an_exact_explanation_with_one_dominant_yes_no_feature_is_not_taken_for_one_ranking():
+    random, weights = np.random.default_rng(0), np.array([3, 0.1, 0.1, 0.1])
+    table = pd.DataFrame(random.normal(size=(400, 4))).add_prefix("x").assign(x0=random.choice([-1, 1], 400))
+    table["outcome"] = (table @ weights > random.logistic(size=400)).astype(int)
+    explainers = [{"exact": lambda rows: rows.to_numpy() * weights}, "random"]
+    results = quick(
+        table, model=lambda rows: expit(rows @ weights), explainers=explainers, metrics="deletion", rows=100
+    )
+    assert [found.verdict for found in standings(views_of(results._run)[0]).values()] == [AHEAD]

@@ -64,6 +64,7 @@ FIRES = {
         partial(with_test, change=lambda test: test.assign(a=test["a"] * 88)),
         partial(with_test, change=lambda test: test.assign(lab=np.nan)),
         partial(with_test, change=lambda test: test.assign(ward=test["ward"] + "-new")),
+        partial(with_test, change=lambda test: test.assign(ward=test["ward"].where(test.index % 6 > 0, "w"))),
     ],
 }
 QUIET = {

@@ -52,6 +52,31 @@ def three_classes(random, n):
     return (random.random((n, 1)) > outputs.cumsum(axis=1)).sum(axis=1), outputs, np.arange(n)
 
 
+def rare_class(count):
+    """The third class has `count` rows in 200, and is the hardest to tell."""
+
+    def draw(random, n):
+        rare = n * count // 200
+        y = np.repeat([0, 1, 2], [n // 2, n - n // 2 - rare, rare])
+        return y, softmax(random.normal(size=(n, 3)) + np.eye(3)[y] * [1.5, 1.5, 0.8], axis=1), np.arange(n)
+
+    return draw
+
+
+def sites(size, is_risk):
+    """Each site of `size` rows has a level of its own that the model does not know."""
+
+    def draw(random, n):
+        site, predicted = np.arange(n) // size, random.normal(0, 1.4, n)
+        margin = predicted + random.normal(0, 0.5, site[-1] + 1)[site]
+        if not is_risk:
+            return margin + random.normal(size=n), predicted[:, None], site
+        outputs = np.column_stack([expit(-predicted), expit(predicted)])
+        return (margin > random.logistic(size=n)).astype(int), outputs, site
+
+    return draw
+
+
 def quantity(random, n):
     predicted = random.normal(size=(n, 1))
     return predicted[:, 0] + random.gamma(4, 0.4, n) - 1.6, predicted, np.arange(n)
@@ -65,6 +90,10 @@ ONE_SPLIT = {
     "three visits each": (BINARY, risks(-0.5, 1.4, visits=3), 360),
     "three classes": (THREE, three_classes, 200),
     "a quantity": (QUANTITY, quantity, 200),
+    "a class of two rows": (THREE, rare_class(2), 200),
+    "a class of eight rows": (THREE, rare_class(8), 200),
+    "four sites": (BINARY, sites(80, is_risk=True), 320),
+    "four sites, a quantity": (QUANTITY, sites(40, is_risk=False), 160),
 }
 
 
@@ -98,12 +127,14 @@ FOLDS = {
     "strong signal": (LogisticRegression, 5, 2.5),
     "noise in a quantity": (Ridge, 10, 0.0),
     "signal in a quantity": (Ridge, 10, 1.0),
+    "tiny folds": (LogisticRegression, 4, 1.5),
 }
 
 
-def folds(case, n_trials, seed, n=200):
+def folds(case, n_trials, seed):
     (make, width, signal), random = FOLDS[case], np.random.default_rng(seed)
     task, parting = (QUANTITY, KFold(5)) if make is Ridge else (BINARY, StratifiedKFold(5))
+    n, parting = (48, KFold(16)) if case == "tiny folds" else (200, parting)
 
     def draw(count):
         X = random.normal(size=(count, width))
@@ -119,7 +150,7 @@ def folds(case, n_trials, seed, n=200):
         (X, y), truths = draw(n), []
         outputs, splits = np.empty((n, task.n_outputs)), np.empty(n, int)
         for at, (train, test) in enumerate(parting.split(X, y)):
-            model, (X_new, y_new) = make().fit(X[train], y[train]), draw(4000)
+            model, (X_new, y_new) = make().fit(X[train], y[train]), draw(20_000 // parting.n_splits)
             outputs[test], splits[test] = outputs_of(model, X[test]), at
             truths.append(true_values(task, y_new, outputs_of(model, X_new)))
         return predictions(task, y, outputs, splits=splits, n_features=width).estimates, pd.DataFrame(

@@ -3,17 +3,25 @@
 import pytest
 from scipy import stats
 
+from tabxai.tasks.measures import MEASURES
 from tests.simulations import explainers, performance
 
 pytestmark = pytest.mark.slow
 
 TRIALS = 1000
 # Where the sample cannot show how sure a figure is, as near a perfect score, its interval errs on the wide side.
-WIDE = {"AUROC near 0.99": ["auprc"]}
+WIDE = {
+    "AUROC near 0.99": ["auprc"],
+    "noise, trees": ["auroc", "auprc", "calibration_slope"],
+    **dict.fromkeys(
+        ("a class of two rows", "a class of eight rows"), ("precision", "recall", "f1", "auroc", "auprc")
+    ),
+    "four sites": [name for name in MEASURES if name not in ("brier", "calibration_intercept")],
+}
 
 
 def assert_covers(coverage, wide=()):
-    assert coverage.min() >= 0.92 and coverage.drop(list(wide)).max() <= 0.98, coverage
+    assert coverage.min() >= 0.92 and coverage.drop(list(wide), errors="ignore").max() <= 0.98, coverage
 
 
 @pytest.mark.parametrize("case", performance.ONE_SPLIT)

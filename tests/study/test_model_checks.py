@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss, recall_score
+from sklearn.metrics import log_loss, recall_score, roc_auc_score
 
 from tabxai.results.grouping import grouped
 from tabxai.stats.folds import inner_folds
-from tests.simulations.checks import CHEAP, FIRES, QUIET, cohort, with_model
+from tests.simulations.checks import CHEAP, FIRES, QUIET, cohort, with_model, with_test
 from tests.support import only, quick
 
 
@@ -86,3 +86,41 @@ def test_inner_folds_keep_groups_whole_and_train_on_every_class(seed):
     assert len(set(held)) == len(held)
     for training, validation in folds:
         assert set(strata[training]) == set(strata) and not set(groups[training]) & set(groups[validation])
+
+
+def test_a_few_test_rows_cannot_show_that_the_simpler_model_is_as_good():
+    training, test = (table.assign(outcome=table["a"] > 0) for table in (cohort(0, 200), cohort(1, 12)))
+    results = quick(training, test=test, models="xgb,logistic", **CHEAP)
+    assert (results.performance["auroc"] == 1).all() and "simpler_model_as_good" not in set(
+        results.checks["code"]
+    )
+
+
+def test_advice_fits_the_case():
+    own = only(with_model(0, shift=1.2).checks, code="miscalibrated")["advice"]
+    assert "Weighted" in own and "--focal" not in own
+    swapped = with_test(0, lambda test: test.assign(outcome=1 - test["outcome"]), n=200)
+    assert "wrong order" in only(swapped.checks, code="miscalibrated")["evidence"]
+    timid = only(with_model(0, shift=-6, decision_threshold=0.5).checks, code="class_rarely_predicted")
+    assert timid["advice"].endswith("below 0.5.")
+
+
+def test_one_training_group_is_parted_by_rows_and_that_is_said():
+    table = cohort(0, 240).assign(site=np.arange(240) % 2)
+    results = quick(table, group="site", models="rf,xgb", **CHEAP)
+    assert "all of one group" in results.manifest["focal_reason"]
+    few = only(results.checks, code="too_few_rows")
+    assert few["evidence"].startswith("1 group is") and "--folds 2," in few["advice"]
+    assert results.performance["calibration_intercept_low"].isna().all()
+
+
+def test_tiny_folds_are_pooled_and_no_interval_leaves_its_range():
+    table = cohort(0, 100).drop(columns="ward")
+    results = quick(table, models="logistic", folds=70, **CHEAP | {"rows": "all"})
+    y, risks = (
+        np.concatenate([getattr(entry, side) for entry in results._run.explained])
+        for side in ("y", "outputs")
+    )
+    assert results.performance["auroc"].item() == pytest.approx(roc_auc_score(y, risks[:, 1]))
+    tiny = quick(cohort(1, 16), models="logistic", **CHEAP).performance
+    assert tiny["brier_low"].item() >= 0

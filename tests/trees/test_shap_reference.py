@@ -14,6 +14,7 @@ from sklearn.preprocessing import OneHotEncoder
 from tabxai.core.errors import MissingDependencyError
 from tabxai.explainers import TreeShap
 from tabxai.explainers.reference.shap import ShapReference
+from tests.support import quick
 from tests.trees.oracles import own_outputs, table
 
 pytest.importorskip("shap")
@@ -68,3 +69,9 @@ def test_without_the_package_it_names_the_extra(monkeypatch):
     X, y = table()
     with pytest.raises(MissingDependencyError, match="'reference' extra"):
         ShapReference().fit(RandomForestClassifier(2).fit(X, y), X)
+
+
+def test_in_a_run_each_pool_of_the_package_s_kernel_explainer_has_its_own_background():
+    results = quick(models="logistic", explainers="shap-reference", metrics="simplicity", rows=12)
+    (entry,) = results._run.explained
+    assert len(set(entry.passes["original"].base)) > 6

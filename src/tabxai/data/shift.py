@@ -12,6 +12,7 @@ from tabxai.data.dataset import Dataset
 _FEWEST_CELLS = 5
 _FACTOR = 4  # between the usual sizes of the values
 _MOST = 0.5  # of the cells
+_UNSEEN = 0.05  # of the cells; one recoded level of several is seldom more
 _BY_CHANCE = 0.01  # for all columns together
 
 
@@ -55,7 +56,7 @@ def category_shift(before: pd.Series, after: pd.Series, level: float) -> str:
     before, after = before.dropna(), after.dropna()
     is_unseen = ~after.isin(before).to_numpy()
     # Values that stand only once in training say how often a new one is to be expected.
-    if len(before) and _is_excess(~before.duplicated(keep=False).to_numpy(), is_unseen, level, by=_MOST / 2):
+    if len(before) and _is_excess(~before.duplicated(keep=False).to_numpy(), is_unseen, level, by=_UNSEEN):
         examples = listed(after[is_unseen].unique(), 2)
         return f"has values that training lacks ({examples}) in {percent(is_unseen.mean())} of the rows"
     return ""

@@ -143,13 +143,12 @@ def _standing(results: DatasetResults, tests: list[DifferenceRow]) -> Standing:
 
 
 def _variety(results: DatasetResults, model: str, explainer: str) -> float:
-    """The mean share of a row's attributions, by size, that would have to move to give those of the mean row."""
+    """The mean share of a row's attributions that would have to move to give those of the mean row."""
     varieties = []
     for entry in results.explained:
         explanation = entry.passes["original"]
         if (entry.model, entry.explainer) == (model, explainer) and isinstance(explanation, Attributions):
-            sizes = np.abs(explanation.values)
-            shares = ratio(sizes, sizes.sum(axis=1, keepdims=True))
+            shares = ratio(explanation.values, np.abs(explanation.values).sum(axis=1, keepdims=True))
             shares = shares[np.isfinite(shares).all(axis=1)]
             if len(shares) > 1:
                 varieties.append(np.abs(shares - shares.mean(axis=0)).sum(axis=1).mean() / 2)

@@ -11,9 +11,11 @@ def inner_folds(
 ) -> list[tuple[Array, Array]]:
     """The rows to train on and to validate on. A group stays on one side, and each class is always trained on.
 
-    There may be fewer than `count`, or none, if the rows are very few.
+    There may be fewer than `count`, or none, if the rows are very few. A single group is parted by rows.
     """
     units = np.arange(n_rows) if groups is None else np.unique(groups, return_inverse=True)[1]
+    if not units.any():
+        units = np.arange(n_rows)
     strata = np.zeros(n_rows, dtype=np.intp) if strata is None else strata
     rarity = np.full(units.max() + 1, n_rows)
     np.minimum.at(rarity, units, np.argsort(np.argsort(np.bincount(strata), kind="stable"))[strata])

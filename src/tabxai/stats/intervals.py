@@ -72,6 +72,15 @@ def mean_interval(
     return _wilson(float(values.mean()), size)
 
 
+def error_interval(errors: Array, groups: Array) -> tuple[float, float]:
+    """Of a mean of errors. Those of a few groups are skewed, so the upper end is taken on the logarithm."""
+    low, high = mean_interval(errors, groups)
+    if len(np.unique(groups)) >= _FEWEST_BOOTSTRAPPED or np.isnan(low):
+        return low, high
+    mean = float(errors.mean())
+    return max(0.0, low), mean * float(np.exp(high / mean - 1))
+
+
 def _bootstrap_t(values: Array, groups: Array) -> tuple[float, float]:
     mean = values.mean()
     sums, sizes = _by_group(values - mean, groups)
@@ -124,6 +133,11 @@ def share_interval(share: float, variance: float, most: float) -> tuple[float, f
 def few_groups_factor(n_groups: int) -> float:
     """By how much a normal interval must be widened when its variance comes from so few groups."""
     return float(special.stdtrit(n_groups - 1, 0.975) / Z_95) if n_groups > 1 else np.nan
+
+
+def small_sample_factor(n_groups: int) -> float:
+    """The same for a bootstrap or sandwich variance, which also divides by the groups and not by one less."""
+    return few_groups_factor(n_groups) * float(np.sqrt(n_groups / max(1, n_groups - 1)))
 
 
 def _wilson_low(share: float, size: float) -> float:

@@ -1,9 +1,11 @@
 """95% intervals for a model's performance, which also hold near a perfect score and over folds."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from tabxai.core.arrays import Array
-from tabxai.stats.intervals import Z_95, Estimate
+from tabxai.stats.intervals import Z_95, Estimate, small_sample_factor
 
 _FEWEST_PARAMETERS = 20
 
@@ -13,10 +15,17 @@ def bootstrap_variance(resampled: Array) -> float:
     return float(defined.var(ddof=1)) if len(defined) >= len(resampled) / 2 else np.nan
 
 
-def explained_variance_interval(value: float, resampled: Array) -> tuple[float, float]:
+def explained_variance_interval(value: float, resampled: Array, n_groups: int) -> tuple[float, float]:
     """For R², on the logarithm of what is left unexplained."""
     error = np.sqrt(bootstrap_variance(np.log(np.where(resampled < 1, 1 - resampled, np.nan))))
-    return 1 - (1 - value) * float(np.exp(Z_95 * error)), 1 - (1 - value) * float(np.exp(-Z_95 * error))
+    stretch = float(np.exp(Z_95 * error * small_sample_factor(n_groups)))
+    return 1 - (1 - value) * stretch, 1 - (1 - value) / stretch
+
+
+def worth_of_mean(worths: Iterable[float]) -> float:
+    """How many yes/no answers a plain mean of shares is worth. The share that rests on the fewest weighs most."""
+    known = np.array([worth for worth in worths if worth > 0])
+    return float(len(known) ** 2 / (1 / known).sum()) if len(known) else 0.0
 
 
 def noise_share(lead: float, n_features: int) -> float:
@@ -32,6 +41,5 @@ def noise_share(lead: float, n_features: int) -> float:
     return float(2 / (2 + strength + np.sqrt(strength * (strength + 4))))
 
 
-def widened(found: Estimate, factor: float, low: float = -np.inf, high: float = np.inf) -> Estimate:
-    ends = found.value + factor * (np.array([found.low, found.high]) - found.value)
-    return Estimate(found.value, *map(float, np.clip(ends, low, high)))
+def widened(found: Estimate, factor: float) -> Estimate:
+    return Estimate(found.value, *(float(found.value + factor * (end - found.value)) for end in found[1:]))

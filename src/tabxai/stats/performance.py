@@ -6,10 +6,12 @@ import numpy as np
 from scipy.special import expit, logit
 
 from tabxai.core.arrays import Array, ratio
+from tabxai.stats.intervals import small_sample_factor
 
 _SMALLEST_RISK = 0.001
 _ROUNDING = 1e-16
 _NEWTON_STEPS = 30
+_FEWEST_PAIRS = 4  # within the splits, for each row of the rarer side
 
 
 def regression_measures(y: Array, predicted: Array, weights: Array) -> dict[str, Array]:
@@ -67,12 +69,14 @@ def risk_measures(
 ) -> dict[str, Array]:
     """The mean over the `scored` classes, each against the rest, and their summed Brier score.
 
-    With `splits`, the AUROC compares only rows of one split: two models' risks are not on one scale.
+    With `splits`, the AUROC compares only rows of one split: two models' risks are not on one scale. Splits
+    of a few rows each hold too few pairs for that, and are pooled.
     """
     areas = np.array([_areas(y == at, outputs[:, at], weights) for at in scored])
     if splits is not None:
         for area, at in zip(areas, scored, strict=True):
-            area[0] = _auroc_within(y == at, outputs[:, at], weights, splits, pooled=area[0])
+            if _has_pairs_within(y == at, splits):
+                area[0] = _auroc_within(y == at, outputs[:, at], weights, splits)
     auroc, auprc = ratio(np.nansum(areas, axis=0), np.isfinite(areas).sum(axis=0))
     return {
         "auroc": auroc,
@@ -105,15 +109,20 @@ def _above_zero(risks: Array) -> Array:
     return np.maximum(risks, max(floor, _ROUNDING))
 
 
-def _auroc_within(is_positive: Array, risks: Array, weights: Array, splits: Array, *, pooled: Array) -> Array:
-    """The mean over the splits, by their pairs. It is the `pooled` one if no split holds both outcomes."""
+def _has_pairs_within(is_positive: Array, splits: Array) -> bool:
+    positives, negatives = (np.bincount(splits, side) for side in (is_positive, ~is_positive))
+    return bool(positives @ negatives >= _FEWEST_PAIRS * min(positives.sum(), negatives.sum()))
+
+
+def _auroc_within(is_positive: Array, risks: Array, weights: Array, splits: Array) -> Array:
+    """The mean over the splits, by their pairs."""
     total, n_pairs = np.zeros((2, len(weights)))
     for rows in (splits == split for split in np.unique(splits)):
         own = weights[:, rows]
         pairs = (own @ is_positive[rows]) * (own @ ~is_positive[rows])
         total += np.nan_to_num(_areas(is_positive[rows], risks[rows], own)[0]) * pairs
         n_pairs += pairs
-    return np.where(n_pairs > 0, ratio(total, n_pairs), pooled)
+    return ratio(total, n_pairs)
 
 
 def calibration(
@@ -122,7 +131,7 @@ def calibration(
     """The slope of the outcome on the log-odds, and the intercept at a slope of 1, each with its standard error.
 
     Unless `corrected`, risks are cut off at 0.001, which biases the slope for a rare outcome, and the error is
-    the robust one alone, which is too small with few events.
+    the robust one alone, which is too small with few events or few clusters.
     """
     if corrected:
         margin = np.log(_above_zero(risks)) - np.log(_above_zero(1 - risks))
@@ -178,6 +187,8 @@ def _logistic(
         if np.abs(step).max() < 1e-10:
             influence = (design * (outcome - risks)[:, None]) @ inverse[:, -1]
             by_cluster = np.bincount(np.unique(clusters, return_inverse=True)[1], influence)
-            variance = max((by_cluster**2).sum(), inverse[-1, -1] if corrected else 0)
-            return float(coefficients[-1]), float(np.sqrt(variance))
+            error = np.sqrt((by_cluster**2).sum())
+            if corrected:
+                error = np.maximum(error * small_sample_factor(len(by_cluster)), np.sqrt(inverse[-1, -1]))
+            return float(coefficients[-1]), float(error)
     return np.nan, np.nan

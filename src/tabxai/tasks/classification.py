@@ -11,7 +11,7 @@ from tabxai.core.wording import percent
 from tabxai.stats import performance
 from tabxai.stats.curves import calibration_points, roc_points
 from tabxai.stats.intervals import few_groups_factor, mean_interval, share_interval
-from tabxai.stats.model_intervals import bootstrap_variance
+from tabxai.stats.model_intervals import bootstrap_variance, worth_of_mean
 from tabxai.tasks.base import BaseTask
 from tabxai.tasks.measures import ACCURACY, AUROC, BRIER, F1, LOG_LOSS
 
@@ -69,15 +69,21 @@ class Classification(BaseTask):
         values: Mapping[str, float],
         resampled: Mapping[str, Array],
     ) -> dict[str, tuple[float, float]]:
-        # With several classes these are means over the classes, so what the classes are worth adds up.
         sizes = [
             (len(np.unique(clusters[y == at])), len(np.unique(clusters[y != at])))
             for at in self.reported_outputs
         ]
-        most = dict.fromkeys(("precision", "recall", "f1"), float(len(np.unique(clusters))))
-        most["auprc"] = 2.0 * sum(own for own, _ in sizes)
-        most["auroc"] = sum(performance.auroc_worth(values["auroc"], *both) for both in sizes if min(both))
-        few = few_groups_factor(max(2, min(sum(side) for side in zip(*sizes, strict=True))))
+        rows = worth_of_mean(own for own, _ in sizes)
+        most = dict.fromkeys(
+            ("precision", "recall", "f1"), rows if len(sizes) > 1 else len(np.unique(clusters))
+        )
+        most["auprc"] = 2 * rows
+        most["auroc"] = worth_of_mean(
+            performance.auroc_worth(values["auroc"], *both) for both in sizes if min(both)
+        )
+        # The rarest class brings most of the variance, and little knowledge of it.
+        rarest = min((min(both) for both in sizes if min(both)), default=0)
+        few = few_groups_factor(max(2, rarest + len(sizes) - 1))
         found = {
             name: share_interval(values[name], few**2 * bootstrap_variance(resampled[name]), most[name])
             for name in most

@@ -10,7 +10,7 @@ from tabxai.core.task import Curve, CurvePoint, Measure, MeasureGroup, Task
 from tabxai.core.wording import measurement, number
 from tabxai.stats import performance
 from tabxai.stats.curves import calibration_points
-from tabxai.stats.intervals import mean_interval
+from tabxai.stats.intervals import error_interval
 from tabxai.stats.model_intervals import explained_variance_interval
 from tabxai.tasks.base import BaseTask
 from tabxai.tasks.measures import MAE, R2, RMSE
@@ -78,11 +78,11 @@ class Regression(BaseTask):
         resampled: Mapping[str, Array],
     ) -> dict[str, tuple[float, float]]:
         errors = np.abs(outputs[:, 0] - y)
-        low, high = np.sqrt(np.maximum(mean_interval(errors**2, clusters), 0))
+        low, high = np.sqrt(error_interval(errors**2, clusters))
         return {
             "rmse": (float(low), float(high)),
-            "mae": mean_interval(errors, clusters),
-            "r2": explained_variance_interval(values["r2"], resampled["r2"]),
+            "mae": error_interval(errors, clusters),
+            "r2": explained_variance_interval(values["r2"], resampled["r2"], len(np.unique(clusters))),
         }
 
     def proportions(self, y: Array, decisions: Array) -> dict[str, Array]:

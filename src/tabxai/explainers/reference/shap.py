@@ -16,6 +16,7 @@ from tabxai.explainers.base import Explainer
 from tabxai.explainers.hooks import Batch
 from tabxai.explainers.reference.seeding import keyed_global_state
 from tabxai.explainers.shap.automatic import Shap
+from tabxai.explainers.shap.background import background_pools
 from tabxai.explainers.shap.tree import ADDS_UP, TreeShap, why_no_trees
 
 _BACKGROUND_ROWS = 50
@@ -91,27 +92,37 @@ class _ByKernel(Explainer[Attributions]):
     is_random = True
     by_construction = ADDS_UP
 
+    def prepare(self) -> None:
+        self._shares_draws = len(self.context.background) > _BACKGROUND_ROWS
+
     def explain_batch(self, batch: Batch) -> Attributions:
         task, n_training = self.context.model.task, len(self.context.background)
-        upstream = self.context.memo.get(
-            ("shap kernel", self.context.seed, batch.stream), lambda: self._upstream(batch.stream)
+        values, bases = (
+            np.empty((*batch.rows.shape, task.n_outputs)),
+            np.empty((len(batch.rows), task.n_outputs)),
         )
-        values = np.empty((*batch.rows.shape, task.n_outputs))
-        for at, key in enumerate(batch.keys(self.context.seed, self.name, batch.stream)):
-            with keyed_global_state(key):
+        keys = batch.keys(self.context.seed, self.name, batch.stream)
+        for at, pool in enumerate(background_pools(batch)):
+            upstream = self._upstream(batch.stream, *pool)
+            with keyed_global_state(keys[at]):
                 # By default the package would keep ten features and set the rest to 0.
                 values[at] = upstream.shap_values(batch.rows[at], l1_reg=False, silent=True)
-        bases = np.reshape(upstream.expected_value, -1)
+            bases[at] = upstream.expected_value
+        rows = np.arange(len(values))
         return Attributions(
             **self.about(batch),
-            values=values[np.arange(len(values)), :, batch.class_index],
-            base=bases[batch.class_index],
+            values=values[rows, :, batch.class_index],
+            base=bases[rows, batch.class_index],
             unit=task.output_unit,
             reconstruction=bases + values.sum(axis=1),
             note=f"The background is {min(_BACKGROUND_ROWS, n_training)} of {n_training:,} training rows.",
         )
 
-    def _upstream(self, stream: str) -> Any:
-        training = self.context.background
-        order = generator(self.context.seed, self.name, stream).permutation(len(training))
-        return _package().KernelExplainer(self.context.model.predict_own, training[order[:_BACKGROUND_ROWS]])
+    def _upstream(self, stream: str, *pool: int) -> Any:
+        training, key = self.context.background, (self.context.seed, self.name, stream, *pool)
+
+        def build() -> Any:
+            chosen = generator(*key).permutation(len(training))[:_BACKGROUND_ROWS]
+            return _package().KernelExplainer(self.context.model.predict_own, training[chosen])
+
+        return self.context.memo.get(key, build)

@@ -3,11 +3,22 @@
 import numpy as np
 
 from tabxai.core.arrays import Rows
-from tabxai.core.streams import generator
+from tabxai.core.streams import generator, pools_of
 from tabxai.explainers.bins import Bins
-from tabxai.explainers.hooks import Context
+from tabxai.explainers.hooks import Batch, Context
 
 _MOST_CANDIDATES = 10_000
+
+
+def background_pools(batch: Batch) -> list[tuple[int, ...]]:
+    """Per row, what tells its background from the others.
+
+    On its own an explainer has one background, and so one base value. In a run each pool has its own, or the
+    error of that one choice would not average out of a mean over the rows.
+    """
+    if batch.patients is None:
+        return [()] * len(batch.rows)
+    return [(pool,) for pool in pools_of(batch.patients).tolist()]
 
 
 def representative_rows(context: Context, count: int, stream: str, *pool: int) -> Rows:

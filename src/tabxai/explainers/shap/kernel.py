@@ -8,10 +8,10 @@ import numpy as np
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, NotApplicableError, check_whole
 from tabxai.core.explanations.attributions import Attributions
-from tabxai.core.streams import generator, pools_of
+from tabxai.core.streams import generator
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.hooks import Batch
-from tabxai.explainers.shap.background import representative_rows
+from tabxai.explainers.shap.background import background_pools, representative_rows
 from tabxai.explainers.shap.coalitions import CoalitionPlan, can_enumerate, plan
 from tabxai.kernels.coalitions import mix_rows
 from tabxai.models.blocks import BLOCK
@@ -130,13 +130,7 @@ class KernelShap(Explainer[Attributions]):
 
     def explain_batch(self, batch: Batch) -> Attributions:
         task = self.context.model.task
-        # On its own it has one background, and so one base value. In a run each pool has its own, or the
-        # error of that one choice would not average out of a mean over the rows.
-        pools = (
-            [()] * len(batch.rows)
-            if batch.patients is None
-            else [(pool,) for pool in pools_of(batch.patients).tolist()]
-        )
+        pools = background_pools(batch)
         values, base = np.empty(batch.rows.shape), np.empty(len(batch.rows))
         reconstruction = np.empty((len(batch.rows), task.n_outputs))
         keys = batch.keys(self.context.seed, "kernel-shap", batch.stream)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from tabxai.core.errors import listed
 from tabxai.core.streams import row_keys
+from tabxai.core.wording import counted
 from tabxai.data.kinds import names_a_person
 from tabxai.data.screening import alone_scores, score_of
 from tabxai.data.shift import column_shifts
@@ -89,7 +90,7 @@ def patient_overlap(context: CheckContext) -> Iterator[Finding]:
 def too_few_rows(context: CheckContext) -> Iterator[Finding]:
     data, splits = context.cohort.dataset, context.cohort.splits
     tested = np.unique(np.concatenate([split.test for split in splits]))
-    clusters, unit = context.cohort.clusters[tested], "rows" if data.groups is None else "patients (groups)"
+    clusters, unit = context.cohort.clusters[tested], "row" if data.groups is None else "group"
     events = {
         label: len(np.unique(clusters[has]))
         for label, has in data.task.outcome_groups(data.y[tested]).items()
@@ -104,12 +105,13 @@ def too_few_rows(context: CheckContext) -> Iterator[Finding]:
         and data.is_test is None
         and data.times is None
     )
+    n_folds = min(5, len(np.unique(context.cohort.clusters)))
     yield Finding(
-        f"{n_tested:,} {unit} are tested"
+        f"{counted(n_tested, unit)} {'is' if n_tested == 1 else 'are'} tested"
         + ("." if rarest is None else f", {events[rarest]:,} of them with {rarest!r}."),
-        "One split of so few is largely luck. Use --folds 5, which tests every row."
+        f"One split of so few is largely luck. Use --folds {n_folds}, which tests every row."
         if can_fold
-        else "Read the intervals, not the means. Only more rows can narrow them.",
+        else f"Read the intervals, not the means. Only more {unit}s can narrow them.",
     )
 
 

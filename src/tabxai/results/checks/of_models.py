@@ -73,7 +73,13 @@ def _remedy(found: Predictions, counts: Array, neglected: int) -> str:
     is_far = not 0.5 < found.fits[0].task.threshold / prevalence < 2
     if counts[neglected] < counts.max() and is_far:
         return "Set --decision-threshold prevalence"
-    return "Give --decision-threshold another number; a model with weighted classes usually wants 0.5"
+    threshold, is_positive = found.fits[0].task.threshold, neglected == found.task.positive
+    weighted = (
+        "; a model with weighted classes usually wants 0.5"
+        if (threshold > 0.5) == is_positive and threshold != 0.5
+        else ""
+    )
+    return f"Set --decision-threshold {'below' if is_positive else 'above'} {threshold:.3g}{weighted}"
 
 
 def miscalibrated(context: CheckContext) -> Iterator[Finding]:
@@ -84,16 +90,25 @@ def miscalibrated(context: CheckContext) -> Iterator[Finding]:
             wide = widened(estimate, _TWO_TESTS)
             if (estimate.value < low and wide.high < ideal) or (estimate.value > high and wide.low > ideal):
                 meanings = ("too extreme", "too cautious") if ideal else ("too high", "too low")
+                meaning = "in the wrong order" if ideal and wide.high < 0 else meanings[estimate.value > high]
                 faults.append(
-                    f"{meanings[estimate.value > high]} ({MEASURES[name].title.lower()} {estimate.value:.2f}, "
+                    f"{meaning} ({MEASURES[name].title.lower()} {estimate.value:.2f}, "
                     f"{estimate.low:.2f} to {estimate.high:.2f}; it should be {ideal})"
                 )
         if faults:
             yield Finding(
                 f"The risks of {model} are {joined(faults)}.",
-                "Do not quote them as a patient's risk. Recalibrate the model, or explain another with --focal.",
+                f"Do not quote them as a patient's risk. {_recalibration(context, found)}",
                 model,
             )
+
+
+def _recalibration(context: CheckContext, found: Predictions) -> str:
+    if found.estimates["calibration_slope"].high < 0:
+        return "Check that the model and the test rows mean the same class by the positive one."
+    if context.analysis.study.config.model is not None:
+        return "Recalibrate your model, as with CalibratedClassifierCV. Weighted or resampled classes are a usual cause."
+    return "Recalibrate the model, or explain another with --focal."
 
 
 def simpler_model_as_good(context: CheckContext) -> Iterator[Finding]:
@@ -104,10 +119,7 @@ def simpler_model_as_good(context: CheckContext) -> Iterator[Finding]:
     ]
     for (model, found), (baseline, simple) in product(context.focal_models(), baselines):
         measure = found.task.discrimination
-        gain = found.gain_over(simple, measure.name)
-        # Two perfect models have no interval.
-        highest = gain.value if found.values[measure.name] == simple.values[measure.name] == 1 else gain.high
-        if highest < _NEGLIGIBLE_GAIN:
+        if found.gain_over(simple, measure.name).high < _NEGLIGIBLE_GAIN:
             yield Finding(
                 f"The {measure.title} of {model} is {found.values[measure.name]:.3f}, and that of {baseline} is "
                 f"{simple.values[measure.name]:.3f}. With 95% confidence, the gain of {model} is under {_NEGLIGIBLE_GAIN}.",

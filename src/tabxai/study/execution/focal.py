@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from tabxai.core.errors import InputError, MissingDependencyError
+from tabxai.core.wording import joined
 from tabxai.models.learners.base import Learner
 from tabxai.models.learners.registry import learner
 from tabxai.scoring.status import MISSING_DEPENDENCY, Problem
@@ -45,6 +46,7 @@ def choose_focal(
 
     # With folds, the run's own predictions are cross-validated already.
     on_training = is_proper and config.folds is None and len(candidates) > 1
+    failed: list[str] = []
     if on_training and config.focal is not None:
         ranks = dict.fromkeys(
             candidates, (np.nan, np.nan)
@@ -58,6 +60,7 @@ def choose_focal(
             if on_training
             else {key: _losses(scored[key.dataset, key.model], is_proper) for _, key in requests}
         )
+        failed = list(dict.fromkeys(key.model for _, key in requests if np.isinf(losses[key][0])))
         # Rounded, so that scores that are equal on paper tie.
         table = np.array([[float(f"{loss:.12g}") for loss in losses[key]] for _, key in requests])
         means = rankdata(table.reshape(len(cohorts), len(candidates), 2), axis=1).mean(axis=0)
@@ -75,9 +78,13 @@ def choose_focal(
     if len(candidates) == 1:
         return FocalChoice([best], ranks, best, "is the only model with no explanation of its own.")
     saw_test_rows = not on_training or config.repeats > 1
-    return FocalChoice(
-        [best], ranks, best, _reason(study, cohorts, best, ranks, candidates != usable), saw_test_rows
-    )
+    if len(failed) == len(candidates):
+        reason = "is the first in the list, since no model could be cross-validated on the training rows."
+        return FocalChoice([best], ranks, best, reason)
+    reason = _reason(study, cohorts, best, ranks, candidates != usable)
+    if failed:
+        reason += f" Training on its folds failed for {joined(failed)}."
+    return FocalChoice([best], ranks, best, reason, saw_test_rows)
 
 
 def _is_black_box(found: Learner) -> bool:
@@ -120,6 +127,8 @@ def _reason(
     else:
         is_sampled = any(len(cohort.splits[0].train) > validation.MOST_ROWS for cohort in cohorts)
         where = f"in cross-validation on {f'up to {validation.MOST_ROWS:,}' if is_sampled else 'the'} training rows"
+        if any(len(np.unique(cohort.clusters[cohort.splits[0].train])) == 1 for cohort in cohorts):
+            remarks.append("They are all of one group, so its folds part rows and not groups.")
         if config.repeats > 1:
             remarks.append("Those are the first split's, and later repeats test some of them.")
     among = " among the models with no explanation of their own" if is_among_some else ""

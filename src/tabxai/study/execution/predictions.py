@@ -104,20 +104,25 @@ class Predictions:
         """The paired difference in one measure from another model on the same rows."""
         gain = self.values[name] - other.values[name]
         found = Estimate(gain, *bootstrap_interval(gain, self.resampled[name] - other.resampled[name]))
+        if not self.corrected:
+            return found
         # What two models share cancels, so their difference is mostly what each learnt by chance.
-        return (
-            widened(found, self._few_groups * (np.sqrt(2) if self._overlaps else 1))
-            if self.corrected
-            else found
-        )
+        few = few_groups_factor(len(np.unique(self.clusters)))
+        found = widened(found, few * (np.sqrt(2) if self._overlaps else 1))
+        if name != self.task.discrimination.name:
+            return found
+        # One more patient of the rarest outcome can move it this far, which no resample shows.
+        step = 1 / max(1, self._fewest_patients)
+        return Estimate(gain, float(np.fmin(found.low, gain - step)), float(np.fmax(found.high, gain + step)))
 
     @property
     def _overlaps(self) -> bool:
         return self.corrected and bool(self.splits.any())
 
-    @cached_property
-    def _few_groups(self) -> float:
-        return few_groups_factor(len(np.unique(self.clusters)))
+    @property
+    def _fewest_patients(self) -> int:
+        outcomes = list(self.task.outcome_groups(self.y).values()) or [np.ones(len(self.y), dtype=bool)]
+        return min((len(np.unique(self.clusters[has])) for has in outcomes if has.any()), default=0)
 
     @cached_property
     def _noise_share(self) -> float:
@@ -128,9 +133,10 @@ class Predictions:
 
     def _widened(self, name: str, found: Estimate) -> Estimate:
         measure = MEASURES[name]
-        if not self._overlaps or not measure.overlap:
-            return found
-        return widened(found, np.sqrt(1 + measure.overlap * self._noise_share), measure.low, measure.high)
+        if self._overlaps and measure.overlap:
+            found = widened(found, np.sqrt(1 + measure.overlap * self._noise_share))
+        ends = np.clip([found.low, found.high], measure.low, measure.high)
+        return Estimate(found.value, *map(float, ends)) if self.corrected else found
 
     def _measures(self, weights: Array) -> dict[str, Array]:
         return self.task.measures(

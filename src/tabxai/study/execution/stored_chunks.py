@@ -69,7 +69,11 @@ class StoredChunk:
 
     def _score_key(self, metric: Metric) -> PieceKey:
         return self.executor.keys.score(
-            self._pass_key("original"), metric, self.data.noisy["perturbed"][self.rows]
+            self._pass_key("original").then(
+                self.data.patients if "held_out_patients" in metric.needs else None
+            ),
+            metric,
+            self.data.noisy["perturbed"][self.rows],
         )
 
 
