@@ -119,7 +119,8 @@ class _ByKernel(Explainer[Attributions]):
         )
 
     def _upstream(self, stream: str, *pool: int) -> Any:
-        training, key = self.context.background, (self.context.seed, self.name, stream, *pool)
+        training = self.context.background
+        key: tuple[int | str, ...] = (self.context.seed, self.name, stream, *pool)
 
         def build() -> Any:
             chosen = generator(*key).permutation(len(training))[:_BACKGROUND_ROWS]
