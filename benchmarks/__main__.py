@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 NAMES = (
+    "reading",
     "prediction",
     "tree_shap",
     "lime",

@@ -53,9 +53,13 @@ class Results:
         """The settings, versions and data sets of the run."""
         return copy.deepcopy(dict(self._run.manifest))
 
-    def table(self, name: str) -> pd.DataFrame:
-        """One metric's rows of the summary, or one of the run's tables, such as "importance"."""
-        return lookup.find_table(self._run, name)
+    def table(self, name: str, *, index: bool = False) -> pd.DataFrame:
+        """One metric's rows of the summary, or one of the run's tables, such as "importance".
+
+        With `index`, a table about single rows, such as "scores", has the labels of the rows that went in.
+        """
+        table = lookup.find_table(self._run, name)
+        return lookup.labelled(self._run, name, table) if index else table
 
     def explanation(
         self,

@@ -36,7 +36,8 @@ class Forest:
     base: Array  # float64 per margin
     divisor: float
     # logistic: one margin, the log-odds of the second of two classes. The others: one margin per output.
-    link: Literal["identity", "logistic", "softmax", "exp"]
+    # share: a quantity from 0 to 1. against the rest: each class's log-odds, with the risks scaled to add up to 1.
+    link: Literal["identity", "logistic", "softmax", "exp", "share", "against the rest"]
     # Values in this closed range count as NaN, in every column: XGBoost's `missing`, a sparse matrix's zeros.
     also_missing: tuple[float, float] | None = None
     takes_missing: bool = True  # False if the library itself refuses a missing value
@@ -49,4 +50,7 @@ class Forest:
             return np.column_stack([1 - second, second])
         if self.link == "softmax":
             return softmax(margins, axis=1)
+        if self.link in ("share", "against the rest"):
+            shares = expit(margins)
+            return shares if self.link == "share" else shares / shares.sum(axis=1, keepdims=True)
         return np.exp(margins) if self.link == "exp" else margins

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.containers import Container, as_frame, container_of, has_names
 from tabxai.core.errors import InputError, listed
 
 
@@ -50,6 +51,7 @@ class Schema:
     """The features of a data set, in order."""
 
     columns: tuple[Column, ...]
+    container: Container = field(default="", compare=False, repr=False)  # what the user holds the rows in
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -63,7 +65,7 @@ class Schema:
         return np.array([column.kind == "category" for column in self.columns], dtype=bool)
 
     def take(self, positions: Sequence[int] | Array) -> "Schema":
-        return Schema(tuple(self.columns[position] for position in positions))
+        return replace(self, columns=tuple(self.columns[position] for position in positions))
 
     @classmethod
     def of(cls, table: Any) -> "Schema":
@@ -73,7 +75,8 @@ class Schema:
         if names.has_duplicates:
             repeated = listed(names[names.duplicated()].unique())
             raise InputError(f"The column names {repeated} are repeated. Give each column its own name.")
-        return cls(tuple(_column(name, frame[key]) for name, key in zip(names, frame.columns, strict=True)))
+        columns = tuple(_column(name, frame[key]) for name, key in zip(names, frame.columns, strict=True))
+        return cls(columns, container_of(table))
 
     def widened(self, table: Any) -> "Schema":
         """This schema with the categories of `table` that it lacks added at the end."""
@@ -86,7 +89,7 @@ class Schema:
             known = set(column.categories)
             unseen = [value for value in _distinct(frame.iloc[:, position]) if value not in known]
             columns[position] = replace(column, categories=(*column.categories, *unseen))
-        return Schema(tuple(columns))
+        return replace(self, columns=tuple(columns))
 
     def encode(self, table: Any) -> Rows:
         """A DataFrame (columns matched by name) or array (by position) as a float matrix."""
@@ -129,7 +132,7 @@ class Schema:
         was_array = all(
             column.key == at and column.name == f"x{at}" for at, column in enumerate(self.columns)
         )
-        if was_array or not isinstance(table, pd.DataFrame | pd.Series):
+        if was_array or not has_names(table):
             if frame.shape[1] != len(self):
                 raise InputError(
                     f"The rows have {frame.shape[1]} columns; the training rows have {len(self)}."
@@ -148,20 +151,8 @@ def plain(value: Any) -> str | int | float | bool:
     return value if isinstance(value, str | int | float | bool) else str(value)
 
 
-def as_frame(table: Any) -> pd.DataFrame:
-    """Rows in any usual container as a DataFrame. A Series or a flat array is one row."""
-    if isinstance(table, pd.DataFrame):
-        return table
-    if isinstance(table, pd.Series):
-        return table.to_frame().T.infer_objects()
-    array = np.asarray(table.toarray() if hasattr(table, "toarray") else table)
-    if array.ndim not in (1, 2):
-        raise InputError(f"Expected a table of rows × columns; got {type(table).__name__} {array.shape}.")
-    return pd.DataFrame(np.atleast_2d(array)).infer_objects()
-
-
 def _name(key: Any, table: Any) -> str:
-    return str(key) if isinstance(table, pd.DataFrame | pd.Series) else f"x{key}"
+    return str(key) if has_names(table) else f"x{key}"
 
 
 def _distinct(values: pd.Series) -> list[Any]:

@@ -1,6 +1,7 @@
 """The codebook: an editable table that overrules the guesses about each column."""
 
 import difflib
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,10 +14,24 @@ from tabxai.core.errors import InputError, unknown
 from tabxai.core.files import from_text
 from tabxai.core.schema import Column, Schema
 from tabxai.data.reading import read_source
+from tabxai.data.reading.quantities import LIMIT_RULES
 from tabxai.data.reading.table import ReadOptions, Wanted, fold
 from tabxai.data.reading.words import NO, YES
 
-FIELDS = ("name", "type", "label", "unit", "low", "high", "step", "noise", "fixed", "direction", "expected")
+FIELDS = (
+    "name",
+    "type",
+    "label",
+    "unit",
+    "low",
+    "high",
+    "step",
+    "noise",
+    "fixed",
+    "direction",
+    "expected",
+    "beyond_limit",
+)
 FEATURE_TYPES = ("number", "category", "yes/no")
 UNUSED_TYPES = ("identifier", "date", "free text", "ignore")
 
@@ -25,6 +40,7 @@ _CHOICES = {
     "type": FEATURE_TYPES + UNUSED_TYPES,
     "direction": ("up", "down"),
     "expected": ("up", "down", "relevant"),
+    "beyond_limit": tuple(LIMIT_RULES),
 }
 _SYNONYMS = {"numeric": "number", "categorical": "category", "binary": "yes/no", "id": "identifier"}
 _SYNONYMS |= dict.fromkeys(("rise", "only rise", "increase"), "up")
@@ -37,11 +53,12 @@ class Entry:
 
     type: str = ""
     details: Mapping[str, Any] = field(default_factory=dict)  # fields of `Column`
+    beyond_limit: str = ""  # the rule for cells such as <5
 
 
 def read_codebook(source: Any) -> dict[str, Entry]:
     """The entries by column name, from a file in any readable format or from a DataFrame."""
-    where = "the codebook" if isinstance(source, pd.DataFrame) else f"the codebook {Path(source).name}"
+    where = f"the codebook {Path(source).name}" if isinstance(source, str | os.PathLike) else "the codebook"
     wanted: dict[str, Wanted] = dict.fromkeys(FIELDS, "raw")
     wanted.update(dict.fromkeys(_NUMBERS, "exact"))
     frame = read_source(source, ReadOptions(wanted=wanted, needed=("name",), whole=True)).frame
@@ -72,7 +89,8 @@ def _entry(cells: dict[str, Any], where: str) -> Entry:
     details = {key: _value(key, cell, where) for key, cell in cells.items() if str(cell).strip()}
     if details.get("low", -np.inf) > details.get("high", np.inf):
         raise InputError(f"low ({details['low']:g}) is above high ({details['high']:g}) in {where}.")
-    return Entry(details.pop("type", ""), details)
+    kind, rule = details.pop("type", ""), details.pop("beyond_limit", "")
+    return Entry(kind, details, rule)
 
 
 def _value(key: str, cell: Any, where: str) -> Any:
@@ -129,7 +147,8 @@ def codebook_of(
             )
         if not kind and name in entries:
             kind = entries[name].type
-        details = dict(entries[name].details) if name in entries else {}
+        entry = entries.get(name, Entry())
+        details = {**entry.details, "beyond_limit": entry.beyond_limit or np.nan}
         if "fixed" in details:
             details["fixed"] = "yes" if details["fixed"] else "no"
         rows.append({"name": name, "type": kind, "label": labels.get(name, ""), **details})

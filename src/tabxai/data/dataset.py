@@ -19,10 +19,14 @@ class Dataset:
     target: str
     schema: Schema
     task: Task  # of two classes, the positive one is the second
+    told_task: str | None = None  # "classification" or "regression", if the user said so
     X: Rows
     y: Array  # positions in `task.classes`, or floats for regression
     row_numbers: Array  # the position in the source table, from 0; rows of a test file count from 0 again
     row_labels: pd.Index  # the index of a DataFrame, and otherwise `row_numbers`
+    row_lines: Array | None = None  # the line in the file, from 1; NaN for a row that has none
+    identifiers: pd.Series | None = None  # the column that tells whose row it is
+    people: tuple[str, ...] = ()  # without groups: columns that look like a person's number, and repeat
     n_read: int  # rows in the source and the test file, before any was dropped
     groups: Array | None = None  # whole numbers, one per patient
     times: Array | None = None  # floats that sort as the dates do

@@ -16,11 +16,11 @@ from tabxai.data.codebook import codebook_of, read_codebook, type_of
 from tabxai.data.dataset import Dataset
 from tabxai.data.features import make_features
 from tabxai.data.kinds import doubt_about
-from tabxai.data.load import make_dataset, name_of, open_table, open_test
+from tabxai.data.load import make_dataset, name_of, open_table
 from tabxai.data.names import label_of
 from tabxai.data.options import DataOptions
 from tabxai.data.reading.table import Table
-from tabxai.data.roles import assign_roles, left_out_notes, likely_targets
+from tabxai.data.roles import assign_roles, left_out_notes, likely_targets, people_in
 from tabxai.data.screening import alone_scores
 
 _NEARLY_PERFECT = 0.98
@@ -69,13 +69,14 @@ def inspect_table(source: Any, options: DataOptions, *, test: Any = None) -> Ins
             text_as=options.text_as,
         )
         schema, X, left_out = features.schema, features.X, roles.left_out | features.left_out
-        notes += [*left_out_notes(left_out, frame, has_group=roles.group is not None), *features.notes]
+        notes += [*left_out_notes(left_out), *features.notes]
+        people_in(frame, roles, notes)
         scores = np.full(len(schema), np.nan)
         advice = [
             f"To see how well each column predicts, give --target, perhaps {listed(likely_targets(frame))}."
         ]
     else:
-        other = None if test is None else open_test(test, options, entries, table)
+        other = None if test is None else open_table(test, options, entries, table)
         dataset = make_dataset(table, options, entries, name=name_of(source), test=other)
         schema, X, left_out, notes = dataset.schema, dataset.X, dict(dataset.left_out), list(dataset.notes)
         scores = _training_scores(dataset)

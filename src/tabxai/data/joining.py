@@ -1,5 +1,6 @@
 """Putting a test table under the training table."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from tabxai.core.errors import InputError, listed
 from tabxai.data.levels import levels_of
 from tabxai.data.names import Finder, match_key
+from tabxai.data.reading.table import Table, fold
 from tabxai.data.reading.words import NO, YES
 
 
@@ -19,6 +21,23 @@ def matched(test: pd.DataFrame, training: pd.DataFrame) -> pd.DataFrame:
     # "Age" may stand in for "age", but not if the training table has an "Age" of its own.
     pairs = {key: theirs for key, theirs in found.items() if theirs == key or theirs not in training.columns}
     return test[list(pairs.values())].set_axis(list(pairs), axis=1)
+
+
+def check_units(training: Table, test: Table, names: Collection[str]) -> None:
+    theirs = {fold(name): unit for name, unit in test.units.items()}
+    for name, unit in training.units.items():
+        other = theirs.get(fold(name), unit)
+        if name in names and _unit_key(other) != _unit_key(unit):
+            raise InputError(
+                f"Column {name!r} is in {unit} in the training table, but in {other} in the test table. "
+                "Convert one of them, or leave the column out with --drop."
+            )
+
+
+def _unit_key(unit: str) -> str:
+    """Equal for µmol/L and umol/l, for mcg and µg, and for yrs and years."""
+    key = fold(unit).replace("μ", "u").replace("mcg", "ug").replace("°", "").rstrip(".")
+    return re.sub(r"^(y|yr|yrs|years)$", "year", re.sub(r"^(day|week|month|hour|min|kg|lb)s$", r"\1", key))
 
 
 def joined(training: pd.DataFrame, test: pd.DataFrame, *, verbatim: Collection[Any]) -> pd.DataFrame:

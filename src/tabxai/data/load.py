@@ -18,13 +18,14 @@ from tabxai.data.builtin import is_built_in
 from tabxai.data.codebook import Entry, read_codebook
 from tabxai.data.dataset import Dataset
 from tabxai.data.features import LARGEST, days_of, make_features, verbatim_features
-from tabxai.data.joining import joined, matched
+from tabxai.data.joining import check_units, joined, matched
 from tabxai.data.levels import subgroups_of
 from tabxai.data.options import DataOptions
+from tabxai.data.pairs import with_pairs_split
 from tabxai.data.reading import read_source
 from tabxai.data.reading.table import Blanking, ReadOptions, Table, Wanted, fold
 from tabxai.data.reading.words import DASHES
-from tabxai.data.roles import Roles, assign_roles, left_out_notes, likely_targets
+from tabxai.data.roles import Roles, assign_roles, identifier_of, left_out_notes, likely_targets, people_in
 from tabxai.data.target import make_target
 
 
@@ -32,7 +33,7 @@ def load_dataset(source: Any, options: DataOptions, *, test: Any = None, name: s
     """The data set in `source` (a path, DataFrame, built-in name or openml:ID), and in `test` if given."""
     entries = {} if options.codebook is None else read_codebook(options.codebook)
     table = open_table(source, options, entries)
-    other = None if test is None else open_test(test, options, entries, table)
+    other = None if test is None else open_table(test, options, entries, table)
     return make_dataset(table, options, entries, name=name or name_of(source), test=other)
 
 
@@ -45,14 +46,10 @@ def name_of(source: Any) -> str:
 
 
 def open_table(
-    source: Any,
-    options: DataOptions,
-    entries: Mapping[str, Entry],
-    like: Mapping[str, Wanted] | None = None,
-    results: frozenset[str] = frozenset(),
+    source: Any, options: DataOptions, entries: Mapping[str, Entry], training: Table | None = None
 ) -> Table:
-    """Read the source, with the types that the options call for."""
-    wanted = dict(like or {})
+    """Read the source, with the types that the options call for. A test table follows its `training` table."""
+    wanted = {} if training is None else _types_of(training, options.target)
     if not options.verbatim:
         declared: dict[str, Wanted] = {"number": "number", "category": "exact"}
         wanted |= {
@@ -63,25 +60,34 @@ def open_table(
     needed = () if options.target is None else (str(options.target),)
     if needed and options.task == "classification":
         wanted.setdefault(fold(options.target), "exact")
-    reading = ReadOptions.of(options.reading)
-    return read_source(
-        source, replace(reading, wanted=wanted, results=results, needed=needed, verbatim=options.verbatim)
+    texts = (
+        ()
+        if training is None
+        else (values for _, values in training.frame.items() if values.dtype.kind == "O")
     )
+    reading = replace(
+        ReadOptions.of(options.reading),
+        wanted=wanted,
+        limit_rules={fold(name): entry.beyond_limit for name, entry in entries.items() if entry.beyond_limit},
+        results=frozenset(fold(values.name) for values in texts if values.isin(DASHES).any()),
+        needed=needed,
+        verbatim=options.verbatim,
+    )
+    table = read_source(source, reading)
+    typed = [name for name, entry in entries.items() if entry.type not in ("", "number")]
+    whole = set(map(fold, [options.target, options.group, options.time, *typed]))
+    return table if options.verbatim else with_pairs_split(table, whole, training)
 
 
-def open_test(source: Any, options: DataOptions, entries: Mapping[str, Entry], training: Table) -> Table:
+def _types_of(training: Table, target: Any) -> dict[str, Wanted]:
     """A small test table could be typed otherwise by chance, so it takes the training table's types."""
     like: dict[str, Wanted] = {}
     for name, dtype in training.frame.dtypes.items():
         if isinstance(dtype, pd.StringDtype) and name not in training.open_dates:
             like[fold(name)] = "text"
-        elif (
-            dtype.kind in "fiu" and fold(name) != fold(options.target) and training.frame[name].notna().any()
-        ):
+        elif dtype.kind in "fiu" and fold(name) != fold(target) and training.frame[name].notna().any():
             like[fold(name)] = "number"
-    texts = ((name, values) for name, values in training.frame.items() if values.dtype.kind == "O")
-    results = frozenset(fold(name) for name, values in texts if values.isin(DASHES).any())
-    return open_table(source, options, entries, like, results)
+    return like
 
 
 def make_dataset(
@@ -107,6 +113,7 @@ def make_dataset(
     is_test = np.arange(len(frame)) >= len(table.frame)
     row_numbers = np.concatenate([np.arange(len(part)) for part in parts])
     row_labels = _labels_of(table) if test is None else _labels_of(table).append(_labels_of(test))
+    row_lines = np.concatenate([_lines_of(part) for part in (table, test) if part is not None])
     n_read = len(frame)
 
     if test is not None:
@@ -143,20 +150,27 @@ def make_dataset(
         if test is not None:
             _check_present(parts[1], list(features.schema.names))
     left_out = roles.left_out | features.left_out
-    left_out_said = left_out_notes(left_out, frame, has_group=roles.group is not None)
+    left_out_said = left_out_notes(left_out)
     if not len(features.schema):
         raise InputError(" ".join([f"No column of {name} is left to predict from.", *left_out_said]))
+    if test is not None:
+        check_units(table, test, [str(roles.target), *features.schema.names])
+    people, identifier = people_in(frame, roles, left_out_said), identifier_of(frame, roles, left_out)
     groups = None if roles.group is None else _groups(frame[roles.group], notes)
     categories = {key for key, entry in roles.entries.items() if entry.type == "category"}
     return Dataset(
         name=name,
         target=str(roles.target),
-        schema=features.schema,
+        schema=replace(features.schema, container=table.container),
         task=target.task,
+        told_task=options.task,
         X=features.X,
         y=target.y,
         row_numbers=row_numbers,
         row_labels=row_labels[is_kept],
+        row_lines=row_lines[is_kept],
+        identifiers=None if identifier is None else frame[identifier],
+        people=people,
         n_read=n_read,
         groups=groups,
         times=None if times is None else times[is_kept],
@@ -174,6 +188,10 @@ def make_dataset(
 
 def _labels_of(table: Table) -> pd.Index:
     return table.frame.index if table.index is None else table.index
+
+
+def _lines_of(table: Table) -> Array:
+    return np.full(len(table.frame), np.nan) if table.lines is None else table.lines.astype(np.float64)
 
 
 @contextmanager

@@ -10,10 +10,11 @@ import pandas as pd
 from tabxai.core.errors import InputError, listed
 from tabxai.core.wording import counted
 from tabxai.data.codebook import UNUSED_TYPES, Entry
-from tabxai.data.kinds import names_a_person
 from tabxai.data.names import Finder
 from tabxai.data.options import DataOptions
+from tabxai.data.people import person_column
 from tabxai.data.reading.table import Table
+from tabxai.data.reading.words import names_a_person
 
 _TARGET_NAME = re.compile(
     r"target|outcome|class|label|diagnos|status|^result|event|death|died|^y$", re.IGNORECASE
@@ -54,8 +55,12 @@ def assign_roles(
         notes.append(f"Took {str(target)!r} for the target, as the source has it; --target chooses another.")
     group = None if options.group is None else finder.one("group column", options.group)
     time = None if options.time is None else finder.one("time column", options.time)
-    features = finder.several("feature", options.features)
-    dropped = set(finder.several("column to drop", options.drop))
+    features = [
+        part for key in finder.several("feature", options.features) for part in table.pairs.get(key, [key])
+    ]
+    dropped = {
+        part for key in finder.several("column to drop", options.drop) for part in table.pairs.get(key, [key])
+    }
     for flag, chosen in (
         ("--group", [group]),
         ("--time", [time]),
@@ -82,6 +87,8 @@ def assign_roles(
             continue
         if key in (group, time):
             left_out[str(key)] = "group" if key == group else "time"
+        elif key in table.pairs:
+            left_out[str(key)] = "split in two"
         elif key in dropped or named:
             left_out[str(key)] = "dropped" if key in dropped else "not chosen"
         elif declared in UNUSED_TYPES and not options.verbatim:
@@ -105,7 +112,7 @@ def likely_targets(frame: pd.DataFrame) -> list[Any]:
     return list(dict.fromkeys([*named[-3:], frame.columns[-1]]))
 
 
-def left_out_notes(left_out: Mapping[str, str], frame: pd.DataFrame, *, has_group: bool) -> list[str]:
+def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
     """One note for each kind of column that was left out without the user's asking."""
     notes = []
     for reason, noun in _GUESSED.items():
@@ -114,11 +121,31 @@ def left_out_notes(left_out: Mapping[str, str], frame: pd.DataFrame, *, has_grou
     for name, why in left_out.items():
         if why in ("group", "time"):
             notes.append(f"{name!r} is the {why} column, and no feature.")
-        elif not has_group and names_a_person(name) and name in frame and why != "constant":
-            known = frame[name].dropna()
-            if known.duplicated().any():
-                notes.append(
-                    f"{name!r} has {known.nunique():,} values in {len(known):,} rows. If these are patients, use "
-                    f"--group {name!r}, or the same patient will be in the training and the test rows."
-                )
     return notes
+
+
+def people_in(frame: pd.DataFrame, roles: Roles, notes: list[str]) -> tuple[str, ...]:
+    """Without a group, the columns that name people who have several rows. Each gets a note."""
+    if roles.group is not None:
+        return ()
+    named = [key for key in frame.columns if names_a_person(str(key)) and key != roles.target]
+    people = {str(key): "" for key in named if 1 < frame[key].nunique() < frame[key].count()}
+    if not named and (found := person_column(frame, roles.target)):
+        people[found[0]] = (
+            f" It behaves like a person's number: rows that share a value agree in {found[1]!r}, and rows with "
+            "neighbouring values do not."
+        )
+    table = frame.rename(columns=str)
+    for name, why in people.items():
+        notes.append(
+            f"{name!r} has {table[name].nunique():,} values in {table[name].count():,} rows.{why} If these are patients, "
+            f"use --group {name!r}, or the same patient will be in the training and the test rows."
+        )
+    return tuple(people)
+
+
+def identifier_of(frame: pd.DataFrame, roles: Roles, left_out: Mapping[str, str]) -> Any:
+    """The column that best tells whose row it is, if any."""
+    named = [key for key in frame.columns if str(key) in left_out and names_a_person(str(key))]
+    guessed = [key for key in frame.columns if left_out.get(str(key)) == "identifier"]
+    return next(iter([*named, *guessed, roles.group]))

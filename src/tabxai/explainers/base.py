@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.containers import as_frame, container_of
 from tabxai.core.errors import InputError, NotApplicableError, TabxaiWarning, check_whole, listed, unknown
 from tabxai.core.explanations.base import Explanation
-from tabxai.core.schema import Schema, as_frame
+from tabxai.core.schema import Schema
 from tabxai.explainers.hooks import Batch, Context
 
 E = TypeVar("E", bound=Explanation)
@@ -56,11 +57,16 @@ class Explainer(ABC, Generic[E]):
     def explain_batch(self, batch: Batch) -> E:
         """Explain encoded rows."""
 
-    def fit(self, model: Any, X: Any) -> Self:
-        """Get ready to explain a fitted model, given its training rows. The model is not changed."""
-        schema = Schema.of(X)
-        self._source = (model, schema.encode(X))
-        self._fit_to(schema)
+    def fit(self, model: Any, X: Any, *, task: str | None = None) -> Self:
+        """Get ready to explain a fitted model, given its training rows. The model is not changed.
+
+        `task` is "classification" or "regression". It settles what a model is that does not say so itself,
+        such as a function or a neural network.
+        """
+        from tabxai.models.adapters.owner import OwnModel  # loads scikit-learn, which only fitting needs
+
+        self._source = OwnModel.of(model, X, task)
+        self._fit_to(self._source.schema, X)
         return self
 
     def explain(self, X: Any, *, classes: Any = None) -> E:
@@ -72,16 +78,18 @@ class Explainer(ABC, Generic[E]):
         if not hasattr(self, "_source"):
             raise InputError(f"Call {type(self).__name__}.fit(model, X_train) before explain.")
         fitted = self
-        schema = self.context.model.schema.widened(X)
-        if schema != self.context.model.schema:
-            fitted = copy.copy(self)
-            fitted._fit_to(schema)
-        rows = schema.encode(X)
+        schema = replace(self.context.model.schema.widened(X), container=container_of(X))
+        rows = self._source.encode(schema, X)
         if len(rows) == 0:
             raise InputError("There are no rows to explain.")
+        if schema != self.context.model.schema or (schema.container == "sparse") != self._source.is_sparse:
+            fitted = copy.copy(self)
+            fitted._fit_to(schema, X)
+        else:
+            self._source.check(self.context.model, X, rows)
         explanation = fitted.explain_batch(Batch(rows, fitted._class_index(rows, classes)))
-        has_labels = isinstance(X, pd.DataFrame | pd.Series) and isinstance(explanation, Explanation)
-        return replace(explanation, row_labels=as_frame(X).index) if has_labels else explanation
+        labels = as_frame(X).index if isinstance(X, pd.DataFrame | pd.Series) else pd.RangeIndex(len(rows))
+        return explanation._of_rows(labels) if isinstance(explanation, Explanation) else explanation
 
     def about(self, batch: Batch) -> dict[str, Any]:
         """The fields that every explanation of this batch has, to be passed to its constructor."""
@@ -147,14 +155,11 @@ class Explainer(ABC, Generic[E]):
         self.context = context
         self.prepare()
 
-    def _fit_to(self, schema: Schema) -> None:
-        from tabxai.models.adapters.adapt import adapt  # loads scikit-learn, which only fitting needs
-
-        estimator, background = self._source
-        model = adapt(estimator, schema, background)
+    def _fit_to(self, schema: Schema, X: Any) -> None:
+        model = self._source.adapted(schema, X)
         for note in model.notes:
             warnings.warn(note, TabxaiWarning, stacklevel=3)
-        self._bind(Context(model, background, _DEFAULT_SEED))
+        self._bind(Context(model, self._source.background, _DEFAULT_SEED))
 
     def _default_classes(self, outputs: Array) -> Array:
         task = self.context.model.task

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array
+from tabxai.core.containers import as_pandas
 from tabxai.core.errors import InputError, listed
 from tabxai.core.explanations.attributions import Attributions
 
 
 def as_numbers(what: str, given: Any) -> Array:
     try:
-        return np.asarray(given, dtype=np.float64)
+        return np.asarray(as_pandas(given), dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must hold numbers only: {error}.") from error
 
@@ -31,7 +32,9 @@ def as_matrix(given: Any) -> Array:
 
 def as_matrices(first: Any, second: Any) -> tuple[Array, Array]:
     """Two sets of attributions for the same rows. Named features are matched by name."""
-    first, second = (side.to_frame() if isinstance(side, Attributions) else side for side in (first, second))
+    first, second = (
+        side.to_frame() if isinstance(side, Attributions) else as_pandas(side) for side in (first, second)
+    )
     both_named = isinstance(first, pd.DataFrame) and isinstance(second, pd.DataFrame)
     if both_named and not first.columns.equals(second.columns):
         unmatched = first.columns.symmetric_difference(second.columns, sort=False)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 _LIBRARIES = ("xgboost", "lightgbm", "catboost", "interpret", "pytorch_tabnet")
 
@@ -18,6 +17,16 @@ def library_of(estimator: Any) -> str:
 
 def is_a(estimator: Any, *class_names: str) -> bool:
     return any(kind.__name__ in class_names for kind in type(estimator).__mro__)
+
+
+def holds_lightgbm(estimator: Any) -> bool:
+    """Also inside a calibrated, voting, stacking or other wrapper."""
+    parts = (
+        estimator.get_params().values()
+        if hasattr(estimator, "get_params") and not library_of(estimator)
+        else ()
+    )
+    return any(library_of(part) == "lightgbm" for part in (estimator, *parts))
 
 
 def is_raw_booster(estimator: Any) -> bool:
@@ -75,27 +84,6 @@ def feature_count(estimator: Any) -> int | None:
     return getattr(estimator, "input_dim" if library == "pytorch_tabnet" else "n_features_in_", None)
 
 
-def booster_classifies(booster: Any) -> bool:
-    """Whether a raw booster's objective gives probabilities."""
-    library = library_of(booster)
-    if library == "catboost":
-        return len(booster.classes_) > 0
-    return _objective(booster).startswith(("binary", "multi", "cross_entropy", "reg:logistic"))
-
-
-def booster_outputs(booster: Any, table: Any) -> Any:
-    """A raw booster's probabilities, or its values for regression."""
-    library = library_of(booster)
-    if library == "catboost" and booster_classifies(booster):
-        return booster.predict(table, prediction_type="Probability")
-    if library == "xgboost":
-        import xgboost
-
-        matrix = xgboost.DMatrix(table, enable_categorical=True, nthread=1)
-        return booster.predict(matrix, validate_features=isinstance(table, pd.DataFrame))
-    return booster.predict(table)
-
-
 def classes_of(estimator: Any) -> tuple[Any, ...] | None:
     classes = getattr(estimator, "classes_", None)
     return None if classes is None or len(classes) == 0 else tuple(np.asarray(classes).tolist())
@@ -106,7 +94,7 @@ def gain_by_column(estimator: Any) -> Any:
     library = library_of(estimator)
     if library == "xgboost":
         booster = booster_of(estimator)
-        if _configuration(booster)["gradient_booster"]["name"] == "gblinear":
+        if xgboost_configuration(booster)["gradient_booster"]["name"] == "gblinear":
             return None
         gains = booster.get_score(importance_type="total_gain")
         names = booster.feature_names or [f"f{at}" for at in range(booster.num_features())]
@@ -117,11 +105,5 @@ def gain_by_column(estimator: Any) -> Any:
     return None if library else getattr(estimator, "feature_importances_", None)
 
 
-def _configuration(booster: Any) -> dict[str, Any]:
+def xgboost_configuration(booster: Any) -> dict[str, Any]:
     return json.loads(booster.save_config())["learner"]
-
-
-def _objective(booster: Any) -> str:
-    if library_of(booster) == "lightgbm":
-        return str(booster.dump_model(num_iteration=1).get("objective", ""))
-    return _configuration(booster)["objective"]["name"]

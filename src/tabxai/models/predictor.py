@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError
 from tabxai.models.adapters.class_matching import Groups
-from tabxai.models.libraries import booster_outputs, is_function, is_raw_booster
+from tabxai.models.boosters import booster_outputs, objective_of
+from tabxai.models.libraries import is_function, is_raw_booster
 
 _PROBE_ROWS = 256
 
@@ -37,14 +39,20 @@ class Predictor:
     final: Any
     classifies: bool
     groups: Groups | None = None
+    to_probabilities: Callable[[Array], Array] | None = None  # for logits, or one score for each class
 
     def __call__(self, rows: Rows) -> Array:
-        outputs = as_matrix(self.answer(rows), len(rows))
+        return self.outputs(self.answer(rows), len(rows))
+
+    def outputs(self, answer: Any, count: int) -> Array:
+        outputs = as_matrix(answer, count)
+        if self.to_probabilities is not None:
+            outputs = self.to_probabilities(outputs)
         if self.classifies and outputs.shape[1] == 1:
             outputs = np.hstack([1 - outputs, outputs])
         if self.groups is None:
             return outputs
-        summed = np.zeros((len(rows), len(self.groups)))
+        summed = np.zeros((count, len(self.groups)))
         for column, group in zip(summed.T, self.groups, strict=True):
             for member in group:
                 column += outputs[:, member]
@@ -59,12 +67,19 @@ class Predictor:
         """Whatever the model returns."""
         table = self.table(rows)
         with _as_input_error():
-            if is_function(self.final):
-                return self.final(table)
-            if is_raw_booster(self.final):
-                return booster_outputs(self.final, table)
-            has_probabilities = self.classifies and hasattr(self.final, "predict_proba")
-            return self.final.predict_proba(table) if has_probabilities else self.final.predict(table)
+            return self.ask(table)
+
+    def ask(self, table: Any) -> Any:
+        if is_function(self.final):
+            return self.final(table)
+        if is_raw_booster(self.final) or (self.classifies and self._objective == "binary:logitraw"):
+            return booster_outputs(self.final, self._objective, table)
+        has_probabilities = self.classifies and hasattr(self.final, "predict_proba")
+        return self.final.predict_proba(table) if has_probabilities else self.final.predict(table)
+
+    @cached_property
+    def _objective(self) -> str:
+        return objective_of(self.final)
 
 
 @contextmanager
@@ -81,10 +96,16 @@ def _as_input_error() -> Iterator[None]:
         ) from error
 
 
+def is_tensor(answer: Any) -> bool:
+    return hasattr(answer, "detach")
+
+
 def as_matrix(answer: Any, count: int) -> Array:
     """A model's answer for `count` rows as float64, rows × outputs."""
     try:
-        outputs = np.asarray(answer, dtype=np.float64)
+        outputs = np.asarray(
+            answer.detach().cpu().double() if is_tensor(answer) else answer, dtype=np.float64
+        )
     except (TypeError, ValueError) as error:
         raise InputError(
             f"The model returned {type(answer).__name__} that is not a table of numbers. "

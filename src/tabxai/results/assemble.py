@@ -33,6 +33,7 @@ from tabxai.results.records import (
     SelectedRow,
     SelectionRow,
     ShapeRow,
+    SourceRow,
     SubgroupRow,
     SummaryRow,
     SweepRow,
@@ -48,7 +49,9 @@ from tabxai.study.execution.workers import in_threads
 def assemble(output: StudyOutput, header: Mapping[str, Any], n_jobs: int) -> Run:
     """`header` is the part of the manifest that is known before the work."""
     analysis = Analysis.of(output)
-    run = Run({**header, **results_record(analysis)}, _tables(analysis, n_jobs), tuple(_explained(analysis)))
+    first, *others = (cohort.dataset.row_labels[cohort.tested] for cohort in analysis.cohorts)
+    manifest = {**header, **results_record(analysis)}
+    run = Run(manifest, _tables(analysis, n_jobs), tuple(_explained(analysis)), first.append(others))
     of_dataset = {facts.name: DatasetResults(run, facts) for facts in run.datasets}
     decided = (
         replace(test, better=winner(of_dataset[test.dataset], test)) for test in run.rows(DifferenceRow)
@@ -63,6 +66,7 @@ def _tables(analysis: Analysis, n_jobs: int) -> dict[str, pd.DataFrame]:
         PerformanceRow: models.performance_rows,
         SummaryRow: summary.summary_rows,
         ScoreRow: summary.scores_table,
+        SourceRow: data.source_rows,
         NoteRow: data.note_rows,
         MetricRow: summary.metric_rows,
         ExplainerRow: summary.explainer_rows,
@@ -119,7 +123,7 @@ def _explained(analysis: Analysis) -> Iterator[Explained]:
                 repeat=split.repeat,
                 fold=split.fold,
                 passes={
-                    name: replace(chunk.passes[name], row_labels=labels)
+                    name: chunk.passes[name]._of_rows(labels)
                     for name in ("original", "perturbed")
                     if name in chunk.passes
                 },

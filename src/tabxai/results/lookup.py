@@ -22,6 +22,19 @@ def find_table(run: Run, name: str) -> pd.DataFrame:
     return rows.reset_index(drop=True)
 
 
+def labelled(run: Run, name: str, table: pd.DataFrame) -> pd.DataFrame:
+    """A table with a line for each row, under the labels of the rows that went in."""
+    if "row" not in table:
+        raise InputError(f"The table {name!r} is not about single rows. Leave index=True out.")
+    if run.row_labels is None:
+        raise InputError("A run by tabxai 0.1.0 does not know the labels of its rows. Leave index=True out.")
+    keys = ["dataset", "row"]
+    places = pd.MultiIndex.from_frame(run.tables["rows"][keys]).get_indexer(
+        pd.MultiIndex.from_frame(table[keys])
+    )
+    return table.set_axis(run.row_labels[places])
+
+
 def find_explanation(run: Run, wanted: Mapping[str, Any], pass_name: str) -> Explanation:
     records = list(run.explained)
     for field, value in wanted.items():

@@ -14,7 +14,7 @@ from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED
 from tabxai.stats.intervals import Estimate
 from tabxai.tasks.measures import MEASURES
 
-_DTYPES: dict[Any, str] = {str: "str", int: "int64", float: "float64", bool: "bool"}
+_DTYPES: dict[Any, str] = {str: "str", int: "int64", float: "float64", bool: "bool", int | None: "Int64"}
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,18 @@ class ScoreRow(KeyedRow):
     row: int
     predicted: str
     value: float
+
+
+@dataclass(frozen=True)
+class SourceRow(Row):
+    """Where a tested row came from. `row` is that of the other tables."""
+
+    table = "rows"
+
+    dataset: str
+    row: int
+    line: int | None
+    identifier: str
 
 
 @dataclass(frozen=True)

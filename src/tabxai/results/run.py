@@ -87,6 +87,7 @@ class Run:
     manifest: Mapping[str, Any]
     tables: Mapping[str, pd.DataFrame]
     explained: tuple[Explained, ...]
+    row_labels: pd.Index | None = None  # one for each line of the table `rows`
 
     def rows(self, kind: type[R]) -> list[R]:
         """There are none if the run has no such table."""

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tabxai.core.arrays import Array
+from tabxai.core.containers import as_pandas, part_of
 from tabxai.core.errors import TabxaiWarning
 from tabxai.selection.folds import Folds
 from tabxai.selection.plan import make_plan
@@ -142,8 +143,11 @@ class OFEE(SelectorMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """The chosen columns, unchanged. A DataFrame with text stays a DataFrame, and sparse stays sparse."""
         support = self._get_support_mask()
-        if isinstance(X, pd.DataFrame) and any(dtype.kind not in "fiub" for dtype in X.dtypes):
-            return validate_data(self, X, skip_check_array=True, reset=False).iloc[:, support]
+        if isinstance(frame := as_pandas(X), pd.DataFrame) and any(
+            dtype.kind not in "fiub" for dtype in frame.dtypes
+        ):
+            validate_data(self, frame, skip_check_array=True, reset=False)
+            return X.iloc[:, support] if frame is X else part_of(X, slice(None), list(frame.columns[support]))
         return super().transform(X)
 
     def __sklearn_tags__(self) -> Tags:

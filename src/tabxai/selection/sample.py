@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 
 from tabxai.core.arrays import Array
+from tabxai.core.containers import as_pandas
 from tabxai.core.errors import InputError, listed
 from tabxai.selection.columns import Matrix
 
@@ -32,6 +33,7 @@ class Sample:
 
 
 def sample_of(X: Any, y: Any, groups: Any = None) -> Sample:
+    X = as_pandas(X)
     matrix, is_category = _encoded(X)
     is_named = isinstance(X, pd.DataFrame)
     names = tuple(map(str, X.columns)) if is_named else tuple(f"x{at}" for at in range(matrix.shape[1]))

@@ -49,7 +49,7 @@ def flatten_passes(passes: Mapping[str, Explanation]) -> tuple[dict[str, Any], d
         facts[name] = {
             "kind": explanation.kind,
             "fields": {field: getattr(explanation, field) for field in rest},
-            "row_labels": _flat_labels(explanation.row_labels),
+            "row_labels": flat_labels(explanation.row_labels),
         }
         arrays |= {f"{name}/{field}": values for field, values in own.items()}
     return facts, arrays
@@ -67,7 +67,7 @@ def restore_passes(
         }
         rest = {field: as_tuples(value) for field, value in described["fields"].items()}
         check_choice("kind of explanation", described["kind"], _KINDS)
-        labels = _restored_labels(described.get("row_labels"))
+        labels = restored_labels(described.get("row_labels"))
         passes[name] = _KINDS[described["kind"]](schema=schema, row_labels=labels, **own, **rest)
     return passes
 
@@ -77,7 +77,7 @@ def as_tuples(value: Any) -> Any:
     return tuple(map(as_tuples, value)) if isinstance(value, list) else value
 
 
-def _flat_labels(labels: pd.Index | None) -> list[dict[str, Any]] | None:
+def flat_labels(labels: pd.Index | None) -> list[dict[str, Any]] | None:
     if labels is None:
         return None
     return [
@@ -90,7 +90,7 @@ def _flat_labels(labels: pd.Index | None) -> list[dict[str, Any]] | None:
     ]
 
 
-def _restored_labels(flat: list[dict[str, Any]] | None) -> pd.Index | None:
+def restored_labels(flat: list[dict[str, Any]] | None) -> pd.Index | None:
     if flat is None:
         return None
     levels = [pd.Index(level["values"], dtype=object, name=as_tuples(level["name"])) for level in flat]

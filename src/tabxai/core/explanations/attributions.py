@@ -45,8 +45,15 @@ class Attributions(Explanation):
     def features(self) -> tuple[str, ...]:
         return self.terms or self.schema.names
 
-    def to_frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self.values, columns=list(self.features))
+    def to_frame(self, *, index: bool = False) -> pd.DataFrame:
+        """With `index`, the lines have the labels of the rows that went in, and can be joined to them."""
+        return self._labelled(pd.DataFrame(self.values, columns=list(self.features)), index)
+
+    @property
+    def _mixing(self) -> str:
+        if len(np.unique(self.class_index)) < 2:
+            return ""
+        return "The rows are explained for different classes, so a mean over them mixes classes."
 
     def describe(self, row: int) -> list[Line]:
         values = self.values[row]

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.errors import InputError
 from tabxai.core.explanations.axis import FeatureAxis
 from tabxai.core.schema import Schema
 
@@ -35,7 +36,7 @@ class Explanation:
     class_index: Array  # per row, the position in `labels` of the explained class
     method: str
     note: str = ""  # what was assumed or swapped
-    row_labels: pd.Index | None = None  # the index of the rows that went in, if they had one
+    row_labels: pd.Index | None = None  # the index of the rows that went in, or else their positions
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -56,6 +57,28 @@ class Explanation:
     def describe(self, row: int) -> list[Line]:
         """The explanation of one row in the user's names and units."""
         raise NotImplementedError
+
+    def _of_rows(self, labels: pd.Index) -> Self:
+        """The finished batch, as users get it."""
+        return replace(self, row_labels=labels, note=f"{self.note} {self._mixing}".strip())
+
+    def _labelled(
+        self, frame: pd.DataFrame, index: bool, positions: Array | slice = slice(None)
+    ) -> pd.DataFrame:
+        """The frame, whose lines are about the rows at these positions, under those rows' labels if asked."""
+        if not index:
+            return frame
+        if self.row_labels is None:
+            raise InputError(
+                "These explanations do not know the labels of their rows, as those of a run by tabxai 0.1.0 do not. "
+                "Leave index=True out; the table `scores` gives the number of each row, in the same order."
+            )
+        return frame.set_axis(self.row_labels[positions])
+
+    @property
+    def _mixing(self) -> str:
+        """A warning, if a mean over the rows would be about several classes."""
+        return ""
 
     def _arrays(self) -> dict[str, Array]:
         values = {entry.name: getattr(self, entry.name) for entry in fields(self)}
@@ -86,9 +109,9 @@ class Explanation:
         def cell(line: Line) -> str:
             return escape(line.text if line.weight is None else f"{line.text}: {line.weight:+.3g}")
 
-        classes = self.classes
+        classes, labels = self.classes, range(len(self)) if self.row_labels is None else self.row_labels
         body = "".join(
-            f"<tr><th>{row}</th><td>{'' if classes is None else escape(str(classes[row]))}</td>"
+            f"<tr><th>{escape(str(labels[row]))}</th><td>{'' if classes is None else escape(str(classes[row]))}</td>"
             f"<td style='text-align:left'>{'<br>'.join(map(cell, self.describe(row)))}</td></tr>"
             for row in range(min(len(self), _ROWS_DISPLAYED))
         )

@@ -40,9 +40,12 @@ class Counterfactuals(Explanation):
         """rows × features: whether the counterfactual changes the cell."""
         return differs(self.rows, self.values) & self.found[:, None]
 
-    def to_frame(self) -> pd.DataFrame:
-        """One line per row: its class, whether a counterfactual was found, its class and its changes."""
-        return pd.DataFrame(
+    def to_frame(self, *, index: bool = False) -> pd.DataFrame:
+        """One line per row: its class, whether a counterfactual was found, its class and its changes.
+
+        With `index`, the lines have the labels of the rows that went in, and can be joined to them.
+        """
+        frame = pd.DataFrame(
             {
                 "class": self.classes,
                 "found": self.found,
@@ -51,10 +54,15 @@ class Counterfactuals(Explanation):
                 "changes": [" AND ".join(self._changes(row)) or "not found" for row in range(len(self))],
             }
         )
+        return self._labelled(frame, index)
 
-    def to_rows(self) -> pd.DataFrame:
-        """The changed rows as the model takes them. The index is the row's position; unfound rows are absent."""
-        return self.schema.decode(self.values[self.found]).set_axis(np.flatnonzero(self.found))
+    def to_rows(self, *, index: bool = False) -> pd.DataFrame:
+        """The changed rows as the model takes them. Unfound rows are absent.
+
+        The index is the row's position, or with `index` its label.
+        """
+        found = np.flatnonzero(self.found)
+        return self._labelled(self.schema.decode(self.values[found]).set_axis(found), index, found)
 
     def describe(self, row: int) -> list[Line]:
         before = self.labels[self.class_index[row]]

@@ -36,10 +36,13 @@ class Examples(Explanation):
     predictions: Array
     gaps: Array
 
-    def to_frame(self) -> pd.DataFrame:
-        """One line per example. `X_train.iloc[frame.training_row]` gives their records."""
+    def to_frame(self, *, index: bool = False) -> pd.DataFrame:
+        """One line per example. `X_train.iloc[frame.training_row]` gives their records.
+
+        With `index`, each line has the label of the row that it explains.
+        """
         count = self.positions.shape[1]
-        return pd.DataFrame(
+        frame = pd.DataFrame(
             {
                 "row": np.repeat(np.arange(len(self)), count),
                 "rank": np.tile(np.arange(1, count + 1), len(self)),
@@ -48,6 +51,7 @@ class Examples(Explanation):
                 "prediction": [self._answer(prediction) for prediction in self.predictions.ravel()],
             }
         )
+        return self._labelled(frame, index, frame["row"].to_numpy())
 
     def describe(self, row: int) -> list[Line]:
         return [Line(self._example(row, rank)) for rank in range(self.positions.shape[1])]

@@ -46,11 +46,12 @@ class Rules(Explanation):
         """Each rule in words, such as `Polyuria = Yes AND 45 < Age <= 58`."""
         return [" AND ".join(self._conditions(row)) or "always" for row in range(len(self))]
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self, *, index: bool = False) -> pd.DataFrame:
+        """With `index`, the lines have the labels of the rows that went in, and can be joined to them."""
         figures = {"precision": self.precision, "coverage": self.coverage, "met": self.met}
         if self.cut_short is not None:
             figures["cut_short"] = self.cut_short
-        return pd.DataFrame({"rule": self.text, "class": self.classes, **figures})
+        return self._labelled(pd.DataFrame({"rule": self.text, "class": self.classes, **figures}), index)
 
     def describe(self, row: int) -> list[Line]:
         conditions = self._conditions(row) or ["always"]

@@ -9,11 +9,12 @@ from typing import Any
 
 import pandas as pd
 
+from tabxai.core.containers import as_pandas, container_of
 from tabxai.core.errors import InputError, TabxaiWarning
 from tabxai.data.builtin import built_in_table, is_built_in
 from tabxai.data.reading.arff import is_arff, read_arff
 from tabxai.data.reading.decoding import decode
-from tabxai.data.reading.delimited import read_delimited, separator_name
+from tabxai.data.reading.delimited import check_text_size, read_delimited, separator_name
 from tabxai.data.reading.files import ZIP, read_bytes
 from tabxai.data.reading.frames import table_of_body, tidied
 from tabxai.data.reading.labelled import labelled_format, read_labelled
@@ -43,7 +44,7 @@ def read_table(
     ----------
     source : path, str or DataFrame
         CSV or other delimited text, Excel, OpenDocument, ARFF, Parquet, SPSS, Stata or SAS, perhaps
-        compressed; ``"openml:ID"``; the name of a built-in table; or a DataFrame, which is not changed.
+        compressed; ``"openml:ID"``; the name of a built-in table; or a pandas, polars or Arrow table, which is not changed.
     sheet : str or int, optional
         The sheet of a workbook, by name or by number from 1.
     separator : str, optional
@@ -84,8 +85,8 @@ def read_table(
 
 
 def read_source(source: Any, options: ReadOptions) -> Table:
-    if isinstance(source, pd.DataFrame):
-        return tidied(Table(source, index=source.index), "The table", options)
+    if isinstance(frame := as_pandas(source), pd.DataFrame):
+        return tidied(Table(frame, index=frame.index, container=container_of(source)), "The table", options)
     if is_built_in(source):
         frame, target, truth = built_in_table(source)
         return Table(frame, target=target, truth=truth)
@@ -93,13 +94,16 @@ def read_source(source: Any, options: ReadOptions) -> Table:
         return tidied(read_openml(source), source, options)
     if not isinstance(source, str | os.PathLike):
         raise InputError(
-            f"The data must be a file's path or a pandas DataFrame; got {type(source).__name__}."
+            f"The data must be a file's path or a pandas, polars or Arrow table; got {type(source).__name__}."
         )
     if "://" in str(source):
         raise InputError(f"{source} is an address. Download the file and name that.")
     path = Path(os.path.expanduser(source))
-    content, packing = read_bytes(path)
-    table = _read_content(content, path, options)
+    try:
+        content, packing = read_bytes(path)
+        table = _read_content(content, path, options)
+    except MemoryError:
+        raise InputError(f"There is not enough memory to read {path.name}. Use a part of it.") from None
     return replace(table, how=packing + table.how)
 
 
@@ -119,6 +123,7 @@ def _read_content(content: bytes, path: Path, options: ReadOptions) -> Table:
     elif kind := labelled_format(content):
         return tidied(read_labelled(content, kind, path, options), name, options)
     else:
+        check_text_size(content, name, options.separator)
         text, encoding = decode(content, name, options.encoding, notes)
         if is_arff(text):
             table, how = tidied(read_arff(text, name), name, options), []

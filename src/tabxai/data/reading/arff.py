@@ -1,6 +1,7 @@
 """Weka's ARFF, dense and sparse. The usual readers refuse the small slips of published files."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,28 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _FIELD = re.compile(rf"\s*+((?:\d++\s++)?(?:{_QUOTED})\s*+(?=,)|[^,]*+),")
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|(?<=\S)%|[^%])*+")
+_WEIGHT = re.compile(r"(?<=\S)\s*,\s*\{\s*[\d.]+(?:[eE][-+]?\d+)?\s*\}$")
+_JAVA_FIELDS = {
+    "yyyy": "%Y",
+    "yy": "%y",
+    "MMMM": "%B",
+    "MMM": "%b",
+    "MM": "%m",
+    "M": "%m",
+    "dd": "%d",
+    "d": "%d",
+}
+_JAVA_FIELDS |= {
+    "HH": "%H",
+    "H": "%H",
+    "hh": "%I",
+    "h": "%I",
+    "mm": "%M",
+    "ss": "%S",
+    "SSS": "%f",
+    "a": "%p",
+    "Z": "%z",
+}
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
@@ -23,6 +46,7 @@ class _Attribute:
     name: str
     is_number: bool
     levels: list[str]  # of a nominal attribute
+    date_format: str = ""  # as Java writes it
 
 
 def is_arff(text: str) -> bool:
@@ -47,6 +71,11 @@ def read_arff(text: str, name: str) -> Table:
         raise InputError(f"{name} has no {'rows after a line @data' if attributes else '@attribute lines'}.")
     check_size(name, len(lines), len(attributes))
     notes: list[str] = []
+    if weighted := [number for number, line in lines if line.endswith("}") and _WEIGHT.search(line)]:
+        lines = [(number, _WEIGHT.sub("", line)) for number, line in lines]
+        notes.append(
+            f"The instance weights in {counted(len(weighted), 'line')} are not applied: {shortened(weighted)}."
+        )
     is_sparse = all(line.startswith("{") for _, line in lines)
     numbers, texts = _sparse(lines, attributes, name) if is_sparse else _dense(lines, attributes, name, notes)
     frame = pd.DataFrame(numbers, copy=False)
@@ -54,7 +83,9 @@ def read_arff(text: str, name: str) -> Table:
     if others:
         frame = pd.concat([frame.drop(columns=list(others)), pd.DataFrame(others)], axis=1).sort_index(axis=1)
     frame.columns = pd.Index([attribute.name for attribute in attributes])
-    return Table(frame, notes, ["sparse ARFF" if is_sparse else "ARFF"])
+    return Table(
+        frame, notes, ["sparse ARFF" if is_sparse else "ARFF"], lines=np.array([line for line, _ in lines])
+    )
 
 
 def _attribute(line: str, where: str) -> _Attribute:
@@ -66,7 +97,10 @@ def _attribute(line: str, where: str) -> _Attribute:
         )
     levels = _fields(match[2][1:].removesuffix("}")) if kind.startswith("{") else []
     is_number = kind.startswith(("numeric", "real", "integer"))
-    return _Attribute(_unquoted(match[1]), is_number, list(dict.fromkeys(map(_unquoted, levels))))
+    date_format = _unquoted(match[2][len("date") :]) if kind.startswith("date") else ""
+    return _Attribute(
+        _unquoted(match[1]), is_number, list(dict.fromkeys(map(_unquoted, levels))), date_format
+    )
 
 
 def _fields(line: str) -> list[str]:
@@ -166,7 +200,7 @@ def _column(attribute: _Attribute, cells: Any, notes: list[str]) -> pd.Series:
     values = [None if (value := _unquoted(cell)) in ("?", "") else value for cell in distinct]
     column = pd.Series(np.array(values, dtype=object)[codes], dtype="str")
     if not attribute.levels:
-        return column
+        return _dates(attribute, column, notes) if attribute.date_format else column
     declared = set(attribute.levels)
     undeclared = [value for value in dict.fromkeys(values) if value is not None and value not in declared]
     if undeclared:
@@ -177,3 +211,17 @@ def _column(attribute: _Attribute, cells: Any, notes: list[str]) -> pd.Series:
     if as_numbers.notna().all() and as_numbers.is_unique:
         return column.cat.rename_categories(as_numbers)
     return column
+
+
+def _dates(attribute: _Attribute, texts: pd.Series, notes: list[str]) -> pd.Series:
+    form = re.sub(
+        r"'([^']*)'|([A-Za-z])\2*",
+        lambda match: match[1] or _JAVA_FIELDS.get(match[0], match[0]),
+        attribute.date_format,
+    )
+    with suppress(ValueError, re.error):
+        return pd.to_datetime(texts, format=form, utc=True).dt.tz_convert(None).dt.as_unit("us")
+    notes.append(
+        f"Not all dates in {attribute.name!r} follow its format {attribute.date_format!r}, so that was not used."
+    )
+    return texts

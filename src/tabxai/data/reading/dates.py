@@ -1,6 +1,7 @@
 """Dates as people write them."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,7 @@ from tabxai.core.arrays import Array
 _TIME = (
     r"(?:[ T,]+(?P<time>\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?(?: ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?))?))?"
 )
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"(?P<b>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
+_MONTH = r"(?P<b>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _YEAR = r"(?P<c>\d{4}|\d\d)"
 _FORMS = [
     (re.compile(pattern + _TIME, re.IGNORECASE), order)
@@ -43,9 +43,9 @@ def parse_dates(texts: list[str], order: str | None) -> list[Array]:
     gaps = {found[0]["gap"] for found in matches if found and not found[1]}
     # Nobody who writes dates with dots puts the month first.
     orders = [order] if order else ["dmy"] if gaps <= {"."} else ["dmy", "mdy", "ymd"]
-    readings = [
-        _stamps([found and _iso(found[0], found[1] or tried) for found in matches]) for tried in orders
-    ]
+    clocks = [found and f"1970-01-01 {found[0]['time'] or '0:00'}".upper() for found in matches]
+    times = _stamps(clocks, "mixed") - np.datetime64(0, "us")
+    readings = [_read(matches, tried) + times for tried in orders]
     is_valid = np.array([~np.isnat(reading) for reading in readings])
     best = int(is_valid.sum(axis=1).argmax())
     # An order stays possible if it reads as much as the best, or reads dates that the best cannot.
@@ -66,25 +66,22 @@ def numbered_dates(name: str, numbers: Array) -> Array | None:
     if low >= 3_000 and 20_000 <= high <= 60_000:
         return _SPREADSHEET_EPOCH + np.round(numbers * 86_400).astype("timedelta64[s]")
     if low >= 19_000_101 and high <= 21_001_231:
-        stamps = _stamps([f"{number:.0f}" for number in numbers])
+        stamps = _stamps([f"{number:.0f}" for number in numbers], "%Y%m%d")
         return stamps if (np.isnat(stamps) == np.isnan(numbers)).all() else None
     return None
 
 
-def _iso(match: re.Match[str], order: str) -> str | None:
-    parts = dict(zip(order, (match["a"], match["b"], match["c"]), strict=True))
-    year, month = parts["y"], parts["m"].lower()
-    if len(year) == 2:
-        year = ("20" if year < "69" else "19") + year
-    if len(year) != 4 or len(parts["d"]) > 2:
-        return None
-    number = _MONTHS.index(month) + 1 if month in _MONTHS else int(month)
-    time = (match["time"] or "0:00").upper().replace("UTC", "Z")
-    hour, rest = time.split(":", 1)
-    hours = int(hour) % 12 + 12 * ("PM" in rest) if "M" in rest else int(hour)
-    return f"{year}-{number:02}-{int(parts['d']):02}T{hours:02}:{re.sub('[AP]M| ', '', rest)}"
+def _read(matches: list[tuple[re.Match[str], str] | None], order: str) -> Array:
+    """The days, where `order` holds for those whose form does not show it."""
+    texts = pd.Series([found and _year_first(found[0], found[1] or order) for found in matches], dtype="str")
+    readings = [_stamps(texts, f"{year} {month} %d") for year in ("%Y", "%y") for month in ("%m", "%b")]
+    return np.fmin.reduce(readings)
 
 
-def _stamps(texts: list[str | None]) -> Array:
-    stamps = pd.to_datetime(pd.Index(texts, dtype=object), format="ISO8601", errors="coerce", utc=True)
+def _year_first(match: re.Match[str], order: str) -> str:
+    return " ".join(match["abc"[order.index(part)]] for part in "ymd")
+
+
+def _stamps(texts: Any, form: str) -> Array:
+    stamps = pd.to_datetime(pd.Index(texts, dtype=object), format=form, errors="coerce", utc=True)
     return stamps.tz_convert(None).as_unit("us").to_numpy()

@@ -4,30 +4,29 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable
-from itertools import islice
-from typing import Any
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import numpy as np
 
 from tabxai.core.errors import InputError
 from tabxai.core.wording import counted, shortened
-from tabxai.data.reading.grid import Grid
-from tabxai.data.reading.table import ReadOptions, check_size
+from tabxai.data.reading.grid import FIELD_END, Grid
+from tabxai.data.reading.table import MAX_CELLS, MAX_COLUMNS, ReadOptions, check_size
 
 _NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _UNSPLIT = re.compile(r"[\t;|]|(?<!\d),(?! )|,(?![\d ])|,\d+,")
-_MOST_SHARED = 20_000
+_FILLED = re.compile(r"[^\s\0]")
 _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 2_000_000
 
 
 def read_delimited(text: str, name: str, options: ReadOptions, notes: list[str]) -> tuple[Grid, str]:
     """The cells, and the separator."""
-    check_size(name, max(text.count("\n"), text.count("\r")) - 1, 1)
     told = re.match(r'"?sep=([^\r\n"])"?[,;]*(?=[\r\n])', text, re.IGNORECASE)
     if told:
         text = text[told.end() :]
     separator = options.separator or (told[1] if told else _likely_separator(text[:_SAMPLE_CHARACTERS]))
-    check_size(name, 1, len(re.split(r"[\r\n]", text[:_SAMPLE_CHARACTERS], maxsplit=1)[0].split(separator)))
     try:
         rows, lines, wrapped = _rows(text, name, separator, options, strict=True)
     except InputError as error:
@@ -42,47 +41,73 @@ def read_delimited(text: str, name: str, options: ReadOptions, notes: list[str])
             f"Text in quotes runs over several lines in {counted(len(wrapped), 'row')}, "
             f"from line {shortened(wrapped, 5)}."
         )
-    return Grid.of(rows, lines, name, is_delimited=True), separator
+    return Grid.of_text(rows, lines, name), separator
+
+
+def check_text_size(content: bytes, name: str, given: str | None) -> None:
+    """Refuse a table that is too large while it is still bytes, since its text would double the memory."""
+    head = content[:_SAMPLE_CHARACTERS].replace(b"\0", b"").decode("latin-1")
+    separator = given or _likely_separator(head)
+    n_lines = content.count(b"\n" if "\n" in head else b"\r")
+    width = int(np.median([len(row) for row in _first_rows(head, separator)] or [1]))
+    if (
+        n_lines * width > MAX_CELLS
+    ):  # blank lines and text that runs on are no rows, so count the separators too
+        width = min(width, round(content.count(separator.encode()) / n_lines) + 1)
+    check_size(name, n_lines - 1, width)
 
 
 def separator_name(separator: str) -> str:
     return _NAMES.get(separator, repr(separator))
 
 
-def _reader(text: str, separator: str, *, strict: bool = False, keep_spaces: bool = False) -> Any:
-    lines: Iterable[str] = io.StringIO(text, newline="")
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    skip = separator == " " or not keep_spaces
-    return csv.reader(lines, delimiter=separator, skipinitialspace=skip, strict=strict)
+def _lines(text: str, separator: str) -> Iterator[str]:
+    # StringIO would take four bytes for each character.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
+    return (line.replace("\t", " ").strip() + "\n" for line in lines) if separator == " " else lines
 
 
 def _rows(
     text: str, name: str, separator: str, options: ReadOptions, *, strict: bool
-) -> tuple[list[tuple[str, ...]], list[int], list[int]]:
-    """The rows, the line on which each starts, and those lines whose row runs on."""
-    reader = _reader(text, separator, strict=strict, keep_spaces=options.verbatim)
-    rows, lines, wrapped = [], [], []
-    seen: dict[str, str] = {}
-    line, width = 1, 1
+) -> tuple[list[str], list[int], list[int]]:
+    """The rows that hold anything, the line on which each starts, and those lines whose row runs on."""
+    skips_spaces = separator == " " or not options.verbatim
+    rows, numbers, wrapped = [], [], []
+    lines, number, width = _lines(text, separator), 1, 1
     try:
-        for row in reader:
-            # Equal cells share one string, which saves most of the memory of a registry export.
-            rows.append(tuple(map(seen.setdefault, row, row)))
-            if len(seen) > _MOST_SHARED:
-                seen.clear()
-            lines.append(line)
-            if reader.line_num > line:
-                wrapped.append(line)
-            line = reader.line_num + 1
-            if len(row) > width or len(rows) % 1024 == 0:
-                width = max(width, len(row))
+        for line in lines:
+            if '"' in line or (skips_spaces and " " in line):
+                reader = csv.reader(
+                    chain([line], lines), delimiter=separator, skipinitialspace=skips_spaces, strict=strict
+                )
+                row, n_lines = FIELD_END.join(next(reader)), reader.line_num
+            else:
+                row, n_lines = line.rstrip("\r\n").replace(separator, FIELD_END), 1
+            if _FILLED.search(row):
+                rows.append(row)
+                numbers.append(number)
+            if n_lines > 1:
+                wrapped.append(number)
+            if len(row) > MAX_COLUMNS or len(rows) % 1024 == 1:
+                width = max(width, row.count(FIELD_END) + 1)
                 check_size(name, len(rows) - 1, width)
+            number += n_lines
     except csv.Error as error:
         raise InputError(
-            f'Line {line} of {name} has a quote (") that is not closed, or a cell that is too long. Mend that line.'
+            f'Line {number} of {name} has a quote (") that is not closed, or a cell that is too long. Mend that line.'
         ) from error
-    return rows, lines, wrapped
+    return rows, numbers, wrapped
+
+
+def _first_rows(head: str, separator: str) -> list[list[str]]:
+    """An empty row stands for the rest, if that cannot be read."""
+    rows: list[list[str]] = []
+    reader = csv.reader(_lines(head, separator), delimiter=separator, skipinitialspace=True)
+    try:
+        rows.extend(islice((row for row in reader if "".join(row).strip()), _SAMPLE_ROWS))
+    except csv.Error:
+        rows.append([])
+    return rows
 
 
 def _likely_separator(head: str) -> str:
@@ -95,11 +120,7 @@ def _likely_separator(head: str) -> str:
 
 def _fit(head: str, separator: str) -> float:
     """High if most rows have equally many cells, and those do not look as if they should be parted further."""
-    rows: list[list[str]] = []
-    try:
-        rows.extend(islice((row for row in _reader(head, separator) if "".join(row).strip()), _SAMPLE_ROWS))
-    except csv.Error:
-        rows.append([])
+    rows = _first_rows(head, separator)
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
         return 0.0

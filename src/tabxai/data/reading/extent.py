@@ -1,4 +1,4 @@
-"""How far the filled cells of a workbook reach.
+"""What the reader of workbooks does not tell: how far their cells reach, and which formulas lack a value.
 
 One stray cell far from the table would make the reader set aside memory for all between. The old xls
 format needs no check: its 65,536 rows and 256 columns are within the limits.
@@ -7,6 +7,7 @@ format needs no check: its 65,536 rows and 256 columns are within the limits.
 import io
 import re
 import zipfile
+from itertools import product
 
 from tabxai.data.reading.table import check_size
 
@@ -15,20 +16,26 @@ Reach = tuple[int, int]  # rows and columns
 _XLSX_CELL = re.compile(rb'<(?:\w+:)?c\b[^>]*? r="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
 _ODS_TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(\s[^>]*)?/?>")
 _ODS_REPEAT = re.compile(rb"""number-(?:rows|columns)-repeated=["'](\d{1,18})""")
+_UNCOMPUTED = re.compile(  # in xlsx, where a formula may rightly give empty text, and in ods
+    rb'<c\b(?![^>]*t="str")[^>]*><f\b[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
+    rb"|<table:table-cell\b(?![^>]*value-type=)[^>]*table:formula=[^>]*/>"
+)
 _XLSB_ROW = 0
 _XLSB_FILLED_CELLS = range(2, 12)  # the record types of values and formulas
 
 
-def check_extent(content: bytes, name: str) -> None:
+def scan_sheets(content: bytes, name: str) -> int:
+    """Refuse a workbook whose cells reach too far, and count its formulas that have no stored value."""
+    n_uncomputed = 0
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        for member in archive.infolist():
-            for pattern, measure in _MEASURES.items():
-                if not re.fullmatch(pattern, member.filename):
-                    continue
+        for member, (pattern, measure) in product(archive.infolist(), _MEASURES.items()):
+            if re.fullmatch(pattern, member.filename):
                 with archive.open(member) as stream:
-                    reaches = measure(stream.read(member.file_size))
-                for height, width in reaches:
+                    sheet = stream.read(member.file_size)
+                for height, width in measure(sheet):
                     check_size(f"{name}, whose cells reach {_letters(width)}{height},", height, width)
+                n_uncomputed += len(_UNCOMPUTED.findall(sheet))
+    return n_uncomputed
 
 
 def _letters(column: int) -> str:

@@ -26,15 +26,15 @@ ZIP = b"PK\x03\x04"
 def read_bytes(path: Path) -> tuple[bytes, list[str]]:
     """The content, and how it was packed. A workbook, which is a zip file too, stays as it is."""
     try:
-        check_bytes(path.name, path.stat().st_size)
-        with path.open("rb") as stream:
-            content = stream.read(MAX_BYTES + 1)
+        size = path.stat().st_size
+        with path.open("rb") as stream:  # a pipe has no size
+            content = b"" if size > MAX_BYTES else stream.read(size or MAX_BYTES + 1)
     except FileNotFoundError:
         raise _not_found(path) from None
     except (OSError, ValueError) as error:
         reason = "it is a folder" if path.is_dir() else getattr(error, "strerror", error)
         raise InputError(f"Cannot read {path}: {reason}. Name a file that holds a table.") from error
-    check_bytes(path.name, len(content))
+    check_bytes(path.name, max(size, len(content)))
     how = []
     try:
         for magic, (packer, opener) in _PACKERS.items():

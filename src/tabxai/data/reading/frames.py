@@ -20,15 +20,26 @@ _DURATIONS = "Turned durations into days in {}."
 
 def table_of_body(body: Body, options: ReadOptions, *, is_comma_separated: bool = False) -> Table:
     """The table in cells that a person or a program wrote."""
-    notes = list(body.notes)
+    notes, grid, lines = list(body.notes), body.grid, body.grid.lines[body.rows]
     names = _own_names(body.names, notes, verbatim=options.verbatim)
-    marks = set(marks_in(body.cells[: max(3, _SAMPLE_CELLS // len(names))].ravel()))
+    marks = set(marks_in(grid.block(body.rows[: max(3, _SAMPLE_CELLS // len(names))], body.columns).ravel()))
     how = [body.how, *(["decimal commas"] if (options.decimal or "".join(marks)) == "," else [])]
-    typer = Typer(options, marks | {"."} if is_comma_separated else marks, body.lines)
+    typer = Typer(options, marks | {"."} if is_comma_separated else marks, lines)
     frame = pd.DataFrame(
-        {name: typer.typed(name, cells) for name, cells in zip(names, body.cells.T, strict=True)}
+        {
+            name: typer.typed(name, grid.column(body.rows, at))
+            for name, at in zip(names, body.columns, strict=True)
+        }
     )
-    return Table(frame, notes + typer.changes.notes(), how, open_dates=typer.open_dates)
+    units = {
+        name: unit
+        for name, unit in zip(names, body.units, strict=True)
+        if unit and frame[name].dtype.kind in "fi"
+    }
+    units |= typer.quantities.units
+    return Table(
+        frame, notes + typer.changes.notes(), how, open_dates=typer.open_dates, lines=lines, units=units
+    )
 
 
 def tidied(table: Table, name: str, options: ReadOptions) -> Table:
@@ -54,7 +65,8 @@ def tidied(table: Table, name: str, options: ReadOptions) -> Table:
     }
     if changed:
         frame = pd.concat([frame.drop(columns=list(changed)), pd.DataFrame(changed)], axis=1)[frame.columns]
-    return replace(table, frame=frame, notes=notes + typer.changes.notes(), open_dates=typer.open_dates)
+    notes += typer.changes.notes()
+    return replace(table, frame=frame, notes=notes, open_dates=typer.open_dates, units=typer.quantities.units)
 
 
 def _for_a_fitted_model(table: Table, options: ReadOptions) -> Table:

@@ -2,34 +2,77 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from itertools import chain
+from typing import Any, TypeAlias
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
 from tabxai.data.reading.table import check_size
 
+# Text stays in Arrow, since a Python string for each cell costs most of the time and memory of reading.
+# A workbook's cells are objects: text, or a float where it stored a number. Empty text is missing.
+Cells: TypeAlias = pa.Array | Array
+
+FIELD_END = "\0"  # decoded text never holds it
+
 
 @dataclass(frozen=True)
 class Grid:
-    """The rows that hold anything. A cell is text, or a float that a workbook stored as a number."""
+    """The rows that hold anything."""
 
-    cells: Array
+    flat: Cells  # row after row, and then one empty cell that pads short rows
+    widths: Array  # the cells in each row
     lines: Array  # each row's line in the file, from 1
-    widths: Array | None  # of delimited text: the fields in each row, before padding
+    is_delimited: bool
 
     @classmethod
-    def of(cls, rows: Sequence[Sequence[Any]], lines: list[int], name: str, *, is_delimited: bool) -> "Grid":
+    def of_sheet(cls, rows: Sequence[Sequence[Any]], name: str) -> "Grid":
         kept = [at for at, row in enumerate(rows) if any(map(is_filled, row))]
-        if not kept:
+        flat = np.array([*chain.from_iterable(rows[at] for at in kept), ""], dtype=object)
+        return cls(flat, np.array([len(rows[at]) for at in kept]), np.array(kept) + 1, False)._checked(name)
+
+    @classmethod
+    def of_text(cls, rows: list[str], lines: list[int], name: str) -> "Grid":
+        """Each row is its fields with `FIELD_END` between them."""
+        fields = pc.split_pattern(pa.array([*rows, ""], pa.string()), FIELD_END)
+        return cls(fields.values, np.diff(fields.offsets)[:-1], np.array(lines), True)._checked(name)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @cached_property
+    def width(self) -> int:
+        return int(self.widths.max())
+
+    def row(self, at: int) -> Array:
+        return self.block([at])[0]
+
+    def block(self, rows: Sequence[int] | Array, columns: Array | None = None) -> Array:
+        """rows × columns, as objects."""
+        columns = np.arange(self.width) if columns is None else columns
+        places = self._places(np.asarray(rows, dtype=np.intp)[:, None], columns)
+        return np.asarray(self.flat.take(places.ravel()), dtype=object).reshape(places.shape)
+
+    def column(self, rows: Array, at: int) -> Cells:
+        return self.flat.take(self._places(rows, at))
+
+    @cached_property
+    def _starts(self) -> Array:
+        return np.cumsum(self.widths) - self.widths
+
+    def _places(self, rows: Array, columns: Array | int) -> Array:
+        return np.where(columns < self.widths[rows], self._starts[rows] + columns, len(self.flat) - 1)
+
+    def _checked(self, name: str) -> "Grid":
+        if not len(self):
             raise InputError(f"{name} is empty.")
-        widths = np.array([len(rows[at]) for at in kept])
-        check_size(name, len(kept) - 1, int(widths.max()))
-        cells = np.full((len(kept), widths.max()), "", dtype=object)
-        for target, at in zip(cells, kept, strict=True):
-            target[: len(rows[at])] = rows[at]
-        return cls(cells, np.array(lines)[kept], widths if is_delimited else None)
+        check_size(name, len(self) - 1, self.width)
+        return self
 
 
 def is_filled(cell: Any) -> bool:

@@ -1,70 +1,69 @@
 """Finding the table in a grid: its header, and the titles, units and footers that are no data."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
+from itertools import accumulate, compress
 
 import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
 from tabxai.core.wording import counted, shortened
+from tabxai.data.reading.distinct import Distinct
+from tabxai.data.reading.footer import footer_start
 from tabxai.data.reading.grid import Grid, is_filled, text_of
-from tabxai.data.reading.profile import Look, RowProfile
+from tabxai.data.reading.profile import STRETCH, Look, RowProfile
 from tabxai.data.reading.table import ReadOptions, fold
+from tabxai.data.reading.words import unit_in
 
 _MOST_ABOVE = 50  # rows searched for the header
-_MOST_BELOW = 20
-_STRETCH = 100
-_SUMMARY = re.compile(
-    r"((grand|sub) ?)?(totals?|totale?|totaal|sum|summe|gesamt|mean|average|mittelwert|moyenne|median|sd|stdev"
-    r"|min|max|minimum|maximum|count)\b[:.]?( ?\(.*\))?"
-)
 
 
 @dataclass(frozen=True)
 class Body:
     """The data rows. A name may be empty or repeated."""
 
+    grid: Grid
+    rows: Array
+    columns: Array  # the place in the grid of each name
     names: list[str]
-    cells: Array
-    lines: Array
+    units: list[str]  # per name, from a row under the header; else empty
     notes: list[str]
     how: str
 
 
 def find_body(grid: Grid, name: str, options: ReadOptions) -> Body:
-    n_rows = len(grid.cells)
+    n_rows = len(grid)
     start = min(_MOST_ABOVE, n_rows // 2)
-    profile = RowProfile(grid.cells, range(start, min(start + _STRETCH, n_rows)))
+    profile = RowProfile(grid, range(start, min(start + STRETCH, n_rows)))
     notes: list[str] = []
     header, first = _header(grid, profile, name, options, notes)
-    _note_skipped(grid, range(first if header is None else header), "above the table", notes)
     if header is None:
-        names = [f"column_{at + 1}" for at in range(grid.cells.shape[1])]
+        _note_skipped(grid, range(first), "above the table", notes)
+        names, units = [f"column_{at + 1}" for at in range(grid.width)], [""] * grid.width
     else:
-        names = [text_of(cell) for cell in grid.cells[header]]
         while not options.whole and first < min(n_rows - 1, header + 3) and _is_units(profile.look(first)):
             first += 1
-        _note_skipped(grid, range(header + 1, first), "of units or labels under the header", notes)
-        _borrow_names(names, grid, profile, header, first)
-    end = n_rows if options.whole else _end(grid, first)
+        names, units = _names(grid, profile, header, first, notes)
+    end = n_rows if options.whole else footer_start(grid, first)
     _note_skipped(grid, range(end, n_rows), "below the table", notes)
 
     rows = np.arange(first, end)
     if header is not None:
-        alike = rows[grid.cells[first:end, 0] == grid.cells[header, 0]]
-        repeats = alike[(grid.cells[alike] == grid.cells[header]).all(axis=1)]
-        _note_skipped(grid, repeats.tolist(), "with the header again", notes)
-        rows = np.setdiff1d(rows, repeats)
+        alike = rows[np.asarray(grid.column(rows, 0), dtype=object) == grid.row(header)[0]]
+        repeats = [row for row in alike.tolist() if (grid.row(row) == grid.row(header)).all()]
+        _note_skipped(grid, repeats, "with the header again", notes)
+        rows = np.delete(rows, np.searchsorted(rows, repeats))
     if not len(rows):
         raise InputError(f"{name} has column names but no rows under them.")
-    if grid.widths is not None:
-        names = _check_widths(grid, grid.widths, names, header, rows, name, notes)
-    cells = np.asfortranarray(grid.cells[rows])
+    if grid.is_delimited:
+        names = _check_widths(grid, names, header, rows, name, notes)
+    titles = [""] * grid.width if header is None else grid.row(header)
     used = [
         at
-        for at in range(len(names))
-        if (header is not None and is_filled(grid.cells[header, at])) or any(map(is_filled, cells[:, at]))
+        for at, title in enumerate(titles)
+        if is_filled(title) or any(map(is_filled, Distinct(grid.column(rows, at)).cells))
     ]
     if len(used) == 1 and options.separator is None and re.search(r"([,;\t]).*\1", names[used[0]]):
         raise InputError(
@@ -78,11 +77,7 @@ def find_body(grid: Grid, name: str, options: ReadOptions) -> Body:
         )
     how = "no header" if header is None else f"header in line {grid.lines[header]}"
     return Body(
-        [names[at] for at in used],
-        cells if len(used) == len(names) else cells[:, used],
-        grid.lines[rows],
-        notes,
-        how,
+        grid, rows, np.array(used), [names[at] for at in used], [units[at] for at in used], notes, how
     )
 
 
@@ -97,9 +92,9 @@ def _header(
             raise InputError(f"--header names line {options.header} of {name}, which holds nothing.")
         row = int(np.searchsorted(grid.lines, options.header))
         return row, row + 1
-    top = range(min(_MOST_ABOVE, len(grid.cells)))
-    if options.whole or len(grid.cells) == 1:
-        row = next((at for at in top if set(options.needed) <= set(map(fold, grid.cells[at]))), 0)
+    top = range(min(_MOST_ABOVE, len(grid)))
+    if options.whole or len(grid) == 1:
+        row = next((at for at in top if set(options.needed) <= set(map(fold, grid.row(at)))), 0)
         return row, row + 1
 
     looks: dict[int, Look] = {}
@@ -129,14 +124,14 @@ def _header(
 
     row = next(iter(looks))
     # A rare category must not pass for a name, so more rows are consulted.
-    below = range(min(row + 1, len(grid.cells) - 1), min(row + 10 * _STRETCH, len(grid.cells)))
-    look = RowProfile(grid.cells, below).look(row)
+    below = range(min(row + 1, len(grid) - 1), min(row + 10 * STRETCH, len(grid)))
+    look = RowProfile(grid, below).look(row)
     if not look.usual:
         return row, row + 1
     if (
         (look.odd and not look.known and look.distinct == look.filled)
         or look.words > 1
-        or _counts_up(grid.cells[row])
+        or _counts_up(grid.row(row))
     ):
         notes.append(
             f"Took line {grid.lines[row]} for the column names, though it looks partly like data; "
@@ -147,9 +142,9 @@ def _header(
 
 
 def _is_title(grid: Grid, row: int, look: Look, profile: RowProfile) -> bool:
-    if grid.widths is not None:
-        width = np.median(grid.widths[row : row + _STRETCH])
-        is_comment = grid.cells[row, 0].startswith("#") and grid.widths[row] != width
+    if grid.is_delimited:
+        width = np.median(grid.widths[row : row + STRETCH])
+        is_comment = grid.row(row)[0].startswith("#") and grid.widths[row] != width
         if is_comment or (grid.widths[row] <= width / 2 and not look.usual):
             return True
     return look.filled == 1 and profile.filled > 1 and not look.usual
@@ -167,49 +162,60 @@ def _is_units(look: Look) -> bool:
     return look.words > 4 * look.usual and (look.words > 1 or look.novel > 0 or look.gaps > 0)
 
 
-def _borrow_names(names: list[str], grid: Grid, profile: RowProfile, header: int, first: int) -> None:
-    """In a header of two rows, a column may have its name in the other one."""
-    others = list(range(header + 1, first))
+def _names(
+    grid: Grid, profile: RowProfile, header: int, first: int, notes: list[str]
+) -> tuple[list[str], list[str]]:
+    """The columns' names and units. In a header of two rows, a name may stand in the other row, or in both."""
+    around = list(range(header + 1, first))
     if header and grid.lines[header - 1] == grid.lines[header] - 1:
         above = profile.look(header - 1)
-        others += [header - 1] if not (above.usual or _is_title(grid, header - 1, above, profile)) else []
-    for row in others:
-        for at, cell in enumerate(grid.cells[row]):
-            names[at] = names[at] if names[at].strip() else text_of(cell)
+        around += [header - 1] if not (above.usual or _is_title(grid, header - 1, above, profile)) else []
+    texts = {row: [text_of(cell) for cell in grid.row(row)] for row in (header, *around)}
+    names = texts[header]
+    joined: list[int] = []
+    for row in around:
+        upper, lower = sorted((header, row))
+        if lower == upper + 1 and not joined and (spanned := _spanned(texts[upper], texts[lower])):
+            names, joined = spanned, [upper, lower]
+            example = next(name for name in spanned if name not in (*texts[upper], *texts[lower]))
+            notes.append(
+                f"Joined the names in lines {grid.lines[upper]} and {grid.lines[lower]}, as in {example!r}."
+            )
+    for row in around:
+        names = [name if name.strip() else other for name, other in zip(names, texts[row], strict=True)]
+    under = [row for row in range(header + 1, first) if row not in joined]
+    _note_skipped(grid, [row for row in range(header) if row not in joined], "above the table", notes)
+    _note_skipped(grid, under, "of units or labels under the header", notes)
+    return names, [unit_in(text) for text in texts[under[0]]] if under else [""] * grid.width
 
 
-def _end(grid: Grid, first: int) -> int:
-    """The row at which the footer starts."""
-    n_rows = len(grid.cells)
-    if n_rows - first < 3:
-        return n_rows
-    lowest = max(first + (n_rows - first + 1) // 2, n_rows - _MOST_BELOW)
-    profile = RowProfile(grid.cells, range(max(first, lowest - _STRETCH), lowest))
-    is_spaced = np.median(np.diff(grid.lines[first:lowest])) > 1
-    end = n_rows
-    for row in range(n_rows - 1, lowest - 1, -1):
-        look = profile.look(row)
-        opening = fold(text_of(next(filter(is_filled, grid.cells[row]))))
-        is_summary = bool(_SUMMARY.fullmatch(opening)) and not look.known
-        is_remark = look.filled == 1 and not look.usual and (look.words or re.search(r"[ :`*#]", opening))
-        if is_summary or (is_remark and profile.filled > 1 and end == row + 1):
-            end = row
-        elif look.gaps < 0.5:
-            break
-        if grid.lines[row] > grid.lines[row - 1] + 1 and not is_spaced:
-            end = row
-    return end
+def _spanned(upper: list[str], lower: list[str]) -> list[str] | None:
+    """Names such as "Week 12 SBP", if headings span several columns and the names under them recur."""
+    upper, lower = ([text.strip() for text in row] for row in (upper, lower))
+    headings: list[str] = list(accumulate(upper, lambda before, own: own or before))
+    uses = Counter(filter(None, lower))
+    recurs = [bool(heading) and uses[name] > 1 for heading, name in zip(headings, lower, strict=True)]
+    spans = Counter(heading for heading, name in zip(headings, lower, strict=True) if name)
+    grouped = {heading for heading in compress(headings, recurs) if spans[heading] > 1}
+    # A merged heading has no end in a text file, so a later name that stands only once keeps to itself.
+    names = [
+        f"{heading} {name}" if name and (is_shared or (own in grouped)) else name or own
+        for heading, own, name, is_shared in zip(headings, upper, lower, recurs, strict=True)
+    ]
+    filled = list(filter(None, names))
+    return names if grouped and len(set(filled)) == len(filled) else None
 
 
 def _check_widths(
-    grid: Grid, widths: Array, names: list[str], header: int | None, rows: Array, name: str, notes: list[str]
+    grid: Grid, names: list[str], header: int | None, rows: Array, name: str, notes: list[str]
 ) -> list[str]:
     """A row with a field too many has its values in the wrong columns."""
+    widths = grid.widths
     usual = int(np.bincount(widths[rows]).argmax())
     width = usual if header is None else int(widths[header])
     n_named = min(width, max(at + 1 for at, title in enumerate(names) if title.strip()))
-    spilt = [row for row in rows[widths[rows] > width] if any(map(is_filled, grid.cells[row, n_named:]))]
-    if spilt and (widths[rows] == width + 1).all() and len(set(grid.cells[rows, 0])) == len(rows):
+    spilt = [row for row in rows[widths[rows] > width] if any(map(is_filled, grid.row(row)[n_named:]))]
+    if spilt and (widths[rows] == width + 1).all() and len(Distinct(grid.column(rows, 0)).cells) == len(rows):
         notes.append(
             "The header has one name too few; took the first column for row names, as R writes them."
         )
@@ -232,6 +238,6 @@ def _check_widths(
 def _note_skipped(grid: Grid, rows: range | list[int], where: str, notes: list[str]) -> None:
     if rows:
         lines = grid.lines[list(rows)].tolist()
-        opening = " ".join(text_of(cell).strip() for cell in grid.cells[rows[0], :50] if is_filled(cell))
+        opening = " ".join(text_of(cell).strip() for cell in grid.row(rows[0])[:50] if is_filled(cell))
         shown = opening if len(opening) <= 40 else opening[:37] + "..."
         notes.append(f"Skipped {counted(len(lines), 'line')} {where} ({shortened(lines, 5)}: {shown!r}).")

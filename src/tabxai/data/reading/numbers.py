@@ -8,8 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tabxai.core.arrays import Array
+from tabxai.data.reading.grid import Cells
+from tabxai.data.reading.words import FLAGS
 
 _SIGNED = re.compile(
     r"(?P<open>\()?(?P<sign>[-+])? ?(?P<money>[$€£¥])? ?(?P<sign2>-)?"
@@ -21,8 +25,9 @@ _FORMS = {
     ",": re.compile(r"(\d*|[1-9]\d{0,2}(?P<gap>[. '’])\d{3}((?P=gap)\d{3})*)(,\d+)?"),
 }
 _INFINITE = re.compile(r"[-+]?(inf|infinity)", re.IGNORECASE)
-_PLAIN = re.compile(r"[-+\d.eE ]*", re.ASCII)
-_PROBE = 100  # cells that show most columns of text for what they are
+_BOUND = re.compile(r"([<>≤≥⩽⩾])=? ?")
+_FLAG = "|".join(sorted(FLAGS))
+_FLAGGED = re.compile(rf"^({_FLAG}) |^[↑↓] ?| ?[(\[]({_FLAG})[)\]]$|(?<=[^\d ]) ({_FLAG})$| ?[*!↑↓]+$")
 _LONG = 1e15  # a float may lose digits of a whole number from here on
 
 
@@ -34,6 +39,8 @@ class Number:
     by_comma: float
     unit: str = ""
     is_accounting: bool = False  # (5) or 5- for −5
+    side: int = 0  # −1 for <5 and 1 for >90, which lie beyond a limit of detection
+    is_flagged: bool = False  # as in 5.4 (H); a bare H or L is first read as a unit
 
     @property
     def mark(self) -> str:
@@ -59,7 +66,9 @@ def parse_number(cell: Any) -> Number | None:
         text = text.replace("−", "-").replace("–", "-")
     if _INFINITE.fullmatch(text):
         return Number(float(text), float(text))
-    match = _SIGNED.fullmatch(text)
+    text, is_flagged = _FLAGGED.subn("", text)
+    bound = _BOUND.match(text)
+    match = _SIGNED.fullmatch(text, bound.end() if bound else 0)
     if not match:
         return None
     is_accounting = bool(match["open"] or match["minus"])
@@ -74,24 +83,50 @@ def parse_number(cell: Any) -> Number | None:
     ]
     if np.isnan(values[0]) and np.isnan(values[1]):
         return None
-    return Number(values[0], values[1], match["money"] or match["unit"] or "", is_accounting)
+    side = 0 if bound is None else -1 if bound[1] in "<≤⩽" else 1
+    return Number(
+        values[0], values[1], match["money"] or match["unit"] or "", is_accounting, side, bool(is_flagged)
+    )
 
 
-def plain_numbers(cells: Array, *, allow_points: bool) -> Array | None:
-    """The quick way, for a column that holds nothing but numbers as a program writes them, and gaps."""
-    if len(cells) > 10 * _PROBE and plain_numbers(cells[:_PROBE], allow_points=allow_points) is None:
+def plain_numbers(cells: Cells, mark: str, *, allow_padded: bool) -> Array | None:
+    """The quick way, for a column of nothing but gaps and numbers as a program writes them.
+
+    `mark` is the decimal mark, and is empty where that is not known.
+    """
+    if not isinstance(cells, pa.Array):
+        is_text = np.array([isinstance(cell, str) for cell in cells], dtype=bool)
+        found = plain_numbers(pa.array(cells[is_text], pa.string()), mark, allow_padded=allow_padded)
+        if found is None:
+            return None
+        numbers = np.where(is_text, np.nan, cells).astype(np.float64)
+        numbers[is_text] = found
+        return numbers
+    validity, offsets, data = cells.buffers()
+    text = b"" if data is None else data.to_pybytes()
+    if text.translate(None, b"0123456789+-eENA?" + mark.encode()):
         return None
-    texts = [cell for cell in cells.tolist() if type(cell) is str and cell not in ("NA", "?")]
-    joined = "".join(texts)
-    if not _PLAIN.fullmatch(joined) or ("." in joined and not allow_points):
-        return None
+    if mark == ",":
+        buffers = [validity, offsets, pa.py_buffer(text.replace(b",", b"."))]
+        cells = pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)
+    if b"A" in text or b"?" in text or pc.min(pc.binary_length(cells)).as_py() == 0:
+        cells = pc.if_else(pc.is_in(cells, pa.array(["", "NA", "?"])), None, cells)
     try:
-        if len(texts) < len(cells) or "" in texts:
-            cells = np.where((cells == "") | (cells == "NA") | (cells == "?"), np.nan, cells)
-        numbers = cells.astype(np.float64)
-    except ValueError:
+        numbers = pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+    except pa.ArrowInvalid:
         return None
-    return None if texts and (np.abs(numbers) >= _LONG).any() else numbers
+    return (
+        None
+        if (np.abs(numbers) >= _LONG).any() or (not allow_padded and _is_padded(cells, numbers))
+        else numbers
+    )
+
+
+def _is_padded(cells: pa.Array, numbers: Array) -> bool:
+    starts = pc.starts_with(cells, "0").fill_null(False).to_numpy(zero_copy_only=False)
+    return bool(
+        (starts & (numbers >= 1)).any() or (starts.any() and pc.any(pc.starts_with(cells, "00")).as_py())
+    )
 
 
 def marks_in(cells: Iterable[Any]) -> Counter[str]:

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tabxai.core.arrays import Array
-from tabxai.data.reading.grid import is_filled, text_of
+from tabxai.data.reading.grid import Grid, is_filled, text_of
 from tabxai.data.reading.table import fold
 from tabxai.data.reading.words import DASHES, NO_VALUE
 
@@ -17,6 +16,8 @@ _NUMERIC = re.compile(
     r"[-+−(<>=≤≥~$€£ ]*+[.,]?\d[-+\d.,:/' ]*+(e[-+]?\d+|t[-+\d:.z]+|[a-z]{3,9}[-\d ]+|%|(?<= )[^\W\d]\S*)?\)?|[-+]?inf"
 )
 _MOST_COLUMNS = 200
+
+STRETCH = 100  # rows that show what is usual
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,13 @@ class Look:
 class RowProfile:
     """Made from a stretch of rows that lies below any titles. Of a wide table it sees both ends."""
 
-    def __init__(self, cells: Array, stretch: range) -> None:
+    def __init__(self, grid: Grid, stretch: range) -> None:
         half = _MOST_COLUMNS // 2
-        width = cells.shape[1]
-        self._cells = cells
+        width = grid.width
+        self._grid = grid
         self._stretch = stretch
         self._columns = np.r_[:half, width - half : width] if width > _MOST_COLUMNS else np.arange(width)
-        sample = cells[stretch.start : stretch.stop][:, self._columns]
+        sample = grid.block(stretch, self._columns)
         is_full = np.vectorize(is_filled, otypes=[bool])(sample)
         self.filled = float(np.quantile(is_full.sum(axis=1), 0.75, method="higher"))
         is_typical = is_full.sum(axis=1) >= self.filled / 2
@@ -63,7 +64,7 @@ class RowProfile:
         self.has_numbers = any(self._is_numeric)
 
     def look(self, row: int) -> Look:
-        cells = [_word(cell) for cell in self._cells[row, self._columns]]
+        cells = [_word(cell) for cell in self._grid.block([row], self._columns)[0]]
         tally: Counter[str] = Counter()
         for word, counts, is_numeric in zip(cells, self._counts, self._is_numeric, strict=True):
             if not _is_value(word):

@@ -9,6 +9,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from tabxai.core.arrays import Array
+from tabxai.core.containers import Container
 from tabxai.core.errors import InputError, check_choice, unknown
 from tabxai.core.options import as_tuple, options_of
 from tabxai.core.wording import shortened
@@ -39,6 +41,12 @@ class Table:
     target: str | None = None  # the source's own default
     truth: Callable[[pd.DataFrame], pd.DataFrame] | None = None  # synthetic tables: the true attributions
     index: pd.Index | None = None  # that of a DataFrame that was given; `frame` always counts from 0
+    container: Container = ""  # that of a polars or Arrow table that was given
+    lines: Array | None = None  # each row's line in the file, or row in the sheet, from 1
+    units: dict[str, str] = field(default_factory=dict)  # column → the unit in its cells or under its name
+    pairs: dict[str, list[str]] = field(
+        default_factory=dict
+    )  # a column such as 143/68 → the two made from it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +54,9 @@ class ReadOptions(FileOptions):
     """The options of `read_table`, checked, and what `load_dataset` knows beforehand."""
 
     wanted: Mapping[str, Wanted] = field(default_factory=dict)  # by folded column name
+    limit_rules: Mapping[str, str] = field(
+        default_factory=dict
+    )  # by folded column name, for cells such as <5
     results: frozenset[str] = frozenset()  # folded names of columns in which a dash is a value
     needed: tuple[str, ...] = ()  # columns that the right sheet has
     verbatim: bool = False  # names and text as pandas' own readers give them
@@ -82,6 +93,9 @@ class Blanking(str):
         note = Blanking(text)
         note.columns = columns or self.columns
         return note
+
+
+WORDS_FOR_MISSING = Blanking("Took words or codes for missing in {}.")
 
 
 class Changes:

@@ -1,7 +1,9 @@
-"""Words that mean yes, no or missing."""
+"""Words that mean yes, no, missing, abnormal or a person's number."""
 
 import re
 from collections.abc import Collection
+
+from tabxai.data.reading.table import fold
 
 YES = frozenset({"yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim", "wahr", "vrai"})
 NO = frozenset({"no", "n", "false", "f", "nein", "nee", "non", "não", "falsch", "faux"})
@@ -38,6 +40,12 @@ PANDAS_MISSING = frozenset(
     | {"N/A", "NA", "NULL", "NaN", "None", "n/a", "nan", "null"}
 )
 
+# What a laboratory writes beside a value outside its reference range.
+FLAGS = frozenset({"H", "L", "HH", "LL", "HI", "LO", "HIGH", "LOW", "High", "Low", "high", "low"})
+
+_PERSON = r"(patient|pat|pt|subject|subj|participant|person|respondent|case|record|study|sample|encounter)"
+_NUMBER = r"(id|no|nr|nbr|num|number|#|code|key)"
+_SURE_IDENTIFIER = re.compile(rf"{_PERSON} ?{_NUMBER}|id|pid|mrn|seqn|u?subjid|patient|subject|participant")
 _PLUS = re.compile(r"\(?\+.*|[1-4] ?\+|pos\.?|positive?", re.IGNORECASE)
 _OTHER_NEGATIVE = re.compile(r"0|\([-−–]\)|neg\.?|negative?", re.IGNORECASE)
 
@@ -47,3 +55,18 @@ def dash_is_negative(texts: Collection[str]) -> bool:
     if any(text.startswith("+") for text in texts):
         return True
     return any(map(_PLUS.fullmatch, texts)) and not any(map(_OTHER_NEGATIVE.fullmatch, texts))
+
+
+def words_of(name: str) -> str:
+    """'PatientID' and 'patient_id' both as 'patient id'."""
+    return fold(re.sub(r"[^\w#]|_", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
+def names_a_person(name: str) -> bool:
+    return bool(_SURE_IDENTIFIER.fullmatch(words_of(name)))
+
+
+def unit_in(label: str) -> str:
+    """The unit, if this label under a column's name is one. A description has spaces."""
+    text = label.strip().strip("()[]")
+    return "" if " " in text or len(text) > 16 or text in DASHES else text

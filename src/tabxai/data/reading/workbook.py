@@ -9,7 +9,8 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from tabxai.core.errors import InputError, listed, unknown
-from tabxai.data.reading.extent import check_extent
+from tabxai.core.wording import counted
+from tabxai.data.reading.extent import scan_sheets
 from tabxai.data.reading.files import ZIP
 from tabxai.data.reading.grid import Grid
 from tabxai.data.reading.layout import Body, find_body
@@ -19,15 +20,18 @@ from tabxai.data.reading.table import ReadOptions, check_size, damaged, fold
 def read_workbook(content: bytes, name: str, options: ReadOptions, notes: list[str]) -> tuple[Body, str]:
     """The table and the name of its sheet."""
     try:
-        if content.startswith(ZIP):
-            check_extent(content, name)
+        if content.startswith(ZIP) and (count := scan_sheets(content, name)):
+            notes.append(
+                f"{name} has {counted(count, 'formula')} with no stored value, and such cells are read as missing. "
+                "Open it in a spreadsheet program and save it again."
+            )
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             bodies, errors = {}, []
             for sheet in _sheets(book, name, options.sheet):
                 where = f"sheet {sheet!r} of {name}"
                 rows = _rows(book.get_sheet_by_name(sheet), where, notes)
                 try:
-                    grid = Grid.of(rows, list(range(1, len(rows) + 1)), f"The {where}", is_delimited=False)
+                    grid = Grid.of_sheet(rows, f"The {where}")
                     bodies[sheet] = find_body(grid, f"The {where}", options)
                 except InputError as error:
                     errors.append(error)
@@ -86,5 +90,8 @@ def _likely_sheet(bodies: dict[str, Body], needed: tuple[str, ...]) -> str:
     fitting = {
         sheet: body for sheet, body in bodies.items() if wanted <= set(map(fold, body.names))
     } or bodies
-    sizes = {sheet: int((body.cells[:, 1:] != "").sum()) for sheet, body in fitting.items()}
+    sizes = {
+        sheet: int((body.grid.block(body.rows, body.columns[1:]) != "").sum())
+        for sheet, body in fitting.items()
+    }
     return next(sheet for sheet, size in sizes.items() if size >= max(sizes.values()) / 2)

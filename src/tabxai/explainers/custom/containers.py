@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array
+from tabxai.core.containers import as_pandas
 from tabxai.core.errors import InputError, listed
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.task import Task
@@ -58,7 +59,7 @@ def read_given(name: str, given: Any, n_rows: int, model: Model) -> Given:
 
 def _parts(given: Any, task: Task) -> tuple[Any, Any, list[str] | None]:
     """The values, the base values and the names of the columns."""
-    if isinstance(given, pd.DataFrame):
+    if isinstance(given := as_pandas(given), pd.DataFrame):
         return given, None, [str(column) for column in given.columns]
     if isinstance(given, Attributions):
         return *_for_the_positive(given, task), list(given.features)

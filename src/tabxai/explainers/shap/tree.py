@@ -24,7 +24,7 @@ class TreeShap(Explainer[Attributions]):
     - "probability" for decision trees and forests;
     - "log-odds" for boosted trees with two classes;
     - "logit" for boosted trees with more classes: the class's score before the softmax;
-    - "target" for regression, or "log target" under a log link (Poisson, gamma, Tweedie).
+    - "target" for regression, or "log target" under a log link (Poisson, gamma, Tweedie, survival times).
 
     Examples
     --------
@@ -59,7 +59,7 @@ class TreeShap(Explainer[Attributions]):
     def explain_batch(self, batch: Batch) -> Attributions:
         model, trees, classes = self.context.model, self._trees(), batch.class_index
         n_margins = len(trees.forest.base)
-        if model.task.is_mirrored and trees.forest.link != "softmax":
+        if model.task.is_mirrored and trees.forest.link in ("identity", "logistic"):
             # With two classes, what one gains the other loses.
             second, bases = self._values(batch.rows, np.full(len(classes), n_margins - 1))
             values = np.where(classes[:, None] == 1, second, 0.0 - second)
@@ -112,4 +112,4 @@ def _unit(model: Model, link: str) -> str:
     """The unit in which trees with this link add up."""
     if link == "identity":
         return model.task.output_unit
-    return {"logistic": "log-odds", "softmax": "logit", "exp": "log target"}[link]
+    return {"softmax": "logit", "exp": "log target"}.get(link, "log-odds")

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import expit
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.containers import as_pandas
 from tabxai.core.errors import InputError, NotApplicableError, listed
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
@@ -20,8 +21,10 @@ from tabxai.models.adapters.class_matching import (
     with_cutoff,
     with_own_ties,
 )
-from tabxai.models.adapters.feed import Feed, categories_used, columns_used, feed_for
+from tabxai.models.adapters.feed import Feed, categories_used, columns_used, containers_to_try, feed_for
+from tabxai.models.adapters.foreign import KerasStyle, TorchModule
 from tabxai.models.adapters.native_categories import coding_for, typing_steps
+from tabxai.models.adapters.outputs import read_outputs, says_it_classifies
 from tabxai.models.adapters.pipeline import Parts, take_apart
 from tabxai.models.adapters.preprocessing import ProbedDesign, probed_sources
 from tabxai.models.blocks import InBlocks
@@ -34,7 +37,6 @@ from tabxai.tasks import task_for
 
 _BLOCKS_AT_ONCE = 256
 _JUDGED_PER_CLASS = 500
-_ROUNDING = 1e-4  # float32 probabilities over many classes add up to 1 no better than this
 
 
 def required_columns(estimator: Any) -> list[str] | None:
@@ -56,34 +58,38 @@ def adapt(
     task: Task | None = None,
     pooled: Mapping[Any, Sequence[Any]] | None = None,
     y: Array | None = None,
+    kind: str | None = None,
 ) -> Model:
     """Wrap a fitted model, and check it on some of the encoded training rows.
 
     `task` is that of the data: the result has its labels and its positive class, but in the order of
     the model's outputs. `pooled` gives the values of the target behind a label that stands for several.
     `y`, the training rows' classes, settles which of two is which if the model does not name them.
+    `kind` is "classification" or "regression", if the user said which.
     """
     if len(background) == 0 or len(schema) == 0:
         raise InputError("The training rows are empty. Give the rows that the model was fitted on.")
     parts = take_apart(estimator)
     probe = probe_rows(background)
-    feed = feed_for(parts, schema, background)
-    predictor = Predictor(Inputs(feed, parts.steps), parts.final, _may_classify(parts.final))
-    steps = (*parts.steps, *typing_steps(parts.final, predictor.table(probe)))
-    predictor = replace(predictor, inputs=Inputs(feed, steps))
-    answer = predictor.answer(probe)
+    feed, steps, answer = _first_answer(parts, schema, background, probe)
     outputs = as_matrix(answer, len(probe))
-    matched = _match(parts, answer, outputs, task, pooled)
+    reading = read_outputs(parts.final, answer, outputs, kind, None if task is None else task.has_classes)
+    if kind is not None and reading.classifies != (kind == "classification"):
+        raise InputError(
+            f"task={kind!r} was given, but the model has the classes {listed(parts.final.classes_)}. Leave it out."
+        )
+    predictor = Predictor(
+        Inputs(feed, steps), parts.final, reading.classifies, None, reading.to_probabilities
+    )
+    matched = _match(parts, answer, outputs.shape[1], reading.classifies, task, pooled)
     if matched.is_assumed and task is not None and y is not None:
         judged = _of_each_class(y)
-        last = as_matrix(predictor.answer(background[judged]), len(judged))[:, -1]
-        matched = turned_if_wrong(matched, task, last, y[judged])
+        matched = turned_if_wrong(matched, task, predictor(background[judged])[:, -1], y[judged])
     matched = replace(matched, task=_as_it_decides(parts, matched.task, keep_positive=task is not None))
     _check_cutoff(parts, predictor, probe, outputs)
     predictor = replace(
         predictor,
         inputs=_quickest(predictor, feed, steps, probe, outputs),
-        classifies=matched.task.has_classes,
         groups=matched.groups,
     )
     opened = _opened(predictor, parts, feed, schema, background)
@@ -100,8 +106,26 @@ def adapt(
         groups=matched.groups,
         sample=sample_for(family, background),
         has_own_threshold=parts.cutoff is not None,
-        notes=matched.notes + _about_codes(feed),
+        notes=reading.notes + matched.notes + _about_codes(feed),
     )
+
+
+def _first_answer(
+    parts: Parts, schema: Schema, background: Rows, probe: Rows
+) -> tuple[Feed, tuple[Any, ...], Any]:
+    """The feed and the steps with which the model answers, and what it says to the probe."""
+    errors = []
+    for container in containers_to_try(parts, schema):
+        feed = replace(feed_for(parts, schema, background), container=container)
+        predictor = Predictor(
+            Inputs(feed, parts.steps), parts.final, says_it_classifies(parts.final) is not False
+        )
+        try:
+            steps = (*parts.steps, *typing_steps(parts.final, predictor.table(probe)))
+            return feed, steps, replace(predictor, inputs=Inputs(feed, steps)).answer(probe)
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]
 
 
 def _about_codes(feed: Feed) -> tuple[str, ...]:
@@ -125,35 +149,25 @@ def _check_cutoff(parts: Parts, predictor: Predictor, probe: Rows, outputs: Arra
         )
 
 
-def _may_classify(final: Any) -> bool:
-    if libraries.is_raw_booster(final):
-        return libraries.booster_classifies(final)
-    if libraries.is_function(final) or hasattr(final, "predict_proba"):
-        return True
-    if libraries.classes_of(final) is not None:
-        raise InputError(
-            f"The model ({type(final).__name__}) has no predict_proba, and explanations are of probabilities. "
-            "Wrap it in sklearn.calibration.CalibratedClassifierCV, or give a function that returns them."
-        )
-    return False
-
-
 def _match(
-    parts: Parts, answer: Any, outputs: Array, task: Task | None, pooled: Mapping[Any, Sequence[Any]] | None
+    parts: Parts,
+    answer: Any,
+    width: int,
+    classifies: bool,
+    task: Task | None,
+    pooled: Mapping[Any, Sequence[Any]] | None,
 ) -> Matched:
     own = libraries.classes_of(parts.final)
-    width = outputs.shape[1]
-    classifies = _may_classify(parts.final)
-    if libraries.is_function(parts.final):
-        is_share = bool(((outputs >= 0) & (outputs <= 1)).all())
-        classifies = width > 1 or is_share if task is None else task.has_classes
-        if isinstance(answer, pd.DataFrame) and width > 1 and not isinstance(answer.columns, pd.RangeIndex):
-            own = tuple(answer.columns)
+    is_named = isinstance(answer := as_pandas(answer), pd.DataFrame) and not isinstance(
+        answer.columns, pd.RangeIndex
+    )
+    if own is None and is_named and width > 1:
+        own = tuple(answer.columns)
     if task is not None and classifies != task.has_classes:
         target = f"has the classes {listed(task.classes)}" if task.has_classes else "was read as a quantity"
         raise InputError(
             f"The model is a {'classifier' if classifies else 'regressor'}, but the target {target}. "
-            "Check the target and its type."
+            "Check the target and its type, or say which it is with --task."
         )
     if not classifies:
         if width > 1:
@@ -161,7 +175,6 @@ def _match(
         return Matched(task_for())
     if own is not None and len(own) < 2:
         raise InputError(f"The model knows only the class {listed(own)}. Fit it on at least two.")
-    _check_probabilities(outputs)
     if own is None:
         return _match_unnamed(parts.final, width, task, pooled)
     if len(own) != max(2, width):
@@ -198,21 +211,6 @@ def _match_unnamed(
     return Matched(task.changed(classes=(negative, positive), positive=1), notes=(note,), is_assumed=True)
 
 
-def _check_probabilities(outputs: Array) -> None:
-    if outputs.min() < -_ROUNDING or outputs.max() > 1 + _ROUNDING:
-        raise InputError(
-            f"The model returned values from {outputs.min():.4g} to {outputs.max():.4g}, which are not "
-            "probabilities. Return probabilities, not scores, log-odds or labels."
-        )
-    totals = outputs.sum(axis=1)
-    worst = totals[np.abs(totals - 1).argmax()]
-    if outputs.shape[1] > 1 and abs(worst - 1) > _ROUNDING:
-        raise InputError(
-            f"The model's outputs for one row add up to {worst:.4g}, so they are not probabilities. "
-            "Return one probability for each class."
-        )
-
-
 def _quickest(
     predictor: Predictor, feed: Feed, steps: tuple[Any, ...], probe: Rows, outputs: Array
 ) -> Inputs:
@@ -239,6 +237,8 @@ def _opened(
     """The model's design and trees, or the reason why it has none."""
     if libraries.is_function(parts.final):
         return {"why_no_trees": "the model is a plain function"}
+    if isinstance(parts.final, TorchModule | KerasStyle):
+        return {"why_no_trees": "the model is a neural network"}
     sources = feed.positions
     try:
         design = ProbedDesign(predictor.inputs, coding_for(parts.final), sources)

@@ -9,11 +9,19 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.containers import Container, in_container
 from tabxai.core.errors import InputError, listed, near_matches
 from tabxai.core.schema import Schema
 from tabxai.models.adapters.numeric_categories import category_positions, nearest_codes, whole_codes
 from tabxai.models.adapters.pipeline import Parts
-from tabxai.models.libraries import feature_count, feature_names, is_a, is_function, library_of
+from tabxai.models.libraries import (
+    feature_count,
+    feature_names,
+    holds_lightgbm,
+    is_a,
+    is_function,
+    library_of,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +33,12 @@ class Feed:
     labels: pd.Index | None  # the DataFrame's column labels; None for a model that takes an array
     plain: np.dtype | None = None  # set to hand over one block of floats, which is much quicker
     codes: Mapping[int, Array] = field(default_factory=dict)  # the numbers that it takes as categories
+    container: Container = ""
 
     def __call__(self, rows: Rows) -> Any:
+        return in_container(self._table(rows), self.container)
+
+    def _table(self, rows: Rows) -> Any:
         taken = rows.take(self.positions, axis=1)  # a copy, so a model may write into it
         for at, codes in self.codes.items():
             taken[:, at] = nearest_codes(taken[:, at], codes)
@@ -77,10 +89,25 @@ def feed_for(parts: Parts, schema: Schema, background: Rows) -> Feed:
     if _fitted_names(parts) is None or feed.labels is None:
         positions = category_positions(parts, len(schema))
     else:
-        positions = np.flatnonzero(feed.labels.isin(categories_used(parts))).tolist()
+        used = categories_used(parts)
+        positions = np.flatnonzero(
+            feed.labels.isin(used) | feed.labels.str.replace(" ", "_").isin(used)
+        ).tolist()
     return replace(
         feed, codes=whole_codes(feed.schema, background[:, feed.positions], positions) if positions else {}
     )
+
+
+def containers_to_try(parts: Parts, schema: Schema) -> tuple[Container, ...]:
+    """The user's own, where code of theirs may see the table. A library is asked more quickly with pandas."""
+    if schema.container == "sparse":
+        return (
+            ("",) if library_of(parts.first) == "xgboost" else ("sparse", "")
+        )  # its absent cells are NaN by now
+    is_library = not parts.steps and bool(
+        library_of(parts.final) or type(parts.final).__module__.startswith("sklearn.")
+    )
+    return tuple(dict.fromkeys(("", schema.container) if is_library else (schema.container, "")))
 
 
 def _matched(parts: Parts, schema: Schema) -> Feed:
@@ -92,15 +119,15 @@ def _matched(parts: Parts, schema: Schema) -> Feed:
         present = set(schema.names)
         if not present.issuperset(names):
             names = columns_used(parts) or names
-        positions = _positions(names, schema, library_of(parts.first))
-        return Feed(schema.take(positions), positions, pd.Index(names))
+        positions = _positions(names, schema, holds_lightgbm(parts.first))
+        return Feed(schema.take(positions), positions, pd.Index(schema.take(positions).names))
     count = feature_count(parts.first)
     if count is not None and count != len(schema):
         raise InputError(
             f"The model was fitted on {count} columns and the rows have {len(schema)} "
             f"({listed(schema.names)}). Give the model's columns, in the order in which it was fitted."
         )
-    if names is not None:
+    if names is not None and len(names) == len(schema):
         return Feed(schema, everything, pd.Index(names))
     keys = pd.Index([column.name if column.key is None else column.key for column in schema.columns])
     if count is None:
@@ -115,9 +142,9 @@ def _fitted_names(parts: Parts) -> list[str] | None:
     return None if is_function(parts.first) else feature_names(parts.first)
 
 
-def _positions(names: list[str], schema: Schema, library: str) -> Array:
+def _positions(names: list[str], schema: Schema, has_lightgbm: bool) -> Array:
     known = {name: at for at, name in enumerate(schema.names)}
-    if library == "lightgbm":  # it stores "blood pressure" as "blood_pressure"
+    if has_lightgbm:  # it stores "blood pressure" as "blood_pressure", and its wrappers take that over
         known = {name.replace(" ", "_"): at for name, at in known.items()} | known
     absent = [name for name in names if name not in known]
     if absent:

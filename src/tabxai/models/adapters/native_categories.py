@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array
+from tabxai.core.containers import as_pandas
 from tabxai.models.libraries import booster_of, is_a, library_of
 from tabxai.models.trees import catboost, lightgbm
 
@@ -20,7 +21,7 @@ class AsCategories:
     levels: Mapping[int, pd.Index]
 
     def transform(self, table: Any) -> Any:
-        if not isinstance(table, pd.DataFrame):
+        if not isinstance(table := as_pandas(table), pd.DataFrame):
             return table
         typed = table.copy(deep=False)
         for at, levels in self.levels.items():
@@ -35,7 +36,7 @@ class CategoryCoding:
     coders: Mapping[int, Callable[[Any], Array]]
 
     def __call__(self, table: Any) -> Array:
-        if not isinstance(table, pd.DataFrame):
+        if not isinstance(table := as_pandas(table), pd.DataFrame):
             table = np.asarray(table.toarray() if hasattr(table, "toarray") else table)
             if not self.coders and table.dtype.kind in "fiub":
                 return table.astype(np.float64, copy=False)
@@ -51,7 +52,7 @@ class CategoryCoding:
 def typing_steps(final: Any, sample: Any) -> tuple[AsCategories, ...]:
     """What a booster that was fitted on a DataFrame with categories needs before it."""
     library = library_of(final)
-    if library not in ("lightgbm", "xgboost") or not isinstance(sample, pd.DataFrame):
+    if library not in ("lightgbm", "xgboost") or not isinstance(sample := as_pandas(sample), pd.DataFrame):
         return ()
     levels = _lightgbm_levels(final, sample) if library == "lightgbm" else _xgboost_levels(final)
     return (AsCategories({at: pd.Index(found) for at, found in levels.items()}),) if levels else ()

@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from tabxai.core.errors import InputError
+from tabxai.models.adapters.foreign import with_predict
 from tabxai.models.libraries import is_a, is_function, is_raw_booster, library_of
 
 
@@ -53,7 +54,7 @@ def take_apart(model: Any) -> Parts:
         return _thresholded(model)
     if is_a(model, "BaseSearchCV") and not model.refit:
         raise InputError("The search was run with refit=False, so it holds no model. Give a fitted model.")
-    _check_fitted(model)
+    _check_fitted(model := with_predict(model))
     if hasattr(model, "best_estimator_"):
         return take_apart(model.best_estimator_)
     if is_a(model, "CatBoostClassifier") and model.get_probability_threshold() != 0.5:

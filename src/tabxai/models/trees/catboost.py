@@ -17,11 +17,11 @@ import pandas as pd
 from tabxai.core.arrays import Array
 from tabxai.core.errors import NotApplicableError
 from tabxai.core.forest import Forest
+from tabxai.models.boosters import LOG_LINKED, ONE_AGAINST_ALL, objective_of
 from tabxai.models.trees.build import Tree, build_forest, float32_at_most
 
 _MULTIPLIER = 0x4906BA494954CB65  # with which CatBoost turns hashes into the keys of its tables
 _EMPTY = 2**64 - 1
-_EXPONENTIAL = ("Poisson", "Tweedie")
 
 Json = dict[str, Any]
 
@@ -66,11 +66,15 @@ def convert(estimator: Any) -> Forest:
     nested = model.get("trees") or [_nested(tree) for tree in model["oblivious_trees"]]
     trees = [_tree(root, splits, scale) for root in nested]
     n_margins = trees[0].value.shape[1]
-    link = (
-        "exp" if estimator.get_all_params().get("loss_function", "").startswith(_EXPONENTIAL) else "identity"
-    )
+    link = "exp" if objective_of(estimator) in LOG_LINKED else "identity"
     if len(estimator.classes_):
-        link = "logistic" if n_margins == 1 else "softmax"
+        link = (
+            "logistic"
+            if n_margins == 1
+            else "against the rest"
+            if objective_of(estimator) in ONE_AGAINST_ALL
+            else "softmax"
+        )
     return build_forest(trees, base=np.broadcast_to(bias or 0.0, n_margins), link=link)
 
 

@@ -15,6 +15,7 @@ _LINKS = {
     **dict.fromkeys(("regression", "regression_l1", "huber", "fair", "quantile", "mape"), "identity"),
     **dict.fromkeys(("poisson", "gamma", "tweedie"), "exp"),
     "multiclass": "softmax",
+    "multiclassova": "against the rest",
 }
 _ZERO = float(np.float32(1e-35))  # LightGBM reads anything up to this size as 0
 # The bits of a split's `decision_type`.

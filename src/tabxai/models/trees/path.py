@@ -90,6 +90,8 @@ def tree_path(
         cases += _answered(probes(forest, design, probe_rows), predict_own)
     except (TypeError, ValueError) as error:
         return f"The columns that {name} is given cannot be read as numbers ({str(error).rstrip('.')})."
+    if forest.link == "logistic" and cases[0][1].shape[1] == 1:
+        forest = replace(forest, link="share")
     readings = [forest]
     if converter == "xgboost" and forest.also_missing is None:
         # A pipeline may hand XGBoost a sparse matrix, whose zeros it takes as missing.

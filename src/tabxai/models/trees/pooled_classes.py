@@ -23,6 +23,10 @@ def tree_fields(predictor: Predictor, design: Design, probe: Rows) -> dict[str, 
     if predictor.groups is None:
         return {"trees": found}
     is_boosted = found.forest.link != "identity"
+    if found.forest.link == "against the rest":
+        return {
+            "why_no_trees": "The model sets each class against the rest, and its classes are not the data's."
+        }
     if is_boosted and any(len(group) > 1 for group in predictor.groups):
         return {"why_no_trees": "Boosted trees add up for single classes, and these were pooled."}
     regrouped = _boosted if is_boosted else _averaged

@@ -12,7 +12,7 @@ from tabxai.core.forest import Forest
 from tabxai.models.trees.build import Tree, build_forest, float32_at_most, float32_below
 
 _LINKS = {
-    "binary:logistic": "logistic",
+    **dict.fromkeys(("binary:logistic", "binary:logitraw", "reg:logistic"), "logistic"),
     "multi:softprob": "softmax",
     "multi:softmax": "softmax",
     "reg:squarederror": "identity",
@@ -24,6 +24,7 @@ _LINKS = {
     "reg:gamma": "exp",
     "reg:tweedie": "exp",
     "survival:cox": "exp",
+    "survival:aft": "exp",
 }
 _FLOAT32_SUMS = 1e-5  # XGBoost adds its trees up in float32
 
@@ -34,8 +35,6 @@ def convert(estimator: Any) -> Forest:
     booster = estimator.get_booster() if is_wrapper else estimator
     learner = json.loads(booster.save_raw("json"))["learner"]
     objective = learner["objective"]["name"]
-    if objective == "reg:logistic" and hasattr(estimator, "predict_proba"):
-        objective = "binary:logistic"
     if objective not in _LINKS:
         raise NotApplicableError(f"its objective {objective!r} is not supported")
     boosting = learner["gradient_booster"]
@@ -53,7 +52,7 @@ def convert(estimator: Any) -> Forest:
     link = _LINKS[objective]
     return build_forest(
         [_tree(model["trees"][at], weights[at], model["tree_info"][at]) for at in range(count)],
-        base=_start(settings, link),
+        base=_start(settings, "identity" if objective == "binary:logitraw" else link),
         link=link,
         also_missing=_also_missing(getattr(estimator, "missing", None)),
         tolerance=_FLOAT32_SUMS,

@@ -8,7 +8,6 @@ import pandas as pd
 from tabxai.core.errors import listed
 from tabxai.core.streams import row_keys
 from tabxai.core.wording import counted
-from tabxai.data.kinds import names_a_person
 from tabxai.data.screening import alone_scores, score_of
 from tabxai.data.shift import column_shifts
 from tabxai.results.checks.base import CheckContext, Finding
@@ -32,7 +31,7 @@ def leaking_column(context: CheckContext) -> Iterator[Finding]:
     if best - chance < _CLEAR_GAIN * (1 - chance):
         return
     alone = np.nan_to_num(alone_scores(data.schema, data.X, data.y, data.task, groups=data.groups))
-    tested = np.unique(np.concatenate([split.test for split in context.cohort.splits]))
+    tested = context.cohort.tested
     shown = alone
     if context.analysis.study.profile.corrected_statistics and len(tested) < len(data.y):
         # The test rows may be harder than the others, so the column must also match the model on those.
@@ -71,14 +70,9 @@ def train_test_overlap(context: CheckContext) -> Iterator[Finding]:
 
 def patient_overlap(context: CheckContext) -> Iterator[Finding]:
     data, split = context.cohort.dataset, context.cohort.splits[0]
-    if data.table is None or data.groups is not None:
-        return
-    for name in (
-        name
-        for name in data.table.columns
-        if names_a_person(str(name)) and data.left_out.get(name) != "constant"
-    ):
-        people = data.table[name]
+    for name in data.people:
+        assert data.table is not None
+        people = data.table.rename(columns=str)[name]
         seen = people.iloc[split.test].isin(people.iloc[split.train].dropna())
         if seen.any():
             yield Finding(
@@ -88,8 +82,7 @@ def patient_overlap(context: CheckContext) -> Iterator[Finding]:
 
 
 def too_few_rows(context: CheckContext) -> Iterator[Finding]:
-    data, splits = context.cohort.dataset, context.cohort.splits
-    tested = np.unique(np.concatenate([split.test for split in splits]))
+    data, tested = context.cohort.dataset, context.cohort.tested
     clusters, unit = context.cohort.clusters[tested], "row" if data.groups is None else "group"
     events = {
         label: len(np.unique(clusters[has]))

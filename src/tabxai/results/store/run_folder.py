@@ -5,13 +5,21 @@ from pathlib import Path
 from typing import Any
 
 from tabxai.core.errors import InputError
-from tabxai.core.explanations.archive import flatten_passes, pack, restore_passes, unpack
+from tabxai.core.explanations.archive import (
+    flat_labels,
+    flatten_passes,
+    pack,
+    restore_passes,
+    restored_labels,
+    unpack,
+)
 from tabxai.core.schema import Schema
 from tabxai.results.run import Explained, Run
 from tabxai.results.store import folder
 from tabxai.results.store.migrations import migrated
 
 KIND = "run"
+_LABELS = "row_labels.npz"
 _NAMES = ("dataset", "model", "explainer", "setting", "repeat", "fold")
 _ARRAYS = ("rows", "y", "outputs", "predicted", "perturbed_outputs", "perturbed_predicted")
 
@@ -26,6 +34,8 @@ def write_run(run: Run, path: Path) -> None:
         facts = {"schema": record.passes["original"].schema.to_json(), "passes": facts}
         files[file] = pack(facts, arrays | {name: getattr(record, name) for name in _ARRAYS}, compress=True)
         listing.append({"file": file} | {name: getattr(record, name) for name in _NAMES})
+    if run.row_labels is not None:
+        files[_LABELS] = pack({"labels": flat_labels(run.row_labels)}, {}, compress=True)
     folder.write_contents(path, {**run.manifest, "explanations": listing}, run.tables, kind=KIND, files=files)
 
 
@@ -40,4 +50,9 @@ def read_run(path: Path) -> Run:
         fields: dict[str, Any] = {name: entry[name] for name in _NAMES}
         fields |= {name: arrays[name] for name in _ARRAYS}
         explained.append(Explained(**fields, passes=passes))
-    return migrated(Run(manifest, tables, tuple(explained)))
+    stored = (
+        unpack(folder.read_file(path, manifest, _LABELS))[0]["labels"]
+        if _LABELS in manifest["files"]
+        else None
+    )
+    return migrated(Run(manifest, tables, tuple(explained), restored_labels(stored)))

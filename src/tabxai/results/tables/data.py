@@ -8,10 +8,11 @@ import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.schema import Schema
+from tabxai.data.names import label_of
 from tabxai.data.perturbations import changed_cells
 from tabxai.results.analysis import Analysis
 from tabxai.results.grouping import distinct
-from tabxai.results.records import CohortRow, NoiseRow, NoteRow
+from tabxai.results.records import CohortRow, NoiseRow, NoteRow, SourceRow
 from tabxai.scoring.status import Problem
 from tabxai.study.execution.training import Fit
 from tabxai.study.plan.splits import Cohort
@@ -89,4 +90,19 @@ def _notes(analysis: Analysis, cohort: Cohort) -> Iterator[tuple[str, str, str]]
             elif inspection is not None:
                 yield from ((model, "", note) for note in inspection.notes)
         for experiment, chunk in analysis.chunks(split):
-            yield experiment.model, experiment.explainer.name, chunk.passes["original"].note
+            for note in (chunk.passes["original"].note, chunk.passes["original"]._mixing):
+                yield experiment.model, experiment.explainer.name, note
+
+
+def source_rows(analysis: Analysis) -> Iterator[SourceRow]:
+    for cohort in analysis.cohorts:
+        data, tested = cohort.dataset, cohort.tested
+        lines = np.full(len(tested), np.nan) if data.row_lines is None else data.row_lines[tested]
+        names = [None] * len(tested) if data.identifiers is None else data.identifiers.iloc[tested].tolist()
+        for row, line, name in zip(data.row_numbers[tested].tolist(), lines.tolist(), names, strict=True):
+            yield SourceRow(
+                cohort.name,
+                row,
+                None if np.isnan(line) else int(line),
+                "" if pd.isna(name) else str(label_of(name)),
+            )

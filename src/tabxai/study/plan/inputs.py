@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tabxai.core.containers import as_pandas
 from tabxai.core.hashing import ChangeTracker, digest
 from tabxai.core.options import options_of
 from tabxai.core.schema import plain
@@ -65,11 +66,15 @@ def fingerprint(
 ) -> dict[str, str]:
     """Two runs with the same one have the same results."""
     return {
-        "data": digest(inputs.data, [cohort.dataset.row_labels.to_numpy() for cohort in cohorts]),
+        "data": digest(inputs.data, [_origins(cohort.dataset) for cohort in cohorts]),
         "settings": digest(inputs.settings, inputs.explainers, inputs.metrics, study.named),
         "model": digest(inputs.models),
         "versions": digest(installed),
     }
+
+
+def _origins(data: Dataset) -> list[Any]:
+    return [data.row_labels.to_numpy(), data.row_lines, data.identifiers]
 
 
 def data_hash(data: Dataset) -> str:
@@ -125,7 +130,7 @@ def _of_explainer(explainer: NamedExplainer, split: DataSplit, tracker: ChangeTr
 
 def _attributions(given: Any) -> Any:
     """The parts that are read. A `shap.Explanation` also holds the time that it took."""
-    if isinstance(given, pd.DataFrame):
+    if isinstance(given := as_pandas(given), pd.DataFrame):
         return [list(given.columns), given.to_numpy()]
     parts = ("values", "base_values", "feature_names", "base", "features", "class_index", "unit")
     return [getattr(given, part, None) for part in parts] if hasattr(given, "values") else given

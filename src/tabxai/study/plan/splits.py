@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.containers import in_container
 from tabxai.core.errors import InputError
 from tabxai.core.schema import Schema
 from tabxai.data.dataset import Dataset, Split
@@ -16,6 +17,7 @@ from tabxai.data.load import load_dataset
 from tabxai.data.perturbations import SWEEP, Noise, perturb
 from tabxai.data.splits import make_splits, sample_rows, sampling_priority
 from tabxai.models.adapters.adapt import adapt
+from tabxai.models.adapters.owner import CHECKED_ROWS, check_view
 from tabxai.models.model import Model
 from tabxai.study.config.options import StudyConfig
 from tabxai.study.config.resolve import OWN_MODEL, Study
@@ -89,6 +91,11 @@ class Cohort:
     def clusters(self) -> Array:
         """Per row, the unit that is resampled: its patient, or the row itself."""
         return np.arange(len(self.dataset.y)) if self.dataset.groups is None else self.dataset.groups
+
+    @cached_property
+    def tested(self) -> Array:
+        """The positions of the rows that any split tests."""
+        return np.unique(np.concatenate([split.test for split in self.splits]))
 
     @property
     def explained_splits(self) -> list[DataSplit]:
@@ -204,7 +211,7 @@ def _warnings(dataset: Dataset, splits: tuple[DataSplit, ...], study: Study) -> 
 
 def adapted(own_model: Any, split: DataSplit) -> Model:
     data = split.dataset
-    return adapt(
+    model = adapt(
         own_model,
         split.schema,
         split.X_train,
@@ -212,4 +219,13 @@ def adapted(own_model: Any, split: DataSplit) -> Model:
         task=data.task,
         pooled=data.pooled,
         y=data.y[split.train],
+        kind=data.told_task,
     )
+    if data.table is not None:
+        table = data.table.iloc[split.test[:CHECKED_ROWS]][[column.key for column in split.schema.columns]]
+        # An infinity or the like was taken for missing, with a note.
+        is_same = (np.isnan(split.X_test[: len(table)]) == table.isna().to_numpy()).all(axis=1)
+        if is_same.any():
+            own = in_container(table[is_same], split.schema.container)
+            check_view(own_model, model, own, split.X_test[: len(table)][is_same])
+    return model

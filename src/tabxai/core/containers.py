@@ -1,0 +1,83 @@
+"""The kinds of table that users hold their rows in, and the way from each to pandas and back."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.errors import InputError
+
+# "" is pandas or an array.
+Container = Literal["", "polars", "pyarrow", "sparse"]
+
+
+def container_of(table: Any) -> Container:
+    package = type(table).__module__.partition(".")[0]
+    if package in ("polars", "pyarrow") and (hasattr(table, "schema") or hasattr(table, "collect")):
+        return "polars" if package == "polars" else "pyarrow"
+    return "sparse" if hasattr(table, "tocsr") else ""
+
+
+def as_pandas(table: Any) -> Any:
+    """A polars or Arrow table as a DataFrame, and anything else as it is."""
+    if container_of(table) not in ("polars", "pyarrow"):
+        return table
+    import narwhals
+
+    if not isinstance(frame := narwhals.from_native(table, pass_through=True), narwhals.DataFrame):
+        raise InputError(
+            f"Expected a table in memory; got {type(table).__name__}. Collect it into a DataFrame or Table."
+        )
+    # pandas would get objects, and take them for categories.
+    return frame.with_columns(
+        narwhals.col(name).cast(narwhals.Float64) for name, kind in frame.schema.items() if kind.is_decimal()
+    ).to_pandas()
+
+
+def in_container(table: Any, container: Container) -> Any:
+    """A DataFrame or array in that container."""
+    if container == "sparse":
+        from scipy import sparse
+
+        return sparse.csr_matrix(np.asarray(table))
+    if container == "" or not isinstance(table, pd.DataFrame):
+        return table
+    import narwhals
+
+    frame = narwhals.from_native(table.reset_index(drop=True), eager_only=True)
+    return frame.to_polars() if container == "polars" else frame.to_arrow()
+
+
+def has_names(table: Any) -> bool:
+    return isinstance(table, pd.DataFrame | pd.Series) or container_of(table) in ("polars", "pyarrow")
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    """Rows in any usual container as a DataFrame. A Series or a flat array is one row."""
+    if isinstance(table := as_pandas(table), pd.DataFrame):
+        return table
+    if isinstance(table, pd.Series):
+        return table.to_frame().T.infer_objects()
+    if hasattr(table, "detach"):  # a tensor
+        table = table.detach().cpu()
+    array = np.asarray(table.toarray() if hasattr(table, "toarray") else table)
+    if array.ndim not in (1, 2):
+        raise InputError(f"Expected a table of rows × columns; got {type(table).__name__} {array.shape}.")
+    return pd.DataFrame(np.atleast_2d(array)).infer_objects()
+
+
+def part_of(table: Any, rows: slice, names: list[str] | None) -> Any:
+    """Some rows in the table's own container, and if it has those `names`, only those columns in that order."""
+    container = container_of(table)
+    if container == "sparse":
+        return table.tocsr()[rows]
+    if container:
+        import narwhals
+
+        frame = narwhals.from_native(table, eager_only=True)[rows]
+        return (frame.select(names) if names and set(names) <= set(frame.columns) else frame).to_native()
+    if not has_names(table):
+        return table[rows] if np.ndim(table) == 2 else as_frame(table).to_numpy()
+    own = as_frame(table).iloc[rows]
+    keys = {str(key): key for key in own.columns}
+    return own[[keys[name] for name in names]] if names and set(names) <= set(keys) else own

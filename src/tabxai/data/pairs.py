@@ -1,0 +1,57 @@
+"""Two numbers in one cell, such as a blood pressure of 143/68, as two columns."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.wording import counted
+from tabxai.data.levels import MAX_LEVELS
+from tabxai.data.reading.table import Table, fold
+from tabxai.data.reading.words import names_a_person
+
+_NUMBER = r"(0|[1-9]\d{0,2}|(?:0|[1-9]\d{0,2})[.,]\d\d?)"
+_PAIR = rf"^{_NUMBER} ?[/\\] ?{_NUMBER}(?i: ?mm ?hg)?$"
+_MOST = 0.75  # of the cells
+_PROBE = 200
+
+
+def with_pairs_split(table: Table, whole: Collection[str], training: Table | None = None) -> Table:
+    """Each pair stays in the table, and its two numbers follow it. A test table follows its `training` table.
+
+    The columns in `whole`, by folded name, are left alone.
+    """
+    frame, notes, pairs = table.frame, list(table.notes), {}
+    known = {} if training is None else {fold(name): parts for name, parts in training.pairs.items()}
+    for name, dtype in table.frame.dtypes.items():
+        if dtype.kind != "O" or fold(name) in whole:
+            continue
+        parts = _part_names(name, frame[name].dropna()) if training is None else known.get(fold(name))
+        if parts is None or frame.columns.isin(parts).any():
+            continue
+        numbers, at = _numbers(frame[name]).set_axis(parts, axis=1), frame.columns.get_loc(name) + 1
+        n_lost = int((numbers[parts[0]].isna() & frame[name].notna()).sum())
+        lost = f" Both are missing in {counted(n_lost, 'row')} with another kind of cell." if n_lost else ""
+        notes.append(f"Split {name!r} into the numbers {parts[0]!r} and {parts[1]!r}.{lost}")
+        frame, pairs[name] = pd.concat([frame.iloc[:, :at], numbers, frame.iloc[:, at:]], axis=1), parts
+    return replace(table, frame=frame, notes=notes, pairs=pairs)
+
+
+def _numbers(values: pd.Series) -> pd.DataFrame:
+    texts = values.astype("str").str.extract(_PAIR)
+    return texts.apply(lambda part: part.str.replace(",", ".")).astype(np.float64)
+
+
+def _part_names(name: str, known: pd.Series) -> list[str] | None:
+    """A few recurring pairs, such as 20/40 for eyesight, are categories. A running number over a year is an identifier."""
+    if names_a_person(name) or not known.iloc[:_PROBE].astype("str").str.match(_PAIR).mean() >= _MOST:
+        return None
+    numbers = _numbers(known).dropna()
+    first, second = numbers[0], numbers[1]
+    if len(numbers) < _MOST * len(known):
+        return None
+    if (first.between(50, 300) & second.between(20, 200) & (first > second)).mean() >= _MOST:
+        return [f"{name} systolic", f"{name} diastolic"]
+    is_measured = known.nunique() > MAX_LEVELS and numbers.nunique().max() < _MOST * len(numbers)
+    return [f"{name} first", f"{name} second"] if is_measured else None

@@ -1,0 +1,89 @@
+"""Networks and statsmodels results behind the interface of an estimator: `predict` takes a table."""
+
+import copy
+import inspect
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.containers import as_frame, as_pandas
+from tabxai.models.libraries import is_a
+
+
+def with_predict(model: Any) -> Any:
+    """The model itself, unless it is one of these."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
+    if "statsmodels" in packages and hasattr(model, "params") and hasattr(model, "model"):
+        return Statsmodels(model)
+    if hasattr(model, "predict_proba") or isinstance(model, type):
+        return model
+    if hasattr(model, "predict"):
+        return KerasStyle(model) if "keras" in packages or hasattr(model, "layers") else model
+    return TorchModule.of(model) if "torch" in packages and is_a(model, "Module") else model
+
+
+@dataclass(frozen=True, eq=False)
+class TorchModule:
+    module: Any
+
+    @classmethod
+    def of(cls, module: Any) -> "TorchModule":
+        """Dropout and batch norm must rest, and the user's module must stay as it is."""
+        is_training = any(part.training for part in module.modules())
+        return cls(copy.deepcopy(module).eval() if is_training else module)
+
+    def predict(self, table: Any) -> Any:
+        import torch
+
+        like = next(
+            (weights for weights in self.module.parameters() if weights.is_floating_point()), torch.zeros(1)
+        )
+        with torch.no_grad():
+            return self.module(
+                torch.tensor(as_frame(table).to_numpy(np.float64), dtype=like.dtype, device=like.device)
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class KerasStyle:
+    network: Any
+
+    def predict(self, table: Any) -> Any:
+        is_loud = "verbose" in inspect.signature(self.network.predict).parameters
+        return self.network.predict(as_frame(table).to_numpy(), **({"verbose": 0} if is_loud else {}))
+
+
+class Statsmodels:
+    """The constant is no feature, so it is put in where the model has one."""
+
+    def __init__(self, results: Any) -> None:
+        self._results, model = results, results.model
+        self.classifies = is_a(model, "BinaryModel", "MultinomialModel", "OrderedModel") or (
+            None if is_a(getattr(model, "family", None), "Binomial") else False
+        )
+        self._formula = str(getattr(model, "formula", None) or "").partition("~")[2]
+        self._names = [str(name) for name in model.exog_names[: model.exog.shape[1]]]
+        self._constant = None if self._formula else model.data.const_idx
+        if self._constant is not None and (model.exog[:, self._constant] != 1).any():
+            self._constant = None
+        if self._formula:
+            named = {
+                name: rf"(?<![\w.]){re.escape(str(name))}(?![\w.(])" for name in model.data.frame.columns
+            }
+            self.feature_names_in_ = [name for name, word in named.items() if re.search(word, self._formula)]
+            self.is_categorical_ = [
+                bool(re.search(rf"C\({named[name]}", self._formula)) for name in self.feature_names_in_
+            ]
+        elif isinstance(model.data.orig_exog, pd.DataFrame):
+            self.feature_names_in_ = [name for at, name in enumerate(self._names) if at != self._constant]
+
+    def predict(self, table: Any) -> Any:
+        if self._formula:
+            return np.asarray(self._results.predict(as_pandas(table)))
+        exog = as_frame(table).to_numpy(np.float64)
+        if self._constant is not None and exog.shape[1] < len(self._names):
+            exog = np.insert(exog, self._constant, 1.0, axis=1)
+        return np.asarray(self._results.predict(exog))

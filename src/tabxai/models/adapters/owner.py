@@ -1,0 +1,99 @@
+"""A user's model with the rows as its owner holds them, and the proof that we ask it as they would."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.containers import container_of, part_of
+from tabxai.core.errors import InputError, check_choice
+from tabxai.core.schema import Schema
+from tabxai.models.adapters.adapt import adapt
+from tabxai.models.adapters.pipeline import take_apart
+from tabxai.models.blocks import InBlocks
+from tabxai.models.learners.base import muted
+from tabxai.models.libraries import library_of
+from tabxai.models.model import Model
+from tabxai.models.predictor import Predictor
+
+CHECKED_ROWS = 200
+_ROUNDING = 1e-4  # of the largest output: the owner may hold single precision
+
+
+@dataclass(frozen=True, eq=False)
+class OwnModel:
+    """What an explainer was fitted on."""
+
+    estimator: Any
+    schema: Schema
+    background: Rows
+    kind: str | None  # the user's word for the task
+
+    @classmethod
+    def of(cls, estimator: Any, training: Any, kind: str | None) -> "OwnModel":
+        if kind is not None:
+            check_choice("task", kind, ("classification", "regression"))
+        schema = Schema.of(training)
+        return cls(estimator, schema, _encoded(estimator, schema, training), kind)
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.schema.container == "sparse"
+
+    def encode(self, schema: Schema, table: Any) -> Rows:
+        return _encoded(self.estimator, schema, table)
+
+    def adapted(self, schema: Schema, table: Any) -> Model:
+        model = adapt(self.estimator, schema, self.background, kind=self.kind)
+        self.check(model, table, self.encode(schema, part_of(table, slice(CHECKED_ROWS), None)))
+        return model
+
+    def check(self, model: Model, table: Any, rows: Rows) -> None:
+        check_view(self.estimator, model, table, rows)
+
+
+def _encoded(estimator: Any, schema: Schema, table: Any) -> Rows:
+    """To XGBoost a cell that a sparse matrix leaves out is missing, and one that it stores as 0 is 0."""
+    rows = schema.encode(table)
+    if container_of(table) == "sparse" and library_of(take_apart(estimator).first) == "xgboost":
+        stored, dense = table.tocoo(), rows
+        rows = np.full(dense.shape, np.nan)
+        rows[stored.row, stored.col] = dense[stored.row, stored.col]
+    return rows
+
+
+def check_view(estimator: Any, model: Model, table: Any, rows: Rows) -> None:
+    """Refuse a view of the model that does not give its own predictions. `rows` are those of `table`, encoded."""
+    predictor: Any = (
+        model.predict_own.function if isinstance(model.predict_own, InBlocks) else model.predict_own
+    )
+    names, count = list(predictor.inputs.feed.schema.names), min(len(rows), CHECKED_ROWS)
+    own = _own_outputs(estimator, predictor, part_of(table, slice(count), names), count)
+    if own is None or _are_close(ours := model.predict(rows[:count]), own).all():
+        return
+    again = _own_outputs(estimator, predictor, part_of(table, slice(count), names), count)
+    if again is None or not _are_close(again, own).all():
+        return  # it draws at random, so there is nothing to hold our view to
+    raise InputError(
+        f"For {(~_are_close(ours, own)).sum()} of {count} rows, the model answers otherwise when tabxai asks it "
+        f"than when it is given your {type(table).__name__} itself, by up to {np.abs(ours - own).max():.3g}. "
+        "Its explanations would be of another model. Its answer for a row must depend on that row's values "
+        "alone: not on the other rows, the index, or zeros that a sparse matrix stores."
+    )
+
+
+def _own_outputs(estimator: Any, predictor: Predictor, table: Any, count: int) -> Array | None:
+    """None if the model does not take the table as it is, as a booster does not take a file's text."""
+    table = table.copy() if hasattr(table, "copy") else table  # a model may write into it
+    try:
+        with muted(""):
+            for step in take_apart(estimator).steps:
+                table = step.transform(table)
+            return predictor.outputs(predictor.ask(table), count)
+    except Exception:
+        return None
+
+
+def _are_close(ours: Array, own: Array) -> Array:
+    return (np.abs(ours - own) <= _ROUNDING * np.abs(own).max()).all(axis=1)
