@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -39,6 +40,8 @@ def peak_of(call: str, path: Path) -> float:
 
 def main() -> None:
     warnings.simplefilter("ignore", tabxai.TabxaiWarning)
+    with suppress(KeyError):  # from release 3.1 on, pandas reads on several threads
+        pd.set_option("mode.max_threads", 1)
     table = pd.DataFrame(np.random.default_rng(0).normal(50, 20, (200_000, 50))).add_prefix("x")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")

@@ -276,6 +276,25 @@ def test_the_quick_way_reads_numbers_as_python_does(path, seed):
     assert column(path, texts)[0] == cells(pd.Series(numbers)) == column(path, [*texts, "n/a"])[0][:-1]
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_long_file_reads_as_its_lines_do_one_by_one(path, monkeypatch, seed):
+    random = np.random.default_rng(seed)
+    table = patients(150, seed).assign(
+        note=random.choice(["a, b", 'said "no"', "", " x"], 150),
+        dose=random.choice(["0", "0.5", "", "10"], 150),
+    )
+    lines = ["A title", "", *table.to_csv(index=False, sep=",;\t"[seed % 3]).splitlines(), "", "Total 150"]
+    odd = ["", lines[2], ",;\t"[seed % 3] * 5, lines[9][:5], lines[9] + '"a\nb"', lines[9]][seed // 2]
+    lines.insert(80, odd)
+    text = ("\r\n" if seed % 2 else "\n").join(lines)
+    plain = read(path, text)
+    monkeypatch.setattr("tabxai.data.reading.delimited._END_BYTES", 200)
+    quick = read(path)
+    assert (
+        quick.frame.equals(plain.frame) and quick.notes == plain.notes and (quick.lines == plain.lines).all()
+    )
+
+
 CAPPED = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (1_500_000_000,) * 2)

@@ -158,7 +158,7 @@ def test_a_guess_between_decimals_and_thousands_is_said(path):
 def test_stray_cells_leave_a_column_numeric(path):
     values, notes = column(path, [*range(20), "5 or 6", "1.2.", "n/a", "154 lb", "10³"])
     assert values == [*range(20), None, None, None, None, None]
-    assert "4 cells from line 22: '<5', '1.2.', '154 lb'" in notes
+    assert "4 cells from line 22: '5 or 6', '1.2.', '154 lb'" in notes
 
 
 def test_diagnosis_codes_stay_text(path):

@@ -38,7 +38,7 @@ class SimilarRows(Explainer[Examples]):
     >>> from sklearn.ensemble import RandomForestClassifier
     >>> X, y = load_iris(return_X_y=True, as_frame=True)
     >>> model = RandomForestClassifier(20, random_state=0).fit(X[1:], y[1:])
-    >>> SimilarRows(n_examples=3).fit(model, X[1:]).explain(X[:1]).to_frame()["prediction"].tolist()
+    >>> SimilarRows(n_examples=3).fit(model, X[1:]).explain(X[:1]).to_frame(index=True)["prediction"].tolist()
     [0, 0, 0]
     """
 

@@ -14,7 +14,7 @@ from tabxai.core.errors import InputError, TabxaiWarning
 from tabxai.data.builtin import built_in_table, is_built_in
 from tabxai.data.reading.arff import is_arff, read_arff
 from tabxai.data.reading.decoding import decode
-from tabxai.data.reading.delimited import check_text_size, read_delimited, separator_name
+from tabxai.data.reading.delimited import SAMPLE_BYTES, check_text_size, read_delimited, separator_name
 from tabxai.data.reading.files import ZIP, read_bytes
 from tabxai.data.reading.frames import table_of_body, tidied
 from tabxai.data.reading.labelled import labelled_format, read_labelled
@@ -124,13 +124,20 @@ def _read_content(content: bytes, path: Path, options: ReadOptions) -> Table:
         return tidied(read_labelled(content, kind, path, options), name, options)
     else:
         check_text_size(content, name, options.separator)
-        text, encoding = decode(content, name, options.encoding, notes)
-        if is_arff(text):
-            table, how = tidied(read_arff(text, name), name, options), []
+        content, encoding = _in_utf8(content, name, options.encoding, notes)
+        if is_arff(content[:SAMPLE_BYTES].decode(errors="ignore")):
+            table, how = tidied(read_arff(content.decode(), name), name, options), []
         else:
-            grid, separator = read_delimited(text, name, options, notes)
+            grid, separator = read_delimited(content, name, options, notes)
             table = table_of_body(
                 find_body(grid, name, options), options, is_comma_separated=separator == ","
             )
             how = [f"{encoding} text", f"separated by {separator_name(separator)}"]
     return replace(table, notes=notes + table.notes, how=how + table.how)
+
+
+def _in_utf8(content: bytes, name: str, given: str | None, notes: list[str]) -> tuple[bytes, str]:
+    """Plain ASCII is that already, so only its start is looked at."""
+    is_plain = given is None and content.isascii() and b"\0" not in content and not content.endswith(b"\x1a")
+    text, encoding = decode(content[:SAMPLE_BYTES] if is_plain else content, name, given, notes)
+    return content if is_plain else text.encode(), encoding

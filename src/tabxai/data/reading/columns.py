@@ -105,7 +105,7 @@ class Typer:
         ):
             self.changes.add(_NUMBERED_DATES, name)
             return dates
-        is_whole = (np.abs(numbers) < 2**53).all() and (numbers == np.floor(numbers)).all()
+        is_whole = (numbers == np.floor(numbers)).all() and (np.abs(numbers) < 2**53).all()
         return numbers.astype(np.int64) if is_whole else numbers
 
     def _dates(self, column: Distinct, is_known: Array, is_date: Array) -> Array | None:

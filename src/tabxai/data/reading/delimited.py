@@ -8,25 +8,33 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
 
 from tabxai.core.errors import InputError
 from tabxai.core.wording import counted, shortened
 from tabxai.data.reading.grid import FIELD_END, Grid
-from tabxai.data.reading.table import MAX_CELLS, MAX_COLUMNS, ReadOptions, check_size
+from tabxai.data.reading.table import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, ReadOptions, check_size
 
 _NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _UNSPLIT = re.compile(r"[\t;|]|(?<!\d),(?! )|,(?![\d ])|,\d+,")
 _FILLED = re.compile(r"[^\s\0]")
 _SAMPLE_ROWS = 200
-_SAMPLE_CHARACTERS = 2_000_000
+_END_BYTES = 2**16
+
+SAMPLE_BYTES = 2_000_000
 
 
-def read_delimited(text: str, name: str, options: ReadOptions, notes: list[str]) -> tuple[Grid, str]:
-    """The cells, and the separator."""
-    told = re.match(r'"?sep=([^\r\n"])"?[,;]*(?=[\r\n])', text, re.IGNORECASE)
+def read_delimited(text: bytes, name: str, options: ReadOptions, notes: list[str]) -> tuple[Grid, str]:
+    """The cells of text in UTF-8, and the separator."""
+    told = re.match(rb'"?sep=([^\r\n"])"?[,;]*(?=[\r\n])', text, re.IGNORECASE)
     if told:
         text = text[told.end() :]
-    separator = options.separator or (told[1] if told else _likely_separator(text[:_SAMPLE_CHARACTERS]))
+    head = text[:SAMPLE_BYTES].decode(errors="ignore")
+    separator = options.separator or (told[1].decode() if told else _likely_separator(head))
+    if (grid := _long_and_regular(text, name, separator, options)) is not None:
+        return grid, separator
     try:
         rows, lines, wrapped = _rows(text, name, separator, options, strict=True)
     except InputError as error:
@@ -44,31 +52,80 @@ def read_delimited(text: str, name: str, options: ReadOptions, notes: list[str])
     return Grid.of_text(rows, lines, name), separator
 
 
+def _long_and_regular(text: bytes, name: str, separator: str, options: ReadOptions) -> Grid | None:
+    """Arrow reads all but the two ends, where titles and footers stand. None unless each line there is one full row."""
+    start, stop = text.find(b"\n", _END_BYTES) + 1, text.rfind(b"\n", 0, max(0, len(text) - _END_BYTES)) + 1
+    has_quotes = text.find(b'"', start, stop) >= 0
+    if (
+        not 0 < start < stop
+        or separator == " "
+        or not separator.isascii()
+        or (has_quotes and f'{separator} "'.encode() in text)
+    ):
+        return None
+    try:
+        above, below = (
+            _rows(end, name, separator, options, strict=True) for end in (text[:start], text[stop:])
+        )
+        names = list(map(str, range(above[0][-1].count(FIELD_END) + 1)))
+        bulk = arrow_csv.read_csv(
+            pa.BufferReader(pa.py_buffer(text).slice(start, stop - start)),
+            arrow_csv.ReadOptions(
+                column_names=names, use_threads=False, block_size=max(2**20, 4000 * len(names))
+            ),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except (InputError, IndexError, pa.ArrowInvalid):
+        return None
+    if (
+        above[2]
+        or below[2]
+        or (has_quotes and len(bulk) != text.count(b"\n", start, stop))
+        or _has_blank_row(bulk)
+    ):
+        return None
+    if not options.verbatim and text.find(b" ", start, stop) >= 0:
+        bulk = pa.table([pc.ascii_ltrim(column, " ") for column in bulk.columns], names)
+    line = len(text[:start].splitlines()) + 1
+    lines = above[1] + [line + len(bulk) - 1 + number for number in below[1]]
+    return Grid.of_text(above[0] + below[0], lines, name).with_bulk(bulk, line, name)
+
+
+def _has_blank_row(table: pa.Table) -> bool:
+    is_blank = True
+    for column in table.columns:
+        is_blank = pc.and_(is_blank, pc.equal(pc.utf8_trim_whitespace(column), ""))
+        if not pc.any(is_blank).as_py():
+            return False
+    return True
+
+
 def check_text_size(content: bytes, name: str, given: str | None) -> None:
     """Refuse a table that is too large while it is still bytes, since its text would double the memory."""
-    head = content[:_SAMPLE_CHARACTERS].replace(b"\0", b"").decode("latin-1")
-    separator = given or _likely_separator(head)
-    n_lines = content.count(b"\n" if "\n" in head else b"\r")
+    if len(content) <= SAMPLE_BYTES:
+        return
+    head = content[:SAMPLE_BYTES].replace(b"\0", b"").decode("latin-1")
+    separator, end = given or _likely_separator(head), b"\n" if "\n" in head else b"\r"
     width = int(np.median([len(row) for row in _first_rows(head, separator)] or [1]))
-    if (
-        n_lines * width > MAX_CELLS
-    ):  # blank lines and text that runs on are no rows, so count the separators too
-        width = min(width, round(content.count(separator.encode()) / n_lines) + 1)
-    check_size(name, n_lines - 1, width)
+    about = len(content) / SAMPLE_BYTES * content.count(end, 0, SAMPLE_BYTES)
+    if 2 * about > min(MAX_ROWS, MAX_CELLS / width):
+        n_lines = content.count(end)
+        # Blank lines, and text that runs on, are no rows.
+        check_size(name, n_lines - 1, min(width, round(content.count(separator.encode()) / n_lines) + 1))
 
 
 def separator_name(separator: str) -> str:
     return _NAMES.get(separator, repr(separator))
 
 
-def _lines(text: str, separator: str) -> Iterator[str]:
-    # StringIO would take four bytes for each character.
-    lines = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
+def _lines(text: bytes, separator: str) -> Iterator[str]:
+    lines = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
     return (line.replace("\t", " ").strip() + "\n" for line in lines) if separator == " " else lines
 
 
 def _rows(
-    text: str, name: str, separator: str, options: ReadOptions, *, strict: bool
+    text: bytes, name: str, separator: str, options: ReadOptions, *, strict: bool
 ) -> tuple[list[str], list[int], list[int]]:
     """The rows that hold anything, the line on which each starts, and those lines whose row runs on."""
     skips_spaces = separator == " " or not options.verbatim
@@ -102,7 +159,7 @@ def _rows(
 def _first_rows(head: str, separator: str) -> list[list[str]]:
     """An empty row stands for the rest, if that cannot be read."""
     rows: list[list[str]] = []
-    reader = csv.reader(_lines(head, separator), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(_lines(head.encode(), separator), delimiter=separator, skipinitialspace=True)
     try:
         rows.extend(islice((row for row in reader if "".join(row).strip()), _SAMPLE_ROWS))
     except csv.Error:

@@ -15,6 +15,7 @@ from tabxai.data.reading.spellings import tidy
 from tabxai.data.reading.table import ReadOptions, Table, check_size, fold
 
 _SAMPLE_CELLS = 5_000
+_FEW_COLUMNS = 100  # more are copied into one block, or pandas would be slow with them
 _DURATIONS = "Turned durations into days in {}."
 
 
@@ -22,14 +23,15 @@ def table_of_body(body: Body, options: ReadOptions, *, is_comma_separated: bool 
     """The table in cells that a person or a program wrote."""
     notes, grid, lines = list(body.notes), body.grid, body.grid.lines[body.rows]
     names = _own_names(body.names, notes, verbatim=options.verbatim)
-    marks = set(marks_in(grid.block(body.rows[: max(3, _SAMPLE_CELLS // len(names))], body.columns).ravel()))
+    marks = marks_in(grid.block(body.rows[: max(3, _SAMPLE_CELLS // len(names))], body.columns).ravel())
     how = [body.how, *(["decimal commas"] if (options.decimal or "".join(marks)) == "," else [])]
     typer = Typer(options, marks | {"."} if is_comma_separated else marks, lines)
     frame = pd.DataFrame(
         {
             name: typer.typed(name, grid.column(body.rows, at))
             for name, at in zip(names, body.columns, strict=True)
-        }
+        },
+        copy=len(names) > _FEW_COLUMNS,
     )
     units = {
         name: unit

@@ -1,7 +1,7 @@
 """Cells as they stand in a file, before the header is known."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any, TypeAlias
@@ -29,6 +29,9 @@ class Grid:
     widths: Array  # the cells in each row
     lines: Array  # each row's line in the file, from 1
     is_delimited: bool
+    # A stretch of equally wide rows in a long file is held by columns, and is not in `flat`.
+    bulk: pa.Table | None = None
+    bulk_rows: range = range(0)
 
     @classmethod
     def of_sheet(cls, rows: Sequence[Sequence[Any]], name: str) -> "Grid":
@@ -53,26 +56,59 @@ class Grid:
         return self.block([at])[0]
 
     def block(self, rows: Sequence[int] | Array, columns: Array | None = None) -> Array:
-        """rows × columns, as objects."""
-        columns = np.arange(self.width) if columns is None else columns
-        places = self._places(np.asarray(rows, dtype=np.intp)[:, None], columns)
-        return np.asarray(self.flat.take(places.ravel()), dtype=object).reshape(places.shape)
+        """rows × columns, as objects. The rows are in order."""
+        rows, columns = np.asarray(rows, dtype=np.intp), np.arange(self.width) if columns is None else columns
+        places = self._places(rows[:, None], columns)
+        cells = np.asarray(self.flat.take(places.ravel()), dtype=object).reshape(places.shape)
+        first, last = np.searchsorted(rows, [self.bulk_rows.start, self.bulk_rows.stop])
+        if self.bulk is not None and first < last:
+            for at in np.flatnonzero(columns < self.bulk.num_columns):
+                cells[first:last, at] = self._of_bulk(rows[first:last], columns[at]).to_numpy()
+        return cells
 
     def column(self, rows: Array, at: int) -> Cells:
-        return self.flat.take(self._places(rows, at))
+        first, last = np.searchsorted(rows, [self.bulk_rows.start, self.bulk_rows.stop])
+        if self.bulk is None or first == last or at >= self.bulk.num_columns:
+            return self.flat.take(self._places(rows, at))
+        above, below = (self.flat.take(self._places(part, at)) for part in (rows[:first], rows[last:]))
+        return pa.concat_arrays([above, *self._of_bulk(rows[first:last], at).chunks, below])
+
+    def with_bulk(self, bulk: pa.Table, line: int, name: str) -> "Grid":
+        """With these rows put in, one for each line from `line` on."""
+        at, count = int(np.searchsorted(self.lines, line)), len(bulk)
+        return replace(
+            self,
+            widths=np.insert(self.widths, at, np.full(count, bulk.num_columns)),
+            lines=np.insert(self.lines, at, np.arange(line, line + count)),
+            bulk=bulk,
+            bulk_rows=range(at, at + count),
+        )._checked(name)
+
+    def _of_bulk(self, rows: Array, at: int) -> pa.ChunkedArray:
+        assert self.bulk is not None
+        stretch = self.bulk.column(int(at)).slice(rows[0] - self.bulk_rows.start, rows[-1] - rows[0] + 1)
+        return stretch if len(stretch) == len(rows) else stretch.take(rows - rows[0])
 
     @cached_property
-    def _starts(self) -> Array:
-        return np.cumsum(self.widths) - self.widths
+    def _bounds(self) -> Array:
+        """Of each row in `flat`."""
+        widths = self.widths.copy()
+        widths[self.bulk_rows.start : self.bulk_rows.stop] = 0
+        return np.append(0, np.cumsum(widths))
 
     def _places(self, rows: Array, columns: Array | int) -> Array:
-        return np.where(columns < self.widths[rows], self._starts[rows] + columns, len(self.flat) - 1)
+        places = self._bounds[rows] + columns
+        return np.where(places < self._bounds[rows + 1], places, len(self.flat) - 1)
 
     def _checked(self, name: str) -> "Grid":
         if not len(self):
             raise InputError(f"{name} is empty.")
         check_size(name, len(self) - 1, self.width)
         return self
+
+
+def equals(cells: Cells, cell: Any) -> Array:
+    return np.asarray(pc.equal(cells, cell)) if isinstance(cells, pa.Array) else cells == cell
 
 
 def is_filled(cell: Any) -> bool:

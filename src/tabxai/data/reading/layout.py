@@ -12,7 +12,7 @@ from tabxai.core.errors import InputError
 from tabxai.core.wording import counted, shortened
 from tabxai.data.reading.distinct import Distinct
 from tabxai.data.reading.footer import footer_start
-from tabxai.data.reading.grid import Grid, is_filled, text_of
+from tabxai.data.reading.grid import Grid, equals, is_filled, text_of
 from tabxai.data.reading.profile import STRETCH, Look, RowProfile
 from tabxai.data.reading.table import ReadOptions, fold
 from tabxai.data.reading.words import unit_in
@@ -51,7 +51,7 @@ def find_body(grid: Grid, name: str, options: ReadOptions) -> Body:
 
     rows = np.arange(first, end)
     if header is not None:
-        alike = rows[np.asarray(grid.column(rows, 0), dtype=object) == grid.row(header)[0]]
+        alike = rows[equals(grid.column(rows, 0), grid.row(header)[0])]
         repeats = [row for row in alike.tolist() if (grid.row(row) == grid.row(header)).all()]
         _note_skipped(grid, repeats, "with the header again", notes)
         rows = np.delete(rows, np.searchsorted(rows, repeats))

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -28,6 +27,8 @@ _INFINITE = re.compile(r"[-+]?(inf|infinity)", re.IGNORECASE)
 _BOUND = re.compile(r"([<>≤≥⩽⩾])=? ?")
 _FLAG = "|".join(sorted(FLAGS))
 _FLAGGED = re.compile(rf"^({_FLAG}) |^[↑↓] ?| ?[(\[]({_FLAG})[)\]]$|(?<=[^\d ]) ({_FLAG})$| ?[*!↑↓]+$")
+_PROBE = 100  # cells that show most columns of text for what they are
+_ONES = str.maketrans("023456789", "1" * 9)
 _LONG = 1e15  # a float may lose digits of a whole number from here on
 
 
@@ -102,36 +103,50 @@ def plain_numbers(cells: Cells, mark: str, *, allow_padded: bool) -> Array | Non
         numbers = np.where(is_text, np.nan, cells).astype(np.float64)
         numbers[is_text] = found
         return numbers
-    validity, offsets, data = cells.buffers()
-    text = b"" if data is None else data.to_pybytes()
-    if text.translate(None, b"0123456789+-eENA?" + mark.encode()):
+    if not len(cells) or (
+        len(cells) > 10 * _PROBE and plain_numbers(cells[:_PROBE], mark, allow_padded=True) is None
+    ):
+        return None if len(cells) else np.empty(0)
+    if mark != "." and ord(".") in _bytes_of(cells)[0]:
         return None
+    # Most columns need none of the mending, which is slow.
+    numbers = _cast(cells, mark, allow_padded) if pc.min(pc.binary_length(cells)).as_py() else None
+    if numbers is None:
+        cells = pc.ascii_trim(cells, " ")
+        numbers = _cast(
+            pc.if_else(pc.is_in(cells, pa.array(["", "NA", "?"])), "nan", cells), mark, allow_padded
+        )
+    return None if numbers is None or np.fmax.reduce(np.abs(numbers)) >= _LONG else numbers
+
+
+def _bytes_of(cells: pa.Array) -> tuple[Array, Array]:
+    """The characters of all cells in a row, and where each cell starts and the last one ends."""
+    _, offsets, data = cells.buffers()
+    bounds = np.frombuffer(offsets, np.int32)[cells.offset : cells.offset + len(cells) + 1]
+    return np.frombuffer(data or b"", np.uint8)[: bounds[-1]], bounds
+
+
+def _cast(cells: pa.Array, mark: str, allow_padded: bool) -> Array | None:
+    """No cell is empty."""
+    text, bounds = _bytes_of(cells)
+    if not allow_padded:
+        zeros = np.flatnonzero(text.take(bounds[:-1]) == ord("0"))
+        second = text[bounds[zeros[bounds[zeros + 1] - bounds[zeros] > 1]] + 1]
+        if ((second >= ord("0")) & (second <= ord("9"))).any():
+            return None
     if mark == ",":
-        buffers = [validity, offsets, pa.py_buffer(text.replace(b",", b"."))]
-        cells = pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)
-    if b"A" in text or b"?" in text or pc.min(pc.binary_length(cells)).as_py() == 0:
-        cells = pc.if_else(pc.is_in(cells, pa.array(["", "NA", "?"])), None, cells)
+        pointed = text + (text == ord(",")).view(np.uint8) * np.uint8(ord(".") - ord(","))
+        cells = pa.StringArray.from_buffers(len(cells), pa.py_buffer(bounds), pa.py_buffer(pointed))
     try:
-        numbers = pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+        return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False, writable=True)
     except pa.ArrowInvalid:
         return None
-    return (
-        None
-        if (np.abs(numbers) >= _LONG).any() or (not allow_padded and _is_padded(cells, numbers))
-        else numbers
-    )
 
 
-def _is_padded(cells: pa.Array, numbers: Array) -> bool:
-    starts = pc.starts_with(cells, "0").fill_null(False).to_numpy(zero_copy_only=False)
-    return bool(
-        (starts & (numbers >= 1)).any() or (starts.any() and pc.any(pc.starts_with(cells, "00")).as_py())
-    )
-
-
-def marks_in(cells: Iterable[Any]) -> Counter[str]:
+def marks_in(cells: Iterable[Any]) -> set[str]:
     """The decimal marks that these cells prove."""
-    texts = {cell for cell in cells if isinstance(cell, str) and ("," in cell or "." in cell)}
-    return Counter(
-        number.mark for number in map(parse_number, texts) if number and number.mark and not number.unit
-    )
+    texts = (cell for cell in cells if isinstance(cell, str) and ("," in cell or "." in cell))
+    shapes = {
+        text[:2] + text[2:].translate(_ONES) for text in texts
+    }  # only a leading zero matters among digits
+    return {number.mark for number in map(parse_number, shapes) if number and number.mark and not number.unit}

@@ -58,7 +58,7 @@ class Counterfactual(Explainer[Counterfactuals]):
     >>> X = pd.DataFrame({"age": [30, 45, 60, 75], "glucose": [90, 110, 150, 180]})
     >>> def risk(rows):
     ...     return (rows["age"] + rows["glucose"]) / 400
-    >>> Counterfactual(fixed=["age"]).fit(risk, X).explain(X[2:3]).to_frame()["changes"][0]
+    >>> Counterfactual(fixed=["age"]).fit(risk, X).explain(X[2:3]).to_frame(index=True)["changes"][2]
     'glucose were 140 instead of 150'
     """
 

@@ -14,6 +14,7 @@ from tabxai.results.checks.base import CheckContext, Finding
 
 _OVERLAP = 0.01  # of the test rows
 _NEARLY_MATCHES = 0.98  # of the best model's gain over chance
+_NEARLY_LEADS = 0.8  # of the best column's
 _CLEAR_GAIN = 0.2  # of the way from chance to a perfect score
 _FEWEST_ROWS, _FEWEST_EVENTS = 100, 30
 _CORRELATED = 0.9
@@ -39,7 +40,9 @@ def leaking_column(context: CheckContext) -> Iterator[Finding]:
         shown = np.nan_to_num(
             alone_scores(data.schema, data.X[tested], data.y[tested], data.task, groups=groups)
         )
-        alone = np.minimum(alone, shown)
+        # A model that leant on a column which then failed is matched by any other, and those are no leaks.
+        is_leading = alone - chance >= _NEARLY_LEADS * (alone.max() - chance)
+        alone = np.where(is_leading, np.minimum(alone, shown), chance)
     suspects = [
         at
         for at in np.argsort(-alone, kind="stable")
