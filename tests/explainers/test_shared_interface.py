@@ -45,9 +45,9 @@ def test_explanations_carry_the_labels_of_their_rows(index, tmp_path):
     assert results.explanation("shap").to_frame().index.equals(pd.RangeIndex(len(labels)))
 
 
-def test_an_array_has_no_labels_and_each_feature_is_its_own_column():
+def test_an_array_s_rows_are_labelled_by_position_and_each_feature_is_its_own_column():
     explanation = TreeShap().fit(MODEL, X).explain(X.to_numpy())
-    assert explanation.row_labels is None
+    assert list(explanation.row_labels) == list(range(len(explanation)))
     assert explanation.feature_axis == FeatureAxis(("age", "glucose"), ((0,), (1,)))
 
 

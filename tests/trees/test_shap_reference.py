@@ -32,7 +32,7 @@ def test_it_equals_ours_or_says_that_the_package_cannot_read_the_trees(fitted):
         assert theirs.note.startswith("KernelSHAP was used in place of TreeSHAP. The shap package")
         assert theirs.unit == "probability"
     else:
-        assert (theirs.unit, theirs.note) == (ours.unit, "")
+        assert (theirs.unit, theirs.note) == (ours.unit, ours.note)
         np.testing.assert_allclose(theirs.values, ours.values, rtol=0, atol=1e-5)
         np.testing.assert_allclose(theirs.base, ours.base, rtol=0, atol=1e-5)
 

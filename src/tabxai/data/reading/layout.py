@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import accumulate, compress
+from itertools import compress
 
 import numpy as np
+import pandas as pd
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
@@ -192,7 +193,7 @@ def _names(
 def _spanned(upper: list[str], lower: list[str]) -> list[str] | None:
     """Names such as "Week 12 SBP", if headings span several columns and the names under them recur."""
     upper, lower = ([text.strip() for text in row] for row in (upper, lower))
-    headings: list[str] = list(accumulate(upper, lambda before, own: own or before))
+    headings = pd.Series(upper).replace("", None).ffill().fillna("").tolist()
     uses = Counter(filter(None, lower))
     recurs = [bool(heading) and uses[name] > 1 for heading, name in zip(headings, lower, strict=True)]
     spans = Counter(heading for heading, name in zip(headings, lower, strict=True) if name)

@@ -100,9 +100,9 @@ def plain_numbers(cells: Cells, mark: str, *, allow_padded: bool) -> Array | Non
         found = plain_numbers(pa.array(cells[is_text], pa.string()), mark, allow_padded=allow_padded)
         if found is None:
             return None
-        numbers = np.where(is_text, np.nan, cells).astype(np.float64)
-        numbers[is_text] = found
-        return numbers
+        merged = np.where(is_text, np.nan, cells).astype(np.float64)
+        merged[is_text] = found
+        return merged
     if not len(cells) or (
         len(cells) > 10 * _PROBE and plain_numbers(cells[:_PROBE], mark, allow_padded=True) is None
     ):

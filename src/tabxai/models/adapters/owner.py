@@ -68,7 +68,10 @@ def check_view(estimator: Any, model: Model, table: Any, rows: Rows) -> None:
     predictor: Any = (
         model.predict_own.function if isinstance(model.predict_own, InBlocks) else model.predict_own
     )
-    names, count = list(predictor.inputs.feed.schema.names), min(len(rows), CHECKED_ROWS)
+    feed = predictor.inputs.feed
+    names, count = list(feed.schema.names), min(len(rows), CHECKED_ROWS)
+    if (rows[:count, feed.positions[list(feed.codes)]] % 1 > 0).any():
+        return  # a value between two codes is moved on purpose, as a note says
     own = _own_outputs(estimator, predictor, part_of(table, slice(count), names), count)
     if own is None or _are_close(ours := model.predict(rows[:count]), own).all():
         return
