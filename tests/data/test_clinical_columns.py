@@ -150,6 +150,8 @@ def test_all_codes_for_missing_are_pointed_at(values, codes):
             ["id", "Day 0 Na", "Day 0 K", "Day 7 Na", "Day 7 K", "dead"],
         ),
         ("id,L,L,R,R,dead\n,Hip,Knee,Hip,Knee,\n", ["id", "L Hip", "L Knee", "R Hip", "R Knee", "dead"]),
+        ("id,Na,,K,,dead\n,0,6,0,6,\n", ["id", "Na 0", "Na 6", "K 0", "K 6", "dead"]),
+        ("id,Blood,,Body,,dead\n,Na,K,height,weight,\n", ["id", "Na", "K", "height", "weight", "dead"]),
         (",Blood,,Body,,\nid,Na,K,height,weight,dead\n", ["id", "Na", "K", "height", "weight", "dead"]),
         (
             "id,sbp,dbp,height,waist,dead\n,mmHg,mmHg,cm,cm,\n",
@@ -168,10 +170,10 @@ def test_headers_of_two_rows(path, head, names):
     ("foot", "n_rows"),
     [
         ("Min,70,1\n", 7),
-        ("Max,45,0\n", 7),
         ("Max,45,1\n", 6),
         ("Max,50,1\nTotal,305,4\n", 7),
-        ("Sum,255,3\n", 6),
+        ("Count,6,6\n", 6),
+        ("SD,1.9,0.5\n", 6),
     ],
 )
 def test_a_row_is_a_summary_only_if_its_figures_agree(path, foot, n_rows):
@@ -200,6 +202,33 @@ def test_a_legend_under_the_table_is_no_patient(tmp_path, legend, gap):
     assert table.frame.to_numpy().tolist() == rows and "below the table" in said(table)
 
 
+@pytest.mark.parametrize("foot", [",B,1=case\n", "\nBMI = body mass index,,\n"])
+def test_patients_whose_category_reads_like_a_legend_stay(path, foot):
+    rows = [f"{20 + at % 9},{'A,0=control' if at < 60 else 'B,1=case'}\n" for at in range(100)]
+    assert len(read(path, "age,centre,status\n" + "".join(rows) + foot).frame) == 100 + foot.startswith(",")
+
+
+def test_padded_measurements_targets_and_times_stay_numbers(path):
+    assert column(path, [f"{value:03}" for value in range(90, 150)])[0] == list(range(90, 150))
+    table = patients().assign(
+        outcome=[f"{at % 24 + 1:02}" for at in range(60)], month=[f"{at % 12 + 1:02}" for at in range(60)]
+    )
+    assert loaded(table, time="month").task.kind == "regression"
+
+
+def test_other_flags_and_litres_among_millilitres(path):
+    assert column(path, [*(f"{value} N" for value in MEASURED), "6.1 H", "2.2 L"])[0] == [*MEASURED, 6.1, 2.2]
+    assert column(path, [*range(300, 900, 50), "1.5 L"])[0][-1] is None
+
+
+def test_pairs_take_missing_codes_and_the_codebook_and_doses_stay_whole():
+    table = patients().assign(
+        bp=["999/999", *(f"{100 + at * 7 % 50}/70" for at in range(59))], dose=["100/25", "200/50"] * 30
+    )
+    data = loaded(table, reading={"missing": 999}, codebook=pd.DataFrame({"name": ["bp"], "fixed": ["yes"]}))
+    assert data.schema.names[-1] == "dose" and np.isnan(data.X[0, 3]) and data.schema.columns[3].fixed
+
+
 def test_formulas_without_values_are_said(tmp_path):
     book = openpyxl.Workbook()
     for row in [["a", "b", "ratio"], *([at, 2, f"=A{at + 2}/2"] for at in range(5))]:
@@ -210,7 +239,7 @@ def test_formulas_without_values_are_said(tmp_path):
 
 def test_arff_dates_follow_their_format_and_weights_are_said(path):
     head = '@relation r\n@attribute seen date "MM.dd.yyyy"\n@attribute c {x,y}\n@data\n'
-    table = read(path, head + "01.02.2020,x,{5}\n03.04.2021,y\n?,x, {0.5}\n")
+    table = read(path, head + "01.02.2020,x,{5}\n03.04.2021,y\n00.00.0000,x, {0.5}\n")
     assert cells(table.frame["seen"]) == [pd.Timestamp("2020-01-02"), pd.Timestamp("2021-03-04"), None]
     assert "weights in 2 lines are not applied" in said(table) and list(table.lines) == [5, 6, 7]
     assert cells(read(path, "@relation r\n@attribute a real\n@data\n{0 2},{3}\n{}\n").frame["a"]) == [2, 0]
@@ -223,6 +252,9 @@ def test_units_that_differ_are_refused(tmp_path):
     with pytest.raises(InputError, match="'urea' is in mg/dL in the training table, but in mmol/L"):
         loaded(with_unit("mg/dL"), with_unit("mmol/L"))
     loaded(with_unit("µmol/L"), with_unit("umol/l"))
+    loaded(
+        with_unit("mEq/L"), with_unit("mmol/L"), codebook=pd.DataFrame({"name": ["urea"], "unit": ["mmol/L"]})
+    )
     loaded(with_unit("mg/dL"), with_unit("mmol/L"), drop="urea")
     for name, unit in (("a", "kg"), ("b", "lb")):
         rows = "".join(f"{30 + at},{70 + at % 7},{at % 2}\n" for at in range(20))
@@ -255,9 +287,9 @@ def test_measurements_are_not_taken_for_one(seed):
 def test_a_run_warns_of_a_person_s_number_and_leaves_out_one_with_decimals():
     assert (
         "--group 'kennz'"
-        in quick(visits(0), metrics="simplicity", rows=2).checks.set_index("code")["advice"][
-            "patient_overlap"
-        ]
+        in quick(visits(0).rename_axis("id").reset_index(), metrics="simplicity", rows=2).checks.set_index(
+            "code"
+        )["advice"]["patient_overlap"]
     )
     table = visits(0, lambda number: number / 1000).rename(columns={"kennz": "patient_id"})
     inspection = inspect_table(table, DataOptions(target="outcome"))

@@ -212,6 +212,21 @@ def test_torch_modules_and_tensors_with_gradients(width, task, said):
     assert total(function.explain(X[:4])) == pytest.approx(own, abs=1e-5)
 
 
+def test_tensors_and_batches_reach_a_function_and_late_logits_are_refused():
+    X = cohort()[0]
+    tensor, batch = torch.tensor(X).float(), pa.record_batch(dict(zip(NAMES, X.T, strict=True)))
+    assert total(
+        KernelShap().fit(lambda rows: rows[:, 0].sigmoid(), tensor).explain(tensor[:2])
+    ) == pytest.approx(expit(X[:2, 0]))
+    assert total(
+        KernelShap().fit(lambda rows: rows["dose"].to_numpy(), batch).explain(batch[:2])
+    ) == pytest.approx(X[:2, 1])
+    with pytest.raises(InputError, match="not probabilities"):
+        KernelShap().fit(lambda rows: rows[:, 0] / 10 + 0.5, tensor, task="classification").explain(
+            tensor * 100
+        )
+
+
 def test_statsmodels_results_with_a_constant_or_a_formula():
     table = features_only().assign(
         outcome=lambda rows: (rows["outcome"] == "yes").astype(int), ward=np.arange(200) % 3
@@ -235,6 +250,14 @@ def test_statsmodels_results_with_a_constant_or_a_formula():
         assert total(explanation) == pytest.approx(np.asarray(results.predict(own))[:4])
     run = quick(table, model=results, explainers="lime", metrics="simplicity", rows=2)
     assert run.explanation("lime").features == ("age", "sex", "glucose", "ward")
+    design, counts = (
+        sm.add_constant(X / 10),
+        np.random.default_rng(0).poisson(X["glucose"]) * (np.arange(200) % 3 > 0),
+    )
+    inflated = sm.ZeroInflatedPoisson(counts, design).fit(disp=0, maxiter=200)
+    assert total(KernelShap().fit(inflated, design).explain(design[:3])) == pytest.approx(
+        inflated.predict(design[:3])
+    )
     assert KernelShap().fit(sm.OLS(table["bmi"], X).fit(), X).explain(X[:1]).labels == ()
 
 

@@ -8,14 +8,14 @@ import pandas as pd
 from tabxai.core.errors import InputError
 
 # "" is pandas or an array.
-Container = Literal["", "polars", "pyarrow", "sparse"]
+Container = Literal["", "polars", "pyarrow", "sparse", "torch"]
 
 
 def container_of(table: Any) -> Container:
     package = type(table).__module__.partition(".")[0]
     if package in ("polars", "pyarrow") and (hasattr(table, "schema") or hasattr(table, "collect")):
         return "polars" if package == "polars" else "pyarrow"
-    return "sparse" if hasattr(table, "tocsr") else ""
+    return "sparse" if hasattr(table, "tocsr") else "torch" if package == "torch" else ""
 
 
 def as_pandas(table: Any) -> Any:
@@ -23,7 +23,9 @@ def as_pandas(table: Any) -> Any:
     if container_of(table) not in ("polars", "pyarrow"):
         return table
     import narwhals
+    import pyarrow
 
+    table = pyarrow.table(table) if isinstance(table, pyarrow.RecordBatch) else table
     if not isinstance(frame := narwhals.from_native(table, pass_through=True), narwhals.DataFrame):
         raise InputError(
             f"Expected a table in memory; got {type(table).__name__}. Collect it into a DataFrame or Table."
@@ -40,6 +42,10 @@ def in_container(table: Any, container: Container) -> Any:
         from scipy import sparse
 
         return sparse.csr_matrix(np.asarray(table))
+    if container == "torch":
+        import torch
+
+        return torch.as_tensor(np.asarray(table))
     if container == "" or not isinstance(table, pd.DataFrame):
         return table
     import narwhals
@@ -58,7 +64,7 @@ def as_frame(table: Any) -> pd.DataFrame:
         return table
     if isinstance(table, pd.Series):
         return table.to_frame().T.infer_objects()
-    if hasattr(table, "detach"):  # a tensor
+    if container_of(table) == "torch":
         table = table.detach().cpu()
     array = np.asarray(table.toarray() if hasattr(table, "toarray") else table)
     if array.ndim not in (1, 2):
@@ -71,11 +77,9 @@ def part_of(table: Any, rows: slice, names: list[str] | None) -> Any:
     container = container_of(table)
     if container == "sparse":
         return table.tocsr()[rows]
-    if container:
-        import narwhals
-
-        frame = narwhals.from_native(table, eager_only=True)[rows]
-        return (frame.select(names) if names and set(names) <= set(frame.columns) else frame).to_native()
+    if container in ("polars", "pyarrow"):
+        present = table.columns if container == "polars" else table.column_names
+        return (table.select(names) if names and set(names) <= set(present) else table)[rows]
     if not has_names(table):
         return table[rows] if np.ndim(table) == 2 else as_frame(table).to_numpy()
     own = as_frame(table).iloc[rows]

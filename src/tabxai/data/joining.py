@@ -13,6 +13,9 @@ from tabxai.data.names import Finder, match_key
 from tabxai.data.reading.table import Table, fold
 from tabxai.data.reading.words import NO, YES
 
+_SAME_UNITS = {"y": "year", "yr": "year", "h": "hour", "hr": "hour", "d": "day", "cc": "ml", "bpm": "/min"}
+_SAME_UNITS |= {"ug/l": "ng/ml", "ng/l": "pg/ml", "mg/l": "ug/ml"}
+
 
 def matched(test: pd.DataFrame, training: pd.DataFrame) -> pd.DataFrame:
     """The test table's columns that the training table has too, under the training table's names."""
@@ -30,14 +33,19 @@ def check_units(training: Table, test: Table, names: Collection[str]) -> None:
         if name in names and _unit_key(other) != _unit_key(unit):
             raise InputError(
                 f"Column {name!r} is in {unit} in the training table, but in {other} in the test table. "
-                "Convert one of them, or leave the column out with --drop."
+                "Convert one of them. If they are the same, give the column its unit in a codebook."
             )
 
 
 def _unit_key(unit: str) -> str:
-    """Equal for µmol/L and umol/l, for mcg and µg, and for yrs and years."""
-    key = fold(unit).replace("μ", "u").replace("mcg", "ug").replace("°", "").rstrip(".")
-    return re.sub(r"^(y|yr|yrs|years)$", "year", re.sub(r"^(day|week|month|hour|min|kg|lb)s$", r"\1", key))
+    key = (
+        re.sub(r"[° .]", "", fold(unit))
+        .replace("μ", "u")
+        .replace("mcg", "ug")
+        .replace("iu", "u")
+        .removesuffix("s")
+    )
+    return _SAME_UNITS.get(key, key)
 
 
 def joined(training: pd.DataFrame, test: pd.DataFrame, *, verbatim: Collection[Any]) -> pd.DataFrame:

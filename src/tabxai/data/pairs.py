@@ -15,9 +15,12 @@ _NUMBER = r"(0|[1-9]\d{0,2}|(?:0|[1-9]\d{0,2})[.,]\d\d?)"
 _PAIR = rf"^{_NUMBER} ?[/\\] ?{_NUMBER}(?i: ?mm ?hg)?$"
 _MOST = 0.75  # of the cells
 _PROBE = 200
+_FEW = 10
 
 
-def with_pairs_split(table: Table, whole: Collection[str], training: Table | None = None) -> Table:
+def with_pairs_split(
+    table: Table, whole: Collection[str], missing: Collection[str], training: Table | None = None
+) -> Table:
     """Each pair stays in the table, and its two numbers follow it. A test table follows its `training` table.
 
     The columns in `whole`, by folded name, are left alone.
@@ -31,8 +34,11 @@ def with_pairs_split(table: Table, whole: Collection[str], training: Table | Non
         if parts is None or frame.columns.isin(parts).any():
             continue
         numbers, at = _numbers(frame[name]).set_axis(parts, axis=1), frame.columns.get_loc(name) + 1
+        numbers = numbers.mask(
+            numbers.isin(pd.to_numeric(pd.Series(list(missing)), errors="coerce").tolist())
+        )
         n_lost = int((numbers[parts[0]].isna() & frame[name].notna()).sum())
-        lost = f" Both are missing in {counted(n_lost, 'row')} with another kind of cell." if n_lost else ""
+        lost = f" They are missing in {counted(n_lost, 'row')} with a code or other text." if n_lost else ""
         notes.append(f"Split {name!r} into the numbers {parts[0]!r} and {parts[1]!r}.{lost}")
         frame, pairs[name] = pd.concat([frame.iloc[:, :at], numbers, frame.iloc[:, at:]], axis=1), parts
     return replace(table, frame=frame, notes=notes, pairs=pairs)
@@ -44,14 +50,14 @@ def _numbers(values: pd.Series) -> pd.DataFrame:
 
 
 def _part_names(name: str, known: pd.Series) -> list[str] | None:
-    """A few recurring pairs, such as 20/40 for eyesight, are categories. A running number over a year is an identifier."""
+    """A few recurring pairs, such as 20/40 for eyesight, are categories. Nor is a month or a case of a year a pair."""
     if names_a_person(name) or not known.iloc[:_PROBE].astype("str").str.match(_PAIR).mean() >= _MOST:
         return None
     numbers = _numbers(known).dropna()
     first, second = numbers[0], numbers[1]
-    if len(numbers) < _MOST * len(known):
+    if len(numbers) < _MOST * len(known) or known.nunique() <= min(_FEW, len(known) / 2):
         return None
     if (first.between(50, 300) & second.between(20, 200) & (first > second)).mean() >= _MOST:
         return [f"{name} systolic", f"{name} diastolic"]
     is_measured = known.nunique() > MAX_LEVELS and numbers.nunique().max() < _MOST * len(numbers)
-    return [f"{name} first", f"{name} second"] if is_measured else None
+    return [f"{name} first", f"{name} second"] if is_measured and not first.between(1, 12).all() else None

@@ -78,6 +78,9 @@ def assign_roles(
             finder.one("codebook column", absent[0])
         notes.append(f"The codebook names columns that the table lacks: {listed(absent)}.")
     described = {str(key): entries[entry] for entry, key in found.items() if key is not None}
+    described = {
+        part: described[key] for key in table.pairs if key in described for part in table.pairs[key]
+    } | described
 
     named = set(features)
     left_out = {}
@@ -130,7 +133,7 @@ def people_in(frame: pd.DataFrame, roles: Roles, notes: list[str]) -> tuple[str,
         return ()
     named = [key for key in frame.columns if names_a_person(str(key)) and key != roles.target]
     people = {str(key): "" for key in named if 1 < frame[key].nunique() < frame[key].count()}
-    if not named and (found := person_column(frame, roles.target)):
+    if not people and (found := person_column(frame, roles.target)):
         people[found[0]] = (
             f" It behaves like a person's number: rows that share a value agree in {found[1]!r}, and rows with "
             "neighbouring values do not."

@@ -86,7 +86,11 @@ def read_table(
 
 def read_source(source: Any, options: ReadOptions) -> Table:
     if isinstance(frame := as_pandas(source), pd.DataFrame):
-        return tidied(Table(frame, index=frame.index, container=container_of(source)), "The table", options)
+        return tidied(
+            Table(frame, index=frame.index if frame is source else None, container=container_of(source)),
+            "The table",
+            options,
+        )
     if is_built_in(source):
         frame, target, truth = built_in_table(source)
         return Table(frame, target=target, truth=truth)

@@ -220,8 +220,16 @@ def _dates(attribute: _Attribute, texts: pd.Series, notes: list[str]) -> pd.Seri
         attribute.date_format,
     )
     with suppress(ValueError, re.error):
-        return pd.to_datetime(texts, format=form, utc=True).dt.tz_convert(None).dt.as_unit("us")
+        dates = (
+            pd.to_datetime(texts, format=form, utc=True, errors="coerce").dt.tz_convert(None).dt.as_unit("us")
+        )
+        if 2 * dates.count() >= texts.count():
+            if n_lost := texts.count() - dates.count():
+                notes.append(
+                    f"Took {counted(n_lost, 'cell')} of {attribute.name!r} not in its format for missing."
+                )
+            return dates
     notes.append(
-        f"Not all dates in {attribute.name!r} follow its format {attribute.date_format!r}, so that was not used."
+        f"{attribute.name!r} does not follow its format {attribute.date_format!r}, which was not used."
     )
     return texts

@@ -54,7 +54,7 @@ class Typer:
         if wanted is None and names_a_person(name) and not self._options.verbatim:
             wanted = "exact"  # or 1.1 and 1.10 would be one patient
         if wanted in (None, "number"):
-            allow_padded = self._options.verbatim or wanted == "number"
+            allow_padded = self._options.takes_padded(name) or wanted == "number"
             if (numbers := plain_numbers(cells, self._plain_mark, allow_padded=allow_padded)) is not None:
                 return self._finished(name, numbers, wanted)
         column = Distinct(cells, name, self._lines)

@@ -1,11 +1,14 @@
 """Where the data end, and totals, remarks or a legend begin."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tabxai.data.reading.distinct import Distinct
 from tabxai.data.reading.grid import Grid, is_filled, text_of
+from tabxai.data.reading.numbers import parse_number
 from tabxai.data.reading.profile import STRETCH, RowProfile
 from tabxai.data.reading.table import fold
 
@@ -16,45 +19,49 @@ _SUMMARY = re.compile(
     r"|min|max|minimum|maximum|count)\b[:.]?( ?\(.*\))?"
 )
 # These may also be a person's name or a value, such as SD for stable disease.
-_STATISTICS = {"min": "min", "max": "max", "sum": "sum", "sd": "std", "count": "count"}
+_STATISTICS = {"min": "min", "max": "max", "sd": "std"}
 _LEGEND = re.compile(
     r"(codes?|coding|key|legende?|abbreviations?|notes?):?|.{0,40}\w ?= ?\w.*|\d\d? ?[-–:] ?[^\W\d].*"
 )
 
 
-def footer_start(grid: Grid, first: int) -> int:
+def footer_start(grid: Grid, first: int, notes: list[str]) -> int:
     """The row after the last one of the data, which begin at `first`."""
     n_rows = _legend_start(grid, first)
     end = _remarks_start(grid, first, n_rows)
-    while end < n_rows and _only_looks_like_a_summary(grid, first, end):
-        end += 1
+    if end < n_rows and _only_looks_like_a_summary(grid, first, end):
+        notes.append(
+            f"Kept line {grid.lines[end]} as data, since its figures are not the {_opening(grid, end)} of the others."
+        )
+        return end + 1
     return end
 
 
 def _legend_start(grid: Grid, first: int) -> int:
-    """A legend may be longer than the table, so the rows are held against the table's first ones."""
-    n_rows = start = len(grid)
+    """A legend may be longer than the table, so the last clear row of data is found by the table's first ones."""
+    n_rows = len(grid)
     if n_rows - first < 4:
         return n_rows
-    stretch = range(first, first + int(np.clip((n_rows - first) // 4, 3, STRETCH)))
-    profile = RowProfile(grid, stretch)
-    for row in range(n_rows - 1, max(stretch.stop, n_rows - _LONGEST_LEGEND) - 1, -1):
-        look = profile.look(row)
-        if (
-            look.usual >= look.odd
-            and look.filled > profile.filled / 2
-            and (look.usual or not profile.has_numbers)
-        ):
-            break
-        words = [fold(text_of(cell)) for cell in grid.row(row) if is_filled(cell)]
-        # A patient with a remark such as "BMI=31" and little else still has an ordinary cell.
-        if (
-            (start < n_rows or not look.usual)
-            and any(map(_LEGEND.fullmatch, words))
-            and look.usual <= look.odd
-        ):
-            start = row
-    return start
+    top = RowProfile(grid, range(first, first + int(np.clip((n_rows - first) // 4, 3, STRETCH))))
+    last = n_rows - 1
+    while last > max(first, n_rows - _LONGEST_LEGEND) and not _is_data(top, last):
+        last -= 1
+    # A sorted table has other categories at its end, and a category may read "1=case".
+    near = RowProfile(grid, range(max(first, last - STRETCH), last + 1))
+    for row in range(last + 1, n_rows):
+        words = (fold(text_of(cell)) for cell in grid.row(row))
+        if not near.look(row).usual and any(map(_LEGEND.fullmatch, words)):
+            return row
+    return n_rows
+
+
+def _is_data(profile: RowProfile, row: int) -> bool:
+    look = profile.look(row)
+    return (
+        look.numbers > 0 and look.filled > profile.filled / 2
+        if profile.has_numbers
+        else look.filled >= profile.filled
+    )
 
 
 def _remarks_start(grid: Grid, first: int, n_rows: int) -> int:
@@ -78,19 +85,22 @@ def _remarks_start(grid: Grid, first: int, n_rows: int) -> int:
 
 
 def _only_looks_like_a_summary(grid: Grid, first: int, row: int) -> bool:
-    """Whether it stands among other text, and its figures are not the statistic that it names."""
+    """Whether it stands among other text, and most of its figures are not the statistic that it names."""
     statistic = _STATISTICS.get(_opening(grid, row))
     if statistic is None or RowProfile(grid, range(max(first, row - STRETCH), row)).look(row).words:
         return False
-    cells = pd.DataFrame(grid.block(range(first, row + 1), np.arange(min(grid.width, _COLUMNS_CHECKED))))
-    numbers = cells.apply(
-        lambda column: pd.to_numeric(column.astype(str).str.replace(",", "."), errors="coerce")
-    )
-    stated, true = numbers.iloc[-1], numbers.iloc[:-1].agg(statistic)
-    agrees = np.isclose(stated, true, rtol=0.05 if statistic == "std" else 1e-4)[
-        stated.notna() & true.notna()
-    ]
-    return bool(len(agrees)) and not agrees.all()
+    agrees = []
+    for at in range(min(grid.width, _COLUMNS_CHECKED)):
+        stated, column = text_of(grid.row(row)[at]), Distinct(grid.column(np.arange(first, row), at))
+        values = np.repeat([_value(cell) for cell in column.cells], column.counts)
+        if not np.isnan(_value(stated)) and len(np.unique(values[~np.isnan(values)])) > 2:
+            rounding = 10.0 ** -len(re.split("[.,]", stated + ".")[1])
+            agrees.append(abs(pd.Series(values).agg(statistic) - _value(stated)) < rounding)
+    return 2 * sum(agrees) < len(agrees)
+
+
+def _value(cell: Any) -> float:
+    return np.nan if (number := parse_number(cell)) is None else number.value(".")
 
 
 def _opening(grid: Grid, row: int) -> str:

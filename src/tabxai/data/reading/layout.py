@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 import pandas as pd
@@ -44,10 +44,11 @@ def find_body(grid: Grid, name: str, options: ReadOptions) -> Body:
         _note_skipped(grid, range(first), "above the table", notes)
         names, units = [f"column_{at + 1}" for at in range(grid.width)], [""] * grid.width
     else:
+        first += not options.whole and first < n_rows - 1 and _repeats_under_headings(grid, header)
         while not options.whole and first < min(n_rows - 1, header + 3) and _is_units(profile.look(first)):
             first += 1
         names, units = _names(grid, profile, header, first, notes)
-    end = n_rows if options.whole else footer_start(grid, first)
+    end = n_rows if options.whole else footer_start(grid, first, notes)
     _note_skipped(grid, range(end, n_rows), "below the table", notes)
 
     rows = np.arange(first, end)
@@ -176,9 +177,15 @@ def _names(
     joined: list[int] = []
     for row in around:
         upper, lower = sorted((header, row))
-        if lower == upper + 1 and not joined and (spanned := _spanned(texts[upper], texts[lower])):
+        if (
+            lower == upper + 1
+            and not joined
+            and (spanned := _spanned(texts[upper], texts[lower], upper == header))
+        ):
             names, joined = spanned, [upper, lower]
-            example = next(name for name in spanned if name not in (*texts[upper], *texts[lower]))
+            example = next(
+                (name for name in spanned if name not in (*texts[upper], *texts[lower])), spanned[-1]
+            )
             notes.append(
                 f"Joined the names in lines {grid.lines[upper]} and {grid.lines[lower]}, as in {example!r}."
             )
@@ -190,14 +197,27 @@ def _names(
     return names, [unit_in(text) for text in texts[under[0]]] if under else [""] * grid.width
 
 
-def _spanned(upper: list[str], lower: list[str]) -> list[str] | None:
-    """Names such as "Week 12 SBP", if headings span several columns and the names under them recur."""
+def _repeats_under_headings(grid: Grid, header: int) -> bool:
+    """Whether the next row has the same labels, such as the weeks 0, 6 and 12, under two headings that span columns."""
+    starts, below = [at for at, cell in enumerate(grid.row(header)) if is_filled(cell)], grid.row(header + 1)
+    spans = Counter(tuple(below[start:stop]) for start, stop in pairwise([*starts, grid.width]))
+    return any(count > 1 and len(set(labels)) == len(labels) > 1 for labels, count in spans.items())
+
+
+def _spanned(upper: list[str], lower: list[str], has_gaps_filled: bool) -> list[str] | None:
+    """Names such as "Week 12 SBP", if headings span several columns.
+
+    Names that are all different stand alone, unless the upper row is the header, whose gaps they would fill.
+    """
     upper, lower = ([text.strip() for text in row] for row in (upper, lower))
     headings = pd.Series(upper).replace("", None).ffill().fillna("").tolist()
     uses = Counter(filter(None, lower))
     recurs = [bool(heading) and uses[name] > 1 for heading, name in zip(headings, lower, strict=True)]
     spans = Counter(heading for heading, name in zip(headings, lower, strict=True) if name)
     grouped = {heading for heading in compress(headings, recurs) if spans[heading] > 1}
+    wide = {heading for heading, count in spans.items() if heading and count > 1}
+    if has_gaps_filled and not grouped and len(wide) > 1 and "" in upper:
+        return [name or own for own, name in zip(upper, lower, strict=True)]
     # A merged heading has no end in a text file, so a later name that stands only once keeps to itself.
     names = [
         f"{heading} {name}" if name and (is_shared or (own in grouped)) else name or own

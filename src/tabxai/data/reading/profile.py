@@ -13,7 +13,8 @@ from tabxai.data.reading.words import DASHES, NO_VALUE
 
 # A number, a date or a time, perhaps with a unit.
 _NUMERIC = re.compile(
-    r"[-+−(<>=≤≥~$€£ ]*+[.,]?\d[-+\d.,:/' ]*+(e[-+]?\d+|t[-+\d:.z]+|[a-z]{3,9}[-\d ]+|%|(?<= )[^\W\d]\S*)?\)?|[-+]?inf"
+    r"[-+−(<>=≤≥~$€£ ]*+[.,]?\d[-+\d.,:/' ]*+"
+    r"(e[-+]?\d+|t[-+\d:.z]+|[a-z]{3,9}[-\d ]+|%|[*!↑↓]+|[hl]|(?<= )[^\W\d]\S*)?\)?|[-+]?inf"
 )
 _MOST_COLUMNS = 200
 

@@ -13,13 +13,16 @@ from tabxai.data.reading.distinct import Distinct
 from tabxai.data.reading.grid import text_of
 from tabxai.data.reading.numbers import Number, parse_number
 from tabxai.data.reading.table import WORDS_FOR_MISSING, Blanking, Changes, ReadOptions, fold
-from tabxai.data.reading.words import FLAGS, MISSING
+from tabxai.data.reading.words import FLAGS, MISSING, OTHER_FLAGS
 
 _STRAY = Blanking(
     "Took cells that are no numbers for missing in {}. If they mean something, recode them in the file."
 )
 _MIXED = "Read as categories, though many cells are numbers: {}. The codebook type number overrules that."
 _PADDED = "Took numbers with leading zeros for codes in {}. The codebook type number overrules that."
+_PADDED_MEASURES = (
+    "Read as quantities in spite of leading zeros: {}. The codebook type category overrules that."
+)
 _UNITS = "Took the unit off the numbers in {}."
 _FLAGGED = "Took the flags for abnormal values off the numbers in {}."
 _NEGATIVE = "Took brackets or a minus after a number for a minus sign in {}."
@@ -117,12 +120,24 @@ class Quantities:
         if is_level or (is_listed and n_stray > n_numbers / 50) or (n_coded > 1 and n_coded > n_stray / 2):
             column.note(self._changes, _MIXED, strays)
             return False
+        return self._options.takes_padded(column.name) or not self._are_codes(
+            column, {at: found[at] for at in numbers}
+        )
+
+    def _are_codes(self, column: Distinct, numbers: Numbers) -> bool:
         padded = [at for at in numbers if _LEADING_ZERO.fullmatch(column.texts[at])]
-        # One such cell among many is a slip of the keys. A fitted model got numbers from pandas.
-        if column.counts[padded].sum() > (n_numbers >= _MANY_CELLS) and not self._options.verbatim:
-            column.note(self._changes, _PADDED, padded)
+        n_padded, n_numbers = column.counts[padded].sum(), column.counts[list(numbers)].sum()
+        if n_padded <= (n_numbers >= _MANY_CELLS):  # one among many is a slip of the keys
             return False
-        return True
+        # Measurements of fixed width, such as 099 and 134, lie close together on both sides of a power of ten.
+        values = [number.value(".") for number in numbers.values()]
+        is_measured = (
+            len(values) > _FEW_VALUES
+            and 2 * n_padded < n_numbers
+            and max(values) < min(1000, 5 * min(values))
+        )
+        column.note(self._changes, _PADDED_MEASURES if is_measured else _PADDED, padded)
+        return not is_measured
 
     def _mark(self, column: Distinct, numbers: Numbers) -> str:
         """The decimal mark for cells like 1,234: by the user's word, else the column's, else the table's."""
@@ -157,23 +172,38 @@ def _with_one_unit(column: Distinct, is_blank: Array) -> tuple[Numbers, str]:
     units: Counter[str] = Counter()
     for at, number in parsed.items():
         units[number.unit] += column.counts[at]
-    unit = next((unit for unit, count in units.items() if count >= 0.8 * units.total()), "")
-    if unit in FLAGS and len(FLAGS & set(units)) > 1:  # alone, L is litres
-        unit = ""
+    flags = _flags_among(parsed)
+    unit = next(
+        (unit for unit, count in units.items() if count >= 0.8 * units.total() and unit not in flags), ""
+    )
     if not unit:
         parsed |= {
             at: replace(number, unit="", is_flagged=True)
             for at, number in parsed.items()
-            if number.unit in FLAGS
+            if number.unit in flags
         }
     return {at: number for at, number in parsed.items() if number.unit in ("", unit)}, unit
+
+
+def _flags_among(numbers: Numbers) -> frozenset[str]:
+    units = {number.unit for number in numbers.values()}
+    if units & FLAGS - {"L"} or {"h", "l"} <= units:
+        return FLAGS | OTHER_FLAGS
+    # Alone, L may be litres: in every cell, or among millilitres that are hundreds of times larger.
+    low, rest = (
+        [abs(number.value(".")) for number in numbers.values() if number.unit in among]
+        for among in (["L"], ["", "N"])
+    )
+    return frozenset({"L", "N"} if low and rest and 50 * max(low) > np.median(rest) else ())
 
 
 def _are_levels(column: Distinct, numbers: Numbers) -> bool:
     """Whether cells such as >2 stand among a few recurring whole numbers, or among none, and not among measurements."""
     plain = [at for at, number in numbers.items() if not (number.side or number.is_flagged)]
+    if sum(not number.side for number in numbers.values()) > _FEW_VALUES:
+        return False
     are_whole = all(numbers[at].by_point % 1 == 0 for at in plain)
-    return len(plain) <= _FEW_VALUES and are_whole and column.counts[plain].sum() >= 2 * len(plain)
+    return are_whole and column.counts[plain].sum() >= 2 * len(plain)
 
 
 def _grades(column: Distinct, numbers: Numbers) -> list[int]:

@@ -61,6 +61,11 @@ class ReadOptions(FileOptions):
     needed: tuple[str, ...] = ()  # columns that the right sheet has
     verbatim: bool = False  # names and text as pandas' own readers give them
     whole: bool = False  # the header holds the needed names, and every row below it counts
+    padded: frozenset[str] = frozenset()  # folded names of columns in which 07 is the number 7
+
+    def takes_padded(self, name: str) -> bool:
+        """A fitted model got such numbers from pandas."""
+        return self.verbatim or fold(name) in self.padded
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "ReadOptions":

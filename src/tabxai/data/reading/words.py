@@ -46,6 +46,13 @@ FLAGS = frozenset({"H", "L", "HH", "LL", "HI", "LO", "HIGH", "LOW", "High", "Low
 _PERSON = r"(patient|pat|pt|subject|subj|participant|person|respondent|case|record|study|sample|encounter)"
 _NUMBER = r"(id|no|nr|nbr|num|number|#|code|key)"
 _SURE_IDENTIFIER = re.compile(rf"{_PERSON} ?{_NUMBER}|id|pid|mrn|seqn|u?subjid|patient|subject|participant")
+# These are flags only beside the others: normal, abnormal and critical.
+OTHER_FLAGS = frozenset({"N", "A", "C", "h", "l"})
+_UNIT = re.compile(
+    r"[\w^*×µ ]{0,8}/[\w.^µ /]{1,12}|%|°?[CF]|[kmµu]?g|lbs?|[cm]?m|in|ft|[mdµu]?l"
+    r"|mm ?hg|kpa|bpm|y(ea)?rs?|months|weeks|days|hours|min",
+    re.IGNORECASE,
+)
 _PLUS = re.compile(r"\(?\+.*|[1-4] ?\+|pos\.?|positive?", re.IGNORECASE)
 _OTHER_NEGATIVE = re.compile(r"0|\([-−–]\)|neg\.?|negative?", re.IGNORECASE)
 
@@ -67,6 +74,6 @@ def names_a_person(name: str) -> bool:
 
 
 def unit_in(label: str) -> str:
-    """The unit, if this label under a column's name is one. A description has spaces."""
+    """The unit, if this label under a column's name is one."""
     text = label.strip().strip("()[]")
-    return "" if " " in text or len(text) > 16 or text in DASHES else text
+    return text if _UNIT.fullmatch(text) else ""

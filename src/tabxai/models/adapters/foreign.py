@@ -15,7 +15,7 @@ from tabxai.models.libraries import is_a
 
 def with_predict(model: Any) -> Any:
     """The model itself, unless it is one of these."""
-    packages = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
+    packages = _packages_of(model)
     if "statsmodels" in packages and hasattr(model, "params") and hasattr(model, "model"):
         return Statsmodels(model)
     if hasattr(model, "predict_proba") or isinstance(model, type):
@@ -23,6 +23,10 @@ def with_predict(model: Any) -> Any:
     if hasattr(model, "predict"):
         return KerasStyle(model) if "keras" in packages or hasattr(model, "layers") else model
     return TorchModule.of(model) if "torch" in packages and is_a(model, "Module") else model
+
+
+def _packages_of(model: Any) -> set[str]:
+    return {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +57,8 @@ class KerasStyle:
 
     def predict(self, table: Any) -> Any:
         is_loud = "verbose" in inspect.signature(self.network.predict).parameters
-        return self.network.predict(as_frame(table).to_numpy(), **({"verbose": 0} if is_loud else {}))
+        rows = as_frame(table).to_numpy() if "keras" in _packages_of(self.network) else table
+        return self.network.predict(rows, **({"verbose": 0} if is_loud else {}))
 
 
 class Statsmodels:
@@ -65,7 +70,7 @@ class Statsmodels:
             None if is_a(getattr(model, "family", None), "Binomial") else False
         )
         self._formula = str(getattr(model, "formula", None) or "").partition("~")[2]
-        self._names = [str(name) for name in model.exog_names[: model.exog.shape[1]]]
+        self._names = [str(name) for name in pd.DataFrame(model.data.orig_exog).columns]
         self._constant = None if self._formula else model.data.const_idx
         if self._constant is not None and (model.exog[:, self._constant] != 1).any():
             self._constant = None
@@ -87,3 +92,10 @@ class Statsmodels:
         if self._constant is not None and exog.shape[1] < len(self._names):
             exog = np.insert(exog, self._constant, 1.0, axis=1)
         return np.asarray(self._results.predict(exog))
+
+    def as_its_owner(self, table: Any) -> Any:
+        """Without our help, which works only on a table that holds the constant."""
+        has_all = (
+            not self._formula and isinstance(table, pd.DataFrame) and set(self._names) <= set(table.columns)
+        )
+        return np.asarray(self._results.predict(table[self._names] if has_all else as_pandas(table)))

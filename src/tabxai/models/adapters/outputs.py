@@ -82,8 +82,10 @@ def read_outputs(
         )
     _check_probabilities(outputs)
     if is_network and not notes:
-        notes.append("The network's outputs were taken for probabilities, and not for logits.")
-    return Reading(True, None, tuple(notes))
+        notes.append(
+            "The network's outputs were taken for probabilities. If they are logits, add a sigmoid or softmax."
+        )
+    return Reading(True, _as_probabilities if is_network else None, tuple(notes))
 
 
 def _guess(final: Any, answer: Any, outputs: Array) -> bool:
@@ -102,6 +104,12 @@ def _are_shares(outputs: Array) -> bool:
 
 def _normalised(outputs: Array) -> Array:
     return outputs / outputs.sum(axis=1, keepdims=True)
+
+
+def _as_probabilities(outputs: Array) -> Array:
+    """Small logits may have passed for probabilities on the training rows."""
+    _check_probabilities(outputs)
+    return outputs
 
 
 def _from_logits(outputs: Array) -> Array:

@@ -10,6 +10,7 @@ from tabxai.core.containers import container_of, part_of
 from tabxai.core.errors import InputError, check_choice
 from tabxai.core.schema import Schema
 from tabxai.models.adapters.adapt import adapt
+from tabxai.models.adapters.foreign import Statsmodels
 from tabxai.models.adapters.pipeline import take_apart
 from tabxai.models.blocks import InBlocks
 from tabxai.models.learners.base import muted
@@ -69,7 +70,10 @@ def check_view(estimator: Any, model: Model, table: Any, rows: Rows) -> None:
         model.predict_own.function if isinstance(model.predict_own, InBlocks) else model.predict_own
     )
     feed = predictor.inputs.feed
-    names, count = list(feed.schema.names), min(len(rows), CHECKED_ROWS)
+    names, count = (
+        None if isinstance(predictor.final, Statsmodels) else list(feed.schema.names),
+        min(len(rows), CHECKED_ROWS),
+    )
     if (rows[:count, feed.positions[list(feed.codes)]] % 1 > 0).any():
         return  # a value between two codes is moved on purpose, as a note says
     own = _own_outputs(estimator, predictor, part_of(table, slice(count), names), count)
@@ -93,7 +97,8 @@ def _own_outputs(estimator: Any, predictor: Predictor, table: Any, count: int) -
         with muted(""):
             for step in take_apart(estimator).steps:
                 table = step.transform(table)
-            return predictor.outputs(predictor.ask(table), count)
+            ask = predictor.final.as_its_owner if isinstance(predictor.final, Statsmodels) else predictor.ask
+            return predictor.outputs(ask(table), count)
     except Exception:
         return None
 
