@@ -12,6 +12,7 @@ NAMES = (
     "anchors",
     "counterfactual",
     "ofee",
+    "claims",
     "whole_run",
     "scaling",
     "startup",

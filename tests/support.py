@@ -36,7 +36,7 @@ def quick(data=None, **options):
     import tabxai
 
     defaults = {"target": "outcome", "explainers": "shap", "rows": 20, "n_jobs": 1}
-    defaults |= {} if "model" in options else {"models": "rf"}
+    defaults |= {} if "model" in options else {"models": "rf", "refits": 0}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", tabxai.TabxaiWarning)
         return tabxai.evaluate(features_only() if data is None else data, **defaults | options)

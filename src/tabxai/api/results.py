@@ -49,6 +49,11 @@ class Results:
         return self.table("checks")
 
     @property
+    def conclusions(self) -> list[str]:
+        """What may be said about the features, and how that was found, in sentences that you may quote."""
+        return lookup.conclusions(self._run)
+
+    @property
     def manifest(self) -> dict[str, Any]:
         """The settings, versions and data sets of the run."""
         return copy.deepcopy(dict(self._run.manifest))

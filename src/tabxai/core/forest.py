@@ -1,12 +1,9 @@
 """The one format into which every library's trees are converted."""
 
 from dataclasses import dataclass
-from typing import Literal
-
-import numpy as np
-from scipy.special import expit, softmax
 
 from tabxai.core.arrays import Array
+from tabxai.core.links import Link, through
 
 
 @dataclass(frozen=True)
@@ -35,22 +32,11 @@ class Forest:
     value: Array  # float64, nodes × the margins that one tree adds to
     base: Array  # float64 per margin
     divisor: float
-    # logistic: one margin, the log-odds of the second of two classes. The others: one margin per output.
-    # share: a quantity from 0 to 1. against the rest: each class's log-odds, with the risks scaled to add up to 1.
-    link: Literal["identity", "logistic", "softmax", "exp", "share", "against the rest"]
+    link: Link
     # Values in this closed range count as NaN, in every column: XGBoost's `missing`, a sparse matrix's zeros.
     also_missing: tuple[float, float] | None = None
     takes_missing: bool = True  # False if the library itself refuses a missing value
     tolerance: float = 1e-9  # how far rounding can move the library's outputs, relative to the largest one
 
     def outputs(self, margins: Array) -> Array:
-        """rows × margins through the link: rows × the model's outputs."""
-        if self.link == "logistic":
-            second = expit(margins[:, 0])
-            return np.column_stack([1 - second, second])
-        if self.link == "softmax":
-            return softmax(margins, axis=1)
-        if self.link in ("share", "against the rest"):
-            shares = expit(margins)
-            return shares if self.link == "share" else shares / shares.sum(axis=1, keepdims=True)
-        return np.exp(margins) if self.link == "exp" else margins
+        return through(self.link, margins)

@@ -123,6 +123,9 @@ class Task(Protocol):
     def recode(self, y: Array, source: "Task") -> Array:
         """Outcomes that are given in the order of the classes of `source`, in that of this task."""
 
+    def targets(self, y: Array) -> Array:
+        """rows × `reported_outputs`: what those outputs would be, were the model always right."""
+
     def screening_targets(self, y: Array) -> Array:
         """rows × `reported_outputs`: what a single column is asked to predict."""
 
@@ -174,6 +177,9 @@ class Task(Protocol):
 
     def describe_prediction(self, outputs: Array, decision: int) -> tuple[str, str]:
         """For one row, what the model says and how sure it is."""
+
+    def describe_output(self, position: int) -> str:
+        """What a feature raises or lowers, such as "the predicted risk"."""
 
     def describe_direction(self) -> str:
         """Where a positive attribution pushes the prediction."""

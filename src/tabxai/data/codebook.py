@@ -31,10 +31,12 @@ FIELDS = (
     "direction",
     "expected",
     "beyond_limit",
+    "feature_group",
 )
 FEATURE_TYPES = ("number", "category", "yes/no")
 UNUSED_TYPES = ("identifier", "date", "free text", "ignore")
 
+_SPACED = {name.replace("_", " "): name for name in FIELDS}
 _NUMBERS = ("low", "high", "step", "noise")
 _CHOICES = {
     "type": FEATURE_TYPES + UNUSED_TYPES,
@@ -54,6 +56,7 @@ class Entry:
     type: str = ""
     details: Mapping[str, Any] = field(default_factory=dict)  # fields of `Column`
     beyond_limit: str = ""  # the rule for cells such as <5
+    feature_group: str = ""
 
 
 def read_codebook(source: Any) -> dict[str, Entry]:
@@ -62,7 +65,7 @@ def read_codebook(source: Any) -> dict[str, Entry]:
     wanted: dict[str, Wanted] = dict.fromkeys(FIELDS, "raw")
     wanted.update(dict.fromkeys(_NUMBERS, "exact"))
     frame = read_source(source, ReadOptions(wanted=wanted, needed=("name",), whole=True)).frame
-    frame = frame.rename(columns=fold)
+    frame = frame.rename(columns=lambda name: _SPACED.get(fold(name), fold(name)))
     if "name" not in frame:
         raise InputError(
             f"There is no column 'name' in {where}. `tabxai inspect --write-codebook` writes one."
@@ -89,8 +92,8 @@ def _entry(cells: dict[str, Any], where: str) -> Entry:
     details = {key: _value(key, cell, where) for key, cell in cells.items() if str(cell).strip()}
     if details.get("low", -np.inf) > details.get("high", np.inf):
         raise InputError(f"low ({details['low']:g}) is above high ({details['high']:g}) in {where}.")
-    kind, rule = details.pop("type", ""), details.pop("beyond_limit", "")
-    return Entry(kind, details, rule)
+    kind, rule, group = (details.pop(key, "") for key in ("type", "beyond_limit", "feature_group"))
+    return Entry(kind, details, rule, group)
 
 
 def _value(key: str, cell: Any, where: str) -> Any:
@@ -148,7 +151,7 @@ def codebook_of(
         if not kind and name in entries:
             kind = entries[name].type
         entry = entries.get(name, Entry())
-        details = {**entry.details, "beyond_limit": entry.beyond_limit or np.nan}
+        details = {**entry.details, **{key: getattr(entry, key) or np.nan for key in FIELDS[-2:]}}
         if "fixed" in details:
             details["fixed"] = "yes" if details["fixed"] else "no"
         rows.append({"name": name, "type": kind, "label": labels.get(name, ""), **details})

@@ -31,6 +31,7 @@ class Dataset:
     groups: Array | None = None  # whole numbers, one per patient
     times: Array | None = None  # floats that sort as the dates do
     is_test: Array | None = None  # set if a test file was given; its rows come last
+    feature_groups: Mapping[str, str] = field(default_factory=dict)  # feature → its group in the codebook
     subgroups: Mapping[str, Array] = field(default_factory=dict)  # column → each row's group, as text
     truth: Callable[[Rows], Array] | None = None  # synthetic data: the true attributions of any rows
     notes: tuple[str, ...] = ()  # all that was assumed, changed or left out

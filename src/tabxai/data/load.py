@@ -71,12 +71,13 @@ def open_table(
         limit_rules={fold(name): entry.beyond_limit for name, entry in entries.items() if entry.beyond_limit},
         results=frozenset(fold(values.name) for values in texts if values.isin(DASHES).any()),
         needed=needed,
+        padded=frozenset(map(fold, [options.target, options.time])),
         verbatim=options.verbatim,
     )
     table = read_source(source, reading)
     typed = [name for name, entry in entries.items() if entry.type not in ("", "number")]
     whole = set(map(fold, [options.target, options.group, options.time, *typed]))
-    return table if options.verbatim else with_pairs_split(table, whole, training)
+    return table if options.verbatim else with_pairs_split(table, whole, reading.missing, training)
 
 
 def _types_of(training: Table, target: Any) -> dict[str, Wanted]:
@@ -154,7 +155,15 @@ def make_dataset(
     if not len(features.schema):
         raise InputError(" ".join([f"No column of {name} is left to predict from.", *left_out_said]))
     if test is not None:
-        check_units(table, test, [str(roles.target), *features.schema.names])
+        check_units(
+            table,
+            test,
+            [
+                name
+                for name in (str(roles.target), *features.schema.names)
+                if "unit" not in roles.entries.get(name, Entry()).details
+            ],
+        )
     people, identifier = people_in(frame, roles, left_out_said), identifier_of(frame, roles, left_out)
     groups = None if roles.group is None else _groups(frame[roles.group], notes)
     categories = {key for key, entry in roles.entries.items() if entry.type == "category"}
@@ -177,6 +186,11 @@ def make_dataset(
         is_test=None if test is None else is_test,
         subgroups={
             str(key): subgroups_of(frame[key], is_category=key in categories) for key in roles.subgroups
+        },
+        feature_groups={
+            key: entry.feature_group
+            for key, entry in roles.entries.items()
+            if entry.feature_group and key in features.schema.names
         },
         truth=_truth(table, features.schema, str(roles.target)),
         notes=(*notes, *left_out_said, *features.notes),

@@ -24,6 +24,7 @@ NEEDS = {
     "patients": "per row, its patient's number, which keys its draws; None under the paper's statistics",
     "held_out_patients": "the same for all test rows",
     "neighbour_error": "the surrogate's error on fresh neighbours",
+    "refit_leaders": "rows × refits × places: the positions of the leading features; NaN where a refit saw the row",
     "truth": "the true attributions of synthetic data; those of features that selection dropped come last",
     "memo": "a cache shared by the metrics of this model",
     "options": "the run's MetricOptions",

@@ -13,6 +13,7 @@ _MODULES = (
     "simplicity",
     "consistency",
     "robustness",
+    "stability",
     "rule_quality",
     "faithfulness",
     "recovery",

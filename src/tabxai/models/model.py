@@ -8,6 +8,7 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.design import Design
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
+from tabxai.models.linear import Linear
 
 if TYPE_CHECKING:  # it loads numba
     from tabxai.models.trees.path import TreePath
@@ -26,6 +27,7 @@ class Model:
     design: Design | None = None  # None if the preprocessing is not column-wise
     trees: "TreePath | None" = None
     why_no_trees: str = ""
+    linear: Linear | None = None
     family: str = ""  # "ebm" or "tabnet" for a model that has an explanation of its own
     # Per class of the task, the outputs of `estimator` that add up to it; None if they are the same.
     groups: tuple[tuple[int, ...], ...] | None = None

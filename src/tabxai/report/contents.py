@@ -8,6 +8,7 @@ from tabxai.core.wording import counted, joined
 from tabxai.report.document import Block, Choice, Document, Paragraph, Section
 from tabxai.report.sections import (
     applicability,
+    claims,
     cohort,
     comparison,
     effects,
@@ -28,6 +29,7 @@ Maker = Callable[[View], list[Block]]
 
 SECTIONS: dict[str, tuple[Maker, ...]] = {
     "Summary": (overview.blocks,),
+    "Which claims about the features hold": (claims.blocks,),
     "Cohort": (cohort.blocks,),
     "Model performance": (performance.blocks,),
     "What was measured": (applicability.blocks,),

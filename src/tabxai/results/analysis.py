@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
+from tabxai.results.claims.verdicts import Claims
 from tabxai.results.scores import MetricScores
 from tabxai.results.scoring import score_cohort
 from tabxai.scoring.chunks import Chunk
 from tabxai.study.execution.inspection import ModelInspection
+from tabxai.study.execution.refitting import Refits
 from tabxai.study.execution.steps import StudyOutput
 from tabxai.study.plan.experiments import Experiment
 from tabxai.study.plan.splits import DataSplit
@@ -22,6 +25,12 @@ class Analysis(StudyOutput):
             **vars(output),
             scores=[found for cohort in output.cohorts for found in score_cohort(output, cohort)],
         )
+
+    @cached_property
+    def claims(self) -> dict[tuple[str, str], Claims]:
+        """By data set and focal model, where the refits succeeded."""
+        top = self.study.config.top
+        return {key: Claims(found, top) for key, found in self.refits.items() if isinstance(found, Refits)}
 
     @property
     def scored(self) -> list[MetricScores]:

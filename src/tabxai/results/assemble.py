@@ -10,18 +10,23 @@ import pandas as pd
 
 from tabxai.results.analysis import Analysis
 from tabxai.results.checks.run_all import check_rows
+from tabxai.results.claims import tables as claims
+from tabxai.results.claims.sentences import conclusion_rows
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.manifest import results_record
 from tabxai.results.records import (
     ByClassRow,
     CheckRow,
+    ClaimRow,
     CohortRow,
+    ConclusionRow,
     CurveRow,
     DifferenceRow,
     ExplainerRow,
     FaceValidityRow,
     FoldRow,
     GapRow,
+    GroupClaimRow,
     ImportanceRow,
     MetricRow,
     NoiseRow,
@@ -34,6 +39,7 @@ from tabxai.results.records import (
     SelectionRow,
     ShapeRow,
     SourceRow,
+    StabilityRow,
     SubgroupRow,
     SummaryRow,
     SweepRow,
@@ -85,6 +91,12 @@ def _tables(analysis: Analysis, n_jobs: int) -> dict[str, pd.DataFrame]:
         makers[FoldRow] = breakdowns.fold_rows
     if config.noise_sweep:
         makers[SweepRow] = breakdowns.sweep_rows
+    if analysis.claims:
+        makers |= {
+            ClaimRow: claims.claim_rows,
+            GroupClaimRow: claims.group_claim_rows,
+            StabilityRow: claims.stability_rows,
+        }
     if config.select:
         makers |= {SelectedRow: comparisons.selected_rows, SelectionRow: comparisons.selection_rows}
 
@@ -94,6 +106,8 @@ def _tables(analysis: Analysis, n_jobs: int) -> dict[str, pd.DataFrame]:
 
     made = dict(in_threads({kind: partial(table, kind) for kind in makers}, n_jobs))
     tables = {kind.table: made[kind] for kind in makers}
+    stability = StabilityRow.from_frame(made[StabilityRow]) if StabilityRow in made else []
+    tables[ConclusionRow.table] = ConclusionRow.to_frame(conclusion_rows(analysis, stability))
     if SubgroupRow in made:
         tables[GapRow.table] = GapRow.to_frame(
             breakdowns.gap_rows(analysis, SubgroupRow.from_frame(made[SubgroupRow]))

@@ -10,6 +10,7 @@ from tabxai.core.arrays import Array
 from tabxai.core.explanations.base import Explanation
 from tabxai.core.task import Task
 from tabxai.results.records import (
+    ConclusionRow,
     ExplainerRow,
     KeyedRow,
     MetricRow,
@@ -23,6 +24,10 @@ from tabxai.results.run import DatasetRecord, Explained, Run
 from tabxai.tasks import TASKS
 
 R = TypeVar("R", bound=Row)
+
+_TOO_OLD = (
+    "Claims about features were not assessed, since tabxai 0.1.0 made this run. Run it again to get them."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +78,13 @@ class DatasetResults:
     @cached_property
     def focal(self) -> list[str]:
         return [row.model for row in self.rows(PerformanceRow) if row.focal]
+
+    def conclusions(self, model: str, *topics: str) -> list[str]:
+        if ConclusionRow.table not in self.run.tables:
+            return [_TOO_OLD] if "features" in topics else []
+        return [
+            row.sentence for row in self.rows(ConclusionRow) if row.model == model and row.topic in topics
+        ]
 
     def scores(self, row: KeyedRow) -> pd.DataFrame:
         """The `repeat`, `row` and `value` behind a row of the summary."""

@@ -8,6 +8,7 @@ import pandas as pd
 from tabxai.core.errors import InputError, listed, unknown
 from tabxai.core.explanations.base import Explanation
 from tabxai.metrics.registry import SHORT_NAMES
+from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import distinct
 from tabxai.results.run import Run
 
@@ -17,9 +18,25 @@ def find_table(run: Run, name: str) -> pd.DataFrame:
         return run.tables[name].copy()
     summary = run.tables["summary"]
     rows = summary[summary["metric"].isin(SHORT_NAMES.get(name, [name]))]
+    if rows.empty and name in ("claims", "group_claims", "stability"):
+        raise InputError(f"This run has no table {name!r}. {conclusions(run)[0]}")
     if rows.empty:
         raise unknown("table or metric", name, [*summary["metric"].unique(), *run.tables], where="this run")
     return rows.reset_index(drop=True)
+
+
+def conclusions(run: Run) -> list[str]:
+    """With several data sets or focal models, each sentence begins with the one that it is about."""
+    pairs = [
+        (results, model)
+        for results in (DatasetResults(run, facts) for facts in run.datasets)
+        for model in results.focal
+    ]
+    return [
+        f"{results.name}, {model}: {sentence}" if len(pairs) > 1 else sentence
+        for results, model in pairs
+        for sentence in results.conclusions(model, "features", "groups", "patients", "method")
+    ]
 
 
 def labelled(run: Run, name: str, table: pd.DataFrame) -> pd.DataFrame:

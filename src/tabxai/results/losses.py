@@ -45,7 +45,8 @@ def losses(results: DatasetResults) -> list[Loss]:
 
 
 def has_failures(run: Run) -> bool:
-    return any((run.tables[kind.table]["status"] == FAILED).any() for kind in (PerformanceRow, SummaryRow))
+    statuses = (run.tables[kind.table]["status"] for kind in (PerformanceRow, SummaryRow))
+    return run.manifest["refits_failed"] or any((found == FAILED).any() for found in statuses)
 
 
 def succeeded(run: Run) -> bool:

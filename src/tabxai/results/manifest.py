@@ -16,11 +16,11 @@ from tabxai.data.dataset import Dataset
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.registry import EXPLAINERS
 from tabxai.models.learners.base import Learner
-from tabxai.models.learners.registry import learner
 from tabxai.results.analysis import Analysis
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.run import DatasetRecord, ExplainerRecord, ModelRecord
 from tabxai.scoring.chunks import Chunk
+from tabxai.scoring.status import FAILED, Problem
 from tabxai.study.config.options import Source, StudyConfig
 from tabxai.study.config.resolve import Study
 from tabxai.study.plan.experiments import families
@@ -81,6 +81,19 @@ def results_record(analysis: Analysis) -> dict[str, Any]:
             "reason": choice.reason,
             "saw_test_rows": choice.saw_test_rows,
         },
+        "claims": [
+            {
+                "dataset": dataset,
+                "model": model,
+                "top": claims.top(len(claims.of_features)),
+                "group_top": claims.top(len(claims.of_groups)),
+                "compared": [model, *claims.rivals],
+            }
+            for (dataset, model), claims in analysis.claims.items()
+        ],
+        "refits_failed": any(
+            isinstance(found, Problem) and found.status == FAILED for found in analysis.refits.values()
+        ),
         "caveats": {metric.name: metric.caveat for metric in study.metrics if metric.caveat},
         "at_cap": [
             {"key": list(found.key), "share": found.share_at_cap}
@@ -142,10 +155,8 @@ def _methods(analysis: Analysis, name: str) -> list[str]:
 def _model_record(name: str, study: Study) -> ModelRecord:
     own = study.config.model
     if own is None:
-        return model_record(name, learner(name))
-    return ModelRecord(
-        name=name, title=getattr(own, "__name__", type(own).__name__), family=families(study)[name]
-    )
+        return model_record(name, study.learners[name])
+    return ModelRecord(name=name, title=study.learners[name].title, family=families(study)[name])
 
 
 def _dataset_record(cohort: Cohort, study: Study) -> DatasetRecord:

@@ -326,6 +326,68 @@ class ImportanceRow(Row):
 
 
 @dataclass(frozen=True)
+class ClaimRow(Row):
+    """What may be said of a feature, judged over the refits."""
+
+    table = "claims"
+
+    dataset: str
+    model: str
+    feature: str
+    rank: int
+    rank_low: int
+    rank_high: int
+    top_share: float
+    direction: str
+    direction_share: float
+    p_adjusted: float
+    models_agree: int
+    verdict: str
+
+
+@dataclass(frozen=True)
+class GroupClaimRow(ClaimRow):
+    """`feature` is the name of a group, or of a feature that is in none."""
+
+    table = "group_claims"
+
+    members: str
+    size: int
+
+
+@dataclass(frozen=True)
+class StabilityRow(Row):
+    """One explained patient, over the refits that did not see them."""
+
+    table = "stability"
+
+    dataset: str
+    model: str
+    repeat: int
+    fold: int
+    row: int
+    n_refits: int
+    prediction: float
+    prediction_low: float
+    prediction_high: float
+    decision_share: float
+    reason: str
+    reason_share: float
+
+
+@dataclass(frozen=True)
+class ConclusionRow(Row):
+    """A sentence that an author may quote."""
+
+    table = "conclusions"
+
+    dataset: str
+    model: str
+    topic: str  # "features", "groups", "patients" or "method"
+    sentence: str
+
+
+@dataclass(frozen=True)
 class ShapeRow(Row):
     table = "shapes"
 

@@ -16,6 +16,7 @@ from tabxai.scoring.chunks import Chunk, metrics_for, score_alone, score_pair, s
 from tabxai.scoring.evaluation_data import EvaluationData
 from tabxai.scoring.scores import Score, Scores, join
 from tabxai.scoring.status import NOT_APPLICABLE, Problem, all_or_problem
+from tabxai.study.execution.refitting import Refits
 from tabxai.study.execution.steps import StudyOutput
 from tabxai.study.plan.experiments import Experiment, plan_pairs
 from tabxai.study.plan.splits import Cohort, DataSplit
@@ -74,7 +75,12 @@ class _Scorer:
                 yield self._scores(experiment, None, expected, chunks)
             return
         splits = list(zip(self._data(experiment), chunks, strict=True))
-        scored = [score_alone(*split) for split in splits]
+        refits = self._output.refits.get((self._cohort.name, experiment.model))
+        own = refits if isinstance(refits, Refits) and experiment.explainer.is_built_in else None
+        scored = [
+            score_alone(data, chunk, own.leaders_of(split, chunk.passes["original"].method) if own else None)
+            for split, (data, chunk) in zip(self._splits, splits, strict=True)
+        ]
         sweep = {
             noise: [score_under(*split, noise) for split in splits]
             for noise in (splits[0][0].noisy if self._study.config.noise_sweep else ())
@@ -193,7 +199,9 @@ class _Scorer:
         return [
             metric
             for metric in found.values()
-            if isinstance(metric, Metric) and ("other" in metric.needs) == paired
+            if isinstance(metric, Metric)
+            and ("other" in metric.needs) == paired
+            and "refit_leaders" not in metric.needs
         ]
 
     def _chunks(self, experiment: Experiment) -> list[Chunk] | Problem:

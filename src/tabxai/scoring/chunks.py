@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
 from tabxai.core.explanations.base import Explanation
 from tabxai.explainers.hooks import Batch, Context, StudyHooks
@@ -10,9 +11,13 @@ from tabxai.models.model import Model
 from tabxai.scoring.applicability import Capabilities, applicable
 from tabxai.scoring.evaluation_data import EvaluationData
 from tabxai.scoring.scores import Scores, join, measure
-from tabxai.scoring.status import Problem
+from tabxai.scoring.status import NOT_APPLICABLE, Problem
 
 _MODEL_NEEDS = frozenset({"model", "neighbour_error"})
+_NOT_REFITTED = Problem(
+    NOT_APPLICABLE,
+    "It needs refits, and only exact SHAP or an EBM's terms on the focal model are cheap enough for those.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,13 +74,15 @@ def join_chunks(chunks: list[Chunk]) -> Chunk:
     return Chunk(first.capabilities, passes, scores)
 
 
-def score_alone(data: EvaluationData, chunk: Chunk) -> dict[str, Scores]:
+def score_alone(data: EvaluationData, chunk: Chunk, refit_leaders: Array | None = None) -> dict[str, Scores]:
     """Every metric that looks at one explainer, on all explained rows, in the order asked."""
-    supplies = data.supplies() | _explanations(chunk.passes)
+    supplies = data.supplies() | _explanations(chunk.passes) | {"refit_leaders": refit_leaders}
     scores: dict[str, Scores] = {}
     for name, metric in metrics_for(data, chunk.capabilities).items():
         if isinstance(metric, Problem):
             scores[name] = metric
+        elif "refit_leaders" in metric.needs and refit_leaders is None:
+            scores[name] = _NOT_REFITTED
         elif "other" not in metric.needs:
             scores[name] = chunk.scores[name] if name in chunk.scores else measure(metric, supplies)
     return scores

@@ -21,7 +21,7 @@ def mean_metric(name: str, estimator: Any, X_train: Rows, X_rows: Rows, *, seed:
     training, rows = (np.ascontiguousarray(side, dtype=np.float64) for side in (X_train, X_rows))
     schema = Schema.of(training)
     context = Context(adapt(estimator, schema, training), training, seed)
-    shap = Shap()._bound(context)
+    shap = Shap(linear=False)._bound(context)
     batch = Batch(rows, shap._default_classes(context.model.predict(rows)))
     values = shap.explain_batch(batch).values
     if name == "simplicity":

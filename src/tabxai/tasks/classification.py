@@ -53,6 +53,9 @@ class Classification(BaseTask):
         return np.array([self.classes.index(label) for label in source.classes])[y]
 
     def screening_targets(self, y: Array) -> Array:
+        return self.targets(y)
+
+    def targets(self, y: Array) -> Array:
         return (np.asarray(y)[:, None] == np.array(self.reported_outputs)).astype(np.float64)
 
     def measures(
@@ -112,6 +115,9 @@ class Classification(BaseTask):
 
     def errors(self, y: Array, outputs: Array, decisions: Array) -> Array:
         return (1 - outputs[np.arange(len(y)), y.astype(int)]) * (decisions != y)
+
+    def describe_output(self, position: int) -> str:
+        return f"the predicted probability of “{self.output_name(position)}”"
 
     def describe_value(self, outcome: float) -> str:
         return self.output_name(int(outcome))

@@ -61,6 +61,9 @@ class Regression(BaseTask):
     def recode(self, y: Array, source: Task) -> Array:
         return y
 
+    def targets(self, y: Array) -> Array:
+        return y[:, None]
+
     def screening_targets(self, y: Array) -> Array:
         return ((y - y.mean()) / y.std())[:, None]
 
@@ -111,6 +114,9 @@ class Regression(BaseTask):
 
     def describe_prediction(self, outputs: Array, decision: int) -> tuple[str, str]:
         return measurement(outputs[0]), ""
+
+    def describe_output(self, position: int) -> str:
+        return "the prediction"
 
     def describe_direction(self) -> str:
         return "up"

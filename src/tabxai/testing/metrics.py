@@ -78,8 +78,11 @@ def _scores(metric: Metric, explainer: Explainer[Any], kind: str, size: int) -> 
 
     ours = explained("ours")
     before = {name: values.copy() for name, values in ours.passes["original"]._arrays().items()}
+    leaders = np.tile([[0.0, 1.0], [2.0, 0.0], [np.nan, np.nan]], (N_EXPLAINED, 1, 1))  # as from three refits
     scores = (
-        score_pair(data, ours, explained("other")) if "other" in metric.needs else score_alone(data, ours)
+        score_pair(data, ours, explained("other"))
+        if "other" in metric.needs
+        else score_alone(data, ours, leaders)
     )[metric.name]
     if isinstance(scores, Problem):
         raise AssertionError(f"On a {kind} task, {metric.name} failed: {scores.note}")

@@ -34,6 +34,9 @@ class ShapReference(Shap):
     _packages = ("shap",)
     summary = "Shapley values by the shap package, to compare with"
 
+    def __init__(self, *, random_state: int | None = None) -> None:
+        self.random_state = random_state
+
     def _choose(self) -> tuple[Explainer[Attributions], str]:
         _package()
         if self.context.model.trees is None:

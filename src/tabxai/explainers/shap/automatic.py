@@ -6,21 +6,23 @@ from tabxai.core.explanations.attributions import Attributions
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.hooks import Batch
 from tabxai.explainers.shap.kernel import KernelShap
+from tabxai.explainers.shap.linear import LinearShap
 from tabxai.explainers.shap.tree import TreeShap, why_no_trees
 
 
 class Shap(Explainer[Attributions]):
-    """TreeSHAP where the model's trees can be read, and otherwise KernelSHAP, which the `note` then says."""
+    """Exact values for trees and linear models, and otherwise KernelSHAP, which the `note` then says."""
 
     name = "shap"
     title = "SHAP"
     colour = "#0072b2"
     citations = KernelShap.citations
     _gives_shap = True
-    summary = "Shapley values: TreeSHAP for tree models, KernelSHAP for the rest"
+    summary = "Shapley values: exact for tree and linear models, KernelSHAP for the rest"
     gives = frozenset({"attributions", "signs", "reconstruction"})
 
-    def __init__(self, *, random_state: int | None = None) -> None:
+    def __init__(self, *, linear: bool = True, random_state: int | None = None) -> None:
+        self.linear = linear
         self.random_state = random_state
 
     def prepare(self) -> None:
@@ -34,7 +36,9 @@ class Shap(Explainer[Attributions]):
         return replace(explanation, note=f"{self._why} {explanation.note}".strip())
 
     def _choose(self) -> tuple[Explainer[Attributions], str]:
-        """The prepared algorithm, and the reason if it is not TreeSHAP."""
+        """The prepared algorithm, and the reason if it is not exact."""
         if self.context.model.trees is not None:
             return TreeShap()._bound(self.context), ""
+        if self.linear and self.context.model.linear is not None:
+            return LinearShap()._bound(self.context), ""
         return KernelShap()._bound(self.context), why_no_trees(self.context.model)

@@ -5,6 +5,7 @@ import numpy as np
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import NotApplicableError
 from tabxai.core.explanations.attributions import Attributions
+from tabxai.core.links import unit_of
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.hooks import Batch
 from tabxai.explainers.shap.kernel import KernelShap
@@ -76,7 +77,7 @@ class TreeShap(Explainer[Attributions]):
             **self.about(batch),
             values=values,
             base=base,
-            unit=_unit(model, trees.forest.link),
+            unit=unit_of(trees.forest.link, model.task.output_unit),
             reconstruction=trees.forest.outputs(totals),
         )
 
@@ -106,10 +107,3 @@ def why_no_trees(model: Model) -> str:
     """The model's reason as a whole sentence."""
     reason = model.why_no_trees.rstrip(".") or "it is not a tree model"
     return f"{reason[0].upper()}{reason[1:]}."
-
-
-def _unit(model: Model, link: str) -> str:
-    """The unit in which trees with this link add up."""
-    if link == "identity":
-        return model.task.output_unit
-    return {"softmax": "logit", "exp": "log target"}.get(link, "log-odds")

@@ -253,6 +253,8 @@ def _opened(
     if "trees" in fields:
         forest = fields["trees"].forest
         is_lost = (sources[forest.feature[forest.left >= 0]] < 0).any()
+    elif fields.get("linear") is not None:
+        is_lost = fields["linear"].weights[sources < 0].any()
     else:
         is_lost = (sources < 0).any() and bool(libraries.family_of(parts.final))
     if is_lost:

@@ -68,7 +68,8 @@ class Learner:
     title: str
     titles: Mapping[str, str] = field(default_factory=dict)  # for the kinds of task that it differs in
     citations: tuple[str, ...] = ()
-    fit: Callable[[Job], Fitted]
+    fit: Callable[[Job], Fitted] | None = None
+    recipe: Any = None  # in place of `fit`: a user's estimator, which takes the columns as they stand
     family: str = ""  # "ebm" or "tabnet": the explanation that it has of its own
     extra: str = ""  # the extra that brings `module`
     module: str = ""

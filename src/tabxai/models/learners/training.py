@@ -12,7 +12,8 @@ from tabxai.core.task import Task
 from tabxai.models.adapters.class_matching import with_own_ties
 from tabxai.models.blocks import InBlocks
 from tabxai.models.glass_box import sample_for
-from tabxai.models.learners.base import Job, TrainingOptions
+from tabxai.models.learners.base import Job, Learner, TrainingOptions
+from tabxai.models.learners.recipe import train_recipe
 from tabxai.models.learners.registry import learner
 from tabxai.models.libraries import gain_by_column
 from tabxai.models.model import Model
@@ -34,14 +35,19 @@ def train(
     options: TrainingOptions = TrainingOptions(),  # noqa: B008 (frozen)
     n_jobs: int = 1,
     progress: Callable[[float], None] | None = None,
+    chosen: Learner | None = None,
+    is_refit: bool = False,
 ) -> Model:
-    """Train the learner called `name`. `y` holds positions in `task.classes`, or floats for regression.
+    """Train the `chosen` learner, or else the one called `name`.
 
+    `y` holds positions in `task.classes`, or floats for regression.
     The result does not depend on `n_jobs`. `progress` gets the share that is done, from any thread.
     """
-    chosen = learner(name)
+    chosen = chosen or learner(name)
     chosen.require()
     _check(schema, X, y, task)
+    if chosen.fit is None:
+        return train_recipe(name, chosen.recipe, schema, X, y, task, seed, reseed=is_refit)
     strata = task.strata(y)
     present, codes = (
         (np.empty(0), np.asarray(y, dtype=np.float64))

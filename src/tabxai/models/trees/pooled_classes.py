@@ -9,6 +9,7 @@ from tabxai.core.arrays import Rows
 from tabxai.core.design import Design
 from tabxai.core.forest import Forest
 from tabxai.models.adapters.class_matching import Groups
+from tabxai.models.linear import linear_path
 from tabxai.models.predictor import Predictor
 from tabxai.models.trees.path import TreePath, tree_path
 
@@ -16,10 +17,11 @@ _IMPOSSIBLE = -1000.0  # a margin whose softmax is exactly 0
 
 
 def tree_fields(predictor: Predictor, design: Design, probe: Rows) -> dict[str, Any]:
-    """`trees` or `why_no_trees`, for a `Model`."""
+    """`trees`, or `why_no_trees` and `linear`, for a `Model`."""
     found = tree_path(predictor.final, design, replace(predictor, groups=None), probe)
     if isinstance(found, str):
-        return {"why_no_trees": found}
+        linear = linear_path(predictor.final, design, predictor, probe) if predictor.groups is None else None
+        return {"why_no_trees": found, "linear": linear}
     if predictor.groups is None:
         return {"trees": found}
     is_boosted = found.forest.link != "identity"

@@ -23,6 +23,7 @@ def run_summary(run: Run, folder: Path | None, *, details: bool, data_notes: boo
         notes = [note for note in view.rows(NoteRow) if data_notes or note.model]
         blocks += [
             _models(view),
+            _claims(view),
             *metrics.blocks(view, details=details),
             *_notes(notes),
             _checks(view),
@@ -58,6 +59,17 @@ def _models(view: View) -> Section:
     )
     outcome = f"{facts.target} = {facts.positive}" if facts.positive else facts.target
     return Section(f"{facts.name}: {outcome}, from {facts.n_features:,} features; {facts.split}", [table])
+
+
+def _claims(view: View) -> Section:
+    said = [
+        Paragraph(
+            " ".join(view.conclusions(model, "features", "groups")),
+            title=f"{model}:" if len(view.focal) > 1 else "",
+        )
+        for model in view.focal
+    ]
+    return Section("What may be said about the features", said)
 
 
 def _notes(notes: list[NoteRow]) -> list[Block]:

@@ -43,7 +43,8 @@ def blocks(view: View) -> list[Block]:
     caution = view.other_models(line.method for line in lines)
     note = (
         f"In order of mean rank on the model {view.model_title(methods[0][0].model)}. Each method has its own unit, so "
-        f"compare ranks, not values. An important feature matters to the model; it need not be a cause. {caution}"
+        f"compare ranks, not values. An important feature matters to the model; it need not be a cause. "
+        f"These ranks may not hold on another sample: quote the claims instead. {caution}"
     )
     note += (
         f" The first {_MOST_LISTED} of {len(features):,} features; importance.csv has all."
@@ -87,7 +88,11 @@ def _title(view: View, line: ImportanceRow) -> str:
 def _cell(view: View, line: ImportanceRow | None, top: float) -> Cell:
     if line is None or math.isnan(line.importance):
         return Cell(NO_VALUE)
-    spread = f"; rank {line.rank_low:g} to {line.rank_high:g}" if line.rank_low < line.rank_high else ""
+    spread = (
+        f"; rank {line.rank_low:g} to {line.rank_high:g} over splits"
+        if line.rank_low < line.rank_high
+        else ""
+    )
     length = max(0, line.importance / top) if top > 0 else 0
     rank = f"{line.rank:g}" if line.importance else NO_VALUE  # features with no importance have no order
     return Cell(

@@ -38,7 +38,8 @@ def blocks(view: View) -> list[Block]:
     warnings = _warnings(view) or [
         Paragraph("None of the checks for common mistakes raised a warning.", "note")
     ]
-    return [*_model(view), *warnings, *([section] if answers else [])]
+    claims = [Paragraph(" ".join(view.conclusions(model, "features"))) for model in view.focal[:1]]
+    return [*_model(view), *claims, *warnings, *([section] if answers else [])]
 
 
 def warning_counts(views: Sequence[View]) -> list[Block]:

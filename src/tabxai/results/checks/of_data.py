@@ -132,8 +132,19 @@ def correlated_features(context: CheckContext) -> Iterator[Finding]:
         )
         yield Finding(
             f"{names[first]!r} and {names[second]!r} move together (Spearman {sizes[first, second]:.2f} in size).{more}",
-            "Explainers share the credit among such features in different ways. Read them as one, or keep one of each.",
+            "Explainers share the credit among such features by chance. "
+            + _as_a_group(context, position[names[first]], position[names[second]]),
         )
+
+
+def _as_a_group(context: CheckContext, *pair: int) -> str:
+    claims = context.analysis.claims.get((context.cohort.name, context.analysis.choice.focal[0]))
+    if claims is None:
+        return "Read them as one, or keep one of each."
+    for claim in claims.of_groups:
+        if set(pair) <= set(claim.members):
+            return f"Read them as one: in group_claims, their group has the verdict {claim.verdict!r}."
+    return "Give them one feature_group in a codebook, and group_claims will judge them together."
 
 
 def test_shift(context: CheckContext) -> Iterator[Finding]:

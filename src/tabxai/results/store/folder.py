@@ -22,7 +22,11 @@ REPORT = "report.html"
 
 _LOCK = ".tabxai.lock"
 _LITTER = {_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini"}
-_PARQUET_TABLES = {"scores", "rows"}  # these are about single patients; the CSV files hold aggregates only
+_PARQUET_TABLES = {
+    "scores",
+    "rows",
+    "stability",
+}  # these are about single patients; the CSV files hold aggregates only
 _DTYPES = {"f": "float64", "i": "int64", "u": "int64", "b": "bool"}
 _RUN_AGAIN = "Restore it from a copy, or run the same command again to compute it anew."
 

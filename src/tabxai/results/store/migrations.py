@@ -31,6 +31,8 @@ def _from_format_1(run: Run) -> Run:
             "saw_test_rows": manifest["settings"]["focal"] is None
             and bool(run.tables["ranks"]["candidate"].sum() > 1),
         },
+        "claims": [],
+        "refits_failed": False,
         "caveats": {},
         "at_cap": list(_at_cap(run)),
     }

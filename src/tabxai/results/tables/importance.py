@@ -52,7 +52,9 @@ def _of_split(analysis: Analysis, split: DataSplit) -> Iterator[tuple[str, pd.Da
 
 
 def _pooled(splits: list[pd.DataFrame], weights: list[int]) -> Iterator[tuple[Any, ...]]:
-    """Over several splits, the SD and the rank's interval are between splits. An absent feature counts 0."""
+    """Over several splits, the SD and the rank's range are between splits, which share most of their rows.
+
+    An absent feature counts 0."""
     values = pd.concat([split["importance"] for split in splits], axis=1, sort=False).fillna(0.0)
     pooled = pd.DataFrame(
         {

@@ -2,7 +2,6 @@
 
 import math
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -26,6 +25,14 @@ def _check_rows(name: str, rows: Any) -> None:
             )
     except InputError:
         raise InputError(f"rows must be 'all' or a whole number of at least 1; got {rows!r}.") from None
+
+
+def _check_refits(name: str, count: Any) -> None:
+    check_whole(name, count, low=0)
+    if count == 1:
+        raise InputError(
+            "refits must be 0, or at least 2, since one refit cannot disagree with itself; got 1."
+        )
 
 
 def _check_jobs(name: str, count: Any) -> None:
@@ -65,9 +72,10 @@ class StudyConfig:
         metavar="NAME",
         changes="everything",
     )
-    models: Sequence[str] = _models(
+    models: Any = _models(
         ("rf", "gbc", "xgb", "ebm", "tabnet", "logistic"),
         "The models to train. Default: rf,gbc,xgb,ebm,tabnet,logistic.",
+        python_help="The names of the models to train, and dictionaries that name unfitted estimators or pipelines.",
         metavar="NAMES",
         flag_type=list[str],
     )
@@ -103,6 +111,15 @@ class StudyConfig:
     repeats: int = _models(1, "Repeat the split, or the folds.", metavar="N", check=whole(1))
     select: str | None = _models(
         None, "Also run on selected features, and compare.", metavar="ofee", check=one_of("ofee")
+    )
+    refits: int = _models(
+        20,
+        "Refit on halves of the training rows, to see which claims about features hold. Default: 20; 0 for none.",
+        metavar="N",
+        check=_check_refits,
+    )
+    top: int = _models(
+        5, "How many features count as the most important. Default: 5.", metavar="K", check=whole(1)
     )
 
     explainers: Any = _explaining(

@@ -39,6 +39,7 @@ PROFILES = {
             "explainers": ("lime", "shap", "anchors", "ebm", "tabnet"),
             "metrics": ("fidelity", "simplicity", "consistency", "robustness", "precision", "coverage"),
             "rows": "all",
+            "refits": 0,
             "decision_threshold": 0.5,
             "perturbation": "gaussian",
             "robustness_norm": "range",
@@ -60,7 +61,7 @@ PROFILES = {
             *("no_better_than_control", "rule_precision_overstated", "noise_missed"),
         ),
         built_in_positive={"breast-cancer": "benign"},
-        explainer_options={"ebm": {"pairs": "terms"}},
+        explainer_options={"ebm": {"pairs": "terms"}, "shap": {"linear": False}},
         training=TrainingOptions(ebm="0.6.1", tabnet="defaults", boosting="defaults", budget=False),
         metric_options=MetricOptions(
             depths=(2, 3, 4, 5, 6),

@@ -16,6 +16,8 @@ from tabxai.data.perturbations import DEFAULT_LEVELS, Noise
 from tabxai.metrics.base import Metric, MetricOptions
 from tabxai.metrics.registry import all_metrics, find_metrics
 from tabxai.models.adapters.adapt import category_columns, required_columns
+from tabxai.models.learners.base import Learner
+from tabxai.models.learners.recipe import unfitted
 from tabxai.models.learners.registry import learner
 from tabxai.study.config.explainers import NamedExplainer, as_list, named_explainers
 from tabxai.study.config.options import Source, StudyConfig
@@ -34,6 +36,7 @@ class Study:
     config: StudyConfig
     named: frozenset[str]  # which of "models", "explainers" and "metrics" the user listed
     sources: tuple[Source, ...]
+    learners: Mapping[str, Learner]  # by the names in `config.models`
     profile: Profile
     explainers: tuple[NamedExplainer, ...]
     metrics: tuple[Metric, ...]
@@ -52,6 +55,8 @@ def resolve(given: Mapping[str, Any], datasets: list[dict[str, Any]]) -> Study:
         from tabxai.models.adapters.files import load_model_file
 
         config = replace(config, model=load_model_file(Path(config.model_file), bool(config.allow_pickle)))
+    if config.model is not None and "refits" not in given:
+        config = replace(config, refits=0)
     models = _models(config)
     if config.focal is not None:
         check_choice("focal model", config.focal, (*models, "all"))
@@ -67,7 +72,7 @@ def resolve(given: Mapping[str, Any], datasets: list[dict[str, Any]]) -> Study:
     return Study(
         config=replace(
             config,
-            models=models,
+            models=tuple(models),
             explainers=tuple(dict.fromkeys(explainer.name for explainer in explainers)),
             metrics=tuple(dict.fromkeys(metric.name for metric in metrics)),
             decision_threshold=str(threshold),
@@ -78,6 +83,7 @@ def resolve(given: Mapping[str, Any], datasets: list[dict[str, Any]]) -> Study:
         ),
         named=frozenset({"models", "explainers", "metrics"} & set(given)),
         sources=sources,
+        learners=models,
         profile=profile,
         explainers=explainers,
         metrics=metrics,
@@ -101,15 +107,40 @@ def _refuse_conflicts(given: Mapping[str, Any]) -> None:
         )
 
 
-def _models(config: StudyConfig) -> tuple[str, ...]:
+def _models(config: StudyConfig) -> dict[str, Learner]:
     if config.model is not None:
-        return (OWN_MODEL,)
-    names = as_list("models", config.models)
-    for name in names:
-        if not isinstance(name, str):
-            raise InputError(f"models takes names such as 'rf'; got {name!r}. Give a fitted model as model=.")
-        learner(name)
-    return tuple(dict.fromkeys(names))
+        # It is cloned only for refits that were asked for.
+        recipe = unfitted(config.model, "With refits, the model") if config.refits else None
+        return {
+            OWN_MODEL: Learner(
+                title=getattr(config.model, "__name__", type(config.model).__name__), recipe=recipe
+            )
+        }
+    is_one = isinstance(config.models, Mapping) or hasattr(config.models, "fit")
+    found = {}
+    for item in [config.models] if is_one else as_list("models", config.models):
+        if not isinstance(item, str | Mapping):
+            raise InputError(
+                f"models takes names such as 'rf', or a dictionary that names estimators to train; "
+                f"got {type(item).__name__}. Give a fitted model as model=."
+            )
+        for name, given in item.items() if isinstance(item, Mapping) else [(item, item)]:
+            if (
+                not isinstance(name, str)
+                or name.strip() in ("", "all")
+                or (isinstance(given, str) and given != name)
+            ):
+                raise InputError(
+                    f"In models, give each estimator a name, and a built-in model its own; got {name!r}."
+                )
+            found[name] = (
+                learner(given)
+                if isinstance(given, str)
+                else Learner(title=name, recipe=unfitted(given, f"The model {name!r}"))
+            )
+    if not found:
+        raise InputError("models is empty. Name at least one.")
+    return found
 
 
 def _sources(datasets: list[dict[str, Any]], profile: Profile, own_model: Any) -> tuple[Source, ...]:

@@ -18,13 +18,15 @@ from tabxai.study.execution.inspection import ModelInspection, inspect_model
 from tabxai.study.execution.progress import Progress
 from tabxai.study.execution.stored_chunks import StoredChunk
 from tabxai.study.execution.training import Fit, Trainer
-from tabxai.study.execution.workers import ChunkArguments, in_threads, on_cluster
+from tabxai.study.execution.workers import in_threads, on_cluster
 from tabxai.study.plan.experiments import Experiment
 from tabxai.study.plan.fit_key import FitKey
 from tabxai.study.plan.keys import PieceKey
 from tabxai.study.plan.splits import DataSplit, noises
 
 _INSPECTION_STEP = "Global importance"
+
+ChunkArguments = tuple[Workload, str, int, int, Chunk | None]  # those of `explain_chunk`
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +128,7 @@ class Explaining:
                 self._study.profile.proper_scores,
             )
             calls[key] = partial(_started, progress, _INSPECTION_STEP, inspect_model, *about)
-        remote = () if executor.client is None else on_cluster(arguments, executor.client)
+        remote = () if executor.client is None else on_cluster(explain_chunk, arguments, executor.client)
         for done, result in chain(remote, in_threads(calls, executor.n_jobs)):
             self._keep(done, result)
 

@@ -9,7 +9,6 @@ from scipy.stats import rankdata
 from tabxai.core.errors import InputError, MissingDependencyError
 from tabxai.core.wording import joined
 from tabxai.models.learners.base import Learner
-from tabxai.models.learners.registry import learner
 from tabxai.scoring.status import MISSING_DEPENDENCY, Problem
 from tabxai.study.config.resolve import Study
 from tabxai.study.execution import validation
@@ -41,7 +40,7 @@ def choose_focal(
     usable = [model for model in config.models if all((cohort.name, model) in scored for cohort in cohorts)]
     if not usable:
         raise _no_model(predictions)
-    black_boxes = [model for model in usable if config.model is None and _is_black_box(learner(model))]
+    black_boxes = [model for model in usable if config.model is None and _is_black_box(study.learners[model])]
     candidates = black_boxes if study.profile.black_boxes_first and black_boxes else usable
 
     # With folds, the run's own predictions are cross-validated already.

@@ -11,7 +11,6 @@ from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
 from tabxai.core.explanations.archive import as_tuples
 from tabxai.core.task import Task
-from tabxai.models.learners.registry import learner
 from tabxai.models.learners.training import train
 from tabxai.models.model import Model
 from tabxai.scoring.status import Problem
@@ -112,7 +111,7 @@ class Trainer:
     def _make_all(self, requests: list[Request]) -> Iterator[tuple[Request, tuple[Model, Fit] | Problem]]:
         is_own, progress = self._study.config.model is not None, self._executor.progress
         step = "Checking the model" if is_own else "Training models"
-        costs = {request: 1 if is_own else learner(request[1].model).cost for request in requests}
+        costs = {request: self._study.learners[request[1].model].cost for request in requests}
         calls = {}
         for request in sorted(costs, key=lambda request: -costs[request]):
             progress.add(step, costs[request])
@@ -156,6 +155,7 @@ class Trainer:
             options=self._study.profile.training,
             n_jobs=self._executor.n_jobs,
             progress=report,
+            chosen=self._study.learners[key.model],
         )
 
     def _with_threshold(self, model: Model, split: DataSplit, key: FitKey, train_outputs: Array) -> Model:
@@ -165,7 +165,7 @@ class Trainer:
         is_own = self._study.config.model is not None
         if model.has_own_threshold and not rule.is_explicit:
             return replace(model, notes=(*model.notes, "The decision threshold is the model's own."))
-        if is_own and not rule.is_explicit:
+        if self._study.learners[key.model].fit is None and not rule.is_explicit:
             # Its owner may have weighted the classes, and then the prevalence would be a useless threshold.
             return (
                 replace(model, notes=(*model.notes, _OWN_DECISIONS)) if rule.kind == "prevalence" else model

@@ -4,19 +4,18 @@ import pickle
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from tabxai.core.errors import InputError, MissingDependencyError, import_extra
 from tabxai.core.version import __version__
-from tabxai.scoring.chunks import Chunk, Workload, explain_chunk
 from tabxai.scoring.status import FAILED, Problem
 
 K = TypeVar("K")
 T = TypeVar("T")
 
-ChunkArguments = tuple[Workload, str, int, int, Chunk | None]  # those of `explain_chunk`
 
 _CONNECT_SECONDS = 10
 _MOST_FRUITLESS_ROUNDS = 3
@@ -59,12 +58,14 @@ def dask_client(scheduler: Any) -> Iterator[Any]:
         yield client
 
 
-def on_cluster(jobs: Mapping[K, ChunkArguments], client: Any) -> Iterator[tuple[K, Chunk | Problem]]:
-    """As `in_threads`, for chunks. Those whose workload was lost with a worker are sent again."""
+def on_cluster(
+    function: Callable[..., T], jobs: Mapping[K, tuple[Any, ...]], client: Any
+) -> Iterator[tuple[K, T | Problem]]:
+    """As `in_threads`. A job's first argument is its workload, which is sent once, and again if a worker is lost."""
     left, fruitless = dict(jobs), 0
     while left and fruitless < _MOST_FRUITLESS_ROUNDS:
         fruitless += 1
-        for key, result in _one_round(dict(left), client):
+        for key, result in _one_round(function, dict(left), client):
             del left[key]
             fruitless = 0
             yield key, result
@@ -74,7 +75,9 @@ def on_cluster(jobs: Mapping[K, ChunkArguments], client: Any) -> Iterator[tuple[
     yield from ((key, lost) for key in left)
 
 
-def _one_round(jobs: Mapping[K, ChunkArguments], client: Any) -> Iterator[tuple[K, Chunk | Problem]]:
+def _one_round(
+    function: Callable[..., T], jobs: Mapping[K, tuple[Any, ...]], client: Any
+) -> Iterator[tuple[K, T | Problem]]:
     import cloudpickle
     import distributed
 
@@ -86,7 +89,7 @@ def _one_round(jobs: Mapping[K, ChunkArguments], client: Any) -> Iterator[tuple[
                 # Scattered, since a model in the task graph would burden the scheduler.
                 pickled = client.scatter(cloudpickle.dumps(workload), hash=False)
                 sent[id(workload)] = pickled, client.submit(_receive, pickled, __version__, pure=False)
-            keys[client.submit(_explain_there, sent[id(workload)][1], *rest, pure=False)] = key
+            keys[client.submit(_run_there, function, sent[id(workload)][1], *rest, pure=False)] = key
         for future in distributed.as_completed(list(keys), loop=client.loop):
             key = keys.pop(future)
             try:
@@ -100,7 +103,7 @@ def _one_round(jobs: Mapping[K, ChunkArguments], client: Any) -> Iterator[tuple[
         client.cancel([*keys, *(future for pair in sent.values() for future in pair)])
 
 
-def _receive(pickled: bytes, version: str) -> Workload:
+def _receive(pickled: bytes, version: str) -> Any:
     if version != __version__:
         raise InputError(
             f"A worker has tabxai {__version__}, but the run has {version}. Install the same on all."
@@ -108,7 +111,12 @@ def _receive(pickled: bytes, version: str) -> Workload:
     return pickle.loads(pickled)
 
 
-def _explain_there(workload: Workload, *arguments: Any) -> Chunk | Problem:
-    workload.data.memo.get("one BLAS thread", lambda: threadpool_limits(1, user_api="blas") and None)
+def _run_there(function: Callable[..., T], *arguments: Any) -> T:
+    _one_blas_thread()
     _one_thread_each()
-    return explain_chunk(workload, *arguments)
+    return function(*arguments)
+
+
+@cache
+def _one_blas_thread() -> None:
+    threadpool_limits(1, user_api="blas")

@@ -8,7 +8,6 @@ import pandas as pd
 
 from tabxai.core.errors import InputError
 from tabxai.models.adapters.pipeline import take_apart
-from tabxai.models.learners.registry import learner
 from tabxai.models.libraries import family_of
 from tabxai.study.config.explainers import NamedExplainer
 from tabxai.study.config.resolve import OWN_MODEL, Study
@@ -26,7 +25,7 @@ def families(study: Study) -> dict[str, str]:
     """By model, the kind of explanation that it has of its own, or nothing."""
     if study.config.model is not None:
         return {OWN_MODEL: family_of(take_apart(study.config.model).final)}
-    return {name: learner(name).family for name in study.config.models}
+    return {name: found.family for name, found in study.learners.items()}
 
 
 def check_plan(study: Study) -> None:

@@ -47,10 +47,13 @@ class Inputs:
         settings["decision_threshold"] = config.decision_threshold, study.threshold.is_explicit
         return cls(
             data={
-                cohort.name: digest(data_hash(cohort.dataset), cohort.dataset.target) for cohort in cohorts
+                cohort.name: digest(
+                    data_hash(cohort.dataset), cohort.dataset.target, cohort.dataset.feature_groups
+                )
+                for cohort in cohorts
             },
             settings={name: digest(value) for name, value in settings.items()},
-            models={name: _of_model(name, config.model, cohorts, tracker) for name in config.models},
+            models={name: _of_model(name, study, cohorts, tracker) for name in config.models},
             explainers={
                 found.key: _of_explainer(found, cohorts[0].splits[0], tracker) for found in study.explainers
             },
@@ -98,8 +101,11 @@ def _hash_of(words: Any, *arrays: Any) -> str:
     return digest.hexdigest()
 
 
-def _of_model(name: str, own_model: Any, cohorts: list[Cohort], tracker: ChangeTracker) -> str:
+def _of_model(name: str, study: Study, cohorts: list[Cohort], tracker: ChangeTracker) -> str:
     """A user's model is known by what it predicts, rounded since threads may change the last bits."""
+    own_model, recipe = study.config.model, study.learners[name].recipe
+    if own_model is None and recipe is not None:
+        return digest(recipe)
     if own_model is None:
         return "" if MODELS.is_built_in(name) else tracker.digest(MODELS.load(name))
     seen = []
@@ -107,7 +113,7 @@ def _of_model(name: str, own_model: Any, cohorts: list[Cohort], tracker: ChangeT
         model = adapted(own_model, split)
         tried = (split.X_test, split.X_train[:_LOOKED_AT_ROWS])
         seen.append([vars(model.task), [model.predict_own(rows).astype(np.float32) for rows in tried]])
-    return digest(seen)
+    return digest(seen, recipe)
 
 
 def _of_explainer(explainer: NamedExplainer, split: DataSplit, tracker: ChangeTracker) -> dict[str, str]:

@@ -7,7 +7,7 @@ from tabxai.core.hashing import digest, is_ours
 from tabxai.core.memo import Memo
 from tabxai.core.options import options_of
 from tabxai.metrics.base import Metric
-from tabxai.models.learners.registry import MODELS, learner
+from tabxai.models.learners.registry import MODELS
 from tabxai.study.config.options import StudyConfig
 from tabxai.study.config.resolve import Study
 from tabxai.study.plan.experiments import Experiment
@@ -43,14 +43,15 @@ class Keys:
 
     def fit(self, split: DataSplit, key: FitKey) -> PieceKey:
         config = self._study.config
-        is_users = config.model is not None or not MODELS.is_built_in(key.model)
+        found = self._study.learners[key.model]
+        is_users = found.fit is None or not MODELS.is_built_in(key.model)
         return self._split(split).then(
             "fit",
             split.kept,
             vars(split.threshold),
             key.model,
             self._inputs.models[key.model],
-            self._versions(() if is_users else learner(key.model).packages, is_users),
+            self._versions(() if is_users else found.packages, is_users),
             key.replicate,
             key.seed(config.seed),
             is_users=is_users,

@@ -1,0 +1,45 @@
+"""A linear or logistic model's weights, found by its attributes and proved against its predictions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.design import Design
+from tabxai.core.links import Link, through
+
+_ROUNDING = 1e-5  # of the largest output, which allows for single precision
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    design: Design
+    weights: Array  # the design's columns × margins
+    intercept: Array  # per margin
+    link: Link
+
+    def margins(self, rows: Rows) -> Array:
+        # Unlike BLAS, einsum adds up each row alike in any batch.
+        return np.einsum("rc,cm->rm", self.design.transform(rows), self.weights) + self.intercept
+
+
+def linear_path(
+    estimator: Any, design: Design, predict_own: Callable[[Rows], Array], probe: Rows
+) -> Linear | None:
+    try:
+        weights = np.atleast_2d(np.asarray(estimator.coef_, dtype=np.float64)).T
+        intercept = np.asarray(estimator.intercept_, dtype=np.float64).reshape(-1)
+    except (AttributeError, TypeError, ValueError):
+        return None
+    if len(weights) != len(design.sources) or len(intercept) not in (1, weights.shape[1]):
+        return None
+    own = predict_own(probe)
+    for link in get_args(Link):
+        found = Linear(design, np.ascontiguousarray(weights), intercept, link)
+        with np.errstate(all="ignore"):
+            ours = through(link, found.margins(probe))
+        if ours.shape == own.shape and np.abs(ours - own).max() <= _ROUNDING * np.abs(own).max():
+            return found
+    return None

@@ -1,0 +1,1 @@
+"""Which statements about the features hold over refits."""

@@ -1,0 +1,228 @@
+"""The claims in sentences that an author may quote."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from tabxai.core.wording import joined, measurement, percent
+from tabxai.data import groups
+from tabxai.results.analysis import Analysis
+from tabxai.results.claims.directions import DOWN, UP
+from tabxai.results.claims.verdicts import CONTRIBUTES, FIRM, LEVEL, UNSUPPORTED, USUALLY, Claim, Claims
+from tabxai.results.records import ConclusionRow, StabilityRow
+from tabxai.scoring.refit import MOST_SHUFFLED
+from tabxai.scoring.status import Problem
+from tabxai.study.plan.halves import MOST_JUDGES, MOST_TRAINING_ROWS
+
+FEATURES, GROUPS, PATIENTS, METHOD = "features", "groups", "patients", "method"
+NOT_ASSESSED = "Claims about features were not assessed."
+
+_MOST_NAMED = 5
+_WORDS = ("", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_USUAL_REFITS = 20
+
+
+def conclusion_rows(analysis: Analysis, stability: Sequence[StabilityRow]) -> Iterator[ConclusionRow]:
+    for key in ((cohort.name, model) for cohort in analysis.cohorts for model in analysis.choice.focal):
+        if (claims := analysis.claims.get(key)) is None:
+            yield ConclusionRow(
+                *key, FEATURES, f"{NOT_ASSESSED} {_why_not(analysis, analysis.refits.get(key))}"
+            )
+            continue
+        topics = {
+            FEATURES: _of_features(claims),
+            GROUPS: _of_groups(claims),
+            PATIENTS: _of_patients(claims, [row for row in stability if (row.dataset, row.model) == key]),
+            METHOD: _method(claims, analysis, key[1]),
+        }
+        yield from (ConclusionRow(*key, topic, sentence) for topic, own in topics.items() for sentence in own)
+
+
+def _why_not(analysis: Analysis, problem: object) -> str:
+    if isinstance(problem, Problem):
+        return problem.note
+    if analysis.study.config.model is not None:
+        return "A fitted model is refitted, as a clone, only if you give --refits 20."
+    return (
+        "That takes refits: give --refits 20."
+        if not analysis.study.config.refits
+        else "The model could not be trained."
+    )
+
+
+def _of_features(claims: Claims) -> Iterator[str]:
+    everything, top = claims.of_features, claims.top(len(claims.of_features))
+    firm, contributing, rest = (
+        [claim for claim in everything if claim.verdict == verdict]
+        for verdict in (FIRM, CONTRIBUTES, UNSUPPORTED)
+    )
+    if firm:
+        yield _firm([_title(claims, claim) for claim in firm], top)
+    elif contributing:
+        yield f"No feature was {_among(top)} in at least {USUALLY:.0%} of refits."
+    if contributing:
+        yield _contributing(claims, contributing)
+    yield from _directions(claims, [*firm, *contributing[:_MOST_NAMED]])
+    if len(rest) == len(everything):
+        is_grouped = any(claim.verdict != UNSUPPORTED for claim in claims.of_groups)
+        yield (
+            "The data support no claim about any single feature, though they do about a group."
+            if is_grouped
+            else (
+                "The data support no claim about any feature. More patients, above all with the rarer outcome, would "
+                "help, and so would fewer candidate features or groups of related ones."
+                if claims.refits.cohort.dataset.task.has_classes
+                else "The data support no claim about any feature. More patients would help, and so would fewer "
+                "candidate features or groups of related ones."
+            )
+        )
+    elif rest:
+        others = f"the other {len(rest):,} features" if len(rest) > 1 else _title(claims, rest[0])
+        yield f"The data support no claim about {others}, which is no evidence of irrelevance."
+
+
+def _among(top: int) -> str:
+    return "the most important predictor" if top == 1 else f"among the {_word(top)} most important predictors"
+
+
+def _word(count: int) -> str:
+    return _WORDS[count] if count < len(_WORDS) else f"{count:,}"
+
+
+def _firm(names: list[str], top: int) -> str:
+    subject = f"{joined(names)} {'was' if len(names) == 1 else 'were'}"
+    return f"{subject} {_among(top)} in at least {USUALLY:.0%} of refits."
+
+
+def _contributing(claims: Claims, contributing: list[Claim]) -> str:
+    named = [f"{_title(claims, claim)} ({_range(claim)})" for claim in contributing[:_MOST_NAMED]]
+    named += [f"{len(contributing) - _MOST_NAMED:,} more"] * (len(contributing) > _MOST_NAMED)
+    top = claims.top(len(claims.of_groups if len(contributing[0].members) > 1 else claims.of_features))
+    place = "first" if top == 1 else f"in the top {_word(top)}"
+    verb = "was" if len(contributing) == 1 else "were"
+    return f"{joined(named)} contributed to the predictions, but {verb} not reliably {place}."
+
+
+def _range(claim: Claim) -> str:
+    return f"rank {claim.rank_low}" + (f" to {claim.rank_high}" if claim.rank_high > claim.rank_low else "")
+
+
+def _directions(claims: Claims, named: list[Claim]) -> Iterator[str]:
+    data = claims.refits.cohort.dataset
+    by_effect: dict[tuple[str, int], tuple[list[str], list[str]]] = {}
+    for claim in (claim for claim in named if claim.direction.trend in (UP, DOWN)):
+        trend, _, output, level = claim.direction
+        numbers, levels = by_effect.setdefault((trend, output), ([], []))
+        if len(claim.members) == 1 and data.schema.is_category[claim.members[0]]:
+            levels.append(f"{_title(claims, claim)} = {1 if level is None else level}")
+        else:
+            numbers.append(_title(claims, claim))
+    for (trend, output), (numbers, levels) in by_effect.items():
+        causes = ", and with ".join(
+            filter(None, (f"higher values of {joined(numbers)}" if numbers else "", joined(levels)))
+        )
+        subject = data.task.describe_output(output)
+        yield f"{subject[0].upper()}{subject[1:]} {'rose' if trend == UP else 'fell'} with {causes}."
+    if mixed := [_title(claims, claim) for claim in named if claim.direction.trend not in (UP, DOWN)]:
+        yield f"No single direction describes the effect of {joined(mixed)}."
+
+
+def _of_groups(claims: Claims) -> Iterator[str]:
+    if not claims.of_groups:
+        return
+    real = [claim for claim in claims.of_groups if len(claim.members) > 1]
+    firm, contributing = (
+        [claim for claim in real if claim.verdict == verdict] for verdict in (FIRM, CONTRIBUTES)
+    )
+    if firm:
+        top = claims.top(len(claims.of_groups))
+        yield f"Taken as a group, {_firm([_title(claims, claim) for claim in firm], top)}"
+    if contributing:
+        yield f"Taken as a group, {_contributing(claims, contributing)}"
+    yield from _directions(
+        claims,
+        [claim for claim in (*firm, *contributing[:_MOST_NAMED]) if claim.direction.trend in (UP, DOWN)],
+    )
+    if real and not firm and not contributing:
+        yield "The data support no claim about any group of features."
+
+
+def _of_patients(claims: Claims, rows: list[StabilityRow]) -> Iterator[str]:
+    rows = [row for row in rows if row.repeat == 0 and row.n_refits > 1]
+    if not rows:
+        return
+    width = float(np.median([row.prediction_high - row.prediction_low for row in rows]))
+    task = claims.refits.cohort.dataset.task
+    span = (
+        f"predicted probability spanned {100 * width:.0f} percentage points"
+        if task.has_classes
+        else f"prediction spanned {measurement(width)}"
+    )
+    yield f"Over the refits, the median patient's {span}."
+    shares = {
+        "decision": [row.decision_share for row in rows],
+        "leading reason": [row.reason_share for row in rows],
+    }
+    for what, own in shares.items():
+        if known := [share >= USUALLY for share in own if not np.isnan(share)]:
+            yield (
+                f"The {what} stayed the same in at least {USUALLY:.0%} of refits for {percent(float(np.mean(known)))} of "
+                f"the {len(known):,} explained rows."
+            )
+
+
+def _method(claims: Claims, analysis: Analysis, model: str) -> Iterator[str]:
+    refits, data, learners = claims.refits, claims.refits.cohort.dataset, analysis.study.learners
+    halves, count = refits.halves, len(refits.own)
+    source = "training rows" if len(refits.cohort.splits) == 1 else "rows"
+    is_exact = bool(refits.own[0].leaders.size)
+    yield (
+        f"The model was refitted {count} times, each time on half of the {halves.n_rows:,} {source}"
+        f"{'' if data.groups is None else ' with each group on one side'}, and its features were ranked by their mean "
+        f"absolute {'' if is_exact else 'sampled '}SHAP value on up to {len(refits.own[0].effects):,} rows of the "
+        "other half."
+    )
+    yield (
+        "A feature counted as contributing if shuffling it there raised the squared error and weakened the link between "
+        f"prediction and outcome, at a false discovery rate of {LEVEL:.0%} (Benjamini–Hochberg)."
+    )
+    if count < _USUAL_REFITS:
+        yield f"With only {count} refits, the ranges of ranks are too narrow and a firm verdict is less sure."
+    for ranked, noun in ((claims.of_features, "feature"), (claims.of_groups, "group or single feature")):
+        if ranked and claims.top(len(ranked)) != claims.asked_top:
+            yield (
+                f"With {len(ranked)} {noun.replace(' or', 's or')}s to rank, “top” meant the first "
+                f"{claims.top(len(ranked))}, and not {claims.asked_top}."
+            )
+    if len(halves.groups) and not data.feature_groups:
+        yield f"Features were grouped where Spearman's ρ between them averaged at least {groups.CORRELATED} in size."
+
+    def title(name: str) -> str:
+        return learners[name].titles.get(data.task.kind, learners[name].title)
+
+    if len(learners) > 1:
+        slow = [title(name) for name in learners if name != model and name not in refits.rivals]
+        untried = (
+            f" {joined(slow)} could not be refitted for that, or would have been too slow." if slow else ""
+        )
+        yield (
+            "Agreement between models was counted among those that did not do clearly worse on two of the halves: "
+            f"{joined(title(name) for name in (model, *claims.rivals))}.{untried}"
+        )
+    limits = {
+        f"each refit trained on at most {MOST_TRAINING_ROWS:,} rows": halves.n_rows > 2 * MOST_TRAINING_ROWS,
+        f"a sample of {MOST_JUDGES:,} rows was used for the test": halves.n_rows > MOST_JUDGES,
+        f"only each refit's {MOST_SHUFFLED} leading features were shuffled": len(data.schema) > MOST_SHUFFLED,
+        "correlated groups were not searched for": len(data.schema) > groups.MOST_FEATURES
+        and not len(halves.groups),
+    }
+    if any(limits.values()):
+        yield f"To bound the work, {joined(words for words, applies in limits.items() if applies)}."
+    yield "These statements are about this way of fitting this kind of model, and not about causes."
+
+
+def _title(claims: Claims, claim: Claim) -> str:
+    data = claims.refits.cohort.dataset
+    if len(claim.members) == 1:
+        return data.schema.columns[claim.members[0]].title
+    return f"“{claim.name}”"

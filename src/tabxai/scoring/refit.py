@@ -1,0 +1,127 @@
+"""What one refit shows on the rows that it has not seen."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.explanations.attributions import Attributions
+from tabxai.core.explanations.axis import FeatureAxis
+from tabxai.core.streams import generator
+from tabxai.explainers.base import Explainer
+from tabxai.explainers.ebm import EbmTerms
+from tabxai.explainers.hooks import Batch, Context
+from tabxai.explainers.shap.automatic import Shap
+from tabxai.explainers.shap.kernel import KernelShap
+from tabxai.metrics.stability import leading
+from tabxai.models.model import Model
+
+MOST_SHUFFLED = 50  # features, and as many groups
+MOST_RANKING_ROWS = {True: 500, False: 50}  # by whether the values are exact
+
+_FEWEST_RANKING_ROWS = 25
+_SAMPLED_BACKGROUND = 8
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Refit:
+    """Its *units* are the features, followed by the groups."""
+
+    method: str
+    importance: Array  # per unit, the mean size of its attribution
+    errors: Array  # per held-out row, the squared error
+    shuffled: Array  # the units that mattered most; the others count as having no effect
+    rises: Array  # held-out rows × shuffled: how much the squared error rises
+    agreements: Array  # the same: how far the change of the prediction goes with the outcome
+    effects: Array  # the first held-out rows × shuffled × reported outputs: the attributions
+    outputs: Array  # for the followed patients
+    leaders: Array  # followed patients × places: their leading features; empty where SHAP is sampled
+
+    def arrays(self) -> dict[str, Array]:
+        return {entry.name: getattr(self, entry.name) for entry in fields(self) if entry.name != "method"}
+
+
+@dataclass(frozen=True, eq=False)
+class Narrowed:
+    """A model of some of the features, asked about rows that hold all."""
+
+    model: Model
+    kept: Array
+
+    def predict(self, rows: Rows) -> Array:
+        return self.model.predict(self.rows(rows))
+
+    def rows(self, rows: Rows) -> Rows:
+        return rows if len(self.kept) == rows.shape[1] else np.ascontiguousarray(rows[:, self.kept])
+
+
+def judge(
+    refit: Narrowed,
+    training: Rows,
+    held: Rows,
+    y: Array,
+    groups: FeatureAxis,
+    followed: Batch | None,
+    seed: int,
+) -> Refit:
+    """Without `followed`, only its errors and its ranking are wanted."""
+    task, n_features = refit.model.task, held.shape[1]
+    explainer = _explainer(refit.model)._bound(Context(refit.model, refit.rows(training), seed))
+    is_exact = not isinstance(explainer, KernelShap)
+
+    def attributions(rows: Rows, classes: Array) -> tuple[Array, str]:
+        values, found = np.zeros(rows.shape), explainer.explain_batch(Batch(refit.rows(rows), classes))
+        values[:, refit.kept] = found.values
+        return values, found.method
+
+    ranking = held[: max(_FEWEST_RANKING_ROWS, MOST_RANKING_ROWS[is_exact] // len(task.reported_outputs))]
+    by_output = [attributions(ranking, np.full(len(ranking), at)) for at in task.reported_outputs]
+    effects = np.stack([values for values, _ in by_output], axis=2)
+    effects = np.concatenate(
+        [effects, *(effects[:, members].sum(axis=1, keepdims=True) for members in map(list, groups.members))],
+        axis=1,
+    )
+    importance = np.abs(effects).sum(axis=2).mean(axis=0)
+    is_group = np.arange(len(importance)) >= n_features
+    order = np.argsort(-importance, kind="stable")[: np.count_nonzero(importance) if followed else 0]
+    shuffled = np.concatenate(
+        [order[~is_group[order]][:MOST_SHUFFLED], order[is_group[order]][:MOST_SHUFFLED]]
+    )
+    members = [[at] if at < n_features else list(groups.members[at - n_features]) for at in shuffled]
+    patients = np.empty((0, n_features)) if followed is None else followed.rows
+    has_leaders = is_exact and followed is not None
+    return Refit(
+        method=by_output[0][1],
+        importance=importance,
+        shuffled=shuffled,
+        **_shuffling(refit, held, task.targets(y), members, seed),
+        effects=effects[:, shuffled].astype(np.float32),
+        outputs=refit.predict(patients) if len(patients) else patients,
+        leaders=leading(attributions(patients, followed.class_index)[0])
+        if followed and has_leaders
+        else np.empty((0, 0)),
+    )
+
+
+def _explainer(model: Model) -> Explainer[Attributions]:
+    if model.trees is not None or model.linear is not None:
+        return Shap()
+    return EbmTerms() if model.family == "ebm" else KernelShap(n_background=_SAMPLED_BACKGROUND)
+
+
+def _shuffling(
+    refit: Narrowed, held: Rows, targets: Array, members: list[list[int]], seed: int
+) -> dict[str, Any]:
+    """Shuffling makes rows unlike any patient, which alone can raise the error. Only a real signal also agrees."""
+    shown, random, mixed = refit.model.task.reported_outputs, generator(seed, "shuffling"), held.copy()
+    intact = refit.predict(held)[:, shown]
+    errors = ((intact - targets) ** 2).sum(axis=1)
+    rises, agreements = np.empty((2, len(held), len(members)), dtype=np.float64)
+    for at, columns in enumerate(members):
+        mixed[:, columns] = held[:, columns][random.permutation(len(held))]
+        outputs = refit.predict(mixed)[:, shown]
+        mixed[:, columns] = held[:, columns]
+        rises[:, at] = ((outputs - targets) ** 2).sum(axis=1) - errors
+        agreements[:, at] = ((intact - outputs) * (targets - targets.mean(axis=0))).sum(axis=1)
+    return {"errors": errors, "rises": rises, "agreements": agreements}

@@ -1,0 +1,61 @@
+"""The halves of a data set on which a model is refitted, and the rows that judge each refit."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tabxai.core.arrays import Array
+from tabxai.core.errors import NotApplicableError
+from tabxai.core.explanations.axis import FeatureAxis
+from tabxai.core.streams import generator, key
+from tabxai.core.wording import counted
+from tabxai.data.groups import feature_groups
+from tabxai.data.splits import sample_rows
+from tabxai.stats.folds import inner_folds
+from tabxai.study.plan.splits import Cohort
+
+MOST_TRAINING_ROWS = 5000
+MOST_JUDGES = 4000
+
+_FEWEST_ROWS, _FEWEST_GROUPS = 20, 4
+
+
+class Half(NamedTuple):
+    train: Array  # positions in the data set
+    held: Array  # positions in `Halves.judges`
+
+
+@dataclass(frozen=True, eq=False)
+class Halves:
+    n_rows: int  # that are halved
+    judges: Array  # positions in the data set, in random order, so that the first few are a sample
+    halves: list[Half]
+    groups: FeatureAxis
+
+    @classmethod
+    def of(cls, cohort: Cohort, count: int, seed: int) -> "Halves":
+        """Of the training rows. With several splits every row is a training row, so of the whole table."""
+        data = cohort.dataset
+        rows = cohort.splits[0].train if len(cohort.splits) == 1 else np.arange(len(data.y))
+        clusters, strata = cohort.clusters[rows], data.task.strata(data.y[rows])
+        if len(rows) < _FEWEST_ROWS:
+            raise NotApplicableError(
+                f"Halving needs at least {_FEWEST_ROWS} training rows, and there are {len(rows)}."
+            )
+        if (n_groups := len(np.unique(clusters))) < _FEWEST_GROUPS:
+            raise NotApplicableError(
+                f"Halving needs at least {_FEWEST_GROUPS} groups, and the training rows hold {counted(n_groups, 'group')}."
+            )
+        judges = generator(seed, "judges").permutation(len(rows))[:MOST_JUDGES]
+        halves = []
+        for pair in range(-(-count // 2)):
+            parted = inner_folds(len(rows), strata, clusters, 2, key(seed, "halves", pair))
+            if len(parted) < 2:
+                raise NotApplicableError("The training rows cannot be halved with every class on both sides.")
+            for train, held in parted:
+                own = None if strata is None else strata[train]
+                train = train[sample_rows(len(train), MOST_TRAINING_ROWS, key(seed, pair) % 2**32, own)]
+                halves.append(Half(rows[train], np.flatnonzero(np.isin(judges, held))))
+        groups = feature_groups(data.schema, data.X[rows], data.feature_groups)
+        return cls(len(rows), rows[judges], halves[:count], groups)
