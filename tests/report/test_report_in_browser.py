@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 import pandas as pd
 import pytest
 
@@ -99,3 +101,35 @@ def test_one_menu_switches_the_data_set_everywhere(opened, several):
     assert fits_the_screen(page) and page.evaluate(CUT_OFF_TEXT) == []
     page.emulate_media(media="print")
     assert all(measure in page.inner_text("#model-performance") for measure in ("RMSE", "AUROC"))
+
+
+def test_after_back_the_picker_names_the_patient_who_is_shown(opened, awkward):
+    page = opened(awkward, 3)
+    picker = page.locator("#patients select")
+    picker.select_option(index=2)
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_timeout(100)
+    assert page.locator("#patients .option:visible .option-title").text_content() == picker.input_value()
+    assert picker.bounding_box()["x"] + picker.bounding_box()["width"] <= 400
+
+
+def test_a_figure_is_saved_and_a_table_is_copied_with_its_hidden_lines(opened, awkward):
+    page = opened(awkward, 0)
+    with page.expect_download() as saved:
+        page.locator("figure[data-name=net_benefit] button.save").click()
+    assert "Treat all" in "".join(ElementTree.parse(saved.value.path()).getroot().itertext())
+    page.reload()
+    page.evaluate(
+        "addEventListener('copy', event => { window.copied = event.clipboardData.getData('text/plain') })"
+    )
+    table = page.locator(".table:has(tr.more):visible").first
+    table.locator("button.copy").click()
+    lines = [line.split("\t") for line in page.evaluate("copied").split("\n")]
+    assert len(lines) == table.locator("tr").count() > table.locator("tr:visible").count()
+    assert len(lines[0]) == len(lines[1]) == table.locator("thead th").count()
+
+
+def test_the_answer_fits_the_first_screen_of_a_phone(opened, awkward):
+    box = opened(awkward, 0).locator(".answers").bounding_box()
+    assert box["y"] + box["height"] <= 800

@@ -103,13 +103,24 @@ def test_ranks_and_patients_equal_a_plain_loop_over_the_same_halves(monkeypatch)
     assert results.scores["value"].to_numpy() == pytest.approx(np.mean(shared, axis=0))
 
 
-def test_the_signal_test_is_a_clustered_t_test_with_twice_the_variance():
+def test_with_much_freedom_the_signal_test_is_a_clustered_t_test_with_twice_the_variance():
     random = np.random.default_rng(0)
     gains, clusters = random.normal(0.2, 1, 90), random.integers(20, size=90)
     fit = sm.OLS(gains, np.ones(90)).fit(cov_type="cluster", cov_kwds={"groups": clusters})
-    assert signal_p_values(gains[:, None], clusters) == pytest.approx(
-        stats.t.sf(fit.tvalues / 2**0.5, len(set(clusters)) - 1)
+    z = stats.norm.isf(stats.t.sf(fit.tvalues, len(set(clusters)) - 1))
+    assert signal_p_values(gains[:, None], clusters, 1e8) == pytest.approx(
+        stats.norm.sf(z / 2**0.5), rel=1e-3
     )
+
+
+@pytest.mark.parametrize("freedom", [1, 5, 20])
+def test_the_signal_test_holds_its_level_for_a_regression_on_noise(freedom):
+    """A row's gain is its outcome times what the other rows' regression predicts for it."""
+    random = np.random.default_rng(freedom)
+    y, X = random.normal(size=(400, 3000, 1)), random.normal(size=(400, 1, freedom))
+    scores = X * y
+    gains = (scores * (scores.sum(axis=0) - scores)).sum(axis=2)
+    assert 0.035 < (signal_p_values(gains, np.arange(400), freedom) < 0.05).mean() < 0.07
 
 
 @pytest.mark.parametrize(

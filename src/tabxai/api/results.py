@@ -104,6 +104,12 @@ class Results:
             check_whole("show_rows", show_rows, low=0)
         write_report(self._run, Path(path).expanduser(), format=format, show_rows=show_rows)
 
+    def manuscript(self, path: str | os.PathLike[str]) -> None:
+        """Write methods and results for a paper as a .docx or .tex file, with a supplement beside it."""
+        from tabxai.report.writing import write_manuscript
+
+        write_manuscript(self._run, Path(path).expanduser())
+
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write a run folder, without the kept pieces of work.
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from tabxai.cli.flags import split_list
+from tabxai.core.errors import InputError
 from tabxai.report.writers.terminal import show
 
 
@@ -28,9 +29,19 @@ def command(
         int | None,
         _option("--show-rows", "N", "Put N patients' rows into the report. Default: as in the run."),
     ] = None,
+    manuscript: Annotated[
+        bool,
+        typer.Option(
+            "--manuscript", help="Write methods and results for a paper, and a supplement; docx or latex."
+        ),
+    ] = False,
 ) -> None:
     """Write the report of a stored run again, or export it for a paper. Nothing is computed anew."""
-    from tabxai.pipeline.export import export
+    from tabxai.pipeline.export import export, export_manuscript
 
     image_formats = [name.lower() for name in split_list(figures)]
-    show(export(folder.expanduser(), out and out.expanduser(), format, image_formats, show_rows))
+    if manuscript and show_rows:
+        raise InputError("A manuscript shows no patient's row. Leave --show-rows out.")
+    if manuscript:
+        return show(export_manuscript(folder.expanduser(), out and out.expanduser(), format, image_formats))
+    return show(export(folder.expanduser(), out and out.expanduser(), format, image_formats, show_rows))

@@ -19,6 +19,7 @@ class Measure(NamedTuple):
     # How far splits that share their rows add to its variance: in full where it compares rows of both outcomes,
     # by half where it is about one class, and not where the outcomes' own spread decides it.
     overlap: float = 1.0
+    grades: tuple[float, ...] = ()  # from which values on a model counts as moderate, good and very good
 
 
 class MeasureGroup(NamedTuple):
@@ -157,6 +158,14 @@ class Task(Protocol):
 
     def curve_points(self, y: Array, outputs: Array) -> Iterator[CurvePoint]: ...
 
+    def events(self, y: Array) -> Array | None:
+        """With a threshold, per row 1 if it has the outcome whose risk is predicted, and else 0."""
+
+    def rows_needed(
+        self, parameters: int, training: Array, y: Array, outputs: Array
+    ) -> tuple[float, dict[str, int]]:
+        """The R² that the test rows suggest, and by Riley's criteria the training rows that it takes. There may be none."""
+
     def loss(self, y: Array, outputs: Array) -> float:
         """The first measure of `ranking`, signed so that low is good."""
 
@@ -178,7 +187,7 @@ class Task(Protocol):
     def describe_prediction(self, outputs: Array, decision: int) -> tuple[str, str]:
         """For one row, what the model says and how sure it is."""
 
-    def describe_output(self, position: int) -> str:
+    def describe_output(self, position: int, target: str) -> str:
         """What a feature raises or lowers, such as "the predicted risk"."""
 
     def describe_direction(self) -> str:

@@ -61,3 +61,14 @@ def shortened(items: Sequence[Any], most: int = 8) -> str:
     """A list for a note, which stays short on a table with thousands of columns."""
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(map(str, items[:most])) + rest
+
+
+def in_a_sentence(title: str) -> str:
+    """ "Random forest" as "random forest". Names such as "XGBoost" and "Brier score" keep their capital."""
+    first = title.partition(" ")[0]
+    return title[0].lower() + title[1:] if first.istitle() and first.isalpha() and first != "Brier" else title
+
+
+def opening(text: str) -> str:
+    """With a capital, unless its first word has one inside, as "pH" does."""
+    return text[0].upper() + text[1:] if text.partition(" ")[0].islower() else text

@@ -29,6 +29,7 @@ class Dataset:
     people: tuple[str, ...] = ()  # without groups: columns that look like a person's number, and repeat
     n_read: int  # rows in the source and the test file, before any was dropped
     groups: Array | None = None  # whole numbers, one per patient
+    group_column: Any = None  # its key in `table`
     times: Array | None = None  # floats that sort as the dates do
     is_test: Array | None = None  # set if a test file was given; its rows come last
     feature_groups: Mapping[str, str] = field(default_factory=dict)  # feature → its group in the codebook

@@ -182,6 +182,7 @@ def make_dataset(
         people=people,
         n_read=n_read,
         groups=groups,
+        group_column=roles.group,
         times=None if times is None else times[is_kept],
         is_test=None if test is None else is_test,
         subgroups={

@@ -15,13 +15,9 @@ def export(
     source: Path, out: Path | None, format: str | None, image_formats: list[str], show_rows: int | None
 ) -> list[Block]:
     """Write it, and say where it is."""
-    if format is not None:
-        check_choice("format of the report", format, writing.SUFFIXES)
+    _check_formats(format, image_formats)
     path = out or source / f"report{writing.SUFFIXES[format or 'html']}"
     format = writing.format_of(path, format)
-    for name in image_formats:
-        check_choice("format of the figures", name, writing.FIGURE_FORMATS)
-
     document = _document(source, show_rows)
     writing.write_document(document, path, format=format)
     writing.write_figures(document, writing.figure_folder(path), dict.fromkeys(image_formats))
@@ -31,6 +27,31 @@ def export(
     if image_formats or format == "latex":
         said.append(Paragraph(f"Figures: {writing.figure_folder(path)}"))
     return [*said, Paragraph(document.notice, "warning")] if document.holds_rows else said
+
+
+def export_manuscript(
+    source: Path, out: Path | None, format: str | None, image_formats: list[str]
+) -> list[Block]:
+    _check_formats(format, image_formats)
+    path = out or source / f"manuscript{writing.SUFFIXES[format or 'docx']}"
+    said: list[Block] = []
+    for name, (document, place) in zip(
+        ("Manuscript", "Supplement"),
+        writing.write_manuscript(read_run(source), path, format=format),
+        strict=True,
+    ):
+        writing.write_figures(document, writing.figure_folder(place), dict.fromkeys(image_formats))
+        said.append(
+            Paragraph(f"{name}: {place}" + (" (compile it with xelatex)" if place.suffix == ".tex" else ""))
+        )
+    return said
+
+
+def _check_formats(format: str | None, image_formats: list[str]) -> None:
+    if format is not None:
+        check_choice("format of the report", format, writing.SUFFIXES)
+    for name in image_formats:
+        check_choice("format of the figures", name, writing.FIGURE_FORMATS)
 
 
 def _document(source: Path, show_rows: int | None) -> Document:

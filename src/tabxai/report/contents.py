@@ -21,6 +21,7 @@ from tabxai.report.sections import (
     sensitivity,
     shapes,
     subgroups,
+    validation,
 )
 from tabxai.report.view import View
 from tabxai.results.run import Run
@@ -31,7 +32,7 @@ SECTIONS: dict[str, tuple[Maker, ...]] = {
     "Summary": (overview.blocks,),
     "Which claims about the features hold": (claims.blocks,),
     "Cohort": (cohort.blocks,),
-    "Model performance": (performance.blocks,),
+    "Model performance": (performance.blocks, validation.blocks),
     "What was measured": (applicability.blocks,),
     "Explanation quality": (metrics.blocks, sensitivity.noise),
     "What drives the model": (importance.blocks, effects.blocks, shapes.blocks, sensitivity.face_validity),

@@ -121,6 +121,13 @@ class Tiles:
 
 
 @dataclass(frozen=True)
+class Answers:
+    """A few labels, each with its short statements. A statement's `detail` goes on in the same line."""
+
+    entries: Sequence[tuple[str, Sequence[Cell]]]
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
     blocks: Sequence["Block"]
@@ -135,7 +142,7 @@ class Choice:
     options: Sequence[Section]
 
 
-Block = Paragraph | Bullets | Table | Figure | Cards | Tiles | Section | Choice
+Block = Paragraph | Bullets | Table | Figure | Cards | Tiles | Answers | Section | Choice
 
 
 @dataclass(frozen=True)
@@ -145,6 +152,7 @@ class Document:
     sections: Sequence[Section]
     notice: str = ""  # what it holds of patients
     holds_rows: bool = False
+    prefix: str = ""  # of the numbers of tables and figures on paper, such as "S"
 
 
 def walk(blocks: Sequence[Block]) -> Iterator[Block]:

@@ -1,4 +1,4 @@
-"""The two papers, and the list of references. Each model and explainer declares its own citations."""
+"""The works that we build on, and the list of references. Each model and explainer declares its own citations."""
 
 from dataclasses import dataclass, field
 
@@ -9,6 +9,18 @@ BENCHMARK = (
 OFEE = (
     "Lazebnik, Bunimovich-Mendrazitsky, Rosenfeld. An algorithm to optimize explainability using feature "
     "ensembles. Applied Intelligence 54, 2024. doi:10.1007/s10489-023-05069-3"
+)
+RILEY = (
+    "Riley RD, Ensor J, Snell KIE, et al. Calculating the sample size required for developing a clinical prediction "
+    "model. BMJ 2020;368:m441. doi:10.1136/bmj.m441"
+)
+VICKERS = (
+    "Vickers AJ, Elkin EB. Decision curve analysis: a novel method for evaluating prediction models. Medical Decision "
+    "Making 2006;26(6):565–574. doi:10.1177/0272989X06295361"
+)
+TRIPOD = (
+    "Collins GS, Moons KGM, Dhiman P, et al. TRIPOD+AI statement: updated guidance for reporting clinical prediction "
+    "models that use regression or machine learning methods. BMJ 2024;385:e078378. doi:10.1136/bmj-2023-078378"
 )
 
 

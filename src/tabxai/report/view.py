@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from tabxai.core.schema import Column
 from tabxai.core.wording import interval, joined, number
 from tabxai.report.document import Cell
 from tabxai.report.style import GREY, PURPLE, colour_for
@@ -37,6 +36,11 @@ def problem(row: SummaryRow | PerformanceRow) -> Cell:
 class View(DatasetResults):
     show_rows: int = 0
 
+    @property
+    def fewest(self) -> int:
+        """The fewest rows that a shown summary may be of."""
+        return max(self.run.manifest["settings"].get("min_cell", 0), 0 if self.show_rows else FEWEST_IN_A_BIN)
+
     def title(self, explainer: str) -> str:
         """Of an explainer, or of another method of importance."""
         if explainer in self.run.explainers:
@@ -51,10 +55,6 @@ class View(DatasetResults):
             return self.run.explainers[explainer].colour or colour_for(explainer)
         return _OTHER_METHODS[explainer][1] if explainer in _OTHER_METHODS else colour_for(explainer)
 
-    def model_title(self, model: str) -> str:
-        record = self.run.models[model]
-        return record.titles.get(self.facts.task, record.title)
-
     @property
     def focal_reason(self) -> str:
         choice = self.run.manifest["focal_choice"]
@@ -65,19 +65,12 @@ class View(DatasetResults):
         )
 
     @cached_property
-    def _columns(self) -> dict[str, Column]:
-        schemas = (entry.passes["original"].schema for entry in self.explained)
-        return {column.name: column for schema in schemas for column in schema.columns}
-
-    def column(self, feature: str) -> Column:
-        return self._columns.get(feature) or Column(feature)
-
-    def feature_title(self, feature: str) -> str:
-        return self.column(feature).title
-
-    @cached_property
     def explains_several_models(self) -> bool:
         return self.run.tables["summary"]["model"].nunique() > 1
+
+    def outcome_title(self, outcome: str) -> str:
+        """A bare 0 or "yes" does not say of what."""
+        return f"{self.facts.target} = {outcome}"
 
     def who(self, row: KeyedRow) -> Cell:
         """The explainer or pair of a row, with its model and setting below."""

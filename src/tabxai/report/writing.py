@@ -7,6 +7,7 @@ from tabxai.core.errors import InputError, check_choice, listed
 from tabxai.core.files import write_bytes
 from tabxai.report.contents import notebook_blocks, run_document
 from tabxai.report.document import Document, Figure, figures_in
+from tabxai.report.manuscript.documents import manuscript
 from tabxai.report.words import slug
 from tabxai.report.writers import html, latex
 from tabxai.results.run import Run
@@ -22,6 +23,18 @@ def write_report(
 ) -> None:
     """`format` goes by the suffix unless given, and `show_rows` by the run's own setting."""
     write_document(run_document(run, show_rows), Path(path), format=format)
+
+
+def write_manuscript(run: Run, path: Path, *, format: str | None = None) -> list[tuple[Document, Path]]:
+    """The paper at `path`, and its supplement beside it."""
+    if format_of(path, format) == "html":
+        raise InputError(
+            f"A manuscript is a Word or LaTeX file; got {path.name}. End its name with .docx or .tex."
+        )
+    written = list(zip(manuscript(run), (path, path.with_stem(f"{path.stem}-supplement")), strict=True))
+    for document, place in written:
+        write_document(document, place, format=format)
+    return written
 
 
 def notebook_html(run: Run) -> str:

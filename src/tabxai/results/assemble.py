@@ -16,6 +16,7 @@ from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.manifest import results_record
 from tabxai.results.records import (
     ByClassRow,
+    CalibrationRow,
     CheckRow,
     ClaimRow,
     CohortRow,
@@ -29,23 +30,30 @@ from tabxai.results.records import (
     GroupClaimRow,
     ImportanceRow,
     MetricRow,
+    ModelDifferenceRow,
+    NetBenefitRow,
     NoiseRow,
     NoteRow,
     PerformanceRow,
     RankRow,
+    RiskRow,
     Row,
+    SampleRow,
+    SampleSizeRow,
     ScoreRow,
     SelectedRow,
     SelectionRow,
     ShapeRow,
     SourceRow,
     StabilityRow,
+    SubgroupPerformanceRow,
     SubgroupRow,
     SummaryRow,
     SweepRow,
 )
 from tabxai.results.run import Explained, Run
-from tabxai.results.tables import breakdowns, comparisons, data, importance, models, summary
+from tabxai.results.small_cells import without_small_cells
+from tabxai.results.tables import breakdowns, comparisons, data, importance, models, summary, validation
 from tabxai.results.verdicts import winner
 from tabxai.study.execution.steps import StudyOutput
 from tabxai.study.execution.training import Fit
@@ -63,7 +71,9 @@ def assemble(output: StudyOutput, header: Mapping[str, Any], n_jobs: int) -> Run
         replace(test, better=winner(of_dataset[test.dataset], test)) for test in run.rows(DifferenceRow)
     )
     run = run.with_rows(DifferenceRow, decided)
-    return run.with_rows(CheckRow, check_rows(analysis, run))
+    return without_small_cells(
+        run.with_rows(CheckRow, check_rows(analysis, run)), analysis.study.config.min_cell
+    )
 
 
 def _tables(analysis: Analysis, n_jobs: int) -> dict[str, pd.DataFrame]:
@@ -91,6 +101,16 @@ def _tables(analysis: Analysis, n_jobs: int) -> dict[str, pd.DataFrame]:
         makers[FoldRow] = breakdowns.fold_rows
     if config.noise_sweep:
         makers[SweepRow] = breakdowns.sweep_rows
+    makers |= {
+        ModelDifferenceRow: validation.model_difference_rows,
+        SampleSizeRow: validation.sample_size_rows,
+    }
+    makers[SubgroupPerformanceRow] = validation.subgroup_performance_rows
+    if any(dataset.task.has_threshold for dataset in datasets):
+        makers |= {NetBenefitRow: validation.net_benefit_rows, CalibrationRow: validation.calibration_rows}
+        makers[RiskRow] = validation.risk_rows
+    if any(dataset.is_test is not None or dataset.times is not None for dataset in datasets):
+        makers[SampleRow] = data.sample_rows
     if analysis.claims:
         makers |= {
             ClaimRow: claims.claim_rows,
@@ -106,6 +126,7 @@ def _tables(analysis: Analysis, n_jobs: int) -> dict[str, pd.DataFrame]:
 
     made = dict(in_threads({kind: partial(table, kind) for kind in makers}, n_jobs))
     tables = {kind.table: made[kind] for kind in makers}
+    tables["predictions"] = validation.predictions_table(analysis)
     stability = StabilityRow.from_frame(made[StabilityRow]) if StabilityRow in made else []
     tables[ConclusionRow.table] = ConclusionRow.to_frame(conclusion_rows(analysis, stability))
     if SubgroupRow in made:

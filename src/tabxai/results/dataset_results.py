@@ -1,5 +1,6 @@
 """One data set's part of a run, with the look-ups that verdicts, checks and reports need."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -8,8 +9,11 @@ import pandas as pd
 
 from tabxai.core.arrays import Array
 from tabxai.core.explanations.base import Explanation
+from tabxai.core.schema import Column
 from tabxai.core.task import Task
+from tabxai.results.grouping import grouped
 from tabxai.results.records import (
+    CohortRow,
     ConclusionRow,
     ExplainerRow,
     KeyedRow,
@@ -86,6 +90,13 @@ class DatasetResults:
             row.sentence for row in self.rows(ConclusionRow) if row.model == model and row.topic in topics
         ]
 
+    @cached_property
+    def outcome_sizes(self) -> dict[str, int]:
+        """The rows of each class, unless they are withheld."""
+        return {
+            name: size_of(same) for name, same in grouped(self.rows(CohortRow), "outcome").items() if name
+        }
+
     def scores(self, row: KeyedRow) -> pd.DataFrame:
         """The `repeat`, `row` and `value` behind a row of the summary."""
         found = self._scores.get(row.key)
@@ -93,6 +104,21 @@ class DatasetResults:
 
     def values(self, row: KeyedRow) -> Array:
         return self.scores(row)["value"].dropna().to_numpy()
+
+    def model_title(self, model: str) -> str:
+        record = self.run.models[model]
+        return record.titles.get(self.facts.task, record.title)
+
+    @cached_property
+    def _columns(self) -> dict[str, Column]:
+        schemas = (entry.passes["original"].schema for entry in self.explained)
+        return {column.name: column for schema in schemas for column in schema.columns}
+
+    def column(self, feature: str) -> Column:
+        return self._columns.get(feature) or Column(feature)
+
+    def feature_title(self, feature: str) -> str:
+        return self.column(feature).title
 
     def is_control(self, explainer: str) -> bool:
         return explainer in self._explainers and self._explainers[explainer].control
@@ -129,3 +155,9 @@ class DatasetResults:
     @cached_property
     def _scores(self) -> dict[Any, pd.DataFrame]:
         return dict(iter(self.table(ScoreRow).groupby(list(ScoreKey._fields))))
+
+
+def size_of(rows: Sequence[CohortRow]) -> int:
+    """Of one outcome. The table counts only the rows with a value, and may lack a withheld level."""
+    sizes = (row.n / (row.share if row.level else 1) / (1 - row.missing) for row in rows if row.n)
+    return round(next(sizes, 0))

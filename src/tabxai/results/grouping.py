@@ -18,3 +18,13 @@ def grouped(rows: Iterable[T], *columns: str) -> dict[Any, list[T]]:
     for row in rows:
         groups.setdefault(key_of(row), []).append(row)
     return groups
+
+
+def natural(label: str) -> tuple[float, str]:
+    """Ranges such as "9 to 45" and "45 to 100" sort by their first number."""
+    for word in label.split():
+        try:
+            return float(word.replace(",", "")), label
+        except ValueError:
+            continue
+    return float("inf"), label

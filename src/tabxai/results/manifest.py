@@ -1,7 +1,7 @@
 """The manifest of a run: what it was made from, and what a report needs to know beside the tables."""
 
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -155,7 +155,9 @@ def _methods(analysis: Analysis, name: str) -> list[str]:
 def _model_record(name: str, study: Study) -> ModelRecord:
     own = study.config.model
     if own is None:
-        return model_record(name, study.learners[name])
+        return replace(
+            model_record(name, found := study.learners[name]), settings=found.describe(study.profile.training)
+        )
     return ModelRecord(name=name, title=study.learners[name].title, family=families(study)[name])
 
 

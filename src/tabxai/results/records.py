@@ -32,8 +32,12 @@ class Row:
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame) -> list[Self]:
-        columns = [entry.name.removesuffix("_") for entry in fields(cls)]
-        return [cls(*cells) for cells in frame[columns].itertuples(index=False)]
+        """A column that an earlier format lacks takes its default."""
+        present = {
+            entry.name: name for entry in fields(cls) if (name := entry.name.removesuffix("_")) in frame
+        }
+        lines = frame[list(present.values())].itertuples(index=False)
+        return [cls(**dict(zip(present, cells, strict=True))) for cells in lines]
 
 
 class ScoreKey(NamedTuple):
@@ -307,6 +311,80 @@ class CohortRow(Row):
     median: float = math.nan
     q1: float = math.nan
     q3: float = math.nan
+    mean: float = math.nan
+    sd: float = math.nan
+
+
+@dataclass(frozen=True)
+class SampleRow(CohortRow):
+    """With test rows of their own, `outcome` is "development" or "validation", and the target is a feature too."""
+
+    table = "cohort_by_sample"
+
+
+@dataclass(frozen=True)
+class NetBenefitRow(Row):
+    """`model` may also be "treat all" or "treat none"."""
+
+    table = "net_benefit"
+
+    dataset: str
+    model: str
+    threshold: float
+    net_benefit: float
+
+
+@dataclass(frozen=True)
+class CalibrationRow(Row):
+    table = "calibration_curve"
+
+    dataset: str
+    model: str
+    predicted: float
+    observed: float
+    ci_low: float
+    ci_high: float
+
+
+@dataclass(frozen=True)
+class RiskRow(Row):
+    """How many test rows of one outcome have a risk from `low` to `high`."""
+
+    table = "risks"
+
+    dataset: str
+    model: str
+    outcome: str
+    low: float
+    high: float
+    n: int
+
+
+@dataclass(frozen=True)
+class ModelDifferenceRow(Row):
+    """`model` less `versus`, on the same rows."""
+
+    table = "model_differences"
+
+    dataset: str
+    model: str
+    versus: str
+    measure: str
+    difference: float
+    ci_low: float
+    ci_high: float
+
+
+@dataclass(frozen=True)
+class SampleSizeRow(Row):
+    table = "sample_size"
+
+    dataset: str
+    criterion: str
+    needed: int
+    available: int
+    parameters: int
+    r2: float
 
 
 @dataclass(frozen=True)
@@ -457,7 +535,11 @@ class PerformanceRow(Row):
         figures = {measure.name: [row.estimate(measure).value for row in rows] for measure in measures}
         for measure, end in product(measures, ("low", "high")):
             figures[f"{measure.name}_{end}"] = [getattr(row.estimate(measure), end) for row in rows]
-        leading = {name: columns.pop(name) for name in ("dataset", "model", "focal")}
+        leading = {
+            name: columns.pop(name)
+            for name in ("dataset", "model", "column", "group", "focal")
+            if name in columns
+        }
         return pd.DataFrame(leading | figures | columns)
 
     @classmethod
@@ -474,3 +556,15 @@ class PerformanceRow(Row):
             )
             for row in frame.to_dict("records")
         ]
+
+
+@dataclass(frozen=True)
+class SubgroupPerformanceRow(PerformanceRow):
+    """On all test rows of one subgroup or site. `events` counts its rarest outcome, or the positive one of two."""
+
+    table = "subgroup_performance"
+
+    column: str = ""
+    group: str = ""
+    is_site: bool = False
+    events: int | None = None

@@ -47,6 +47,7 @@ class ModelRecord:
     titles: Mapping[str, str] = field(default_factory=dict)  # by kind of task, where the title differs
     citations: Sequence[str] = ()
     is_baseline: bool = False
+    settings: str = ""  # in words
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -105,6 +105,27 @@ def beats_chance(results: DatasetResults, row: SummaryRow) -> bool | None:
     return row.ci_low > row.chance if results.declared(row).better == "high" else row.ci_high < row.chance
 
 
+def share_of_gap(results: DatasetResults, row: SummaryRow, value: float) -> float:
+    """How far the value lies on the way from the chance level to a perfect score. NaN if there is no such way."""
+    declared = results.declared(row)
+    best = declared.high if declared.better == "high" else declared.low
+    return (
+        (value - row.chance) / (best - row.chance) if math.isfinite(best) and best != row.chance else math.nan
+    )
+
+
+def asked_precision(row: SummaryRow) -> float | None:
+    """The threshold of a search for rules."""
+    return next(
+        (
+            float(value)
+            for name, _, value in (part.partition("=") for part in row.settings)
+            if name == "threshold"
+        ),
+        None,
+    )
+
+
 def is_clear_gap(results: DatasetResults, gap: GapRow) -> bool:
     row = results.summary[gap.key]
     return row.status == MEASURED and gap.ci_low > _ROUNDING * abs(row.mean)

@@ -12,18 +12,20 @@ _MONOTONE = 0.9  # of the variance of the mean effects by bin, the share that on
 _OWN_EFFECT = 0.5  # of the attributions' variance, the share that the feature's own value must explain
 
 
-def signal_p_values(gains: Array, clusters: Array) -> Array:
+def signal_p_values(gains: Array, clusters: Array, freedom: Array | float) -> Array:
     """Per column of rows × features, the one-sided p-value that the mean is above 0.
 
-    Each row also trained the models that judge the others, which at worst doubles the variance.
+    Each row also trained the models that judge the others. If they spend ν degrees of `freedom` on a
+    column of noise, its t statistic is (Q − ν)/√Q with Q ~ χ²(ν), which tends to twice a normal's variance.
     """
     codes = np.unique(clusters, return_inverse=True)[1]
     means, n_clusters = gains.mean(axis=0), codes.max() + 1
     sums = np.zeros((n_clusters, gains.shape[1]))
     np.add.at(sums, codes, gains - means)
-    errors = np.sqrt(2 * (sums**2).sum(axis=0) * n_clusters / max(1, n_clusters - 1)) / len(gains)
-    scores = np.divide(means, errors, out=np.full(len(means), -np.inf), where=errors > 0)
-    return special.stdtr(max(1, n_clusters - 1), -scores)
+    errors = np.sqrt((sums**2).sum(axis=0) * n_clusters / max(1, n_clusters - 1)) / len(gains)
+    t = np.divide(means, errors, out=np.zeros(len(means)), where=errors > 0)
+    z = -special.ndtri(special.stdtr(max(1, n_clusters - 1), -np.maximum(t, 0)))
+    return np.where(t > 0, special.chdtrc(freedom, (z + np.sqrt(z**2 + 4 * freedom)) ** 2 / 4), 1.0)
 
 
 def rank_bounds(importance: Array) -> tuple[Array, Array]:

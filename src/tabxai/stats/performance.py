@@ -1,6 +1,7 @@
 """How well a model predicts. Each measure takes resamples × rows of weights, so a bootstrap is one call."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -93,6 +94,10 @@ def log_losses(y: Array, outputs: Array) -> Array:
     return -np.log(_above_zero(outputs)[np.arange(len(y)), y])
 
 
+def log_odds(risks: Array) -> Array:
+    return np.log(_above_zero(risks)) - np.log(_above_zero(1 - risks))
+
+
 def auroc_worth(auroc: float, n_positive: int, n_negative: int) -> float:
     """The most independent yes/no answers that an AUROC is taken to be worth.
 
@@ -133,10 +138,7 @@ def calibration(
     Unless `corrected`, risks are cut off at 0.001, which biases the slope for a rare outcome, and the error is
     the robust one alone, which is too small with few events or few clusters.
     """
-    if corrected:
-        margin = np.log(_above_zero(risks)) - np.log(_above_zero(1 - risks))
-    else:
-        margin = logit(np.clip(risks, _SMALLEST_RISK, 1 - _SMALLEST_RISK))
+    margin = log_odds(risks) if corrected else logit(np.clip(risks, _SMALLEST_RISK, 1 - _SMALLEST_RISK))
     fit = partial(_logistic, outcome=is_positive, clusters=clusters, corrected=corrected)
     ones = np.ones((len(margin), 1))
     overlap = 0 < is_positive.sum() < len(margin) and (
@@ -172,23 +174,36 @@ def _areas(is_positive: Array, risks: Array, weights: Array) -> tuple[Array, Arr
     )
 
 
-def _logistic(
-    design: Array, offset: Array, outcome: Array, clusters: Array, corrected: bool
-) -> tuple[float, float]:
-    """The last coefficient of a logistic regression, with a standard error that is robust to clusters."""
-    if outcome.all() or not outcome.any():
-        return np.nan, np.nan
-    coefficients = np.zeros(design.shape[1])
+class LogisticFit(NamedTuple):
+    coefficients: Array
+    usual: Array  # their covariance
+    robust: Array  # the same, robust to clusters
+    few: float  # by how much a robust error must be widened for the few clusters
+
+
+def logistic_fit(design: Array, offset: Array, outcome: Array, clusters: Array) -> LogisticFit | None:
+    coefficients, codes = np.zeros(design.shape[1]), np.unique(clusters, return_inverse=True)[1]
     for _ in range(_NEWTON_STEPS):
         risks = expit(design @ coefficients + offset)
         inverse = np.linalg.pinv(design.T @ (design * (risks * (1 - risks))[:, None]))
         step = inverse @ design.T @ (outcome - risks)
         coefficients += step / max(1.0, np.abs(step).max() / 2)
         if np.abs(step).max() < 1e-10:
-            influence = (design * (outcome - risks)[:, None]) @ inverse[:, -1]
-            by_cluster = np.bincount(np.unique(clusters, return_inverse=True)[1], influence)
-            error = np.sqrt((by_cluster**2).sum())
-            if corrected:
-                error = np.maximum(error * small_sample_factor(len(by_cluster)), np.sqrt(inverse[-1, -1]))
-            return float(coefficients[-1]), float(error)
-    return np.nan, np.nan
+            influence = (design * (outcome - risks)[:, None]) @ inverse
+            by_cluster = np.column_stack([np.bincount(codes, column) for column in influence.T])
+            return LogisticFit(
+                coefficients, inverse, by_cluster.T @ by_cluster, small_sample_factor(len(by_cluster))
+            )
+    return None
+
+
+def _logistic(
+    design: Array, offset: Array, outcome: Array, clusters: Array, corrected: bool
+) -> tuple[float, float]:
+    """The last coefficient of a logistic regression, with a standard error that is robust to clusters."""
+    if outcome.all() or not outcome.any() or (fit := logistic_fit(design, offset, outcome, clusters)) is None:
+        return np.nan, np.nan
+    error = np.sqrt(fit.robust[-1, -1])
+    if corrected:
+        error = np.maximum(error * fit.few, np.sqrt(fit.usual[-1, -1]))
+    return float(fit.coefficients[-1]), float(error)

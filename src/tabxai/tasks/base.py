@@ -42,3 +42,11 @@ class BaseTask:
         self, y: Array, outputs: Array, clusters: Array, *, corrected: bool = True
     ) -> dict[str, tuple[float, float]]:
         return {}
+
+    def events(self, y: Array) -> Array | None:
+        return None
+
+    def rows_needed(
+        self, parameters: int, training: Array, y: Array, outputs: Array
+    ) -> tuple[float, dict[str, int]]:
+        return np.nan, {}

@@ -8,7 +8,7 @@ import numpy as np
 from tabxai.core.arrays import Array
 from tabxai.core.task import Measure, MeasureGroup
 from tabxai.core.wording import percent
-from tabxai.stats import performance
+from tabxai.stats import clinical, performance
 from tabxai.tasks import measures as m
 from tabxai.tasks.classification import Classification
 
@@ -61,6 +61,19 @@ class Binary(Classification):
         return performance.calibration(
             y == self.positive, outputs[:, self.positive], clusters, corrected=corrected
         )
+
+    def events(self, y: Array) -> Array:
+        return (y == self.positive).astype(np.float64)
+
+    def rows_needed(
+        self, parameters: int, training: Array, y: Array, outputs: Array
+    ) -> tuple[float, dict[str, int]]:
+        prevalence, tested = float(self.events(training).mean()), float(self.events(y).mean())
+        observed = 1 - (1 - clinical.largest_r2(tested)) * np.exp(
+            2 * performance.log_losses(y, outputs).mean()
+        )
+        r2 = clinical.expected_r2(float(observed), clinical.largest_r2(prevalence))
+        return r2, clinical.rows_for_risks(parameters, r2, prevalence)
 
     def describe_outcome(self) -> str:
         return f"positive class “{self.output_name(self.positive)}”"

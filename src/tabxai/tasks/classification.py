@@ -116,8 +116,8 @@ class Classification(BaseTask):
     def errors(self, y: Array, outputs: Array, decisions: Array) -> Array:
         return (1 - outputs[np.arange(len(y)), y.astype(int)]) * (decisions != y)
 
-    def describe_output(self, position: int) -> str:
-        return f"the predicted probability of “{self.output_name(position)}”"
+    def describe_output(self, position: int, target: str) -> str:
+        return f"the predicted probability of “{target} = {self.output_name(position)}”"
 
     def describe_value(self, outcome: float) -> str:
         return self.output_name(int(outcome))

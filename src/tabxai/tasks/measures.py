@@ -12,7 +12,7 @@ SENSITIVITY = Measure("sensitivity", "Sensitivity", overlap=0.5)
 SPECIFICITY = Measure("specificity", "Specificity", overlap=0.5)
 PPV = Measure("ppv", "PPV", overlap=0.5)
 NPV = Measure("npv", "NPV", overlap=0.5)
-AUROC = Measure("auroc", "AUROC", chance=0.5)
+AUROC = Measure("auroc", "AUROC", chance=0.5, grades=(0.7, 0.8, 0.9))
 AUPRC = Measure("auprc", "AUPRC")
 BRIER = Measure("brier", "Brier score", "low", high=2.0)
 LOG_LOSS = Measure("log_loss", "log loss", "low", high=math.inf)
@@ -22,7 +22,7 @@ CALIBRATION_INTERCEPT = Measure(
 )
 RMSE = Measure("rmse", "RMSE", "low", high=math.inf, overlap=0.0)
 MAE = Measure("mae", "MAE", "low", high=math.inf, overlap=0.0)
-R2 = Measure("r2", "R²", chance=0.0, low=-math.inf)
+R2 = Measure("r2", "R²", chance=0.0, low=-math.inf, grades=(0.2, 0.5, 0.8))
 
 # By name, in the order of the columns of the table `performance`.
 MEASURES = {value.name: value for value in list(globals().values()) if isinstance(value, Measure)}

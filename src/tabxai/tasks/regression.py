@@ -8,7 +8,7 @@ import numpy as np
 from tabxai.core.arrays import Array
 from tabxai.core.task import Curve, CurvePoint, Measure, MeasureGroup, Task
 from tabxai.core.wording import measurement, number
-from tabxai.stats import performance
+from tabxai.stats import clinical, performance
 from tabxai.stats.curves import calibration_points
 from tabxai.stats.intervals import error_interval
 from tabxai.stats.model_intervals import explained_variance_interval
@@ -103,6 +103,13 @@ class Regression(BaseTask):
     def errors(self, y: Array, outputs: Array, decisions: Array) -> Array:
         return np.abs(outputs[:, 0] - y)
 
+    def rows_needed(
+        self, parameters: int, training: Array, y: Array, outputs: Array
+    ) -> tuple[float, dict[str, int]]:
+        observed = performance.regression_measures(y, outputs[:, 0], np.ones((1, len(y))))["r2"][0]
+        r2 = clinical.expected_r2(float(observed), 1.0)
+        return r2, clinical.rows_for_quantity(parameters, r2)
+
     def describe_outcome(self) -> str:
         return "a quantity"
 
@@ -115,8 +122,8 @@ class Regression(BaseTask):
     def describe_prediction(self, outputs: Array, decision: int) -> tuple[str, str]:
         return measurement(outputs[0]), ""
 
-    def describe_output(self, position: int) -> str:
-        return "the prediction"
+    def describe_output(self, position: int, target: str) -> str:
+        return f"the prediction of “{target}”"
 
     def describe_direction(self) -> str:
         return "up"

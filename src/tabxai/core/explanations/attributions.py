@@ -56,9 +56,14 @@ class Attributions(Explanation):
         return "The rows are explained for different classes, so a mean over them mixes classes."
 
     def describe(self, row: int) -> list[Line]:
-        values = self.values[row]
-        largest = np.argsort(-np.abs(values), kind="stable")[:_FEATURES_DESCRIBED]
-        return [Line(self._subject(row, at), float(values[at])) for at in largest if values[at] != 0]
+        return self._lines(row, self._leading(row))
+
+    def _leading(self, row: int) -> list[int]:
+        largest = np.argsort(-np.abs(self.values[row]), kind="stable")[:_FEATURES_DESCRIBED]
+        return [int(at) for at in largest if self.values[row, at] != 0]
+
+    def _lines(self, row: int, positions: list[int]) -> list[Line]:
+        return [Line(self._subject(row, at), float(self.values[row, at])) for at in positions]
 
     def _subject(self, row: int, position: int) -> str:
         if self.terms:

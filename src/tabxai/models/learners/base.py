@@ -68,6 +68,7 @@ class Learner:
     title: str
     titles: Mapping[str, str] = field(default_factory=dict)  # for the kinds of task that it differs in
     citations: tuple[str, ...] = ()
+    describe: Callable[[TrainingOptions], str] = lambda _: ""  # its settings, for a paper's methods
     fit: Callable[[Job], Fitted] | None = None
     recipe: Any = None  # in place of `fit`: a user's estimator, which takes the columns as they stand
     family: str = ""  # "ebm" or "tabnet": the explanation that it has of its own

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from tabxai.core.arrays import Array
-from tabxai.models.learners.base import MANY_CLASSES, Fitted, Job, Learner, muted
+from tabxai.models.learners.base import MANY_CLASSES, Fitted, Job, Learner, TrainingOptions, muted
 from tabxai.models.learners.early_stopping import ROUNDS_PER_STEP, Stop, best_stop
-from tabxai.models.learners.encoding import Encoding
+from tabxai.models.learners.encoding import FILLED, Encoding
 
 _DEFAULT_ROUNDS = 100
 # Rows × columns × margins that one round may look at.
@@ -129,9 +129,19 @@ def _shares(job: Job, width: int, most_cells: int) -> tuple[float, float, tuple[
     return rows / count, columns / width, (note,) if drawn else ()
 
 
+def _described(options: TrainingOptions, depth: int, rates: str) -> str:
+    if options.boosting == "defaults":
+        return "the library's default settings"
+    return (
+        f"trees of depth {depth}, {rates} and {_ROW_SHARE:.0%} of the rows in each round, with the number of rounds and a "
+        "final shrinkage chosen on held-out training rows"
+    )
+
+
 BOOSTING = Learner(
     title="Gradient boosting",
     fit=_fit_boosting,
+    describe=lambda options: f"{_described(options, 3, 'a learning rate of 0.1')}; {FILLED}",
     cost=3,
     citations=(
         "Friedman JH. Greedy function approximation: A gradient boosting machine. Annals of Statistics 2001. "
@@ -143,6 +153,9 @@ BOOSTING = Learner(
 XGBOOST = Learner(
     title="XGBoost",
     fit=_fit_xgboost,
+    describe=lambda options: (
+        f"{_described(options, 4, 'a learning rate of 0.1, an L2 penalty of 5')}; the trees took missing values as they were"
+    ),
     citations=(
         "Chen T, Guestrin C. XGBoost: A scalable tree boosting system. KDD 2016:785–794. doi:10.1145/2939672.2939785",
     ),

@@ -157,6 +157,10 @@ def _threads(count: int, on_done: Callable[[], None]) -> Any:
 EBM = Learner(
     title="Explainable boosting machine",
     fit=_fit,
+    describe=lambda options: (
+        f"the default settings of {'its library' if options.ebm == 'current' else 'interpret 0.6.1'}; "
+        "missing values had a bin of their own"
+    ),
     family="ebm",
     cost=20,
     citations=(

@@ -9,6 +9,10 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import listed
 from tabxai.core.schema import Schema
 
+FILLED = (
+    "missing values were replaced by the training median or commonest category, and marked by an indicator"
+)
+
 _VALUE, _IS_MISSING = -1, -2
 
 

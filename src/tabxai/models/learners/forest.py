@@ -43,5 +43,6 @@ def _fit_forest(job: Job) -> Fitted:
 FOREST = Learner(
     title="Random forest",
     fit=_fit_forest,
+    describe=lambda _: "100 fully grown trees, which took missing values as they were",
     citations=("Breiman L. Random forests. Machine Learning 2001;45:5–32. doi:10.1023/A:1010933404324",),
 )

@@ -2,7 +2,7 @@
 
 from tabxai.models.blocks import BLOCK
 from tabxai.models.learners.base import Fitted, Job, Learner, muted
-from tabxai.models.learners.encoding import Encoding
+from tabxai.models.learners.encoding import FILLED, Encoding
 
 _MOST_ITERATIONS = 1000
 
@@ -24,5 +24,6 @@ LOGISTIC = Learner(
     title="Penalised logistic regression",
     titles={"regression": "Ridge regression"},
     fit=_fit,
+    describe=lambda _: f"an L2 penalty of 1 on standardised numbers; {FILLED}",
     is_baseline=True,
 )

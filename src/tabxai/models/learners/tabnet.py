@@ -13,7 +13,7 @@ from tabxai.core.arrays import Array
 from tabxai.models.blocks import BLOCK
 from tabxai.models.learners.base import Fitted, Job, Learner
 from tabxai.models.learners.budget import sample_rows, strongest_columns
-from tabxai.models.learners.encoding import Encoding
+from tabxai.models.learners.encoding import FILLED, Encoding
 from tabxai.models.learners.tabnet_network import Network
 
 # The package's defaults.
@@ -216,6 +216,9 @@ TABNET = Learner(
     title="TabNet",
     fit=_fit,
     family="tabnet",
+    describe=lambda options: (
+        f"{'standardised inputs and early stopping' if options.tabnet == 'tuned' else 'default settings'}; {FILLED}"
+    ),
     extra="tabnet",
     module="pytorch_tabnet.tab_network",
     packages=("torch", "pytorch-tabnet"),

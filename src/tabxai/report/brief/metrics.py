@@ -34,11 +34,21 @@ def blocks(view: View, *, details: bool) -> list[Block]:
     else:
         rows = _leading(view, rows)
         found = _headlines(view, rows)
+    shown = _first_settings(rows)
+    return [*found, *_gaps(view, shown), *_selection(view, shown)]
+
+
+def sensitivity(view: View) -> list[Block]:
+    """In short, for the summary."""
+    shown = _first_settings(_leading(view, view.rows(SummaryRow)))
+    return [*_gaps(view, shown, in_short=True), *_selection(view, set())]
+
+
+def _first_settings(rows: list[SummaryRow]) -> set[ScoreKey]:
     firsts = grouped(
         (row for row in rows if row.status == MEASURED), "model", "explainer", "versus", "metric"
     )
-    shown = {same[0].key for same in firsts.values()}
-    return [*found, *_gaps(view, shown), *_selection(view, shown)]
+    return {same[0].key for same in firsts.values()}
 
 
 def _leading(view: View, rows: list[SummaryRow]) -> list[SummaryRow]:
@@ -168,7 +178,7 @@ def _all(rows: list[SummaryRow], view: View) -> list[Block]:
     ]
 
 
-def _gaps(view: View, shown: set[ScoreKey]) -> list[Block]:
+def _gaps(view: View, shown: set[ScoreKey], *, in_short: bool = False) -> list[Block]:
     if not view.rows(SubgroupRow):
         return []
     gaps = [gap for gap in view.rows(GapRow) if gap.key in shown]
@@ -178,8 +188,12 @@ def _gaps(view: View, shown: set[ScoreKey]) -> list[Block]:
         said.append(f"Groups of under 30 patients ({', '.join(small)}) are too small to judge a gap.")
     if judged and not clear:
         said.append(f"None of {len(judged)} gaps in these metrics is clearly above 0.")
-    found: list[Block] = [Paragraph(" ".join([*said, "See subgroups.csv."]), title="Subgroups:")]
     if clear:
+        said.append(
+            f"{len(clear)} of {len(judged)} gaps are clearly above 0; about 1 in 20 would be by chance."
+        )
+    found: list[Block] = [Paragraph(" ".join([*said, "See subgroups.csv."]), title="Subgroups:")]
+    if clear and not in_short:
         lines: list[list[str | Cell]] = [
             [
                 _who(gap),
@@ -193,9 +207,8 @@ def _gaps(view: View, shown: set[ScoreKey]) -> list[Block]:
             ]
             for gap in clear
         ]
-        title = f"Subgroups: {len(clear)} of {len(judged)} gaps are clearly above 0 (about 1 in 20 would be by chance)"
         header = ["explainer", "model", "metric", "setting", "column", "highest", "lowest", "gap"]
-        found.append(Table(title, header, lines, left=7))
+        found.append(Table("The clear gaps", header, lines, left=7))
     return [Section("", found)]
 
 

@@ -1,10 +1,13 @@
-"""The terminal's summary of a run: the models, the metrics, the notes, the checks and what was lost."""
+"""The terminal's summary of a run: the answer and the metrics, and with details the models, notes and checks."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from tabxai.core.wording import number
 from tabxai.report.brief import metrics
-from tabxai.report.document import Block, Cell, Paragraph, Section, Table
+from tabxai.report.document import Answers, Block, Cell, Paragraph, Section, Table
+from tabxai.report.sections.overview import answers, explained
+from tabxai.report.sections.six_metrics import six_metrics
 from tabxai.report.view import View, estimate
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.losses import losses
@@ -13,7 +16,8 @@ from tabxai.results.run import Run
 from tabxai.results.store.folder import REPORT
 from tabxai.scoring.status import MEASURED
 
-_MOST_MEASURES = 4
+_SIX = "Low is good for simplicity and robustness. † By construction. ‡ At the most that it may name."
+_MOST_MEASURES, _MOST_NOTES = 4, 3
 
 
 def run_summary(run: Run, folder: Path | None, *, details: bool, data_notes: bool) -> list[Block]:
@@ -21,23 +25,58 @@ def run_summary(run: Run, folder: Path | None, *, details: bool, data_notes: boo
     blocks: list[Block] = []
     for view in (View(run, facts) for facts in run.datasets):
         notes = [note for note in view.rows(NoteRow) if data_notes or note.model]
-        blocks += [
-            _models(view),
-            _claims(view),
-            *metrics.blocks(view, details=details),
-            *_notes(notes),
-            _checks(view),
-            *_losses(view),
-        ]
+        blocks.append(_answer(view))
+        if details:
+            blocks += [
+                _models(view),
+                _claims(view),
+                *metrics.blocks(view, details=True),
+                *_notes(notes),
+                _checks(view),
+            ]
+        else:
+            blocks += [*_metrics(view), *_notes(notes, _MOST_NOTES), *_fired(view)]
+        blocks += _losses(view)
     if folder is not None:
-        more = "" if details else " (--details prints every metric, interval and control)"
+        more = "" if details else " (--details prints every model, metric, note and check)"
         blocks.append(Section(f"Report: {folder / REPORT}", [Paragraph(f"Tables: {folder}{more}")]))
     return blocks
 
 
-def _models(view: View) -> Section:
+def _answer(view: View) -> Section:
+    facts, measure, focal = view.facts, view.task.discrimination, explained(view)
+    outcome = view.outcome_title(facts.positive) if facts.positive else facts.target
+    title = f"{facts.name}: {outcome}, from {facts.n_features:,} features; {facts.split}"
+    if not focal:
+        return Section(title, [])
+    entries = list(answers(view, focal[0]).entries)
+    if others := [
+        row for row in view.rows(PerformanceRow) if row.model != focal[0] and row.status == MEASURED
+    ]:
+        figures = ", ".join(f"{row.model} {number(row.estimate(measure).value)}" for row in others)
+        more = " The report has the answer for each." if len(focal) > 1 else ""
+        entries.insert(1, ("Others", [Cell(f"{measure.title}: {figures}.{more}")]))
+    return Section(title, [Answers(entries)])
+
+
+def _metrics(view: View) -> list[Block]:
+    """Metrics that were asked for by name are shown in place of the six."""
+    if "metrics" in view.run.manifest["settings"]["named"] or not explained(view):
+        return metrics.blocks(view, details=False)
+    return [
+        *(replace(table, note=_SIX) for table in six_metrics(view, explained(view)[0])),
+        *metrics.sensitivity(view),
+    ]
+
+
+def _fired(view: View) -> list[Block]:
+    codes = distinct(row.code for row in view.rows(CheckRow))
+    return [Paragraph(", ".join(codes) + "." if codes else "none fired.", title="Checks:")]
+
+
+def _models(view: View) -> Table:
     facts, task, rows = view.facts, view.task, view.rows(PerformanceRow)
-    measures = distinct([task.ranking[0], *task.headline])[:_MOST_MEASURES]
+    measures = distinct([task.discrimination, task.ranking[0], *task.headline])[:_MOST_MEASURES]
     header = ["\nmodel", *(f"{measure.title}\n{measure.better} is good" for measure in measures)]
     lines: list[list[str | Cell]] = []
     for row in rows:
@@ -51,14 +90,12 @@ def _models(view: View) -> Section:
             ]
         )
     splits = f" in {facts.n_splits} splits" if facts.n_splits > 1 else ""
-    table = Table(
+    return Table(
         f"Models on {max(row.n for row in rows):,} test rows{splits} (95% intervals in brackets)",
         [*header, "\nthreshold"] if task.has_threshold else header,
         lines,
         note=f"* Explained: {view.run.manifest['focal_reason']}",
     )
-    outcome = f"{facts.target} = {facts.positive}" if facts.positive else facts.target
-    return Section(f"{facts.name}: {outcome}, from {facts.n_features:,} features; {facts.split}", [table])
 
 
 def _claims(view: View) -> Section:
@@ -72,12 +109,21 @@ def _claims(view: View) -> Section:
     return Section("What may be said about the features", said)
 
 
-def _notes(notes: list[NoteRow]) -> list[Block]:
+def _notes(notes: list[NoteRow], most: int | None = None) -> list[Block]:
+    """Those on the data are never cut, since they say how it was read."""
     said = []
     for note, rows in grouped(notes, "note").items():
         subjects = ", ".join(filter(None, distinct(row.explainer or row.model for row in rows)))
         said.append(Paragraph(note, title=f"Note ({subjects}):" if subjects else "Note:"))
-    return [Section("", said)] if said else []
+    n_shown = (
+        len(said) if most is None else max(most, len(distinct(row.note for row in notes if not row.model)))
+    )
+    rest = (
+        [Paragraph(f"{len(said) - n_shown} more on what was assumed stand in notes.csv.", title="Notes:")]
+        if said[n_shown:]
+        else []
+    )
+    return [Section("", said[:n_shown] + rest)]
 
 
 def _checks(view: View) -> Section:

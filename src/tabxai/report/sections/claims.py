@@ -20,11 +20,11 @@ _ARROWS = {"up": "↑ up", "down": "↓ down"}
 
 def blocks(view: View) -> list[Block]:
     if len(view.focal) == 1:
-        return _of_model(view, view.focal[0])
-    return [Section(view.model_title(model), _of_model(view, model)) for model in view.focal]
+        return of_model(view, view.focal[0])
+    return [Section(view.model_title(model), of_model(view, model)) for model in view.focal]
 
 
-def _of_model(view: View, model: str) -> list[Block]:
+def of_model(view: View, model: str) -> list[Block]:
     found: list[Block] = [Paragraph(" ".join(view.conclusions(model, FEATURES)))]
     facts = next(
         (

@@ -1,18 +1,11 @@
 """Who is in the data: rows in and out, and each column by outcome."""
 
-import math
-from collections import Counter
-from collections.abc import Sequence
-
-from tabxai.core.wording import NO_VALUE, counted, measurement, percent
-from tabxai.report.document import Block, Bullets, Cell, Paragraph, Section, Table, Tiles
-from tabxai.report.view import FEWEST_IN_A_BIN, View
-from tabxai.results.grouping import distinct, grouped
-from tabxai.results.records import CohortRow, NoteRow
-
-_MOST_FEATURES = 300
-_MOST_OUTCOMES = 10
-_WITHHELD = "withheld"
+from tabxai.core.wording import counted
+from tabxai.report.document import Block, Bullets, Paragraph, Section, Tiles
+from tabxai.report.sections.table_one import by_outcome, by_sample
+from tabxai.report.view import View
+from tabxai.results.grouping import distinct
+from tabxai.results.records import NoteRow
 
 
 def blocks(view: View) -> list[Block]:
@@ -33,76 +26,10 @@ def blocks(view: View) -> list[Block]:
     return [
         Tiles(tiles),
         Paragraph(f"The test rows come from {facts.split}."),
-        *_table(view),
+        *by_outcome(view),
+        *by_sample(view),
         *_notes(view),
     ]
-
-
-def _cell(line: CohortRow | None, *, is_withheld: bool) -> Cell:
-    if line is None:
-        return Cell(NO_VALUE)
-    if is_withheld:
-        return Cell(_WITHHELD, tone="muted")
-    if line.level:
-        return Cell(percent(line.share))
-    if math.isnan(line.median):
-        return Cell(NO_VALUE)
-    return Cell(f"{measurement(line.median)} ({measurement(line.q1)} to {measurement(line.q3)})")
-
-
-def _row(
-    view: View, lines: Sequence[CohortRow], outcomes: Sequence[str], known: Counter[str], is_first: bool
-) -> list[str | Cell]:
-    """`known` counts, by outcome, the rows in which the feature has a value."""
-    of_outcome = {line.outcome: line for line in lines}
-    line = lines[0]  # that of all rows
-    unit = view.column(line.feature).unit
-    title = view.feature_title(line.feature) + (
-        f" = {line.level}" if line.level else (f" ({unit})" if unit else "")
-    )
-    missing = Cell(percent(line.missing) if is_first else "", tone="" if line.missing else "muted")
-    fewest = 0 if view.show_rows else FEWEST_IN_A_BIN
-    cells = (_cell(of_outcome.get(outcome), is_withheld=0 < known[outcome] < fewest) for outcome in outcomes)
-    return [title, *cells, missing]
-
-
-def _known(lines: Sequence[CohortRow]) -> Counter[str]:
-    return Counter(
-        {outcome: sum(line.n for line in same) for outcome, same in grouped(lines, "outcome").items()}
-    )
-
-
-def _size(lines: Sequence[CohortRow]) -> int:
-    """The rows of one outcome, of which the table counts only those with a value."""
-    fullest = min(lines, key=lambda line: line.missing)
-    known = sum(line.n for line in lines if line.feature == fullest.feature)
-    return round(known / (1 - fullest.missing)) if known else 0
-
-
-def _table(view: View) -> list[Block]:
-    lines = view.rows(CohortRow)
-    if not lines:
-        return []
-    outcomes = distinct(["", *(line.outcome for line in lines)])[: 1 + _MOST_OUTCOMES]
-    features = list(grouped(lines, "feature").values())
-    rows = [
-        _row(view, same, outcomes, _known(feature), at == 0)
-        for feature in features[:_MOST_FEATURES]
-        for at, same in enumerate(grouped(feature, "level").values())
-    ]
-    sizes = {outcome: _size(same) for outcome, same in grouped(lines, "outcome").items()}
-    header = [
-        "Feature",
-        *(f"{outcome or 'All'} (n = {sizes.get(outcome, 0):,})" for outcome in outcomes),
-        "Missing",
-    ]
-    is_cut = len(features) > _MOST_FEATURES or len(sizes) > len(outcomes)
-    note = "Numbers: median (quartiles). Categories: share of the rows that have a value."
-    if any(isinstance(cell, Cell) and cell.text == _WITHHELD for row in rows for cell in row):
-        note += f" Withheld: a summary of fewer than {FEWEST_IN_A_BIN} rows would show single patients."
-    note += " The table is cut short here; cohort.csv has all of it." if is_cut else ""
-    caption = f"The features by “{view.facts.target}”" if len(outcomes) > 1 else "The features"
-    return [Table(caption, header, rows, note=note, first_rows=12)]
 
 
 def _subject(view: View, note: NoteRow) -> str:

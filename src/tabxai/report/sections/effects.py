@@ -32,6 +32,7 @@ class _Plotted:
     classes: dict[str, Array]  # by label, the rows that explain it; attributions of two classes never mix
     colour: str
     with_rows: bool
+    fewest: int  # rows behind a dot
 
 
 def blocks(view: View) -> list[Block]:
@@ -52,7 +53,7 @@ def blocks(view: View) -> list[Block]:
     batch = Attributions._concatenate(batches)
     indices, counts = np.unique(batch.class_index, return_counts=True)
     largest = [
-        at for at in np.argsort(-counts, kind="stable") if view.show_rows or counts[at] >= 2 * FEWEST_IN_A_BIN
+        at for at in np.argsort(-counts, kind="stable") if view.show_rows or counts[at] >= 2 * view.fewest
     ]
     classes = {
         view.task_of(batch).output_name(index): np.flatnonzero(batch.class_index == index)
@@ -65,7 +66,7 @@ def blocks(view: View) -> list[Block]:
                 title, [Paragraph("Too few rows were explained to plot them without showing single rows.")]
             )
         ]
-    plotted = _Plotted(batch, classes, view.colour(first.explainer), bool(view.show_rows))
+    plotted = _Plotted(batch, classes, view.colour(first.explainer), bool(view.show_rows), view.fewest)
     return [Section(title, _figures(view, plotted))]
 
 
@@ -74,7 +75,7 @@ def _figures(view: View, plotted: _Plotted) -> list[Block]:
     dot = (
         "Each dot is one row"
         if plotted.with_rows
-        else f"Each dot is the mean of {FEWEST_IN_A_BIN} or more rows with like values"
+        else f"Each dot is the mean of {view.fewest} or more rows with like values"
     )
     dot += f" ({counted(sum(map(len, plotted.classes.values())), 'row')} in all)."
     if is_by_class:
@@ -110,15 +111,15 @@ def _leading(values: Array, count: int) -> Array:
     return np.argsort(-np.abs(values).mean(axis=0), kind="stable")[:count]
 
 
-def bins(column: Column, x: Array) -> list[Array]:
+def bins(column: Column, x: Array, fewest: int = FEWEST_IN_A_BIN) -> list[Array]:
     """The positions of rows with like values. Missing is a bin of its own, and a small bin is left out."""
     known = np.flatnonzero(~np.isnan(x))
     codes = x[known]
     if column.kind == "number" and len(np.unique(codes)) > 2:
-        count = int(np.clip(len(known) // (2 * FEWEST_IN_A_BIN), 2, _MOST_BINS))
+        count = int(np.clip(len(known) // (2 * fewest), 2, _MOST_BINS))
         codes = np.floor((rankdata(codes) - 0.5) * count / len(known))  # equal values share a bin
     found = [*(known[codes == code] for code in np.unique(codes)), np.flatnonzero(np.isnan(x))]
-    return [members for members in found if len(members) >= FEWEST_IN_A_BIN]
+    return [members for members in found if len(members) >= fewest]
 
 
 def _dots(plotted: _Plotted, label: str, at: int) -> tuple[Array, Array, Array]:
@@ -133,7 +134,9 @@ def _dots(plotted: _Plotted, label: str, at: int) -> tuple[Array, Array, Array]:
         place = (ranks - low) / max(high - low, 1)
     dots = np.column_stack([x, place, plotted.batch.values[:, at]])[rows]
     if not plotted.with_rows:
-        dots = np.array([dots[members].mean(axis=0) for members in bins(column, x[rows])]).reshape(-1, 3)
+        dots = np.array(
+            [dots[members].mean(axis=0) for members in bins(column, x[rows], plotted.fewest)]
+        ).reshape(-1, 3)
     return dots[:, 0], dots[:, 1], dots[:, 2]
 
 

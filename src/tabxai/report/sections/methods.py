@@ -42,7 +42,7 @@ def blocks(views: Sequence[View]) -> list[Block]:
     ]
     return [
         *text,
-        Section("Limits of this analysis", [Bullets(_limits(views))]),
+        Section("Limits of this analysis", [Bullets(limits(views))]),
         Section(
             "To repeat the run",
             [Paragraph(manifest["command"], "code"), Section("Options and versions", details, folded=True)],
@@ -81,7 +81,7 @@ def _models(views: Sequence[View], cited: Bibliography) -> str:
         line.model for each in views for line in each.rows(PerformanceRow) if line.status == MEASURED
     )
     names = joined(
-        f"{view.model_title(name)} ({name}){cited.cite(*view.run.models[name].citations)}" for name in trained
+        f"{view.model_title(name)}{cited.cite(*view.run.models[name].citations)}" for name in trained
     )
     focal = joined(map(view.model_title, manifest["focal"]))
     return f"We trained: {names}. The post-hoc methods explain: {focal}. {view.focal_reason}{threshold}"
@@ -112,18 +112,14 @@ def _evaluation(views: Sequence[View], cited: Bibliography) -> str:
     metrics = distinct(
         line.metric.replace("_", " ") for view in views for line in view.rows(SummaryRow) if line.has_value
     )
-    noise = (
-        f"normal noise with an SD of {100 * settings['noise']:.3g}% of each column's training SD, within its range and "
-        "step, and by redrawing a few category cells (a codebook may set other levels)"
-        if settings["perturbation"] == "clinical"
-        else f"normal noise with an SD of {settings['noise']:g} on every numeric column"
-    )
     was_perturbed = any("perturbed" in entry.passes for view in views for entry in view.explained)
     unit = "groups of rows" if any(view.facts.n_groups for view in views) else "rows"
     sentences = [
         f"Building on a published protocol{cited.cite(BENCHMARK)}, we scored each explained row on "
         f"{joined(metrics) or 'no metric'}",
-        f"Rows were perturbed by {noise}, and explained again with no refit" if was_perturbed else "",
+        f"Rows were perturbed by {noise_words(views[0])}, and explained again with no refit"
+        if was_perturbed
+        else "",
         f"Means have 95% intervals from a bootstrap-t over {unit} (a t interval for fewer than 20 or more than 4,000), "
         "or Wilson intervals for 0/1 metrics",
         "Where an explainer shares random draws among rows, its intervals and tests resample the 32 pools that share them"
@@ -139,7 +135,17 @@ def _evaluation(views: Sequence[View], cited: Bibliography) -> str:
     return " ".join(sentence(text) for text in sentences if text)
 
 
-def _limits(views: Sequence[View]) -> list[str]:
+def noise_words(view: View) -> str:
+    settings = view.run.manifest["settings"]
+    return (
+        f"normal noise with an SD of {100 * settings['noise']:.3g}% of each column's training SD, within its range and "
+        "step, and by redrawing a few category cells"
+        if settings["perturbation"] == "clinical"
+        else f"normal noise with an SD of {settings['noise']:g} on every numeric column"
+    )
+
+
+def limits(views: Sequence[View]) -> list[str]:
     view = views[0]
     explainers = [line.explainer for line in view.rows(ExplainerRow)]
     was_chosen = view.run.manifest["focal_choice"]["saw_test_rows"]

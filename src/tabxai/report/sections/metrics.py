@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from tabxai.core.wording import interval, number, p_value
+from tabxai.core.wording import interval, joined, number, p_value
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Section, Table
 from tabxai.report.sections.forest_plot import LEGEND, forest
 from tabxai.report.sections.matrix import matrix
 from tabxai.report.sections.rules import trade_off
-from tabxai.report.sections.verdicts import conclusion
+from tabxai.report.sections.verdicts import conclusion, remarks
 from tabxai.report.view import View, estimate
 from tabxai.report.words import metric_title
 from tabxai.results.grouping import distinct, grouped
@@ -18,6 +18,10 @@ from tabxai.scoring.status import NOT_APPLICABLE
 _CONTROLS = (
     "Controls are yardsticks and never win. They know nothing about the single row, so an explanation "
     "is informative only as far as it beats them."
+)
+_READING = (
+    "The questions pull against each other, so there is no overall score. One explainer is called better only "
+    "on the same model, rows and unit, and only if a paired test shows it after correction for multiple comparisons."
 )
 _SETTINGS = {
     "tau": "tau: a feature counts if its weight is above this share of the row's largest.",
@@ -62,7 +66,7 @@ def blocks(view: View) -> list[Block]:
     further = [section for section in sections if section.folded]
     return [
         Paragraph(f"Each explained row gets a score on each metric. {_CONTROLS if has_controls else ''}"),
-        Paragraph(LEGEND, "note"),
+        Paragraph(f"{_READING} {LEGEND}", "note"),
         *leading,
         *trade_off(view),
         *([Section("Further metrics", further)] if further else []),
@@ -114,7 +118,9 @@ def _answer(view: View, question: str, lines: list[SummaryRow]) -> tuple[list[Bl
     settings = distinct(line.setting for line in leading if line.has_value)
     if words and len(leading) < len(lines) and len(settings) == 1:
         words = f"At {settings[0]}: {words}"
-    parts: list[Block] = [Paragraph(words, title=question)]
+    parts: list[Block] = [
+        Paragraph(f"{words or _figures(view, leading)} {remarks(view, leading)}".strip(), title=question)
+    ]
     if lines[0].versus and declared.headline:
         parts += matrix(view, lines)
     panels = []
@@ -127,6 +133,17 @@ def _answer(view: View, question: str, lines: list[SummaryRow]) -> tuple[list[Bl
     if glosses := [_SETTINGS[key] for key in keys if key in _SETTINGS]:
         parts.insert(1, Paragraph(" ".join(glosses), "note"))
     return parts, panels
+
+
+def _figures(view: View, lines: Sequence[SummaryRow]) -> str:
+    """Where nothing is compared, the figures are the answer."""
+    real = [line for line in lines if line.has_value and not view.is_control(line.versus or line.explainer)]
+    said = joined(f"{number(line.mean)} for {view.who(line).text}" for line in real)
+    return (
+        f"The mean is {said}; {view.declared(lines[0]).direction}."
+        if real
+        else "No explainer has a value; the table says why."
+    )
 
 
 def _differences(view: View, name: str, tests: Sequence[DifferenceRow]) -> Table:

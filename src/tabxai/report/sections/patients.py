@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.explanations.base import Explanation
-from tabxai.core.wording import number
+from tabxai.core.wording import number, percent
 from tabxai.report.document import Bar, Block, Card, Cards, Cell, Choice, Paragraph, Section, Table, Tiles
 from tabxai.report.sections.metrics import first_setting
 from tabxai.report.view import View
 from tabxai.results.grouping import distinct, grouped
-from tabxai.results.records import SummaryRow
+from tabxai.results.records import PerformanceRow, SummaryRow
 from tabxai.results.run import Explained
 from tabxai.results.verdicts import stand_in
 from tabxai.scoring.status import MEASURED
@@ -103,6 +104,14 @@ def _patient(view: View, entries: list[Explained], model: str, row: int) -> list
             *task.describe_prediction(entry.outputs[at], entry.predicted[at]),
         ),
     ]
+    if task.has_threshold:
+        threshold = next(row.threshold for row in view.rows(PerformanceRow) if row.model == model)
+        risk, positive = entry.outputs[at, task.positive], task.output_name(task.positive)
+        baseline = view.outcome_sizes.get(positive, np.nan) / view.facts.n_rows
+        detail = f"threshold {percent(threshold)}" + (
+            "" if np.isnan(baseline) else f"; baseline {percent(baseline)}"
+        )
+        tiles.insert(1, (f"Risk of {positive}", percent(risk), detail))
     if any("perturbed" in other.passes for other, _ in found):
         tiles.append(
             (
@@ -123,6 +132,15 @@ def _card(view: View, entry: Explained, at: int) -> Card:
     described = {
         title: entry.passes[name].describe(at) for name, title in headings.items() if name in entry.passes
     }
+    is_signed = getattr(original, "unit", "") != "mask"
+    if isinstance(original, Attributions) and isinstance(
+        noisy := entry.passes.get("perturbed"), Attributions
+    ):
+        # The same features in the same order, so that the two sides line up.
+        order = distinct([*original._leading(at), *noisy._leading(at)])
+        described = dict(
+            zip(headings.values(), (side._lines(at, order) for side in (original, noisy)), strict=True)
+        )
     largest = max((abs(line.weight or 0) for lines in described.values() for line in lines), default=0) or 1
     colour = view.colour(entry.explainer)
     parts = [
@@ -131,7 +149,7 @@ def _card(view: View, entry: Explained, at: int) -> Card:
             [
                 Bar(text)
                 if weight is None
-                else Bar(text, number(weight, signed=True), weight / largest, colour)
+                else Bar(text, number(weight, signed=is_signed), weight / largest, colour)
                 for text, weight in lines
             ]
             or [Bar("No feature has any weight.")],

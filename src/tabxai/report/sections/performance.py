@@ -8,7 +8,7 @@ import numpy as np
 from tabxai.core.task import MeasureGroup
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Table
 from tabxai.report.style import GREY, INK, SERIES
-from tabxai.report.view import FEWEST_IN_A_BIN, View, estimate, problem
+from tabxai.report.view import View, estimate, problem
 from tabxai.report.words import fitted
 from tabxai.results.grouping import grouped
 from tabxai.results.records import CurveRow, PerformanceRow
@@ -35,7 +35,7 @@ def blocks(view: View) -> list[Block]:
         for line in lines
         if line.status == MEASURED and line.note
     ]
-    return [reason, *tables, *remarks, *_curves(view)]
+    return [reason, *tables, *remarks, *curves(view)]
 
 
 def _row(view: View, line: PerformanceRow, group: MeasureGroup) -> list[str | Cell]:
@@ -50,10 +50,10 @@ def _row(view: View, line: PerformanceRow, group: MeasureGroup) -> list[str | Ce
     return [name, *(estimate(*line.estimate(measure)) for measure in group.measures)]
 
 
-def _curves(view: View) -> list[Block]:
+def curves(view: View) -> list[Figure]:
     is_by_class = view.task.explains_by_class
-    figures: list[Block] = []
-    safe = (point for point in view.rows(CurveRow) if view.show_rows or point.n >= FEWEST_IN_A_BIN)
+    figures = []
+    safe = (point for point in view.rows(CurveRow) if point.n >= view.fewest)
     for curve, points in grouped(safe, "curve").items():
         title, x_label, y_label, reading = view.task.curves[curve]
         of_model = grouped(points, "model")

@@ -1,18 +1,24 @@
-"""Each metric by subgroup, and the gaps between the groups."""
+"""The model's performance and each metric by subgroup, and the gaps between the groups."""
 
 from collections.abc import Sequence
 from typing import TypeVar
 
-from tabxai.core.wording import NO_VALUE
+from tabxai.core.wording import NO_VALUE, counted, joined, number
 from tabxai.report.document import Block, Cell, Paragraph, Section, Table
 from tabxai.report.view import View, estimate
 from tabxai.report.words import metric_title
+from tabxai.results.answer.model import subgroup_words
 from tabxai.results.grouping import distinct, grouped
-from tabxai.results.records import GapRow, KeyedRow, MetricRow, SubgroupRow
+from tabxai.results.records import GapRow, KeyedRow, MetricRow, SubgroupPerformanceRow, SubgroupRow
 from tabxai.results.verdicts import is_clear_gap, stand_in
+from tabxai.tasks.measures import CALIBRATION_INTERCEPT, CALIBRATION_SLOPE
 
 K = TypeVar("K", bound=KeyedRow)
 
+_NOT_ASKED = (
+    "This run does not tell whether the model and its explanations are as good for every group of patients. "
+    "Name the columns to compare by, as in --subgroups sex."
+)
 _NOTE = (
     "Mean, 95% CI and rows. The gap is the highest group's mean less the lowest's; it is bold where its interval "
     "leaves out 0. That is not corrected for the number of metrics. † A small group: read it with care. Its gap "
@@ -44,15 +50,74 @@ def by_importance(view: View, lines: Sequence[K]) -> list[list[K]]:
 
 
 def blocks(view: View) -> list[Block]:
-    sections: list[Block] = [
-        Section(f"By {view.feature_title(column)}", [_table(view, column, lines)])
-        for column, lines in grouped(view.rows(SubgroupRow), "column").items()
-    ]
-    return (
-        [Paragraph("Are the explanations as good for one group as for another?"), *sections]
-        if sections
-        else []
+    scores, performance = (
+        grouped(view.rows(SubgroupRow), "column"),
+        grouped(view.rows(SubgroupPerformanceRow), "column"),
     )
+    sections: list[Block] = []
+    for column in distinct([*performance, *scores]):
+        parts: list[Block] = []
+        for model, rows in grouped(
+            (row for row in performance.get(column, ()) if row.focal), "model"
+        ).items():
+            parts.append(
+                Paragraph(
+                    subgroup_words(view, rows)[1],
+                    title=f"Is {view.model_title(model)} as good for each group?",
+                )
+            )
+            parts.append(performance_table(view, rows))
+        if column in scores:
+            parts.append(Paragraph(_gaps(view, column), title="Are the explanations as good for each group?"))
+            parts.append(_table(view, column, scores[column]))
+        sections.append(Section(f"By {view.feature_title(column)}", parts))
+    return sections or [Paragraph(_NOT_ASKED)]
+
+
+def performance_table(view: View, rows: Sequence[SubgroupPerformanceRow]) -> Table:
+    measures = distinct(
+        [
+            view.task.discrimination,
+            *(
+                measure
+                for measure in (CALIBRATION_SLOPE, CALIBRATION_INTERCEPT)
+                if measure.name in rows[0].estimates
+            ),
+            *view.task.headline,
+        ]
+    )[:5]
+    has_events, is_one = view.task.has_threshold, len(grouped(rows, "column")) == 1
+    lines: list[list[str | Cell]] = []
+    for row in rows:
+        name = row.group if is_one else f"{view.feature_title(row.column)}: {row.group}"
+        if row.n < view.fewest:
+            lines.append([name, Cell("withheld", tone="muted")])
+        else:
+            size = Cell(f"{row.n:,}", counted(row.events or 0, "event") if has_events else "")
+            lines.append([name, size, *(estimate(*row.estimate(measure)) for measure in measures)])
+    by = view.feature_title(rows[0].column) if is_one else "subgroup"
+    caption = f"{view.model_title(rows[0].model)} by {by}, with 95% intervals"
+    return Table(caption, ["Group", "Test rows", *(measure.title for measure in measures)], lines)
+
+
+def _gaps(view: View, column: str) -> str:
+    leading = [
+        same[0] for same in by_importance(view, [gap for gap in view.rows(GapRow) if gap.column == column])
+    ]
+    judged = [
+        gap for gap in leading if not gap.small and view.declared(gap).headline and not stand_in(view, gap)
+    ]
+    if not judged:
+        return "That cannot be told, as fewer than two groups have 30 explained patients. Use --rows all or --folds."
+    clear = [gap for gap in judged if is_clear_gap(view, gap)]
+    if not clear:
+        return f"None of the {len(judged)} gaps in the main metrics is clear."
+    named = joined(
+        f"{metric_title(gap.metric).lower()} of {view.who(gap).text} "
+        f"({number(gap.gap)} higher for {gap.highest} than for {gap.lowest})"
+        for gap in clear[:3]
+    )
+    return f"Not quite: {len(clear)} of {len(judged)} gaps are clear, where chance gives about 1 in 20. Among them: {named}."
 
 
 def _table(view: View, column: str, lines: Sequence[SubgroupRow]) -> Table:

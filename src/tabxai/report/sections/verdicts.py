@@ -1,26 +1,34 @@
 """The verdicts of `results.verdicts`, in words."""
 
+import math
 from collections.abc import Sequence
 
-from tabxai.core.wording import joined, number
+from tabxai.core.wording import joined, number, percent
+from tabxai.report.sections.six_metrics import shared_features
 from tabxai.report.view import View
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import SummaryRow
 from tabxai.results.verdicts import (
     TELLING_METRICS,
     Contest,
+    asked_precision,
     beats_chance,
     compare,
     is_capped,
+    share_of_gap,
     stand_in,
     standings,
 )
 from tabxai.scoring.status import MEASURED
 
+_SOME, _MUCH = 0.25, 0.6  # of the way from chance to a perfect score
+_SIZES = ("barely better than chance", "partly better than chance", "far better than chance")
+
 
 def conclusion(view: View, rows: Sequence[SummaryRow]) -> str:
     """For rows of one metric and kind of explanation."""
     sentences = (
+        _in_common(view, rows),
         against_chance(view, rows),
         _against_controls(view, rows),
         "" if rows[0].versus else verdict(view, rows),
@@ -113,15 +121,41 @@ def remarks(view: View, rows: Sequence[SummaryRow]) -> str:
 
 
 def against_chance(view: View, rows: Sequence[SummaryRow]) -> str:
-    judged = [row for row in rows if beats_chance(view, row) is not None]
-    if not judged:
-        return ""
-    n_clear, is_of_pairs = sum(bool(beats_chance(view, row)) for row in judged), bool(judged[0].versus)
-    if 0 < n_clear < len(judged):
-        return (
-            f"Clearly better than chance in {n_clear} of {len(judged)} {'pairs' if is_of_pairs else 'cases'}."
+    """By how much, since with many rows the smallest lead is clear."""
+    if rules := [
+        (row, asked)
+        for row in rows
+        if "precision" in row.metric and row.has_value and (asked := asked_precision(row))
+    ]:
+        return " ".join(
+            f"The rules of {view.title(row.explainer)} hold in {percent(row.mean)} of cases, "
+            f"where {percent(asked)} was asked."
+            for row, asked in rules
         )
-    words = "Clearly better than chance" if n_clear else "Not clearly better than chance"
-    if not is_of_pairs:
-        return f"{view.titles(row.explainer for row in judged)}: {words.lower()}."
-    return f"{words} in {'every' if n_clear else 'any'} pair." if len(judged) > 1 else f"{words}."
+    sizes: dict[str, list[str]] = {}
+    for row in (row for row in rows if beats_chance(view, row) is not None):
+        sizes.setdefault(_size(view, row), []).append(" with ".join(map(view.title, row.explainers)))
+    return " ".join(f"{joined(distinct(names))}: {size}." for size, names in sizes.items())
+
+
+def _size(view: View, row: SummaryRow) -> str:
+    if not beats_chance(view, row):
+        return "not clearly better than chance"
+    share = share_of_gap(view, row, row.mean)
+    return "better than chance" if math.isnan(share) else _SIZES[(share >= _SOME) + (share >= _MUCH)]
+
+
+def _in_common(view: View, rows: Sequence[SummaryRow]) -> str:
+    """Consistency in a form that a clinician can read."""
+    keys = (
+        row.key._replace(metric="top_k_overlap", setting="k=5")
+        for row in rows
+        if row.metric in ("consistency", "top_k_overlap")
+    )
+    pairs = [view.summary[key] for key in keys if key in view.summary and not view.is_control(key.versus)]
+    if view.facts.n_features <= 5 or not (pairs := [row for row in pairs if row.has_value]):
+        return ""
+    counts = joined(
+        f"{shared_features(view, row)} for {' with '.join(map(view.title, row.explainers))}" for row in pairs
+    )
+    return f"Of a patient's leading features, they name the same {counts}."

@@ -13,6 +13,7 @@ from tabxai.report.words import printable
 from tabxai.report.writers.images import image
 from tabxai.report.writers.paper import column_shares, flattened
 
+_SHORT = 12  # rows
 _TEXT_WIDTH, _TEXT_HEIGHT = 6.9, 8.3  # inches
 
 
@@ -35,9 +36,9 @@ def content(document: Document) -> bytes:
             for item in block.items:
                 file.add_paragraph(printable(item), "List Number" if block.numbered else "List Bullet")
         elif isinstance(block, Table):
-            _add_table(file, block, n_tables := n_tables + 1)
+            _add_table(file, block, f"{document.prefix}{(n_tables := n_tables + 1)}")
         elif isinstance(block, Figure):
-            _add_figure(file, block, n_figures := n_figures + 1)
+            _add_figure(file, block, f"{document.prefix}{(n_figures := n_figures + 1)}")
     stream = io.BytesIO()
     file.save(stream)
     return stream.getvalue()
@@ -54,7 +55,7 @@ def _add_paragraph(file: Any, block: Paragraph) -> None:
         font.name = "Consolas"
 
 
-def _add_figure(file: Any, block: Figure, number: int) -> None:
+def _add_figure(file: Any, block: Figure, number: str) -> None:
     picture = file.add_picture(io.BytesIO(image(block, "png", dpi=200)))
     scale = min(1, Inches(_TEXT_WIDTH) / picture.width, Inches(_TEXT_HEIGHT) / picture.height)
     picture.width, picture.height = int(picture.width * scale), int(picture.height * scale)
@@ -62,7 +63,7 @@ def _add_figure(file: Any, block: Figure, number: int) -> None:
     file.add_paragraph(printable(f"Figure {number}. {block.caption}"), "Caption")
 
 
-def _add_table(file: Any, block: Table, number: int) -> None:
+def _add_table(file: Any, block: Table, number: str) -> None:
     caption = file.add_paragraph(printable(f"Table {number}. {block.caption}"), "Caption")
     caption.paragraph_format.keep_with_next = True
     table = file.add_table(0, len(block.header), "Light List")
@@ -71,12 +72,16 @@ def _add_table(file: Any, block: Table, number: int) -> None:
         column.width = Inches(_TEXT_WIDTH * share)
     for row in [[Cell(title, strong=True) for title in block.header], *block.cells]:
         places = table.add_row().cells
+        table.rows[-1]._tr.get_or_add_trPr().append(OxmlElement("w:cantSplit"))
         if len(row) < len(places):
             places[len(row) - 1].merge(places[-1])
         for at, (place, cell) in enumerate(zip(places, row, strict=False)):
             _fill(place.paragraphs[0], cell, is_number=at >= block.left and len(row) == len(places))
+    # A short table stays on one page, and no header stands alone at the foot of one.
+    for line in table.rows if len(block.rows) <= _SHORT else table.rows[:2]:
+        line.cells[0].paragraphs[0].paragraph_format.keep_with_next = True
     table.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))  # repeated on every page
-    file.add_paragraph()
+    file.add_paragraph().paragraph_format.space_after = 0
 
 
 def _fill(paragraph: Any, cell: Cell, *, is_number: bool) -> None:

@@ -58,7 +58,10 @@ def source(document: Document, files: Mapping[int, str]) -> str:
     ]
     body = "\n\n".join([*top, *_blocks(document.sections, files)])
     fonts = _EAST_ASIAN_FONT if EAST_ASIAN.search(body) else ""
-    return f"{_PREAMBLE}{fonts}\\begin{{document}}\n{body}\n\\end{{document}}\n"
+    numbers = "".join(
+        rf"\renewcommand{{\the{kind}}}{{{document.prefix}\arabic{{{kind}}}}}" for kind in ("table", "figure")
+    )
+    return f"{_PREAMBLE}{fonts}{numbers}\n\\begin{{document}}\n{body}\n\\end{{document}}\n"
 
 
 def _blocks(blocks: Sequence[Block], files: Mapping[int, str]) -> Iterator[str]:

@@ -4,10 +4,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from tabxai.report.document import Bar, Block, Bullets, Card, Cards, Choice, Paragraph, Section, Table, Tiles
+from tabxai.report.document import (
+    Answers,
+    Bar,
+    Block,
+    Bullets,
+    Card,
+    Cards,
+    Choice,
+    Paragraph,
+    Section,
+    Table,
+    Tiles,
+)
 
 _MOST_COLUMNS = 7
-_NARROWEST, _WIDEST = 9, 34  # letters
+_LINE, _WIDEST, _LONGEST_WORD, _PADDING = 92, 34, 16, 3  # letters
 
 
 def flattened(blocks: Sequence[Block], level: int = 0) -> Iterator[tuple[int, Block]]:
@@ -28,6 +40,14 @@ def flattened(blocks: Sequence[Block], level: int = 0) -> Iterator[tuple[int, Bl
                     ]
                 ),
             )
+        elif isinstance(block, Answers):
+            for label, cells in block.entries:
+                yield (
+                    level,
+                    Paragraph(
+                        " ".join(f"{cell.text} {cell.detail}".strip() for cell in cells), title=f"{label}."
+                    ),
+                )
         elif isinstance(block, Cards):
             yield from flattened([part for card in block.cards for part in _card(card)], level)
         elif isinstance(block, Table):
@@ -70,10 +90,18 @@ def _narrowed(table: Table) -> Iterator[Table]:
 
 
 def column_shares(table: Table) -> list[float]:
-    """Each column's share of the width, by the length of what it holds."""
-    widths = [max(map(len, title.split()), default=0) + 2 for title in table.header]
+    """Each column's share of the width. Its longest word comes first, and what is left goes by its longest line."""
+    columns = [[title] for title in table.header]
     for row in table.cells:
-        for at, cell in enumerate(row if len(row) == len(widths) else row[:-1]):
-            widths[at] = max(widths[at], len(cell.text), len(cell.detail))
-    widths = [min(max(width, _NARROWEST), _WIDEST) for width in widths]
+        for at, cell in enumerate(row if len(row) == len(columns) else row[:-1]):
+            columns[at] += [cell.text, cell.detail]
+    least = [
+        min(_LONGEST_WORD, max(map(len, " ".join(texts).split()), default=1)) + _PADDING for texts in columns
+    ]
+    wanted = [
+        max(1, min(_WIDEST, max(map(len, texts[1:]), default=0)) + _PADDING - own)
+        for texts, own in zip(columns, least, strict=True)
+    ]
+    granted = max(0, _LINE - sum(least)) / sum(wanted)
+    widths = [own + granted * more for own, more in zip(least, wanted, strict=True)]
     return [0.995 * width / sum(widths) for width in widths]

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from tabxai.core.errors import printable
-from tabxai.report.document import Block, Bullets, Cell, Paragraph, Section, Table, walk
+from tabxai.report.document import Answers, Block, Bullets, Cell, Paragraph, Section, Table, walk
 
 _PIPED_WIDTH = 132
 _STYLES = {"lead": "bold", "warning": "yellow"}
@@ -51,6 +51,21 @@ def show(blocks: Sequence[Block]) -> None:
                 say(f"- {item}")
         elif isinstance(block, Table):
             _show_table(block)
+        elif isinstance(block, Answers):
+            _show_answers(block)
+
+
+def _show_answers(answers: Answers) -> None:
+    grid = rich.table.Table.grid(padding=(0, 2))
+    grid.add_column(style="bold")
+    grid.add_column(overflow="fold")
+    for label, cells in answers.entries:
+        for at, cell in enumerate(cells):
+            grid.add_row(
+                _text("" if at else label),
+                _text(cell.text, "bold" if cell.strong else "") + _text(f" {cell.detail}".rstrip()),
+            )
+    console().print(grid)
 
 
 def show_table(

@@ -8,16 +8,12 @@ import numpy as np
 from tabxai.core.arrays import Array
 from tabxai.core.errors import listed
 from tabxai.core.wording import joined
+from tabxai.results.answer.model import calibration_faults
 from tabxai.results.checks.base import CheckContext, Finding
-from tabxai.stats.intervals import Estimate
-from tabxai.stats.model_intervals import widened
 from tabxai.study.execution.predictions import Predictions
-from tabxai.tasks.measures import MEASURES
 
 _RARELY = 0.1  # predictions of a class, per row that has it
 _FEWEST_OF_CLASS = 5
-_GOOD_CALIBRATION = {"calibration_slope": (0.8, 1, 1.25), "calibration_intercept": (-0.25, 0, 0.25)}
-_TWO_TESTS = 1.15  # from a 95% interval to one of 97.5%
 _NEGLIGIBLE_GAIN = 0.02
 _IMPLAUSIBLE, _AT_LEAST = 0.99, 0.95
 
@@ -84,17 +80,11 @@ def _remedy(found: Predictions, counts: Array, neglected: int) -> str:
 
 def miscalibrated(context: CheckContext) -> Iterator[Finding]:
     for model, found in context.focal_models():
-        faults = []
-        for name, (low, ideal, high) in _GOOD_CALIBRATION.items():
-            estimate = found.estimates.get(name, Estimate())
-            wide = widened(estimate, _TWO_TESTS)
-            if (estimate.value < low and wide.high < ideal) or (estimate.value > high and wide.low > ideal):
-                meanings = ("too extreme", "too cautious") if ideal else ("too high", "too low")
-                meaning = "in the wrong order" if ideal and wide.high < 0 else meanings[estimate.value > high]
-                faults.append(
-                    f"{meaning} ({MEASURES[name].title.lower()} {estimate.value:.2f}, "
-                    f"{estimate.low:.2f} to {estimate.high:.2f}; it should be {ideal})"
-                )
+        faults = [
+            f"{meaning} ({measure.title.lower()} {estimate.value:.2f}, {estimate.low:.2f} to {estimate.high:.2f}; "
+            f"it should be {ideal})"
+            for meaning, measure, estimate, ideal in calibration_faults(found.estimates)
+        ]
         if faults:
             yield Finding(
                 f"The risks of {model} are {joined(faults)}.",

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tabxai.core.wording import joined, measurement, percent
+from tabxai.core.wording import in_a_sentence, joined, measurement, opening, percent
 from tabxai.data import groups
 from tabxai.results.analysis import Analysis
 from tabxai.results.claims.directions import DOWN, UP
@@ -57,11 +57,11 @@ def _of_features(claims: Claims) -> Iterator[str]:
         for verdict in (FIRM, CONTRIBUTES, UNSUPPORTED)
     )
     if firm:
-        yield _firm([_title(claims, claim) for claim in firm], top)
+        yield opening(_firm([_title(claims, claim) for claim in firm], top))
     elif contributing:
         yield f"No feature was {_among(top)} in at least {USUALLY:.0%} of refits."
     if contributing:
-        yield _contributing(claims, contributing)
+        yield opening(_contributing(claims, contributing))
     yield from _directions(claims, [*firm, *contributing[:_MOST_NAMED]])
     if len(rest) == len(everything):
         is_grouped = any(claim.verdict != UNSUPPORTED for claim in claims.of_groups)
@@ -96,7 +96,8 @@ def _firm(names: list[str], top: int) -> str:
 
 def _contributing(claims: Claims, contributing: list[Claim]) -> str:
     named = [f"{_title(claims, claim)} ({_range(claim)})" for claim in contributing[:_MOST_NAMED]]
-    named += [f"{len(contributing) - _MOST_NAMED:,} more"] * (len(contributing) > _MOST_NAMED)
+    if rest := contributing[_MOST_NAMED:]:
+        named.append(f"{len(rest):,} more")
     top = claims.top(len(claims.of_groups if len(contributing[0].members) > 1 else claims.of_features))
     place = "first" if top == 1 else f"in the top {_word(top)}"
     verb = "was" if len(contributing) == 1 else "were"
@@ -121,8 +122,7 @@ def _directions(claims: Claims, named: list[Claim]) -> Iterator[str]:
         causes = ", and with ".join(
             filter(None, (f"higher values of {joined(numbers)}" if numbers else "", joined(levels)))
         )
-        subject = data.task.describe_output(output)
-        yield f"{subject[0].upper()}{subject[1:]} {'rose' if trend == UP else 'fell'} with {causes}."
+        yield f"{opening(data.task.describe_output(output, data.target))} {'rose' if trend == UP else 'fell'} with {causes}."
     if mixed := [_title(claims, claim) for claim in named if claim.direction.trend not in (UP, DOWN)]:
         yield f"No single direction describes the effect of {joined(mixed)}."
 
@@ -198,12 +198,14 @@ def _method(claims: Claims, analysis: Analysis, model: str) -> Iterator[str]:
         yield f"Features were grouped where Spearman's ρ between them averaged at least {groups.CORRELATED} in size."
 
     def title(name: str) -> str:
-        return learners[name].titles.get(data.task.kind, learners[name].title)
+        return in_a_sentence(learners[name].titles.get(data.task.kind, learners[name].title))
 
     if len(learners) > 1:
         slow = [title(name) for name in learners if name != model and name not in refits.rivals]
         untried = (
-            f" {joined(slow)} could not be refitted for that, or would have been too slow." if slow else ""
+            f" {opening(joined(slow))} could not be refitted for that, or would have been too slow."
+            if slow
+            else ""
         )
         yield (
             "Agreement between models was counted among those that did not do clearly worse on two of the halves: "

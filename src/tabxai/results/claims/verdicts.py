@@ -17,6 +17,7 @@ FIRM, CONTRIBUTES, UNSUPPORTED = "firm", "contributes", "unsupported"
 LEVEL = 0.05
 USUALLY = 0.9  # of the refits
 
+_FREEDOM = 5  # that a model may spend on a column. Trees spent about 1 in simulations.
 _MINOR = 0.25  # of the importance of a group's leading member
 
 
@@ -77,7 +78,8 @@ class Claims:
             losses = np.concatenate(
                 [theirs.errors - ours.errors for theirs, ours in zip(refits, own, strict=True)]
             )
-            return bool(signal_p_values(losses[:, None], self.refits.cohort.clusters[judges])[0] < LEVEL)
+            clusters = self.refits.cohort.clusters[judges]
+            return bool(signal_p_values(losses[:, None], clusters, _FREEDOM * self._n_features)[0] < LEVEL)
 
         return {name: refits for name, refits in self.refits.rivals.items() if not is_worse(refits)}
 
@@ -97,13 +99,19 @@ class Claims:
                 refit.agreements,
             ]
             counts[half.held] += 1
-        clusters, p_values = (
-            self.refits.cohort.clusters[halves.judges[counts > 0]],
-            np.ones(len(own[0].importance)),
-        )
+        clusters = self.refits.cohort.clusters[halves.judges[counts > 0]]
+        p_values = np.ones(len(own[0].importance))
         gains = sums[:, counts > 0] / counts[counts > 0, None]
-        p_values[units] = np.maximum(*(signal_p_values(side, clusters) for side in gains))
+        freedom = np.array([self._freedom(unit) for unit in units])
+        p_values[units] = np.maximum(*(signal_p_values(side, clusters, freedom) for side in gains))
         return p_values
+
+    def _freedom(self, unit: int) -> int:
+        data = self.refits.cohort.dataset
+        columns = (data.schema.columns[at] for at in self._named(unit)[1])
+        return sum(max(_FREEDOM, len(column.categories)) for column in columns) * len(
+            data.task.reported_outputs
+        )
 
     def _judged(self, units: Array) -> list[Claim]:
         top, importance = (

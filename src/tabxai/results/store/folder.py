@@ -26,6 +26,7 @@ _PARQUET_TABLES = {
     "scores",
     "rows",
     "stability",
+    "predictions",
 }  # these are about single patients; the CSV files hold aggregates only
 _DTYPES = {"f": "float64", "i": "int64", "u": "int64", "b": "bool"}
 _RUN_AGAIN = "Restore it from a copy, or run the same command again to compute it anew."
@@ -189,7 +190,7 @@ def _holds(file: Path, content: bytes) -> bool:
 
 def _warn_of_exports(path: Path) -> None:
     """These may have been edited by hand, so they stay."""
-    if exports := sorted(entry.name for entry in path.glob("report*")):
+    if exports := sorted(entry.name for name in ("report*", "manuscript*") for entry in path.glob(name)):
         said = f"{listed(exports)} in {path} came from the results that are now replaced. Export them again."
         warnings.warn(said, TabxaiWarning, stacklevel=2)
 

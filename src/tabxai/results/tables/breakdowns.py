@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.results.analysis import Analysis
-from tabxai.results.grouping import grouped
+from tabxai.results.grouping import grouped, natural
 from tabxai.results.records import ByClassRow, FoldRow, GapRow, SubgroupRow, SweepRow
 from tabxai.results.scores import row_values
 from tabxai.results.tables.summary import mean_estimate
@@ -31,7 +31,7 @@ def subgroup_rows(analysis: Analysis) -> Iterator[SubgroupRow]:
     for scores in analysis.scored:
         for column, labels in scores.sample.cohort.dataset.subgroups.items():
             sampled = np.asarray(labels)[scores.sample.positions]
-            for label in sorted(set(labels), key=_natural):
+            for label in sorted(set(labels), key=natural):
                 among = sampled == label
                 n_patients = len(np.unique(scores.sample.clusters[among & np.isfinite(scores.values)]))
                 figures = mean_estimate(scores, scores.values, among)
@@ -64,16 +64,6 @@ def gap_rows(analysis: Analysis, subgroups: Iterable[SubgroupRow]) -> Iterator[G
             *ends,
             is_small,
         )
-
-
-def _natural(label: str) -> tuple[float, str]:
-    """Ranges such as "9 to 45" and "45 to 100" sort by their first number."""
-    for word in label.split():
-        try:
-            return float(word.replace(",", "")), label
-        except ValueError:
-            continue
-    return np.inf, label
 
 
 def fold_rows(analysis: Analysis) -> Iterator[FoldRow]:

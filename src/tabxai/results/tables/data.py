@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
-from tabxai.core.schema import Schema
+from tabxai.core.schema import Column, Schema
 from tabxai.data.names import label_of
 from tabxai.data.perturbations import changed_cells
 from tabxai.results.analysis import Analysis
 from tabxai.results.grouping import distinct
-from tabxai.results.records import CohortRow, NoiseRow, NoteRow, SourceRow
+from tabxai.results.records import CohortRow, NoiseRow, NoteRow, SampleRow, SourceRow
 from tabxai.scoring.status import Problem
 from tabxai.study.execution.training import Fit
 from tabxai.study.plan.splits import Cohort
@@ -31,6 +31,22 @@ def cohort_rows(analysis: Analysis) -> Iterator[CohortRow]:
             yield from _describe(cohort.name, outcome, data.schema.take(kept), data.X[among][:, kept])
 
 
+def sample_rows(analysis: Analysis) -> Iterator[SampleRow]:
+    for cohort in analysis.cohorts:
+        data, split = cohort.dataset, cohort.splits[0]
+        if data.is_test is None and data.times is None:
+            continue
+        target = (
+            Column(data.target, "category", data.task.classes)
+            if data.task.has_classes
+            else Column(data.target)
+        )
+        schema = Schema((target, *split.schema.columns))
+        for sample, rows in (("development", split.train), ("validation", split.test)):
+            cells = np.column_stack([data.y[rows], split.narrowed(data.X[rows])])
+            yield from (SampleRow(**vars(row)) for row in _describe(cohort.name, sample, schema, cells))
+
+
 def _describe(dataset: str, outcome: str, schema: Schema, rows: Rows) -> Iterator[CohortRow]:
     quartiles = pd.DataFrame(rows).quantile([0.5, 0.25, 0.75]).to_numpy()
     for at, column in enumerate(schema.columns):
@@ -38,7 +54,8 @@ def _describe(dataset: str, outcome: str, schema: Schema, rows: Rows) -> Iterato
         row = CohortRow(dataset, column.name, "", outcome, len(known), 1 - len(known) / len(rows))
         if column.kind == "number":
             median, q1, q3 = quartiles[:, at]
-            yield replace(row, median=median, q1=q1, q3=q3)
+            mean, sd = pd.Series(known).agg(["mean", "std"])
+            yield replace(row, median=median, q1=q1, q3=q3, mean=mean, sd=sd)
             continue
         counts = np.bincount(known.astype(int), minlength=len(column.categories))
         for level, count in zip(column.categories, counts, strict=True):

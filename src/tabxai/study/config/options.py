@@ -176,6 +176,13 @@ class StudyConfig:
         "Replace the run that the folder holds, and reuse what is still valid.",
         places=("flag", "python"),
     )
+    min_cell: int = _running(
+        0,
+        "Withhold every count, and every summary, of fewer rows than this.",
+        metavar="N",
+        check=whole(0),
+        changes="results",
+    )
     show_rows: int | None = _running(
         None, "How many patients' rows to put into the report.", metavar="N", check=whole(0), changes="record"
     )

@@ -1,7 +1,7 @@
 """One model's test predictions over all splits of a data set, measured with intervals."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -67,6 +67,11 @@ class Predictions:
             fits=tuple(own),
             corrected=study.profile.corrected_statistics,
         )
+
+    def among(self, rows: Array, n_rows: int, clusters: Array) -> "Predictions":
+        arrays = {name: getattr(self, name)[rows] for name in ("y", "outputs", "predicted")}
+        splits = np.unique(self.splits[rows], return_inverse=True)[1]
+        return replace(self, **arrays, splits=splits, clusters=clusters, n_rows=n_rows)
 
     @cached_property
     def values(self) -> dict[str, float]:

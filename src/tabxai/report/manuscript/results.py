@@ -1,0 +1,164 @@
+"""The results in prose, with at most five tables and five figures."""
+
+from collections import Counter
+from dataclasses import replace
+
+from tabxai.core.wording import counted, in_a_sentence, joined, percent
+from tabxai.report.document import Block, Cell, Figure, Paragraph, Section, Table, figures_in
+from tabxai.report.manuscript.methods import performance_measures
+from tabxai.report.sections import claims, effects, performance, subgroups, table_one, validation
+from tabxai.report.sections.six_metrics import six_metrics
+from tabxai.report.view import View, estimate
+from tabxai.results.answer.explainers import AVOID, CARE, RELY, reliances
+from tabxai.results.answer.model import (
+    benefit_words,
+    calibration_words,
+    sample_size_words,
+    subgroup_words,
+    with_interval,
+)
+from tabxai.results.grouping import grouped
+from tabxai.results.records import ModelDifferenceRow, PerformanceRow, SubgroupPerformanceRow
+from tabxai.scoring.status import MEASURED
+from tabxai.stats.intervals import Estimate
+from tabxai.tasks.measures import MEASURES
+
+_MOST_LINES, _MOST_CLAIMS = 40, 15
+_VERDICTS = {RELY: "met our criteria", CARE: "needs care", AVOID: "did not meet our criteria"}
+
+
+class Results:
+    """Numbers the tables and figures in the order in which they are mentioned."""
+
+    def __init__(self, view: View, model: str) -> None:
+        self._view, self._model = view, model
+        self._counts: Counter[str] = Counter()
+        self._pending: list[Block] = []
+
+    def sections(self) -> list[Block]:
+        makers = {
+            "Participants": self._participants,
+            "Model performance": self._performance,
+            "Subgroups": self._subgroups,
+            "Predictors": self._predictors,
+            "Quality of the explanations": self._explanations,
+        }
+        sections: list[Block] = []
+        for title, make in makers.items():
+            if text := " ".join(filter(None, make())):
+                sections.append(Section(title, [Paragraph(text), *self._pending]))
+            self._pending = []
+        return sections
+
+    def _shown(self, block: Table | Figure) -> str:
+        kind = type(block).__name__
+        self._counts[kind] += 1
+        self._pending.append(block)
+        return f"{kind} {self._counts[kind]}"
+
+    def _participants(self) -> list[str]:
+        said = []
+        for table in table_one.by_sample(self._view) or table_one.by_outcome(self._view):
+            said.append(
+                f"{self._shown(_cut(table, _MOST_LINES))} describes the {counted(self._view.facts.n_rows, 'record')}."
+            )
+        return [*said, sample_size_words(self._view)]
+
+    def _performance(self) -> list[str]:
+        view, measure = self._view, self._view.task.discrimination
+        rows = [row for row in view.rows(PerformanceRow) if row.status == MEASURED]
+        own, measures = next(row for row in rows if row.model == self._model), performance_measures(view)
+        lines: list[list[str | Cell]] = [
+            [view.model_title(row.model), *(estimate(*row.estimate(each)) for each in measures)]
+            for row in rows
+        ]
+        table = Table(
+            f"Performance on {counted(own.n, 'test record')}, with 95% intervals",
+            ["Model", *(each.title for each in measures)],
+            lines,
+        )
+        figures = (
+            f"{in_a_sentence(each.title)} {with_interval(own.estimate(each))}"
+            for each in (measures if view.task.has_threshold else view.task.headline)
+            if each is not measure and each.name != "brier"
+        )
+        said = [
+            f"The {measure.title} of {in_a_sentence(view.model_title(own.model))} was "
+            f"{with_interval(own.estimate(measure))}, with {joined(figures)} "
+            f"({self._shown(table)}; 95% intervals in brackets).",
+            calibration_words(own).replace("test rows", "test records"),
+        ]
+        if view.task.has_threshold:
+            decisions = joined(
+                f"{in_a_sentence(each.title)} {with_interval(own.estimate(each))}"
+                for each in view.task.headline[1:]
+            )
+            said.append(f"At a threshold of {percent(own.threshold)}, it had {decisions}.")
+        for row in view.rows(ModelDifferenceRow):
+            if (
+                row.model == own.model
+                and MEASURES[row.measure] is measure
+                and view.run.models[row.versus].is_baseline
+            ):
+                gain = with_interval(Estimate(row.difference, row.ci_low, row.ci_high))
+                said.append(
+                    f"Its {measure.title} differed from that of {in_a_sentence(view.model_title(row.versus))} by {gain}."
+                )
+        curves = {figure.name: figure for figure in performance.curves(view)}
+        curves["calibration"] = validation.calibration(view, own.model) or curves.get("calibration")  # type: ignore[assignment]
+        said += [
+            f"{self._shown(figure)} shows the {'ROC curves' if name == 'roc' else name}."
+            for name, figure in curves.items()
+            if figure
+        ]
+        if curve := validation.decision_curve(view, own.model):
+            words = benefit_words(view, own.model).replace("test rows", "test records").removesuffix(".")
+            said.append(
+                f"{words} ({self._shown(replace(curve, caption='Decision curve: net benefit by threshold of risk.'))})."
+            )
+        return said
+
+    def _subgroups(self) -> list[str]:
+        rows = [row for row in self._view.rows(SubgroupPerformanceRow) if row.model == self._model]
+        if not rows:
+            return []
+        shown = self._shown(subgroups.performance_table(self._view, rows))
+        return [
+            f"{shown} gives the performance by group.",
+            *(subgroup_words(self._view, same)[1] for same in grouped(rows, "column").values()),
+        ]
+
+    def _predictors(self) -> list[str]:
+        view, blocks = self._view, claims.of_model(self._view, self._model)
+        said = view.conclusions(self._model, "features", "groups")
+        if len(blocks) == 1:
+            return ["Whether claims about single predictors would hold on another sample was not assessed."]
+        figure, table = (
+            next(block for block in blocks if isinstance(block, kind)) for kind in (Figure, Table)
+        )
+        assert isinstance(figure, Figure) and isinstance(table, Table)
+        table = _cut(replace(table, note=table.note.partition(" These are ")[0]), _MOST_CLAIMS)
+        said.append(
+            f"{self._shown(table)} and {self._shown(figure)} give each predictor's rank with its range."
+        )
+        for summary in figures_in(effects.blocks(view))[:1]:
+            said.append(f"{self._shown(summary)} shows the attributions of the final model.")
+        return [*said, *view.conclusions(self._model, "patients")]
+
+    def _explanations(self) -> list[str]:
+        view = self._view
+        said = [
+            f"{self._shown(table)} gives the scores of the explanations."
+            for table in six_metrics(view, self._model, with_intervals=True)
+        ]
+        return said + [
+            f"{view.title(entry.explainer)} {_VERDICTS[entry.verdict]}: {entry.reason}."
+            for entry in reliances(view)
+            if entry.model == self._model or view.family(entry.explainer)
+        ]
+
+
+def _cut(table: Table, most: int) -> Table:
+    if len(table.rows) <= most:
+        return table
+    return replace(table, rows=table.rows[:most], note=f"{table.note} The supplement has more lines.".strip())

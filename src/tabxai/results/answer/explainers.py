@@ -1,0 +1,147 @@
+"""For each explainer, whether to rely on it here, and the one reason that decides."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tabxai.core.wording import percent
+from tabxai.results.answer.model import AT_CHANCE, grade
+from tabxai.results.dataset_results import DatasetResults
+from tabxai.results.grouping import grouped
+from tabxai.results.records import CheckRow, PerformanceRow, SummaryRow
+from tabxai.results.verdicts import AHEAD, BEHIND, Standing, asked_precision, share_of_gap, standings
+from tabxai.scoring.status import MEASURED
+
+RELY, CARE, AVOID = "rely on it", "use with care", "do not use here"
+
+_ORDER = (AVOID, CARE, RELY)
+_USUAL_PRECISION = 0.95
+
+
+class Reliance(NamedTuple):
+    model: str
+    explainer: str
+    verdict: str
+    reason: str  # a clause
+
+
+class _Limit(NamedTuple):
+    metric: str
+    avoid: float | None
+    care: float
+    reason: str  # {share} is the metric's mean, and {rest} what that leaves
+
+
+_LIMITS = (
+    _Limit("sign_faithfulness", 0.6, 0.8, "only {share} of its leading features push the way that it says"),
+    _Limit("repeatability", 0.3, 0.1, "{share} of it changes with the random seed alone"),
+    _Limit(
+        "decision_fidelity", None, 0.9, "it implies another decision than the model's for {rest} of patients"
+    ),
+    _Limit("relative_robustness", 0.4, 0.2, "{share} of it shifts under slight noise"),
+    _Limit(
+        "refit_stability",
+        None,
+        0.6,
+        "only {share} of a patient's leading features stay when the model is refitted",
+    ),
+    _Limit("validity", 0.5, 0.9, "it finds a valid change for only {share} of patients"),
+    _Limit("missed_threshold", None, 0.2, "it finds no precise rule for {share} of patients"),
+    _Limit("coverage", None, 0.05, "its rules cover only {share} of patients"),
+)
+_SHORTFALLS = {AVOID: 0.15, CARE: 0.05}  # of a rule's precision
+_POOR_FIT = 0.25  # of the way from a constant to a perfect fidelity
+
+Scores = dict[str, SummaryRow]  # by metric
+
+
+def reliances(results: DatasetResults) -> list[Reliance]:
+    """The most reliable first."""
+    against, found = standings(results), []
+    for (model, explainer), scores in leading_scores(results).items():
+        judged = _judged(results, model, explainer, scores, against.get((model, explainer)))
+        found.append(Reliance(model, explainer, *min(judged, key=lambda entry: _ORDER.index(entry[0]))))
+    return sorted(found, key=lambda entry: -_ORDER.index(entry.verdict))
+
+
+def leading_scores(results: DatasetResults) -> dict[tuple[str, str], Scores]:
+    """By model and explainer, each metric at its first setting. Rules stand at the precision nearest to 0.95."""
+    rows = (
+        row
+        for row in results.rows(SummaryRow)
+        if row.has_value and not row.versus and not results.is_control(row.explainer)
+    )
+    return {
+        key: {
+            metric: min(
+                same, key=lambda row: abs((asked_precision(row) or _USUAL_PRECISION) - _USUAL_PRECISION)
+            )
+            for metric, same in grouped(own, "metric").items()
+        }
+        for key, own in grouped(rows, "model", "explainer").items()
+    }
+
+
+def _judged(
+    results: DatasetResults, model: str, explainer: str, scores: Scores, standing: Standing | None
+) -> Iterator[tuple[str, str]]:
+    """All that speaks against it, the weightiest first, and then what speaks for it."""
+    measure, kind = results.task.discrimination, results.kind(explainer)
+    performance = next(row for row in results.rows(PerformanceRow) if row.model == model)
+    if any(row.code == "untrained_model" and row.model == model for row in results.rows(CheckRow)):
+        yield AVOID, "its model was never trained"
+    if grade(measure, performance.estimate(measure)) == AT_CHANCE:
+        yield AVOID, "the model is not clearly better than chance, so there may be only noise to explain"
+    if standing and standing.verdict != AHEAD:
+        control = (
+            "random numbers"
+            if results.run.explainers[standing.test.versus].is_random
+            else "one ranking for everyone"
+        )
+        yield (
+            (AVOID, f"it is less faithful than {control}")
+            if standing.verdict == BEHIND
+            else (CARE, f"it is not shown to beat {control}")
+        )
+    precision = scores.get("precision")
+    if precision and (asked := asked_precision(precision)):
+        for verdict in (
+            verdict for verdict, shortfall in _SHORTFALLS.items() if precision.mean < asked - shortfall
+        ):
+            yield (
+                verdict,
+                f"its rules hold for {percent(precision.mean)} of like cases, where {percent(asked)} was asked",
+            )
+    yield from _beyond_limits(results, scores)
+    if (
+        (fit := scores.get("score_fidelity"))
+        and fit.status == MEASURED
+        and share_of_gap(results, fit, fit.mean) < _POOR_FIT
+    ):
+        yield CARE, "it gives back the model's output hardly better than a constant"
+    if standing:
+        signs = scores.get("sign_faithfulness")
+        yield (
+            RELY,
+            "it beats the controls"
+            + (f", and {percent(signs.mean)} of its leading signs are right" if signs else ""),
+        )
+    elif precision:
+        yield RELY, f"its rules hold for {percent(precision.mean)} of like cases"
+    elif "validity" in scores:
+        yield RELY, f"it finds a valid change for {percent(scores['validity'].mean)} of patients"
+    else:
+        yield (
+            CARE,
+            "it shows similar patients, and no reasons"
+            if kind == "examples"
+            else "its faithfulness was not tested in this run",
+        )
+
+
+def _beyond_limits(results: DatasetResults, scores: Scores) -> Iterator[tuple[str, str]]:
+    for metric, avoid, care, reason in _LIMITS:
+        if (row := scores.get(metric)) is not None and row.status == MEASURED:
+            sign = 1 if results.declared(row).better == "high" else -1
+            for verdict, limit in ((AVOID, avoid), (CARE, care)):
+                if limit is not None and sign * row.mean < sign * limit:
+                    yield verdict, reason.format(share=percent(row.mean), rest=percent(1 - row.mean))

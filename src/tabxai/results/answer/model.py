@@ -1,0 +1,165 @@
+"""Whether a model is good, calibrated and useful, overall and by subgroup."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+
+from tabxai.core.task import Measure
+from tabxai.core.wording import counted, joined, percent
+from tabxai.results.dataset_results import DatasetResults
+from tabxai.results.grouping import grouped
+from tabxai.results.records import NetBenefitRow, PerformanceRow, SampleSizeRow, SubgroupPerformanceRow
+from tabxai.stats.intervals import Estimate, gap_interval
+from tabxai.stats.model_intervals import widened
+from tabxai.tasks.measures import CALIBRATION_INTERCEPT, CALIBRATION_SLOPE
+
+AT_CHANCE = "not clearly better than chance"
+TREAT_ALL, TREAT_NONE = "treat all", "treat none"
+
+_GRADES = ("weak", "moderate", "good", "very good")
+# The ideal, the values that count as good, and the limits that the interval must keep to for that to be shown.
+_CALIBRATION = {
+    CALIBRATION_SLOPE: (1, (0.8, 1.25), (0.6, 1.6)),
+    CALIBRATION_INTERCEPT: (0, (-0.25, 0.25), (-0.6, 0.6)),
+}
+_TWO_TESTS = 1.15  # from a 95% interval to one of 97.5%
+_FEWEST_EVENTS = 10
+_USEFUL = 0.02  # of the net benefit of a perfect model
+
+
+def with_interval(found: Estimate) -> str:
+    """Two decimals, or three where those would show a perfect score that is none."""
+    digits = 3 if 0.995 <= found.value < 1 else 2
+    ends = "" if math.isnan(found.low) else f" ({found.low:.{digits}f} to {found.high:.{digits}f})"
+    return f"{found.value:.{digits}f}{ends}".replace("-", "−")
+
+
+def grade(measure: Measure, found: Estimate) -> str:
+    if not found.value > measure.chance or found.low <= measure.chance:
+        return AT_CHANCE
+    return _GRADES[sum(found.value >= edge for edge in measure.grades)]
+
+
+def calibration_faults(estimates: Mapping[str, Estimate]) -> Iterator[tuple[str, Measure, Estimate, int]]:
+    """What the risks are, by which measure and figure, and its ideal. A fault is both large and clear."""
+    for measure, (ideal, (low, high), _) in _CALIBRATION.items():
+        found = estimates.get(measure.name, Estimate())
+        wide = widened(found, _TWO_TESTS)
+        if (found.value < low and wide.high < ideal) or (found.value > high and wide.low > ideal):
+            meanings = ("too extreme", "too cautious") if ideal else ("too high", "too low")
+            yield (
+                "in the wrong order" if ideal and wide.high < 0 else meanings[found.value > high],
+                measure,
+                found,
+                ideal,
+            )
+
+
+def calibration_words(row: PerformanceRow) -> str:
+    if CALIBRATION_SLOPE.name not in row.estimates:
+        return ""
+    if faults := [meaning for meaning, *_ in calibration_faults(row.estimates)]:
+        return f"Its risks are {joined(faults)}."
+    is_shown = all(
+        good[0] <= row.estimate(measure).value <= good[1]
+        and limits[0] < row.estimate(measure).low
+        and row.estimate(measure).high < limits[1]
+        for measure, (_, good, limits) in _CALIBRATION.items()
+    )
+    return (
+        "Its risks are well calibrated."
+        if is_shown
+        else "The test rows cannot tell whether its risks are calibrated."
+    )
+
+
+def model_words(results: DatasetResults, row: PerformanceRow) -> str:
+    """With a few sites, their own figures lead: the pooled one also compares patients of different sites."""
+    measure = results.task.discrimination
+    found, title = row.estimate(measure), results.model_title(row.model)
+    sites = [own for own in results.rows(SubgroupPerformanceRow) if own.is_site and own.model == row.model]
+    if len(sites) > 1 and (
+        values := [
+            own.estimate(measure).value for own in sites if not math.isnan(own.estimate(measure).value)
+        ]
+    ):
+        named = joined(f"{own.group} {own.estimate(measure).value:.2f}" for own in sites).replace(
+            "nan", "undefined"
+        )
+        each = named if len(sites) <= 6 else f"{min(values):.2f} to {max(values):.2f} in {len(sites)} sites"
+        words = (
+            f"{title} has, by {sites[0].column}, the {measure.title} {each}; pooled, {with_interval(found)}."
+        )
+    elif math.isnan(found.value):
+        words = f"The test rows give no {measure.title} for {title}."
+    else:
+        figure = f"{measure.title} {with_interval(found)} on {counted(row.n, 'test row')}"
+        words = f"{title} is {grade(measure, found)}: {figure}."
+    return f"{words} {calibration_words(row)}".strip()
+
+
+def benefit_words(results: DatasetResults, model: str) -> str:
+    curves = {
+        name: [row.net_benefit for row in own]
+        for name, own in grouped(results.rows(NetBenefitRow), "model").items()
+    }
+    if model not in curves:
+        return ""
+    thresholds = [row.threshold for row in results.rows(NetBenefitRow) if row.model == model]
+    leads = (
+        ours - max(everyone, 0) > _USEFUL * curves[TREAT_ALL][0]
+        for ours, everyone in zip(curves[model], curves[TREAT_ALL], strict=True)
+    )
+    stretches = [
+        [threshold for threshold, _ in same]
+        for is_ahead, same in groupby(zip(thresholds, leads, strict=True), lambda pair: pair[1])
+        if is_ahead
+    ]
+    longest = max(stretches, key=len, default=[])
+    row = next(row for row in results.rows(PerformanceRow) if row.model == model)
+    if (
+        len(longest) < 3
+        or grade(results.task.discrimination, row.estimate(results.task.discrimination)) == AT_CHANCE
+    ):
+        return "The model is not shown to give more net benefit than treating everyone or no one."
+    return (
+        f"On the test rows, acting on the model gave more net benefit than treating everyone or no one at thresholds "
+        f"from {percent(longest[0])} to {percent(longest[-1])}."
+    )
+
+
+def sample_size_words(results: DatasetResults) -> str:
+    rows = results.rows(SampleSizeRow)
+    if not rows:
+        return ""
+    strictest = max(rows, key=lambda row: row.needed)
+    return (
+        f"By Riley's criteria, a regression with {counted(strictest.parameters, 'parameter')} needs "
+        f"{strictest.needed:,} patients for its development. There were {strictest.available:,}, which is "
+        f"{'enough' if strictest.available >= strictest.needed else 'too few'}; more flexible models need more."
+    )
+
+
+def subgroup_words(results: DatasetResults, rows: Sequence[SubgroupPerformanceRow]) -> tuple[bool, str]:
+    """For one model and column: whether any difference is clear, and the sentence."""
+    measure, column = results.task.discrimination, rows[0].column
+    judged = [
+        row
+        for row in rows
+        if not math.isnan(row.estimate(measure).low)
+        and (row.n if row.events is None else min(row.events, row.n - row.events)) >= _FEWEST_EVENTS
+    ]
+    if len(judged) < 2:
+        return (
+            False,
+            f"By {column}, fewer than two groups have enough test rows of each outcome to compare the model.",
+        )
+    lowest, *_, highest = sorted(judged, key=lambda row: row.estimate(measure).value)
+    low, high = gap_interval(highest.estimate(measure), lowest.estimate(measure), math.comb(len(judged), 2))
+    figures = [f"{row.estimate(measure).value:.2f} for {row.group}" for row in (lowest, highest)]
+    if low > 0:
+        return True, f"By {column}, the {measure.title} clearly differs: {figures[0]}, against {figures[1]}."
+    return False, (
+        f"By {column}, the {measure.title} ranges from {figures[0]} to {figures[1]}. That is no clear difference, "
+        f"though one of up to {high:.2f} is possible."
+    )

@@ -1,0 +1,97 @@
+"""What journals ask of a risk model: its net benefit, a smooth calibration curve, and the sample that it needs."""
+
+import math
+
+import numpy as np
+from scipy.special import expit
+
+from tabxai.core.arrays import Array
+from tabxai.stats.intervals import Z_95
+from tabxai.stats.performance import log_odds, logistic_fit
+
+THRESHOLDS = np.arange(1, 100) / 100
+
+_KNOTS = (0.1, 0.5, 0.9)  # Harrell's quantiles for three knots
+_POINTS = 60
+_FEWEST_EVENTS = 10
+_SHRINKAGE, _OPTIMISM, _MARGIN = 0.9, 0.05, 0.05
+_MODEST_R2 = 0.15  # of the largest possible; Riley's choice where nothing better is known
+
+
+def net_benefit(events: Array, risks: Array) -> Array:
+    """At each of `THRESHOLDS`, the true positives less the false ones times the threshold's odds, per patient."""
+    order = np.argsort(risks)
+    untreated = np.searchsorted(risks[order], THRESHOLDS)
+    true = events.sum() - np.append(0, np.cumsum(events[order]))[untreated]
+    return (true - (len(risks) - untreated - true) * THRESHOLDS / (1 - THRESHOLDS)) / len(risks)
+
+
+def smooth_calibration(events: Array, risks: Array, clusters: Array) -> Array:
+    """points × (predicted, observed, low, high), by a restricted cubic spline of the log-odds.
+
+    There is none with few events, or where the risks part the outcomes perfectly.
+    """
+    margins = log_odds(risks)
+    knots = np.quantile(margins, _KNOTS)
+    if min(events.sum(), len(events) - events.sum()) < _FEWEST_EVENTS or not (np.diff(knots) > 0).all():
+        return np.empty((0, 4))
+    if (fit := logistic_fit(_spline(margins, knots), 0 * margins, events, clusters)) is None:
+        return np.empty((0, 4))
+    low, high = expit(np.quantile(margins, [0.01, 0.99]))
+    grid = np.linspace(low, high, _POINTS)
+    design = _spline(log_odds(grid), knots)
+    variances = [
+        np.einsum("pi,ij,pj->p", design, matrix, design) for matrix in (fit.usual, fit.robust * fit.few**2)
+    ]
+    centre, margin = design @ fit.coefficients, Z_95 * np.sqrt(np.maximum(*variances))
+    return np.column_stack([grid, expit(centre), expit(centre - margin), expit(centre + margin)])
+
+
+def _spline(x: Array, knots: Array) -> Array:
+    first, middle, last = knots
+    cubes = np.maximum(x[:, None] - knots, 0) ** 3
+    bend = cubes @ [1, -(last - first) / (last - middle), (middle - first) / (last - middle)]
+    return np.column_stack([np.ones(len(x)), x, bend / (last - first) ** 2])
+
+
+def standardised_difference(first: tuple[float, float], second: tuple[float, float]) -> float:
+    """The second mean less the first, over the root of the mean variance. Each is given with its SD."""
+    spread = math.sqrt((first[1] ** 2 + second[1] ** 2) / 2)
+    return (second[0] - first[0]) / spread if spread > 0 else math.nan
+
+
+def largest_r2(prevalence: float) -> float:
+    """Cox and Snell's, for a perfect model."""
+    return 1 - (prevalence**prevalence * (1 - prevalence) ** (1 - prevalence)) ** 2
+
+
+def expected_r2(observed: float, largest: float) -> float:
+    """A model that shows nothing would need endless rows, so a modest one is assumed then."""
+    return min(observed, 0.85 * largest) if observed > 0.01 * largest else _MODEST_R2 * largest
+
+
+def rows_for_risks(parameters: int, r2: float, prevalence: float) -> dict[str, int]:
+    """By criterion, the rows that a logistic model needs (Riley and others 2019, part II)."""
+
+    def rows(shrinkage: float) -> int:
+        return math.ceil(parameters / ((shrinkage - 1) * math.log(1 - r2 / shrinkage)))
+
+    return {
+        "shrinkage of at least 0.9": rows(_SHRINKAGE),
+        "optimism in R² of at most 0.05": rows(r2 / (r2 + _OPTIMISM * largest_r2(prevalence))),
+        "overall risk within 0.05": math.ceil((1.96 / _MARGIN) ** 2 * prevalence * (1 - prevalence)),
+    }
+
+
+def rows_for_quantity(parameters: int, r2: float) -> dict[str, int]:
+    """The same for a linear model (part I). Its criterion for the mean outcome depends on the scale, and is left out."""
+    rows = np.unique(
+        np.append(np.arange(parameters + 2, 10**5), np.geomspace(10**5, 10**10, 10**4).astype(int))
+    )
+    apparent = (r2 * (rows - parameters - 1) + parameters) / (rows - 1)
+    shrinkage = 1 + (parameters - 2) / (rows * np.log(1 - apparent))
+    return {
+        "shrinkage of at least 0.9": int(rows[np.argmax(shrinkage >= _SHRINKAGE)]),
+        "optimism in R² of at most 0.05": math.ceil(1 + parameters * (1 - r2) / _OPTIMISM - 1e-9),
+        "residual SD within 10%": 234 + parameters,
+    }

@@ -1,0 +1,142 @@
+"""Each sentence of the answer, where its truth is known."""
+
+import re
+from dataclasses import replace
+
+import docx
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from tabxai.report.contents import views_of
+from tabxai.report.sections import subgroups
+from tabxai.results.answer.explainers import AVOID, CARE, RELY
+from tabxai.results.answer.model import benefit_words, sample_size_words
+from tabxai.results.answer.summary import answer
+from tabxai.results.records import SummaryRow
+from tabxai.results.store.run_folder import read_run
+from tests.support import quick
+
+FEATURES = list("abcdefgh")
+
+
+def margin(rows):
+    return 1.5 * rows["a"] + rows["b"] - 1
+
+
+def cohort(n, strength=1.0):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(n, 8)), columns=FEATURES).assign(
+        sex=random.choice(["f", "m"], n)
+    )
+    strength = table["sex"].map(strength) if isinstance(strength, dict) else strength
+    return table.assign(outcome=(random.random(n) < expit(strength * margin(table))).astype(int))
+
+
+def view_of(folder, table, **settings):
+    quick(table, out=folder, **settings)
+    return views_of(read_run(folder))[0]
+
+
+def own(folder, risk, strength=1.0, n=5000, **settings):
+    view = view_of(folder, cohort(n, strength), model=risk, metrics="simplicity", rows=2, **settings)
+    return view, answer(view, view.focal[0])
+
+
+@pytest.mark.parametrize(
+    ("slope", "shift", "n", "said"),
+    [
+        (1, 0, 5000, "Its risks are well calibrated."),
+        (2, 1, 5000, "Its risks are too extreme"),
+        (0.5, -0.3, 5000, "Its risks are too cautious"),
+        (1, 1, 5000, "Its risks are too high."),
+        (1, -1, 5000, "Its risks are too low."),
+        (1, 0, 120, "cannot tell whether its risks are calibrated"),
+    ],
+)
+def test_calibration(tmp_path, slope, shift, n, said):
+    _, found = own(tmp_path, lambda rows: expit(slope * margin(rows) + shift), n=n)
+    assert said in found.model and ("face value" in found.worries) == ("too" in said)
+
+
+@pytest.mark.parametrize(
+    ("strength", "grade"),
+    [(0, "not clearly better than chance"), (0.25, "weak"), (0.6, "moderate"), (1, "good"), (3, "very good")],
+)
+def test_the_grade_and_the_net_benefit(tmp_path, strength, grade):
+    view, found = own(tmp_path, lambda rows: expit(max(strength, 0.1) * margin(rows)), strength)
+    assert f" is {grade}: " in found.model
+    assert ("is not shown to give" in benefit_words(view, view.focal[0])) == (strength == 0)
+    assert ("learnt nothing" in found.worries) == (found.explainers[0].verdict == AVOID) == (strength == 0)
+
+
+@pytest.mark.parametrize("of_men", [0.2, 1.0])
+def test_subgroups(tmp_path, of_men):
+    view, found = own(tmp_path, lambda rows: expit(margin(rows)), {"f": 1.0, "m": of_men}, subgroups="sex")
+    said = subgroups.blocks(view)[0].blocks[0].text
+    assert ("differs by sex" in found.worries) == ("clearly differs" in said) == (of_men < 1)
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("answer")
+    explainers = [
+        "shap",
+        "random",
+        "global",
+        {"reversed": lambda rows: -1.0 * rows[FEATURES] * [1.5, 1, 0, 0, 0, 0, 0, 0]},
+    ]
+    table = cohort(1500).drop(columns="sex")
+    return view_of(
+        folder, table, models="logistic", explainers=explainers, refits=20, top=2, rows=100
+    ), folder
+
+
+def test_the_true_features_are_named_and_the_exact_explainer_is_trusted(trained):
+    found = answer(trained[0], "logistic")
+    assert found.features == "You may name a and b as leading."
+    assert [(entry.explainer, entry.verdict) for entry in found.explainers] == [
+        ("shap", RELY),
+        ("reversed", AVOID),
+    ]
+    assert "push the way that it says" in found.explainers[1].reason
+    assert found.worries.startswith("No check found") and "--test" in found.steps
+    assert "which is enough" in sample_size_words(trained[0])
+    assert "--subgroups" in subgroups.blocks(trained[0])[0].text
+
+
+def test_on_noise_nothing_is_named_or_trusted(tmp_path):
+    view = view_of(tmp_path, cohort(300, 0), models="logistic", refits=20)
+    found = answer(view, "logistic")
+    assert found.features.startswith("Name none") and found.explainers[0].verdict == AVOID
+    assert "too few" in sample_size_words(view) and "--manuscript" not in found.steps
+
+
+@pytest.mark.parametrize(
+    ("metric", "mean", "verdict", "reason"),
+    [
+        ("relative_robustness", 0.19, RELY, "beats the controls"),
+        ("relative_robustness", 0.25, CARE, "25% of it shifts"),
+        ("relative_robustness", 0.45, AVOID, "45% of it shifts"),
+        ("refit_stability", 0.5, CARE, "only 50% of a patient's"),
+        ("sign_faithfulness", 0.7, CARE, "only 70% of its leading"),
+    ],
+)
+def test_the_size_of_a_score_decides(trained, metric, mean, verdict, reason):
+    run = trained[0].run
+    rows = (replace(row, mean=mean) if row.metric == metric else row for row in run.rows(SummaryRow))
+    found = answer(views_of(run.with_rows(SummaryRow, rows))[0], "logistic").explainers
+    assert [(entry.verdict, reason in entry.reason) for entry in found if entry.explainer == "shap"] == [
+        (verdict, True)
+    ]
+
+
+def test_the_manuscript_is_short_and_speaks_of_what_was_done(trained, cli, tmp_path):
+    assert cli("report", trained[1], "--manuscript", "--out", tmp_path / "paper.docx")[0] == 0
+    paper, supplement = (docx.Document(tmp_path / name) for name in ("paper.docx", "paper-supplement.docx"))
+    text = " ".join(paragraph.text for paragraph in paper.paragraphs)
+    assert 3 <= len(paper.tables) <= 5 and 3 <= len(paper.inline_shapes) <= 5
+    assert f"{cohort(1500)['outcome'].sum()} events" in text and "refitted 20 times" in text
+    assert not re.search(r"--|\w_\w|LIME|cross-validation|" + re.escape(str(trained[1])), text)
+    assert supplement.tables[0].cell(0, 3).text == "The author must supply"
