@@ -47,3 +47,17 @@ def only(table, **wanted):
     rows = table[(table[list(wanted)] == pd.Series(wanted)).all(axis=1)]
     assert len(rows) == 1, rows
     return rows.iloc[0]
+
+
+def report_text(run):
+    """The words of a run's report, without drawing its figures."""
+    from tabxai.report.contents import run_document
+    from tabxai.report.document import Paragraph, Table
+    from tabxai.report.writers.paper import flattened
+
+    def words(block):
+        if isinstance(block, Table):
+            return " ".join(cell.text for row in block.cells for cell in row)
+        return f"{block.title} {block.text}" if isinstance(block, Paragraph) else ""
+
+    return " ".join(words(block) for _, block in flattened(run_document(run).sections))

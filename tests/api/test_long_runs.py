@@ -15,7 +15,13 @@ import pytest
 import tabxai
 from tests.support import features_only, quick
 
-OPTIONS = {"models": "rf,xgb", "explainers": "lime,shap,anchors,random", "rows": 40, "chunk_size": 2}
+OPTIONS = {
+    "models": "rf,xgb",
+    "explainers": "lime,shap,anchors,random",
+    "rows": 40,
+    "chunk_size": 2,
+    "refits": 4,
+}
 
 
 @pytest.fixture(scope="module")

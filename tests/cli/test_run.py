@@ -24,14 +24,14 @@ def test_a_run_prints_the_six_metrics_in_a_screen_and_finds_its_folder_again(cli
     code, out, _ = cli("run", "patients.csv", *QUICK)
     (folder,) = (tmp_path / "tabxai-results").iterdir()
     results = tabxai.load(folder)
-    assert code == 0 and len(out.splitlines()) <= 50
+    assert code == 0 and len(out.splitlines()) <= 40
     for word in (
-        "fidelity",
-        "simplicity",
+        "Fidelity",
+        "Simplicity",
         "Consistency",
-        "robustness",
-        "precision",
-        "coverage",
+        "Robustness",
+        "Precision",
+        "Coverage",
         "is good",
         "too_few_rows",
     ):
@@ -99,7 +99,7 @@ def test_list_shows_what_applies_to_what(cli, monkeypatch):
     assert (
         lines["score_fidelity"]
         .rstrip()
-        .endswith("lime, shap, kernel-shap, lime-reference, shap-reference, tree-shap")
+        .endswith("lime, shap, kernel-shap, lime-reference, linear-shap, shap-reference, tree-shap")
     )
     assert lines["coverage"].rstrip().endswith("anchors, anchors-reference")
 

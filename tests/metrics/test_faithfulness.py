@@ -14,7 +14,7 @@ from tabxai.models.model import Model
 from tabxai.report.contents import views_of
 from tabxai.results.verdicts import AHEAD, BEHIND, NOT_SHOWN, standings
 from tabxai.tasks import task_for
-from tests.support import only, quick
+from tests.support import only, quick, report_text
 
 WEIGHTS = np.array([1.5, -1.3, 1.1, -1.0, 0.8, -0.7, 0.5, -0.3])
 
@@ -47,7 +47,7 @@ def test_the_exact_explanation_wins_and_reversed_signs_lose(link):
         )
     signs = results.table("sign_faithfulness").set_index("explainer")["mean"]
     assert signs["exact"] > 0.9 and signs["reversed"] < 0.1
-    assert "favours explainers that do the same" in results._repr_html_()
+    assert "favours explainers that do the same" in report_text(results._run)
 
 
 def test_deletion_of_a_linear_model_is_the_mean_sum_of_its_leading_terms():
@@ -98,7 +98,7 @@ def test_one_ranking_with_noise_is_flagged_and_the_exact_explanation_is_not(rank
     found = {name: standing.verdict for (_, name), standing in standings(views_of(results._run)[0]).items()}
     assert (found["exact"], found["upside-down"]) == (AHEAD, BEHIND)
     assert found["blind 0"] == expected
-    assert "exact is ahead" in results._repr_html_()
+    assert "exact is ahead" in report_text(results._run)
 
 
 def test_an_exact_explanation_with_one_dominant_yes_no_feature_is_not_taken_for_one_ranking():

@@ -100,7 +100,7 @@ def test_the_true_features_are_named_and_the_exact_explainer_is_trusted(trained)
         ("shap", RELY),
         ("reversed", AVOID),
     ]
-    assert "push the way that it says" in found.explainers[1].reason
+    assert "less faithful than" in found.explainers[1].reason
     assert found.worries.startswith("No check found") and "--test" in found.steps
     assert "which is enough" in sample_size_words(trained[0])
     assert "--subgroups" in subgroups.blocks(trained[0])[0].text

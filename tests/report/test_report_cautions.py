@@ -1,8 +1,5 @@
 """What the page must say, or keep back, for a number to be read rightly."""
 
-import html
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,9 +8,9 @@ from tabxai.explainers import Lime
 from tabxai.report.contents import views_of
 from tabxai.report.document import Table
 from tabxai.report.sections import applicability, cohort, comparison, methods, metrics, subgroups
-from tabxai.report.writing import notebook_html
 from tabxai.results.store.run_folder import read_run
 from tests.report.conftest import _stored
+from tests.support import report_text
 
 
 def _run(folder, explainers, **more):
@@ -42,7 +39,7 @@ def tables_in(blocks):
 def test_a_cap_wins_nothing_in_a_run_that_does_not_score_it(run):
     assert "at_cap" not in set(run.tables["summary"]["metric"])
     assert "lime" not in set(run.tables["differences"].query("metric == 'simplicity'")["better"])
-    words = html.unescape(re.sub("<[^>]*>", " ", notebook_html(run)))
+    words = report_text(run)
     assert "held to a cap" in words and "LIME does better" not in words
     table = next(table for table in comparison.blocks(views_of(run) * 2) if "Simplicity" in table.caption)
     assert "LIME reaches the most features" in table.note and "lower is better" in table.caption
@@ -51,10 +48,10 @@ def test_a_cap_wins_nothing_in_a_run_that_does_not_score_it(run):
 def test_an_outcome_of_one_patient_does_not_show_their_row(run):
     def column(show_rows):
         (table,) = tables_in(cohort.blocks(views_of(run, show_rows)[0]))
-        return [row[table.header.index("dead (n = 1)")].text for row in table.cells]
+        return [row[table.header.index("outcome = dead (n = 1)")].text for row in table.cells]
 
     assert set(column(0)) <= {"withheld", "–"}
-    assert "1.777 (1.777 to 1.777)" in column(1)
+    assert "1.8 (1.8 to 1.8)" in column(1)
 
 
 def test_lines_of_several_units_name_them(run):
@@ -63,12 +60,12 @@ def test_lines_of_several_units_name_them(run):
         table for table in tables_in(metrics.blocks(view)) if table.caption.startswith("Robustness by")
     )
     assert [row[0].detail for row in by_class.cells] == ["unit: probability", "unit: logit"]
-    (by_group,) = tables_in(subgroups.blocks(view))
+    *_, by_group = tables_in(subgroups.blocks(view))
     assert "unit: logit" in {row[0].detail for row in by_group.cells}
 
 
 def test_a_small_groups_gap_is_marked_and_never_bold(run):
-    (table,) = tables_in(subgroups.blocks(views_of(run)[0]))
+    *_, table = tables_in(subgroups.blocks(views_of(run)[0]))
     gaps = [row[-1] for row in table.cells]
     assert all(gap.text.endswith("†") and not gap.detail and not gap.strong for gap in gaps)
     assert "has no interval" in table.note
@@ -90,4 +87,4 @@ def test_rows_that_repeats_test_twice_are_counted_as_rows(tmp_path):
     run = _run(tmp_path / "run", ["shap"], repeats=2)
     n = run.tables["performance"]["n"].item()
     assert n < 2 * run.manifest["datasets"][0]["n_test"]
-    assert f"On {n} test rows in 2 splits" in notebook_html(run)
+    assert f"On {n} test rows in 2 splits" in report_text(run)

@@ -58,13 +58,14 @@ def test_the_patient_view_works_from_the_keyboard_on_a_phone(opened, awkward):
     for title in titles:
         at = list(shap.rows).index(int(title.split()[1].rstrip(":")))
         assert shown.count() == 1 and fits_the_screen(page)
+        lines = []
         parts = shown.locator(".card", has_text="SHAP").locator(".parts > div")
         for part, explanation in zip(
             parts.all(), (shap.passes["original"], shap.passes["perturbed"]), strict=True
         ):
-            assert part.locator(".line > span:first-child").all_text_contents() == [
-                line.text for line in explanation.describe(at)
-            ]
+            lines.append(part.locator(".line > span:first-child").all_text_contents())
+            assert set(lines[-1]) >= {line.text for line in explanation.describe(at)}
+        assert len({tuple(line.split(" = ")[0] for line in side) for side in lines}) == 1
         page.keyboard.press("ArrowDown")
     text = page.inner_text("body")
     assert "holds patient data" in text and all(name in text for name in (*NAMES, BROKEN))

@@ -12,10 +12,10 @@ from tabxai.explainers import Lime, TreeShap
 from tabxai.explainers.base import Explainer
 from tabxai.report.contents import views_of
 from tabxai.report.document import Cards, Choice, walk
-from tabxai.report.sections import effects, overview, patients
+from tabxai.report.sections import effects, patients
 from tabxai.report.writing import notebook_html
 from tabxai.results.store.migrations import migrated
-from tests.support import features_only, quick
+from tests.support import features_only, quick, report_text
 
 
 @pytest.mark.parametrize("positive", ["yes", "no"])
@@ -30,7 +30,7 @@ def test_the_lead_sentence_tells_sensitivity_from_specificity(positive):
     flagged = model.predict_proba(test[["glucose", "age"]])[:, list(model.classes_).index(positive)] > 0.15
     found, cleared = flagged[has].mean(), (~flagged[~has]).mean()
     assert found - cleared > 0.1
-    lead = overview.blocks(views_of(results._run)[0])[0].text
+    lead = report_text(results._run)
     assert (
         f"finds {found:.0%} of those whose “outcome” is “{positive}” and rightly clears {cleared:.0%}" in lead
     )

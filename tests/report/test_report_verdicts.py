@@ -105,7 +105,7 @@ def test_controls_and_results_by_construction_never_win():
 def test_only_an_interval_wholly_on_the_good_side_beats_chance(better, interval, is_clear):
     row = SummaryRow("d", "rf", "lime", "", "m", "", ci_low=interval[0], ci_high=interval[1], chance=0.5)
     words = against_chance(view_of([row], better=better), [row])
-    assert words == f"LIME: {'' if is_clear else 'not '}clearly better than chance."
+    assert words == f"LIME: {'' if is_clear else 'not clearly '}better than chance."
 
 
 def test_robustness_is_judged_by_its_relative_form():

@@ -34,7 +34,7 @@ def test_the_calibration_curve_is_statsmodels_natural_spline():
     curve = clinical.smooth_calibration(events, expit(x), np.arange(3000))
     low, middle, high = np.quantile(x, [0.1, 0.5, 0.9])
     formula = f"y ~ 0 + cr(x, knots=[{middle}], lower_bound={low}, upper_bound={high})"
-    fit = smf.logit(formula, {"x": x, "y": events}).fit(disp=0)
+    fit = smf.logit(formula, pd.DataFrame({"x": x, "y": events})).fit(disp=0)
     theirs = fit.get_prediction(pd.DataFrame({"x": logit(curve[:, 0])}))
     assert curve[:, 1] == pytest.approx(theirs.predicted, abs=1e-6)
     assert curve[:, 2:] == pytest.approx(theirs.conf_int(), abs=0.005)

@@ -216,7 +216,8 @@ def test_the_rows_given_to_fit_are_no_hidden_background():  # shap 2435
 def test_shap_is_tree_shap_for_trees():
     X, y = table()
     model = RandomForestClassifier(5, random_state=0).fit(X, y)
-    result = Shap().fit(model, X).explain(X)
+    assert Shap().fit(model, X).explain(X[:3]).method == "linear-shap"
+    result = Shap(linear=False).fit(model, X).explain(X)
     np.testing.assert_array_equal(result.values, TreeShap().fit(model, X).explain(X).values)
     assert (result.method, result.note) == ("tree-shap", "")
 
@@ -226,7 +227,8 @@ def test_other_models_are_refused_by_tree_shap_and_get_kernel_shap_with_a_note()
     model = LogisticRegression().fit(X, y)
     with pytest.raises(NotApplicableError, match=r"LogisticRegression is not a tree model.*Use KernelSHAP"):
         TreeShap().fit(model, X)
-    result = Shap().fit(model, X).explain(X[:3])
+    assert Shap().fit(model, X).explain(X[:3]).method == "linear-shap"
+    result = Shap(linear=False).fit(model, X).explain(X[:3])
     assert result.method == "kernel-shap"
     assert result.note.startswith("KernelSHAP was used in place of TreeSHAP. LogisticRegression is not")
     np.testing.assert_allclose(totals(result), model.predict_proba(X[:3])[:, 1], rtol=0, atol=1e-12)

@@ -39,16 +39,21 @@ def check_explainer(explainer: Explainer[Any] | str) -> None:
         bool(getattr(explainer, "name", "")) and bool(getattr(explainer, "gives", "")),
         "It must set `name` and `gives`.",
     )
+    applies = any(_n_applicable(explainer, name) for name in (explainer.family or "rf", "logistic"))
+    require(applies, f"{explainer.name} applies to none of the test models.")
+
+
+def _n_applicable(explainer: Explainer[Any], name: str) -> int:
     n_applicable = 0
     for kind in KINDS:
-        data, model = case(kind), model_of(kind, explainer.family or "rf")
+        data, model = case(kind), model_of(kind, name)
         complete = replace(data, X_train=np.nan_to_num(data.X_train), X_test=np.nan_to_num(data.X_test))
         for tried in (data, complete):
             with suppress(NotApplicableError):
                 _check_on(explainer, tried, model)
                 n_applicable += 1
                 break
-    require(n_applicable > 0, f"{explainer.name} applies to none of the test models.")
+    return n_applicable
 
 
 def _check_on(given: Explainer[Any], data: Case, model: Model) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tabxai.core.task import MeasureGroup
+from tabxai.core.wording import in_a_sentence
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Table
 from tabxai.report.style import GREY, INK, SERIES
 from tabxai.report.view import View, estimate, problem
@@ -35,7 +36,22 @@ def blocks(view: View) -> list[Block]:
         for line in lines
         if line.status == MEASURED and line.note
     ]
-    return [reason, *tables, *remarks, *curves(view)]
+    return [
+        *(_in_words(view, line) for line in lines if line.focal and line.status == MEASURED),
+        reason,
+        *tables,
+        *remarks,
+        *curves(view),
+    ]
+
+
+def _in_words(view: View, line: PerformanceRow) -> Paragraph:
+    values = {name: found.value for name, found in line.estimates.items()}
+    splits = f" in {view.facts.n_splits} splits" if view.facts.n_splits > 1 else ""
+    does = view.task.describe_performance(values, view.facts.target, line.threshold)
+    return Paragraph(
+        f"On {line.n:,} test rows{splits}, {in_a_sentence(view.model_title(line.model))} {does}."
+    )
 
 
 def _row(view: View, line: PerformanceRow, group: MeasureGroup) -> list[str | Cell]:

@@ -22,12 +22,8 @@ REPORT = "report.html"
 
 _LOCK = ".tabxai.lock"
 _LITTER = {_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini"}
-_PARQUET_TABLES = {
-    "scores",
-    "rows",
-    "stability",
-    "predictions",
-}  # these are about single patients; the CSV files hold aggregates only
+# These are about single patients; the CSV files hold aggregates only.
+_PARQUET_TABLES = {"scores", "rows", "stability", "predictions"}
 _DTYPES = {"f": "float64", "i": "int64", "u": "int64", "b": "bool"}
 _RUN_AGAIN = "Restore it from a copy, or run the same command again to compute it anew."
 
@@ -237,7 +233,11 @@ def _read(file: Path) -> bytes:
 
 def _dtype(column: pd.Series) -> str:
     dtype = _DTYPES.get(column.dtype.kind, "str")
-    return {"int64": "Int64", "bool": "boolean"}.get(dtype, dtype) if column.hasnans else dtype
+    return (
+        {"int64": "Int64", "bool": "boolean"}.get(dtype, dtype)
+        if column.hasnans or column.dtype == "Int64"
+        else dtype
+    )
 
 
 def _read_csv(content: io.BytesIO, columns: list[list[str]]) -> pd.DataFrame:
