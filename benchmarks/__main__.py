@@ -7,6 +7,7 @@ NAMES = (
     "reading",
     "prediction",
     "tree_shap",
+    "shap_variants",
     "lime",
     "kernel_shap",
     "anchors",

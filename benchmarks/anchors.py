@@ -4,6 +4,7 @@ import importlib.util
 import statistics
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -48,12 +49,32 @@ def in_threads(forest: Case, count: int) -> float:
         return seconds(lambda: list(pool.map(explainer.explain, np.array_split(forest.test, 2))))
 
 
+def verified(name: str, forest: Case) -> None:
+    """The peer is the released search on fresh samples. Its rules differ, so a slow test compares their quality."""
+    rows = forest.test[:: len(forest.test) // 32][:32]
+
+    def side(title: str, **options: Any) -> Side:
+        return Side(
+            title, lambda: Anchors(**options).fit(forest.model, forest.train).explain(rows), len(rows)
+        )
+
+    compare(
+        f"Verified rules at 0.95, {name}, per row",
+        side("tabxai", search="verified"),
+        side("reuse_samples=False", reuse_samples=False),
+        agree=lambda ours, theirs: f"{ours.met.sum()} against {theirs.met.sum()} of {len(rows)} accepted",
+        target=10,
+        rounds=0,
+    )
+
+
 def main() -> None:
     for name in ("breast-cancer", "retinopathy"):
         if name != "breast-cancer" and not DATA.is_dir():
             print(f"Anchors, {name}: skipped, since {DATA} is absent")
             continue
         forest = case(name)
+        verified(name, forest)
         if importlib.util.find_spec("anchor") is None:
             print(f"Anchors, {name}: no comparison, since anchor-exp is not installed")
             explain(Anchors, forest, forest.test[:2])

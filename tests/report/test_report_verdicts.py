@@ -8,10 +8,10 @@ import pytest
 
 from tabxai.core.schema import Column
 from tabxai.core.wording import number, percent
+from tabxai.plotting.text import fitted
 from tabxai.report.sections.effects import bins
 from tabxai.report.sections.verdicts import against_chance, verdict
 from tabxai.report.view import View
-from tabxai.report.words import fitted
 from tabxai.results.grouping import distinct
 from tabxai.results.records import DifferenceRow, ExplainerRow, MetricRow, SummaryRow
 from tabxai.results.run import Run

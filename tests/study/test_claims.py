@@ -56,7 +56,8 @@ def test_the_sentences_say_what_the_table_holds(truth):
     said, claims = " ".join(truth.conclusions), truth.table("claims")
     firm = claims.query("verdict == 'firm'")["feature"].tolist()
     assert truth.conclusions[0] == (
-        f"{', '.join(firm[:-1]).capitalize()} and {firm[-1]} were among the five most important predictors in at least 90% of refits."
+        f"{', '.join(firm[:-1]).capitalize()} and {firm[-1]} "
+        "were among the five most important predictors in at least 90% of refits."
     )
     assert "fell with higher values of down." in said and "ward = y" in said and "the effect of bowl." in said
     assert f"no claim about the other {(claims['verdict'] == 'unsupported').sum()} features" in said

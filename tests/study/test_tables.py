@@ -241,7 +241,7 @@ def test_a_gap_between_small_groups_is_never_called_clear():
 
 def test_a_true_feature_that_selection_dropped_counts_against_recovery(monkeypatch):
     kept = iter([[0], [0, 5]])
-    monkeypatch.setattr("tabxai.study.execution.steps.selected_features", lambda *_: np.array(next(kept)))
+    monkeypatch.setattr("tabxai.study.execution.selecting.selected_features", lambda *_: np.array(next(kept)))
     options = {"select": "ofee", "folds": 2, "robustness_norm": "range", "metrics": "recovery,robustness"}
     summary = quick("synthetic:rows=300", target=None, **options).summary
     assert set(summary["status"]) == {"measured"}

@@ -25,3 +25,18 @@ class Memo:
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Memo, ()
+
+
+class RecentMemo:
+    """Keeps only the latest values. Two threads may compute the same one."""
+
+    def __init__(self, size: int) -> None:
+        self._values: dict[Hashable, Any] = {}
+        self._size = size
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        for old in list(self._values)[: -self._size]:
+            self._values.pop(old, None)
+        if (value := self._values.get(key)) is None:
+            value = self._values.setdefault(key, compute())
+        return value

@@ -70,6 +70,8 @@ class Schema:
     @classmethod
     def of(cls, table: Any) -> "Schema":
         """The columns of a DataFrame or array just as they are: nothing pooled, retyped or left out."""
+        if type(table) is np.ndarray and table.ndim == 2 and table.dtype.kind in "fiu":
+            return cls(tuple(Column(f"x{at}", key=at, dtype=table.dtype) for at in range(table.shape[1])))
         frame = as_frame(table)
         names = pd.Index([_name(key, table) for key in frame.columns])
         if names.has_duplicates:

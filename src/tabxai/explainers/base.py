@@ -5,7 +5,7 @@ import inspect
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.containers import as_frame, container_of
 from tabxai.core.errors import InputError, NotApplicableError, TabxaiWarning, check_whole, listed, unknown
 from tabxai.core.explanations.base import Explanation
+from tabxai.core.explanations.by_class import AttributionsByClass
 from tabxai.core.schema import Schema
 from tabxai.explainers.hooks import Batch, Context
 
@@ -73,23 +74,27 @@ class Explainer(ABC, Generic[E]):
         """Explain each row of `X`.
 
         `classes` is one label, or one per row. The default is the positive class of two, and otherwise
-        the predicted one.
+        the predicted one. For attributions, "all" gives an `AttributionsByClass`.
         """
-        if not hasattr(self, "_source"):
-            raise InputError(f"Call {type(self).__name__}.fit(model, X_train) before explain.")
-        fitted = self
-        schema = replace(self.context.model.schema.widened(X), container=container_of(X))
-        rows = self._source.encode(schema, X)
-        if len(rows) == 0:
-            raise InputError("There are no rows to explain.")
-        if schema != self.context.model.schema or (schema.container == "sparse") != self._source.is_sparse:
-            fitted = copy.copy(self)
-            fitted._fit_to(schema, X)
-        else:
-            self._source.check(self.context.model, X, rows)
-        explanation = fitted.explain_batch(Batch(rows, fitted._class_index(rows, classes)))
-        labels = as_frame(X).index if isinstance(X, pd.DataFrame | pd.Series) else pd.RangeIndex(len(rows))
-        return explanation._of_rows(labels) if isinstance(explanation, Explanation) else explanation
+        fitted, rows = self._encoded(X)
+        model = fitted.context.model
+
+        def explained(classes: Any) -> Any:
+            found = fitted.explain_batch(Batch(rows, fitted._class_index(rows, classes)))
+            return found._of_rows(row_labels(X, rows)) if isinstance(found, Explanation) else found
+
+        if (
+            isinstance(classes, str)
+            and classes == "all"
+            and model.task.has_classes
+            and "all" not in model.task.classes
+        ):
+            if not self.gives & {"attributions", "terms"}:
+                raise InputError(f"{self.name} gives no attributions, so it cannot explain all classes.")
+            return cast(
+                E, AttributionsByClass._of(list(map(explained, model.task.classes)), model.decide(rows))
+            )
+        return explained(classes)
 
     def about(self, batch: Batch) -> dict[str, Any]:
         """The fields that every explanation of this batch has, to be passed to its constructor."""
@@ -155,6 +160,21 @@ class Explainer(ABC, Generic[E]):
         self.context = context
         self.prepare()
 
+    def _encoded(self, X: Any) -> tuple[Self, Rows]:
+        """The rows, and this explainer, or a copy that knows their new categories."""
+        if not hasattr(self, "_source"):
+            raise InputError(f"Call {type(self).__name__}.fit(model, X_train) before explain.")
+        schema = replace(self.context.model.schema.widened(X), container=container_of(X))
+        rows = self._source.encode(schema, X)
+        if len(rows) == 0:
+            raise InputError("There are no rows to explain.")
+        if schema == self.context.model.schema and (schema.container == "sparse") == self._source.is_sparse:
+            self._source.check(self.context.model, X, rows)
+            return self, rows
+        fitted = copy.copy(self)
+        fitted._fit_to(schema, X)
+        return fitted, rows
+
     def _fit_to(self, schema: Schema, X: Any) -> None:
         model = self._source.adapted(schema, X)
         for note in model.notes:
@@ -185,3 +205,7 @@ class Explainer(ABC, Generic[E]):
         if self.explains_prediction and (index != model.decide(rows)).any():
             raise InputError(f"{self.name} explains the predicted class only. Leave `classes` out.")
         return index
+
+
+def row_labels(X: Any, rows: Rows) -> pd.Index:
+    return as_frame(X).index if isinstance(X, pd.DataFrame | pd.Series) else pd.RangeIndex(len(rows))

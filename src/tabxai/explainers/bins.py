@@ -1,13 +1,15 @@
-"""Quartile bins of the training rows, which LIME and Anchors describe rows by."""
+"""Bins of the training rows, which LIME and Anchors describe rows by."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.rounding import roundest
 from tabxai.core.schema import Schema
 
 _QUARTILES = (25, 50, 75)
+_FINE = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +20,7 @@ class Bins:
     last edge. A category's bin is its code. Missing is the state after a column's last bin.
     """
 
-    table: Array  # columns × 3: each column's distinct quartiles, rising, then NaN; all NaN for a category
+    table: Array  # each column's distinct edges, rising, then NaN; all NaN for a category
     is_category: Array
     missing: Array  # per column, the state of a missing value, which is also the count of its bins
 
@@ -32,6 +34,25 @@ class Bins:
             table[complete] = np.percentile(training[:, complete], _QUARTILES, axis=0).T
         for column in np.flatnonzero(has_edges & ~complete):
             table[column] = np.percentile(training[finite[:, column], column], _QUARTILES)
+        return cls._of_edges(schema, table)
+
+    @classmethod
+    def fine(cls, schema: Schema, training: Rows) -> "Bins":
+        """Up to 16 bins, with a round number near each quantile as an edge. A column of few values keeps them all."""
+        table = np.full((len(schema), _FINE - 1), np.nan)
+        for column in np.flatnonzero(~schema.is_category):
+            known = training[np.isfinite(training[:, column]), column]
+            edges = np.unique(known)[:-1]
+            if len(edges) >= _FINE:
+                ends = np.quantile(
+                    known, (np.arange(1, _FINE) + np.array([[-0.3], [0.3]])) / _FINE, method="lower"
+                )
+                edges = np.unique(np.minimum(roundest(*ends), edges[-1]))
+            table[column, : len(edges)] = edges
+        return cls._of_edges(schema, table)
+
+    @classmethod
+    def _of_edges(cls, schema: Schema, table: Array) -> "Bins":
         table[:, 1:][table[:, 1:] == table[:, :-1]] = np.nan
         table.sort(axis=1)
         n_categories = [len(column.categories) for column in schema.columns]
@@ -39,7 +60,7 @@ class Bins:
         return cls(table, schema.is_category, missing.astype(np.int32))
 
     def edges(self, column: int) -> Array:
-        """One column's distinct quartiles, rising. A category has none, nor has a column with no values."""
+        """One column's distinct edges, rising. A category has none, nor has a column with no values."""
         return self.table[column][np.isfinite(self.table[column])]
 
     def states(self, rows: Rows) -> Array:

@@ -48,11 +48,12 @@ def work_size(game: Game) -> int:
 
 @kernel()
 def add_shapley_values(
-    game: Game, roots: Array, n_points: Array, value: Array, sets: Array, work: Array, out: Array
+    game: Game, roots: Array, n_points: Array, value: Array, absent: int, sets: Array, work: Array, out: Array
 ) -> None:
     """Add the values of one block of rows, for trees that have a split, to `out` (rows × columns).
 
-    `sets` comes from `rows_going_left`; `value` is per node; `n_points` is per tree.
+    `sets` comes from `rows_going_left`; `value` is per node; `n_points` is per tree. The player `absent`,
+    unless that is −1, is left out of every coalition.
     """
     left, right, n_players = game.left, game.right, len(game.columns)
     # `work` holds lines of one float a row: the players' gains, a leaf's value, the pull at each depth, and
@@ -74,7 +75,10 @@ def add_shapley_values(
     for word in range((len(out) + ROWS - 1) // ROWS):
         count = min(ROWS, len(out) - word * ROWS)
         for player in range(n_players):
-            player_share[player], player_rows[player] = 1.0, ~np.uint64(0)
+            player_share[player], player_rows[player] = (
+                1.0,
+                np.uint64(0) if player == absent else ~np.uint64(0),
+            )
             store(work, player * ROWS, repeat(0.0, ROWS))
 
         for tree in range(len(roots)):

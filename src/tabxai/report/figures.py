@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from tabxai.core.errors import InputError, check_choice, listed, near_matches
 from tabxai.metrics.registry import SHORT_NAMES
+from tabxai.plotting.text import fitted
 from tabxai.report.contents import SECTIONS, views_of
 from tabxai.report.document import Figure, Panel, figures_in
 from tabxai.report.sections import overview, patients
 from tabxai.report.view import View
-from tabxai.report.words import fitted
 from tabxai.report.writers.images import draw
 from tabxai.results.grouping import distinct
 from tabxai.results.run import Run

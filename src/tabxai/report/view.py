@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tabxai.core.wording import interval, joined, number
+from tabxai.plotting.style import GREY, PURPLE, colour_for
 from tabxai.report.document import Cell
-from tabxai.report.style import GREY, PURPLE, colour_for
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import distinct
 from tabxai.results.records import KeyedRow, PerformanceRow, SummaryRow

@@ -404,6 +404,22 @@ class ImportanceRow(Row):
 
 
 @dataclass(frozen=True)
+class InteractionRow(Row):
+    """One of the strongest pairs of a tree model, on `n` test rows of the first split."""
+
+    table = "interactions"
+
+    dataset: str
+    model: str
+    feature: str
+    other: str
+    strength: float
+    share: float
+    unit: str
+    n: int
+
+
+@dataclass(frozen=True)
 class ClaimRow(Row):
     """What may be said of a feature, judged over the refits."""
 

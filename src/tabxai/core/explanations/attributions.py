@@ -1,13 +1,20 @@
 """A number per row and feature."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array
+from tabxai.core.errors import InputError, check_choice, listed
 from tabxai.core.explanations.axis import FeatureAxis
 from tabxai.core.explanations.base import Explanation, Line
+from tabxai.core.explanations.for_shap import shap_explanation
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _FEATURES_DESCRIBED = 10
 
@@ -48,6 +55,73 @@ class Attributions(Explanation):
     def to_frame(self, *, index: bool = False) -> pd.DataFrame:
         """With `index`, the lines have the labels of the rows that went in, and can be joined to them."""
         return self._labelled(pd.DataFrame(self.values, columns=list(self.features)), index)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.values, dtype=dtype, copy=copy)
+
+    def grouped(self, groups: Mapping[str, Sequence[str]]) -> "Attributions":
+        """Sum the attributions over groups of features. A feature that is in no group stays as it is.
+
+        Parameters
+        ----------
+        groups : mapping of str to sequence of str
+            Each group's name, and its features. A feature may be in one group only.
+        """
+        members = {name: [own] if isinstance(own, str) else list(own) for name, own in groups.items()}
+        named = pd.Index([feature for own in members.values() for feature in own])
+        for feature in named:
+            check_choice("feature", feature, self.features)
+        alone = {feature: [feature] for feature in self.features if feature not in named}
+        if twice := [*named[named.duplicated()], *(name for name in members if name in alone)]:
+            raise InputError(
+                f"{listed(twice)} would stand twice. Put each feature in one group, under a new name."
+            )
+        places = {
+            name: [self.features.index(feature) for feature in own] for name, own in (members | alone).items()
+        }
+        columns = self.feature_axis.members
+        return replace(
+            self,
+            values=np.column_stack([self.values[:, own].sum(axis=1) for own in places.values()]),
+            terms=tuple(map(str, places)),
+            term_members=tuple(
+                tuple(column for at in own for column in columns[at]) for own in places.values()
+            ),
+            conditions=None,
+            cap=None,
+        )
+
+    def plot(
+        self,
+        kind: str | None = None,
+        *,
+        ax: Any = None,
+        top: int = 10,
+        feature: str | None = None,
+        by: str | None = None,
+    ) -> "Figure":
+        """Draw the attributions, and return the matplotlib figure.
+
+        Parameters
+        ----------
+        kind : {"beeswarm", "bar", "waterfall", "dependence", "interaction"}, optional
+            By default a waterfall for one row, and otherwise a beeswarm. An interaction plot is a dependence plot
+            that is coloured by a second feature.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default the figure is new, and pyplot does not know of it.
+        top : int, default 10
+            How many features to name.
+        feature, by : str, optional
+            The feature of a dependence plot, and the one that colours it. By default the leading feature, and for an
+            interaction plot the one that seems to change its effect most.
+        """
+        from tabxai.core.explanations.plots import of_attributions
+
+        return of_attributions(self, kind, ax, top, feature, by)
+
+    def to_shap(self) -> Any:
+        """The same values as a `shap.Explanation`, which `shap.plots` accepts. It needs the `shap` package."""
+        return shap_explanation(self, self.values, self.base)
 
     @property
     def _mixing(self) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from html import escape
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,8 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError
 from tabxai.core.explanations.axis import FeatureAxis
 from tabxai.core.schema import Schema
+
+E = TypeVar("E", bound="Explanation")
 
 _ROWS_DISPLAYED = 5
 
@@ -41,6 +43,24 @@ class Explanation:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def __getitem__(self, rows: Any) -> Self:
+        """By position, slice, list of positions or mask. The result is a batch, also of one row."""
+        if isinstance(rows, pd.Series) and rows.dtype.kind == "b" and self.row_labels is not None:
+            if not rows.index.equals(self.row_labels):
+                raise InputError("The mask has other labels than the explained rows. Give mask.loc[X.index].")
+            rows = rows.to_numpy(dtype=bool)
+        if isinstance(rows, str | tuple):
+            raise InputError(
+                f"An explanation is indexed by the positions of its rows; got {rows!r}. Use .loc for their labels, "
+                "and .to_frame() for single features."
+            )
+        return self._take(np.atleast_1d(np.arange(len(self))[rows]))
+
+    @property
+    def loc(self) -> "_ByLabel[Self]":
+        """Selects by the labels of the rows that went in, as in pandas: `explanation.loc["P0012"]`."""
+        return _ByLabel(self)
+
     @property
     def feature_axis(self) -> FeatureAxis:
         return FeatureAxis.of(self.schema)
@@ -57,6 +77,14 @@ class Explanation:
     def describe(self, row: int) -> list[Line]:
         """The explanation of one row in the user's names and units."""
         raise NotImplementedError
+
+    def _only_row(self, what: str) -> str:
+        """The name of the one row that a plot is about."""
+        if len(self) != 1:
+            raise InputError(
+                f"{what} shows one row, and there are {len(self):,}. Choose one: explanation[0]."
+            )
+        return "" if self.row_labels is None else f"Row {self.row_labels[0]}"
 
     def _of_rows(self, labels: pd.Index) -> Self:
         """The finished batch, as users get it."""
@@ -120,3 +148,12 @@ class Explanation:
         return (
             f"<table class='tex2jax_ignore mathjax_ignore'><caption>{caption}</caption>{head}{body}</table>"
         )
+
+
+@dataclass(frozen=True)
+class _ByLabel(Generic[E]):
+    explanation: E
+
+    def __getitem__(self, labels: Any) -> E:
+        positions = self.explanation._labelled(pd.DataFrame({"at": range(len(self.explanation))}), index=True)
+        return self.explanation[np.atleast_1d(positions["at"].loc[labels])]

@@ -1,6 +1,7 @@
 """For each row, a changed row to which the model gives another class."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,9 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.explanations.base import Explanation, Line
 from tabxai.core.gower import differs
 from tabxai.core.schema import Column
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _ROUNDING = 6e-8  # relative: single precision's 36.599998 is printed as 36.6
 
@@ -72,14 +76,23 @@ class Counterfactuals(Explanation):
         lines.append(f"THEN the model would say {self.labels[self.new_class_index[row]]} instead of {before}")
         return [Line(text) for text in lines]
 
+    def plot(self, *, ax: Any = None) -> "Figure":
+        """Draw one row's changes, as in `counterfactuals[0].plot()`."""
+        from tabxai.core.explanations.plots import of_counterfactual
+
+        return of_counterfactual(self, ax)
+
     def _changes(self, row: int) -> list[str]:
+        return [f"{title} were {after} instead of {before}" for title, before, after, _ in self._moves(row)]
+
+    def _moves(self, row: int) -> list[tuple[str, str, str, float]]:
         if self.new_class_index[row] < 0:
             return []
         old, new, columns = self.rows[row], self.values[row], self.schema.columns
-        return [_change(columns[at], old[at], new[at]) for at in np.flatnonzero(differs(old, new))]
+        return [_move(columns[at], old[at], new[at]) for at in np.flatnonzero(differs(old, new))]
 
 
-def _change(column: Column, old: float, new: float) -> str:
+def _move(column: Column, old: float, new: float) -> tuple[str, str, str, float]:
     before, after = column.show(old), column.show(new)
     if column.kind == "number" and not np.isnan(new):
         # A counterfactual lies just past the boundary, so rounding it for print could undo it.
@@ -89,4 +102,4 @@ def _change(column: Column, old: float, new: float) -> str:
                 break
         after = f"{after} {column.unit}".rstrip()
         before = before if np.isnan(old) else f"{old:.{digits}g} {column.unit}".rstrip()
-    return f"{column.title} were {after} instead of {before}"
+    return column.title, before, after, new - old if column.kind == "number" else 0.0

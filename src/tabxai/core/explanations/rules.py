@@ -1,12 +1,17 @@
 """An if-then rule per row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.explanations.base import Explanation, Line
+from tabxai.core.wording import percent
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -18,8 +23,10 @@ class Rules(Explanation):
 
     Attributes
     ----------
-    precision, coverage : per row, the search's own estimates. Where columns are correlated, this precision
-        can lie far above that of fresh samples under the rule: see `reuse_samples` of `Anchors`
+    precision : per row. If `verified`, it is that of fresh samples. Otherwise it is the search's own estimate, which
+        can be far too high where columns are correlated
+    coverage : per row, the share of the training rows that meet the rule
+    n_covered : per row, how many of the `n_training` rows that is; None if unknown
     met : per row, whether the search accepted the rule at its threshold
     cut_short : per row, whether a budget stopped the search while rules could still grow; None if unknown
     """
@@ -35,6 +42,9 @@ class Rules(Explanation):
     met: Array
     threshold: float
     cut_short: Array | None = None
+    n_covered: Array | None = None
+    n_training: int = 0
+    verified: bool = False
 
     @property
     def used(self) -> Array:
@@ -51,17 +61,41 @@ class Rules(Explanation):
         figures = {"precision": self.precision, "coverage": self.coverage, "met": self.met}
         if self.cut_short is not None:
             figures["cut_short"] = self.cut_short
+        if self.verified and self.n_covered is not None:
+            figures["n_covered"] = self.n_covered
         return self._labelled(pd.DataFrame({"rule": self.text, "class": self.classes, **figures}), index)
 
     def describe(self, row: int) -> list[Line]:
         conditions = self._conditions(row) or ["always"]
         lines = [f"{'AND' if at else 'IF'} {condition}" for at, condition in enumerate(conditions)]
         lines.append(f"THEN {self.labels[self.class_index[row]]}")
+        lines.append(
+            f"({self._precision_name} {percent(self.precision[row])}; it covers {self._covered(row)})"
+        )
         if not self.met[row]:
             lines.append(f"(no rule reached a precision of {self.threshold:g})")
         if self.cut_short is not None and self.cut_short[row]:
             lines.append("(the search was cut short by its budget)")
         return [Line(text) for text in lines]
+
+    def plot(self, *, ax: Any = None) -> "Figure":
+        """Draw one row's rule with its precision and coverage, as in `rules[0].plot()`."""
+        from tabxai.core.explanations.plots import of_rule
+
+        return of_rule(self, ax)
+
+    @property
+    def _precision_name(self) -> str:
+        return "precision" if self.verified else "unverified precision"
+
+    def _covered(self, row: int) -> str:
+        if self.n_covered is None:
+            return f"{percent(self.coverage[row])} of the training rows"
+        return f"{self.n_covered[row]:,} of {self.n_training:,} training rows"
+
+    def _counted(self, training: Rows) -> "Rules":
+        counts = np.array([self._holds(row, training).sum() for row in range(len(self))])
+        return replace(self, n_covered=counts, n_training=len(training))
 
     def _features_of(self, row: int) -> Array:
         return np.flatnonzero(np.isfinite(self.lower[row]) | np.isfinite(self.upper[row]) | self.missing[row])

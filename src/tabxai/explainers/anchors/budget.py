@@ -51,11 +51,26 @@ class Budget(NamedTuple):
         )
 
 
+def verified_budget(asked: int | str | None, model: Model, space: RuleSpace) -> int:
+    """The samples that a row's path may take. Stopping, pruning and testing come on top."""
+    return (
+        _samples_for(_cost(model, space))
+        if isinstance(asked, str)
+        else min(int(asked or _UNLIMITED), _UNLIMITED)
+    )
+
+
 def _affordable(model: Model, space: RuleSpace) -> int | None:
+    cost = _cost(model, space)
+    return None if cost * space.most_predicates**2 <= _AFFORDABLE_FULL_SEARCH else _samples_for(cost)
+
+
+def _samples_for(cost: int) -> int:
+    return max(_FEWEST_SAMPLES, int(round(_AFFORDABLE_SAMPLES / cost, -4)))
+
+
+def _cost(model: Model, space: RuleSpace) -> int:
     columns = len(model.schema) if model.design is None else len(model.design.sources)
     nodes = 0 if model.trees is None else len(model.trees.forest.left)
     cost = _COST_OF_ANY + _COST_PER_COLUMN * columns + nodes // _NODES_PER_COST
-    cost *= min(len(space.training.rows), _MOST_ROWS)
-    if cost * space.most_predicates**2 <= _AFFORDABLE_FULL_SEARCH:
-        return None
-    return max(_FEWEST_SAMPLES, int(round(_AFFORDABLE_SAMPLES / cost, -4)))
+    return cost * min(len(space.training.rows), _MOST_ROWS)

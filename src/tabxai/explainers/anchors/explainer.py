@@ -1,23 +1,31 @@
 """The Anchors explainer: its options and the keys of its samples."""
 
+import inspect
+from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from tabxai.core.arrays import Array
-from tabxai.core.errors import InputError, check_number, check_whole
+from tabxai.core.errors import InputError, check_choice, check_number, check_whole, listed
 from tabxai.core.explanations.rules import Rules
+from tabxai.core.memo import RecentMemo
 from tabxai.core.streams import patient_keys, row_keys
 from tabxai.explainers.anchors.arena import Arena, new_cache
-from tabxai.explainers.anchors.budget import Budget
+from tabxai.explainers.anchors.budget import Budget, verified_budget
+from tabxai.explainers.anchors.greedy import Paths, free_bounds
+from tabxai.explainers.anchors.sampler import Sampler
 from tabxai.explainers.anchors.space import RuleSpace
+from tabxai.explainers.anchors.verified import HIGHEST_THRESHOLD, Verification
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.hooks import Batch
 from tabxai.kernels.anchor_races import Settings
 from tabxai.kernels.anchor_samples import FREE
 from tabxai.kernels.anchor_search import ROW, Rows
 
-# Rows of one pool and class share their samples. With too few pools, all rows would err the same way.
+_OF_PUBLISHED = ("beam_width", "delta", "tau", "batch_size", "reuse_samples")
+_ROWS_AT_ONCE, _PATHS_KEPT = 64, 96
 _MOST_BEAM_WIDTH = 32
 _MOST_BATCH_SIZE = 10_000
 
@@ -32,16 +40,18 @@ def check_threshold(threshold: float) -> None:
 class Anchors(Explainer[Rules]):
     """For each row, a short rule under which the model nearly always gives the row's predicted class.
 
-    This is the method of Ribeiro, Singh and Guestrin, with the search of their `anchor-exp` package.
-    Rules grow by one predicate at a time: a side of a quartile, a category, or "is missing". Candidates
-    race on samples (KL-LUCB), and the winner is accepted once its precision reaches `threshold` with a
-    lower confidence bound above `threshold` − 0.05. If no rule is accepted, the most precise one is
-    returned with `met` false. Of more than 100 columns, rules use the 100 that move the model most.
+    This is the method of Ribeiro, Singh and Guestrin. A rule's conditions are ranges of numbers, categories, or
+    "is missing". If no rule is accepted, the most precise one is returned with `met` false. Of more than 100
+    columns, rules use the 100 that move the model most.
 
     Parameters
     ----------
-    threshold : float
+    threshold : float, default 0.95
         The precision that a rule must reach.
+    search : {"published", "verified"}, default "published"
+        Use "verified": a rule is then `met` only if a one-sided 95% bound on fresh samples reaches the threshold.
+        "published" is the search of the `anchor-exp` package, whose precision can be far too high. The options
+        `beam_width`, `delta`, `tau`, `batch_size` and `reuse_samples` belong to it.
     beam_width : int
         How many rules of each length are grown further. A wider beam finds rules that cover more rows.
     delta : float
@@ -69,7 +79,7 @@ class Anchors(Explainer[Rules]):
     >>> from tabxai.explainers import Anchors
     >>> X = pd.DataFrame({"age": range(20, 101), "visits": [0, 1, 2] * 27})
     >>> model = DecisionTreeClassifier().fit(X, X["age"] > 80)
-    >>> rules = Anchors(random_state=0).fit(model, X).explain(X.tail(1))
+    >>> rules = Anchors(search="verified").fit(model, X).explain(X.tail(1))
     >>> rules.text, rules.precision.tolist()
     (['age > 80'], [1.0])
     """
@@ -86,11 +96,13 @@ class Anchors(Explainer[Rules]):
     is_random = True
     _shares_draws = True
     explains_prediction = True
+    search = "published"  # for subclasses whose own `__init__` does not set it
 
     def __init__(
         self,
         *,
         threshold: float = 0.95,
+        search: Literal["published", "verified"] = "published",
         beam_width: int = 1,
         delta: float = 0.1,
         tau: float = 0.15,
@@ -100,6 +112,7 @@ class Anchors(Explainer[Rules]):
         random_state: int | None = None,
     ) -> None:
         self.threshold = threshold
+        self.search = search
         self.beam_width = beam_width
         self.delta = delta
         self.tau = tau
@@ -111,18 +124,74 @@ class Anchors(Explainer[Rules]):
 
     def prepare(self) -> None:
         self._space()
+        self._shares_draws = self.search == "published"
 
     def explain_batch(self, batch: Batch) -> Rules:
+        training = self.context.memo.get(
+            "background by column", lambda: np.asfortranarray(self.context.background)
+        )
+        if self.search == "published":
+            return self._published(batch)._counted(training)
+        starts = range(0, len(batch.rows), _ROWS_AT_ONCE)
+        keys = patient_keys(batch.rows, batch.patients, "verified anchors", self.context.seed, batch.stream)
+        parts = (slice(start, start + _ROWS_AT_ONCE) for start in starts)
+        found = [
+            self._verified(Batch(batch.rows[part], batch.class_index[part]), keys[part]) for part in parts
+        ]
+        rules = Rules._concatenate(found)._counted(training)
+        return replace(rules, coverage=np.asarray(rules.n_covered) / len(training))
+
+    def _verified(self, batch: Batch, keys: Array) -> Rules:
+        context, space = self.context, self._space()
+        values, budget = (
+            np.ascontiguousarray(batch.rows[:, space.training.features]),
+            verified_budget(self.max_samples, context.model, space),
+        )
+        sampler = Sampler(context.model, space, values, batch.class_index)
+        paths = context.memo.get("anchors paths", lambda: RecentMemo(_PATHS_KEPT)).get(
+            (keys.tobytes(), batch.class_index.tobytes(), budget), lambda: Paths(sampler, keys, budget)
+        )
+        precision = self._empty_rule_precision(batch)
+        met, bounds, cut_short = (
+            precision >= self.threshold,
+            free_bounds(*values.shape),
+            np.zeros(len(keys), dtype=bool),
+        )
+        if len(rows := np.flatnonzero(~met)):
+            found = Verification(sampler, paths, keys, float(self.threshold)).rules(rows)
+            bounds[rows], precision[rows], met[rows], cut_short[rows] = (part[rows] for part in found)
+        lower, upper, missing = space.conditions(bounds[:, 0], bounds[:, 1])
+        cut = f"The search stopped at about {budget:,} samples for some rows; max_samples=None lifts that budget."
+        return Rules(
+            **self.about(batch),
+            lower=lower,
+            upper=upper,
+            missing=missing,
+            n_predicates=(bounds[:, 1] != FREE).sum(axis=1),
+            precision=precision,
+            coverage=np.full(len(keys), np.nan),
+            met=met,
+            cut_short=cut_short,
+            threshold=float(self.threshold),
+            verified=True,
+            note=f"{space.note} {cut if cut_short.any() else ''}".strip(),
+        )
+
+    def _empty_rule_precision(self, batch: Batch) -> Array:
+        """Its samples are the training rows themselves, so it needs no estimate."""
+        decisions = self._space().training.decisions
+        return np.bincount(decisions, minlength=self.context.model.task.n_outputs)[batch.class_index] / len(
+            decisions
+        )
+
+    def _published(self, batch: Batch) -> Rules:
         context, space, block_size = self.context, self._space(), int(self.batch_size)
         budget = Budget.of(self.max_samples, context.model, space, reuse_samples=bool(self.reuse_samples))
         settings = Settings(float(self.threshold), float(self.delta), float(self.tau), block_size, *budget)
         values = np.ascontiguousarray(batch.rows[:, space.training.features])
         rows = self._rows(batch, values)
         facts = rows.facts
-        # The empty rule's samples are the training rows themselves, so its precision needs no estimate.
-        decisions = space.training.decisions
-        shares = np.bincount(decisions, minlength=context.model.task.n_outputs) / len(decisions)
-        facts["precision"], facts["coverage"] = shares[batch.class_index], 1.0
+        facts["precision"], facts["coverage"] = self._empty_rule_precision(batch), 1.0
         facts["met"] = facts["precision"] >= self.threshold
         if len(waiting := np.flatnonzero(~facts["met"])):
             cache = context.memo.get(("anchors", "outcomes", block_size), lambda: new_cache(block_size))
@@ -150,6 +219,12 @@ class Anchors(Explainer[Rules]):
 
     def _check_options(self) -> None:
         check_threshold(self.threshold)
+        check_choice("search", self.search, ("published", "verified"))
+        if self.search == "verified":
+            check_number("threshold of a verified search", self.threshold, low=0, high=HIGHEST_THRESHOLD)
+            defaults = inspect.signature(Anchors).parameters
+            if given := [name for name in _OF_PUBLISHED if getattr(self, name) != defaults[name].default]:
+                raise InputError(f"search='verified' does not use {listed(given)}. Leave that out.")
         check_whole("beam_width", self.beam_width, low=1, high=_MOST_BEAM_WIDTH)
         check_number("delta", self.delta, low=0, high=1, strict=True)
         check_number("tau", self.tau, low=0, high=1, strict=True)
@@ -166,7 +241,8 @@ class Anchors(Explainer[Rules]):
 
     def _space(self) -> RuleSpace:
         context = self.context
-        return context.memo.get(("anchors", "space"), lambda: RuleSpace.of(context.model, context.background))
+        space = partial(RuleSpace.of, context.model, context.background, fine=self.search == "verified")
+        return context.memo.get(("anchors", "space", self.search), space)
 
     def _rows(self, batch: Batch, values: Array) -> Rows:
         """The rows with their keys, each with the empty rule."""

@@ -23,11 +23,11 @@ class RuleSpace:
     bins: Bins
 
     @classmethod
-    def of(cls, model: Model, background: Rows) -> "RuleSpace":
+    def of(cls, model: Model, background: Rows, *, fine: bool = False) -> "RuleSpace":
         rows = np.require(background, np.float64, ["C", "W"])
         features = np.arange(rows.shape[1]) if rows.shape[1] <= MOST_COLUMNS else _screened(model, rows)
         values = rows[:, features]
-        bins = Bins.of(model.schema.take(features), values)
+        bins = (Bins.fine if fine else Bins.of)(model.schema.take(features), values)
         states = bins.states(values)
         order = np.argsort(states.T, axis=1, kind="stable")
         sorted_states = np.take_along_axis(states.T, order, axis=1)

@@ -21,6 +21,10 @@ from tabxai.explainers.hooks import Batch
 from tabxai.explainers.unlike import UnlikeRows, confirmed, training_outputs
 
 _NO_THEN_YES = (("no", "yes"), ("false", "true"), ("0", "1"))
+_NOTHING_FIXED = (
+    "No feature is fixed, so this may change what nobody can, such as age. Mark such columns as fixed in a codebook, "
+    "or give Counterfactual(fixed=[...])."
+)
 _SMALLEST_BUDGET = 100
 _CELLS_PER_BLOCK = 2**20
 _ROWS_PER_BLOCK = 256
@@ -93,7 +97,8 @@ class Counterfactual(Explainer[Counterfactuals]):
         outputs = training_outputs(self.context)
         self._unlike = UnlikeRows.of(self.context)
         schema = self._with_rules(self.context.model.schema)
-        self._note = _orders_assumed(schema)
+        is_free = not any(column.fixed or column.direction for column in schema.columns)
+        self._note = _NOTHING_FIXED if is_free else _orders_assumed(schema)
         self._space = Space.of(schema, self.context.background)
         self._ladder = Ladder.of(self._space, self._by_promise(outputs), most=self.budget // 3)
         self._guides = Guides(self._unlike, self._space)
@@ -136,7 +141,11 @@ class Counterfactual(Explainer[Counterfactuals]):
         counts = np.count_nonzero(gaps, axis=1)
         order = np.lexsort((counts, gaps.sum(axis=1) + self.sparsity * counts))
         kept = order[ranks_within(owners[order]) < _PROPOSALS]
-        return owners[kept], points[kept]
+        owners, points = owners[kept], points[kept]
+        is_best = ranks_within(owners) == 0
+        return _joined(
+            [(owners[is_best], space.rounded(rows[owners[is_best]], points[is_best])), (owners, points)]
+        )
 
     def _with_rules(self, schema: Schema) -> Schema:
         """The codebook's rules and those of the options together."""

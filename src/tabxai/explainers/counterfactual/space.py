@@ -7,9 +7,12 @@ import numpy as np
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.gower import differs
 from tabxai.core.limits import Limits
+from tabxai.core.rounding import roundest
 from tabxai.core.schema import Schema
 
 _ROUNDING = 2e-7  # relative: a limit stored in single precision (36.599998) still allows its step (36.6)
+_LONGER = 0.02
+_NEARLY_ALL, _FEWEST_STEPS = 0.9, 20
 _DIGITS = 6  # as `Column.show` prints them, so that the printed counterfactual is the one that was checked
 _FINEST_SHARE = 1e-4  # of the range; where six digits are coarser than this, more are kept
 
@@ -30,6 +33,8 @@ class Space:
     def of(cls, schema: Schema, training: Rows) -> "Space":
         limits = Limits.of(schema, training)
         step = np.where(schema.is_category, 1.0, limits.step)
+        is_guessed = np.array([column.step is None for column in schema.columns])
+        step = np.where(is_guessed, np.maximum(step, _usual_step(training)), step)
         # A codebook may leave a range open, and a search needs ends.
         known = np.isfinite(training)
         low = np.where(np.isfinite(limits.low), limits.low, training.min(0, where=known, initial=np.inf))
@@ -56,6 +61,25 @@ class Space:
         # A missing cell has no direction, so it is filled in only where both are open.
         allowed = np.where(np.isnan(old), rises & falls, np.where(new > old, rises, falls))
         return np.where(allowed & ~np.isnan(wanted) & differs(old, wanted) & ~_same(old, new), new, old)
+
+    def rounded(self, old: Rows, new: Rows) -> Rows:
+        """Each change made a little longer, where that gives a rounder number."""
+        further = new + _LONGER * np.where(self.is_category | np.isnan(old), 0, new - old)
+        is_changed, wanted = differs(old, new), new.copy()
+        wanted[is_changed] = roundest(
+            np.minimum(new, further)[is_changed], np.maximum(new, further)[is_changed]
+        )
+        return self.legal(old, wanted)
+
+
+def _usual_step(training: Rows) -> Array:
+    """The step that nearly all of a column's values keep, as ages do whole years although infants' do not."""
+    found, is_known = np.zeros(training.shape[1]), np.isfinite(training) & (training != 0)
+    for scale in (100, 10, 1):
+        is_kept = is_known & (np.abs(training * scale - np.round(training * scale)) < 1e-6)
+        is_fine = scale * np.ptp(np.where(is_known, training, 0), axis=0) >= _FEWEST_STEPS
+        found[is_fine & (is_kept.sum(axis=0) > _NEARLY_ALL * is_known.sum(axis=0))] = 1 / scale
+    return found
 
 
 def _same(old: Array, new: Array) -> Array:

@@ -72,22 +72,33 @@ class _ByTrees(TreeShap):
         note = "The values of a feature's encoded columns were added up." if has_groups else ""
         return replace(super().explain_batch(batch), note=note)
 
-    def _values(self, rows: Rows, margins: Array) -> tuple[Array, Array]:
+    def _solve(self, rows: Rows, margin: int) -> Array:
         model, trees = self.context.model, self._trees()
         assert model.inputs is not None
         table = model.inputs(rows)
         # Nothing is drawn, but the package's explainer changes as it runs: one thread at a time.
         with keyed_global_state(0), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "LightGBM binary classifier")
-            upstream = self.context.memo.get("shap trees", lambda: _package().TreeExplainer(model.estimator))
             table = trees.inputs(rows) if issparse(table) else table
-            by_column = np.atleast_3d(upstream.shap_values(table, check_additivity=False))
-            bases = np.array(upstream.expected_value, dtype=np.float64).reshape(-1)
-        if len(bases) != len(trees.forest.base):
-            raise ValueError(f"it finds {len(bases)} outputs, and the model has {len(trees.forest.base)}")
+            by_column = np.atleast_3d(self._upstream().shap_values(table, check_additivity=False))
         values = np.zeros(rows.shape)
-        np.add.at(values.T, trees.design.sources, by_column[np.arange(len(rows)), :, margins].T)
-        return values, bases
+        np.add.at(values.T, trees.design.sources, by_column[:, :, margin].T)
+        return values
+
+    def _bases(self) -> Array:
+        def found() -> Array:
+            self._solve(self.context.background[:1], 0)  # for boosters the package knows them only after this
+            return np.array(self._upstream().expected_value, dtype=np.float64).reshape(-1)
+
+        bases, n_margins = self.context.memo.get("shap bases", found), len(self._trees().forest.base)
+        if len(bases) != n_margins:
+            raise ValueError(f"it finds {len(bases)} outputs, and the model has {n_margins}")
+        return bases
+
+    def _upstream(self) -> Any:
+        return self.context.memo.get(
+            "shap trees", lambda: _package().TreeExplainer(self.context.model.estimator)
+        )
 
 
 class _ByKernel(Explainer[Attributions]):

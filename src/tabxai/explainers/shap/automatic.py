@@ -11,7 +11,17 @@ from tabxai.explainers.shap.tree import TreeShap, why_no_trees
 
 
 class Shap(Explainer[Attributions]):
-    """Exact values for trees and linear models, and otherwise KernelSHAP, which the `note` then says."""
+    """SHAP values by an exact method where the model has one, and otherwise by KernelSHAP.
+
+    The result's `method` is "tree-shap", "linear-shap" or "kernel-shap". For the last, its `note` says why.
+
+    Parameters
+    ----------
+    linear : bool, default True
+        Whether a linear or logistic model gets exact values, which for classes are in log-odds.
+    random_state : int, optional
+        The seed of KernelSHAP.
+    """
 
     name = "shap"
     title = "SHAP"

@@ -220,7 +220,7 @@ def _quickest(
         column.kind == "category" or (column.dtype is not None and column.dtype.kind != "f")
         for column in feed.schema.columns
     )
-    if plain is None or keeps_types:
+    if plain is None or keeps_types or feed.plain is not None:
         return typed
     quick = Inputs(plain, steps)
     try:

@@ -86,6 +86,8 @@ def categories_used(parts: Parts) -> list[str]:
 
 def feed_for(parts: Parts, schema: Schema, background: Rows) -> Feed:
     feed = _matched(parts, schema)
+    if all(column.dtype is not None and column.dtype == np.float64 for column in feed.schema.columns):
+        feed = feed.as_plain() or feed
     if _fitted_names(parts) is None or feed.labels is None:
         positions = category_positions(parts, len(schema))
     else:

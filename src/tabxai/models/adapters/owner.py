@@ -70,6 +70,15 @@ def check_view(estimator: Any, model: Model, table: Any, rows: Rows) -> None:
         model.predict_own.function if isinstance(model.predict_own, InBlocks) else model.predict_own
     )
     feed = predictor.inputs.feed
+    is_our_table = type(table) is np.ndarray and table.dtype == np.float64 and feed.plain == np.float64
+    if (
+        is_our_table
+        and model.trees is not None
+        and not predictor.inputs.steps
+        and not feed.codes
+        and feed.labels is None
+    ):
+        return  # the trees were proved on just such arrays
     names, count = (
         None if isinstance(predictor.final, Statsmodels) else list(feed.schema.names),
         min(len(rows), CHECKED_ROWS),

@@ -1,6 +1,6 @@
 """What the converters share: exact thresholds, and the way from single trees to a `Forest`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,8 +29,19 @@ class Tree:
     categories_left: Mapping[int, Sequence[int]] = field(default_factory=dict)  # node: the codes that go left
 
 
-def build_forest(trees: Sequence[Tree], *, base: Any, link: Any, divisor: float = 1.0, **rest: Any) -> Forest:
-    """Join trees into a forest. `rest` are the optional fields of `Forest`."""
+def build_forest(
+    trees: Sequence[Tree],
+    *,
+    base: Any,
+    link: Any,
+    divisor: float = 1.0,
+    exact: Callable[[Array], Array] = np.asarray,
+    **rest: Any,
+) -> Forest:
+    """Join trees into a forest. `exact` folds the library's rounding into thresholds.
+
+    `rest` are the optional fields of `Forest`.
+    """
     if not trees:
         raise NotApplicableError("it has no trees")
     sizes = [len(tree.left) for tree in trees]
@@ -49,7 +60,7 @@ def build_forest(trees: Sequence[Tree], *, base: Any, link: Any, divisor: float 
         left=np.where(is_leaf, -1, joined("left", np.int64) + shift).astype(np.int32),
         right=np.where(is_leaf, -1, joined("right", np.int64) + shift).astype(np.int32),
         feature=np.where(is_leaf, 0, joined("feature", np.int64)).astype(np.int32),
-        threshold=np.where(is_leaf | (category_set >= 0), 0.0, joined("threshold", np.float64)),
+        threshold=np.where(is_leaf | (category_set >= 0), 0.0, exact(joined("threshold", np.float64))),
         missing_left=joined("missing_left", np.bool_),
         category_set=category_set,
         category_sets=category_sets,

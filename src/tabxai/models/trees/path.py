@@ -1,7 +1,8 @@
 """The fast path of a tree model: found by the estimator's class, and proved before it is used."""
 
 import importlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -85,11 +86,11 @@ def tree_path(
     if forest.feature.max() >= len(design.sources):
         return f"The trees of {name} use more than the {len(design.sources)} columns that they are given."
 
-    cases = [(probe_rows, predict_own(probe_rows))]
     try:
-        cases += _answered(probes(forest, design, probe_rows), predict_own)
+        made_up = list(probes(forest, design, probe_rows))
     except (TypeError, ValueError) as error:
         return f"The columns that {name} is given cannot be read as numbers ({str(error).rstrip('.')})."
+    cases = _answered(probe_rows, made_up, predict_own)
     if forest.link == "logistic" and cases[0][1].shape[1] == 1:
         forest = replace(forest, link="share")
     readings = [forest]
@@ -110,12 +111,18 @@ def _converter(estimator: Any) -> str | None:
     return next((_CONVERTERS[kind] for kind in kinds if kind in _CONVERTERS), None)
 
 
-def _answered(batches: Iterator[Rows], predict_own: Callable[[Rows], Array]) -> Iterator[tuple[Rows, Array]]:
-    for rows in batches:
-        try:
-            yield rows, predict_own(rows)
-        except Exception:  # made-up rows that the model refuses, in whatever way its library has
-            continue
+def _answered(
+    real: Rows, made_up: list[Rows], predict_own: Callable[[Rows], Array]
+) -> list[tuple[Rows, Array]]:
+    """In one call if the model takes them all. It may refuse made-up rows, in whatever way its library has."""
+    with suppress(Exception):
+        rows = np.concatenate([real, *made_up])
+        return [(rows, predict_own(rows))]
+    cases = [(real, predict_own(real))]
+    for rows in made_up:
+        with suppress(Exception):
+            cases.append((rows, predict_own(rows)))
+    return cases
 
 
 def _fault(path: TreePath, cases: list[tuple[Rows, Array]]) -> str:

@@ -1,8 +1,14 @@
 """A forest arranged for the TreeSHAP kernel, with the user's columns as players."""
 
+from collections.abc import Iterator
+from functools import cache
+
 import numpy as np
+from scipy.special import beta
 
 from tabxai.core.arrays import Array
+from tabxai.core.errors import NotApplicableError
+from tabxai.kernels.interventional import MOST_PLAYERS, add_interventional_values
 from tabxai.kernels.prediction import BLOCK, rows_going_left
 from tabxai.kernels.simd import aligned
 from tabxai.kernels.tree_shap import Game, add_shapley_values, work_size
@@ -10,7 +16,7 @@ from tabxai.models.trees.layout import Layout
 
 
 class ShapleyValues:
-    """The path-dependent Shapley values of a forest's margins.
+    """The Shapley values of a forest's margins.
 
     `sources` names the player of each column that the trees see, so a one-hot group is one player: its
     columns are present or absent together. That is not the same as summing their separate values.
@@ -38,19 +44,78 @@ class ShapleyValues:
 
     def of(self, inputs: Array, margin: int) -> Array:
         """rows × players, for one margin. With `base[margin]` each row adds up to that margin."""
-        forest, width = self._layout.forest, len(self._values)
-        values = np.zeros((len(inputs), self._n_players))
-        sets, work = self._layout.empty_sets(), aligned(work_size(self._game), np.float64)
+        return self._summed(self._game, inputs, margin, self._n_points > 0)
+
+    def interactions(self, inputs: Array, margin: int) -> Array:
+        """rows × players × players.
+
+        What player j adds is linear in the chance t that player i is present. So their interaction is what leaving i out
+        takes from j, integrated with the weight 1/t.
+        """
+        game, forest = self._game, self._layout.forest
+        game = game._replace(weights=game.weights / np.where(game.points > 0, game.points, 1))
+        uses = np.zeros((len(game.columns), len(forest.roots)), dtype=bool)
+        uses[
+            game.player[self._layout.inner], np.searchsorted(forest.roots, self._layout.inner, "right") - 1
+        ] = True
+        every = self._n_points > 0
+        whole, values = (
+            self._summed(game, inputs, margin, every),
+            np.zeros((len(inputs), *[self._n_players] * 2)),
+        )
+        for player, trees in enumerate(uses):
+            if 2 * trees.sum() > every.sum():
+                present = whole - self._summed(game, inputs, margin, every & ~trees)
+            else:
+                present = self._summed(game, inputs, margin, trees)
+            values[:, game.columns[player]] = (
+                present - self._summed(game, inputs, margin, trees, player)
+            ) / 4
+        diagonal = np.arange(self._n_players)
+        values[:, diagonal, diagonal] = 0
+        values += values.transpose(0, 2, 1)
+        values[:, diagonal, diagonal] = self.of(inputs, margin) - values.sum(axis=2)
+        return values
+
+    def against(self, inputs: Array, background: Array, margin: int) -> Array:
+        """rows × players: the interventional values, which add up to the margin less its mean over the background."""
+        if 2 * self._n_points.max() > MOST_PLAYERS:
+            raise NotApplicableError(
+                f"Interventional values need trees with at most {MOST_PLAYERS} distinct features on one path. "
+                "Leave perturbation out."
+            )
+        layout, values = self._layout, np.zeros((len(inputs), self._n_players))
+        sets = np.zeros((2, len(layout.empty_sets())), dtype=np.uint64)
         for start in range(0, len(inputs), BLOCK):
+            block, sums = inputs[start : start + BLOCK], np.zeros((len(self._game.columns), BLOCK))
+            rows_going_left(block, layout.splits, sets[0])
+            for others in np.split(background, range(BLOCK, len(background), BLOCK)):
+                rows_going_left(others, layout.splits, sets[1])
+                counts = np.array([len(block), len(others)])
+                for trees, leaves in self._adding_to(margin, self._n_points > 0):
+                    roots = layout.forest.roots[trees]
+                    add_interventional_values(self._game, roots, leaves, sets, counts, _shares(), sums)
+            values[start : start + BLOCK, self._game.columns] = sums.T[: len(block)]
+        return values / (layout.forest.divisor * len(background))
+
+    def _summed(self, game: Game, inputs: Array, margin: int, among: Array, absent: int = -1) -> Array:
+        forest, values = self._layout.forest, np.zeros((len(inputs), self._n_players))
+        sets, work = self._layout.empty_sets(), aligned(work_size(game), np.float64)
+        for start in range(0, len(inputs) if among.any() else 0, BLOCK):
             rows_going_left(inputs[start : start + BLOCK], self._layout.splits, sets)
-            for column in range(min(width, margin + 1)):
-                trees = (forest.first_output + column == margin) & (self._n_points > 0)
-                if trees.any():
-                    roots, n_points = forest.roots[trees], self._n_points[trees]
-                    block = values[start : start + BLOCK]
-                    add_shapley_values(self._game, roots, n_points, self._values[column], sets, work, block)
+            for trees, leaves in self._adding_to(margin, among):
+                block = values[start : start + BLOCK]
+                add_shapley_values(
+                    game, forest.roots[trees], self._n_points[trees], leaves, absent, sets, work, block
+                )
         values /= forest.divisor
         return values
+
+    def _adding_to(self, margin: int, among: Array) -> Iterator[tuple[Array, Array]]:
+        """Sets of trees, each with the value that every leaf adds to this margin."""
+        for column in range(min(len(self._values), margin + 1)):
+            if (trees := among & (self._layout.forest.first_output + column == margin)).any():
+                yield trees, self._values[column]
 
     def _expected_margins(self) -> Array:
         forest = self._layout.forest
@@ -82,3 +147,9 @@ def _quadratures(n_points: Array) -> tuple[Array, Array]:
         on_both_sides, doubled = np.polynomial.legendre.leggauss(int(n))
         points[n, :n], weights[n, :n] = (on_both_sides + 1) / 2, doubled / 2
     return points, weights
+
+
+@cache
+def _shares() -> Array:
+    sizes = np.arange(MOST_PLAYERS + 1)
+    return np.where(sizes[:, None] > 0, beta(sizes[:, None], sizes + 1), 0.0)

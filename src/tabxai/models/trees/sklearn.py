@@ -23,7 +23,14 @@ def convert(estimator: Any) -> Forest:
         raise NotApplicableError("it predicts several targets at once")
     trees = [_tree(member) for member in getattr(estimator, "estimators_", [estimator])]
     base = np.zeros(trees[0].value.shape[1])
-    return build_forest(trees, base=base, link="identity", divisor=len(trees), takes_missing=takes_missing)
+    return build_forest(
+        trees,
+        base=base,
+        link="identity",
+        divisor=len(trees),
+        takes_missing=takes_missing,
+        exact=float32_at_most,
+    )
 
 
 def _boosted(estimator: Any, takes_missing: bool) -> Forest:
@@ -37,7 +44,9 @@ def _boosted(estimator: Any, takes_missing: bool) -> Forest:
     link = "identity"
     if is_classifier(estimator):
         link = "logistic" if estimator.n_classes_ == 2 else "softmax"
-    return build_forest(trees, base=scale * _start(estimator), link=link, takes_missing=takes_missing)
+    return build_forest(
+        trees, base=scale * _start(estimator), link=link, takes_missing=takes_missing, exact=float32_at_most
+    )
 
 
 def _start(estimator: Any) -> Array:
@@ -57,7 +66,7 @@ def _tree(member: Any, scale: float = 1.0, output: int = 0) -> Tree:
         left=tree.children_left,
         right=tree.children_right,
         feature=tree.feature,
-        threshold=float32_at_most(tree.threshold),
+        threshold=tree.threshold,
         missing_left=tree.missing_go_to_left,
         cover=tree.weighted_n_node_samples,
         value=scale * tree.value[:, 0, :],

@@ -54,6 +54,7 @@ def convert(estimator: Any) -> Forest:
         [_tree(model["trees"][at], weights[at], model["tree_info"][at]) for at in range(count)],
         base=_start(settings, "identity" if objective == "binary:logitraw" else link),
         link=link,
+        exact=float32_below,
         also_missing=_also_missing(getattr(estimator, "missing", None)),
         tolerance=_FLOAT32_SUMS,
     )
@@ -84,9 +85,8 @@ def _tree(tree: dict[str, Any], weight: float, output: int) -> Tree:
         raise NotApplicableError(
             "its leaves hold a value for each class (multi_strategy='multi_output_tree')"
         )
-    left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
+    left, right, missing_left = tree["left_children"], tree["right_children"], tree["default_left"]
     conditions = _floats(tree["split_conditions"])  # at a leaf, its value
-    # XGBoost sends the listed categories right, so the children of those nodes change sides.
     listed = {
         node: tree["categories"][start : start + size]
         for node, start, size in zip(
@@ -94,16 +94,16 @@ def _tree(tree: dict[str, Any], weight: float, output: int) -> Tree:
         )
         if left[node] >= 0
     }
-    swapped = np.zeros(len(left), dtype=bool)
-    swapped[list(listed)] = True
+    for node in listed:  # XGBoost sends the listed categories right
+        left[node], right[node], missing_left[node] = right[node], left[node], not missing_left[node]
     return Tree(
-        left=np.where(swapped, right, left),
-        right=np.where(swapped, left, right),
+        left=left,
+        right=right,
         feature=tree["split_indices"],
-        threshold=float32_below(conditions),
-        missing_left=np.array(tree["default_left"], dtype=bool) ^ swapped,
+        threshold=conditions,
+        missing_left=missing_left,
         cover=_floats(tree["sum_hessian"]),
-        value=conditions * _floats(weight),
+        value=conditions * np.float32(weight),
         first_output=output,
         categories_left=listed,
     )

@@ -77,7 +77,7 @@ def _supplement(view: View) -> Iterator[tuple[str, list[Block]]]:
         "Performance of all models": [*_tables(performance.blocks(view)), *validation.differences(view)],
         "Claims about predictors": list(_tables(claims.blocks(view))),
         "Importance and effects": _unfolded(
-            [*importance.blocks(view), *effects.blocks(view), *shapes.blocks(view)]
+            [*importance.blocks(view), *effects.blocks(view), *importance.pairs(view), *shapes.blocks(view)]
         ),
         "Scores of the explanations": _scores(view),
         "Sensitivity analyses": _unfolded([*sensitivity.noise(view), *sensitivity.blocks(view)]),

@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any
 
 from tabxai.core.wording import NO_VALUE, p_value, percent
+from tabxai.plotting.style import BLUE, GREY, MUTED, ORANGE, RULE
+from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Section, Table
-from tabxai.report.style import BLUE, GREY, MUTED, ORANGE, RULE
 from tabxai.report.view import View
-from tabxai.report.words import fitted
 from tabxai.results.claims.sentences import FEATURES, GROUPS, METHOD, PATIENTS
 from tabxai.results.claims.verdicts import CONTRIBUTES, FIRM, UNSUPPORTED
 from tabxai.results.records import ClaimRow, GroupClaimRow

@@ -10,11 +10,11 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from tabxai.core.wording import interval, number
+from tabxai.plotting.style import INK, MUTED
+from tabxai.plotting.text import fitted
 from tabxai.report.document import Cell, ForestPlot, Panel, Strip, Table
 from tabxai.report.sections.verdicts import remarks
-from tabxai.report.style import INK, MUTED
 from tabxai.report.view import View, problem
-from tabxai.report.words import fitted
 from tabxai.results.records import SummaryRow
 from tabxai.scoring.status import BY_CONSTRUCTION
 

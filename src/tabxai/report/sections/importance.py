@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from tabxai.core.wording import NO_VALUE, number
+from tabxai.core.wording import NO_VALUE, number, percent
+from tabxai.plotting.bars import bars
+from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Cell, Figure, Panel, Table
 from tabxai.report.view import View
-from tabxai.report.words import fitted
 from tabxai.results.grouping import grouped
-from tabxai.results.records import ImportanceRow
+from tabxai.results.records import ImportanceRow, InteractionRow
 from tabxai.study.execution.inspection import EBM_TERMS
 
 _MOST_LISTED, _MOST_DRAWN = 50, 10
@@ -105,12 +106,29 @@ def _panel(view: View, lines: Sequence[ImportanceRow]) -> Panel:
 
 
 def _draw(view: View, lines: Sequence[ImportanceRow], ax: Any) -> None:
-    ax.barh(
-        range(len(lines)), [line.importance for line in lines], color=view.colour(lines[0].method), height=0.7
+    names, sizes = (
+        [fitted(view.feature_title(line.feature), 24, 1) for line in lines],
+        [line.importance for line in lines],
     )
-    ax.set_yticks(range(len(lines)), [fitted(view.feature_title(line.feature), 24, 1) for line in lines])
-    ax.set(
-        title=fitted(_title(view, lines[0]), 20), xlabel=fitted(lines[0].unit), ylim=(len(lines) - 0.5, -0.5)
-    )
-    ax.locator_params(axis="x", nbins=3)
-    ax.tick_params(axis="y", length=0)
+    bars(ax, names, {"": sizes}, fitted(lines[0].unit), colour=view.colour(lines[0].method))
+    ax.set_title(fitted(_title(view, lines[0]), 20))
+
+
+def pairs(view: View) -> list[Block]:
+    tables: list[Block] = []
+    for model, same in grouped(view.rows(InteractionRow), "model").items():
+        rows: list[list[str | Cell]] = [
+            [
+                " × ".join(map(view.feature_title, (row.feature, row.other))),
+                number(row.strength),
+                percent(row.share),
+            ]
+            for row in same[:_MOST_DRAWN]
+        ]
+        note = (
+            f"The mean size of SHAP's interaction value over {same[0].n:,} test rows, and its share of all main "
+            "effects and pairs. Pairs were not checked over refits, so take them as hints."
+        )
+        header = ["Pair", f"Strength ({same[0].unit})", "Share"]
+        tables.append(Table(f"The strongest pairs in {view.model_title(model)}", header, rows, note=note))
+    return tables

@@ -9,10 +9,11 @@ import numpy as np
 from matplotlib.colors import to_rgba
 
 from tabxai.core.wording import number
+from tabxai.plotting.style import BLUE, VERMILION
+from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Cell, Figure, Panel, Table
-from tabxai.report.style import BLUE, VERMILION
 from tabxai.report.view import View
-from tabxai.report.words import fitted, metric_title
+from tabxai.report.words import metric_title
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import SummaryRow
 

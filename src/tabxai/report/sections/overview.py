@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from tabxai.core.wording import joined, sentence
+from tabxai.plotting.style import BLUE, ORANGE, VERMILION
 from tabxai.report.document import Answers, Block, Cell, Choice, Paragraph, Section
 from tabxai.report.sections.six_metrics import six_metrics
-from tabxai.report.style import BLUE, ORANGE, VERMILION
 from tabxai.report.view import View
 from tabxai.results.answer.explainers import AVOID, CARE, RELY, Reliance
 from tabxai.results.answer.summary import answer

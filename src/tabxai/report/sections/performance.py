@@ -7,10 +7,10 @@ import numpy as np
 
 from tabxai.core.task import MeasureGroup
 from tabxai.core.wording import in_a_sentence
+from tabxai.plotting.style import GREY, INK, SERIES
+from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Table
-from tabxai.report.style import GREY, INK, SERIES
 from tabxai.report.view import View, estimate, problem
-from tabxai.report.words import fitted
 from tabxai.results.grouping import grouped
 from tabxai.results.records import CurveRow, PerformanceRow
 from tabxai.scoring.status import MEASURED

@@ -3,9 +3,9 @@
 from functools import partial
 from typing import Any
 
+from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Figure, Panel, Section
 from tabxai.report.view import View
-from tabxai.report.words import fitted
 from tabxai.results.grouping import grouped
 from tabxai.results.records import SummaryRow
 

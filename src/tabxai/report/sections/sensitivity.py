@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tabxai.core.wording import NO_VALUE, number, percent
+from tabxai.plotting.style import GREY
+from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Cell, Figure, Panel, Section, Table
 from tabxai.report.sections.subgroups import by_importance, labelled
-from tabxai.report.style import GREY
 from tabxai.report.view import View, estimate
-from tabxai.report.words import fitted, metric_title
+from tabxai.report.words import metric_title
 from tabxai.results.grouping import grouped
 from tabxai.results.records import (
     FaceValidityRow,

@@ -9,12 +9,13 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from tabxai.core.arrays import Array
+from tabxai.plotting.effects import label_levels
+from tabxai.plotting.style import GREY, PURPLE, SERIES
+from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Figure, Panel, Section
-from tabxai.report.sections.effects import finish_effect, label_levels
+from tabxai.report.sections.effects import share_scale
 from tabxai.report.sections.importance import terms
-from tabxai.report.style import PURPLE, SERIES
 from tabxai.report.view import View
-from tabxai.report.words import fitted
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import ImportanceRow, ShapeRow
 from tabxai.study.execution.inspection import EBM_TERMS
@@ -60,10 +61,13 @@ def _draw(title: str, lines: Sequence[ShapeRow], unit: str, ends: Array, ax: Any
         )
     if len(classes) > 1:
         ax.legend(handles, [fitted(label, 14, 1) for label, _ in classes], frameon=True, edgecolor="none")
-    finish_effect(ax, title, f"Score ({unit})", ends)
+    share_scale(ax, ends)
+    ax.axhline(0, color=GREY, lw=0.7, zorder=0)
+    ax.set(title=fitted(title, 34), ylabel=fitted(f"Score ({unit})", 28))
 
 
 def _curve(ax: Any, steps: Sequence[ShapeRow], colour: str, position: int) -> Any:
+    ax.locator_params(axis="x", nbins=4)
     known = np.array(
         [(step.low, step.high, step.score, step.sd) for step in steps if not math.isnan(step.low)]
     )

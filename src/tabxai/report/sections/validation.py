@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from tabxai.core.wording import interval, number
+from tabxai.plotting.style import BLUE, GREY, INK, ORANGE, VERMILION
+from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Table
-from tabxai.report.style import BLUE, GREY, INK, ORANGE, VERMILION
 from tabxai.report.view import View
-from tabxai.report.words import fitted
 from tabxai.results.answer.model import TREAT_ALL, TREAT_NONE, benefit_words, sample_size_words
 from tabxai.results.grouping import grouped
 from tabxai.results.records import CalibrationRow, ModelDifferenceRow, NetBenefitRow, RiskRow, SampleSizeRow

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tabxai.plotting.style import BLUE, GREY, INK, VERMILION
+from tabxai.plotting.text import fitted
 from tabxai.report.document import Panel
-from tabxai.report.style import BLUE, GREY, INK, VERMILION
-from tabxai.report.words import fitted
 
 
 def legend_below(ax: Any, columns: int) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from tabxai.core.wording import NO_VALUE, counted, joined, number, percent
+from tabxai.plotting.style import BLUE
 from tabxai.report.document import Block, Cell, Paragraph, Section, Table
-from tabxai.report.style import BLUE
 from tabxai.selection.held_out import ALL, ALL_PRUNED, CONSTANT, OURS
 
 Facts = Mapping[str, Any]

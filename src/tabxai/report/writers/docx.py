@@ -8,8 +8,8 @@ from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
 from docx.shared import Cm, Inches, Pt
 
+from tabxai.plotting.text import printable
 from tabxai.report.document import Bullets, Cell, Document, Figure, Paragraph, Section, Table
-from tabxai.report.words import printable
 from tabxai.report.writers.images import image
 from tabxai.report.writers.paper import column_shares, flattened
 

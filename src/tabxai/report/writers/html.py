@@ -10,8 +10,9 @@ import jinja2
 from markupsafe import Markup
 
 from tabxai.core.version import __version__
+from tabxai.plotting.text import printable
 from tabxai.report.document import Block, Document, Panel
-from tabxai.report.words import printable, slug
+from tabxai.report.words import slug
 
 
 def _finalize(value: Any) -> Any:

@@ -1,31 +1,20 @@
 """From a document's figure to matplotlib, and on to SVG, PDF or PNG. pyplot is never used."""
 
-import io
 import re
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure as MatplotlibFigure
-from matplotlib.text import Text
 
 from tabxai.core.errors import TabxaiWarning
+from tabxai.plotting.canvas import DisplayedFigure, saved
+from tabxai.plotting.style import rc_params
 from tabxai.report.document import Figure, Panel
-from tabxai.report.style import rc_params
-from tabxai.report.words import EAST_ASIAN
 
 _PAGE_WIDTH = 7.3  # inches
 _DPI = 300
 _MISSING_GLYPH = r"Glyph \d+ .*missing from|Matplotlib currently does not support"
-_NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
-
-
-class _DisplayedFigure(MatplotlibFigure):
-    """A notebook shows a plain Figure only once pyplot has been set up."""
-
-    def _repr_png_(self) -> bytes:
-        return _saved(self, "png", dpi=110)
 
 
 def draw(panels: Sequence[Panel]) -> MatplotlibFigure:
@@ -36,27 +25,17 @@ def draw(panels: Sequence[Panel]) -> MatplotlibFigure:
         max(panel.height for panel in panels[at : at + columns]) for at in range(0, len(panels), columns)
     ]
     with matplotlib.rc_context(rc_params()):
-        figure = _DisplayedFigure(figsize=(width * columns, sum(heights)), layout="constrained")
+        figure = DisplayedFigure(figsize=(width * columns, sum(heights)), layout="constrained")
         grid = figure.add_gridspec(len(heights), columns, height_ratios=heights)
         for position, panel in enumerate(panels):
             panel.draw(figure.add_subplot(grid[position]))
     return figure
 
 
-def _saved(figure: MatplotlibFigure, format: str, dpi: int = _DPI, salt: str = "tabxai") -> bytes:
-    stream = io.BytesIO()
-    settings: Any = rc_params() | {"svg.hashsalt": salt}
-    if format == "pdf" and any(EAST_ASIAN.search(text.get_text()) for text in figure.findobj(Text)):
-        settings["pdf.fonttype"] = 3  # those fonts are seldom TrueType, which is all that type 42 can hold
-    with matplotlib.rc_context(settings):
-        figure.savefig(stream, format=format, dpi=dpi, metadata=_NO_DATE[format])
-    return stream.getvalue()
-
-
 def image(figure: Figure, format: str, *, dpi: int = _DPI) -> bytes:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        content = _saved(draw(figure.panels), format, dpi)
+        content = saved(draw(figure.panels), format, dpi)
     others = [entry for entry in caught if not re.match(_MISSING_GLYPH, str(entry.message))]
     for entry in others:
         warnings.warn(entry.message, stacklevel=2)
@@ -72,6 +51,6 @@ def inline_svg(panel: Panel, salt: str) -> str:
     """An <svg> element for the page. Its text stays text, which the browser draws in its own fonts."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", _MISSING_GLYPH)
-        svg = _saved(draw([panel]), "svg", dpi=144, salt=salt).decode()
+        svg = saved(draw([panel]), "svg", dpi=144, salt=salt).decode()
     svg = re.sub(r"<metadata>.*?</metadata>|<style.*?</style>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
     return re.sub(r'<g id="[^"]*"', "<g", svg)  # these would repeat from figure to figure

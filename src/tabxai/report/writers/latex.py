@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from tabxai.plotting.text import EAST_ASIAN, printable
 from tabxai.report.document import Block, Bullets, Cell, Document, Figure, Paragraph, Section, Table
-from tabxai.report.words import EAST_ASIAN, printable
 from tabxai.report.writers.paper import column_shares, flattened
 
 _PREAMBLE = r"""% Compile with xelatex.

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.wording import NO_VALUE, counted, joined, number
+from tabxai.plotting.style import BLUE, GREEN, INK
 from tabxai.report import references
 from tabxai.report.document import Block, Document, Figure, Panel, Paragraph, Section, Table
 from tabxai.report.selection.figures import heat_panel, legend_below
-from tabxai.report.style import BLUE, GREEN, INK
 from tabxai.reproduce.ofee.analysis import PUBLISHED, PUBLISHED_SURFACES, TERMS, mean_heat, method_means
 
 Tables = Mapping[str, pd.DataFrame]

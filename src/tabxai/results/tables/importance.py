@@ -10,7 +10,7 @@ from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.schema import Column
 from tabxai.results.analysis import Analysis
 from tabxai.results.grouping import grouped
-from tabxai.results.records import FaceValidityRow, ImportanceRow, ShapeRow
+from tabxai.results.records import FaceValidityRow, ImportanceRow, InteractionRow, ShapeRow
 from tabxai.scoring.chunks import Chunk
 from tabxai.study.plan.experiments import Experiment
 from tabxai.study.plan.splits import Cohort, DataSplit
@@ -82,6 +82,13 @@ def shape_rows(analysis: Analysis) -> Iterator[ShapeRow]:
                 )
                 figures = (point[name] for name in ("low", "high", "score", "sd"))
                 yield ShapeRow(split.name, model, feature, of_class, label, *figures)
+
+
+def interaction_rows(analysis: Analysis) -> Iterator[InteractionRow]:
+    for split in (cohort.explained_splits[0] for cohort in analysis.cohorts):
+        for model in analysis.choice.focal:
+            if inspection := analysis.inspection(split, model):
+                yield from (InteractionRow(split.name, model, **pair) for pair in inspection.pairs)
 
 
 def face_validity_rows(analysis: Analysis, importance: list[ImportanceRow]) -> Iterator[FaceValidityRow]:

@@ -13,6 +13,8 @@ from tabxai.explainers.base import Explainer
 from tabxai.explainers.registry import EXPLAINERS
 from tabxai.study.config.profiles import Profile
 
+_GENERAL_OPTIONS = {"threshold", "max_samples", "random_state"}
+
 
 @dataclass(frozen=True, eq=False)
 class NamedExplainer:
@@ -133,7 +135,9 @@ def _built(name: str, options: Mapping[str, Any], profile: Profile) -> list[Expl
     accepted = inspect.signature(kind).parameters
     for option in options:
         check_choice(f"option of {name}", option, accepted)
-    options = {**profile.explainer_options.get(name, {}), **options}
+    # Options of one search, such as a beam width, ask for that search and not for the profile's.
+    if options.keys() <= _GENERAL_OPTIONS and options.get("threshold") != 1:
+        options = {**profile.explainer_options.get(name, {}), **options}
     if "threshold" not in accepted or "rules" not in kind.gives:
         return [build(**options)]
     thresholds = as_list(f"The threshold of {name}", options.get("threshold", profile.anchor_thresholds))

@@ -32,7 +32,7 @@ class Profile:
 
 
 PROFILES = {
-    "standard": Profile(),
+    "standard": Profile(explainer_options={"anchors": {"search": "verified"}}),
     "paper": Profile(
         defaults={
             "models": ("rf", "gbc", "xgb", "ebm", "tabnet"),

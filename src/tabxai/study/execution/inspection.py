@@ -11,6 +11,8 @@ from tabxai.core.arrays import Array
 from tabxai.core.errors import NotApplicableError
 from tabxai.core.streams import generator
 from tabxai.data.splits import sample_rows
+from tabxai.explainers.hooks import Batch, Context
+from tabxai.explainers.shap.tree import TreeShap
 from tabxai.models.glass_box import Terms, ebm_shapes, ebm_terms
 from tabxai.models.learners.training import impurity_importance
 from tabxai.models.model import Model
@@ -26,19 +28,20 @@ _REPEATS = 10
 _MOST_ROWS, _FEWEST_ROWS = 2000, 30
 _MOST_CELLS = 2_000_000_000  # that are sent to the model in all
 _CELLS_PER_CALL = 4_000_000
+_PAIR_ROWS, _PAIRS, _MOST_PAIR_FEATURES, _MOST_PAIR_WORK = 64, 20, 300, 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class ModelInspection:
     importance: list[dict[str, Any]]  # method, feature, importance, sd, unit
     shapes: list[dict[str, Any]]
+    pairs: list[dict[str, Any]]
     notes: list[str]
     perturbed_outputs: Array
 
     def to_piece(self) -> Piece:
-        return {"importance": self.importance, "shapes": self.shapes, "notes": self.notes}, {
-            "perturbed_outputs": self.perturbed_outputs
-        }
+        facts = vars(self).copy()
+        return facts, {"perturbed_outputs": facts.pop("perturbed_outputs")}
 
     @classmethod
     def from_piece(cls, piece: Piece) -> "ModelInspection":
@@ -49,7 +52,7 @@ def inspect_model(
     model: Model, split: DataSplit, fit: Fit, data: EvaluationData, is_focal: bool, is_proper: bool
 ) -> ModelInspection | Problem:
     try:
-        inspection = ModelInspection([], [], [], model.predict_own(data.noisy["perturbed"]))
+        inspection = ModelInspection([], [], [], [], model.predict_own(data.noisy["perturbed"]))
         if model.family == "ebm":
             _add_ebm(inspection, model)
         if is_focal and (impurity := impurity_importance(model)) is not None:
@@ -58,6 +61,8 @@ def inspect_model(
             )
         if is_focal:
             _add_permutation(inspection, model, split, fit, data.seed, is_proper)
+        if is_focal and model.trees is not None and split.repeat == split.fold == 0:
+            _add_pairs(inspection, model, split, data.seed)
     except Exception as error:
         return Problem.of(error)
     return inspection
@@ -106,6 +111,22 @@ def _add_permutation(
     inspection.importance.extend(
         _records("permutation", split.schema.names, drops.mean(axis=1), drops.std(axis=1, ddof=1), unit)
     )
+
+
+def _add_pairs(inspection: ModelInspection, model: Model, split: DataSplit, seed: int) -> None:
+    assert model.trees is not None
+    if (
+        len(split.schema) > _MOST_PAIR_FEATURES
+        or len(split.schema) * len(model.trees.forest.left) > _MOST_PAIR_WORK
+    ):
+        inspection.notes.append(
+            "The strongest pairs of features were left out, since the model is too large."
+        )
+        return
+    rows = split.X_test[sample_rows(len(split.test), _PAIR_ROWS, seed, None)]
+    explainer = TreeShap()._bound(Context(model, rows, seed))
+    found = explainer._interactions(Batch(rows, explainer._class_index(rows, None)))
+    inspection.pairs.extend(found.strongest(_PAIRS).assign(unit=found.unit, n=len(rows)).to_dict("records"))
 
 
 def _add_ebm(inspection: ModelInspection, model: Model) -> None:

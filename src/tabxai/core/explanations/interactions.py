@@ -1,0 +1,85 @@
+"""A number per row and pair of features."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.arrays import Array
+from tabxai.core.errors import check_whole
+from tabxai.core.explanations.base import Explanation, Line
+from tabxai.core.explanations.for_shap import shap_explanation
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PAIRS_DESCRIBED = 10
+_ROUNDING = 1e-12  # of all effects together
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Interactions(Explanation):
+    """SHAP's interaction values.
+
+    Attributes
+    ----------
+    values : ndarray of shape (rows, features, features)
+        A pair's effect is split equally between its two cells, and the diagonal holds the main effects. Summed over
+        the last axis, these are the SHAP values.
+    base : ndarray of shape (rows,)
+    unit : str
+    """
+
+    kind = "interactions"
+
+    values: Array
+    base: Array
+    unit: str
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.values, dtype=dtype, copy=copy)
+
+    def strongest(self, count: int = 10) -> pd.DataFrame:
+        """The pairs by their mean absolute effect, with its share of all main effects and pairs."""
+        check_whole("count", count, low=1)
+        sizes = np.abs(self.values).mean(axis=0)
+        pairs = self._pairs(sizes, count).rename(columns={"effect": "strength"})
+        return pairs.assign(share=pairs["strength"] / sizes.sum())
+
+    def describe(self, row: int) -> list[Line]:
+        """The row's strongest pairs."""
+        pairs = self._pairs(self.values[row], _PAIRS_DESCRIBED)
+        return [Line(f"{pair.feature} × {pair.other}", pair.effect) for pair in pairs.itertuples()]
+
+    def plot(
+        self,
+        kind: str = "interaction",
+        *,
+        ax: Any = None,
+        top: int = 10,
+        feature: str | None = None,
+        by: str | None = None,
+    ) -> "Figure":
+        """Draw one pair's effect against `feature`, coloured `by` the other; or with "bar", the `top` pairs.
+
+        The default is the strongest pair. One feature given twice shows its main effect.
+        """
+        from tabxai.core.explanations.plots import of_interactions
+
+        return of_interactions(self, kind, ax, top, feature, by)
+
+    def to_shap(self) -> Any:
+        """The same values as a `shap.Explanation`."""
+        return shap_explanation(self, self.values, self.base)
+
+    def _pairs(self, matrix: Array, count: int) -> pd.DataFrame:
+        first, second = np.nonzero(np.triu(np.abs(matrix) > _ROUNDING * np.abs(matrix).sum(), 1))
+        kept, names = (
+            np.argsort(-np.abs(matrix[first, second]), kind="stable")[:count],
+            np.array(self.features),
+        )
+        first, second = first[kept], second[kept]
+        return pd.DataFrame(
+            {"feature": names[first], "other": names[second], "effect": 2 * matrix[first, second]}
+        )

@@ -1,0 +1,227 @@
+"""From explanations to the arrays and words that `plotting` draws. It is loaded on the first plot."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy.special import expit
+from scipy.stats import rankdata
+
+from tabxai.core.arrays import Array
+from tabxai.core.errors import InputError, check_choice, check_whole
+from tabxai.core.explanations.base import Explanation
+from tabxai.core.wording import measurement, percent
+from tabxai.plotting import bars, effects, statements
+from tabxai.plotting.canvas import drawn
+from tabxai.plotting.text import fitted
+
+if TYPE_CHECKING:
+    from tabxai.core.explanations.attributions import Attributions
+    from tabxai.core.explanations.by_class import AttributionsByClass
+    from tabxai.core.explanations.counterfactuals import Counterfactuals
+    from tabxai.core.explanations.interactions import Interactions
+    from tabxai.core.explanations.rules import Rules
+
+_KINDS = ("beeswarm", "bar", "waterfall", "dependence", "interaction")
+_SCATTER_HEIGHT = 3.6
+
+
+def of_attributions(
+    found: "Attributions", kind: str | None, ax: Any, top: int, feature: Any, by: Any
+) -> Figure:
+    kind = kind or ("waterfall" if len(found) == 1 else "beeswarm")
+    check_choice("kind of plot", kind, _KINDS)
+    sizes = np.abs(found.values).mean(axis=0) if len(found) else np.empty(0)
+    shown, rest = _leading(found, sizes, top)
+    if kind == "waterfall":
+        return _waterfall(found, shown, rest, ax)
+    if kind == "bar":
+        return _bars(_titles(found), {"": sizes}, shown, rest, f"Mean size of the {_axis(found)}", ax)
+    if kind == "beeswarm":
+        lines = [_effect(found, at, found.values[:, at]) for at in shown]
+        if len(rest):
+            nothing = np.full(len(found), np.nan)
+            lines.append(effects.Effect.of(_others(rest), "", (), nothing, found.values[:, rest].sum(axis=1)))
+        return _lines(lambda ax: effects.beeswarm(ax, lines, _opening(_axis(found))), ax, len(lines))
+    if found.terms:
+        raise InputError(f"A {kind} plot needs single features, and these are groups or terms. Use 'bar'.")
+    at = int(shown[0]) if feature is None else _position(found, feature)
+    other = _position(found, by) if by is not None else _partner(found, at) if kind == "interaction" else None
+    return _scatter(found, at, other, found.values[:, at], _opening(_axis(found)), ax)
+
+
+def of_classes(found: "AttributionsByClass", kind: str, ax: Any, top: int) -> Figure:
+    if kind != "bar":
+        raise InputError(
+            f"Only 'bar' shows all classes at once; got {kind!r}. Choose one: explanation.of(label)."
+        )
+    sizes = np.abs(found.values).mean(axis=0)
+    by_class, label = (
+        dict(zip(map(str, found.labels), sizes.T, strict=True)),
+        f"Mean size of the attribution ({found.unit})",
+    )
+    return _bars(_titles(found), by_class, *_leading(found, sizes.sum(axis=1), top), label, ax)
+
+
+def of_interactions(found: "Interactions", kind: str, ax: Any, top: int, feature: Any, by: Any) -> Figure:
+    check_choice("kind of plot", kind, ("interaction", "bar"))
+    if kind == "bar":
+        pairs, titles = found.strongest(top), dict(zip(found.features, _titles(found), strict=True))
+        names = [
+            f"{fitted(titles[pair.feature], 30, 1)}\n× {fitted(titles[pair.other], 28, 1)}"
+            for pair in pairs.itertuples()
+        ]
+        label = f"Mean size of the pair's {_axis(found, 'interaction')}"
+        return _lines(
+            lambda ax: bars.bars(ax, names, {"": pairs["strength"].to_numpy()}, label), ax, len(names)
+        )
+    sizes = np.abs(found.values).mean(axis=0)
+    np.fill_diagonal(sizes, -1)
+    at = int(sizes.max(axis=1).argmax()) if feature is None else _position(found, feature)
+    other = int(sizes[at].argmax()) if by is None else _position(found, by)
+    if other == at:
+        return _scatter(found, at, None, found.values[:, at, at], _opening(_axis(found, "main effect")), ax)
+    return _scatter(
+        found, at, other, 2 * found.values[:, at, other], _opening(_axis(found, "interaction")), ax
+    )
+
+
+def of_rule(found: "Rules", ax: Any) -> Figure:
+    name, columns = found._only_row("A rule's plot"), found.schema.columns
+    conditions = [
+        (found._condition(0, at), f"this row: {columns[at].show(found.rows[0, at])}")
+        for at in found._features_of(0)
+    ]
+    verdict = "asked" if found.met[0] else "not shown to reach"
+    shares = [
+        (
+            found._precision_name,
+            found.precision[0],
+            f"{percent(found.precision[0])}; {verdict} {percent(found.threshold)}",
+        ),
+        ("coverage", found.coverage[0], found._covered(0)),
+    ]
+    title = (
+        f"{name}: the model says {found.labels[found.class_index[0]]} {'if' if conditions else 'by default'}"
+    )
+    draw = partial(statements.rule, conditions=conditions, shares=shares, threshold=found.threshold)
+    return _lines(draw, ax, len(conditions) + 1, title)
+
+
+def of_counterfactual(found: "Counterfactuals", ax: Any) -> Figure:
+    name, moves = found._only_row("A counterfactual's plot"), found._moves(0)
+    title = (
+        f"{name}: the model would say {found.labels[found.new_class_index[0]]} if"
+        if found.found[0]
+        else f"{name}: no counterfactual was found"
+    )
+    note = f"This describes the model, and is no medical advice. {found.note}"
+    return _lines(partial(statements.changes, moves=moves, note=note), ax, len(moves) + 1, title)
+
+
+def _waterfall(found: "Attributions", shown: Array, rest: Array, ax: Any) -> Figure:
+    title, values = found._only_row("A waterfall"), found.values[0]
+    names, pushes = [found._subject(0, at) for at in shown], values[shown]
+    if len(rest):
+        names, pushes = [*names, _others(rest)], np.append(pushes, values[rest].sum())
+    base = 0.0 if found.base is None else float(found.base[0])
+    has_risks = found.unit == "log-odds" and found.base is not None and len(found.labels) == 2
+    start, end = (
+        measurement(value) + (f" ({percent(expit(value))})" if has_risks else "")
+        for value in (base, base + values.sum())
+    )
+    names, label = [fitted(name, 32) for name in names], _opening(_axis(found, "output"))
+    return _lines(
+        lambda ax: bars.waterfall(ax, names, pushes, base, (start, end), label), ax, len(names) + 2, title
+    )
+
+
+def _bars(
+    titles: list[str], by_class: dict[str, Array], shown: Array, rest: Array, label: str, ax: Any
+) -> Figure:
+    """The rest is said in words: their summed bar could dwarf those of the leading features."""
+    names, sizes = (
+        [fitted(titles[at], 30) for at in shown],
+        {name: own[shown] for name, own in by_class.items()},
+    )
+    if len(rest):
+        label += f"\n{_others(rest)}: {sum(own[rest].sum() for own in by_class.values()):.3g} in all"
+    return _lines(lambda ax: bars.bars(ax, names, sizes, label), ax, len(names))
+
+
+def _scatter(found: Explanation, at: int, other: int | None, push: Array, label: str, ax: Any) -> Figure:
+    own, by = {"": _effect(found, at, push)}, None if other is None else _effect(found, other, push)
+    return drawn(lambda ax: effects.dependence(ax, own, label, coloured_by=by), ax, _SCATTER_HEIGHT)
+
+
+def _lines(draw: Callable[[Any], None], ax: Any, count: int, title: str = "") -> Figure:
+    def titled(ax: Any) -> None:
+        draw(ax)
+        if title:
+            ax.set_title(fitted(title.removeprefix(": "), 50), parse_math=False)
+
+    return drawn(titled, ax, 1.1 + 0.33 * count)
+
+
+def _leading(found: Explanation, sizes: Array, top: int) -> tuple[Array, Array]:
+    check_whole("top", top, low=1)
+    if not len(found):
+        raise InputError("There are no rows to plot.")
+    order, count = np.argsort(-sizes, kind="stable"), top + (len(sizes) == top + 1)
+    return order[:count], order[count:]
+
+
+def _titles(found: Explanation) -> list[str]:
+    return list(getattr(found, "terms", ())) or [column.title for column in found.schema.columns]
+
+
+def _others(rest: Array) -> str:
+    return f"{len(rest):,} other features"
+
+
+def _effect(found: Explanation, at: int, push: Array) -> effects.Effect:
+    if getattr(found, "terms", ()):
+        return effects.Effect.of(found.features[at], "", (), np.full(len(found), np.nan), push)
+    column = found.schema.columns[at]
+    return effects.Effect.of(column.title, column.unit, column.categories, found.rows[:, at], push)
+
+
+def _position(found: Explanation, feature: Any) -> int:
+    check_choice("feature", str(feature), found.features)
+    return found.features.index(str(feature))
+
+
+def _axis(found: "Attributions | Interactions", noun: str = "") -> str:
+    noun, classes = (
+        noun or ("SHAP value" if "shap" in found.method else "attribution"),
+        np.unique(found.class_index),
+    )
+    if found.labels:
+        noun += (
+            f" for “{fitted(str(found.labels[classes[0]]), 24, 1)}”"
+            if len(classes) == 1
+            else " for each row's own class"
+        )
+    return f"{noun} ({found.unit})" if found.unit else noun
+
+
+def _opening(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def _partner(found: "Attributions", at: int) -> int | None:
+    """Among rows with like values of one feature, the other feature that goes best with its attribution."""
+    if len(found.features) < 2:
+        return None
+    own, ranks = found.rows[:, at], rankdata(np.nan_to_num(found.rows, nan=-np.inf), axis=0)
+    bins = np.where(
+        np.isnan(own), -1, own if found.schema.is_category[at] else ranks[:, at] * 10 // (len(own) + 1)
+    )
+    strength = np.zeros(len(found.features))
+    for members in (bins == label for label in np.unique(bins)):
+        push, others = found.values[members, at], ranks[members] - ranks[members].mean(axis=0)
+        strength += (push @ others) ** 2 / np.maximum((others**2).sum(axis=0), 1e-9)
+    strength[at] = -1
+    return int(strength.argmax())

@@ -1,0 +1,72 @@
+"""Asks the model about samples under many rows' rules, in few large calls."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabxai.core.arrays import Array
+from tabxai.explainers.anchors.space import MOST_CELLS, RuleSpace
+from tabxai.kernels.anchor_samples import FREE
+from tabxai.kernels.rule_moves import WHOLE, moved_samples
+from tabxai.models.model import Model
+
+_FLOOR = 0.01  # added to probabilities, so that a forest's last few votes do not decide a lead
+_CELLS_IN_CACHE = 2**19
+
+
+@dataclass(frozen=True, eq=False)
+class Sampler:
+    """For some rows. `bounds` are rows × (lowest, highest state) × columns, and `moves` are those of the kernel."""
+
+    model: Model
+    space: RuleSpace
+    values: Array  # rows × columns
+    classes: Array
+
+    def outputs(
+        self, keys: Array, bounds: Array, moves: Array, samples: int | Array
+    ) -> Iterator[tuple[Array, Array, Array]]:
+        """In parts: the move and the number of each changed sample, and the model's outputs for it.
+
+        `samples` is a count, or per row the numbers of the samples.
+        """
+        numbers = np.tile(np.arange(samples), (len(keys), 1)) if isinstance(samples, int) else samples.copy()
+        width, size = len(self.model.schema), numbers.shape[1]
+        step = max(1, (_CELLS_IN_CACHE if self.model.trees else MOST_CELLS) // (size * width))
+        room = min(step, len(moves)) * size
+        drawn, origins = np.empty((room, width)), np.empty(room, np.int64)
+        for start in range(0, len(moves), step):
+            part = moves[start : start + step]
+            if count := moved_samples(
+                self.space.training, keys, self.values, bounds, part, numbers, drawn, origins
+            ):
+                move, sample = np.divmod(origins[:count], size)
+                yield start + move, sample, self.model.predict(drawn[:count])
+
+    def whole(self, keys: Array, bounds: Array, rows: Array, samples: int | Array) -> Array:
+        """rows × samples × outputs, under the rules themselves."""
+        moves = np.column_stack(np.broadcast_arrays(rows, WHOLE, 0, FREE))
+        parts = [outputs for *_, outputs in self.outputs(keys, bounds, moves, samples)]
+        return np.concatenate(parts).reshape(len(rows), -1, parts[0].shape[1])
+
+    def hits(self, outputs: Array, rows: Array) -> Array:
+        """Whether each sample gets its row's class. `rows` is broadcast against the samples."""
+        decisions = self.model.task.decide(outputs.reshape(-1, outputs.shape[-1]))
+        return decisions.reshape(outputs.shape[:-1]) == self.classes[rows]
+
+    def leads(self, outputs: Array, rows: Array) -> Array:
+        """By how much they get it, in log-odds."""
+        task, classes = self.model.task, self.classes[rows]
+        if task.has_threshold:
+            risks, bar = (
+                outputs[..., task.positive],
+                (task.threshold + _FLOOR) / (1 + _FLOOR - task.threshold),
+            )
+            return np.log((risks + _FLOOR) / (1 + _FLOOR - risks) / bar) * np.where(
+                classes == task.positive, 1, -1
+            )
+        is_own = classes[..., None] == np.arange(outputs.shape[-1])
+        return np.log(
+            ((outputs * is_own).sum(axis=-1) + _FLOOR) / ((outputs * ~is_own).max(axis=-1) + _FLOOR)
+        )

@@ -1,0 +1,81 @@
+"""Samples under a rule and under its neighbours, on common random numbers.
+
+A sample is that of `anchor_samples`. Its training row and its redraws follow from its key alone, so two rules that
+differ in one column have the same samples but for some cells of that column. Only those need the model again.
+"""
+
+import numpy as np
+
+from tabxai.kernels.anchor_samples import FREE, Training, below, inner_kernel, subkey
+from tabxai.kernels.jit import Array, kernel
+
+WHOLE = -1  # in place of a column: all samples of the rule itself
+
+
+@inner_kernel
+def _cell(ordered: Array, key: np.uint64, column: int, first: int, end: int, own: float) -> float:
+    return ordered[column, first + below(subkey(key, column), end - first)] if end > first else own
+
+
+@kernel(no_cfunc_wrapper=True)
+def moved_samples(
+    training: Training,
+    keys: Array,
+    own: Array,
+    bounds: Array,
+    moves: Array,
+    numbers: Array,
+    out: Array,
+    origins: Array,
+) -> int:
+    """Write the samples that each move changes, and return how many there are.
+
+    A move is a rule's position, a column, and its new lowest and highest state. A rule's moves stand together.
+    `numbers` names each rule's samples, and `origins` gets positions in moves × samples.
+    """
+    rows, states, starts, ordered = training.rows, training.states, training.starts, training.sorted_values
+    width, last, size = rows.shape[1], starts.shape[1] - 2, numbers.shape[1]
+    samples, sample_keys, donors = (
+        np.empty((size, width)),
+        np.empty(size, np.uint64),
+        np.empty(size, np.int64),
+    )
+    count = 0
+    for move in range(len(moves)):
+        rule, moved = moves[move, 0], moves[move, 1]
+        if move == 0 or rule != moves[move - 1, 0]:
+            for at in range(size):
+                sample_keys[at] = subkey(keys[rule], numbers[rule, at])
+                donors[at] = below(sample_keys[at], len(rows))
+                for feature in range(width):
+                    samples[at, feature] = rows[donors[at], feature]
+            for column in range(bounds.shape[2]):
+                low, high, feature = (
+                    bounds[rule, 0, column],
+                    bounds[rule, 1, column],
+                    training.features[column],
+                )
+                if high != FREE:
+                    first, end = starts[column, low], starts[column, high + 1]
+                    for at in range(size):
+                        drawn = _cell(ordered, sample_keys[at], column, first, end, own[rule, column])
+                        state = states[donors[at], column]
+                        samples[at, feature] = (
+                            samples[at, feature] if (low <= state) & (state <= high) else drawn
+                        )
+
+        column, low, high = max(moved, 0), moves[move, 2], min(moves[move, 3], last)
+        feature, first, end = training.features[column], starts[column, low], starts[column, high + 1]
+        for at in range(size):
+            value = old = samples[at, feature]
+            if moved != WHOLE:
+                value = rows[donors[at], feature]
+                if not low <= states[donors[at], column] <= high:
+                    value = _cell(ordered, sample_keys[at], column, first, end, own[rule, column])
+                if value == old or (np.isnan(value) and np.isnan(old)):
+                    continue
+            for other in range(width):
+                out[count, other] = samples[at, other]
+            out[count, feature], origins[count] = value, move * size + at
+            count += 1
+    return count
