@@ -105,3 +105,21 @@ def test_no_file_shows_a_small_cell_or_lets_it_be_worked_out(tmp_path):
     assert len(set(pd.read_csv(tmp_path / "cohort.csv").query("feature == 'ward'")["level"])) == 2
     assert len(set(pd.read_csv(tmp_path / "subgroups.csv")["group"])) == 2
     assert "ward = rare" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_one_tested_site_is_judged_by_its_own_figure(tmp_path):
+    table = features_only(800).assign(site=np.repeat(list("ABCD"), 200))
+    results = quick(table, group="site", models="logistic", metrics="simplicity", out=tmp_path)
+    found = answer(views_of(read_run(tmp_path))[0], "logistic")
+    assert "the only one that was tested" in found.model and "few sites" in found.worries
+    assert "no_better_than_base_rate" not in set(results.checks["code"])
+
+
+def test_many_hospitals_count_by_their_patients():
+    results = quick(features_only(900).assign(site=np.arange(900) % 30), group="site", metrics="simplicity")
+    assert set(results.table("sample_size")["available"]) == {results.manifest["datasets"][0]["n_train"]}
+
+
+def test_an_outcome_that_is_a_small_cell_is_refused():
+    with pytest.raises(tabxai.InputError, match="--min-cell 11 cannot be kept"):
+        quick(features_only(200).assign(outcome=np.arange(200) < 12), min_cell=11)

@@ -170,6 +170,7 @@ def make_dataset(
     return Dataset(
         name=name,
         target=str(roles.target),
+        target_label=roles.entries.get(str(roles.target), Entry()).details.get("label", ""),
         schema=replace(features.schema, container=table.container),
         task=target.task,
         told_task=options.task,

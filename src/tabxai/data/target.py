@@ -69,9 +69,7 @@ def make_target(
         chosen = Finder(labels, f"the target {name!r}").several("positive value", positive)
     elif len(labels) == 2:
         chosen = [_assumed_positive(labels, np.bincount(codes[is_training], minlength=2))]
-        notes.append(
-            f"Took {str(chosen[0])!r} for the positive class of {name!r}; --positive chooses the other."
-        )
+        notes.append(f"The positive class of {name!r} is {str(chosen[0])!r}. Use --positive to change it.")
     else:
         _check_classes(name, labels, len(values))
         return Target(task_for(tuple(labels)), codes)

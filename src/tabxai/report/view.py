@@ -41,6 +41,16 @@ class View(DatasetResults):
         """The fewest rows that a shown summary may be of."""
         return max(self.run.manifest["settings"].get("min_cell", 0), 0 if self.show_rows else FEWEST_IN_A_BIN)
 
+    @property
+    def withholding(self) -> str:
+        """For tables from which the run has taken lines out."""
+        fewest = self.run.manifest["settings"].get("min_cell", 0)
+        return (
+            f"Lines about fewer than {fewest} rows, and those that would give them away, are left out."
+            if fewest > 1
+            else ""
+        )
+
     def title(self, explainer: str) -> str:
         """Of an explainer, or of another method of importance."""
         if explainer in self.run.explainers:
@@ -70,7 +80,7 @@ class View(DatasetResults):
 
     def outcome_title(self, outcome: str) -> str:
         """A bare 0 or "yes" does not say of what."""
-        return f"{self.facts.target} = {outcome}"
+        return f"{self.facts.target_label or self.facts.target} = {outcome}"
 
     def who(self, row: KeyedRow) -> Cell:
         """The explainer or pair of a row, with its model and setting below."""

@@ -182,6 +182,7 @@ def _dataset_record(cohort: Cohort, study: Study) -> DatasetRecord:
         built_in=is_built_in(source.data),
         selected_from=cohort.selected_from,
         hash=data_hash(data),
+        target_label=data.target_label,
     )
 
 

@@ -35,6 +35,7 @@ class DatasetRecord:
     built_in: bool
     selected_from: str
     hash: str
+    target_label: str = ""  # from a codebook
 
 
 @dataclass(frozen=True, kw_only=True)

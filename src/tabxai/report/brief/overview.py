@@ -16,8 +16,8 @@ from tabxai.results.run import Run
 from tabxai.results.store.folder import REPORT
 from tabxai.scoring.status import MEASURED
 
-_SIX = "Low is good for simplicity and robustness. † By construction. ‡ At the most that it may name."
-_MOST_MEASURES, _MOST_NOTES = 4, 3
+_SIX = "Low is good for simplicity and robustness. † By construction. ‡ At its cap."
+_MOST_MEASURES, _MOST_NOTES = 4, 2
 
 
 def run_summary(run: Run, folder: Path | None, *, details: bool, data_notes: bool) -> list[Block]:
@@ -38,7 +38,7 @@ def run_summary(run: Run, folder: Path | None, *, details: bool, data_notes: boo
             blocks += [*_metrics(view), *_notes(notes, _MOST_NOTES), *_fired(view)]
         blocks += _losses(view)
     if folder is not None:
-        more = "" if details else " (--details prints every model, metric, note and check)"
+        more = "" if details else " (--details prints more)"
         blocks.append(Section(f"Report: {folder / REPORT}", [Paragraph(f"Tables: {folder}{more}")]))
     return blocks
 
@@ -53,7 +53,10 @@ def _answer(view: View) -> Section:
     if others := [
         row for row in view.rows(PerformanceRow) if row.model != focal[0] and row.status == MEASURED
     ]:
-        figures = ", ".join(f"{row.model} {number(row.estimate(measure).value)}" for row in others)
+        figures = ", ".join(
+            f"{view.run.models[row.model].titles.get(facts.task, row.model)} {number(row.estimate(measure).value)}"
+            for row in others
+        )
         more = " The report has the answer for each." if len(focal) > 1 else ""
         entries.insert(1, ("Others", [Cell(f"{measure.title}: {figures}.{more}")]))
     return Section(title, [Answers(entries)])

@@ -1,5 +1,6 @@
 """The manuscript and its supplement."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -40,7 +41,7 @@ def manuscript(run: Run) -> tuple[Document, Document]:
         raise InputError(
             "The model that was to be explained has no results, so there is nothing to write up."
         )
-    model, title = explained(view)[0], f"Predicting {view.facts.target}"
+    model, title = explained(view)[0], f"Predicting {view.facts.target_label or view.facts.target}"
     others = (
         " The supplement has the other data sets and models." if len(views) > 1 or len(view.focal) > 1 else ""
     )
@@ -68,7 +69,11 @@ def manuscript(run: Run) -> tuple[Document, Document]:
 
 
 def _supplement(view: View) -> Iterator[tuple[str, list[Block]]]:
-    notes = distinct(row.note for row in view.rows(NoteRow) if not row.model)
+    notes = [
+        note
+        for note in distinct(_without_flags(row.note) for row in view.rows(NoteRow) if not row.model)
+        if note
+    ]
     warnings = [sentence(row.evidence) for row in view.rows(CheckRow)]
     parts: dict[str, list[Block]] = {
         "Participants": [*table_one.by_outcome(view), *table_one.by_sample(view)],
@@ -121,3 +126,8 @@ def _scores(view: View) -> list[Block]:
     ]
     caption = "Each metric at its first setting, with 95% intervals"
     return [Table(caption, ["Metric", "Explainer", "Mean", "Records"], lines, left=2)] if lines else []  # type: ignore[arg-type]
+
+
+def _without_flags(note: str) -> str:
+    """What was done, without the advice on how to do otherwise."""
+    return sentence(" ".join(part for part in re.split(r"(?<=[.;]) ", note) if "--" not in part).rstrip(";"))

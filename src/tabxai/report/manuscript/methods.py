@@ -98,6 +98,8 @@ def _outcome(view: View) -> str:
 
 def _missing(view: View) -> str:
     shares = {row.feature: row.missing for row in view.rows(CohortRow) if not row.outcome and row.missing}
+    if view.withholding:
+        return "No record was left out for a missing predictor. Table 1 gives the missing shares that could be shown."
     if not shares:
         return "No value of a predictor was missing."
     worst = max(shares, key=shares.__getitem__)
@@ -140,10 +142,10 @@ def _models(view: View, model: str, cited: Bibliography) -> list[str]:
 def _described(view: View, model: str, cited: Bibliography) -> str:
     record = view.run.models[model]
     settings = record.settings
-    if not any(row.missing for row in view.rows(CohortRow)):
+    if not view.withholding and not any(row.missing for row in view.rows(CohortRow)):
         settings = settings.partition("; ")[0].partition(", which took")[0]
     title = in_a_sentence(view.model_title(model)) + cited.cite(*record.citations)
-    return f"{title} ({settings})" if settings else title
+    return f"{title} ({settings or 'to be described by the authors'})"
 
 
 def _choice(view: View, model: str) -> str:
@@ -233,7 +235,15 @@ def _explanations(view: View, cited: Bibliography) -> list[str]:
         applied.append(f"{record.title}{own}{cited.cite(*record.citations)}")
     if not applied:
         return []
-    scored = [words for name, words in _METRICS.items() if any(row.metric == name for row in rows)]
+    scored = [
+        words
+        for name, words in _METRICS.items()
+        if any(row.metric == name and not view.is_control(row.versus) for row in rows)
+    ]
+    has_pools = view.run.manifest["settings"].get("corrected_statistics") and any(
+        row.metric == "repeatability" and row.status == MEASURED and not view.is_control(row.explainer)
+        for row in rows
+    )
     was_perturbed = any("perturbed" in entry.passes for entry in view.explained)
     return [
         f"We explained {counted(view.facts.n_explained, 'test record')} by {joined(applied)}.",
@@ -244,8 +254,8 @@ def _explanations(view: View, cited: Bibliography) -> list[str]:
         "Attributions were compared with uninformative controls."
         if any(view.is_control(row.explainer) for row in rows)
         else "",
-        f"Means have 95% bootstrap-t intervals over {'groups' if view.facts.n_groups else 'records'}, or over "
-        "the pools of records that shared random draws.",
+        f"Means have 95% bootstrap-t intervals over {'groups' if view.facts.n_groups else 'records'}.",
+        "Records that shared random draws were resampled together." if has_pools else "",
     ]
 
 

@@ -14,6 +14,7 @@ from tabxai.results.answer.model import (
     benefit_words,
     calibration_words,
     sample_size_words,
+    site_words,
     subgroup_words,
     with_interval,
 )
@@ -83,6 +84,7 @@ class Results:
             if each is not measure and each.name != "brier"
         )
         said = [
+            site_words(view, own),
             f"The {measure.title} of {in_a_sentence(view.model_title(own.model))} was "
             f"{with_interval(own.estimate(measure))}, with {joined(figures)} "
             f"({self._shown(table)}; 95% intervals in brackets).",

@@ -9,7 +9,10 @@ from tabxai.results.records import SampleRow, SampleSizeRow, SubgroupPerformance
 def checklist(view: View) -> Table:
     groups = view.rows(SubgroupPerformanceRow)
     has_sites, has_groups = any(row.is_site for row in groups), any(not row.is_site for row in groups)
-    is_trained, has_samples = not is_own_model(view), bool(view.rows(SampleRow))
+    is_trained, has_samples = (
+        not is_own_model(view) and all(record.settings for record in view.run.models.values()),
+        bool(view.rows(SampleRow)),
+    )
     # The item, its subject, where the run answers it, and what only the author knows.
     items = [
         ("1, 2", "Title and abstract", "", "Both."),
@@ -51,7 +54,7 @@ def checklist(view: View) -> Table:
             "12b, 12c",
             "Building the model",
             "Methods." if is_trained else "",
-            "Why these models." if is_trained else "All of it.",
+            "Why these models." if is_trained else "Every step of your own model.",
         ),
         (
             "12d, 23b",

@@ -71,7 +71,8 @@ def blocks(view: View) -> list[Block]:
             parts.append(Paragraph(_gaps(view, column), title="Are the explanations as good for each group?"))
             parts.append(_table(view, column, scores[column]))
         sections.append(Section(f"By {view.feature_title(column)}", parts))
-    return sections or [Paragraph(_NOT_ASKED)]
+    was_asked = any(source.get("subgroups") for source in view.run.manifest["settings"]["datasets"])
+    return sections or [Paragraph(view.withholding if was_asked else _NOT_ASKED)]
 
 
 def performance_table(view: View, rows: Sequence[SubgroupPerformanceRow]) -> Table:
@@ -97,7 +98,12 @@ def performance_table(view: View, rows: Sequence[SubgroupPerformanceRow]) -> Tab
             lines.append([name, size, *(estimate(*row.estimate(measure)) for measure in measures)])
     by = view.feature_title(rows[0].column) if is_one else "subgroup"
     caption = f"{view.model_title(rows[0].model)} by {by}, with 95% intervals"
-    return Table(caption, ["Group", "Test rows", *(measure.title for measure in measures)], lines)
+    return Table(
+        caption,
+        ["Group", "Test rows", *(measure.title for measure in measures)],
+        lines,
+        note=view.withholding,
+    )
 
 
 def _gaps(view: View, column: str) -> str:

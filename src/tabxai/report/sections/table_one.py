@@ -53,7 +53,9 @@ def _table(view: View, caption: str, rows: Sequence[CohortRow], titles: Mapping[
         note += f" Withheld: it is about fewer than {view.fewest} rows, or would give such a count away."
     if len(features) > _MOST_FEATURES or len(sizes) > len(titles):
         note += f" The table is cut short here; {rows[0].table}.csv has all of it."
-    if any(row.missing for row in rows):
+    if view.withholding:
+        note += f" {view.withholding}"
+    if view.withholding or any(row.missing for row in rows):
         return Table(caption, [*header, "Missing"], lines, note=note, first_rows=12)
     return Table(
         caption, header, [line[:-1] for line in lines], note=f"{note} No value is missing.", first_rows=12

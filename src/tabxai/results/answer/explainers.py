@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tabxai.core.wording import percent
-from tabxai.results.answer.model import AT_CHANCE, grade
+from tabxai.core.wording import counted, percent
+from tabxai.results.answer.model import is_at_chance
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import grouped
-from tabxai.results.records import CheckRow, PerformanceRow, SummaryRow
+from tabxai.results.records import CheckRow, SummaryRow
 from tabxai.results.verdicts import AHEAD, BEHIND, Standing, asked_precision, share_of_gap, standings
 from tabxai.scoring.status import MEASURED
 
@@ -15,6 +15,7 @@ RELY, CARE, AVOID = "rely on it", "use with care", "do not use here"
 
 _ORDER = (AVOID, CARE, RELY)
 _USUAL_PRECISION = 0.95
+_FEWEST_ROWS = 30
 
 
 class Reliance(NamedTuple):
@@ -85,11 +86,10 @@ def _judged(
     results: DatasetResults, model: str, explainer: str, scores: Scores, standing: Standing | None
 ) -> Iterator[tuple[str, str]]:
     """All that speaks against it, the weightiest first, and then what speaks for it."""
-    measure, kind = results.task.discrimination, results.kind(explainer)
-    performance = next(row for row in results.rows(PerformanceRow) if row.model == model)
+    kind = results.kind(explainer)
     if any(row.code == "untrained_model" and row.model == model for row in results.rows(CheckRow)):
         yield AVOID, "its model was never trained"
-    if grade(measure, performance.estimate(measure)) == AT_CHANCE:
+    if is_at_chance(results, model):
         yield AVOID, "the model is not clearly better than chance, so there may be only noise to explain"
     if standing and standing.verdict != AHEAD:
         control = (
@@ -118,6 +118,8 @@ def _judged(
         and share_of_gap(results, fit, fit.mean) < _POOR_FIT
     ):
         yield CARE, "it gives back the model's output hardly better than a constant"
+    if results.facts.n_explained < _FEWEST_ROWS:
+        yield CARE, f"it was judged on only {counted(results.facts.n_explained, 'row')}"
     if standing:
         signs = scores.get("sign_faithfulness")
         yield (
@@ -134,7 +136,7 @@ def _judged(
             CARE,
             "it shows similar patients, and no reasons"
             if kind == "examples"
-            else "its faithfulness was not tested in this run",
+            else "its faithfulness was not compared with controls",
         )
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
+from statistics import fmean
 
 from tabxai.core.task import Measure
 from tabxai.core.wording import counted, joined, percent
@@ -40,6 +41,21 @@ def grade(measure: Measure, found: Estimate) -> str:
     return _GRADES[sum(found.value >= edge for edge in measure.grades)]
 
 
+def sites_of(results: DatasetResults, model: str) -> list[SubgroupPerformanceRow]:
+    return [row for row in results.rows(SubgroupPerformanceRow) if row.is_site and row.model == model]
+
+
+def is_at_chance(results: DatasetResults, model: str) -> bool:
+    """With a few sites, by the mean of their own figures. The pooled interval is about new sites, and says little."""
+    measure = results.task.discrimination
+    found = next(row for row in results.rows(PerformanceRow) if row.model == model).estimate(measure)
+    sites = [own for row in sites_of(results, model) if not math.isnan((own := row.estimate(measure)).low)]
+    if sites:
+        mean = fmean(own.value for own in sites)
+        found = Estimate(mean, mean - math.hypot(*(own.value - own.low for own in sites)) / len(sites))
+    return grade(measure, found) == AT_CHANCE
+
+
 def calibration_faults(estimates: Mapping[str, Estimate]) -> Iterator[tuple[str, Measure, Estimate, int]]:
     """What the risks are, by which measure and figure, and its ideal. A fault is both large and clear."""
     for measure, (ideal, (low, high), _) in _CALIBRATION.items():
@@ -74,28 +90,28 @@ def calibration_words(row: PerformanceRow) -> str:
 
 
 def model_words(results: DatasetResults, row: PerformanceRow) -> str:
-    """With a few sites, their own figures lead: the pooled one also compares patients of different sites."""
     measure = results.task.discrimination
     found, title = row.estimate(measure), results.model_title(row.model)
-    sites = [own for own in results.rows(SubgroupPerformanceRow) if own.is_site and own.model == row.model]
-    if len(sites) > 1 and (
-        values := [
-            own.estimate(measure).value for own in sites if not math.isnan(own.estimate(measure).value)
-        ]
-    ):
-        named = joined(f"{own.group} {own.estimate(measure).value:.2f}" for own in sites).replace(
-            "nan", "undefined"
-        )
-        each = named if len(sites) <= 6 else f"{min(values):.2f} to {max(values):.2f} in {len(sites)} sites"
-        words = (
-            f"{title} has, by {sites[0].column}, the {measure.title} {each}; pooled, {with_interval(found)}."
-        )
-    elif math.isnan(found.value):
-        words = f"The test rows give no {measure.title} for {title}."
-    else:
-        figure = f"{measure.title} {with_interval(found)} on {counted(row.n, 'test row')}"
-        words = f"{title} is {grade(measure, found)}: {figure}."
+    if math.isnan(found.value):
+        return f"The test rows give no {measure.title} for {title}."
+    figure = f"{measure.title} {with_interval(found)} on {counted(row.n, 'test row')}"
+    words = site_words(results, row) or f"{title} is {grade(measure, found)}: {figure}."
     return f"{words} {calibration_words(row)}".strip()
+
+
+def site_words(results: DatasetResults, row: PerformanceRow) -> str:
+    """A few sites' own figures lead, since the pooled one also compares patients of different sites."""
+    measure, sites = results.task.discrimination, sites_of(results, row.model)
+    known = {own.group: found for own in sites if not math.isnan((found := own.estimate(measure)).value)}
+    if not known:
+        return ""
+    start = f"{results.model_title(row.model)} has, by {sites[0].column}, the {measure.title}"
+    if len(sites) == 1:
+        return f"{start} {with_interval(known[sites[0].group])} in {sites[0].group}, the only one that was tested."
+    values = [found.value for found in known.values()]
+    each = joined(f"{name} {found.value:.2f}" for name, found in known.items())
+    each = each if len(known) <= 6 else f"{min(values):.2f} to {max(values):.2f} in {len(known)} sites"
+    return f"{start} {each}; pooled, {with_interval(row.estimate(measure))}."
 
 
 def benefit_words(results: DatasetResults, model: str) -> str:
@@ -116,11 +132,7 @@ def benefit_words(results: DatasetResults, model: str) -> str:
         if is_ahead
     ]
     longest = max(stretches, key=len, default=[])
-    row = next(row for row in results.rows(PerformanceRow) if row.model == model)
-    if (
-        len(longest) < 3
-        or grade(results.task.discrimination, row.estimate(results.task.discrimination)) == AT_CHANCE
-    ):
+    if len(longest) < 3 or is_at_chance(results, model):
         return "The model is not shown to give more net benefit than treating everyone or no one."
     return (
         f"On the test rows, acting on the model gave more net benefit than treating everyone or no one at thresholds "

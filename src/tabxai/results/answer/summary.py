@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from tabxai.core.wording import counted, joined
 from tabxai.results.answer.explainers import RELY, Reliance, reliances
-from tabxai.results.answer.model import AT_CHANCE, grade, model_words, subgroup_words
+from tabxai.results.answer.model import is_at_chance, model_words, sites_of, subgroup_words
+from tabxai.results.claims.sentences import USUAL_REFITS
 from tabxai.results.claims.verdicts import CONTRIBUTES, FIRM
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import distinct, grouped
@@ -41,7 +42,7 @@ _WORRIES = {
         "Check the target, and look for better predictors or more patients.",
     ),
     "miscalibrated": ("the risks cannot be taken at face value", "Recalibrate before you quote a risk."),
-    "too_few_rows": ("few patients were tested", ""),
+    "too_few_rows": ("few independent patients or groups were tested", ""),
     "simpler_model_as_good": (
         "a simple regression does as well",
         "Explain the simpler model with --focal logistic.",
@@ -117,6 +118,8 @@ def _worries(results: DatasetResults, model: str) -> Iterator[tuple[str, str]]:
     fired = {row.code for row in results.rows(CheckRow) if row.model in ("", model)}
     if "no_better_than_base_rate" in fired:
         fired.discard("simpler_model_as_good")  # as good as nothing
+    if sites_of(results, model):
+        fired.discard("too_few_rows")
     can_fold = any("--folds" in row.advice for row in results.rows(CheckRow) if row.code == "too_few_rows")
     if lost := losses(results):
         yield f"{counted(len(lost), 'part')} of the run could not be done", ""
@@ -130,14 +133,18 @@ def _worries(results: DatasetResults, model: str) -> Iterator[tuple[str, str]]:
     ).items():
         if subgroup_words(results, rows)[0]:
             yield f"performance differs by {column}", ""
+    if sites_of(results, model):
+        yield "so few sites cannot show how it does at a new one", ""
+    if results.rows(ClaimRow) and results.run.manifest["settings"]["refits"] < USUAL_REFITS:
+        yield "the claims rest on few refits", ""
     if any(row.available < row.needed for row in results.rows(SampleSizeRow)):
         yield "the training sample is too small by Riley's criteria", ""
     yield from ((code.replace("_", " "), "") for code in sorted(fired - {*_WORRIES, *_SAID_OF_EXPLAINERS}))
 
 
 def _steps(results: DatasetResults, performance: PerformanceRow, explainers: list[Reliance]) -> Iterator[str]:
-    measure, settings = results.task.discrimination, results.run.manifest["settings"]
-    if grade(measure, performance.estimate(measure)) == AT_CHANCE:
+    settings = results.run.manifest["settings"]
+    if is_at_chance(results, performance.model):
         return
     if not results.rows(ClaimRow) and not settings.get("refits"):
         yield "Assess the claims with --refits 20."

@@ -8,7 +8,7 @@ import numpy as np
 from tabxai.core.arrays import Array
 from tabxai.core.errors import listed
 from tabxai.core.wording import joined
-from tabxai.results.answer.model import calibration_faults
+from tabxai.results.answer.model import calibration_faults, is_at_chance
 from tabxai.results.checks.base import CheckContext, Finding
 from tabxai.study.execution.predictions import Predictions
 
@@ -33,7 +33,7 @@ def no_better_than_base_rate(context: CheckContext) -> Iterator[Finding]:
     for model, found in context.models():
         name, title, _, chance, *_ = found.task.discrimination
         value, low, high = found.estimates[name]
-        if value <= chance or low <= chance:
+        if not np.isnan(value) and is_at_chance(context.results, model):
             interval = "" if np.isnan(low) else f" ({low:.2f} to {high:.2f})"
             yield Finding(
                 f"{model} has {title} {value:.2f}{interval}; knowing only the base rate gives {chance:g}.",

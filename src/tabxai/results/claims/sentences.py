@@ -19,7 +19,7 @@ NOT_ASSESSED = "Claims about features were not assessed."
 
 _MOST_NAMED = 5
 _WORDS = ("", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-_USUAL_REFITS = 20
+USUAL_REFITS = 20
 
 
 def conclusion_rows(analysis: Analysis, stability: Sequence[StabilityRow]) -> Iterator[ConclusionRow]:
@@ -148,6 +148,7 @@ def _of_groups(claims: Claims) -> Iterator[str]:
 
 
 def _of_patients(claims: Claims, rows: list[StabilityRow]) -> Iterator[str]:
+    first = " of the first repeat" if any(row.repeat for row in rows) else ""
     rows = [row for row in rows if row.repeat == 0 and row.n_refits > 1]
     if not rows:
         return
@@ -167,7 +168,7 @@ def _of_patients(claims: Claims, rows: list[StabilityRow]) -> Iterator[str]:
         if known := [share >= USUALLY for share in own if not np.isnan(share)]:
             yield (
                 f"The {what} stayed the same in at least {USUALLY:.0%} of refits for {percent(float(np.mean(known)))} of "
-                f"the {len(known):,} explained rows."
+                f"the {len(known):,} explained rows{first}."
             )
 
 
@@ -186,7 +187,7 @@ def _method(claims: Claims, analysis: Analysis, model: str) -> Iterator[str]:
         "A feature counted as contributing if shuffling it there raised the squared error and weakened the link between "
         f"prediction and outcome, at a false discovery rate of {LEVEL:.0%} (Benjamini–Hochberg)."
     )
-    if count < _USUAL_REFITS:
+    if count < USUAL_REFITS:
         yield f"With only {count} refits, the ranges of ranks are too narrow and a firm verdict is less sure."
     for ranked, noun in ((claims.of_features, "feature"), (claims.of_groups, "group or single feature")):
         if ranked and claims.top(len(ranked)) != claims.asked_top:

@@ -158,7 +158,7 @@ class Claims:
         ]
         weakest = min(found, key=lambda direction: direction.share)
         is_one = len(members) == 1 or (
-            len({(own.trend, own.output) for own in found}) == 1 and weakest.level is None
+            len({(own.trend, own.output) for own in found}) == 1 and all(own.level is None for own in found)
         )
         return weakest if is_one else Direction(MIXED, weakest.share)
 

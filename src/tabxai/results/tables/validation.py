@@ -123,7 +123,8 @@ def sample_size_rows(analysis: Analysis) -> Iterator[SampleSizeRow]:
             r2, needed = found.task.rows_needed(
                 parameters, found.task.recode(data.y[train], data.task), found.y, found.outputs
             )
-            available = len(np.unique(cohort.clusters[train])) if _sites(cohort) is None else len(train)
+            n_groups = len(np.unique(cohort.clusters[train]))
+            available = len(train) if len(train) >= _FEWEST_ROWS_A_SITE * n_groups else n_groups
             yield from (
                 SampleSizeRow(cohort.name, *entry, available, parameters, r2) for entry in needed.items()
             )
@@ -144,9 +145,9 @@ def _sites(cohort: Cohort) -> tuple[str, Array] | None:
 
 def subgroup_performance_rows(analysis: Analysis) -> Iterator[SubgroupPerformanceRow]:
     for cohort, model, found in _measured(analysis):
-        if model not in analysis.choice.focal and not analysis.study.learners[model].is_baseline:
-            continue
         sites, tested = _sites(cohort), _tested(cohort)
+        if not (sites or model in analysis.choice.focal or analysis.study.learners[model].is_baseline):
+            continue
         for column, labels in (dict([sites] if sites else []) | dict(cohort.dataset.subgroups)).items():
             is_site = sites is not None and column == sites[0]
             for label in sorted(set(labels[tested]), key=natural):

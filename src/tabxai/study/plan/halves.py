@@ -9,7 +9,6 @@ from tabxai.core.arrays import Array
 from tabxai.core.errors import NotApplicableError
 from tabxai.core.explanations.axis import FeatureAxis
 from tabxai.core.streams import generator, key
-from tabxai.core.wording import counted
 from tabxai.data.groups import feature_groups
 from tabxai.data.splits import sample_rows
 from tabxai.stats.folds import inner_folds
@@ -44,9 +43,7 @@ class Halves:
                 f"Halving needs at least {_FEWEST_ROWS} training rows, and there are {len(rows)}."
             )
         if (n_groups := len(np.unique(clusters))) < _FEWEST_GROUPS:
-            raise NotApplicableError(
-                f"Halving needs at least {_FEWEST_GROUPS} groups, and the training rows hold {counted(n_groups, 'group')}."
-            )
+            raise NotApplicableError(f"Halving needs at least {_FEWEST_GROUPS} groups, and has {n_groups}.")
         judges = generator(seed, "judges").permutation(len(rows))[:MOST_JUDGES]
         halves = []
         for pair in range(-(-count // 2)):

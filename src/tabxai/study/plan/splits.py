@@ -147,6 +147,7 @@ def _cohort(dataset: Dataset, study: Study) -> Cohort:
         folds=config.folds,
         repeats=config.repeats,
     )
+    _check_small_classes(dataset, made, config.min_cell)
     threshold = study.threshold.settled(dataset.y[made[0].train])
     splits = tuple(
         DataSplit(
@@ -162,6 +163,18 @@ def _cohort(dataset: Dataset, study: Study) -> Cohort:
         splits = _with_patients(dataset, splits, config.seed)
     notes = (*dataset.notes, *run_doubts(dataset), *notes, *_warnings(dataset, splits, study))
     return Cohort(dataset.name, dataset, splits, notes)
+
+
+def _check_small_classes(dataset: Dataset, splits: list[Split], fewest: int) -> None:
+    """Sensitivity, the threshold and the curves would all be about those few."""
+    tested = np.unique(np.concatenate([split.test for split in splits]))
+    for side, rows in (("test", tested), ("training", splits[0].train)):
+        for label, has in dataset.task.outcome_groups(dataset.y[rows]).items():
+            if 0 < has.sum() < fewest:
+                raise InputError(
+                    f"--min-cell {fewest} cannot be kept, since only {has.sum()} {side} rows have the outcome {label!r}, "
+                    "and the model's performance would show them. Use --folds, pool rare classes, or lower it."
+                )
 
 
 def _with_patients(dataset: Dataset, splits: tuple[DataSplit, ...], seed: int) -> tuple[DataSplit, ...]:
