@@ -14,6 +14,7 @@ NAMES = (
     "counterfactual",
     "ofee",
     "claims",
+    "simple_model",
     "whole_run",
     "scaling",
     "startup",

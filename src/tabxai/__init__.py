@@ -12,11 +12,14 @@ if TYPE_CHECKING:
     from tabxai.api.results import Results, load
     from tabxai.data.reading import read_table
     from tabxai.selection.ofee import OFEE
+    from tabxai.selection.simple.estimator import SimpleModel
 
 __all__ = [
     "OFEE",
+    "FittedModel",
     "InputError",
     "Results",
+    "SimpleModel",
     "TabxaiWarning",
     "__version__",
     "evaluate",
@@ -30,6 +33,8 @@ __all__ = [
 __getattr__ = lazy_names(
     __name__,
     {
+        "FittedModel": ".api.model",
+        "SimpleModel": ".selection.simple.estimator",
         "OFEE": ".selection.ofee",
         "Results": ".api.results",
         "evaluate": ".api.evaluate",

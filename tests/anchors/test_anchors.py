@@ -100,7 +100,12 @@ def test_rules_read_in_the_users_words():
 
     rules = Anchors().fit(model, X).explain(pd.DataFrame({"Polyuria": ["Yes", "No"], "Age": [52, 52]}))
     assert rules.text == ["Polyuria = Yes AND 45 < Age <= 58", "Polyuria = No"]
-    assert [line.text for line in rules.describe(0)] == ["IF Polyuria = Yes", "AND 45 < Age <= 58", "THEN 1"]
+    assert [line.text for line in rules.describe(0)] == [
+        "IF Polyuria = Yes",
+        "AND 45 < Age <= 58",
+        "THEN 1",
+        "(unverified precision 100%; it covers 3 of 16 training rows)",
+    ]
     assert rules.to_frame()[["precision", "met", "cut_short"]].to_numpy().tolist() == [[1, True, False]] * 2
 
 

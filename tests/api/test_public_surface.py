@@ -11,9 +11,10 @@ from tests.api import surface
 from tests.support import ROOT
 
 PUBLIC = {
-    "tabxai": "OFEE InputError Results TabxaiWarning __version__ evaluate explainers load metrics read_table testing",
+    "tabxai": "FittedModel SimpleModel "
+    "OFEE InputError Results TabxaiWarning __version__ evaluate explainers load metrics read_table testing",
     "tabxai.explainers": "Anchors Attributions Counterfactual Counterfactuals Examples Explainer KernelShap Lime Rules "
-    "SimilarRows TreeShap",
+    "SimilarRows TreeShap Shap Interactions AttributionsByClass",
     "tabxai.metrics": "Metric consistency decision_fidelity relative_robustness robustness score_fidelity "
     "sign_agreement simplicity top_k_overlap",
     "tabxai.testing": "check_explainer check_filter check_metric check_model",

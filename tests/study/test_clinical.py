@@ -24,14 +24,14 @@ def test_net_benefit_is_that_of_counting_patients():
         (events[risks >= cut].sum() - (1 - events[risks >= cut]).sum() * cut / (1 - cut)) / 300
         for cut in clinical.THRESHOLDS
     ]
-    assert clinical.net_benefit(events, risks) == pytest.approx(counted)
+    assert clinical.net_benefit(events, risks, np.ones(300)) == pytest.approx(counted)
 
 
 def test_the_calibration_curve_is_statsmodels_natural_spline():
     random = np.random.default_rng(0)
     x = random.normal(-1, 1.2, 3000)
     events = (random.random(3000) < expit(0.6 * x + 0.1 * x**2)).astype(float)
-    curve = clinical.smooth_calibration(events, expit(x), np.arange(3000))
+    curve = clinical.smooth_calibration(events, expit(x), np.arange(3000), np.ones(3000))
     low, middle, high = np.quantile(x, [0.1, 0.5, 0.9])
     formula = f"y ~ 0 + cr(x, knots=[{middle}], lower_bound={low}, upper_bound={high})"
     fit = smf.logit(formula, pd.DataFrame({"x": x, "y": events})).fit(disp=0)

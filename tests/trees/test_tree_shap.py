@@ -216,8 +216,7 @@ def test_the_rows_given_to_fit_are_no_hidden_background():  # shap 2435
 def test_shap_is_tree_shap_for_trees():
     X, y = table()
     model = RandomForestClassifier(5, random_state=0).fit(X, y)
-    assert Shap().fit(model, X).explain(X[:3]).method == "linear-shap"
-    result = Shap(linear=False).fit(model, X).explain(X)
+    result = Shap().fit(model, X).explain(X)
     np.testing.assert_array_equal(result.values, TreeShap().fit(model, X).explain(X).values)
     assert (result.method, result.note) == ("tree-shap", "")
 

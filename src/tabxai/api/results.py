@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from tabxai.core.errors import check_whole
+from tabxai.core.errors import InputError, check_whole, listed
 from tabxai.core.explanations.base import Explanation
 from tabxai.results import lookup
 from tabxai.results.run import Run
@@ -15,6 +15,8 @@ from tabxai.results.store.run_folder import read_run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from tabxai.api.model import FittedModel
 
 
 class Results:
@@ -87,6 +89,21 @@ class Results:
             "fold": fold,
         }
         return lookup.find_explanation(self._run, wanted, "perturbed" if perturbed else "original")
+
+    def model(self, name: str | None = None, *, dataset: str | None = None) -> "FittedModel":
+        """A fitted model, by default the focal one. With several splits, it is trained on all rows.
+
+        Results that were loaded from a folder have only the models that `save_model` stored.
+        """
+        from tabxai.api.model import FittedModel
+        from tabxai.results.store.models import read_model, stored_file
+
+        run, names = self._run, [facts.name for facts in self._run.datasets if not facts.selected_from]
+        if run.trained is None:
+            return FittedModel._of(read_model(run.stored_models[stored_file(run.manifest, name, dataset)]))
+        if dataset is None and len(names) > 1:
+            raise InputError(f"The run has the data sets {listed(names)}. Choose one with dataset=.")
+        return FittedModel._of(run.trained(dataset or names[0], name or run.manifest["focal"][0]))
 
     def plot(self, name: str, *, dataset: str | None = None, model: str | None = None) -> "Figure":
         """A matplotlib figure of a metric, or one of the report's other figures."""

@@ -21,6 +21,8 @@ for group, name, module in [
     (app, "run", "run"),
     (app, "inspect", "inspect"),
     (app, "select", "select"),
+    (app, "simplify", "simplify"),
+    (app, "explain", "explain"),
     (app, "report", "report"),
     (app, "list", "listing"),
     (reproduce, "benchmark", "reproduce_benchmark"),

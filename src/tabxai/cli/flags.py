@@ -77,3 +77,8 @@ def typed(command: str, source: str, flags: Mapping[str, Any]) -> str:
             if item is not True:
                 words.append(str(item))
     return shlex.join(words)
+
+
+def column_names(items: list[str], names: Collection[str]) -> list[str]:
+    """Comma-separated, unless the whole item is a column's name."""
+    return [name for item in items for name in ([item] if item in names else split_list([item]))]

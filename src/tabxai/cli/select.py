@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from tabxai.cli.flags import DataArgument, flag, given_flags, split_list, typed, with_flags
+from tabxai.cli.flags import DataArgument, column_names, flag, given_flags, split_list, typed, with_flags
 from tabxai.report.writers.terminal import say, show, tell
 from tabxai.study.config.options import DATASET_OPTIONS
 
@@ -25,13 +25,18 @@ def command(
     source: DataArgument,
     filters: Annotated[
         list[str] | None,
-        _search("--filters", "NAMES", "Default: chi2,anova,mutual_info. Also mrmr, relieff."),
+        _search("--filters", "NAMES", "Default: chi2,anova,mutual_info. Also forward, lasso, mrmr, relieff."),
     ] = None,
     force: Annotated[list[str] | None, _search("--force", "COLUMNS", "Always keep these features.")] = None,
-    model: Annotated[str | None, _search("--model", "NAME", "pruned_tree, tree, svm or lasso.")] = None,
+    model: Annotated[
+        str | None,
+        _search("--model", "NAME", "pruned_tree, logistic, tree, svm or lasso; linear for a quantity."),
+    ] = None,
     performance: Annotated[
         str | None,
-        _search("--performance", "SCORE", "balanced_accuracy (default), accuracy, roc_auc, f1, ..."),
+        _search(
+            "--performance", "SCORE", "balanced_accuracy (default), accuracy, log_loss, roc_auc, f1, ..."
+        ),
     ] = None,
     explainability: Annotated[
         str | None,
@@ -107,8 +112,7 @@ def _parameters(flags: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, A
     if "filters" in flags:
         parameters["filters"] = split_list(flags["filters"])
     if "force" in flags:
-        parts = ([item] if item in names else split_list([item]) for item in flags["force"])
-        parameters["force"] = [name for part in parts for name in part]
+        parameters["force"] = column_names(flags["force"], names)
     if "max_features" in flags:
         parameters["max_features"] = _count_or_share(flags["max_features"])
     return parameters | {"random_state": flags.get("seed", 0)}

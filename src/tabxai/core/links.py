@@ -1,21 +1,28 @@
 """From the scale on which a model adds up to that of its outputs."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, ndtr, softmax
 
 from tabxai.core.arrays import Array
 
 # logistic: one margin, the log-odds of the second of two classes. The others have one margin per output.
+# hazard and probit: the same, as the logarithm of the cumulative hazard or as a normal score.
 # share: a quantity from 0 to 1. against the rest: each class's log-odds, with the risks scaled to add up to 1.
-Link = Literal["identity", "logistic", "softmax", "exp", "share", "against the rest"]
+Link = Literal["identity", "logistic", "softmax", "exp", "share", "against the rest", "hazard", "probit"]
+OF_TWO_CLASSES: dict[str, Callable[[Array], Array]] = {
+    "logistic": expit,
+    "hazard": lambda margins: -np.expm1(-np.exp(np.minimum(margins, 50))),
+    "probit": ndtr,
+}
 
 
 def through(link: Link, margins: Array) -> Array:
     """rows × margins as rows × the model's outputs."""
-    if link == "logistic":
-        second = expit(margins[:, 0])
+    if link in OF_TWO_CLASSES:
+        second = OF_TWO_CLASSES[link](margins[:, 0])
         return np.column_stack([1 - second, second])
     if link == "softmax":
         return softmax(margins, axis=1)
@@ -27,4 +34,10 @@ def through(link: Link, margins: Array) -> Array:
 
 def unit_of(link: Link, output_unit: str) -> str:
     """The unit of the margins."""
-    return {"identity": output_unit, "softmax": "logit", "exp": "log target"}.get(link, "log-odds")
+    return {
+        "identity": output_unit,
+        "softmax": "logit",
+        "exp": "log target",
+        "hazard": "log hazard",
+        "probit": "probit",
+    }.get(link, "log-odds")

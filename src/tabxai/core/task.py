@@ -48,6 +48,14 @@ class CurvePoint(NamedTuple):
     n: int
 
 
+class Weighted(NamedTuple):
+    """Outcomes as a method sees them that knows no censoring. A row whose outcome is unknown weighs 0."""
+
+    task: "Task"
+    y: Array
+    weights: Array
+
+
 class Task(Protocol):
     """The outputs, the outcomes and the measures of one kind of prediction.
 
@@ -61,6 +69,7 @@ class Task(Protocol):
     has_threshold: ClassVar[bool]  # whether the decision is a threshold on one risk
     is_mirrored: ClassVar[bool]  # whether there are two outputs, of which one is what the other leaves
     explains_by_class: ClassVar[bool]  # whether rows are explained for different outputs
+    is_censored: ClassVar[bool]  # whether `y` holds follow-up, so that some outcomes are unknown
     output_unit: ClassVar[str]
     link_unit: ClassVar[str]  # the other scale on which attributions may add up
 
@@ -91,6 +100,10 @@ class Task(Protocol):
         """The decision at exactly the threshold."""
 
     @property
+    def horizon(self) -> float:
+        """With censoring, the time by which the risk is predicted."""
+
+    @property
     def n_outputs(self) -> int: ...
 
     @property
@@ -117,6 +130,9 @@ class Task(Protocol):
 
     def strata(self, y: Array) -> Array | None:
         """Per row, the position in `classes` by which splits and samples are balanced."""
+
+    def weighted(self, y: Array) -> Weighted:
+        """Any weights are estimated from these rows alone."""
 
     def outcome_groups(self, y: Array) -> dict[str, Array]:
         """By name, which rows have each outcome."""
@@ -181,7 +197,7 @@ class Task(Protocol):
     def describe_target(self, y: Array) -> str:
         """The outcome with its counts or its range."""
 
-    def describe_value(self, outcome: float) -> str:
+    def describe_value(self, outcome: Any) -> str:
         """One entry of `y`."""
 
     def describe_prediction(self, outputs: Array, decision: int) -> tuple[str, str]:

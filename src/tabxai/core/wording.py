@@ -66,7 +66,11 @@ def shortened(items: Sequence[Any], most: int = 8) -> str:
 def in_a_sentence(title: str) -> str:
     """ "Random forest" as "random forest". Names such as "XGBoost" and "Brier score" keep their capital."""
     first = title.partition(" ")[0]
-    return title[0].lower() + title[1:] if first.istitle() and first.isalpha() and first != "Brier" else title
+    return (
+        title[0].lower() + title[1:]
+        if first.istitle() and first.isalpha() and first not in ("Brier", "Cox")
+        else title
+    )
 
 
 def opening(text: str) -> str:

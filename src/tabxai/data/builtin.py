@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-BUILT_IN = ("breast-cancer", "synthetic")
+BUILT_IN = ("breast-cancer", "synthetic", "synthetic-survival")
 
 
 def is_synthetic(source: Any) -> bool:
@@ -21,8 +21,10 @@ def is_built_in(source: Any) -> bool:
 def built_in_table(source: str) -> tuple[pd.DataFrame, str, Any]:
     """The table, its target, and the function that gives its true attributions, if they are known."""
     if is_synthetic(source):
-        from tabxai.data.synthetic import synthetic_table
+        from tabxai.data.synthetic import synthetic_follow_up, synthetic_table
 
+        if source.partition(":")[0] == "synthetic-survival":
+            return synthetic_follow_up(source), "outcome", None
         frame, truth = synthetic_table(source)
         return frame, "outcome", truth
 

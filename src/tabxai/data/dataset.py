@@ -22,7 +22,7 @@ class Dataset:
     task: Task  # of two classes, the positive one is the second
     told_task: str | None = None  # "classification" or "regression", if the user said so
     X: Rows
-    y: Array  # positions in `task.classes`, or floats for regression
+    y: Array  # positions in `task.classes`, floats for regression, or rows of (time, status)
     row_numbers: Array  # the position in the source table, from 0; rows of a test file count from 0 again
     row_labels: pd.Index  # the index of a DataFrame, and otherwise `row_numbers`
     row_lines: Array | None = None  # the line in the file, from 1; NaN for a row that has none
@@ -40,6 +40,8 @@ class Dataset:
     # A class that stands for several values of the target → those values.
     pooled: Mapping[Any, tuple[Any, ...]] = field(default_factory=dict)
     left_out: Mapping[str, str] = field(default_factory=dict)  # column → why it is no feature
+    units: Mapping[str, str] = field(default_factory=dict)  # column → its unit in the file
+    pairs: Mapping[str, list[str]] = field(default_factory=dict)  # column → the two that it was split into
     table: pd.DataFrame | None = None  # the kept rows with every column as it was read, before encoding
 
     @property

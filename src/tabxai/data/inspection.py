@@ -15,6 +15,7 @@ from tabxai.core.wording import shortened
 from tabxai.data.codebook import codebook_of, read_codebook, type_of
 from tabxai.data.dataset import Dataset
 from tabxai.data.features import make_features
+from tabxai.data.follow_up import unheeded_follow_up
 from tabxai.data.kinds import doubt_about
 from tabxai.data.load import make_dataset, name_of, open_table
 from tabxai.data.names import label_of
@@ -89,6 +90,7 @@ def inspect_table(source: Any, options: DataOptions, *, test: Any = None) -> Ins
             if leaks
             else []
         )
+        advice += filter(None, [" ".join(unheeded_follow_up(dataset) or ())])
 
     positions = {name: at for at, name in enumerate(schema.names)}
     findings = []

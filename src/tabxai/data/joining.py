@@ -1,7 +1,7 @@
 """Putting a test table under the training table."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -26,13 +26,13 @@ def matched(test: pd.DataFrame, training: pd.DataFrame) -> pd.DataFrame:
     return test[list(pairs.values())].set_axis(list(pairs), axis=1)
 
 
-def check_units(training: Table, test: Table, names: Collection[str]) -> None:
+def check_units(training: Table, test: Table, names: Collection[str], what: str = "the test table") -> None:
     theirs = {fold(name): unit for name, unit in test.units.items()}
     for name, unit in training.units.items():
         other = theirs.get(fold(name), unit)
         if name in names and _unit_key(other) != _unit_key(unit):
             raise InputError(
-                f"Column {name!r} is in {unit} in the training table, but in {other} in the test table. "
+                f"Column {name!r} is in {unit} in the training table, but in {other} in {what}. "
                 "Convert one of them. If they are the same, give the column its unit in a codebook."
             )
 
@@ -70,8 +70,7 @@ def _under(ours: pd.Series, theirs: pd.Series, verbatim: bool) -> pd.Series:
         return pd.concat([ours, dates], ignore_index=True)
     our_labels = levels_of(ours)[1]
     codes, labels = levels_of(theirs)
-    # "N" is "no" only in a yes/no column: beside "M", "F" is not "false".
-    key = _yes_no_key if all(match_key(label) in YES | NO for label in our_labels) else match_key
+    key = spelling_key(our_labels)
     spelling = {key(label): label for label in our_labels}
     known = set(our_labels)
     if not verbatim:
@@ -93,6 +92,11 @@ def _as_dates(values: pd.Series, dtype: Any) -> pd.Series:
         return pd.Series(pd.NaT, index=values.index, dtype=dtype)
     in_utc = pd.to_datetime(values, utc=True)
     return in_utc.dt.tz_convert(getattr(dtype, "tz", None))
+
+
+def spelling_key(labels: Collection[Any]) -> Callable[[Any], Any]:
+    """By which other spellings of these labels are known. Beside "M", "F" is not "false"."""
+    return _yes_no_key if all(match_key(label) in YES | NO for label in labels) else match_key
 
 
 def _yes_no_key(label: Any) -> Any:

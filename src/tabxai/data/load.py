@@ -18,6 +18,7 @@ from tabxai.data.builtin import is_built_in
 from tabxai.data.codebook import Entry, read_codebook
 from tabxai.data.dataset import Dataset
 from tabxai.data.features import LARGEST, days_of, make_features, verbatim_features
+from tabxai.data.follow_up import survival_target
 from tabxai.data.joining import check_units, joined, matched
 from tabxai.data.levels import subgroups_of
 from tabxai.data.options import DataOptions
@@ -71,12 +72,12 @@ def open_table(
         limit_rules={fold(name): entry.beyond_limit for name, entry in entries.items() if entry.beyond_limit},
         results=frozenset(fold(values.name) for values in texts if values.isin(DASHES).any()),
         needed=needed,
-        padded=frozenset(map(fold, [options.target, options.time])),
+        padded=frozenset(map(fold, [options.target, options.time, options.duration])),
         verbatim=options.verbatim,
     )
     table = read_source(source, reading)
     typed = [name for name, entry in entries.items() if entry.type not in ("", "number")]
-    whole = set(map(fold, [options.target, options.group, options.time, *typed]))
+    whole = set(map(fold, [options.target, options.group, options.time, options.duration, *typed]))
     return table if options.verbatim else with_pairs_split(table, whole, reading.missing, training)
 
 
@@ -118,7 +119,9 @@ def make_dataset(
     n_read = len(frame)
 
     if test is not None:
-        _check_present(parts[1], [roles.target, *roles.subgroups])
+        _check_present(
+            parts[1], [key for key in (roles.target, roles.duration, *roles.subgroups) if key is not None]
+        )
     times = None if roles.time is None or test is not None else _times(frame[roles.time], table, options)
     with _saying_what_was_missing(roles.target, notes):
         is_kept = _usable_rows(frame[roles.target], times, is_test, roles, notes)
@@ -132,7 +135,11 @@ def make_dataset(
     is_category = roles.entries.get(str(roles.target), Entry()).type == "category"
     task = options.task or ("classification" if is_category else None)
     with _saying_what_was_missing(roles.target, notes):
-        target = make_target(frame[roles.target], ~is_test, positive=options.positive, task=task, notes=notes)
+        target = (
+            make_target(frame[roles.target], ~is_test, positive=options.positive, task=task, notes=notes)
+            if roles.duration is None
+            else survival_target(frame[roles.target], frame[roles.duration], ~is_test, options, notes)
+        )
 
     if options.verbatim:
         if test is not None:
@@ -160,7 +167,7 @@ def make_dataset(
             test,
             [
                 name
-                for name in (str(roles.target), *features.schema.names)
+                for name in (str(roles.target), str(roles.duration), *features.schema.names)
                 if "unit" not in roles.entries.get(name, Entry()).details
             ],
         )
@@ -195,6 +202,8 @@ def make_dataset(
             if entry.feature_group and key in features.schema.names
         },
         truth=_truth(table, features.schema, str(roles.target)),
+        units=dict(table.units),
+        pairs=dict(table.pairs),
         notes=(*notes, *left_out_said, *features.notes),
         pooled=target.pooled,
         left_out=left_out,

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tabxai.core.errors import check_choice
+from tabxai.core.errors import InputError, check_choice
 from tabxai.core.options import as_tuple, option, options_of
 
 data_option = partial(option, panel="Data", changes="results")
@@ -26,6 +26,11 @@ class DataOptions:
 
     target: Any = _column("The column to predict.")
     positive: Any = _several("The target's positive value, or several against the rest.", metavar="VALUES")
+    duration: Any = _column(
+        "The time to the event or to the end of follow-up. The target then says what happened."
+    )
+    horizon: Any = _several("With --duration, predict the risk by these times.", metavar="TIMES")
+    censored: Any = _several("With --duration, the target's value for no event.", metavar="VALUES")
     features: Any = _several("Use only these columns.")
     drop: Any = _several("Leave these columns out.")
     group: Any = _column("Keep each patient's rows on one side of a split.")
@@ -54,6 +59,8 @@ class DataOptions:
                 object.__setattr__(self, name, as_tuple(getattr(self, name)))
         if self.task is not None:
             check_choice("task", self.task, ("classification", "regression"))
+        if self.duration is None and (self.horizon or self.censored):
+            raise InputError("--horizon and --censored are about follow-up. Name its column with --duration.")
         check_choice("text_as", self.text_as, ("category", "number"))
 
     @classmethod

@@ -36,6 +36,7 @@ class Roles:
     target: Any
     group: Any
     time: Any
+    duration: Any
     subgroups: list[Any]
     candidates: list[Any]  # features, unless they turn out to be unfit
     named: frozenset[str]  # features by the user's word
@@ -55,6 +56,7 @@ def assign_roles(
         notes.append(f"Took {str(target)!r} for the target, as the source has it; --target chooses another.")
     group = None if options.group is None else finder.one("group column", options.group)
     time = None if options.time is None else finder.one("time column", options.time)
+    duration = None if options.duration is None else finder.one("duration column", options.duration)
     features = [
         part for key in finder.several("feature", options.features) for part in table.pairs.get(key, [key])
     ]
@@ -64,11 +66,16 @@ def assign_roles(
     for flag, chosen in (
         ("--group", [group]),
         ("--time", [time]),
+        ("--duration", [duration]),
         ("--features", features),
         ("--drop", dropped),
     ):
         if target is not None and target in chosen:
             raise InputError(f"{str(target)!r} is the target, so it cannot be in {flag} too.")
+    if duration is not None and duration in (group, time, *features):
+        raise InputError(
+            f"{str(duration)!r} is the duration, which is part of the outcome. It can play no other part."
+        )
     if both := [key for key in features if key in dropped]:
         raise InputError(f"Both --features and --drop name {listed(both)}. Keep one of the two.")
 
@@ -88,7 +95,9 @@ def assign_roles(
         declared = described[str(key)].type if str(key) in described else ""
         if key == target or key in named:
             continue
-        if key in (group, time):
+        if key == duration:
+            left_out[str(key)] = "duration"
+        elif key in (group, time):
             left_out[str(key)] = "group" if key == group else "time"
         elif key in table.pairs:
             left_out[str(key)] = "split in two"
@@ -102,6 +111,7 @@ def assign_roles(
         target=target,
         group=group,
         time=time,
+        duration=duration,
         subgroups=finder.several("subgroup column", options.subgroups),
         candidates=[key for key in ordered if key != target and str(key) not in left_out],
         named=frozenset(map(str, features)),

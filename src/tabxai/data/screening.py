@@ -19,8 +19,10 @@ def score_of(y: Array, outputs: Array, task: Task) -> float:
     """AUROC, or R² for regression; NaN if `y` has one value.
 
     With several classes it is the AUROC of each against the rest, weighted by the class's share of rows.
+    Rows whose outcome is censored are left out.
     """
-    outputs = np.asarray(outputs, dtype=np.float64).reshape(len(y), -1)
+    task, y, weights = task.weighted(y)
+    y, outputs = y[weights > 0], np.asarray(outputs, dtype=np.float64).reshape(len(y), -1)[weights > 0]
     if len(np.unique(y)) < 2:
         return float("nan")
     if task.discrimination == R2:
@@ -37,6 +39,9 @@ def alone_scores(schema: Schema, X: Rows, y: Array, task: Task, *, groups: Array
     Two small models are tried and the better counts: the mean target in each bin or category, where
     missing is a bin too, and for numbers a straight trend. The rows of a group share a fold.
     """
+    task, y, weights = task.weighted(y)
+    if not weights.all():
+        X, y, groups = X[weights > 0], y[weights > 0], None if groups is None else groups[weights > 0]
     scores = np.full(len(schema), task.discrimination.chance)
     if len(np.unique(y)) < 2:
         return scores

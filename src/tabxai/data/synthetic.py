@@ -47,6 +47,27 @@ def synthetic_table(spec: str) -> tuple[pd.DataFrame, Any]:
     return features.assign(outcome=outcome), true_attributions
 
 
+def synthetic_follow_up(spec: str) -> pd.DataFrame:
+    """For `synthetic-survival:rows=500,competing=0.1`. About half of the rows are censored, at random.
+
+    The event's yearly hazard is 0.1 × exp(0.7 lasting + 1.2 fading) in the first year, after which `fading` has no
+    effect. `competing` is the yearly hazard of a competing event.
+    """
+    options = _options(spec, {"rows": 2000, "irrelevant": 3, "competing": 0.0, "seed": 0})
+    check_number("The synthetic data's competing", options["competing"], low=0, high=1)
+    random, size = generator("synthetic survival", options["seed"]), options["rows"]
+    names = ["lasting", "fading", *(f"irrelevant_{at + 1}" for at in range(options["irrelevant"]))]
+    features = pd.DataFrame(random.standard_normal((size, len(names))), columns=names)
+    late = 0.1 * np.exp(0.7 * features["lasting"])
+    early, draws = late * np.exp(1.2 * features["fading"]), random.standard_exponential((2, size))
+    times = {
+        "censored": random.uniform(0, 12, size),
+        "event": np.where(draws[0] < early, draws[0] / early, 1 + (draws[0] - early) / late),
+        "competing": draws[1] / max(options["competing"], 1e-12),
+    }
+    return features.assign(years=pd.DataFrame(times).min(axis=1), outcome=pd.DataFrame(times).idxmin(axis=1))
+
+
 def _levels(latent: Any, cardinality: int) -> Any:
     if cardinality == 0:
         return latent
@@ -54,16 +75,16 @@ def _levels(latent: Any, cardinality: int) -> Any:
     return (levels - (cardinality - 1) / 2) / np.sqrt((cardinality**2 - 1) / 12)
 
 
-def _options(spec: str) -> dict[str, Any]:
-    options = dict(_DEFAULTS)
+def _options(spec: str, defaults: dict[str, Any] = _DEFAULTS) -> dict[str, Any]:
+    options = _DEFAULTS | defaults
     for entry in filter(None, spec.partition(":")[2].split(",")):
         name, _, text = (part.strip() for part in entry.partition("="))
-        check_choice("option of the synthetic data", name, _DEFAULTS)
+        check_choice("option of the synthetic data", name, defaults)
         try:
-            options[name] = type(_DEFAULTS[name])(text)
+            options[name] = type(defaults[name])(text)
         except ValueError:
             raise InputError(
-                f"In {spec!r}, {name} must be a number like {_DEFAULTS[name]}; got {text!r}."
+                f"In {spec!r}, {name} must be a number like {defaults[name]}; got {text!r}."
             ) from None
     check_whole("The synthetic data's rows", options["rows"], low=20, high=1_000_000)
     check_whole("The synthetic data's irrelevant", options["irrelevant"], low=0, high=90)

@@ -58,15 +58,18 @@ class Explainer(ABC, Generic[E]):
     def explain_batch(self, batch: Batch) -> E:
         """Explain encoded rows."""
 
-    def fit(self, model: Any, X: Any, *, task: str | None = None) -> Self:
+    def fit(
+        self, model: Any, X: Any, *, task: str | None = None, horizon: float | None = None, y: Any = None
+    ) -> Self:
         """Get ready to explain a fitted model, given its training rows. The model is not changed.
 
         `task` is "classification" or "regression". It settles what a model is that does not say so itself,
-        such as a function or a neural network.
+        such as a function or a neural network. With a `horizon`, a survival model is explained by its risk at that time.
+        XGBoost's Cox model then also needs `y`, the training rows' structured array of (event, time).
         """
         from tabxai.models.adapters.owner import OwnModel  # loads scikit-learn, which only fitting needs
 
-        self._source = OwnModel.of(model, X, task)
+        self._source = OwnModel.of(model, X, task, horizon, y)
         self._fit_to(self._source.schema, X)
         return self
 

@@ -19,10 +19,28 @@ class Linear:
     weights: Array  # the design's columns × margins
     intercept: Array  # per margin
     link: Link
+    centre: Array | None = (
+        None  # the training means of the columns, for a model that is kept without its rows
+    )
 
     def margins(self, rows: Rows) -> Array:
         # Unlike BLAS, einsum adds up each row alike in any batch.
         return np.einsum("rc,cm->rm", self.design.transform(rows), self.weights) + self.intercept
+
+    def predict(self, rows: Rows) -> Array:
+        return through(self.link, self.margins(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class LinearRisk:
+    """An estimator of one risk, with the attributes by which `linear_path` knows it."""
+
+    coef_: Array
+    intercept_: float
+    link: Link = "logistic"
+
+    def predict_proba(self, table: Array) -> Array:
+        return through(self.link, (np.einsum("rc,c->r", table, self.coef_) + self.intercept_)[:, None])
 
 
 def linear_path(
@@ -36,7 +54,7 @@ def linear_path(
     if len(weights) != len(design.sources) or len(intercept) not in (1, weights.shape[1]):
         return None
     own = predict_own(probe)
-    for link in get_args(Link):
+    for link in [estimator.link] if isinstance(estimator, LinearRisk) else get_args(Link):
         found = Linear(design, np.ascontiguousarray(weights), intercept, link)
         with np.errstate(all="ignore"):
             ours = through(link, found.margins(probe))

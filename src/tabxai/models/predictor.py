@@ -11,6 +11,7 @@ import numpy as np
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError
 from tabxai.models.adapters.class_matching import Groups
+from tabxai.models.adapters.horizon import AtHorizon
 from tabxai.models.boosters import booster_outputs, objective_of
 from tabxai.models.libraries import is_function, is_raw_booster
 
@@ -40,6 +41,7 @@ class Predictor:
     classifies: bool
     groups: Groups | None = None
     to_probabilities: Callable[[Array], Array] | None = None  # for logits, or one score for each class
+    at_horizon: AtHorizon | None = None  # for a survival model
 
     def __call__(self, rows: Rows) -> Array:
         return self.outputs(self.answer(rows), len(rows))
@@ -70,6 +72,8 @@ class Predictor:
             return self.ask(table)
 
     def ask(self, table: Any) -> Any:
+        if self.at_horizon is not None:
+            return self.at_horizon.outputs(self.final, table)
         if is_function(self.final):
             return self.final(table)
         if is_raw_booster(self.final) or (self.classifies and self._objective == "binary:logitraw"):

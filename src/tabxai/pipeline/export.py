@@ -7,8 +7,11 @@ from tabxai.report import writing
 from tabxai.report.contents import run_document
 from tabxai.report.document import Block, Document, Paragraph
 from tabxai.report.selection.document import selection_document
+from tabxai.report.simple.documents import simple_document
 from tabxai.results.store import folder
 from tabxai.results.store.run_folder import read_run
+
+_DOCUMENTS = {"selection": selection_document, "small model": simple_document}
 
 
 def export(
@@ -58,8 +61,8 @@ def _document(source: Path, show_rows: int | None) -> Document:
     kind = folder.read_manifest(source)["kind"]
     if kind == "run":
         return run_document(read_run(source), show_rows)
-    if kind != "selection":
-        raise InputError(f"{source} holds a {kind}. Give a folder that tabxai run or tabxai select wrote.")
+    if kind not in _DOCUMENTS:
+        raise InputError(f"{source} holds a {kind}. Give a folder that tabxai run, select or simplify wrote.")
     if show_rows:
-        raise InputError(f"{source} holds a selection, which has no rows to show. Leave --show-rows out.")
-    return selection_document(*folder.read_folder(source))
+        raise InputError(f"{source} holds a {kind}, which has no rows to show. Leave --show-rows out.")
+    return _DOCUMENTS[kind](*folder.read_folder(source))

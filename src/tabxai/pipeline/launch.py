@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from tabxai.core.errors import InputError
 from tabxai.core.hashing import ChangeTracker, digest
+from tabxai.pipeline.keeping import Keeper
 from tabxai.pipeline.resume import run_in
 from tabxai.results.assemble import assemble
 from tabxai.results.manifest import settings_record
+from tabxai.results.records import NoteRow
 from tabxai.results.run import Run
 from tabxai.results.store import folder
 from tabxai.results.store.run_folder import KIND, write_run
@@ -59,16 +61,27 @@ def launch(
         }
         _introduce(cohorts, progress)
 
+        executor = Executor(
+            n_jobs=config.n_jobs,
+            client=client,
+            chunk_size=config.chunk_size,
+            keys=Keys(study, inputs, installed),
+            store=PieceStore(None),
+            progress=progress,
+        )
+        keeper = Keeper(study, cohorts, executor)
+
+        def with_models(run: Run) -> Run:
+            if config.save_model and "stored_models" not in run.manifest:
+                with progress.step("Storing the models"):
+                    run = keeper.with_stored_models(run)
+                progress.say(run.rows(NoteRow)[-1].note)
+                if out is not None:
+                    write_run(run, out)
+            return replace(run, trained=keeper)
+
         def compute(store: PieceStore) -> Run:
-            executor = Executor(
-                n_jobs=config.n_jobs,
-                client=client,
-                chunk_size=config.chunk_size,
-                keys=Keys(study, inputs, installed),
-                store=store,
-                progress=progress,
-            )
-            output = execute(study, cohorts, executor)
+            output = execute(study, cohorts, replace(executor, store=store))
             with progress.step("Scoring"):
                 return assemble(output, header, config.n_jobs)
 
@@ -76,7 +89,7 @@ def launch(
         if out is None and default_parent is not None:
             out, neighbours = _default_folder(default_parent, study, header["fingerprint"])
         if out is None:
-            return compute(PieceStore(None)), None
+            return with_models(compute(executor.store)), None
         with folder.claimed(out, KIND) as earlier:
             run = run_in(
                 out,
@@ -87,6 +100,7 @@ def launch(
                 overwrite=bool(config.overwrite),
                 neighbours=neighbours,
             )
+            run = with_models(run)
             with progress.step("Writing the report"):
                 _write_report(run, out)
         return run, out

@@ -12,6 +12,7 @@ from tabxai.report.sections import (
     cohort,
     comparison,
     effects,
+    follow_up,
     importance,
     methods,
     metrics,
@@ -68,7 +69,9 @@ def run_document(run: Run, show_rows: int | None = None) -> Document:
     ]
     if len(views) > 1:
         sections[0] = replace(sections[0], blocks=[*overview.warning_counts(views), *sections[0].blocks])
-        sections.insert(1, Section("Data sets side by side", comparison.blocks(views)))
+        sections.insert(
+            1, Section("Data sets side by side", [*follow_up.over_time(views), *comparison.blocks(views)])
+        )
     sections.append(Section("Methods", methods.blocks(views)))
     shown = views[0].show_rows
     is_public = all(view.facts.built_in for view in views)

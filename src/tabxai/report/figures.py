@@ -9,7 +9,7 @@ from tabxai.metrics.registry import SHORT_NAMES
 from tabxai.plotting.text import fitted
 from tabxai.report.contents import SECTIONS, views_of
 from tabxai.report.document import Figure, Panel, figures_in
-from tabxai.report.sections import overview, patients
+from tabxai.report.sections import follow_up, overview, patients
 from tabxai.report.view import View
 from tabxai.report.writers.images import draw
 from tabxai.results.grouping import distinct
@@ -27,6 +27,8 @@ def plot(run: Run, name: str, *, dataset: str | None = None, model: str | None =
     if model is not None:
         check_choice("model", model, run.models)
     figures = {view.name: _figures(view) for view in views if dataset in (None, view.name)}
+    if name == "importance_over_time" and (over_time := follow_up.over_time(views)):
+        return draw([panel for figure in over_time for panel in figure.panels])
     panels = [
         replace(panel, draw=partial(_titled, panel, title), height=panel.height + 0.2)
         if len(figures) > 1

@@ -80,6 +80,8 @@ class View(DatasetResults):
 
     def outcome_title(self, outcome: str) -> str:
         """A bare 0 or "yes" does not say of what."""
+        if self.task.is_censored:
+            return outcome
         return f"{self.facts.target_label or self.facts.target} = {outcome}"
 
     def who(self, row: KeyedRow) -> Cell:

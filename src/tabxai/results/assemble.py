@@ -26,9 +26,11 @@ from tabxai.results.records import (
     ExplainerRow,
     FaceValidityRow,
     FoldRow,
+    FollowUpRow,
     GapRow,
     GroupClaimRow,
     ImportanceRow,
+    IncidenceRow,
     InteractionRow,
     MetricRow,
     ModelDifferenceRow,
@@ -54,7 +56,16 @@ from tabxai.results.records import (
 )
 from tabxai.results.run import Explained, Run
 from tabxai.results.small_cells import without_small_cells
-from tabxai.results.tables import breakdowns, comparisons, data, importance, models, summary, validation
+from tabxai.results.tables import (
+    breakdowns,
+    comparisons,
+    data,
+    follow_up,
+    importance,
+    models,
+    summary,
+    validation,
+)
 from tabxai.results.verdicts import winner
 from tabxai.study.execution.steps import StudyOutput
 from tabxai.study.execution.training import Fit
@@ -113,6 +124,8 @@ def _tables(analysis: Analysis, n_jobs: int) -> dict[str, pd.DataFrame]:
         makers[RiskRow] = validation.risk_rows
     if any(dataset.is_test is not None or dataset.times is not None for dataset in datasets):
         makers[SampleRow] = data.sample_rows
+    if any(dataset.task.is_censored for dataset in datasets):
+        makers |= {FollowUpRow: follow_up.follow_up_rows, IncidenceRow: follow_up.incidence_rows}
     if analysis.claims:
         makers |= {
             ClaimRow: claims.claim_rows,

@@ -1,5 +1,6 @@
 """One data set's part of a run, with the look-ups that verdicts, checks and reports need."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +17,7 @@ from tabxai.results.records import (
     CohortRow,
     ConclusionRow,
     ExplainerRow,
+    FollowUpRow,
     KeyedRow,
     MetricRow,
     PerformanceRow,
@@ -97,6 +99,13 @@ class DatasetResults:
             name: size_of(same) for name, same in grouped(self.rows(CohortRow), "outcome").items() if name
         }
 
+    @property
+    def base_rate(self) -> float:
+        """The share of all rows that have the positive outcome; NaN if that is withheld."""
+        if self.task.is_censored:
+            return next((row.risk for row in self.rows(FollowUpRow)), math.nan)
+        return self.outcome_sizes.get(str(self.facts.positive), math.nan) / self.facts.n_rows
+
     def scores(self, row: KeyedRow) -> pd.DataFrame:
         """The `repeat`, `row` and `value` behind a row of the summary."""
         found = self._scores.get(row.key)
@@ -137,7 +146,7 @@ class DatasetResults:
         )
 
     def _task(self, classes: list[str]) -> Task:
-        task = TASKS[self.facts.task](tuple(classes))
+        task = TASKS[self.facts.task](tuple(classes), horizon=self.facts.horizon)
         return (
             task.changed(positive=classes.index(str(self.facts.positive)))
             if self.facts.positive in classes

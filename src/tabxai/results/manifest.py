@@ -155,9 +155,11 @@ def _methods(analysis: Analysis, name: str) -> list[str]:
 def _model_record(name: str, study: Study) -> ModelRecord:
     own = study.config.model
     if own is None:
-        return replace(
-            model_record(name, found := study.learners[name]), settings=found.describe(study.profile.training)
+        found, is_censored = study.learners[name], study.sources[0].options.duration is not None
+        settings = (
+            found.if_censored if is_censored and found.if_censored else found.describe(study.profile.training)
         )
+        return replace(model_record(name, found), settings=settings)
     return ModelRecord(name=name, title=study.learners[name].title, family=families(study)[name])
 
 
@@ -182,6 +184,8 @@ def _dataset_record(cohort: Cohort, study: Study) -> DatasetRecord:
         built_in=is_built_in(source.data),
         selected_from=cohort.selected_from,
         hash=data_hash(data),
+        horizon=task.horizon,
+        duration=next((name for name, why in data.left_out.items() if why == "duration"), ""),
         target_label=data.target_label,
     )
 

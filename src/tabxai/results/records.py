@@ -323,6 +323,36 @@ class SampleRow(CohortRow):
 
 
 @dataclass(frozen=True)
+class FollowUpRow(Row):
+    """The events are those by the horizon, and `censored` counts the rows whose outcome there is unknown."""
+
+    table = "follow_up"
+
+    dataset: str
+    sample: str  # "all", "development" or "validation"
+    n: int
+    events: int
+    competing: int
+    censored: int
+    median_follow_up: float
+    risk: float
+
+
+@dataclass(frozen=True)
+class IncidenceRow(Row):
+    """The test rows of one third of the predicted risks, at one time."""
+
+    table = "incidence"
+
+    dataset: str
+    model: str
+    group: str
+    time: float
+    incidence: float
+    at_risk: int
+
+
+@dataclass(frozen=True)
 class NetBenefitRow(Row):
     """`model` may also be "treat all" or "treat none"."""
 

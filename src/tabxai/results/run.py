@@ -1,6 +1,6 @@
 """A finished run as plain data: its manifest, its tables and its explanations."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -35,6 +35,8 @@ class DatasetRecord:
     built_in: bool
     selected_from: str
     hash: str
+    horizon: float = 0.0
+    duration: str = ""
     target_label: str = ""  # from a codebook
 
 
@@ -90,6 +92,10 @@ class Run:
     tables: Mapping[str, pd.DataFrame]
     explained: tuple[Explained, ...]
     row_labels: pd.Index | None = None  # one for each line of the table `rows`
+    stored_models: Mapping[str, bytes] = field(default_factory=dict)  # by file
+    trained: Callable[[str, str], Any] | None = (
+        None  # in the process that made it: the `KeptModel` of a data set and model
+    )
 
     def rows(self, kind: type[R]) -> list[R]:
         """There are none if the run has no such table."""

@@ -32,6 +32,16 @@ def without_small_cells(run: Run, fewest: int) -> Run:
         tables[name] = table[~_with_complement(table, is_small, _PARTS[name])].reset_index(drop=True)
     for name in {"cohort", "cohort_by_sample"} & tables.keys():
         tables[name] = _of_cohort(tables[name], fewest)
+    if "follow_up" in tables:
+        counts = tables["follow_up"][["events", "competing", "censored"]]
+        is_small = (
+            ((counts > 0) & (counts < fewest))
+            .any(axis=1)
+            .groupby(tables["follow_up"]["dataset"])
+            .transform("any")
+        )
+        tables["follow_up"] = tables["follow_up"][~is_small].reset_index(drop=True)
+        tables["incidence"] = tables["incidence"].query(f"at_risk >= {fewest}").reset_index(drop=True)
     if "gaps" in tables:
         kept, gaps = (
             set(tables["subgroups"][[*_KEY, "column", "group"]].itertuples(index=False)),

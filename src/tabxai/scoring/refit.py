@@ -95,7 +95,7 @@ def judge(
         method=by_output[0][1],
         importance=importance,
         shuffled=shuffled,
-        **_shuffling(refit, held, task.targets(y), members, seed),
+        **_shuffling(refit, held, task.targets(y), task.weighted(y).weights, members, seed),
         effects=effects[:, shuffled].astype(np.float32),
         outputs=refit.predict(patients) if len(patients) else patients,
         leaders=leading(attributions(patients, followed.class_index)[0])
@@ -111,17 +111,21 @@ def _explainer(model: Model) -> Explainer[Attributions]:
 
 
 def _shuffling(
-    refit: Narrowed, held: Rows, targets: Array, members: list[list[int]], seed: int
+    refit: Narrowed, held: Rows, targets: Array, weights: Array, members: list[list[int]], seed: int
 ) -> dict[str, Any]:
     """Shuffling makes rows unlike any patient, which alone can raise the error. Only a real signal also agrees."""
     shown, random, mixed = refit.model.task.reported_outputs, generator(seed, "shuffling"), held.copy()
     intact = refit.predict(held)[:, shown]
-    errors = ((intact - targets) ** 2).sum(axis=1)
+    errors, centred = ((intact - targets) ** 2).sum(axis=1), targets - np.average(targets, 0, weights)
     rises, agreements = np.empty((2, len(held), len(members)), dtype=np.float64)
     for at, columns in enumerate(members):
         mixed[:, columns] = held[:, columns][random.permutation(len(held))]
         outputs = refit.predict(mixed)[:, shown]
         mixed[:, columns] = held[:, columns]
         rises[:, at] = ((outputs - targets) ** 2).sum(axis=1) - errors
-        agreements[:, at] = ((intact - outputs) * (targets - targets.mean(axis=0))).sum(axis=1)
-    return {"errors": errors, "rises": rises, "agreements": agreements}
+        agreements[:, at] = ((intact - outputs) * centred).sum(axis=1)
+    return {
+        "errors": weights * errors,
+        "rises": weights[:, None] * rises,
+        "agreements": weights[:, None] * agreements,
+    }

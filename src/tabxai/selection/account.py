@@ -8,42 +8,33 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array
-from tabxai.core.errors import InputError
-from tabxai.data.dataset import Dataset
+from tabxai.data.dataset import Dataset, Split
 from tabxai.data.splits import make_splits
-from tabxai.selection.held_out import held_out, scorer_on
+from tabxai.selection.held_out import held_out, scorer_on, tried
 from tabxai.selection.measures import stability
 from tabxai.selection.ofee import OFEE
 from tabxai.selection.plan import make_plan
-from tabxai.selection.sample import Sample, check_magnitudes
+from tabxai.selection.sample import Sample
 from tabxai.selection.scorer import Scorer
-from tabxai.selection.search import COARSE_GRID, feature_table, heat_map, search, settings_of
+from tabxai.selection.search import COARSE_GRID, SearchResult, feature_table, heat_map, search, settings_of
 
 KIND = "selection"
-_FOLDS = 5
+_FOLDS, _LEVELS_DRAWN = 5, 3
 
 
 @dataclass(frozen=True, eq=False)
 class Account:
     facts: dict[str, Any]  # as JSON can hold them
     tables: dict[str, pd.DataFrame]
-
-
-def sample_from(dataset: Dataset) -> Sample:
-    if not dataset.task.has_classes:
-        raise InputError(
-            f"The target {dataset.target!r} was read as a quantity, and OFEE needs classes. "
-            "Choose another target, or give --task classification if its values are classes."
-        )
-    check_magnitudes(dataset.X, dataset.schema.names)
-    return Sample(dataset.X, dataset.y, dataset.schema.names, dataset.schema.is_category, dataset.groups)
+    splits: list[Split]
+    sets: list[Array]  # what was chosen in each
 
 
 def account_of(
     dataset: Dataset, parameters: Mapping[str, Any], *, folds: int | None, progress: Callable[[str], None]
 ) -> Account:
     """Select on all rows but those of a fixed test set, and judge the whole procedure on held-out rows."""
-    sample = sample_from(dataset)
+    sample = Sample.of(dataset.schema, dataset.X, dataset.y, dataset.task, dataset.groups)
     given = OFEE(**parameters).get_params(deep=False)
     plan = make_plan(given, sample)
     has_test_set = dataset.is_test is not None or dataset.times is not None
@@ -65,6 +56,8 @@ def account_of(
     tables = {"features": features, "performance": judged.performance, "splits": judged.by_split}
     if not plan.is_fixed:
         tables["candidates"] = outcome.candidates
+    if plan.judge.is_tree:
+        tables["tree"] = _tree(dataset, scorer, outcome)
     if not plan.has_fixed_cut:
         tables["heat_map"] = _heat_map(scorer)
     # Pruning is part of the search.
@@ -75,7 +68,9 @@ def account_of(
         "target": dataset.target,
         "classes": [str(label) for label in dataset.task.classes],
         "is_grouped": dataset.groups is not None,
-        "parameters": given | used | {"performance": given["performance"] or plan.performance},
+        "parameters": given
+        | used
+        | {"performance": plan.performance if isinstance(plan.performance, str) else given["performance"]},
         "settings": settings_of(scorer, outcome.candidate),
         "length": outcome.candidate.length,
         "pruning": outcome.pruning,
@@ -87,7 +82,32 @@ def account_of(
         "warning": outcome.warning,
         "notes": [*dataset.notes, *notes],
     }
-    return Account(facts, tables | _reduced(dataset, outcome.features))
+    return Account(facts, tables | _reduced(dataset, outcome.features), splits, judged.sets)
+
+
+def _tree(dataset: Dataset, scorer: Scorer, outcome: SearchResult) -> pd.DataFrame:
+    """The top of the chosen tree. A node's rows go to node 2n if its question holds, and else to 2n + 1."""
+    fold, lines = scorer.folds.whole, []
+    model = tried(fold, scorer.plan.judge, outcome.features, outcome.pruning).model
+    tree, (sources, levels), waiting = model.tree_, fold.columns(outcome.features), [(1, 0)]
+    for number, node in waiting:
+        question, sides = "", [tree.children_left[node], tree.children_right[node]]
+        if sides[0] >= 0:
+            column, level = (
+                dataset.schema.columns[outcome.features[sources[tree.feature[node]]]],
+                levels[tree.feature[node]],
+            )
+            question = f"{column.title} ≤ {tree.threshold[node]:.5g}"
+            if not np.isnan(level):
+                question, sides = (
+                    f"{column.title} = {column.show(np.nan if level < 0 else level)}",
+                    sides[::-1],
+                )
+            if number < 2**_LEVELS_DRAWN:
+                waiting += [(2 * number + side, child) for side, child in enumerate(sides)]
+        label = dataset.task.output_name(model.classes_[tree.value[node, 0].argmax()])
+        lines.append((number, question, label, tree.n_node_samples[node]))
+    return pd.DataFrame(lines, columns=["node", "question", "class", "n"])
 
 
 def _shares(sets: list[Array], n_features: int) -> Array:
@@ -110,7 +130,9 @@ def _heat_map(scorer: Scorer) -> pd.DataFrame:
 def _reduced(dataset: Dataset, features: Array) -> dict[str, pd.DataFrame]:
     """The chosen columns as they were read, between those that tell the rows apart and the target."""
     assert dataset.table is not None
-    keys = [name for name, why in dataset.left_out.items() if why in ("identifier", "group", "time")]
+    keys = [
+        name for name, why in dataset.left_out.items() if why in ("identifier", "group", "time", "duration")
+    ]
     table = dataset.table.rename(columns=str)[
         [*keys, *(dataset.schema.names[at] for at in features), dataset.target]
     ]

@@ -3,6 +3,7 @@
 A filter is `function(X, y)` and gives one score for each column, or `(scores, p_values)`. High is good and
 NaN ranks last. `X` is a float matrix with no missing cell and no constant column, sparse if the user's is;
 `y` holds classes from 0. A filter that names `is_category` or `random_state` among its arguments gets them.
+For a regression target, `y` holds its fifths and `quantity` its values. With censoring there is `sample_weight`.
 """
 
 import inspect
@@ -28,6 +29,8 @@ FILTERS = Registry(
         "mutual_info": f"{__name__}:mutual_info",
         "mrmr": "tabxai.selection.joint_filters:mrmr",
         "relieff": "tabxai.selection.joint_filters:relieff",
+        "forward": "tabxai.selection.regression_filters:forward",
+        "lasso": "tabxai.selection.regression_filters:lasso",
     },
 )
 _NEIGHBOURS = 3
@@ -140,9 +143,11 @@ def _indicators(y: Array) -> Array:
     return (y[:, None] == np.unique(y)).astype(np.float64)
 
 
-def scores_of(function: Filter, name: str, X: Matrix, y: Array, is_category: Array, seed: int) -> Array:
+def scores_of(
+    function: Filter, name: str, X: Matrix, y: Array, is_category: Array, seed: int, **more: Any
+) -> Array:
     """Call a filter with the arguments that it names, and check its answer."""
-    offered = {"is_category": is_category, "random_state": seed}
+    offered = {"is_category": is_category, "random_state": seed, **more}
     named = inspect.signature(function).parameters
     answer = function(X, y, **{key: value for key, value in offered.items() if key in named})
     scores = np.asarray(answer[0] if isinstance(answer, tuple) else answer)

@@ -27,8 +27,13 @@ class Fold:
 
     def __init__(self, sample: Sample, train: Array, test: Array, *, is_category: Array, seed: int) -> None:
         self._sample, self._is_category, self._seed = sample, is_category, seed
-        self.train, self.test = train, test
-        self.y_train, self.y_test = sample.y[train], sample.y[test]
+        self.train, self.test = train, test = sample.counted(train), sample.counted(test)
+        self.y_train, self.y_test = sample.target[train], sample.target[test]
+        self.w_train, self.w_test = (
+            np.ones(len(rows)) if sample.weights is None else sample.weights[rows] for rows in (train, test)
+        )
+        if sample.weights is not None:
+            self.w_train = self.w_train / self.w_train.mean()
         self._ranks: dict[int, tuple[Filter, Array]] = {}
 
     @cached_property
@@ -58,18 +63,40 @@ class Fold:
         X = self._filled(self.train, np.arange(len(self._is_category)))
         return by_block(X, self._is_category, lambda block, _: np.ptp(block, axis=1) > 0)
 
+    @property
+    def _more(self) -> dict[str, Array]:
+        more = {} if self._sample.quantity is None else {"quantity": self.y_train}
+        return more if self._sample.weights is None else {"sample_weight": self.w_train}
+
+    @cached_property
+    def constant(self) -> Array:
+        """The outputs of a model that knows no feature."""
+        if self._sample.quantity is not None:
+            return self.y_train.mean(keepdims=True)
+        return np.bincount(self.y_train, self.w_train, self._sample.n_classes) / self.w_train.sum()
+
     def ranks(self, name: str, function: Filter) -> Array:
         if id(function) not in self._ranks:
             usable = np.flatnonzero(self.varies)
-            labels = np.unique(self.y_train, return_inverse=True)[1]
+            labels = np.unique(self._sample.y[self.train], return_inverse=True)[1]
             scores = np.zeros(len(usable))
             if len(usable) and labels.any():
                 X = self._filled(self.train, usable)
                 if self._sample.is_category.any():
                     X[:, self._sample.is_category[usable]] += 1  # some filters refuse negative codes
-                scores = scores_of(function, name, X, labels, self._is_category[usable], self._seed)
+                scores = scores_of(
+                    function, name, X, labels, self._is_category[usable], self._seed, **self._more
+                )
             self._ranks[id(function)] = function, ranks_of(scores, self.varies)
         return self._ranks[id(function)][1]
+
+    def columns(self, features: Array) -> tuple[Array, Array]:
+        """For each column of the design, its feature's position and the category that it marks, or else NaN."""
+        found = [
+            _levels(self._filled(self.train, np.array([at]))[:, 0]) if self._is_category[at] else [np.nan]
+            for at in features
+        ]
+        return np.repeat(np.arange(len(features)), list(map(len, found))), np.concatenate(found)
 
     def design(self, features: Array, *, scaled: bool) -> tuple[Matrix, Matrix, Array]:
         """The training and test rows for a model, and how many columns each feature has become."""
@@ -77,13 +104,9 @@ class Fold:
         if len(features) <= MOST_DENSE:
             train, test = dense(train), dense(test)
         widths = np.ones(len(features), dtype=np.int64)
-        if (is_category := self._is_category[features]).any():
-            sources, levels = [], []
-            for at in range(len(features)):
-                found = _levels(train[:, at]) if is_category[at] else [np.nan]
-                widths[at] = len(found)
-                sources += [at] * len(found)
-                levels += found
+        if self._is_category[features].any():
+            sources, levels = self.columns(features)
+            widths = np.bincount(sources)
             train, test = (
                 np.where(np.isnan(levels), side[:, sources], side[:, sources] == levels)
                 for side in (train, test)

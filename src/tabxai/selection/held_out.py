@@ -2,23 +2,27 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from tabxai.core.arrays import Array
 from tabxai.core.streams import generator
+from tabxai.selection.columns import Matrix
 from tabxai.selection.folds import Fold, Folds
-from tabxai.selection.measures import ACCURACIES, accuracy_of
-from tabxai.selection.models import Judge, size_of
+from tabxai.selection.measures import ACCURACIES, accuracy_of, skill
+from tabxai.selection.models import Judge, fitted, outputs_of, size_of
 from tabxai.selection.plan import Plan
 from tabxai.selection.sample import Sample
 from tabxai.selection.scorer import Scorer
 from tabxai.selection.search import NoSetError, search
+from tabxai.stats.intervals import Z_95
 
 OURS, ALL, ALL_PRUNED, CONSTANT = "OFEE", "all features", "all features, pruned", "constant"
-_RESAMPLES = 2000
+_RESAMPLES, _SCORED_RESAMPLES = 2000, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,16 +31,24 @@ class Trial:
 
     features: Array
     size: int
-    predicted: Array
+    model: Any
+    test: Matrix  # as the model takes them
+
+    @cached_property
+    def predicted(self) -> Array:
+        return self.model.predict(self.test)
 
 
 def tried(fold: Fold, judge: Judge, features: Array, pruning: float = 0.0, *, selected: bool = True) -> Trial:
-    """Fit the model on the training rows of these features. With none, it gives the commonest class."""
+    """Fit the model on the training rows of these features. With none, it gives a constant."""
     if not len(features):
-        return Trial(features, 0, DummyClassifier().fit(fold.train, fold.y_train).predict(fold.test))
+        constant = DummyRegressor() if judge.is_quantity else DummyClassifier()
+        return Trial(features, 0, fitted(constant, fold.train, fold.y_train, fold.w_train), fold.test)
     train, test, _ = fold.design(features, scaled=not judge.is_tree)
-    model = judge.make(len(features), pruning=pruning, selected=selected).fit(train, fold.y_train)
-    return Trial(features, size_of(model, len(features)), model.predict(test))
+    model = fitted(
+        judge.make(len(features), pruning=pruning, selected=selected), train, fold.y_train, fold.w_train
+    )
+    return Trial(features, size_of(model, len(features)), model, test)
 
 
 def scorer_on(sample: Sample, rows: Array, plan: Plan) -> Scorer:
@@ -84,34 +96,87 @@ class HeldOut:
 def held_out(
     sample: Sample, plan: Plan, splits: Iterable[tuple[Array, Array]], on_split: Callable[[int], None]
 ) -> HeldOut:
-    """Repeat every search inside each split's training rows, and pool the predictions for its test rows."""
-    outer = Folds(sample, profile=plan.profile, seed=plan.seed)
+    """Repeat every search inside each split's training rows, and pool the predictions for its test rows.
+
+    `score` is the performance that was asked for. Its gain is over the best that all features can do.
+    """
+    outer, has_accuracy = (
+        Folds(sample, profile=plan.profile, seed=plan.seed),
+        sample.n_classes and sample.weights is None,
+    )
     trials: dict[str, list[Trial]] = {}
-    tested, records = [], []
+    folds, records = [], []
     for number, (train, test) in enumerate(splits, 1):
         on_split(number)
-        tested.append(test)
-        for method, trial in _trials(scorer_on(sample, train, plan), outer.fold(train, test)):
+        folds.append(fold := outer.fold(train, test))
+        for method, trial in _trials(scorer_on(sample, train, plan), fold):
             trials.setdefault(method, []).append(trial)
             records.append(
                 {"method": method, "split": number, "n_features": len(trial.features), "size": trial.size}
-                | {name: accuracy_of(name, sample.y[test], trial.predicted) for name in ACCURACIES}
+                | {
+                    name: accuracy_of(name, fold.y_test, trial.predicted)
+                    for name in ACCURACIES
+                    if has_accuracy
+                }
             )
-    by_split, rows = pd.DataFrame(records), np.concatenate(tested)
+    by_split, methods = pd.DataFrame(records), list(trials)
+    table = by_split.groupby("method", sort=False, as_index=False)[["n_features", "size"]].mean()
+    found = _accuracies(sample, folds, trials, plan.seed) if has_accuracy else {}
+    for name, (values, draws) in found.items():
+        _add(table, name, values, draws, methods.index(ALL))
+    score = found.get(plan.performance) or _scores(sample, folds, trials, plan)
+    _add(table, "score", *score, methods.index(ALL_PRUNED if ALL_PRUNED in trials else ALL))
+    return HeldOut(table, by_split, [trial.features for trial in trials[OURS]])
+
+
+def _add(table: pd.DataFrame, name: str, values: Array, draws: Array, baseline: int) -> None:
+    for column, value, drawn in (
+        (name, values, draws),
+        (f"{name}_gain", values - values[baseline], draws - draws[:, [baseline]]),
+    ):
+        if len(drawn) < _RESAMPLES:
+            low, high = value + np.array([[-Z_95], [Z_95]]) * drawn.std(axis=0, ddof=1)
+        else:
+            low, high = np.quantile(drawn, [0.025, 0.975], axis=0)
+        table[column] = value
+        table[f"{column}_low"], table[f"{column}_high"] = np.minimum(low, value), np.clip(high, value, 1)
+
+
+def _accuracies(
+    sample: Sample, folds: list[Fold], trials: dict[str, list[Trial]], seed: int
+) -> dict[str, tuple[Array, Array]]:
+    rows = np.concatenate([fold.test for fold in folds])
     y, units = sample.y[rows], rows if sample.groups is None else sample.groups[rows]
     predicted = np.array([np.concatenate([trial.predicted for trial in found]) for found in trials.values()])
-    table = by_split.groupby("method", sort=False, as_index=False)[["n_features", "size"]].mean()
-    at_all = list(trials).index(ALL)
-    for name, draws in _resampled(predicted == y, y, units, plan.seed).items():
-        values = np.array([accuracy_of(name, y, answers) for answers in predicted])
-        for column, value, drawn in (
-            (name, values, draws),
-            (f"{name}_gain", values - values[at_all], draws - draws[:, [at_all]]),
-        ):
-            low, high = np.quantile(drawn, [0.025, 0.975], axis=0)
-            table[column] = value
-            table[f"{column}_low"], table[f"{column}_high"] = np.minimum(low, value), np.maximum(high, value)
-    return HeldOut(table, by_split, [trial.features for trial in trials[OURS]])
+    return {
+        name: (np.array([accuracy_of(name, y, answers) for answers in predicted]), draws)
+        for name, draws in _resampled(predicted == y, y, units, seed).items()
+    }
+
+
+def _scores(
+    sample: Sample, folds: list[Fold], trials: dict[str, list[Trial]], plan: Plan
+) -> tuple[Array, Array]:
+    """Any other score, as the mean over the splits, with a Bayesian bootstrap of patients."""
+    units = (
+        np.arange(len(sample.y))
+        if sample.groups is None
+        else np.unique(sample.groups, return_inverse=True)[1]
+    )
+    drawn = generator("held out", plan.seed).standard_exponential((1 + _SCORED_RESAMPLES, units.max() + 1))
+    drawn[0] = 1
+
+    def scored(fold: Fold, trial: Trial) -> list[float]:
+        weights = drawn[:, units[fold.test]] * fold.w_test
+        if callable(plan.performance):
+            return [
+                plan.performance(trial.model, trial.test, fold.y_test, sample_weight=own) for own in weights
+            ]
+        outputs = outputs_of(trial.model, trial.test, sample.n_classes)
+        return [skill(plan.performance, fold.y_test, outputs, own, fold.constant) for own in weights]
+
+    scores = np.nanmean([list(map(scored, folds, own)) for own in trials.values()], axis=1).T
+    return scores[0], scores[1:]
 
 
 def _resampled(is_right: Array, y: Array, units: Array, seed: int) -> dict[str, Array]:

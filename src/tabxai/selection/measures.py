@@ -10,8 +10,10 @@ from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
 from tabxai.data.splits import sample_rows
 from tabxai.selection.columns import Matrix, dense
+from tabxai.stats.performance import risk_measures
 
 ACCURACIES = ("balanced_accuracy", "accuracy")
+SCORES = ("log_loss", "roc_auc", "r2")  # of probabilities, or of a quantity
 METRICS = {"simplicity": "simplicity", "robustness": "relative_robustness", "consistency": "consistency"}
 EXPLAINABILITIES = ("size", "stability", *METRICS)
 COMBINERS = ("harmonic", "weighted", "arithmetic")
@@ -30,6 +32,17 @@ def accuracy_of(name: str, y: Array, predicted: Array) -> float:
     return float((predicted == y) @ row_worth(name, y, y.max() + 1)[y])
 
 
+def skill(name: str, y: Array, outputs: Array, weights: Array, constant: Array) -> float:
+    """One of `SCORES`, as a figure of at most 1. For log loss it is the share of a `constant` answer's that is saved."""
+    if name == "r2":
+        return float(1 - weights @ (y - outputs[:, 0]) ** 2 / max(weights @ (y - constant[0]) ** 2, 1e-300))
+    if name == "roc_auc":
+        scored = [1] if outputs.shape[1] == 2 else list(range(outputs.shape[1]))
+        return float(risk_measures(y, outputs, scored, weights[None], None)["auroc"][0])
+    losses = (weights @ np.log(np.maximum(own, 1e-6)) for own in (outputs[np.arange(len(y)), y], constant[y]))
+    return float(1 - np.divide(*losses))
+
+
 def against_baseline(amount: Array, baseline: float) -> Array:
     """c₀ / (c₀ + c): one half for as much as on all features, and towards 1 for less."""
     reference = max(baseline, 1.0)
@@ -40,7 +53,7 @@ def explanation_metric(name: str, estimator: Any, train: Matrix, y: Array, test:
     """A metric of the benchmark on some test rows. Robustness and consistency come as 0 to 1, high is good."""
     from tabxai.scoring.quick import mean_metric
 
-    background = dense(train[sample_rows(len(y), _BACKGROUND_ROWS, seed, y)])
+    background = dense(train[sample_rows(len(y), _BACKGROUND_ROWS, seed, None if y.dtype.kind == "f" else y)])
     rows = dense(test[sample_rows(test.shape[0], _EXPLAINED_ROWS, seed)])
     value = mean_metric(METRICS[name], estimator, background, rows, seed=seed)
     return {"simplicity": value, "robustness": 1 - value, "consistency": (1 + value) / 2}[name]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_regressor
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.svm import LinearSVC
@@ -16,7 +16,8 @@ from sklearn.tree import DecisionTreeClassifier
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, check_choice
 
-MODELS = ("tree", "pruned_tree", "svm", "lasso")
+MODELS = ("tree", "pruned_tree", "svm", "lasso", "logistic", "linear")
+REGRESSIONS = ("logistic", "linear")
 _PRUNING_ROWS = (0, 1, 2, 4, 8, 16)  # a leaf's price, in rows' worth of impurity
 
 
@@ -28,17 +29,28 @@ class Judge:
     is_paper: bool
     is_balanced: bool
     seed: int
+    is_quantity: bool = False
 
     def __post_init__(self) -> None:
         if isinstance(self.model, str):
             check_choice("model", self.model, MODELS)
+            if self.is_quantity != (self.model == "linear"):
+                raise InputError(
+                    f"model={self.model!r} is for {'classes' if self.is_quantity else 'a quantity'}, and the target is not. "
+                    f"Use {'linear' if self.is_quantity else 'logistic'!r}."
+                )
         elif isinstance(self.model, type) or not (hasattr(self.model, "fit") or callable(self.model)):
             raise InputError(
                 f"model must be one of {', '.join(MODELS)}, a classifier such as SVC(), or a function from the "
                 f"number of features to one; got {self.model!r}."
             )
-        elif hasattr(self.model, "__sklearn_tags__") and is_regressor(self.model):
-            raise InputError(f"model must be a classifier; got the regressor {type(self.model).__name__}.")
+        elif hasattr(self.model, "__sklearn_tags__") and is_regressor(self.model) != self.is_quantity:
+            wanted, got = ("regressor", "classifier")[:: 1 if self.is_quantity else -1]
+            raise InputError(f"model must be a {wanted}; got the {got} {type(self.model).__name__}.")
+
+    @property
+    def is_regression(self) -> bool:
+        return isinstance(self.model, str) and self.model in REGRESSIONS
 
     @property
     def is_tree(self) -> bool:
@@ -55,6 +67,8 @@ class Judge:
             return DecisionTreeClassifier(max_depth=depth, ccp_alpha=pruning, **common)
         if not isinstance(self.model, str):
             return self._seeded(self.model if hasattr(self.model, "fit") else self.model(n_features))
+        if self.is_regression:
+            return Ridge() if self.is_quantity else LogisticRegression(max_iter=1000, **common)
         if self.model == "svm":
             return LinearSVC(C=0.1, **common)
         return OneVsRestClassifier(LogisticRegression(C=0.1, l1_ratio=1, solver="liblinear", **common))
@@ -103,3 +117,20 @@ def nested_trees(
         return sizes, predicted
 
     return grown_to
+
+
+def fitted(model: Any, train: Array, y: Array, weights: Array, **options: Any) -> Any:
+    return model.fit(train, y, **options, **({} if (weights == 1).all() else {"sample_weight": weights}))
+
+
+def outputs_of(model: Any, test: Array, n_classes: int) -> Array:
+    """rows × classes, also for classes that the training rows lack; for a quantity, rows × 1."""
+    if not n_classes:
+        return model.predict(test)[:, None]
+    if not hasattr(model, "predict_proba"):
+        raise InputError(
+            f"That performance needs probabilities, and {type(model).__name__} gives none. Use 'logistic'."
+        )
+    outputs = np.zeros((test.shape[0], n_classes))
+    outputs[:, model.classes_] = model.predict_proba(test)
+    return outputs

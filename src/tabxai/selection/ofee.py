@@ -25,17 +25,20 @@ class OFEE(SelectorMixin, BaseEstimator):
 
     Each filter ranks the features. The lists are cut to `keep_fraction` of their length, again and again,
     until at most `max_features` features stand in at least `min_votes` of them. Of these three settings,
-    those given are fixed and the others are searched. The target must be classes.
+    those given are fixed and the others are searched.
 
     Parameters
     ----------
-    filters : list of str or callable, default: "chi2", "anova", "mutual_info"
+    filters : list of str or callable, optional
+        By default "chi2", "anova" and "mutual_info"; for a logistic or linear model, "forward" and "lasso".
         Also "mrmr", "relieff", a plug-in's name, or `function(X, y)` with a score for each column.
     model : str, classifier or callable, optional
-        "tree", "pruned_tree" (the pruning is searched too), "svm", "lasso", or a function from the number
-        of features to a classifier. By default "pruned_tree" for size in the standard profile, else "tree".
+        "tree", "pruned_tree" (the pruning is searched too), "svm", "lasso", "logistic", for a quantity
+        "linear", or a function from the number of features to an estimator. For classes the default is
+        "pruned_tree" for size in the standard profile, and else "tree".
     performance : str or callable, optional
         A scikit-learn scorer of at most 1, or its name. By default balanced accuracy; for "paper", accuracy.
+        For a logistic model it is "log_loss", as the share of a constant's loss that is saved, and for a quantity "r2".
     explainability : str or callable, default "size"
         Also "stability", "simplicity", "robustness", "consistency", or `function(model, X, y)` from 0 to 1.
     combiner : str or callable, default "harmonic"
@@ -56,10 +59,14 @@ class OFEE(SelectorMixin, BaseEstimator):
     force : list of str or int, optional
         Names or positions of features that are always kept.
     max_loss : float, optional
-        The performance that may be given up against all features. By default 0; for "paper", any.
+        The performance that may be given up against all features. By default 0; 0.01 for a logistic or
+        linear model; for "paper", any.
     profile : {"standard", "paper"}
         Cross-validation, or the published protocol with one 70/30 split.
+    task : {"classification", "regression"}, optional
+        By default a target of fractions, or of very many whole numbers, is a quantity.
     random_state : int, RandomState or None, default 0
+        The seed of the folds and the models.
 
     Attributes
     ----------
@@ -101,6 +108,7 @@ class OFEE(SelectorMixin, BaseEstimator):
         force: Any = None,
         max_loss: float | None = None,
         profile: str = "standard",
+        task: str | None = None,
         random_state: Any = 0,
     ) -> None:
         self.filters = filters
@@ -117,11 +125,12 @@ class OFEE(SelectorMixin, BaseEstimator):
         self.force = force
         self.max_loss = max_loss
         self.profile = profile
+        self.task = task
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Choose the features. Rows with the same value in `groups` stay on one side of every split."""
-        sample = sample_of(X, y, groups)
+        sample = sample_of(X, y, groups, self.task)
         plan = make_plan(self.get_params(deep=False), sample)
         scorer = Scorer(Folds(sample, profile=plan.profile, seed=plan.seed), plan)
         outcome = search(scorer)

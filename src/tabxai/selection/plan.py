@@ -11,13 +11,15 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, check_choice, check_number, check_whole, unknown
 from tabxai.selection.filters import FILTERS, Filter, jittered_mutual_info, scaled_chi2
-from tabxai.selection.measures import ACCURACIES, COMBINERS, EXPLAINABILITIES
-from tabxai.selection.models import Judge
+from tabxai.selection.measures import ACCURACIES, COMBINERS, EXPLAINABILITIES, SCORES
+from tabxai.selection.models import REGRESSIONS, Judge
 from tabxai.selection.sample import Sample
 
 PROFILES = ("standard", "paper")
 OPTIMIZERS = ("exact", "grid", "random")
 DEFAULT_FILTERS = ("chi2", "anova", "mutual_info")
+REGRESSION_FILTERS = ("forward", "lasso")
+_REGRESSION_LOSS = 0.01
 _PAPER_FILTERS: dict[str, Filter] = {"chi2": scaled_chi2, "mutual_info": jittered_mutual_info}
 _MOST_SEARCHED = 100
 
@@ -30,7 +32,7 @@ class Plan:
     seed: int
     filters: Mapping[str, Filter]
     judge: Judge
-    performance: Any  # one of ACCURACIES, or a scorer
+    performance: Any  # one of ACCURACIES or SCORES, or a scorer
     explainability: Any
     combiner: Any
     weight: float
@@ -67,26 +69,33 @@ def make_plan(given: Mapping[str, Any], sample: Sample) -> Plan:
         if not callable(given[what]):
             check_choice(what, given[what], allowed)
     check_number("weight", given["weight"], low=0, high=1, strict=True)
-    filters, seed = _filters(given["filters"], is_paper), _seed(given["random_state"])
-    performance = _performance(given["performance"], is_paper)
-    model = given["model"]
-    if model is None:
-        model = "pruned_tree" if not is_paper and given["explainability"] == "size" else "tree"
+    model, is_quantity = _model(given, sample), sample.quantity is not None
+    is_regression = isinstance(model, str) and model in REGRESSIONS
+    default = REGRESSION_FILTERS if is_regression else DEFAULT_FILTERS
+    filters, seed = (
+        _filters(default if given["filters"] is None else given["filters"], is_paper),
+        _seed(given["random_state"]),
+    )
+    performance = _performance(given["performance"], is_paper, is_regression, sample)
     forced = _forced(given["force"], sample.names)
     # Among many classes, weights would let those of two or three rows shape the whole model.
-    is_balanced = performance != "accuracy" and len(np.unique(sample.y)) == 2
+    is_balanced = performance not in ("accuracy", *SCORES) and len(np.unique(sample.y)) == 2
     _check_cuts(given, len(filters))
     return Plan(
         profile=given["profile"],
         seed=seed,
         filters=filters,
-        judge=Judge(model, is_paper, is_balanced=is_balanced, seed=seed),
+        judge=Judge(model, is_paper, is_balanced=is_balanced, seed=seed, is_quantity=is_quantity),
         performance=performance,
         explainability=given["explainability"],
         combiner=given["combiner"],
         weight=given["weight"],
         optimizer=given["optimizer"],
-        max_loss=0.0 if given["max_loss"] is None and not is_paper else given["max_loss"],
+        max_loss=given["max_loss"]
+        if given["max_loss"] is not None or is_paper
+        else _REGRESSION_LOSS
+        if is_regression
+        else 0.0,
         max_features=_max_features(given["max_features"], len(sample.names), len(forced)),
         keep_fraction=given["keep_fraction"],
         drop_count=given["drop_count"] or 0,
@@ -123,7 +132,7 @@ def _as_list(given: Any) -> list[Any]:
 
 def _filters(given: Any, is_paper: bool) -> dict[str, Filter]:
     filters: dict[str, Filter] = {}
-    for entry in _as_list(DEFAULT_FILTERS if given is None else given):
+    for entry in _as_list(given):
         if callable(entry):
             name, function = getattr(entry, "__name__", type(entry).__name__), entry
         else:
@@ -137,16 +146,44 @@ def _filters(given: Any, is_paper: bool) -> dict[str, Filter]:
     return filters
 
 
-def _performance(given: Any, is_paper: bool) -> str | Callable[..., float]:
+def _model(given: Mapping[str, Any], sample: Sample) -> Any:
+    if sample.weights is not None and given["model"] not in (None, "logistic"):
+        raise InputError(
+            f"With --duration the model must be logistic, which takes censoring weights; got {given['model']!r}."
+        )
+    if given["model"] is not None:
+        return given["model"]
+    if sample.quantity is not None or sample.weights is not None:
+        return "logistic" if sample.quantity is None else "linear"
+    return "pruned_tree" if given["profile"] != "paper" and given["explainability"] == "size" else "tree"
+
+
+def _performance(
+    given: Any, is_paper: bool, is_regression: bool, sample: Sample
+) -> str | Callable[..., float]:
+    given = (
+        {"neg_log_loss": "log_loss", "auroc": "roc_auc"}.get(given, given)
+        if isinstance(given, str)
+        else given
+    )
+    if sample.quantity is not None and not callable(given):
+        check_choice("performance for a quantity", given or "r2", ["r2"])
+        return "r2"
+    if sample.weights is not None:
+        check_choice("performance with --duration", given or "log_loss", ["log_loss", "roc_auc"])
     if given is None:
-        return "accuracy" if is_paper else "balanced_accuracy"
+        return "log_loss" if is_regression else "accuracy" if is_paper else "balanced_accuracy"
+    if given == "log_loss" or (given == "roc_auc" and is_regression):
+        return given
     if callable(given) or given in ACCURACIES:
         return given
     unbounded = ("neg_", "positive_likelihood", "mutual_info")
     others = [
         name for name in get_scorer_names() if not name.startswith(unbounded) and name not in ACCURACIES
     ]
-    check_choice("performance", given, dict.fromkeys([*ACCURACIES, "roc_auc", "f1", "f1_macro", *others]))
+    check_choice(
+        "performance", given, dict.fromkeys([*ACCURACIES, "log_loss", "roc_auc", "f1", "f1_macro", *others])
+    )
     return get_scorer(given)
 
 

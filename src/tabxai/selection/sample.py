@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.stats import rankdata
 from sklearn.utils import check_array, column_or_1d
 
 from tabxai.core.arrays import Array
 from tabxai.core.containers import as_pandas
-from tabxai.core.errors import InputError, listed
+from tabxai.core.errors import InputError, check_choice, listed
+from tabxai.core.schema import Schema
+from tabxai.core.task import Task
 from tabxai.selection.columns import Matrix
 
 _LARGEST = float(np.finfo(np.float32).max)  # trees compute in single precision
@@ -21,18 +24,46 @@ class Sample:
     """Labelled rows. A category is a code from 0, and a missing cell is NaN."""
 
     X: Matrix
-    y: Array  # classes from 0
+    y: Array  # classes from 0; of a quantity, its fifths
     names: tuple[str, ...]
     is_category: Array
     groups: Array | None = None
+    quantity: Array | None = None  # a regression target
+    weights: Array | None = None  # that undo censoring
+
+    @classmethod
+    def of(cls, schema: Schema, X: Array, y: Array, task: Task, groups: Array | None) -> "Sample":
+        """Of encoded rows. A row whose outcome is censored stays, with no weight."""
+        check_magnitudes(X, schema.names)
+        _, y, weights = task.weighted(y)
+        sample = cls(
+            X, y, schema.names, schema.is_category, groups, weights=weights if task.is_censored else None
+        )
+        return sample if task.has_classes else replace(sample, y=_fifths(y), quantity=y)
+
+    @property
+    def target(self) -> Array:
+        return self.y if self.quantity is None else self.quantity
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.y.max()) + 1 if self.quantity is None else 0
+
+    def counted(self, rows: Array) -> Array:
+        """Those of these rows whose outcome is known."""
+        return rows if self.weights is None else rows[self.weights[rows] > 0]
 
     def take(self, rows: Array) -> "Sample":
+        optional = {name: getattr(self, name) for name in ("groups", "quantity", "weights")}
         return replace(
-            self, X=self.X[rows], y=self.y[rows], groups=None if self.groups is None else self.groups[rows]
+            self,
+            X=self.X[rows],
+            y=self.y[rows],
+            **{name: own[rows] for name, own in optional.items() if own is not None},
         )
 
 
-def sample_of(X: Any, y: Any, groups: Any = None) -> Sample:
+def sample_of(X: Any, y: Any, groups: Any = None, task: str | None = None) -> Sample:
     X = as_pandas(X)
     matrix, is_category = _encoded(X)
     is_named = isinstance(X, pd.DataFrame)
@@ -40,7 +71,16 @@ def sample_of(X: Any, y: Any, groups: Any = None) -> Sample:
     check_magnitudes(matrix, names)
     n_rows = matrix.shape[0]
     codes = None if groups is None else _codes(_one_per_row("groups", groups, n_rows))
-    return Sample(matrix, _classes(y, n_rows), names, is_category, codes)
+    if y is None:
+        raise InputError("OFEE requires y to be passed, but the target y is None.")
+    labels = pd.Series(_one_per_row("y", y, n_rows)).infer_objects().to_numpy()
+    if not _is_quantity(labels, task):
+        return Sample(matrix, _classes(labels), names, is_category, codes)
+    if labels.dtype.kind not in "fiu" or not np.isfinite(labels).all() or not np.ptp(labels):
+        raise InputError(
+            f"Regression needs finite numbers that vary, and the target holds {listed(pd.unique(labels), 3)}."
+        )
+    return Sample(matrix, _fifths(labels), names, is_category, codes, labels.astype(np.float64))
 
 
 def check_magnitudes(matrix: Matrix, names: tuple[str, ...]) -> None:
@@ -101,18 +141,30 @@ def _one_per_row(what: str, values: Any, n_rows: int) -> Array:
     return np.asarray(values)
 
 
-def _classes(y: Any, n_rows: int) -> Array:
-    if y is None:
-        raise InputError("OFEE requires y to be passed, but the target y is None.")
-    labels = pd.Series(_one_per_row("y", y, n_rows)).infer_objects().to_numpy()
+def _is_quantity(labels: Array, task: str | None) -> bool:
+    if task is not None:
+        check_choice("task", task, ("classification", "regression"))
+        return task == "regression"
     is_fractional = labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all()
+    return labels.dtype.kind in "fiu" and (
+        is_fractional or _has_too_many(len(np.unique(labels)), len(labels))
+    )
+
+
+def _has_too_many(n_classes: int, n_rows: int) -> bool:
+    return n_classes > 20 and n_classes > n_rows / 3
+
+
+def _fifths(quantity: Array) -> Array:
+    return _codes(np.floor((rankdata(quantity) - 0.5) * 5 / len(quantity)))
+
+
+def _classes(labels: Array) -> Array:
     codes = _codes(labels)
-    n_classes = codes.max() + 1
-    if is_fractional or (n_classes > 20 and n_classes > n_rows / 3):
+    if _has_too_many(codes.max() + 1, len(codes)):
         raise InputError(
-            f"The target looks continuous ({n_classes} values in {n_rows} rows), and OFEE needs classes. "
-            "Cut it into classes, or choose another target."
+            f"The target has {codes.max() + 1} classes in {len(codes)} rows. Pool them, or choose another target."
         )
-    if n_classes < 2:
+    if not codes.any():
         raise InputError(f"The target has only one class, {listed(labels[:1])}. OFEE needs at least two.")
     return codes

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn import config_context
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from tabxai.core.arrays import Array
 from tabxai.selection.columns import dense
@@ -18,15 +18,18 @@ from tabxai.selection.ensemble import Candidate, Ensemble
 from tabxai.selection.folds import MOST_DENSE, Fold, Folds
 from tabxai.selection.measures import (
     METRICS,
+    SCORES,
     against_baseline,
     checked_share,
     combined,
     explanation_metric,
     row_worth,
+    skill,
     stability,
 )
-from tabxai.selection.models import nested_trees, size_of
+from tabxai.selection.models import fitted, nested_trees, outputs_of, size_of
 from tabxai.selection.plan import Plan
+from tabxai.stats.regression import penalised_fit, predicted, with_intercept
 
 _ROUNDING = 1e-12
 
@@ -121,6 +124,11 @@ class Scorer:
             qualifies=qualifies,
         )
 
+    def performances(self, candidates: list[Candidate]) -> list[float]:
+        """With no pruning, and with no need of the model on all features."""
+        self._measure(sorted(set(candidates) - set(self._measured)))
+        return [float(self._measured[candidate][_PERFORMANCE, 0]) for candidate in candidates]
+
     def stability(self, candidate: Candidate) -> dict[str, float]:
         sets = [self.ensemble(portion).members(candidate) for portion in self.folds.portions]
         return stability(sets, self.whole.n_features)
@@ -153,7 +161,16 @@ class Scorer:
         """What the fold measures for each of a rising chain of sets."""
         plan = self.plan
         needs_estimator = callable(plan.performance) or plan.explainability not in ("size", "stability")
-        if needs_estimator or not plan.judge.is_tree or plan.judge.is_paper or not len(sets[-1]):
+        if self._is_quick and len(sets[-1]):
+            yield from self._regressions(fold, sets)
+            return
+        if (
+            needs_estimator
+            or plan.performance in SCORES
+            or not plan.judge.is_tree
+            or plan.judge.is_paper
+            or not len(sets[-1])
+        ):
             yield from (self._fit(fold, np.sort(members)) for members in sets)
             return
         train, test, widths = fold.design(sets[-1], scaled=False)
@@ -162,10 +179,41 @@ class Scorer:
         )
         for members in sets:
             if len(members):
-                sizes, predicted = tree(int(widths[: len(members)].sum()))
-                yield np.array([self._accuracy(fold, predicted), sizes, sizes])
+                sizes, labels = tree(int(widths[: len(members)].sum()))
+                yield np.array([self._accuracy(fold, labels), sizes, sizes])
             else:
                 yield self._fit(fold, members)
+
+    @cached_property
+    def _is_quick(self) -> bool:
+        plan = self.plan
+        needs_estimator = plan.performance not in SCORES or plan.explainability not in ("size", "stability")
+        return plan.judge.is_regression and not needs_estimator and self.folds.sample.n_classes <= 2
+
+    def _regressions(self, fold: Fold, sets: list[Array]) -> Iterator[Array]:
+        """Each fit starts from the last."""
+        train, test, widths = fold.design(sets[-1], scaled=True)
+        train, test, is_logistic = (
+            with_intercept(dense(train)),
+            with_intercept(dense(test)),
+            not self.plan.judge.is_quantity,
+        )
+        coefficients = None
+        for members in sets:
+            width = 1 + int(widths[: len(members)].sum())
+            coefficients = penalised_fit(
+                train[:, :width], fold.y_train, fold.w_train, 1.0, is_logistic=is_logistic, start=coefficients
+            )
+            found = predicted(test[:, :width], coefficients, is_logistic=is_logistic)
+            outputs = np.column_stack([1 - found, found]) if is_logistic else found[:, None]
+            yield np.array([[self._skill(fold, outputs)], [width - 1], [width - 1]])
+
+    def _skill(self, fold: Fold, outputs: Array) -> float:
+        return (
+            skill(self.plan.performance, fold.y_test, outputs, fold.w_test, fold.constant)
+            if len(outputs)
+            else np.nan
+        )
 
     @cached_property
     def _worth(self) -> Array:
@@ -173,9 +221,9 @@ class Scorer:
         worth = row_worth(self.plan.performance, tested, self.folds.sample.y.max() + 1)
         return worth * len(self.folds.scoring)
 
-    def _accuracy(self, fold: Fold, predicted: Array) -> Array:
+    def _accuracy(self, fold: Fold, labels: Array) -> Array:
         """The fold's part, such that the mean over the folds is the figure for their pooled predictions."""
-        return ((predicted == fold.y_test) * self._worth[fold.y_test]).sum(axis=-1)
+        return ((labels == fold.y_test) * self._worth[fold.y_test]).sum(axis=-1)
 
     def _fit(self, fold: Fold, features: Array, *, selected: bool = True) -> Array:
         key = (fold, features.tobytes() if selected else b"all")
@@ -201,6 +249,8 @@ class Scorer:
         model = (
             plan.judge.make(n_features, pruning=pruning, selected=selected)
             if n_features
+            else DummyRegressor()
+            if plan.judge.is_quantity
             else DummyClassifier()
         )
         # Checking the input takes longer than growing a small tree, and ours is known to be sound.
@@ -210,9 +260,11 @@ class Scorer:
         if unchecked:
             train, test = train.astype(np.float32), test.astype(np.float32)
         with config_context(skip_parameter_validation=bool(unchecked)):
-            model.fit(train, fold.y_train, **unchecked)
+            fitted(model, train, fold.y_train, fold.w_train, **unchecked)
         if callable(plan.performance):
             performance = checked_share("performance", plan.performance(model, test, fold.y_test), low=-1)
+        elif plan.performance in SCORES:
+            performance = self._skill(fold, outputs_of(model, test, self.folds.sample.n_classes))
         else:
             performance = float(self._accuracy(fold, model.predict(test, **unchecked)))
         measure = np.nan

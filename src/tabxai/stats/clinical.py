@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from tabxai.core.arrays import Array
-from tabxai.stats.intervals import Z_95
+from tabxai.stats.intervals import Z_95, Estimate, standard_error
 from tabxai.stats.performance import log_odds, logistic_fit
 
 THRESHOLDS = np.arange(1, 100) / 100
@@ -18,24 +18,52 @@ _SHRINKAGE, _OPTIMISM, _MARGIN = 0.9, 0.05, 0.05
 _MODEST_R2 = 0.15  # of the largest possible; Riley's choice where nothing better is known
 
 
-def net_benefit(events: Array, risks: Array) -> Array:
+def net_benefit(events: Array, risks: Array, weights: Array) -> Array:
     """At each of `THRESHOLDS`, the true positives less the false ones times the threshold's odds, per patient."""
     order = np.argsort(risks)
     untreated = np.searchsorted(risks[order], THRESHOLDS)
-    true = events.sum() - np.append(0, np.cumsum(events[order]))[untreated]
-    return (true - (len(risks) - untreated - true) * THRESHOLDS / (1 - THRESHOLDS)) / len(risks)
+    true, false = (
+        np.append(np.cumsum((weights * side)[order][::-1])[::-1], 0)[untreated]
+        for side in (events, 1 - events)
+    )
+    return (true - false * THRESHOLDS / (1 - THRESHOLDS)) / len(risks)
 
 
-def smooth_calibration(events: Array, risks: Array, clusters: Array) -> Array:
+def benefit_by_row(events: Array, risks: Array, threshold: float) -> Array:
+    return (risks >= threshold) * np.where(events, 1, -threshold / (1 - threshold))
+
+
+def slope_gain(events: Array, first: Array, second: Array, clusters: Array, weights: Array) -> Estimate:
+    """One model's calibration slope less another's on the same rows, from the rows' influence on both."""
+    slopes, influence = [], []
+    for design in (np.column_stack([np.ones(len(events)), log_odds(risks)]) for risks in (first, second)):
+        if (
+            not np.ptp(design[:, 1])
+            or (fit := logistic_fit(design, 0 * weights, events, clusters, weights)) is None
+        ):
+            return Estimate()
+        slopes.append(fit.coefficients[1])
+        influence.append(weights * (events - expit(design @ fit.coefficients)) * (design @ fit.usual[1]))
+    gain, margin = (
+        float(slopes[0] - slopes[1]),
+        Z_95 * len(events) * standard_error(influence[0] - influence[1], clusters),
+    )
+    return Estimate(gain, gain - margin, gain + margin)
+
+
+def smooth_calibration(events: Array, risks: Array, clusters: Array, weights: Array) -> Array:
     """points × (predicted, observed, low, high), by a restricted cubic spline of the log-odds.
 
     There is none with few events, or where the risks part the outcomes perfectly.
     """
     margins = log_odds(risks)
     knots = np.quantile(margins, _KNOTS)
-    if min(events.sum(), len(events) - events.sum()) < _FEWEST_EVENTS or not (np.diff(knots) > 0).all():
+    if (
+        min(events.sum(), np.count_nonzero(weights) - events.sum()) < _FEWEST_EVENTS
+        or not (np.diff(knots) > 0).all()
+    ):
         return np.empty((0, 4))
-    if (fit := logistic_fit(_spline(margins, knots), 0 * margins, events, clusters)) is None:
+    if (fit := logistic_fit(_spline(margins, knots), 0 * margins, events, clusters, weights)) is None:
         return np.empty((0, 4))
     low, high = expit(np.quantile(margins, [0.01, 0.99]))
     grid = np.linspace(low, high, _POINTS)

@@ -181,15 +181,17 @@ class LogisticFit(NamedTuple):
     few: float  # by how much a robust error must be widened for the few clusters
 
 
-def logistic_fit(design: Array, offset: Array, outcome: Array, clusters: Array) -> LogisticFit | None:
+def logistic_fit(
+    design: Array, offset: Array, outcome: Array, clusters: Array, weights: Array | float = 1.0
+) -> LogisticFit | None:
     coefficients, codes = np.zeros(design.shape[1]), np.unique(clusters, return_inverse=True)[1]
     for _ in range(_NEWTON_STEPS):
         risks = expit(design @ coefficients + offset)
-        inverse = np.linalg.pinv(design.T @ (design * (risks * (1 - risks))[:, None]))
-        step = inverse @ design.T @ (outcome - risks)
+        inverse = np.linalg.pinv(design.T @ (design * (weights * risks * (1 - risks))[:, None]))
+        step = inverse @ design.T @ (weights * (outcome - risks))
         coefficients += step / max(1.0, np.abs(step).max() / 2)
         if np.abs(step).max() < 1e-10:
-            influence = (design * (outcome - risks)[:, None]) @ inverse
+            influence = (design * (weights * (outcome - risks))[:, None]) @ inverse
             by_cluster = np.column_stack([np.bincount(codes, column) for column in influence.T])
             return LogisticFit(
                 coefficients, inverse, by_cluster.T @ by_cluster, small_sample_factor(len(by_cluster))

@@ -7,8 +7,14 @@ from tabxai.core.task import Task
 from tabxai.tasks.binary import Binary
 from tabxai.tasks.multiclass import Multiclass
 from tabxai.tasks.regression import Regression
+from tabxai.tasks.survival import Survival
 
-TASKS: dict[str, Callable[..., Task]] = {"binary": Binary, "multiclass": Multiclass, "regression": Regression}
+TASKS: dict[str, Callable[..., Task]] = {
+    "binary": Binary,
+    "multiclass": Multiclass,
+    "regression": Regression,
+    "survival": Survival,
+}
 
 
 def task_for(classes: Sequence[Any] = (), **decision: Any) -> Task:

@@ -1,11 +1,12 @@
 """What all kinds of task share."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
 from tabxai.core.arrays import Array
+from tabxai.core.task import Task, Weighted
 
 
 @dataclass(frozen=True)
@@ -16,8 +17,10 @@ class BaseTask:
     positive: int = 1
     threshold: float = 0.5
     ties_positive: bool = False
+    horizon: float = 0.0
 
     has_threshold: ClassVar[bool] = False
+    is_censored: ClassVar[bool] = False
     is_mirrored: ClassVar[bool] = False
     explains_by_class: ClassVar[bool] = False
 
@@ -37,6 +40,9 @@ class BaseTask:
 
     def explained_classes(self, outputs: Array) -> Array:
         return self.decide(outputs)
+
+    def weighted(self, y: Array) -> Weighted:
+        return Weighted(cast(Task, self), y, np.ones(len(y)))
 
     def calibration(
         self, y: Array, outputs: Array, clusters: Array, *, corrected: bool = True

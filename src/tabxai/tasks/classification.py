@@ -1,7 +1,7 @@
 """What two classes and several classes share. `y` holds positions in `classes`."""
 
 from collections.abc import Iterator, Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -119,7 +119,7 @@ class Classification(BaseTask):
     def describe_output(self, position: int, target: str) -> str:
         return f"the predicted probability of “{target} = {self.output_name(position)}”"
 
-    def describe_value(self, outcome: float) -> str:
+    def describe_value(self, outcome: Any) -> str:
         return self.output_name(int(outcome))
 
     def describe_prediction(self, outputs: Array, decision: int) -> tuple[str, str]:

@@ -143,9 +143,9 @@ class Counterfactual(Explainer[Counterfactuals]):
         kept = order[ranks_within(owners[order]) < _PROPOSALS]
         owners, points = owners[kept], points[kept]
         is_best = ranks_within(owners) == 0
-        return _joined(
-            [(owners[is_best], space.rounded(rows[owners[is_best]], points[is_best])), (owners, points)]
-        )
+        best, old = owners[is_best], rows[owners[is_best]]
+        rounded = [(best, space.rounded(old, points[is_best], may_shorten=way)) for way in (True, False)]
+        return _joined([*rounded, (owners, points)])
 
     def _with_rules(self, schema: Schema) -> Schema:
         """The codebook's rules and those of the options together."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from tabxai.core.errors import NotApplicableError
 from tabxai.core.explanations.attributions import Attributions
-from tabxai.core.links import through, unit_of
+from tabxai.core.links import OF_TWO_CLASSES, through, unit_of
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.hooks import Batch
 from tabxai.explainers.shap.kernel import KernelShap
@@ -25,12 +25,17 @@ class LinearShap(Explainer[Attributions]):
     def prepare(self) -> None:
         if (linear := self.context.model.linear) is None:
             raise NotApplicableError("The model is not linear in its columns. Use shap instead.")
-        self._linear, self._centre = linear, linear.design.transform(self.context.background).mean(axis=0)
+        self._linear = linear
+        self._centre = (
+            linear.design.transform(self.context.background).mean(axis=0)
+            if linear.centre is None
+            else linear.centre
+        )
 
     def explain_batch(self, batch: Batch) -> Attributions:
         linear = self._linear
         weights, bases = linear.weights, self._centre @ linear.weights + linear.intercept
-        if linear.link == "logistic":  # what one class gains, the other loses
+        if linear.link in OF_TWO_CLASSES:  # what one class gains, the other loses
             weights, bases = weights * [-1, 1], bases * [-1, 1]
         terms = (linear.design.transform(batch.rows) - self._centre) * weights.T[batch.class_index]
         values = np.zeros(batch.rows.shape)

@@ -9,7 +9,7 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, NotApplicableError, check_choice, check_whole
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.explanations.interactions import Interactions
-from tabxai.core.links import unit_of
+from tabxai.core.links import OF_TWO_CLASSES, unit_of
 from tabxai.explainers.base import Explainer, row_labels
 from tabxai.explainers.hooks import Batch
 from tabxai.explainers.shap.background import background_pools, representative_rows
@@ -191,7 +191,10 @@ class TreeShap(Explainer[Attributions]):
 
     @property
     def _is_mirrored(self) -> bool:
-        return self.context.model.task.is_mirrored and self._trees().forest.link in ("identity", "logistic")
+        return self.context.model.task.is_mirrored and self._trees().forest.link in (
+            "identity",
+            *OF_TWO_CLASSES,
+        )
 
     @property
     def _unit(self) -> str:

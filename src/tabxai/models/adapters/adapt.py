@@ -23,8 +23,9 @@ from tabxai.models.adapters.class_matching import (
 )
 from tabxai.models.adapters.feed import Feed, categories_used, columns_used, containers_to_try, feed_for
 from tabxai.models.adapters.foreign import KerasStyle, TorchModule
+from tabxai.models.adapters.horizon import AtHorizon
 from tabxai.models.adapters.native_categories import coding_for, typing_steps
-from tabxai.models.adapters.outputs import read_outputs, says_it_classifies
+from tabxai.models.adapters.outputs import Reading, read_outputs, says_it_classifies
 from tabxai.models.adapters.pipeline import Parts, take_apart
 from tabxai.models.adapters.preprocessing import ProbedDesign, probed_sources
 from tabxai.models.blocks import InBlocks
@@ -59,6 +60,7 @@ def adapt(
     pooled: Mapping[Any, Sequence[Any]] | None = None,
     y: Array | None = None,
     kind: str | None = None,
+    at_horizon: AtHorizon | None = None,
 ) -> Model:
     """Wrap a fitted model, and check it on some of the encoded training rows.
 
@@ -70,16 +72,25 @@ def adapt(
     if len(background) == 0 or len(schema) == 0:
         raise InputError("The training rows are empty. Give the rows that the model was fitted on.")
     parts = take_apart(estimator)
+    if (
+        at_horizon is None
+        and not hasattr(parts.final, "predict")
+        and hasattr(parts.final, "predict_survival_function")
+    ):
+        raise InputError(
+            "The model predicts survival. Give --duration, or for an explainer fit(model, X, horizon=...)."
+        )
     probe = probe_rows(background)
-    feed, steps, answer = _first_answer(parts, schema, background, probe)
+    feed, steps, answer = _first_answer(parts, schema, background, probe, at_horizon)
     outputs = as_matrix(answer, len(probe))
-    reading = read_outputs(parts.final, answer, outputs, kind, None if task is None else task.has_classes)
+    has_classes = None if task is None else task.has_classes
+    reading = Reading(True) if at_horizon else read_outputs(parts.final, answer, outputs, kind, has_classes)
     if kind is not None and reading.classifies != (kind == "classification"):
         raise InputError(
             f"task={kind!r} was given, but the model has the classes {listed(parts.final.classes_)}. Leave it out."
         )
     predictor = Predictor(
-        Inputs(feed, steps), parts.final, reading.classifies, None, reading.to_probabilities
+        Inputs(feed, steps), parts.final, reading.classifies, None, reading.to_probabilities, at_horizon
     )
     matched = _match(parts, answer, outputs.shape[1], reading.classifies, task, pooled)
     if matched.is_assumed and task is not None and y is not None:
@@ -111,14 +122,17 @@ def adapt(
 
 
 def _first_answer(
-    parts: Parts, schema: Schema, background: Rows, probe: Rows
+    parts: Parts, schema: Schema, background: Rows, probe: Rows, at_horizon: AtHorizon | None
 ) -> tuple[Feed, tuple[Any, ...], Any]:
     """The feed and the steps with which the model answers, and what it says to the probe."""
     errors = []
     for container in containers_to_try(parts, schema):
         feed = replace(feed_for(parts, schema, background), container=container)
         predictor = Predictor(
-            Inputs(feed, parts.steps), parts.final, says_it_classifies(parts.final) is not False
+            Inputs(feed, parts.steps),
+            parts.final,
+            says_it_classifies(parts.final) is not False,
+            at_horizon=at_horizon,
         )
         try:
             steps = (*parts.steps, *typing_steps(parts.final, predictor.table(probe)))

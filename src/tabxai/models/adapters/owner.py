@@ -7,16 +7,18 @@ import numpy as np
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.containers import container_of, part_of
-from tabxai.core.errors import InputError, check_choice
+from tabxai.core.errors import InputError, check_choice, check_number
 from tabxai.core.schema import Schema
 from tabxai.models.adapters.adapt import adapt
 from tabxai.models.adapters.foreign import Statsmodels
 from tabxai.models.adapters.pipeline import take_apart
+from tabxai.models.adapters.survival import adapt_at_horizon
 from tabxai.models.blocks import InBlocks
 from tabxai.models.learners.base import muted
 from tabxai.models.libraries import library_of
 from tabxai.models.model import Model
 from tabxai.models.predictor import Predictor
+from tabxai.tasks.survival import Survival
 
 CHECKED_ROWS = 200
 _ROUNDING = 1e-4  # of the largest output: the owner may hold single precision
@@ -30,13 +32,20 @@ class OwnModel:
     schema: Schema
     background: Rows
     kind: str | None  # the user's word for the task
+    horizon: float | None  # for a survival model
+    follow_up: Array | None
 
     @classmethod
-    def of(cls, estimator: Any, training: Any, kind: str | None) -> "OwnModel":
+    def of(
+        cls, estimator: Any, training: Any, kind: str | None, horizon: float | None = None, y: Any = None
+    ) -> "OwnModel":
         if kind is not None:
             check_choice("task", kind, ("classification", "regression"))
         schema = Schema.of(training)
-        return cls(estimator, schema, _encoded(estimator, schema, training), kind)
+        rows = _encoded(estimator, schema, training)
+        if horizon is not None:
+            check_number("horizon", horizon, low=0, high=np.inf, strict=True)
+        return cls(estimator, schema, rows, kind, horizon, None if y is None else _follow_up(y, len(rows)))
 
     @property
     def is_sparse(self) -> bool:
@@ -46,12 +55,27 @@ class OwnModel:
         return _encoded(self.estimator, schema, table)
 
     def adapted(self, schema: Schema, table: Any) -> Model:
-        model = adapt(self.estimator, schema, self.background, kind=self.kind)
+        if self.horizon is None:
+            model = adapt(self.estimator, schema, self.background, kind=self.kind)
+        else:
+            task = Survival(
+                (f"no event by {self.horizon:g}", f"event by {self.horizon:g}"), horizon=self.horizon
+            )
+            model = adapt_at_horizon(self.estimator, schema, self.background, self.follow_up, task)
         self.check(model, table, self.encode(schema, part_of(table, slice(CHECKED_ROWS), None)))
         return model
 
     def check(self, model: Model, table: Any, rows: Rows) -> None:
         check_view(self.estimator, model, table, rows)
+
+
+def _follow_up(y: Any, n_rows: int) -> Array:
+    names = list(getattr(getattr(y, "dtype", None), "names", None) or ())
+    if len(names) != 2 or len(y) != n_rows or y.dtype[0].kind != "b":
+        raise InputError(
+            f"y must be a structured array of (event, time), as scikit-survival takes it, for each of the {n_rows:,} rows."
+        )
+    return np.column_stack([y[names[1]], y[names[0]]]).astype(np.float64)
 
 
 def _encoded(estimator: Any, schema: Schema, table: Any) -> Rows:

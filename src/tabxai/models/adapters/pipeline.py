@@ -94,7 +94,7 @@ def _check_fitted(model: Any) -> None:
         raise InputError(f"The model is the class {model.__name__}. Give a fitted instance of it.")
     if is_function(model):
         return
-    if not hasattr(model, "predict") and not hasattr(model, "predict_proba"):
+    if not any(hasattr(model, name) for name in ("predict", "predict_proba", "predict_survival_function")):
         raise InputError(
             f"The model must be a fitted estimator, or a function from a DataFrame to probabilities; got {kind}."
         )

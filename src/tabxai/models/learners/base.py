@@ -37,11 +37,18 @@ class Job:
     X: Rows
     y: Array  # 0 to `n_classes` − 1, each of them present; floats for regression
     groups: Array | None = None  # the rows of one patient stay on one side of an inner split
+    weights: Array | None = None  # with censoring, per row; their mean is 1
+    follow_up: Array | None = None  # for a learner that `takes_times`, rows of (time, status)
+    horizon: float = 0.0
     n_classes: int  # 0 for regression
     seed: int
     options: TrainingOptions
     n_jobs: int
     progress: Callable[[float], None]
+
+    def weighting(self, rows: Array | slice = slice(None)) -> dict[str, Array]:
+        """The keyword for a library's `fit`, if there are weights."""
+        return {} if self.weights is None else {"sample_weight": self.weights[rows]}
 
     @property
     def n_margins(self) -> int:
@@ -69,7 +76,9 @@ class Learner:
     titles: Mapping[str, str] = field(default_factory=dict)  # for the kinds of task that it differs in
     citations: tuple[str, ...] = ()
     describe: Callable[[TrainingOptions], str] = lambda _: ""  # its settings, for a paper's methods
+    if_censored: str = ""  # in place of that, if it has other settings for censored outcomes
     fit: Callable[[Job], Fitted] | None = None
+    takes_times: bool = False  # it needs follow-up, and no weights
     recipe: Any = None  # in place of `fit`: a user's estimator, which takes the columns as they stand
     family: str = ""  # "ebm" or "tabnet": the explanation that it has of its own
     extra: str = ""  # the extra that brings `module`

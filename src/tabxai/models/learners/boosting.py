@@ -37,7 +37,7 @@ def _fit_boosting(job: Job) -> Fitted:
     def predictions(train: Array, held: Array) -> Iterator[Array]:
         model, training = make(warm_start=True), table[train]
         for count in itertools.count(ROUNDS_PER_STEP, ROUNDS_PER_STEP):
-            model.set_params(n_estimators=count).fit(training, job.y[train])
+            model.set_params(n_estimators=count).fit(training, job.y[train], **job.weighting(train))
             yield (model.predict_proba if job.n_classes else model.predict)(table[held])
 
     stop = Stop(_DEFAULT_ROUNDS)
@@ -52,7 +52,9 @@ def _fit_boosting(job: Job) -> Fitted:
             )
             stop = best_stop(job, predictions, _DEFAULT_ROUNDS)
         boosting = make(n_estimators=stop.rounds)
-        boosting.fit(table, job.y, monitor=lambda done, *_: job.progress((done + 1) / stop.rounds))
+        boosting.fit(
+            table, job.y, monitor=lambda done, *_: job.progress((done + 1) / stop.rounds), **job.weighting()
+        )
     boosting.learning_rate *= stop.shrinkage  # it multiplies the leaves whenever it predicts
     return Fitted(estimator=boosting, design=encoding, notes=encoding.notes + notes)
 
@@ -69,7 +71,12 @@ def _fit_xgboost(job: Job) -> Fitted:
     boosting = kind(random_state=job.seed, n_jobs=1, **shares)
 
     def predictions(train: Array, held: Array) -> Iterator[Array]:
-        training, judged = (xgboost.DMatrix(table[part], job.y[part], nthread=1) for part in (train, held))
+        training, judged = (
+            xgboost.DMatrix(
+                table[part], job.y[part], weight=job.weighting(part).get("sample_weight"), nthread=1
+            )
+            for part in (train, held)
+        )
         settings = boosting.get_xgb_params()
         if job.n_classes > 2:
             settings |= {"objective": "multi:softprob", "num_class": job.n_classes}
@@ -86,7 +93,7 @@ def _fit_xgboost(job: Job) -> Fitted:
         stop = best_stop(job, predictions, _DEFAULT_ROUNDS)
         boosting.set_params(n_estimators=stop.rounds)
     boosting.set_params(callbacks=[_reporter(lambda done: job.progress(done / stop.rounds))]).fit(
-        table, job.y
+        table, job.y, **job.weighting()
     )
     boosting.callbacks = None
     if stop.shrinkage < 1:

@@ -38,12 +38,12 @@ def best_stop(job: Job, predictions: Callable[[Array, Array], Iterator[Array]], 
     if n_rows < _FEWEST_ROWS or not folds:
         return Stop(default)
     folds, most = (folds[:1], default) if n_rows >= _LARGE else (folds, _MOST_ROUNDS)
-    y = np.concatenate([job.y[held] for _, held in folds])
+    rows = np.concatenate([held for _, held in folds])
     steps = zip(*(predictions(*fold) for fold in folds), strict=True)
     best, lowest = Stop(ROUNDS_PER_STEP), np.inf
     for rounds, by_fold in zip(range(ROUNDS_PER_STEP, most + 1, ROUNDS_PER_STEP), steps, strict=False):
         outputs = np.concatenate(by_fold)
-        losses = [_loss(job, y, outputs, factor) for factor in _FACTORS]
+        losses = [_loss(job, rows, outputs, factor) for factor in _FACTORS]
         if min(losses) < lowest:
             best, lowest = Stop(rounds, _FACTORS[np.argmin(losses)]), min(losses)
         elif rounds - best.rounds >= _PATIENCE:
@@ -53,9 +53,11 @@ def best_stop(job: Job, predictions: Callable[[Array, Array], Iterator[Array]], 
     return Stop(best.rounds, float(best.shrinkage / (best.shrinkage + noise)))
 
 
-def _loss(job: Job, y: Array, outputs: Array, factor: float) -> float:
+def _loss(job: Job, rows: Array, outputs: Array, factor: float) -> float:
     """Log loss or squared error, after shrinking towards the prediction that boosting starts from."""
+    y = job.y[rows]
     if not job.n_classes:
         return float(((factor * outputs + (1 - factor) * job.y.mean() - y) ** 2).mean())
-    shrunk = outputs**factor * np.bincount(job.y) ** (1 - factor)
-    return float(log_losses(y, shrunk / shrunk.sum(axis=1, keepdims=True)).mean())
+    shrunk = outputs**factor * np.bincount(job.y, job.weights) ** (1 - factor)
+    losses = log_losses(y, shrunk / shrunk.sum(axis=1, keepdims=True))
+    return float(np.average(losses, weights=job.weighting(rows).get("sample_weight")))

@@ -97,7 +97,7 @@ def _fit(job: Job) -> Fitted:
     )
     backend = _processes(report) if in_processes else _threads(job.n_jobs, report)
     with parallel_config(backend=backend), muted(_ABOUT_ITS_PLOTS):
-        machine.fit(design(job.X[rows]), job.y[rows])
+        machine.fit(design(job.X[rows]), job.y[rows], **job.weighting(rows))
     return Fitted(estimator=machine, design=design, inputs=design, notes=notes + more_notes)
 
 

@@ -13,7 +13,7 @@ FILLED = (
     "missing values were replaced by the training median or commonest category, and marked by an indicator"
 )
 
-_VALUE, _IS_MISSING = -1, -2
+VALUE, IS_MISSING = -1, -2
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Encoding:
     """A `Design`. Each column is a value as it stands, an indicator of one category, or one of being missing."""
 
     sources: Array
-    levels: Array  # per column: the category that it indicates, `_VALUE` or `_IS_MISSING`
+    levels: Array  # per column: the category that it indicates, `VALUE` or `IS_MISSING`
     fill: Array | None = None  # per column, what stands in for a missing value
     centre: Array | None = None
     scale: Array | None = None
@@ -40,10 +40,10 @@ class Encoding:
                 # A missing cell sets none of the indicators, which makes it a state of its own.
                 levels = np.unique(known).astype(int).tolist()
             elif impute and len(known) < len(values):
-                levels = [_VALUE, _IS_MISSING]
+                levels = [VALUE, IS_MISSING]
                 filled.append(column.name)
             else:
-                levels = [_VALUE]
+                levels = [VALUE]
             pairs += [(source, level) for level in levels]
             if impute:
                 fill += [_typical(known, column.kind)] * len(levels)
@@ -56,7 +56,7 @@ class Encoding:
 
     def scaled(self, schema: Schema, training: Rows) -> "Encoding":
         """With each number at mean 0 and SD 1 in the training rows. Indicators stay 0 and 1."""
-        is_number = (self.levels == _VALUE) & ~schema.is_category[self.sources]
+        is_number = (self.levels == VALUE) & ~schema.is_category[self.sources]
         values = self.transform(training)[:, is_number]
         centre, scale = np.zeros(len(self.sources)), np.ones(len(self.sources))
         centre[is_number] = values.mean(axis=0)
@@ -73,7 +73,7 @@ class Encoding:
         if self.fill is not None:
             missing = np.isnan(table)
             np.copyto(table, self.fill, where=missing)
-            np.copyto(table, missing, where=self.levels == _IS_MISSING)
+            np.copyto(table, missing, where=self.levels == IS_MISSING)
         if self.centre is not None and self.scale is not None:
             table -= self.centre
             table /= self.scale
@@ -82,7 +82,7 @@ class Encoding:
     @cached_property
     def _is_identity(self) -> bool:
         in_order = np.array_equal(self.sources, np.arange(len(self.sources)))
-        return in_order and self.fill is None and self.scale is None and bool((self.levels == _VALUE).all())
+        return in_order and self.fill is None and self.scale is None and bool((self.levels == VALUE).all())
 
 
 def _typical(known: Array, kind: str) -> float:

@@ -7,6 +7,7 @@ from tabxai.models.learners.encoding import Encoding
 
 _TREES = 100
 _TREES_PER_REPORT = 10
+_ROWS_PER_LEAF = 15
 _ROWS_PER_TREE = 20_000
 _REGRESSION_CELLS = 1_000_000  # rows × columns that one tree may look at
 
@@ -30,12 +31,14 @@ def _fit_forest(job: Job) -> Fitted:
         notes += (
             f"Training budget: each split tries {settings['max_features']:,} of {table.shape[1]:,} columns.",
         )
+    if job.weights is not None:  # a leaf of one row would be blind to its weight
+        settings["min_samples_leaf"] = max(1, min(_ROWS_PER_LEAF, len(table) // 10))
     kind = RandomForestClassifier if job.n_classes else RandomForestRegressor
     # Grown in steps for the progress bar; scikit-learn seeds each tree as it would in one go.
     forest = kind(random_state=job.seed, n_jobs=job.n_jobs, warm_start=True, **settings)
     for count in range(_TREES_PER_REPORT, _TREES + 1, _TREES_PER_REPORT):
         with muted(MANY_CLASSES):
-            forest.set_params(n_estimators=count).fit(table, job.y)
+            forest.set_params(n_estimators=count).fit(table, job.y, **job.weighting())
         job.progress(count / _TREES)
     return Fitted(estimator=forest.set_params(n_jobs=1, warm_start=False), design=encoding, notes=notes)
 
@@ -44,5 +47,6 @@ FOREST = Learner(
     title="Random forest",
     fit=_fit_forest,
     describe=lambda _: "100 fully grown trees, which took missing values as they were",
+    if_censored=f"100 trees with at least {_ROWS_PER_LEAF} rows a leaf, or a tenth of the rows if that is fewer",
     citations=("Breiman L. Random forests. Machine Learning 2001;45:5–32. doi:10.1023/A:1010933404324",),
 )

@@ -14,7 +14,7 @@ def _fit(job: Job) -> Fitted:
     notes = encoding.notes
     linear = LogisticRegression(max_iter=_MOST_ITERATIONS) if job.n_classes else Ridge()
     with muted("lbfgs failed to converge|The number of unique classes is greater than"):
-        linear.fit(encoding.transform(job.X), job.y)
+        linear.fit(encoding.transform(job.X), job.y, **job.weighting())
     if job.n_classes and linear.n_iter_.max() >= _MOST_ITERATIONS:
         notes += (f"It had not converged after {_MOST_ITERATIONS:,} iterations.",)
     return Fitted(estimator=linear, design=encoding, block=BLOCK, notes=notes)

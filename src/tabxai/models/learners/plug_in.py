@@ -7,6 +7,7 @@ from tabxai.core.errors import InputError
 from tabxai.models.blocks import BLOCK
 from tabxai.models.learners.base import Fitted, Job
 from tabxai.models.learners.encoding import Encoding
+from tabxai.models.learners.recipe import weight_keyword
 from tabxai.tasks import kind_for
 
 
@@ -24,5 +25,6 @@ def fit_plug_in(name: str, make: Callable[[str, int], Any], job: Job) -> Fitted:
         hasattr(estimator, "__sklearn_tags__") and estimator.__sklearn_tags__().input_tags.allow_nan
     )
     encoding = Encoding.of(job.schema, job.X, impute=not takes_missing)
-    estimator.fit(encoding.transform(job.X).copy(), job.y)
+    weighting = weight_keyword(name, estimator, job.weights)
+    estimator.fit(encoding.transform(job.X).copy(), job.y, **weighting)
     return Fitted(estimator=estimator, design=encoding, block=BLOCK, notes=encoding.notes)

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
 
 from tabxai.core.arrays import Array, Rows
-from tabxai.core.errors import InputError
+from tabxai.core.errors import InputError, NotApplicableError
 from tabxai.core.schema import Column, Schema
 from tabxai.core.task import Task
 from tabxai.models.adapters.adapt import adapt
+from tabxai.models.adapters.survival import adapt_at_horizon, structured
 from tabxai.models.model import Model
 
 
@@ -34,7 +36,12 @@ def train_recipe(
 
     A seed that the user set is kept, unless this is a refit, which must have one of its own.
     """
-    estimator, schema = clone(recipe), _as_read(schema)
+    estimator, schema, follow_up, (plain, y, weights) = clone(recipe), _as_read(schema), y, task.weighted(y)
+    takes_times = task.is_censored and hasattr(estimator, "predict_survival_function")
+    weighting = weight_keyword(
+        name, estimator, weights[weights > 0] if task.is_censored and not takes_times else None
+    )
+    rows = slice(None) if takes_times else weights > 0
     settings: dict[str, Any] = {}
     present, codes = np.unique(y, return_inverse=True) if task.has_classes else (np.empty(0, np.intp), y)
     code_of = {str(task.classes[at]): code for code, at in enumerate(present)}
@@ -45,7 +52,9 @@ def train_recipe(
         elif parameter == "class_weight" and isinstance(value, dict) and set(map(str, value)) <= set(code_of):
             settings[key] = {code_of[str(label)]: weight for label, weight in value.items()}
     try:
-        estimator.set_params(**settings).fit(schema.decode(X), codes)
+        estimator.set_params(**settings).fit(
+            schema.decode(X[rows]), structured(follow_up) if takes_times else codes[rows], **weighting
+        )
     except Exception as error:
         raise InputError(
             f"Training {name!r} raised {type(error).__name__}: {' '.join(str(error).split())[:300].rstrip('.')}. "
@@ -55,8 +64,28 @@ def train_recipe(
         raise InputError(
             f"The training rows of {name!r} lack a class. Pool the rare classes, or leave them out."
         )
-    model = adapt(estimator, schema, X, name=name, task=task.changed(classes=tuple(range(len(task.classes)))))
+    if task.is_censored:
+        return adapt_at_horizon(estimator, schema, X, follow_up, task, name=name)
+    model = adapt(
+        estimator, schema, X, name=name, task=plain.changed(classes=tuple(range(len(task.classes))))
+    )
     return replace(model, task=model.task.changed(classes=task.classes))
+
+
+def weight_keyword(name: str, estimator: Any, weights: Array | None) -> dict[str, Array]:
+    """How to hand the weights to `fit`, also that of a pipeline."""
+    if weights is None:
+        return {}
+    prefix, last = (
+        (f"{estimator.steps[-1][0]}__", estimator[-1]) if hasattr(estimator, "steps") else ("", estimator)
+    )
+    if not has_fit_parameter(last, "sample_weight") or str(getattr(last, "objective", "")).startswith(
+        "survival:"
+    ):
+        raise NotApplicableError(
+            f"{name} is no classifier that takes sample_weight, which censored outcomes need."
+        )
+    return {f"{prefix}sample_weight": weights / weights.mean()}
 
 
 def _as_read(schema: Schema) -> Schema:

@@ -15,6 +15,8 @@ MODELS = Registry(
         "ebm": "tabxai.models.learners.ebm:EBM",
         "tabnet": "tabxai.models.learners.tabnet:TABNET",
         "logistic": "tabxai.models.learners.linear:LOGISTIC",
+        "cox": "tabxai.models.learners.cox:COX",
+        "simple": "tabxai.selection.simple.learner:SIMPLE",
     },
 )
 

@@ -197,17 +197,23 @@ class _Trainer:
         import torch
 
         outputs, entropy = self.network(self.X[batch])
-        (self.loss(outputs, self.y[batch]) - _SPARSITY * entropy).backward()
+        (self._loss(outputs, batch) - _SPARSITY * entropy).backward()
         torch.nn.utils.clip_grad_norm_(self.parameters, 1, foreach=True)
         self.optimizer.step()
         self.steps += 1
+
+    def _loss(self, outputs: Any, rows: Any) -> Any:
+        if self.job.weights is None:
+            return self.loss(outputs, self.y[rows])
+        weights = outputs.new_tensor(self.job.weights[rows.numpy()])
+        return (self.loss(outputs, self.y[rows], reduction="none") * weights).mean()
 
     def _loss_on(self, rows: Any) -> float:
         import torch
 
         self.network.eval()
         with torch.no_grad():
-            loss = float(self.loss(self.network(self.X[rows])[0], self.y[rows]))
+            loss = float(self._loss(self.network(self.X[rows])[0], rows))
         self.network.train()
         return loss
 

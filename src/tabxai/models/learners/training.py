@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
-from tabxai.core.errors import InputError, listed
+from tabxai.core.errors import InputError, NotApplicableError, listed
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
 from tabxai.models.adapters.class_matching import with_own_ties
@@ -45,10 +45,21 @@ def train(
     """
     chosen = chosen or learner(name)
     chosen.require()
+    follow_up, (plain, y, weights) = y, task.weighted(y)
     _check(schema, X, y, task)
     if chosen.fit is None:
-        return train_recipe(name, chosen.recipe, schema, X, y, task, seed, reseed=is_refit)
-    strata = task.strata(y)
+        return train_recipe(name, chosen.recipe, schema, X, follow_up, task, seed, reseed=is_refit)
+    if chosen.takes_times and not task.is_censored:
+        raise NotApplicableError(f"{name} needs the time to the event. Name its column with --duration.")
+    if task.is_censored and not chosen.takes_times:
+        is_known = weights > 0
+        X, y, weights, groups = (
+            X[is_known],
+            y[is_known],
+            weights[is_known],
+            None if groups is None else groups[is_known],
+        )
+    strata = plain.strata(y)
     present, codes = (
         (np.empty(0), np.asarray(y, dtype=np.float64))
         if strata is None
@@ -59,6 +70,9 @@ def train(
         X=np.ascontiguousarray(X, dtype=np.float64),
         y=codes,
         groups=groups,
+        weights=weights / weights.mean() if task.is_censored else None,
+        follow_up=follow_up if chosen.takes_times else None,
+        horizon=task.horizon,
         n_classes=len(present),
         seed=seed % 2**32,
         options=options,

@@ -65,7 +65,11 @@ class TreePath:
 
 
 def tree_path(
-    estimator: Any, design: Design, predict_own: Callable[[Rows], Array], probe_rows: Rows
+    estimator: Any,
+    design: Design,
+    predict_own: Callable[[Rows], Array],
+    probe_rows: Rows,
+    convert: Callable[[Any], Forest] | None = None,
 ) -> TreePath | str:
     """The estimator's fast path, or a sentence that says why it has none.
 
@@ -74,10 +78,10 @@ def tree_path(
     """
     name = type(estimator).__name__
     converter = _converter(estimator)
-    if converter is None:
+    if converter is None and convert is None:
         return f"{name} is not a tree model that tabxai can read."
     try:
-        forest = importlib.import_module(f"{__package__}.{converter}").convert(estimator)
+        forest = (convert or importlib.import_module(f"{__package__}.{converter}").convert)(estimator)
     except NotApplicableError as error:
         return f"The trees of {name} cannot be used: {str(error).rstrip('.')}."
     except (AttributeError, KeyError, IndexError, TypeError, ValueError) as error:

@@ -18,9 +18,16 @@ _IMPOSSIBLE = -1000.0  # a margin whose softmax is exactly 0
 
 def tree_fields(predictor: Predictor, design: Design, probe: Rows) -> dict[str, Any]:
     """`trees`, or `why_no_trees` and `linear`, for a `Model`."""
-    found = tree_path(predictor.final, design, replace(predictor, groups=None), probe)
+    final, reading = predictor.final, predictor.at_horizon
+    found = tree_path(
+        final, design, replace(predictor, groups=None), probe, reading.forest if reading else None
+    )
     if isinstance(found, str):
-        linear = linear_path(predictor.final, design, predictor, probe) if predictor.groups is None else None
+        linear = (
+            linear_path(reading.linear(final) if reading else final, design, predictor, probe)
+            if predictor.groups is None
+            else None
+        )
         return {"why_no_trees": found, "linear": linear}
     if predictor.groups is None:
         return {"trees": found}

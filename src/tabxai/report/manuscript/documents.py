@@ -15,6 +15,7 @@ from tabxai.report.references import TRIPOD, Bibliography
 from tabxai.report.sections import (
     claims,
     effects,
+    follow_up,
     importance,
     performance,
     sensitivity,
@@ -57,6 +58,8 @@ def manuscript(run: Run) -> tuple[Document, Document]:
         for each in views
         for name, blocks in _supplement(each)
     ]
+    if over_time := follow_up.over_time(views):
+        parts.append(Section("Importance over time", over_time))
     versions = [[name, version] for name, version in run.manifest["versions"].items()]
     closing = [
         Section("Limits of the analysis", [Bullets(limits(views))]),
@@ -76,7 +79,7 @@ def _supplement(view: View) -> Iterator[tuple[str, list[Block]]]:
     ]
     warnings = [sentence(row.evidence) for row in view.rows(CheckRow)]
     parts: dict[str, list[Block]] = {
-        "Participants": [*table_one.by_outcome(view), *table_one.by_sample(view)],
+        "Participants": [*follow_up.summary(view), *table_one.by_outcome(view), *table_one.by_sample(view)],
         "How the data were read": [Bullets(notes)] if notes else [],
         "Warnings from the analysis": [Bullets(warnings)] if warnings else [],
         "Performance of all models": [*_tables(performance.blocks(view)), *validation.differences(view)],

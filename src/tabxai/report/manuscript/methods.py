@@ -8,6 +8,7 @@ from tabxai.core.wording import counted, in_a_sentence, joined, percent
 from tabxai.report import references
 from tabxai.report.document import Block, Paragraph, Section
 from tabxai.report.references import Bibliography
+from tabxai.report.sections.follow_up import outcome_words
 from tabxai.report.sections.methods import noise_words
 from tabxai.report.view import View
 from tabxai.results.grouping import distinct, grouped
@@ -25,6 +26,10 @@ from tabxai.results.records import (
 )
 from tabxai.scoring.status import MEASURED
 
+_WEIGHTING = (
+    "Each model but Cox's was trained on the event by the horizon, with inverse probability of censoring weights from the "
+    "Kaplan–Meier estimate in its training records. This assumes that censoring is independent of the predictors."
+)
 _METRICS = {
     "score_fidelity": "fidelity (how closely an explanation gives back the model's output)",
     "deletion": "faithfulness (how far the output moves when the leading features are replaced)",
@@ -88,6 +93,8 @@ def _data(view: View, cited: Bibliography) -> list[str]:
 
 
 def _outcome(view: View) -> str:
+    if view.task.is_censored:
+        return outcome_words(view)
     facts, sizes = view.facts, view.outcome_sizes
     if facts.positive is not None and (events := sizes.get(facts.positive)):
         title, share = view.outcome_title(facts.positive), percent(events / facts.n_rows)
@@ -134,6 +141,7 @@ def _models(view: View, model: str, cited: Bibliography) -> list[str]:
     return [
         f"We trained {joined(_described(view, row.model, cited) for row in rows)}.",
         *(["To bound the work, training was limited.", *distinct(budgets)] if budgets else []),
+        _WEIGHTING if view.task.is_censored and any(row.model != "cox" for row in rows) else "",
         _choice(view, model) if len(rows) > 1 else "",
         threshold,
     ]
@@ -194,6 +202,10 @@ def _performance(view: View, cited: Bibliography) -> list[str]:
 
 def _intervals(view: View) -> Iterator[str]:
     unit = "groups" if view.facts.n_groups else "records"
+    if view.task.is_censored:
+        yield "All were weighted for censoring, as estimated in the test records, and the concordance is Uno's."
+        yield f"95% intervals come from a bootstrap over {unit}, which estimated the weights anew."
+        return
     if not view.run.manifest["settings"].get("corrected_statistics"):
         yield f"95% intervals come from a bootstrap over {unit}, and for proportions from Wilson's method."
         return

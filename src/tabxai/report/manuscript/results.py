@@ -6,7 +6,7 @@ from dataclasses import replace
 from tabxai.core.wording import counted, in_a_sentence, joined, percent
 from tabxai.report.document import Block, Cell, Figure, Paragraph, Section, Table, figures_in
 from tabxai.report.manuscript.methods import performance_measures
-from tabxai.report.sections import claims, effects, performance, subgroups, table_one, validation
+from tabxai.report.sections import claims, effects, follow_up, performance, subgroups, table_one, validation
 from tabxai.report.sections.six_metrics import six_metrics
 from tabxai.report.view import View, estimate
 from tabxai.results.answer.explainers import AVOID, CARE, RELY, reliances
@@ -107,6 +107,9 @@ class Results:
                     f"Its {measure.title} differed from that of {in_a_sentence(view.model_title(row.versus))} by {gain}."
                 )
         curves = {figure.name: figure for figure in performance.curves(view)}
+        if view.task.is_censored:
+            curves.pop("roc", None)
+            curves |= dict(zip(["incidence by predicted risk"], follow_up.incidence(view), strict=False))
         curves["calibration"] = validation.calibration(view, own.model) or curves.get("calibration")  # type: ignore[assignment]
         said += [
             f"{self._shown(figure)} shows the {'ROC curves' if name == 'roc' else name}."

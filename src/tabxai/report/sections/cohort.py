@@ -2,6 +2,7 @@
 
 from tabxai.core.wording import counted
 from tabxai.report.document import Block, Bullets, Paragraph, Section, Tiles
+from tabxai.report.sections import follow_up
 from tabxai.report.sections.table_one import by_outcome, by_sample
 from tabxai.report.view import View
 from tabxai.results.grouping import distinct
@@ -26,6 +27,7 @@ def blocks(view: View) -> list[Block]:
     return [
         Tiles(tiles),
         Paragraph(f"The test rows come from {facts.split}."),
+        *follow_up.summary(view),
         *by_outcome(view),
         *by_sample(view),
         *_notes(view),

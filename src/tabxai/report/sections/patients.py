@@ -107,7 +107,7 @@ def _patient(view: View, entries: list[Explained], model: str, row: int) -> list
     if task.has_threshold:
         threshold = next(row.threshold for row in view.rows(PerformanceRow) if row.model == model)
         risk, positive = entry.outputs[at, task.positive], task.output_name(task.positive)
-        baseline = view.outcome_sizes.get(positive, np.nan) / view.facts.n_rows
+        baseline = view.base_rate
         detail = f"threshold {percent(threshold)}" + (
             "" if np.isnan(baseline) else f"; baseline {percent(baseline)}"
         )

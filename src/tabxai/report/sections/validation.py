@@ -10,6 +10,7 @@ from tabxai.core.wording import interval, number
 from tabxai.plotting.style import BLUE, GREY, INK, ORANGE, VERMILION
 from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Table
+from tabxai.report.sections import follow_up
 from tabxai.report.view import View
 from tabxai.results.answer.model import TREAT_ALL, TREAT_NONE, benefit_words, sample_size_words
 from tabxai.results.grouping import grouped
@@ -28,6 +29,7 @@ def blocks(view: View) -> list[Block]:
     found: list[Block] = []
     for model in view.focal:
         found += filter(None, (calibration(view, model), decision_curve(view, model)))
+    found += follow_up.incidence(view)
     if words := sample_size_words(view):
         found.append(Paragraph(words, title="Is the sample large enough?"))
     return [*found, *differences(view)]

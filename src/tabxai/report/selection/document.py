@@ -1,9 +1,9 @@
 """The sections of a selection's report."""
 
-from tabxai.core.wording import counted, interval, joined, number
+from tabxai.core.wording import counted, interval, joined, number, opening
 from tabxai.report import references
 from tabxai.report.document import Block, Bullets, Document, Figure, Paragraph, Section, Tiles
-from tabxai.report.selection.figures import front_panels, heat_panel, share_panel
+from tabxai.report.selection.figures import front_panels, heat_panel, share_panel, tree_panel
 from tabxai.report.selection.sentences import (
     MODEL_TITLES,
     Facts,
@@ -11,15 +11,18 @@ from tabxai.report.selection.sentences import (
     by_merit,
     cautions,
     chosen_table,
+    cost_table,
+    fair_rival,
     feature_rows,
     findings,
     methods,
     performance_table,
     rank_columns,
+    score_of,
+    score_title,
     size_unit,
 )
-from tabxai.report.words import metric_title
-from tabxai.selection.held_out import ALL, OURS
+from tabxai.selection.held_out import OURS
 
 _MOST_DRAWN, _RUNNERS_UP = 25, 10
 _MEASURES = {
@@ -43,31 +46,43 @@ def selection_document(manifest: Facts, tables: Tables) -> Document:
     sections = [
         Section("Summary", _summary(manifest, tables)),
         Section("Features and votes", _features(manifest, tables)),
-        Section("Held-out performance", [performance_table(manifest, tables)]),
+        Section("Held-out performance", [performance_table(manifest, tables), *cost_table(tables)]),
         Section("The search", _search(manifest, tables)),
         Section("Selection frequency", _frequency(manifest, tables)),
         Section("Methods", _methods(manifest)),
     ]
     return Document(
         title=f"Feature selection: {manifest['name']}",
-        subtitle=f"Target {manifest['target']}, {len(manifest['classes'])} classes, "
-        f"{counted(manifest['n_selecting'], 'row')}",
+        subtitle=f"Target {manifest['target']}, {counted(manifest['n_selecting'], 'row')}",
         sections=sections,
         notice="This report holds no rows of patients. The reduced table beside it does.",
     )
 
 
 def _summary(facts: Facts, tables: Tables) -> list[Block]:
-    found, features = methods(tables), tables["features"]
-    ours = found[OURS]
-    span = interval(ours["balanced_accuracy_low"], ours["balanced_accuracy_high"])
+    found, features, (column, title) = methods(tables), tables["features"], score_of(facts, tables)
+    ours, (choice, *test) = found[OURS], findings(facts, tables)
+    chosen: list[Block] = [Tiles([("Features", f"{features['selected'].sum():,}", f"of {len(features):,}")])]
+    if "tree" in tables:
+        caption = (
+            "The tree on the chosen features. Rows go up where a question holds, and down where it does not."
+        )
+        chosen.append(Figure("tree", caption, [tree_panel(tables["tree"])]))
     tiles = [
-        ("Features", f"{features['selected'].sum():,}", f"of {len(features):,}"),
-        ("Held-out balanced accuracy", number(ours["balanced_accuracy"]), span),
-        (size_unit(facts).capitalize(), f"{ours['size']:,.0f}", f"{found[ALL]['size']:,.0f} on all features"),
+        (f"Held-out {title}", number(ours[column]), interval(ours[f"{column}_low"], ours[f"{column}_high"])),
+        ("Features, on average", f"{ours['n_features']:,.1f}", ""),
+        (
+            f"{size_unit(facts).capitalize()}, on average",
+            f"{ours['size']:,.0f}",
+            f"{found[fair_rival(tables)]['size']:,.0f} on all features",
+        ),
     ]
-    warnings = [Paragraph(text, "warning") for text in cautions(facts, tables)]
-    return [Paragraph(" ".join(findings(facts, tables)), "lead"), Tiles(tiles), *warnings]
+    return [
+        Paragraph(choice, "lead"),
+        *(Paragraph(text, "warning") for text in cautions(facts, tables)),
+        Section("The procedure, on held-out rows", [Paragraph(" ".join(test)), Tiles(tiles)]),
+        Section("The chosen set", chosen),
+    ]
 
 
 def _features(facts: Facts, tables: Tables) -> list[Block]:
@@ -91,7 +106,7 @@ def _search(facts: Facts, tables: Tables) -> list[Block]:
         f"The {len(tables['candidates']):,} candidates. No other candidate beats one on the front in both "
         "respects. These scores made the choice, so they are optimistic: quote the held-out ones."
     )
-    performance = metric_title(given["performance"])
+    performance = opening(score_title(given["performance"]))
     panels = front_panels(tables["candidates"], facts["baseline"], performance, given["explainability"])
     blocks.append(Figure("front", caption, panels))
     if "heat_map" in tables:
@@ -147,7 +162,7 @@ def _methods(facts: Facts) -> list[Block]:
         )
         text += (
             f"The {given['optimizer']} search scored a {model} {scored}, for the {mean} mean of "
-            f"{given['performance'].replace('_', ' ')} and explainability: {_MEASURES[given['explainability']]}. "
+            f"{score_title(given['performance'])} and explainability: {_MEASURES[given['explainability']]}. "
         )
         if given["max_loss"] is not None:
             text += f"The loss allowed against the best model on all features was {given['max_loss']:g}. "

@@ -1,5 +1,6 @@
 """The drawings of a selection."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -89,3 +90,47 @@ def share_panel(features: pd.DataFrame, column: str, label: str, top: float = 1.
         legend_below(ax, 2)
 
     return Panel(draw, height=1.0 + 0.18 * len(features))
+
+
+def tree_panel(nodes: pd.DataFrame) -> Panel:
+    """From left to right, which leaves room for long names."""
+    records = {row["node"]: row for row in nodes.to_dict("records")}
+    depth = max(records).bit_length()
+
+    def draw(ax: Any) -> None:
+        places = itertools.count()
+
+        def place(number: int) -> tuple[int, float]:
+            row, children = (
+                records[number],
+                [place(child) for child in (2 * number, 2 * number + 1) if child in records],
+            )
+            x, y = (
+                number.bit_length() - 1,
+                float(np.mean([child[1] for child in children])) if children else next(places),
+            )
+            for (right, height), word in zip(children, ("yes", "no"), strict=False):
+                ax.plot([x, x, right], [y, height, height], color=GREY, lw=0.8, zorder=0)
+                ax.annotate(word, (x, height), (3, 2), textcoords="offset points", size=7, color=GREY)
+            text = (
+                fitted(row["question"], 20, 3)
+                if children
+                else f"{fitted(row['class'], 18, 1)}\n{row['n']:,} rows"
+            )
+            text += "\n(split further)" if row["question"] and not children else ""
+            ax.text(
+                x,
+                y,
+                text,
+                ha="center",
+                va="center",
+                size=7.5,
+                bbox={"fc": "white", "ec": GREY if children else BLUE},
+            )
+            return x, y
+
+        place(1)
+        ax.set(xlim=(-0.5, depth - 0.5), ylim=(next(places) - 0.5, -0.5))
+        ax.set_axis_off()
+
+    return Panel(draw, height=0.4 + 0.3 * (len(records) + 1), width=max(3.6, 1.7 * depth))

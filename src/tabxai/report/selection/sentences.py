@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from tabxai.core.wording import NO_VALUE, counted, joined, number, percent
+from tabxai.core.wording import NO_VALUE, counted, interval, joined, number, opening, percent
 from tabxai.plotting.style import BLUE
 from tabxai.report.document import Block, Cell, Paragraph, Section, Table
 from tabxai.selection.held_out import ALL, ALL_PRUNED, CONSTANT, OURS
@@ -19,8 +19,25 @@ MODEL_TITLES = {
     "pruned_tree": "pruned decision tree",
     "svm": "linear SVM",
     "lasso": "L1-penalised logistic regression",
+    "logistic": "penalised logistic regression",
+    "linear": "ridge regression",
 }
+_SCORE_TITLES = {"log_loss": "share of log loss saved", "roc_auc": "AUROC", "r2": "R²", "f1": "F1"}
 _UNSTABLE, _SUSPECT = 0.4, 0.99
+
+
+def score_of(facts: Facts, tables: Tables) -> tuple[str, str]:
+    """The column and title of the score that was asked for. Folders of 0.1.0 hold the accuracies only."""
+    name = facts["parameters"]["performance"] if "score" in tables["performance"] else "balanced_accuracy"
+    return "score" if "score" in tables["performance"] else name, score_title(name)
+
+
+def score_title(name: str) -> str:
+    return _SCORE_TITLES.get(name, name.replace("_", " "))
+
+
+def fair_rival(tables: Tables) -> str:
+    return ALL_PRUNED if ALL_PRUNED in methods(tables) else ALL
 
 
 def size_unit(facts: Facts) -> str:
@@ -72,30 +89,53 @@ def _estimate(row: Mapping[str, Any], column: str, *, is_exact: bool = False) ->
 
 
 def performance_table(facts: Facts, tables: Tables) -> Table:
+    column, title = score_of(facts, tables)
+    rival, also = (
+        fair_rival(tables) if column == "score" else ALL,
+        [
+            name
+            for name in ("balanced_accuracy", "accuracy")
+            if name in tables["performance"] and score_title(name) != title
+        ],
+    )
     rows: list[list[str | Cell]] = [
         [
             Cell(row["method"], strong=row["method"] == OURS),
-            *(f"{row[column]:,.1f}".removesuffix(".0") for column in ("n_features", "size")),
-            _estimate(row, "balanced_accuracy", is_exact=row["method"] == CONSTANT),
-            NO_VALUE if row["method"] == ALL else _estimate(row, "balanced_accuracy_gain"),
-            number(row["accuracy"]),
+            *(f"{row[count]:,.1f}".removesuffix(".0") for count in ("n_features", "size")),
+            _estimate(row, column, is_exact=row["method"] == CONSTANT),
+            NO_VALUE if row["method"] == rival else _estimate(row, f"{column}_gain"),
+            *(number(row[name]) for name in also),
         ]
         for row in tables["performance"].to_dict("records")
     ]
     header = [
         "Method",
         "Features",
-        size_unit(facts).capitalize(),
-        "Balanced accuracy",
-        "Against all",
-        "Accuracy",
+        *map(opening, (size_unit(facts), title, f"against {rival}", *map(score_title, also))),
     ]
     note = (
         "Every method was tuned anew on each split's training rows; counts are means over the splits. "
-        "“Constant” always gives the commonest class. The 95% intervals cover the draw of the test "
+        "“Constant” gives everyone the same answer. The 95% intervals cover the draw of the test "
         f"{'groups' if facts['is_grouped'] else 'rows'}, not that of the training rows, so they are on the narrow side."
     )
     return Table(f"Performance on {counted(facts['n_tested'], 'held-out row')}", header, rows, note=note)
+
+
+def cost_table(tables: Tables) -> list[Table]:
+    if "costs" not in tables:
+        return []
+    costs = tables["costs"]
+    rows: list[list[str | Cell]] = [
+        [
+            row.model,
+            number(row.all_features),
+            number(row.selected),
+            Cell(number(row.difference, signed=True), interval(row.ci_low, row.ci_high)),
+        ]
+        for row in costs.itertuples()
+    ]
+    caption = f"What the choice costs other models, in held-out {costs['measure'][0]}"
+    return [Table(caption, ["Model", "All features", "Chosen features", "Difference"], rows)]
 
 
 def methods(tables: Tables) -> dict[str, dict[str, Any]]:
@@ -103,37 +143,40 @@ def methods(tables: Tables) -> dict[str, dict[str, Any]]:
 
 
 def findings(facts: Facts, tables: Tables) -> list[str]:
-    found, features, unit = methods(tables), tables["features"], size_unit(facts)
-    ours, everything = found[OURS], found[ALL]
-    low, high = ours["balanced_accuracy_gain_low"], ours["balanced_accuracy_gain_high"]
-    verdict = "better than" if low > 0 else "worse than" if high < 0 else "not clearly different from"
-    said = [f"OFEE chose {features['selected'].sum():,} of {counted(len(features), 'feature')}."]
+    found, features, (column, title) = methods(tables), by_merit(tables["features"]), score_of(facts, tables)
+    ours, rival, names = (
+        found[OURS],
+        found[fair_rival(tables)],
+        list(features["feature"][features["selected"]]),
+    )
+    named = joined(names if len(names) <= 12 else [*names[:10], f"{len(names) - 10:,} more"])
+    said = [f"OFEE chose {len(names):,} of {counted(len(features), 'feature')}: {named}."]
     if facts["n_splits"] > 1:
         said.append(
             f"To test it, the selection was repeated without each of {facts['n_splits']} folds, and chose "
             f"{ours['n_features']:,.1f} on average: what follows judges that procedure, not this one set."
         )
-    said += [
-        f"On held-out rows its balanced accuracy is {number(ours['balanced_accuracy'])}, {verdict} the "
-        f"{number(everything['balanced_accuracy'])} of all features, with {ours['size']:,.0f} {unit} in place of "
-        f"{everything['size']:,.0f}.",
+    verdict = "against"
+    if rival[f"{column}_gain"] == 0:  # else its gains are over another rival, as in a folder of 0.1.0
+        low, high = ours[f"{column}_gain_low"], ours[f"{column}_gain_high"]
+        verdict = "better than" if low > 0 else "worse than" if high < 0 else "not clearly different from"
+    alike = ", pruned in the same way" if ALL_PRUNED in found else ""
+    return [
+        *said,
+        f"On held-out rows its {title} is {number(ours[column])}, {verdict} the {number(rival[column])} of all "
+        f"features{alike}, with {ours['size']:,.0f} {size_unit(facts)} in place of {rival['size']:,.0f}.",
     ]
-    if pruned := found.get(ALL_PRUNED):
-        said.append(
-            f"Pruning alone, on all features, gives {number(pruned['balanced_accuracy'])} with "
-            f"{pruned['size']:,.0f} {unit}."
-        )
-    return said
 
 
 def cautions(facts: Facts, tables: Tables) -> list[str]:
     found, features = methods(tables), tables["features"]
+    column = "balanced_accuracy" if "balanced_accuracy" in found[OURS] else "score"
     ours, said = found[OURS], [facts["warning"]] if facts["warning"] else []
-    if ours["balanced_accuracy_low"] <= found[CONSTANT]["balanced_accuracy"]:
+    if ours[f"{column}_low"] <= found[CONSTANT][column]:
         said.append(
             "On held-out rows the selection is not clearly better than chance: these features may be noise."
         )
-    if ours["balanced_accuracy"] >= _SUSPECT:
+    if ours[column] >= _SUSPECT:
         names = joined(map(repr, by_merit(features[features["selected"]])["feature"][:3]))
         said.append(f"Prediction is almost perfect. Check that {names} would be known before the outcome is.")
     if (index := facts["stability"].get("nogueira")) is not None and index < _UNSTABLE:
@@ -153,7 +196,8 @@ def cautions(facts: Facts, tables: Tables) -> list[str]:
 def selection_summary(facts: Facts, tables: Tables) -> list[Block]:
     """For the terminal."""
     shown = [
-        replace(table, note="") for table in (chosen_table(facts, tables), performance_table(facts, tables))
+        replace(table, note="")
+        for table in (chosen_table(facts, tables), performance_table(facts, tables), *cost_table(tables))
     ]
     said = [Paragraph(text) for text in findings(facts, tables)]
     said += [Paragraph(text, "warning", "Warning:") for text in cautions(facts, tables)]

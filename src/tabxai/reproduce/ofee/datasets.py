@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from tabxai.data.dataset import Dataset
 from tabxai.data.load import load_dataset
 from tabxai.data.options import DataOptions
 from tabxai.data.reading import read_table
-from tabxai.selection.account import sample_from
 from tabxai.selection.sample import Sample
 
 OPENML_IDS = {
@@ -32,8 +32,12 @@ def find(folder: Path, name: str) -> Path | None:
 def load(file: Path) -> Sample:
     """The target is the last column."""
     table = read_table(file)
-    return sample_from(load_dataset(table, DataOptions(target=table.columns[-1], task="classification")))
+    return _sample(load_dataset(table, DataOptions(target=table.columns[-1], task="classification")))
 
 
 def download(name: str) -> Sample:
-    return sample_from(load_dataset(f"openml:{OPENML_IDS[name]}", DataOptions(task="classification")))
+    return _sample(load_dataset(f"openml:{OPENML_IDS[name]}", DataOptions(task="classification")))
+
+
+def _sample(data: Dataset) -> Sample:
+    return Sample.of(data.schema, data.X, data.y, data.task, data.groups)

@@ -23,6 +23,7 @@ from tabxai.results.records import (
 _MOST_NAMED, _MOST_WORRIES, _MOST_STEPS = 5, 3, 2
 # The checks that matter to a reader, the gravest first, each with the worry and the next step.
 _WORRIES = {
+    "censored_outcome": ("the outcome looks censored", "Give the time of follow-up as --duration."),
     "patient_overlap": ("the same patients may be in training and testing", "Split by patient with --group."),
     "leaking_column": (
         "one column alone matches the model",
@@ -42,6 +43,7 @@ _WORRIES = {
         "Check the target, and look for better predictors or more patients.",
     ),
     "miscalibrated": ("the risks cannot be taken at face value", "Recalibrate before you quote a risk."),
+    "dependent_censoring": ("censoring depends on the features", ""),
     "too_few_rows": ("few independent patients or groups were tested", ""),
     "simpler_model_as_good": (
         "a simple regression does as well",

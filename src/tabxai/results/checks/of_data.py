@@ -8,10 +8,13 @@ import pandas as pd
 from tabxai.core.errors import listed
 from tabxai.core.streams import row_keys
 from tabxai.core.wording import counted
+from tabxai.data.follow_up import unheeded_follow_up
 from tabxai.data.screening import alone_scores, score_of
 from tabxai.data.shift import column_shifts
 from tabxai.results.checks.base import CheckContext, Finding
+from tabxai.stats.survival import is_known, score_test
 
+_CENSORING_RATIO = 1.2  # of the hazards, for one SD
 _OVERLAP = 0.01  # of the test rows
 _NEARLY_MATCHES = 0.98  # of the best model's gain over chance
 _NEARLY_LEADS = 0.8  # of the best column's
@@ -19,6 +22,32 @@ _CLEAR_GAIN = 0.2  # of the way from chance to a perfect score
 _FEWEST_ROWS, _FEWEST_EVENTS = 100, 30
 _CORRELATED = 0.9
 _MOST_CORRELATED_ROWS, _MOST_CORRELATED_COLUMNS = 2000, 500
+
+
+def censored_outcome(context: CheckContext) -> Iterator[Finding]:
+    if found := unheeded_follow_up(context.cohort.dataset):
+        yield Finding(*found)
+
+
+def dependent_censoring(context: CheckContext) -> Iterator[Finding]:
+    data = context.cohort.dataset
+    if not data.task.is_censored:
+        return
+    is_lost, found = ~is_known(data.y, data.task.horizon), {}
+    for column, values in zip(data.schema.columns, data.X.T, strict=True):
+        levels = range(len(column.categories)) if len(column.categories) > 2 else ()
+        for own in (pd.Series(own, dtype=float) for own in [values == level for level in levels] or [values]):
+            effect, p = score_test(
+                ((own - own.mean()) / own.std()).fillna(0).to_numpy(), data.y[:, 0], is_lost
+            )
+            if abs(effect) > np.log(_CENSORING_RATIO) and p * max(1, len(levels)) * len(data.schema) < 0.05:
+                found[column.name] = p
+    if found:
+        yield Finding(
+            f"Being censored before the horizon goes with {listed(sorted(found, key=found.__getitem__), 3)}.",
+            "The weights assume that it goes with no feature, so the weighted models and the measures may be biased. "
+            "An earlier --horizon lessens that, and the coefficients of cox do not depend on it.",
+        )
 
 
 def leaking_column(context: CheckContext) -> Iterator[Finding]:

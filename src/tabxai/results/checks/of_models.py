@@ -46,8 +46,10 @@ def class_rarely_predicted(context: CheckContext) -> Iterator[Finding]:
     for model, found in context.models():
         if not found.task.has_classes:
             continue
+        _, y, weights = found.task.weighted(found.y)
         true, said = (
-            np.bincount(side, minlength=len(found.task.classes)) for side in (found.y, found.predicted)
+            np.bincount(y, weights, found.task.n_outputs),
+            np.bincount(found.predicted, None, found.task.n_outputs),
         )
         neglected = np.flatnonzero((true >= _FEWEST_OF_CLASS) & (said < _RARELY * true))
         if len(neglected):

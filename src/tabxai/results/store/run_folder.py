@@ -26,7 +26,7 @@ _ARRAYS = ("rows", "y", "outputs", "predicted", "perturbed_outputs", "perturbed_
 
 def write_run(run: Run, path: Path) -> None:
     """Store it in a folder that the caller has claimed."""
-    files, listing = {}, []
+    files, listing = dict(run.stored_models), []
     for number, record in enumerate(run.explained):
         words = re.sub(r"[^A-Za-z0-9.]+", "-", f"{record.model} {record.explainer} {record.setting}")
         file = f"explanations/{number:03d}-{words.strip('-')[:60]}.npz"
@@ -55,4 +55,6 @@ def read_run(path: Path) -> Run:
         if _LABELS in manifest["files"]
         else None
     )
-    return migrated(Run(manifest, tables, tuple(explained), restored_labels(stored)))
+    files = filter(None, (entry["file"] for entry in manifest.get("stored_models", ())))
+    models = {file: folder.read_file(path, manifest, file) for file in files}
+    return migrated(Run(manifest, tables, tuple(explained), restored_labels(stored), models))

@@ -43,8 +43,14 @@ def sample_rows(analysis: Analysis) -> Iterator[SampleRow]:
         )
         schema = Schema((target, *split.schema.columns))
         for sample, rows in (("development", split.train), ("validation", split.test)):
-            cells = np.column_stack([data.y[rows], split.narrowed(data.X[rows])])
-            yield from (SampleRow(**vars(row)) for row in _describe(cohort.name, sample, schema, cells))
+            cells = np.column_stack([data.task.weighted(data.y[rows]).y, split.narrowed(data.X[rows])])
+            described = _describe(cohort.name, sample, schema, cells)
+            # A share among the uncensored would be wrong. The table `follow_up` has the risk.
+            yield from (
+                SampleRow(**vars(row))
+                for row in described
+                if not data.task.is_censored or row.feature != data.target
+            )
 
 
 def _describe(dataset: str, outcome: str, schema: Schema, rows: Rows) -> Iterator[CohortRow]:

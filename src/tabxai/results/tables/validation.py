@@ -60,16 +60,20 @@ def predictions_table(analysis: Analysis) -> pd.DataFrame:
         keys["row"] = cohort.dataset.row_numbers[_tested(cohort)]
         for at, outcomes in zip(task.reported_outputs, task.targets(found.y).T, strict=True):
             part = pd.DataFrame(keys | {"outcome": outcomes, "prediction": found.outputs[:, at]})
+            if task.is_censored:
+                known = part["outcome"].where(task.weighted(found.y).weights > 0)
+                part = part.assign(outcome=known, duration=found.y[:, 0], status=found.y[:, 1].astype(int))
             parts.append(part.assign(**{"class": task.output_name(at)}) if task.explains_by_class else part)
     return pd.concat(parts, ignore_index=True)
 
 
 def net_benefit_rows(analysis: Analysis) -> Iterator[NetBenefitRow]:
     curves = {}
-    for dataset, model, _, events, risks in _with_risks(analysis):
-        curves[dataset, TREAT_ALL] = net_benefit(events, np.ones(len(events)))
+    for dataset, model, found, events, risks in _with_risks(analysis):
+        weights = found.task.weighted(found.y).weights
+        curves[dataset, TREAT_ALL] = net_benefit(events, np.ones(len(events)), weights)
         curves[dataset, TREAT_NONE] = np.zeros(len(THRESHOLDS))
-        curves[dataset, model] = net_benefit(events, risks)
+        curves[dataset, model] = net_benefit(events, risks, weights)
     return (
         NetBenefitRow(*key, *point)
         for key, curve in curves.items()
@@ -81,7 +85,9 @@ def calibration_rows(analysis: Analysis) -> Iterator[CalibrationRow]:
     for dataset, model, found, events, risks in _with_risks(analysis):
         yield from (
             CalibrationRow(dataset, model, *point)
-            for point in smooth_calibration(events, risks, found.clusters)
+            for point in smooth_calibration(
+                events, risks, found.clusters, found.task.weighted(found.y).weights
+            )
         )
 
 

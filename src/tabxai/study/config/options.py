@@ -176,6 +176,9 @@ class StudyConfig:
         "Replace the run that the folder holds, and reuse what is still valid.",
         places=("flag", "python"),
     )
+    save_model: bool = _running(
+        False, "Store the models, so that `tabxai explain` can use them on new patients.", changes="record"
+    )
     min_cell: int = _running(
         0,
         "Withhold every count, and every summary, of fewer rows than this.",

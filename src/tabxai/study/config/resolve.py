@@ -10,6 +10,7 @@ import joblib
 
 from tabxai.core.errors import InputError, check_choice, listed
 from tabxai.data.builtin import is_built_in
+from tabxai.data.follow_up import horizons_of
 from tabxai.data.load import name_of
 from tabxai.data.options import DataOptions
 from tabxai.data.perturbations import DEFAULT_LEVELS, Noise
@@ -57,6 +58,8 @@ def resolve(given: Mapping[str, Any], datasets: list[dict[str, Any]]) -> Study:
         config = replace(config, model=load_model_file(Path(config.model_file), bool(config.allow_pickle)))
     if config.model is not None and "refits" not in given:
         config = replace(config, refits=0)
+    if "models" not in given and any(entry.get("duration") is not None for entry in datasets):
+        config = replace(config, models=(*config.models, "cox"))
     models = _models(config)
     if config.focal is not None:
         check_choice("focal model", config.focal, (*models, "all"))
@@ -158,7 +161,18 @@ def _sources(datasets: list[dict[str, Any]], profile: Profile, own_model: Any) -
             categories=() if own_model is None else tuple(category_columns(own_model)),
         )
         name = str(entry.get("name", name_of(data)))
-        sources.append(Source(data=data, options=options, name=name, test=entry.get("test")))
+        source, horizons = (
+            Source(data=data, options=options, name=name, test=entry.get("test")),
+            horizons_of(options),
+        )
+        sources += (
+            [
+                replace(source, name=f"{name} by {time:g}", options=replace(options, horizon=time))
+                for time in horizons
+            ]
+            if len(horizons) > 1
+            else [source]
+        )
     if repeated := [name for name, count in Counter(source.name for source in sources).items() if count > 1]:
         raise InputError(f"Several data sets are called {listed(repeated)}. Give each a `name` of its own.")
     return tuple(sources)

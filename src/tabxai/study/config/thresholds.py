@@ -9,7 +9,7 @@ import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
-from tabxai.core.task import Task
+from tabxai.core.task import Task, Weighted
 
 _RARE = 0.25
 
@@ -20,11 +20,13 @@ class ThresholdRule:
     value: float
     is_explicit: bool
 
-    def settled(self, y_train: Array) -> "ThresholdRule":
+    def settled(self, training: Weighted) -> "ThresholdRule":
         """`auto` as one of the other rules. It is settled once for a data set, so that its folds do not differ."""
         if self.kind != "auto":
             return self
-        is_rare = np.unique(y_train, return_counts=True)[1].min() < _RARE * len(y_train)
+        is_rare = np.bincount(
+            np.unique(training.y, return_inverse=True)[1], training.weights
+        ).min() < _RARE * len(training.y)
         return replace(self, kind="prevalence") if is_rare else replace(self, kind="number", value=0.5)
 
     @classmethod
@@ -50,13 +52,16 @@ class ThresholdRule:
             self.kind, self.kind
         )
 
-    def apply(self, task: Task, is_positive: Array, risks: Callable[[], Array]) -> Task:
+    def apply(self, task: Task, training: Weighted, risks: Callable[[], Array]) -> Task:
         """The task with its threshold. `risks` gives each training row's probability of the positive class."""
-        prevalence = float(is_positive.mean())
+        is_positive = training.y == task.positive
+        prevalence = float(np.average(is_positive, weights=training.weights))
         if self.kind == "sensitivity":
-            ordered = np.sort(risks()[is_positive])[::-1]
-            needed = math.ceil(round(self.value * len(ordered), 9))
-            return task.changed(threshold=float(ordered[needed - 1]), ties_positive=True)
+            own = risks()[is_positive]
+            order = np.argsort(-own)
+            found = training.weights[is_positive][order].cumsum()
+            last = order[np.argmax(found >= self.value * found[-1] - 1e-9)]
+            return task.changed(threshold=float(own[last]), ties_positive=True)
         if self.kind == "prevalence":
             return task.changed(threshold=prevalence, ties_positive=False)
         threshold = self.value

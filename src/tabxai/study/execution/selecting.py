@@ -1,10 +1,12 @@
 """Choosing the features on each split's training rows."""
 
+import warnings
 from functools import partial
 
 import numpy as np
 
 from tabxai.core.arrays import Array
+from tabxai.core.errors import TabxaiWarning
 from tabxai.data.dataset import Dataset
 from tabxai.study.config.resolve import Study
 from tabxai.study.execution.executor import Executor
@@ -34,12 +36,19 @@ def with_selection(study: Study, cohorts: list[Cohort], executor: Executor) -> l
 
 
 def selected_features(data: Dataset, rows: Array, profile: str, seed: int) -> Array:
+    from tabxai.selection.held_out import scorer_on
     from tabxai.selection.ofee import OFEE
+    from tabxai.selection.plan import make_plan
+    from tabxai.selection.sample import Sample, sample_of
+    from tabxai.selection.search import search
 
-    selector = OFEE(random_state=seed, profile=profile)
-    selector.fit(
-        data.schema.decode(data.X[rows]),
-        data.y[rows],
-        groups=None if data.groups is None else data.groups[rows],
-    )
-    return np.flatnonzero(selector.get_support())
+    groups = None if data.groups is None else data.groups[rows]
+    if data.task.is_censored or not data.task.has_classes:
+        sample = Sample.of(data.schema, data.X[rows], data.y[rows], data.task, groups)
+    else:  # through a frame, whose order of the categories decides ties
+        sample = sample_of(data.schema.decode(data.X[rows]), data.y[rows], groups, "classification")
+    plan = make_plan(OFEE(random_state=seed, profile=profile).get_params(deep=False), sample)
+    outcome = search(scorer_on(sample, np.arange(len(rows)), plan))
+    if outcome.warning:
+        warnings.warn(outcome.warning, TabxaiWarning, stacklevel=1)
+    return outcome.features

@@ -65,7 +65,7 @@ class Fit:
         facts, arrays = piece
         labels = {str(label): label for label in like.classes}  # JSON cannot hold every type of label
         classes = tuple(labels.get(str(label), label) for label in facts["task"]["classes"])
-        task = task_for(**{**facts["task"], "classes": classes})
+        task = (like.changed if like.is_censored else task_for)(**{**facts["task"], "classes": classes})
         return cls(task, facts["family"], facts["untrained"], as_tuples(facts["notes"]), **arrays)
 
 
@@ -115,10 +115,12 @@ class Trainer:
         calls = {}
         for request in sorted(costs, key=lambda request: -costs[request]):
             progress.add(step, costs[request])
-            calls[request] = partial(self._make, *request, StepShare(progress, step, costs[request]))
+            calls[request] = partial(self.make, *request, StepShare(progress, step, costs[request]))
         return in_threads(calls, self._executor.n_jobs)
 
-    def _make(self, split: DataSplit, key: FitKey, report: StepShare) -> tuple[Model, Fit] | Problem:
+    def make(
+        self, split: DataSplit, key: FitKey, report: Callable[[float], None]
+    ) -> tuple[Model, Fit] | Problem:
         own_model = self._study.config.model
         report(0.0)
         try:
@@ -172,7 +174,7 @@ class Trainer:
             )
         task = rule.apply(
             task,
-            task.recode(data.y[split.train], data.task) == task.positive,
+            task.weighted(task.recode(data.y[split.train], data.task)),
             lambda: train_outputs[:, task.positive] if is_own else self._out_of_fold(split, key),
         )
         note = rule.why
@@ -188,13 +190,14 @@ class Trainer:
         """A forest knows its own training rows by heart, so their plain risks would set a useless threshold."""
         data, rows = split.dataset, split.train
         groups = rows if data.groups is None else data.groups[rows]
-        if np.bincount(data.y[rows]).min() < _INNER_FOLDS:
+        labels = data.task.weighted(data.y[rows]).y
+        if np.bincount(labels).min() < _INNER_FOLDS:
             raise InputError(
                 f"A threshold by sensitivity needs {_INNER_FOLDS} training rows of each class. Give a number."
             )
         folds = StratifiedGroupKFold(_INNER_FOLDS, shuffle=True, random_state=self._study.config.seed)
         risks = np.empty(len(rows))
-        for inner, outer in folds.split(rows, data.y[rows], groups):
+        for inner, outer in folds.split(rows, labels, groups):
             model = self.train_on(split, key, inner)
             risks[outer] = model.predict_own(split.X_train[outer])[:, data.task.positive]
         return risks

@@ -18,6 +18,7 @@ from tabxai.data.perturbations import SWEEP, Noise, perturb
 from tabxai.data.splits import make_splits, sample_rows, sampling_priority
 from tabxai.models.adapters.adapt import adapt
 from tabxai.models.adapters.owner import CHECKED_ROWS, check_view
+from tabxai.models.adapters.survival import adapt_at_horizon
 from tabxai.models.model import Model
 from tabxai.study.config.options import StudyConfig
 from tabxai.study.config.resolve import OWN_MODEL, Study
@@ -135,10 +136,6 @@ def load_cohorts(study: Study) -> list[Cohort]:
 
 def _cohort(dataset: Dataset, study: Study) -> Cohort:
     config = study.config
-    if config.select is not None and not dataset.task.has_classes:
-        raise InputError(
-            f"--select ofee needs a target of classes, and {dataset.target!r} is a quantity. Leave it out."
-        )
     made, notes = make_splits(
         dataset,
         test_size=config.test_size,
@@ -148,7 +145,7 @@ def _cohort(dataset: Dataset, study: Study) -> Cohort:
         repeats=config.repeats,
     )
     _check_small_classes(dataset, made, config.min_cell)
-    threshold = study.threshold.settled(dataset.y[made[0].train])
+    threshold = study.threshold.settled(dataset.task.weighted(dataset.y[made[0].train]))
     splits = tuple(
         DataSplit(
             dataset.name,
@@ -224,15 +221,19 @@ def _warnings(dataset: Dataset, splits: tuple[DataSplit, ...], study: Study) -> 
 
 def adapted(own_model: Any, split: DataSplit) -> Model:
     data = split.dataset
-    model = adapt(
-        own_model,
-        split.schema,
-        split.X_train,
-        name=OWN_MODEL,
-        task=data.task,
-        pooled=data.pooled,
-        y=data.y[split.train],
-        kind=data.told_task,
+    model = (
+        adapt_at_horizon(own_model, split.schema, split.X_train, data.y[split.train], data.task)
+        if data.task.is_censored
+        else adapt(
+            own_model,
+            split.schema,
+            split.X_train,
+            name=OWN_MODEL,
+            task=data.task,
+            pooled=data.pooled,
+            y=data.y[split.train],
+            kind=data.told_task,
+        )
     )
     if data.table is not None:
         table = data.table.iloc[split.test[:CHECKED_ROWS]][[column.key for column in split.schema.columns]]

@@ -1,0 +1,63 @@
+"""`FittedModel`."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from tabxai.core.arrays import Array
+from tabxai.core.errors import InputError, TabxaiWarning
+from tabxai.core.explanations.attributions import Attributions
+from tabxai.data.intake import NewRows
+from tabxai.study.keeping import KeptModel
+
+
+class FittedModel:
+    """What `Results.model` gives. Its methods take a DataFrame or a file with your own columns, and need no outcome."""
+
+    _kept: KeptModel
+
+    @classmethod
+    def _of(cls, kept: KeptModel) -> "FittedModel":
+        model = cls()
+        model._kept = kept
+        return model
+
+    @property
+    def classes_(self) -> Array:
+        """The classes, in the order of the columns of `predict_proba`."""
+        if not self._kept.model.task.has_classes:
+            raise AttributeError("A model of a quantity has no classes.")
+        return np.array(self._kept.model.task.classes, dtype=object)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The columns that it needs."""
+        return np.array(self._kept.intake.needed, dtype=object)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each row's probability of each class."""
+        if not self._kept.model.task.has_classes:
+            raise InputError("The model predicts a quantity, which has no probabilities. Use predict.")
+        return self._kept.model.predict_own(self._read(X).rows)
+
+    def predict(self, X: Any) -> Array:
+        """Each row's class at the run's decision threshold, or its predicted quantity."""
+        task = self._kept.model.task
+        found = task.predictions(self._kept.model.predict_own(self._read(X).rows))
+        return np.array(task.classes)[found] if task.has_classes else found
+
+    def explain(self, X: Any) -> Attributions:
+        """Each row's SHAP values."""
+        new, model = self._read(X), self._kept.model
+        found = self._kept.explain(new.rows, model.task.explained_classes(model.predict(new.rows)))
+        return found._of_rows(new.table.frame.index if new.table.index is None else new.table.index)
+
+    def __repr__(self) -> str:
+        return f"<FittedModel: {self._kept.title} of {self._kept.target}>"
+
+    def _read(self, X: Any) -> NewRows:
+        new = self._kept.intake.read(X, {})
+        if new.notes:
+            warnings.warn("\n".join(new.notes), TabxaiWarning, stacklevel=3)
+        return new

@@ -1,0 +1,191 @@
+"""From the columns of what happened and when to a time-to-event outcome, and the signs that a table holds one."""
+
+import re
+import shlex
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.arrays import Array
+from tabxai.core.errors import InputError, listed
+from tabxai.core.rounding import roundest
+from tabxai.core.wording import counted
+from tabxai.data.dataset import Dataset
+from tabxai.data.levels import levels_of
+from tabxai.data.names import Finder
+from tabxai.data.options import DataOptions
+from tabxai.data.reading.table import fold
+from tabxai.data.target import Target, named_positive
+from tabxai.stats.survival import CENSORED, COMPETING, EVENT, has_event
+from tabxai.tasks.survival import Survival
+
+_FEWEST_AT_RISK = 10
+_NOTHING = {"censored", "censor", "alive", "no event", "none", "event-free", "event free"}
+_UNIT = "(time|days|months|years)"
+_FOLLOW_UP = re.compile(
+    rf"follow.?up(.?{_UNIT})?$|len.?fol|^fu.?{_UNIT}|surv\w*.?{_UNIT}"
+    rf"|^(os|rfs|pfs|dfs|tte)(.?{_UNIT})?$|{_UNIT}.?to.?(event|death)"
+)
+_TIME = re.compile(r"(t|\w?time|duration|days|weeks|months|years)")
+_EVENT = re.compile(r"event|status|death|dead|died|censor|relapse|recurr|progress|mortality|fstat")
+
+
+def survival_target(
+    events: pd.Series, durations: pd.Series, is_training: Array, options: DataOptions, notes: list[str]
+) -> Target:
+    if options.task == "regression":
+        raise InputError("--duration makes the target an event, which is no quantity. Leave --task out.")
+    times, (codes, labels) = _times(durations), levels_of(events, sort=True)
+    happened, nothing = _meanings(str(events.name), labels, options)
+    status = [EVENT if label in happened else CENSORED if label in nothing else COMPETING for label in labels]
+    y, competing = (
+        np.column_stack([times, np.array(status)[codes]]),
+        [label for label in labels if label not in happened + nothing],
+    )
+    if not (y[is_training, 1] == EVENT).any():
+        raise InputError(
+            f"{str(events.name)!r} holds no event, only {listed(labels)}, so there is no risk to predict."
+        )
+    notes.append(
+        f"In {str(events.name)!r}, {listed(happened)} is the event"
+        + (f", {listed(competing)} a competing event" if competing else "")
+        + (f" and {listed(nothing)} is censored." if nothing else ", and no row is censored.")
+    )
+    horizon = _horizon(y, is_training, str(durations.name), options, notes)
+    notes.append("The analysis assumes that being censored says nothing about a patient's features or risk.")
+    is_named = len(happened) == 1 and isinstance(happened[0], str)
+    name = (
+        f"{happened[0] if is_named and fold(happened[0]) not in ('yes', 'true') else 'event'} by {horizon:g}"
+    )
+    return Target(Survival((f"no {name}", name), horizon=horizon), y)
+
+
+def _times(durations: pd.Series) -> Array:
+    name = str(durations.name)
+    if durations.dtype.kind not in "fiu":
+        raise InputError(
+            f"The duration {name!r} holds {listed(durations.dropna().unique()[:3])}. "
+            "Give the time from the start to the event or the last visit, as a number."
+        )
+    times = durations.to_numpy(dtype=np.float64, na_value=np.nan)
+    for fault, is_bad in (("missing or infinite", ~np.isfinite(times)), ("negative", times < 0)):
+        if is_bad.any():
+            raise InputError(
+                f"The duration {name!r} is {fault} in {counted(is_bad.sum(), 'row')}. Mend those rows, or remove them."
+            )
+    return times
+
+
+def _meanings(name: str, labels: list[Any], options: DataOptions) -> tuple[list[Any], list[Any]]:
+    """The values that are the event, and those that are censored. The rarer value is never guessed to be the event."""
+    finder = Finder(labels, f"the target {name!r}")
+    happened, nothing = (
+        finder.several("event", options.positive),
+        finder.several("censored value", options.censored),
+    )
+    if both := [label for label in happened if label in nothing]:
+        raise InputError(
+            f"--positive and --censored both name {listed(both)}. It can be only one of the two."
+        )
+    if not nothing:
+        words = [label for label in labels if fold(label) in _NOTHING] or [
+            label for label in labels if label == 0
+        ]
+        nothing = [label for label in words if label not in happened]
+    rest = [label for label in labels if label not in happened + nothing]
+    if not happened and not nothing and len(labels) <= 2:
+        event = (
+            labels[-1] if labels in ([1], [1, 2]) else named_positive(labels) if len(labels) == 2 else None
+        )
+        if event is not None:
+            return [event], [label for label in labels if label != event]
+    elif (
+        not happened
+        and len(rest) <= 1
+        and (options.censored or rest in ([], [1]) or isinstance(rest[0], str))
+    ):
+        return rest, nothing
+    elif happened and (nothing or len(rest) <= 1):
+        return happened, nothing or rest
+    raise InputError(
+        f"{name!r} holds {listed(labels)}, and it is not clear which is the event and which is censored. "
+        "Name them with --positive and --censored; any other value is then a competing event."
+    )
+
+
+def horizons_of(options: DataOptions) -> list[float]:
+    parts = [part for item in options.horizon for part in str(item).split(",")]
+    horizons = pd.to_numeric(pd.Series(parts, dtype=object), errors="coerce").astype(float)
+    if not (horizons.between(0, np.inf, inclusive="neither")).all():
+        raise InputError(
+            f"horizon must be times above 0 in the unit of the duration, such as 365; got {listed(parts)}."
+        )
+    return sorted(set(horizons))
+
+
+def _horizon(y: Array, is_training: Array, name: str, options: DataOptions, notes: list[str]) -> float:
+    if len(given := horizons_of(options)) > 1:
+        raise InputError(f"Only `tabxai run` takes several horizons; got {listed(given)}. Give one.")
+    middle = np.median(y[is_training, :1], axis=0)
+    horizon = given[0] if given else float(roundest(0.8 * middle, 1.1 * middle)[0])
+    if not given:
+        notes.append(f"The horizon is {horizon:g}, near the median of {name!r}. Use --horizon to change it.")
+    for where, rows in (("", y[is_training]), (" of the test table", y[~is_training])):
+        if len(rows) and (n_past := (rows[:, 0] > horizon).sum()) < _FEWEST_AT_RISK:
+            latest = np.sort(rows[:, 0])[-_FEWEST_AT_RISK:][0]
+            raise InputError(
+                f"Only {n_past} rows{where} are followed past the horizon {horizon:g}, and it takes {_FEWEST_AT_RISK}. "
+                f"Give a --horizon below {latest:g}, in the unit of {name!r}."
+            )
+    if not has_event(y[is_training], horizon).any():
+        raise InputError(
+            f"No event happens by the horizon {horizon:g}. Give a later --horizon, in the unit of {name!r}."
+        )
+    return horizon
+
+
+def unheeded_follow_up(data: Dataset) -> tuple[str, str] | None:
+    """If a run without --duration looks as if it needs one, the evidence and the advice."""
+    if data.task.is_censored or data.table is None:
+        return None
+    table = data.table.rename(columns=str)
+    events = [name for name in table if _EVENT.search(fold(name)) and 2 <= table[name].nunique() <= 4]
+
+    def is_follow_up(name: str, has_event: bool) -> bool:
+        is_named = _FOLLOW_UP.search(fold(name)) or (has_event and _TIME.fullmatch(fold(name)))
+        return (
+            bool(is_named)
+            and table[name].dtype.kind in "fiu"
+            and table[name].min() >= 0
+            and table[name].nunique() > 10
+        )
+
+    ordering = [name for name, why in data.left_out.items() if why == "time"]
+    if events and is_follow_up(data.target, True):
+        duration, event, fault = (
+            data.target,
+            events[0],
+            "As the target, its censored times count as if they were events",
+        )
+    elif data.task.has_classes and (
+        found := [
+            name
+            for name in (*ordering, *data.schema.names)
+            if name in table and is_follow_up(name, data.target in events)
+        ]
+    ):
+        duration, event = found[0], data.target
+        fault = (
+            "As --time, it parts the rows by their outcome"
+            if ordering == found[:1]
+            else "As a feature, it gives the outcome away"
+        )
+    else:
+        return None
+    flags = shlex.join(["--target", event, "--duration", duration])
+    return (
+        f"{duration!r} looks like the time of follow-up for {event!r}. {fault}.",
+        f"If it is, use {flags}{', without --time' if duration in ordering else ''}, "
+        "and give the time of interest as --horizon.",
+    )

@@ -1,0 +1,163 @@
+"""Reading new patients' rows as the training rows were read, without those rows at hand."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.errors import InputError, listed
+from tabxai.core.schema import Schema, plain
+from tabxai.core.wording import counted, measurement
+from tabxai.data.codebook import read_codebook
+from tabxai.data.dataset import Dataset
+from tabxai.data.features import LARGEST, days_of
+from tabxai.data.joining import check_units, matched, spelling_key
+from tabxai.data.levels import levels_of
+from tabxai.data.options import DataOptions
+from tabxai.data.pairs import with_pairs_split
+from tabxai.data.reading import read_source
+from tabxai.data.reading.table import ReadOptions, Table, Wanted, fold
+from tabxai.data.reading.words import names_a_person
+from tabxai.data.shift import number_shift
+
+_QUANTILES = np.linspace(0, 1, 21)
+
+
+class NewRows(NamedTuple):
+    rows: Rows
+    table: Table
+    identifiers: pd.Series | None
+    notes: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Intake:
+    """The mappings are by the names of the columns that the model needs."""
+
+    schema: Schema
+    codes: dict[str, list[Any]]  # of categories and text: pairs of a label and what it was encoded as
+    quantiles: dict[str, list[float]]  # of numbers
+    dates: list[str]
+    units: dict[str, str]
+    pairs: dict[str, list[str]]
+    limit_rules: dict[str, str]
+    missing: list[str]  # the user's codes for it
+
+    @classmethod
+    def of(cls, data: Dataset, options: DataOptions, training: Array, needed: Array) -> "Intake":
+        assert data.table is not None
+        table, codes, quantiles, dates = data.table.rename(columns=str), {}, {}, []
+        for column, encoded in ((data.schema.columns[at], data.X[:, at]) for at in needed):
+            kind = table[column.name].dtype.kind
+            if column.kind == "category" or kind not in "fiuM":
+                places, labels = levels_of(table[column.name])
+                codes[column.name] = [
+                    [plain(label), encoded[np.argmax(places == at)]] for at, label in enumerate(labels)
+                ]
+            else:
+                quantiles[column.name] = pd.Series(encoded[training]).quantile(_QUANTILES).tolist()
+                dates += [column.name] if kind == "M" else []
+        entries = {} if options.codebook is None else read_codebook(options.codebook)
+        declared = {fold(name) for name, entry in entries.items() if "unit" in entry.details}
+        units = {column.name: column.unit for column in data.schema.columns if fold(column.name) in declared}
+        rules = {fold(name): entry.beyond_limit for name, entry in entries.items() if entry.beyond_limit}
+        missing = list(map(str, options.reading.get("missing", ())))
+        return cls(
+            data.schema, codes, quantiles, dates, units | dict(data.units), dict(data.pairs), rules, missing
+        )
+
+    @property
+    def needed(self) -> list[str]:
+        return [name for name in self.schema.names if name in self.codes or name in self.quantiles]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(replace(self, schema=Schema(()))) | {"schema": self.schema.to_json()}
+
+    @classmethod
+    def from_json(cls, facts: dict[str, Any]) -> "Intake":
+        return replace(cls(**facts), schema=Schema.from_json(facts["schema"]))
+
+    def read(self, source: Any, reading: dict[str, Any]) -> NewRows:
+        wanted: dict[str, Wanted] = {
+            fold(name): "number" for name in self.quantiles if name not in self.dates
+        }
+        wanted |= {
+            fold(name): "text"
+            for name, pairs in self.codes.items()
+            if all(isinstance(label, str) for label, _ in pairs)
+        }
+        options = ReadOptions.of(reading | {"missing": [*self.missing, *reading.get("missing", ())]})
+        table = read_source(source, replace(options, wanted=wanted, limit_rules=self.limit_rules))
+        table = with_pairs_split(
+            table, (), options.missing, trained := replace(table, pairs=self.pairs, units=self.units)
+        )
+        frame = matched(table.frame, pd.DataFrame(columns=self.needed))
+        if absent := [name for name in self.needed if name not in frame]:
+            raise InputError(
+                f"The new rows lack the columns {listed(absent)}, which the model needs; they have "
+                f"{listed(table.frame.columns)}. Add them, with empty cells where a value is unknown."
+            )
+        check_units(trained, table, self.needed, "the new rows")
+        rows = np.full((len(frame), len(self.schema)), np.nan)
+        for name in self.needed:
+            rows[:, self.schema.names.index(name)] = self._encoded(name, frame[name], table)
+        people = [key for key in table.frame if names_a_person(str(key))]
+        return NewRows(
+            rows, table, table.frame[people[0]] if people else None, [*table.notes, *self._shifts(rows)]
+        )
+
+    def warnings(self, rows: Rows) -> list[str]:
+        """Per row, the values that lie outside the training data."""
+        said: list[list[str]] = [[] for _ in rows]
+        for name, (low, *_, high) in self.quantiles.items():
+            column, values = self.schema.columns[at := self.schema.names.index(name)], rows[:, at]
+            for row in np.flatnonzero((values < low) | (values > high)):
+                said[row].append(
+                    f"{column.title} = {column.show(values[row])} lies outside the training range of "
+                    f"{measurement(low)} to {measurement(high)}."
+                )
+        return [" ".join(own) for own in said]
+
+    def _encoded(self, name: str, values: pd.Series, table: Table) -> Array:
+        if name in self.codes:
+            (places, labels), exact = levels_of(values), dict(map(tuple, self.codes[name]))
+            key = spelling_key(exact)
+            known = {key(label): code for label, code in exact.items()}
+            if unseen := [label for label in labels if plain(label) not in exact and key(label) not in known]:
+                raise InputError(
+                    f"Column {name!r} holds {listed(unseen, 3)}, which the training rows never had; they had "
+                    f"{listed(exact)}. Use one of those, or leave the cell empty."
+                )
+            return np.array([*(exact.get(plain(label), known.get(key(label))) for label in labels), np.nan])[
+                places
+            ]
+        if name in table.open_dates:
+            raise InputError(table.open_dates[name])
+        if values.notna().any() and values.dtype.kind not in ("M" if name in self.dates else "fiu"):
+            wanted = "dates" if name in self.dates else "numbers"
+            raise InputError(
+                f"Column {name!r} holds {listed(values.dropna().unique(), 3)}, and the model needs {wanted}."
+            )
+        numbers = (
+            days_of(values)
+            if values.dtype.kind == "M"
+            else values.to_numpy(dtype=np.float64, na_value=np.nan)
+        )
+        return np.where(np.abs(numbers) <= LARGEST, numbers, np.nan)
+
+    def _shifts(self, rows: Rows) -> list[str]:
+        notes = []
+        for name, quantiles in self.quantiles.items():
+            values = rows[:, self.schema.names.index(name)]
+            values, middle = values[~np.isnan(values)], np.array(quantiles[1:-1])
+            n_outside = ((values < quantiles[0]) | (values > quantiles[-1])).sum()
+            how = number_shift(np.array(quantiles), values, 0.001) if np.isfinite(middle).all() else ""
+            if 2 * n_outside > len(values) or "times" in how:
+                how = (
+                    how
+                    or f"lies outside its training range in {counted(n_outside, 'row')} of {len(values):,}"
+                )
+                notes.append(f"{name!r} {how}. Check its unit before you use these predictions.")
+        return notes

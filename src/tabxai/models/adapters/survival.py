@@ -1,0 +1,100 @@
+"""A user's model for a time-to-event outcome: a survival model, or a classifier of the risk by the horizon."""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.errors import InputError
+from tabxai.core.links import Link
+from tabxai.core.schema import Schema
+from tabxai.core.task import Task
+from tabxai.models.adapters.adapt import adapt
+from tabxai.models.adapters.horizon import AtHorizon, margins
+from tabxai.models.adapters.pipeline import take_apart
+from tabxai.models.boosters import objective_of
+from tabxai.models.libraries import booster_of
+from tabxai.models.model import Model
+from tabxai.models.predictor import probe_rows
+from tabxai.stats.survival import COMPETING, EVENT, baseline_hazard
+from tabxai.tasks import task_for
+
+_AFT_LINKS: dict[str, Link] = {"normal": "probit", "logistic": "logistic", "extreme": "hazard"}
+_NO_COMPETING = (
+    "The model knows no competing events, so its risk is 1 − S, which is too high where they occur."
+)
+
+
+def is_survival_model(final: Any) -> bool:
+    return hasattr(final, "predict_survival_function") or objective_of(final).startswith("survival:")
+
+
+def structured(y: Array) -> Array:
+    """As scikit-survival takes outcomes. A competing event counts as censored."""
+    return np.array(
+        list(zip(y[:, 1] == EVENT, y[:, 0], strict=True)), dtype=[("event", bool), ("time", float)]
+    )
+
+
+def adapt_at_horizon(
+    estimator: Any, schema: Schema, background: Rows, y: Array | None, task: Task, *, name: str = "model"
+) -> Model:
+    final, plain, horizon = take_apart(estimator).final, task_for((0, 1)), task.horizon
+    if not is_survival_model(final):
+        model = adapt(estimator, schema, background, name=name, task=plain)
+        notes = (*model.notes, f"The model's probability was taken for the risk by {horizon:g}.")
+    else:
+        is_xgboost = not hasattr(final, "predict_survival_function")
+        first = AtHorizon(horizon, "hazard" if is_xgboost else None)
+        model = adapt(estimator, schema, background, name=name, task=plain, at_horizon=first)
+        reading = (
+            _of_xgboost(model, background, y, horizon)
+            if is_xgboost
+            else _if_proportional(model, background, first)
+        )
+        if reading != first:
+            model = adapt(estimator, schema, background, name=name, task=plain, at_horizon=reading)
+        notes = (
+            (*model.notes, _NO_COMPETING) if y is not None and (y[:, 1] == COMPETING).any() else model.notes
+        )
+    own = task.changed(threshold=model.task.threshold, ties_positive=model.task.ties_positive)
+    return replace(model, task=own, notes=tuple(note for note in notes if "name its classes" not in note))
+
+
+def _margins(model: Model, rows: Rows) -> Array:
+    assert model.inputs is not None
+    return margins(model.estimator, model.inputs(rows))
+
+
+def _of_xgboost(model: Model, background: Rows, y: Array | None, horizon: float) -> AtHorizon:
+    if objective_of(model.estimator) == "survival:aft":
+        settings = json.loads(booster_of(model.estimator).save_config())["learner"]["objective"][
+            "aft_loss_param"
+        ]
+        scale = float(settings["aft_loss_distribution_scale"])
+        return AtHorizon(
+            horizon, _AFT_LINKS[settings["aft_loss_distribution"]], -1 / scale, np.log(horizon) / scale
+        )
+    if y is None:
+        raise InputError(
+            "survival:cox gives hazard ratios, and a risk needs the training rows' outcomes. Give fit y=."
+        )
+    hazard = baseline_hazard(
+        y[:, 0], y[:, 1] == EVENT, np.exp(_margins(model, background)), np.array([horizon])
+    )[0]
+    return AtHorizon(horizon, "hazard", 1.0, float(np.log(max(hazard, 1e-300))))
+
+
+def _if_proportional(model: Model, background: Rows, reading: AtHorizon) -> AtHorizon:
+    """If the hazards prove proportional, one number stands for the baseline. That is far quicker, and SHAP is exact."""
+    probe = probe_rows(background)
+    surviving = model.predict_own(probe)[:, 0]
+    is_clear = (surviving > 1e-6) & (surviving < 1 - 1e-6)
+    with suppress(Exception):  # it may have no `predict`
+        offsets = np.log(-np.log(surviving[is_clear])) - _margins(model, probe)[is_clear]
+        if len(offsets) > 2 and np.ptp(offsets) < 1e-8:
+            return replace(reading, link="hazard", offset=float(np.median(offsets)))
+    return reading

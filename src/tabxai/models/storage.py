@@ -1,0 +1,62 @@
+"""A model of trees or of weights as plain arrays, from which it comes back with no code run."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.explanations.archive import as_tuples
+from tabxai.core.forest import Forest
+from tabxai.core.schema import Schema
+from tabxai.core.task import Task
+from tabxai.models.learners.encoding import Encoding
+from tabxai.models.linear import Linear
+from tabxai.models.model import Model
+from tabxai.models.trees.path import TreePath
+
+_PARTS: dict[str, Any] = {"encoding": Encoding, "forest": Forest, "linear": Linear}
+
+
+def can_store(model: Model) -> bool:
+    return isinstance(model.design, Encoding) and (model.trees is not None or model.linear is not None)
+
+
+def flatten_model(model: Model, training: Rows, prefix: str) -> tuple[dict[str, Any], dict[str, Array]]:
+    parts: dict[str, Any] = {"encoding": model.design}
+    if model.trees is not None:
+        parts["forest"] = model.trees.forest
+    elif model.linear is not None:
+        parts["linear"] = replace(model.linear, centre=model.linear.design.transform(training).mean(axis=0))
+    facts: dict[str, Any] = {name: {} for name in parts}
+    arrays = {}
+    for name, part in parts.items():
+        for key, value in (
+            (entry.name, getattr(part, entry.name)) for entry in fields(part) if entry.name != "design"
+        ):
+            if isinstance(value, np.ndarray):
+                arrays[f"{prefix}/{name}/{key}"] = value
+            else:
+                facts[name][key] = value
+    return facts, arrays
+
+
+def restore_model(
+    facts: dict[str, Any], arrays: dict[str, Array], prefix: str, schema: Schema, task: Task
+) -> Model:
+    def part(name: str, **more: Any) -> Any:
+        start = f"{prefix}/{name}/"
+        own = {key.removeprefix(start): value for key, value in arrays.items() if key.startswith(start)}
+        return _PARTS[name](**{key: as_tuples(value) for key, value in facts[name].items()}, **own, **more)
+
+    design = part("encoding")
+    if "forest" in facts:
+        trees = TreePath(part("forest"), design)
+        return Model(name="", schema=schema, task=task, predict_own=trees.predict, design=design, trees=trees)
+    return linear_model(part("linear", design=design), schema, task)
+
+
+def linear_model(linear: Linear, schema: Schema, task: Task) -> Model:
+    return Model(
+        name="", schema=schema, task=task, predict_own=linear.predict, design=linear.design, linear=linear
+    )

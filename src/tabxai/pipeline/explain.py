@@ -1,0 +1,54 @@
+"""From a stored model and a table of new patients to their predictions."""
+
+from pathlib import Path
+from typing import Any
+
+from tabxai.core.errors import InputError
+from tabxai.core.files import write_csv
+from tabxai.core.wording import counted
+from tabxai.report.document import Block, Paragraph
+from tabxai.report.new_patients import NOT_VALIDATED, patients_document
+from tabxai.report.writing import write_document
+from tabxai.results.new_patients import NewPatients
+from tabxai.results.store import folder
+from tabxai.results.store.models import read_model, stored_file
+
+_TABLE, _PAGE = "predictions.csv", "patients.html"
+
+
+def explain(
+    source: Path,
+    data: str,
+    reading: dict[str, Any],
+    out: Path,
+    *,
+    model: str | None,
+    dataset: str | None,
+    overwrite: bool,
+) -> list[Block]:
+    manifest = folder.read_manifest(source)
+    if manifest["kind"] == "selection":
+        raise InputError(
+            f"{source} holds a selection, and no model. Give a folder of simplify, or of run --save-model."
+        )
+    if (out / folder.MANIFEST).exists() or out.is_file():
+        raise InputError(f"{out} is a file, or holds a run. Give --out a folder of its own.")
+    if (out / _TABLE).exists() and not overwrite:
+        raise InputError(f"{out} already holds {_TABLE}. Give --out another folder, or add --overwrite.")
+    kept = read_model(folder.read_file(source, manifest, stored_file(manifest, model, dataset)))
+    found = NewPatients(kept, kept.intake.read(data, reading))
+    write_csv(found.table, out / _TABLE)
+    write_document(patients_document(found), out / _PAGE)
+    said = [f"Note: {note}" for note in found.new.notes]
+    if n_outside := (found.table["warning"] != "").sum():
+        said.append(
+            f"Warning: a value lies outside the training data in {counted(n_outside, 'row')}. See the column `warning`."
+        )
+    return [
+        Paragraph(
+            f"{kept.title} predicted {kept.target} for {counted(len(found.table), 'row')}. {NOT_VALIDATED}"
+        ),
+        *(Paragraph(text, "warning") for text in said),
+        Paragraph(f"Predictions: {out / _TABLE}"),
+        Paragraph(f"Page: {out / _PAGE}"),
+    ]

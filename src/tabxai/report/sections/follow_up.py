@@ -1,0 +1,128 @@
+"""A time-to-event outcome: the follow-up, incidence by predicted risk, and importance over the horizons."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from tabxai.core.wording import counted, measurement, percent
+from tabxai.plotting.style import BLUE, MUTED, ORANGE, SERIES, VERMILION
+from tabxai.plotting.text import fitted
+from tabxai.report.document import Block, Figure, Panel, Table
+from tabxai.report.view import View
+from tabxai.results.grouping import grouped
+from tabxai.results.records import FollowUpRow, ImportanceRow, IncidenceRow
+
+_COLOURS = {"low": BLUE, "middle": ORANGE, "high": VERMILION}
+_MOST_FEATURES = 6
+
+
+def estimator(view: View) -> str:
+    return "Aalen–Johansen" if any(row.competing for row in view.rows(FollowUpRow)) else "Kaplan–Meier"
+
+
+def outcome_words(view: View) -> str:
+    facts = view.facts
+    said = f"The outcome was “{facts.positive}”, with the time from “{facts.duration}” and the event from “{facts.target}”."
+    for row in view.rows(FollowUpRow)[:1]:
+        competing = f", {counted(row.competing, 'competing event')}" if row.competing else ""
+        said += (
+            f" By then there were {counted(row.events, 'event')}{competing} and {counted(row.censored, 'censored record')}, "
+            f"which gives a risk of {percent(row.risk)} ({estimator(view)})."
+        )
+    return said
+
+
+def summary(view: View) -> list[Block]:
+    rows = [
+        [
+            row.sample.capitalize(),
+            *(f"{count:,}" for count in (row.n, row.events, row.competing, row.censored)),
+            measurement(row.median_follow_up),
+            percent(row.risk),
+        ]
+        for row in view.rows(FollowUpRow)
+    ]
+    header = ["Rows", "Count", "Events", "Competing", "Censored", "Median follow-up", "Risk"]
+    note = (
+        f"The counts are up to the horizon, and the risk is the {estimator(view)} estimate. The median follow-up is that of "
+        "the reverse Kaplan–Meier curve. The columns by outcome in other tables leave the censored rows out."
+    )
+    return (
+        [Table(f"Follow-up to {view.facts.duration} = {view.facts.horizon:g}", header, rows, note=note)]
+        if rows
+        else []
+    )
+
+
+def incidence(view: View) -> list[Figure]:
+    return [
+        Figure(
+            "incidence",
+            f"Cumulative incidence ({estimator(view)}) in the test rows, by third of the risk that "
+            f"{view.model_title(model)} predicts, with the numbers at risk.",
+            [Panel(partial(_draw_incidence, view, rows), 3.6, 4.4)],
+        )
+        for model, rows in grouped(view.rows(IncidenceRow), "model").items()
+    ]
+
+
+def _draw_incidence(view: View, rows: Sequence[IncidenceRow], ax: Any) -> None:
+    below = ax.get_xaxis_transform()
+    for line, (group, own) in enumerate(reversed(grouped(rows, "group").items())):
+        ax.step(
+            *zip(*((row.time, row.incidence) for row in own), strict=True),
+            where="post",
+            color=_COLOURS[group],
+        )
+        height, look = -0.34 - 0.09 * line, {"color": _COLOURS[group], "size": 8, "va": "center"}
+        ax.text(-0.08, height, group, transform=ax.transAxes, ha="right", **look)
+        for row in own[::10]:
+            ax.text(row.time, height, f"{row.at_risk:,}", transform=below, ha="center", **look)
+    ax.text(-0.08, -0.25, "At risk", transform=ax.transAxes, ha="right", va="center", size=8, color=MUTED)
+    ticks = [view.facts.horizon * quarter / 4 for quarter in range(5)]
+    ax.set(xlabel=fitted(view.facts.duration, 30, 1), ylabel="Cumulative incidence", ylim=(0, None))
+    ax.set_xticks(ticks, map(measurement, ticks))
+
+
+def over_time(views: Sequence[View]) -> list[Figure]:
+    """For each table that was run at several horizons, by the focal model's first explainer that gives SHAP values."""
+    series: dict[tuple[str, str], dict[float, dict[str, float]]] = {}
+    for view in (view for view in views if view.task.is_censored and not view.facts.selected_from):
+        own = [row for row in view.rows(ImportanceRow) if row.model == view.focal[0]]
+        methods = grouped(own, "method")
+        shap = [name for name in methods if name in view.run.explainers and view.run.explainers[name].is_shap]
+        for method in [*shap, *methods][:1]:
+            total = sum(max(0, row.importance) for row in methods[method]) or 1
+            shares = {
+                view.feature_title(row.feature): max(0, row.importance) / total for row in methods[method]
+            }
+            title = f"{view.title(method)} on {view.model_title(view.focal[0])}"
+            series.setdefault((view.facts.duration, title), {})[view.facts.horizon] = shares
+    return [
+        Figure(
+            "importance_over_time",
+            f"Each leading feature's share of the importance, by {title}, for the risk by each horizon. Each horizon has "
+            "a model of its own. An early effect stays part of all later risks, so it fades here only slowly.",
+            [Panel(partial(_draw_shares, duration, shares), 3.2, 5.6)],
+        )
+        for (duration, title), shares in series.items()
+        if len(shares) > 1
+    ]
+
+
+def _draw_shares(duration: str, shares: dict[float, dict[str, float]], ax: Any) -> None:
+    largest = {name: max(own.get(name, 0) for own in shares.values()) for name in next(iter(shares.values()))}
+    names = sorted(largest, key=largest.__getitem__, reverse=True)[:_MOST_FEATURES]
+    lines = [
+        ax.plot(
+            list(shares), [own.get(name, 0) for own in shares.values()], marker="osD^v<"[at], color=SERIES[at]
+        )[0]
+        for at, name in enumerate(names)
+    ]
+    ax.set(
+        xlabel=f"Horizon ({fitted(duration, 24, 1)})",
+        ylabel="Share of the importance",
+        xticks=list(shares),
+        ylim=(0, None),
+    )
+    ax.legend(lines, [fitted(name, 22, 1) for name in names], loc="upper left", bbox_to_anchor=(1, 1))

@@ -1,0 +1,1 @@
+"""What `tabxai simplify` prints: its summary, its report and its card."""

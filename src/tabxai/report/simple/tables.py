@@ -1,0 +1,96 @@
+"""The equation, the points and the held-out figures as tables."""
+
+import math
+
+from tabxai.core.wording import NO_VALUE, in_a_sentence, interval, number, percent
+from tabxai.report.document import Cell, Table
+from tabxai.report.selection.sentences import Facts, Tables
+from tabxai.report.view import estimate
+
+TITLES = {
+    "equation": "The equation",
+    "points": "The points",
+    "logistic": "Logistic regression on all features",
+    "rf": "Random forest",
+    "xgb": "XGBoost",
+}
+_MEASURES = {
+    "auroc": "AUROC",
+    "brier": "Brier score",
+    "calibration_slope": "Calibration slope",
+    "net_benefit": "Net benefit",
+}
+_RELATIONS = {"<=": "≤", ">": ">", "==": "is", "!=": "is not"}
+_RISKS_IN_A_LINE = 7
+
+
+def exactly(value: float) -> str:
+    return f"{value:.12g}".replace("-", "−")
+
+
+def equation_table(facts: Facts, tables: Tables) -> Table:
+    intercept, *terms = tables["equation"].itertuples()
+    rows: list[list[str | Cell]] = [["Start with", exactly(intercept.coefficient), "", ""]]
+    for term in terms:
+        title = facts["titles"][term.feature]
+        name = (
+            f"if {title} is {term.level}"
+            if term.level
+            else f"× {title}" + (f" ({term.unit})" if term.unit else "")
+        )
+        step = "" if term.level else f" per {term.step:g} {term.unit}".rstrip()
+        rows.append([name, exactly(term.coefficient), f"{term.odds_ratio:.3g}{step}", term.if_missing])
+    note = "Add the lines up to z. The risk is 1 / (1 + exp(−z)). The odds ratios are shrunken, and are no causal effects."
+    return Table("The equation", ["Term", "Coefficient", "Odds ratio", "If missing, take"], rows, note=note)
+
+
+def points_tables(facts: Facts, tables: Tables) -> list[Table]:
+    by_feature: dict[str, list[str]] = {}
+    for line in tables["points"].itertuples():
+        condition = f"{_RELATIONS[line.relation]} {line.value} {line.unit}".rstrip()
+        by_feature.setdefault(facts["titles"][line.feature], []).append(f"{condition}: +{line.points}")
+    if not by_feature:
+        return []
+    rows: list[list[str | Cell]] = [[name, ";  ".join(own)] for name, own in by_feature.items()]
+    risks = [f"{at}: {100 * risk:.3g}%" for at, risk in enumerate(tables["points_risk"]["risk"])]
+    height = math.ceil(len(risks) / _RISKS_IN_A_LINE)
+    width = math.ceil(len(risks) / height)
+    lines: list[list[str | Cell]] = [list([*risks[at::height], ""][:width]) for at in range(height)]
+    note = "Add the points of every condition that holds. A missing value counts as in the equation."
+    return [
+        Table("The points", ["Feature", "Conditions"], rows, left=2, note=note),
+        Table("From points to risk", ["Total: risk"] * width, lines, left=width),
+    ]
+
+
+def performance_table(facts: Facts, tables: Tables) -> Table:
+    rows: list[list[str | Cell]] = [
+        [
+            TITLES[str(name)],
+            *(
+                estimate(*own.set_index("measure").loc[key, ["value", "ci_low", "ci_high"]])
+                for key in _MEASURES
+            ),
+        ]
+        for name, own in tables["performance"].groupby("model", sort=False)
+    ]
+    caption = f"Performance on {facts['n_tested']:,} held-out rows, with 95% intervals"
+    return Table(
+        caption,
+        ["Model", *_MEASURES.values()],
+        rows,
+        note=f"Net benefit is at a threshold of {percent(facts['threshold'])}.",
+    )
+
+
+def differences_table(tables: Tables) -> Table:
+    rows: list[list[str | Cell]] = []
+    for (ours, theirs), own in tables["differences"].groupby(["model", "versus"], sort=False):
+        cells = (
+            NO_VALUE
+            if math.isnan(row.difference)
+            else Cell(number(row.difference, signed=True), interval(row.ci_low, row.ci_high))
+            for row in own.itertuples()
+        )
+        rows.append([f"{TITLES[ours]} less {in_a_sentence(TITLES[theirs])}", *cells])
+    return Table("Differences on the same rows, with 95% intervals", ["Models", *_MEASURES.values()], rows)

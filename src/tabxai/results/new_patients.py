@@ -1,0 +1,59 @@
+"""A kept model's predictions for new rows, with their reasons and how stable those are."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.arrays import Array
+from tabxai.core.explanations.attributions import Attributions
+from tabxai.data.intake import NewRows
+from tabxai.metrics.stability import leading
+from tabxai.study.keeping import KeptModel
+
+_REASONS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class NewPatients:
+    kept: KeptModel
+    new: NewRows
+
+    @cached_property
+    def outputs(self) -> Array:
+        return self.kept.model.predict(self.new.rows)
+
+    @cached_property
+    def reasons(self) -> Attributions:
+        return self.kept.explain(self.new.rows, self.kept.model.task.explained_classes(self.outputs))
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        task, classes, rows = self.kept.model.task, self.reasons.class_index, np.arange(len(self.outputs))
+        columns = {"row": rows, "line": self.new.table.lines, "identifier": self.new.identifiers}
+        columns |= {"prediction": self.outputs[rows, classes], "baseline": self.kept.baseline[classes]}
+        columns["threshold"] = task.threshold if task.has_threshold else None
+        columns["decision"] = (
+            list(map(task.output_name, task.decide(self.outputs))) if task.has_classes else None
+        )
+        columns |= self._stability() if self.kept.refits else {}
+        lines = [
+            [f"{text} ({weight:+.3g})" for text, weight in self.reasons.describe(row)] + [""] * _REASONS
+            for row in range(len(rows))
+        ]
+        columns |= {f"reason_{place + 1}": [own[place] for own in lines] for place in range(_REASONS)}
+        columns["warning"] = self.kept.intake.warnings(self.new.rows)
+        return pd.DataFrame({name: values for name, values in columns.items() if values is not None})
+
+    def _stability(self) -> dict[str, Array]:
+        kept, rows, classes = self.kept, self.new.rows, self.reasons.class_index
+        outputs, decide = np.array([refit.predict(rows) for refit in kept.refits]), kept.model.task.decide
+        own, first = outputs[:, np.arange(len(rows)), classes], leading(self.reasons.values, 1)[:, 0]
+        found = {"prediction_low": own.min(axis=0), "prediction_high": own.max(axis=0)}
+        if kept.model.task.has_classes:
+            found["decision_share"] = np.mean(
+                [decide(other) == decide(self.outputs) for other in outputs], axis=0
+            )
+        same = [leading(kept.explain(rows, classes, refit).values, 1)[:, 0] == first for refit in kept.refits]
+        return found | {"reason_share": np.mean(same, axis=0)}

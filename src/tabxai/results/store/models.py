@@ -1,0 +1,73 @@
+"""A kept model's way to and from its file."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tabxai.core.errors import InputError, check_choice, listed
+from tabxai.core.explanations.archive import pack, unpack
+from tabxai.data.intake import Intake
+from tabxai.models.storage import flatten_model, restore_model
+from tabxai.study.keeping import KeptModel
+from tabxai.tasks import TASKS
+
+HOLDS = (
+    "A stored model holds patient data: each column's categories and quantiles with its extremes, and for trees "
+    "thresholds and leaves that may come from single patients."
+)
+
+
+def model_bytes(kept: KeptModel) -> bytes:
+    parts = [
+        flatten_model(model, kept.training, str(at)) for at, model in enumerate((kept.model, *kept.refits))
+    ]
+    facts = {
+        "title": kept.title,
+        "target": kept.target,
+        "kind": kept.model.task.kind,
+        "task": vars(kept.model.task),
+    }
+    arrays = {name: values for _, own in parts for name, values in own.items()} | {"baseline": kept.baseline}
+    return pack(
+        facts | {"intake": kept.intake.to_json(), "models": [own for own, _ in parts]}, arrays, compress=True
+    )
+
+
+def read_model(content: bytes) -> KeptModel:
+    facts, arrays = unpack(content)
+    intake, task = (
+        Intake.from_json(facts["intake"]),
+        TASKS[facts["kind"]](**facts["task"] | {"classes": tuple(facts["task"]["classes"])}),
+    )
+    model, *refits = (
+        restore_model(own, arrays, str(at), intake.schema, task) for at, own in enumerate(facts["models"])
+    )
+    return KeptModel(
+        title=facts["title"],
+        target=facts["target"],
+        model=model,
+        intake=intake,
+        baseline=arrays["baseline"],
+        training=np.empty((0, len(intake.schema))),
+        refits=tuple(refits),
+    )
+
+
+def stored_file(manifest: Mapping[str, Any], name: str | None, dataset: str | None) -> str:
+    """The file of a model, by default the focal one."""
+    entries = manifest.get("stored_models")
+    if entries is None:
+        raise InputError("This run holds no model. Run the same command again with --save-model.")
+    datasets = list(dict.fromkeys(entry["dataset"] for entry in entries))
+    if dataset is None and len(datasets) > 1:
+        raise InputError(f"The run has the data sets {listed(datasets)}. Choose one with --dataset.")
+    check_choice("data set", dataset or datasets[0], datasets)
+    files = {entry["model"]: entry["file"] for entry in entries if dataset in (None, entry["dataset"])}
+    check_choice("model", name := name or manifest["focal"][0], files)
+    if not files[name]:
+        stored = listed(other for other, file in files.items() if file) or "none"
+        raise InputError(
+            f"The model {name!r} cannot be stored without running code. The run stored {stored}."
+        )
+    return str(files[name])

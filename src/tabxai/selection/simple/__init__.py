@@ -1,0 +1,1 @@
+"""A small logistic model on the features that OFEE chooses, with its points score."""

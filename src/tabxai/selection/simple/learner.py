@@ -1,0 +1,29 @@
+"""The small model as one of a run's learners."""
+
+from tabxai.core.errors import NotApplicableError
+from tabxai.models.learners.base import Fitted, Job, Learner
+from tabxai.selection.sample import Sample
+from tabxai.selection.simple.search import MOST_FEATURES, SimpleSearch
+
+NOTHING_FOUND = "No set of features predicted clearly better than a constant, so everyone gets the same risk."
+
+
+def _fit(job: Job) -> Fitted:
+    if job.n_classes != 2:
+        raise NotApplicableError("simple predicts the risk of one class of two. Choose one with --positive.")
+    sample = Sample(job.X, job.y, job.schema.names, job.schema.is_category, job.groups, weights=job.weights)
+    equation = SimpleSearch(job.schema, sample, MOST_FEATURES, seed=job.seed).chosen(MOST_FEATURES)
+    notes = () if len(equation.features) else (NOTHING_FOUND,)
+    return Fitted(estimator=equation.model, design=equation.encoding, notes=notes)
+
+
+SIMPLE = Learner(
+    title="Small logistic model",
+    fit=_fit,
+    describe=lambda _: (
+        f"at most {MOST_FEATURES} predictors chosen by OFEE, and an L2 penalty, both by cross-validation; missing values "
+        "were replaced by the training median or commonest category"
+    ),
+    cost=2,
+    is_baseline=True,
+)

@@ -1,0 +1,162 @@
+"""The risk of an event by a horizon. It is two classes, but `y` holds rows of (time, status)."""
+
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import expit
+
+from tabxai.core.arrays import Array
+from tabxai.core.task import CurvePoint, MeasureGroup, Task, Weighted
+from tabxai.core.wording import percent
+from tabxai.stats import clinical, performance, survival
+from tabxai.stats.curves import calibration_points, roc_points
+from tabxai.stats.intervals import resample_counts, share_interval, small_sample_factor
+from tabxai.stats.model_intervals import bootstrap_variance
+from tabxai.tasks import measures as m
+from tabxai.tasks.binary import Binary
+
+_RESAMPLES = 200
+_RISKS, _DECISIONS = Binary.measure_groups
+
+
+class Survival(Binary):
+    """Every measure weighs rows by the inverse of their chance of not being censored, as the evaluated rows show it."""
+
+    kind: ClassVar[str] = "survival"
+    is_censored: ClassVar[bool] = True
+    measure_groups: ClassVar[tuple[MeasureGroup, ...]] = (
+        _RISKS._replace(
+            measures=(m.AUROC, m.CONCORDANCE, *_RISKS.measures[1:]),
+            legend=f"{_RISKS.legend} Concordance: how often the earlier event, up to the horizon, has the higher risk. "
+            "All allow for censoring.",
+        ),
+        _DECISIONS,
+    )
+
+    def weighted(self, y: Array) -> Weighted:
+        plain = Binary(self.classes, self.positive, self.threshold, self.ties_positive)
+        return Weighted(plain, self._labels(y), survival.censoring_weights(y, self.horizon))
+
+    def strata(self, y: Array) -> Array:
+        """By the event at any time, so that all horizons get the same split."""
+        return (y[:, 1] == survival.EVENT).astype(np.intp)
+
+    def outcome_groups(self, y: Array) -> dict[str, Array]:
+        groups = super().outcome_groups(self._labels(y))
+        return {name: has & survival.is_known(y, self.horizon) for name, has in groups.items()}
+
+    def recode(self, y: Array, source: Task) -> Array:
+        return y
+
+    def targets(self, y: Array) -> Array:
+        return self.events(y)[:, None]
+
+    def events(self, y: Array) -> Array:
+        return self._labels(y).astype(np.float64)
+
+    def measures(
+        self, y: Array, outputs: Array, decisions: Array, weights: Array, splits: Array | None = None
+    ) -> dict[str, Array]:
+        undone = survival.censoring_weights(y, self.horizon, weights)
+        found = super().measures(self._labels(y), outputs, decisions, undone, splits)
+        return found | {"concordance": survival.concordance(y, outputs[:, 1], self.horizon, weights)}
+
+    def intervals(
+        self,
+        y: Array,
+        outputs: Array,
+        clusters: Array,
+        values: Mapping[str, float],
+        resampled: Mapping[str, Array],
+    ) -> dict[str, tuple[float, float]]:
+        """Each resample has estimated the censoring anew."""
+        controls, cases = (len(np.unique(clusters[has])) for has in self.outcome_groups(y).values())
+        few = small_sample_factor(max(2, min(cases, controls)))
+        most = dict.fromkeys(values, float(len(np.unique(clusters)))) | {
+            "brier": np.inf,
+            "specificity": controls,
+        }
+        most |= {"sensitivity": cases, "recall": cases, "auprc": 2 * cases}
+        most |= {
+            name: performance.auroc_worth(values[name], cases, len(y) - cases)
+            for name in ("auroc", "concordance")
+        }
+        return {
+            name: share_interval(value, few**2 * bootstrap_variance(resampled[name]), min(most[name], 1e9))
+            for name, value in values.items()
+        }
+
+    def proportions(self, y: Array, decisions: Array) -> dict[str, Array]:
+        return {}
+
+    def calibration(
+        self, y: Array, outputs: Array, clusters: Array, *, corrected: bool = True
+    ) -> dict[str, tuple[float, float]]:
+        _, events, weights = self.weighted(y)
+        margin, codes = performance.log_odds(outputs[:, 1]), np.unique(clusters, return_inverse=True)[1]
+        drawn = survival.censoring_weights(
+            y, self.horizon, resample_counts(codes.max() + 1, _RESAMPLES)[:, codes]
+        )
+        found = {}
+        for name, design, offset in (
+            ("calibration_slope", np.column_stack([np.ones(len(y)), margin]), 0 * margin),
+            ("calibration_intercept", np.ones((len(y), 1)), margin),
+        ):
+            found[name] = np.nan, np.nan
+            has_both = 0 < events.sum() < np.count_nonzero(weights)
+            if has_both and (fit := performance.logistic_fit(design, offset, events, clusters, weights)):
+                # One Newton step from the fit stands for each resample's own.
+                steps = drawn * (events - expit(design @ fit.coefficients + offset)) @ design @ fit.usual[-1]
+                found[name] = (
+                    float(fit.coefficients[-1]),
+                    float(np.maximum(steps.std() * fit.few, fit.usual[-1, -1] ** 0.5)),
+                )
+        return found
+
+    def curve_points(self, y: Array, outputs: Array) -> Iterator[CurvePoint]:
+        _, events, weights = self.weighted(y)
+        for point in roc_points(events[weights > 0] > 0, outputs[weights > 0, 1], weights[weights > 0]):
+            yield CurvePoint("roc", self.output_name(1), *point, len(y))
+        for tenth in calibration_points(outputs[:, 1], y, lambda own: survival.incidence(own, self.horizon)):
+            yield CurvePoint("calibration", self.output_name(1), *tenth)
+
+    def rows_needed(
+        self, parameters: int, training: Array, y: Array, outputs: Array
+    ) -> tuple[float, dict[str, int]]:
+        """Those of two classes, raised by the share of the patients whose outcome is unknown."""
+        risk, tested = (survival.incidence(rows, self.horizon) for rows in (training, y))
+        observed = 1 - (1 - clinical.largest_r2(tested)) * np.exp(2 * self.proper_losses(y, outputs)[0])
+        r2, known = (
+            clinical.expected_r2(float(observed), clinical.largest_r2(risk)),
+            survival.is_known(training, self.horizon),
+        )
+        needed = clinical.rows_for_risks(parameters, r2, risk) if 0 < risk < 1 else {}
+        return r2, {criterion: int(np.ceil(count / known.mean())) for criterion, count in needed.items()}
+
+    def loss(self, y: Array, outputs: Array) -> float:
+        _, labels, weights = self.weighted(y)
+        return -float(self._decision_measures(labels, self.decide(outputs), weights[None])["f1"][0])
+
+    def proper_losses(self, y: Array, outputs: Array) -> tuple[float, float]:
+        _, labels, weights = self.weighted(y)
+        losses = performance.log_losses(labels, outputs), (outputs[:, 1] - labels) ** 2
+        return float(weights @ losses[0] / len(y)), float(weights @ losses[1] / len(y))
+
+    def errors(self, y: Array, outputs: Array, decisions: Array) -> Array:
+        return super().errors(self._labels(y), outputs, decisions) * survival.is_known(y, self.horizon)
+
+    def describe_target(self, y: Array) -> str:
+        censored, events, competing = np.bincount(y[:, 1].astype(int), minlength=3)
+        others = f", {competing:,} competing events" if competing else ""
+        risk = percent(survival.incidence(y, self.horizon))
+        return f"{events:,} events{others} and {censored:,} censored; the risk by {self.horizon:g} is {risk}"
+
+    def describe_output(self, position: int, target: str) -> str:
+        return f"the predicted risk of “{self.output_name(position)}”"
+
+    def describe_value(self, outcome: Array) -> str:
+        return f"{('censored', 'event', 'competing event')[int(outcome[1])]} at {outcome[0]:g}"
+
+    def _labels(self, y: Array) -> Array:
+        return survival.has_event(y, self.horizon).astype(np.intp)

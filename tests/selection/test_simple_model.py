@@ -1,0 +1,138 @@
+"""OFEE for risk models, `SimpleModel` and `tabxai simplify`."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import tabxai
+from tabxai.report.simple.tables import equation_table, points_tables
+from tabxai.results.store.folder import read_folder
+from tabxai.stats.regression import penalised_fit, with_intercept
+from tests.support import features_only
+
+
+def with_twins(n=600):
+    """`a` has two near-copies, and `b` is weaker than all three."""
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(n, 8)), columns=["a", "b", "twin", "triplet", *"wxyz"])
+    X = X.assign(twin=X["a"] + 0.3 * X["twin"], triplet=X["a"] + 0.3 * X["triplet"])
+    return X, 2 * X["a"] + X["b"] + random.logistic(size=n)
+
+
+def test_the_quick_fits_are_scikit_learns():
+    (X, y), weights = with_twins(), np.linspace(0.5, 2, 600)
+    for model, target in ((LogisticRegression(tol=1e-9), y > 0), (Ridge(), y)):
+        model.fit(X, target, sample_weight=weights)
+        ours = penalised_fit(
+            with_intercept(X), target.to_numpy(float), weights, 1.0, is_logistic=target is not y
+        )
+        assert ours == pytest.approx(np.append(model.intercept_, model.coef_), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "options", [{"model": "logistic"}, {"model": "logistic", "performance": "roc_auc"}, {}]
+)
+def test_ofee_sees_redundancy_for_classes_and_for_a_quantity(options):
+    X, y = with_twins()
+    assert list(tabxai.OFEE(**options).fit(X, y > 0 if options else y).get_feature_names_out()) == ["a", "b"]
+
+
+@parametrize_with_checks([tabxai.SimpleModel()])
+@pytest.mark.filterwarnings("ignore::tabxai.TabxaiWarning")
+def test_scikit_learns_contract(estimator, check):
+    check(estimator)
+
+
+def test_it_finds_the_true_equation_and_keeps_what_is_forced():
+    X, y = with_twins(4000)
+    model = tabxai.SimpleModel(force=["z"], max_features=3).fit(X, y > 0)
+    assert list(X.columns[model.get_support()]) == ["a", "b", "z"]
+    assert model.equation_["coefficient"].tolist() == pytest.approx([0, 2, 1, 0], abs=0.15)
+
+
+def test_the_printed_equation_and_points_give_the_models_risks(cli, tmp_path):
+    table = features_only(600).assign(ward=np.resize(["A", "B", "C", None], 600))
+    table = table.assign(glucose=table["glucose"].mask(table.index % 11 == 0))
+    table.to_csv(tmp_path / "a.csv", index=False)
+    assert (
+        cli(
+            "simplify",
+            tmp_path / "a.csv",
+            "--target",
+            "outcome",
+            "--force",
+            "ward",
+            "--folds",
+            2,
+            "--out",
+            tmp_path / "s",
+        )[0]
+        == 0
+    )
+    assert cli("explain", tmp_path / "s", tmp_path / "a.csv", "--out", tmp_path / "e")[0] == 0
+    facts, tables = read_folder(tmp_path / "s")
+    (_, start, *_), *terms = equation_table(facts, tables).rows
+    filled, z = table.copy(), float(start.replace("−", "-"))
+    for term, coefficient, _, if_missing in terms:
+        name, level = re.fullmatch(r"(?:if|×) (\w+)(?: is (\w+))?", term).groups()
+        filled[name] = filled[name].fillna(if_missing if level else float(if_missing))
+        z += float(coefficient.replace("−", "-")) * (filled[name] == level if level else filled[name])
+    assert pd.read_csv(tmp_path / "e" / "predictions.csv")["prediction"].tolist() == pytest.approx(
+        expit(z).tolist(), abs=1e-12
+    )
+
+    conditions, risks = points_tables(facts, tables)
+    total = sum(
+        int(points)
+        * {"≤": np.less_equal, ">": np.greater, "is": np.equal, "is not": np.not_equal}[relation](
+            filled[name], value if "is" in relation else float(value)
+        )
+        for name, own in conditions.rows
+        for relation, value, points in re.findall(r"(≤|>|is not|is) (\S+): \+(\d+)", own)
+    )
+    printed = dict(cell.removesuffix("%").split(": ") for row in risks.rows for cell in row if cell)
+    model = tabxai.SimpleModel(force=["ward"]).fit(table.drop(columns="outcome"), table["outcome"])
+    own = model.risk_table_["risk"][model.predict_points(table.drop(columns="outcome"))]
+    assert [float(printed[str(points)]) / 100 for points in total] == pytest.approx(own.tolist())
+    assert "not validated for clinical use" in (tmp_path / "s" / "card.html").read_text(encoding="utf-8")
+
+
+def test_on_noise_it_says_that_it_found_nothing(cli, tmp_path):
+    X, y = with_twins(300)
+    X.assign(y=np.random.default_rng(1).permutation(y > 0)).to_csv(tmp_path / "a.csv", index=False)
+    code, out, _ = cli("simplify", tmp_path / "a.csv", "--target", "y", "--out", tmp_path / "s")
+    held = pd.read_csv(tmp_path / "s" / "performance.csv").iloc[0]
+    assert (
+        code == 0
+        and "It found nothing" in out
+        and held.ci_low <= 0.5 <= held.ci_high
+        and "Coefficient" not in out
+    )
+
+
+def test_select_leads_with_the_fair_figure_and_the_score_that_was_asked_for(cli, tmp_path):
+    features_only(200).to_csv(tmp_path / "a.csv", index=False)
+    flags = (
+        "--target",
+        "outcome",
+        "--performance",
+        "roc_auc",
+        "--folds",
+        2,
+        "--max-features",
+        2,
+        "--filters",
+        "anova",
+    )
+    code, out, _ = cli("select", tmp_path / "a.csv", *flags, "--out", tmp_path / "s")
+    scores = pd.read_csv(tmp_path / "s" / "performance.csv").set_index("method")["score"]
+    assert code == 0 and f"its AUROC is {scores['OFEE']:.3f}" in out and scores["constant"] == 0.5
+    assert (
+        f"the {scores['all features, pruned']:.3f} of all features, pruned" in out and "Random forest" in out
+    )
+    assert pd.read_csv(tmp_path / "s" / "tree.csv")["question"][0].startswith("glucose ≤")
