@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint test-slow bench
+.PHONY: demo test lint docs test-slow bench
 
 demo: $(VENV)/.demo
 	$(BIN)/tabxai run breast-cancer
@@ -18,6 +18,10 @@ lint: $(VENV)/.all
 	$(BIN)/ruff format --check --quiet .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.all
+	$(BIN)/python -m sphinx --quiet --fail-on-warning docs docs/_build
+	@echo "The manual is at docs/_build/index.html"
 
 test-slow: $(VENV)/.all
 	$(BIN)/pytest -m slow
@@ -36,5 +40,5 @@ $(VENV)/.demo: pyproject.toml constraints.txt | $(BIN)/python
 
 $(VENV)/.all: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing tabxai with all extras into $(VENV); the first time takes a few minutes."
-	$(INSTALL) --editable '.[tabnet,dask,skops,reference,dev]'
+	$(INSTALL) --editable '.[tabnet,dask,skops,reference,docs,dev]'
 	touch $@ $(VENV)/.demo

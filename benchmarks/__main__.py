@@ -18,6 +18,7 @@ NAMES = (
     "whole_run",
     "scaling",
     "startup",
+    "waiting",
 )
 
 failed = []

@@ -15,9 +15,9 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def shared():
-    """The folder of public data sets and published outputs, which is not part of the repository."""
+    """The folder of public data sets, which is not part of the repository."""
     if not (SHARED / "data").is_dir():
-        pytest.skip("the data folder is absent: put it at ../shared or set TABXAI_SHARED")
+        pytest.skip("the data folder is absent: see docs/test-data.md")
     return SHARED
 
 
@@ -32,3 +32,11 @@ def cli(capsys):
         return (stopped.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def paper_results(shared):
+    """The folder of the benchmark paper's tables and per-row outputs."""
+    if not (shared / "published").is_dir():
+        pytest.skip("the paper's results are absent: see docs/test-data.md")
+    return shared / "published"

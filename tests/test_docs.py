@@ -83,3 +83,16 @@ def test_the_importance_map_shows_the_bias_of_impurity():
     example = runpy.run_path(str(ROOT / "examples" / "importance_map.py"))
     shares = example["share_given_to_irrelevant"](600, 2, 0.0)
     assert shares["impurity"] > 1.5 * shares["shap"] and shares["impurity"] > 1.5 * shares["permutation"]
+
+
+@pytest.mark.slow  # `make docs` runs them too
+@pytest.mark.parametrize(
+    "script", sorted((ROOT / "examples" / "gallery").glob("*.py")), ids=lambda file: file.stem
+)
+def test_the_gallery_draws(script):
+    import matplotlib.pyplot as plt
+
+    plt.switch_backend("agg")
+    plt.close("all")
+    runpy.run_path(str(script))
+    assert plt.get_fignums()

@@ -1,5 +1,5 @@
 """`python -m tabxai`."""
 
-from tabxai.cli import main
+from tabxai.cli import program
 
-main()
+program()

@@ -95,10 +95,10 @@ def clinical_table(shared, name):
         *(pytest.param(name, marks=pytest.mark.slow) for name in ("breast-cancer", "retinopathy")),
     ],
 )
-def test_the_published_figures(shared, name):
+def test_the_published_figures(shared, paper_results, name):
     training, test, y, _ = train_test_split(*clinical_table(shared, name), test_size=0.3, random_state=42)
     explainer = Anchors().fit(RandomForestClassifier(random_state=42).fit(training, y), training)
-    published = json.loads((shared / "published" / "tables.json").read_text())[name]["anchors"]
+    published = json.loads((paper_results / "tables.json").read_text())[name]["anchors"]
     for threshold, figures in published.items():
         explainer.threshold = float(threshold)
         rules = explainer.explain(test)

@@ -271,7 +271,7 @@ def test_a_model_that_cannot_be_trained_the_same_again_needs_overwrite(folder, m
 @pytest.mark.parametrize(
     "bad",
     [
-        {"target": "bmi", "select": "ofee"},
+        {"target": "bmi", "decision_threshold": 0.3},
         {"folds": 1000},
         {
             "data": features_only()[:150],

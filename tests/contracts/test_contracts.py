@@ -29,6 +29,7 @@ PARTS = [
             check, name, id=f"{check.__name__}-{name}", marks=[pytest.mark.slow] * name.endswith("-reference")
         )
         for check, name in PARTS
+        if name not in ("cox", "simple")  # each takes one kind of outcome only, and has tests of its own
     ],
 )
 def test_our_own_parts_keep_their_contracts(check, name):

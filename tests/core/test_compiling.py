@@ -30,3 +30,20 @@ def test_a_second_process_compiles_nothing(tmp_path):
 def test_kernels_work_where_nothing_can_be_written(tmp_path):
     assert run(NOWHERE_TO_WRITE + USE, tmp_path) == ["1.0", "0"]
     assert not list(tmp_path.rglob("*.nbc"))
+
+
+WATCHED = """
+import sys, time
+from tabxai.metrics import consistency
+from tabxai.study.execution import progress
+
+sys.stderr, progress._SECONDS_BETWEEN_LINES = sys.stdout, 0.05
+with progress.showing_progress(True) as shown, shown.step("Waiting"):
+    consistency([[3, 2, 1]], [[6, 4, 2]])
+    time.sleep(0.5)
+"""
+
+
+def test_a_log_shows_that_a_step_is_alive_and_says_when_it_compiles(tmp_path):
+    first, second = run(WATCHED, tmp_path), run(WATCHED, tmp_path)
+    assert (first.count("Compiling"), second.count("Compiling")) == (1, 0) and "Waiting:" in second

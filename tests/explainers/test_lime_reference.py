@@ -87,8 +87,8 @@ def clinical(name, shared):
 
 
 @pytest.mark.parametrize("name", ["breast-cancer", "diabetes-risk", "retinopathy"])
-def test_the_published_figures_are_met(name, shared):
-    published = json.loads((shared / "published" / "tables.json").read_text())[name]
+def test_the_published_figures_are_met(name, shared, paper_results):
+    published = json.loads((paper_results / "tables.json").read_text())[name]
     train, test, target, _ = train_test_split(*clinical(name, shared), test_size=0.3, random_state=42)
     model = RandomForestClassifier(random_state=42).fit(train, target)
     lime, shap = (kind().fit(model, train).explain(test) for kind in (Lime, TreeShap))

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from tabxai.kernels.neighbours import leaves, nearest
+from tabxai.kernels.neighbours import nearest
+from tabxai.kernels.prediction import leaves_reached
 
 
 @pytest.mark.parametrize(("n_reference", "count"), [(1, 1), (7, 7), (512, 3), (1100, 5)])
@@ -29,5 +30,5 @@ def test_leaves_follow_thresholds_categories_and_missing_cells():
     )
     missing_left, sets = np.arange(6) == 2, np.array([[True, False, True]])
     rows = np.array([[1, 0], [2, 2], [2, 1], [np.nan, 0], [2, np.nan], [2, 3], [2, 0.5], [2, -1]])
-    reached = leaves(rows, roots, left, right, feature, np.ones(6), missing_left, category_set, sets)
-    assert reached.T.tolist() == [[1, 3, 4, 3, 3, 4, 4, 4], [0] * 8]
+    reached = leaves_reached(rows, roots, left, right, feature, np.ones(6), missing_left, category_set, sets)
+    assert reached.T.tolist() == [[1, 3, 4, 3, 3, 4, 4, 4], [5] * 8]

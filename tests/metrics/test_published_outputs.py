@@ -25,13 +25,13 @@ METRICS = find_metrics(PAPER.defaults["metrics"])
 
 
 @pytest.fixture(scope="module")
-def tables(shared):
-    return json.loads((shared / "published" / "tables.json").read_text())
+def tables(paper_results):
+    return json.loads((paper_results / "tables.json").read_text())
 
 
 @pytest.fixture(scope="module", params=["breast-cancer", "diabetes-risk", "retinopathy"])
-def paper(request, shared, tables):
-    stored = json.loads((shared / "published" / "outputs" / f"{request.param}.json").read_text())
+def paper(request, paper_results, tables):
+    stored = json.loads((paper_results / "outputs" / f"{request.param}.json").read_text())
     outputs = np.array(stored["selected_model_predict_proba_array"])
     schema = Schema(tuple(Column(name) for name in stored["feature_names"]))
     rows = np.zeros((len(outputs), len(schema)))

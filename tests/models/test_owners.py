@@ -7,9 +7,7 @@ import pyarrow as pa
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-import torch
 import xgboost as xgb
-from catboost import CatBoost, CatBoostClassifier
 from lightgbm import LGBMClassifier
 from scipy import sparse
 from scipy.special import expit, softmax
@@ -201,6 +199,7 @@ def test_task_makes_a_regressor_of_zeros_and_ones_a_classifier():
     [(2, None, "for logits"), (1, "classification", "for logits"), (1, None, "a quantity")],
 )
 def test_torch_modules_and_tensors_with_gradients(width, task, said):
+    torch = pytest.importorskip("torch")
     torch.manual_seed(0)
     X, module = cohort()[0], torch.nn.Sequential(torch.nn.Dropout(0.5), torch.nn.Linear(4, width))
     margins = module[1](torch.tensor(X[:4]).float()).detach().numpy()
@@ -213,6 +212,7 @@ def test_torch_modules_and_tensors_with_gradients(width, task, said):
 
 
 def test_tensors_and_batches_reach_a_function_and_late_logits_are_refused():
+    torch = pytest.importorskip("torch")
     X = cohort()[0]
     tensor, batch = torch.tensor(X).float(), pa.record_batch(dict(zip(NAMES, X.T, strict=True)))
     assert total(
@@ -278,15 +278,16 @@ def test_xgboost_s_other_objectives_give_its_own_contributions(objective):
 
 
 def test_other_boosters_add_up_to_their_own_predictions():
+    catboost = pytest.importorskip("catboost")
     X, y = cohort()
     quiet = {"iterations": 5, "silent": True, "allow_writing_files": False, "thread_count": 1}
     three = y + (X[:, 3] > 0)
     for model in (
         LGBMClassifier(objective="multiclassova", n_estimators=5, verbose=-1, n_jobs=1).fit(X, three),
-        CatBoostClassifier(loss_function="MultiClassOneVsAll", **quiet).fit(X, three),
+        catboost.CatBoostClassifier(loss_function="MultiClassOneVsAll", **quiet).fit(X, three),
     ):
         assert total(TreeShap().fit(model, X).explain(X)) == pytest.approx(model.predict_proba(X).max(axis=1))
-    counts = CatBoost({"loss_function": "Poisson", **quiet}).fit(X, three)
+    counts = catboost.CatBoost({"loss_function": "Poisson", **quiet}).fit(X, three)
     assert total(TreeShap().fit(counts, X).explain(X)) == pytest.approx(np.exp(counts.predict(X)))
     share = xgb.XGBRegressor(objective="reg:logistic", n_estimators=5, n_jobs=1).fit(X, expit(X[:, 0]))
     assert total(TreeShap().fit(share, X).explain(X)) == pytest.approx(share.predict(X), abs=1e-5)

@@ -43,7 +43,7 @@ def test_shown_rows_are_drawn_one_by_one(awkward):
     manifest = {**awkward.manifest, "settings": {**awkward.manifest["settings"], "show_rows": 1}}
     ax = plot(replace(awkward, manifest=manifest), "shap_dependence").axes[0]
     shap = next(entry for entry in awkward.explained if entry.explainer == "shap").passes["original"]
-    at = shap.features.index(ax.get_title(loc="left"))
+    at = shap.features.index(ax.get_xlabel().replace("\n", " "))
     assert ax.collections[0].get_offsets().tolist() == [
         [*pair] for pair in zip(shap.rows[:, at], shap.values[:, at], strict=True)
     ]
@@ -72,7 +72,8 @@ def test_the_worst_case_is_the_worst(awkward):
 def test_a_models_own_explanation_is_marked_and_not_ranked(awkward):
     tables = {name: table.copy() for name, table in awkward.tables.items()}
     tables["explainers"].loc[tables["explainers"]["explainer"] == "shap", "family"] = "ebm"
-    tables["summary"].loc[tables["summary"]["explainer"] == "shap", "model"] = "logistic"
+    for name in ("summary", "scores", "subgroups", "gaps"):
+        tables[name].loc[tables[name]["explainer"] == "shap", "model"] = "logistic"
     summary = report_text(Run(awkward.manifest, tables, ()))
     assert "SHAP*" in summary and "Explains its own model" in summary and "SHAP does better" not in summary
     assert "SHAP does better" in report_text(awkward)

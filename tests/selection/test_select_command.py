@@ -116,7 +116,7 @@ def test_other_settings_give_a_report(select, table, tmp_path, flags):
 
 def test_bad_input_ends_with_one_line(select, table):
     for frame, flags, message in [
-        (table.assign(outcome=table["c"]), (), "OFEE needs classes"),
+        (table.assign(outcome=table["c"]), ("--performance", "accuracy"), "for a quantity"),
         (table, ("--max-features", "many"), "max_features must be"),
         (table, ("--force", "nope"), "Unknown feature 'nope'"),
     ]:

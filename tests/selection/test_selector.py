@@ -126,8 +126,6 @@ def test_classes_rarer_than_the_folds(patients, options):
     ("change", "message"),
     [
         (lambda X, y: (X, ["no"] * 200), "only one class, 'no'"),
-        (lambda X, y: (X, np.linspace(0, 1, 200)), "looks continuous"),
-        (lambda X, y: (X, np.arange(200) // 2), "looks continuous"),
         (lambda X, y: (X, pd.Series([None, *y[1:]])), "missing .* in 1 of the rows"),
         (lambda X, y: (X, y[1:]), "X has 200 rows, but y has 199"),
         (lambda X, y: (X[["site", "blank"]], y), "No column can be used"),
@@ -159,7 +157,7 @@ def test_data_that_cannot_be_used(patients, change, message):
         ({"filters": [lambda X, y: [1]]}, "one number for each column"),
         ({"model": LinearRegression()}, "must be a classifier"),
         ({"model": LogisticRegression}, "model must be one of"),
-        ({"performance": "neg_log_loss"}, "Unknown performance"),
+        ({"performance": "neg_brier_score"}, "Unknown performance"),
         ({"explainability": lambda model, X, y: 7}, "from 0 to 1"),
         ({"explainability": lambda model, X, y: np.nan}, "undefined for every set"),
         ({"optimizer": lambda objective: None}, "empty set"),

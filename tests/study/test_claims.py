@@ -64,7 +64,7 @@ def test_the_sentences_say_what_the_table_holds(truth):
     assert "Taken as a group, “strong + twin” was among" in said
     stays = (truth.table("stability")["decision_share"] >= 0.9).mean()
     assert f"The decision stayed the same in at least 90% of refits for {stays:.0%} of the 20" in said
-    assert truth.conclusions[0] in truth._repr_html_() and len(truth.plot("claims").axes) == 1
+    assert all(name in truth._repr_html_().lower() for name in firm) and len(truth.plot("claims").axes) == 1
 
 
 def test_patients_stay_out_of_the_csv_files_and_the_run_opens_whole(truth, tmp_path):

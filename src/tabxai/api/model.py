@@ -36,19 +36,49 @@ class FittedModel:
         return np.array(self._kept.intake.needed, dtype=object)
 
     def predict_proba(self, X: Any) -> Array:
-        """Each row's probability of each class."""
+        """Each row's probability of each class.
+
+        Parameters
+        ----------
+        X : DataFrame, str or path
+            The new rows, or their file.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+        """
         if not self._kept.model.task.has_classes:
             raise InputError("The model predicts a quantity, which has no probabilities. Use predict.")
         return self._kept.model.predict_own(self._read(X).rows)
 
     def predict(self, X: Any) -> Array:
-        """Each row's class at the run's decision threshold, or its predicted quantity."""
+        """Each row's class at the run's decision threshold, or its predicted quantity.
+
+        Parameters
+        ----------
+        X : DataFrame, str or path
+            The new rows, or their file.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         task = self._kept.model.task
         found = task.predictions(self._kept.model.predict_own(self._read(X).rows))
         return np.array(task.classes)[found] if task.has_classes else found
 
     def explain(self, X: Any) -> Attributions:
-        """Each row's SHAP values."""
+        """Each row's SHAP values.
+
+        Parameters
+        ----------
+        X : DataFrame, str or path
+            The new rows, or their file.
+
+        Returns
+        -------
+        Attributions
+        """
         new, model = self._read(X), self._kept.model
         found = self._kept.explain(new.rows, model.task.explained_classes(model.predict(new.rows)))
         return found._of_rows(new.table.frame.index if new.table.index is None else new.table.index)

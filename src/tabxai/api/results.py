@@ -61,9 +61,18 @@ class Results:
         return copy.deepcopy(dict(self._run.manifest))
 
     def table(self, name: str, *, index: bool = False) -> pd.DataFrame:
-        """One metric's rows of the summary, or one of the run's tables, such as "importance".
+        """One metric's rows of the summary, or one of the run's tables.
 
-        With `index`, a table about single rows, such as "scores", has the labels of the rows that went in.
+        Parameters
+        ----------
+        name : str
+            A metric, such as "simplicity", or a table, such as "claims" or "importance".
+        index : bool, default False
+            Whether a table about single rows, such as "scores", gets the labels of the rows that went in.
+
+        Returns
+        -------
+        DataFrame
         """
         table = lookup.find_table(self._run, name)
         return lookup.labelled(self._run, name, table) if index else table
@@ -79,7 +88,23 @@ class Results:
         fold: int | None = None,
         perturbed: bool = False,
     ) -> Explanation:
-        """An explainer's explanations, in the order of `scores`. Name more only if there are several."""
+        """An explainer's explanations, in the order of `scores`. Name more only if there are several.
+
+        Parameters
+        ----------
+        explainer : str
+            Its name in the run, such as "shap".
+        dataset, model, setting : str, optional
+            The data set, the explained model, and a setting such as "threshold=0.95".
+        repeat, fold : int, optional
+            The split, if the run has several.
+        perturbed : bool, default False
+            Whether to give the explanations of the rows with noise.
+
+        Returns
+        -------
+        Attributions, Rules, Counterfactuals or Examples
+        """
         wanted = {
             "explainer": explainer,
             "dataset": dataset,
@@ -94,6 +119,17 @@ class Results:
         """A fitted model, by default the focal one. With several splits, it is trained on all rows.
 
         Results that were loaded from a folder have only the models that `save_model` stored.
+
+        Parameters
+        ----------
+        name : str, optional
+            The model, such as "rf".
+        dataset : str, optional
+            The data set, if the run has several.
+
+        Returns
+        -------
+        FittedModel
         """
         from tabxai.api.model import FittedModel
         from tabxai.results.store.models import read_model, stored_file
@@ -106,7 +142,20 @@ class Results:
         return FittedModel._of(run.trained(dataset or names[0], name or run.manifest["focal"][0]))
 
     def plot(self, name: str, *, dataset: str | None = None, model: str | None = None) -> "Figure":
-        """A matplotlib figure of a metric, or one of the report's other figures."""
+        """A matplotlib figure of a metric, or one of the report's other figures.
+
+        Parameters
+        ----------
+        name : str
+            A metric, or a figure such as "claims" or "roc". An unknown name raises an error that lists them
+            all.
+        dataset, model : str, optional
+            Draw only this data set or model.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
         from tabxai.report.figures import plot
 
         return plot(self._run, name, dataset=dataset, model=model)
@@ -114,7 +163,17 @@ class Results:
     def report(
         self, path: str | os.PathLike[str], *, format: str | None = None, show_rows: int | None = None
     ) -> None:
-        """Write the report as "html", "latex" or "docx"; by default as the path's suffix says."""
+        """Write the report.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        format : {"html", "latex", "docx"}, optional
+            By default the suffix of `path` decides.
+        show_rows : int, optional
+            How many patients' rows to show. By default as in the run.
+        """
         from tabxai.report.writing import write_report
 
         if show_rows is not None:
@@ -122,7 +181,13 @@ class Results:
         write_report(self._run, Path(path).expanduser(), format=format, show_rows=show_rows)
 
     def manuscript(self, path: str | os.PathLike[str]) -> None:
-        """Write methods and results for a paper as a .docx or .tex file, with a supplement beside it."""
+        """Write the methods and results for a paper, with a supplement beside it.
+
+        Parameters
+        ----------
+        path : str or path
+            A file that ends in .docx or .tex.
+        """
         from tabxai.report.writing import write_manuscript
 
         write_manuscript(self._run, Path(path).expanduser())
@@ -130,7 +195,12 @@ class Results:
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write a run folder, without the kept pieces of work.
 
-        A folder that holds another run is replaced only with `overwrite`.
+        Parameters
+        ----------
+        path : str or path
+            The folder.
+        overwrite : bool, default False
+            Whether to replace another run that the folder holds.
         """
         from tabxai.pipeline.launch import save
 
@@ -149,5 +219,15 @@ class Results:
 
 
 def load(path: str | os.PathLike[str]) -> Results:
-    """Open a run folder. It runs no code, and refuses a file that was cut short or edited."""
+    """Open a run folder. It runs no code, and refuses a file that was cut short or edited.
+
+    Parameters
+    ----------
+    path : str or path
+        A folder that `tabxai run` or `Results.save` wrote.
+
+    Returns
+    -------
+    Results
+    """
     return Results._of(read_run(Path(path).expanduser()))

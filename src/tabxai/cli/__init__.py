@@ -1,5 +1,5 @@
 """The command line. It turns flags into calls, and errors into one line and an exit code."""
 
-from tabxai.cli.app import main
+from tabxai.cli.app import main, program
 
-__all__ = ["main"]
+__all__ = ["main", "program"]

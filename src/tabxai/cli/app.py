@@ -1,5 +1,7 @@
 """The commands, and the one place where errors become a line and an exit code."""
 
+import atexit
+import gc
 import importlib
 import io
 import sys
@@ -50,6 +52,14 @@ def _root(
 def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
     source = "" if issubclass(category, TabxaiWarning) else f" ({category.__name__})"
     tell(f"Note{source}: {' '.join(str(message).split())}", style="yellow")
+
+
+def program() -> None:
+    """`main` in a process of its own, whose interpreter we may tune."""
+    # The libraries leave a million objects that live to the end, and scanning them again and again takes seconds.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    main()
 
 
 def main(arguments: list[str] | None = None) -> None:

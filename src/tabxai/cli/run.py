@@ -10,8 +10,9 @@ from typing import Annotated, Any
 import typer
 
 from tabxai.cli.flags import DataArgument, flag, given_flags, typed, with_flags
+from tabxai.cli.replay import Replay
 from tabxai.core.options import options_of
-from tabxai.report.writers.terminal import show, tell
+from tabxai.report.writers.terminal import as_text, show, tell
 from tabxai.study.config.options import ALL_OPTIONS
 
 DEFAULT_PARENT = Path("tabxai-results")
@@ -27,12 +28,20 @@ def command(
     **options: Any,
 ) -> None:
     """Train models on a table or a study file (.toml), explain the test rows and score the explanations."""
+    given = given_flags(options)
+    replay = None if given.get("overwrite") else Replay.of(source, given | {"shown": (details, quiet)})
+    folders = [Path(given["out"]).expanduser()] if "out" in given else DEFAULT_PARENT.glob("*")
+    if replay and (found := replay.find(folders)):
+        if not quiet:
+            tell(f"{found[0]} already holds this run.")
+        sys.stdout.write(found[1])
+        return
     with stopping_cleanly():
         from tabxai.pipeline.launch import launch
         from tabxai.report.brief.overview import run_summary
         from tabxai.results.losses import succeeded
 
-        given, declared = given_flags(options), options_of(*ALL_OPTIONS)
+        declared = options_of(*ALL_OPTIONS)
         repeated = {name: value for name, value in given.items() if declared[name].changes != "nothing"}
         run, folder = launch(
             source,
@@ -40,9 +49,12 @@ def command(
             command=typed("run", source, repeated),
             default_parent=DEFAULT_PARENT,
         )
-    show(run_summary(run, folder, details=details, data_notes=quiet))
+    summary = run_summary(run, folder, details=details, data_notes=quiet)
+    show(summary)
     if not succeeded(run):
         raise typer.Exit(1)
+    if replay and folder:
+        replay.keep(folder, as_text(summary))
 
 
 @contextmanager

@@ -1,7 +1,4 @@
-"""Explainers, each of use on its own: `TreeShap().fit(model, X_train).explain(X_test)`.
-
-Each method is one module, or one folder if it has several files.
-"""
+"""Explainers, each of use on its own: `TreeShap().fit(model, X_train).explain(X_test)`."""
 
 from typing import TYPE_CHECKING
 

@@ -61,11 +61,25 @@ class Explainer(ABC, Generic[E]):
     def fit(
         self, model: Any, X: Any, *, task: str | None = None, horizon: float | None = None, y: Any = None
     ) -> Self:
-        """Get ready to explain a fitted model, given its training rows. The model is not changed.
+        """Get ready to explain a fitted model. The model is not changed.
 
-        `task` is "classification" or "regression". It settles what a model is that does not say so itself,
-        such as a function or a neural network. With a `horizon`, a survival model is explained by its risk at that time.
-        XGBoost's Cox model then also needs `y`, the training rows' structured array of (event, time).
+        Parameters
+        ----------
+        model : estimator or callable
+            A fitted model, or a function from rows to probabilities or predictions.
+        X : DataFrame, array or sparse matrix
+            Its training rows.
+        task : {"classification", "regression"}, optional
+            What the model is, if it does not say so itself, as a function or a neural network does not.
+        horizon : float, optional
+            A survival model is explained by its risk at this time.
+        y : structured array of (event, time), optional
+            The training rows' outcomes. Only XGBoost's Cox model needs them.
+
+        Returns
+        -------
+        Explainer
+            The explainer itself.
         """
         from tabxai.models.adapters.owner import OwnModel  # loads scikit-learn, which only fitting needs
 
@@ -74,10 +88,19 @@ class Explainer(ABC, Generic[E]):
         return self
 
     def explain(self, X: Any, *, classes: Any = None) -> E:
-        """Explain each row of `X`.
+        """Explain each row.
 
-        `classes` is one label, or one per row. The default is the positive class of two, and otherwise
-        the predicted one. For attributions, "all" gives an `AttributionsByClass`.
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            The rows to explain. A table's columns are matched by name.
+        classes : label, sequence of labels or "all", optional
+            The class to explain, for all rows or for each. The default is the positive class of two, and
+            otherwise the predicted one. For attributions, "all" gives an `AttributionsByClass`.
+
+        Returns
+        -------
+        Attributions, AttributionsByClass, Rules, Counterfactuals or Examples
         """
         fitted, rows = self._encoded(X)
         model = fitted.context.model

@@ -11,7 +11,6 @@ from tabxai.core.gower import Gower
 from tabxai.data.neighbours import Neighbours
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.hooks import Batch, Context
-from tabxai.kernels.neighbours import leaves
 from tabxai.models.trees.path import TreePath
 
 _ROWS_AT_ONCE = 8192
@@ -30,16 +29,8 @@ def training_outputs(context: Context) -> Array:
 
 
 def leaves_of(trees: TreePath, rows: Rows) -> Array:
-    """rows × trees: the leaf that each row reaches."""
-    forest = trees.forest
-    splits = (
-        forest.feature,
-        forest.threshold,
-        forest.missing_left,
-        forest.category_set,
-        forest.category_sets,
-    )
-    return leaves(trees.inputs(rows), forest.roots, forest.left, forest.right, *splits)
+    """rows × trees: the leaf that each row reaches, counted from its tree's root."""
+    return trees.layout.leaves(trees.inputs(rows)) - trees.forest.roots.astype(np.int32)
 
 
 @dataclass(frozen=True)

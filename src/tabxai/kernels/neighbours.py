@@ -1,4 +1,4 @@
-"""Exact nearest neighbours, and the leaves that rows reach."""
+"""Exact nearest neighbours."""
 
 import numpy as np
 
@@ -39,34 +39,3 @@ def nearest(queries: Array, columns: Array, weights: Array, count: int) -> Array
                 distances[query, place] = sums[at]
                 positions[query, place] = start + at
     return positions
-
-
-@kernel()
-def leaves(
-    rows: Array,
-    roots: Array,
-    left: Array,
-    right: Array,
-    feature: Array,
-    threshold: Array,
-    missing_left: Array,
-    category_set: Array,
-    category_sets: Array,
-) -> Array:
-    """rows × trees: the leaf that each row reaches, counted from its tree's root. See `Forest`."""
-    reached = np.empty((len(rows), len(roots)), dtype=np.int32)
-    for tree in range(len(roots)):
-        for row in range(len(rows)):
-            node = roots[tree]
-            while left[node] >= 0:
-                value = rows[row, feature[node]]
-                if np.isnan(value):
-                    goes_left = missing_left[node]
-                elif category_set[node] < 0:
-                    goes_left = value <= threshold[node]
-                else:
-                    is_code = 0 <= value < category_sets.shape[1] and value == int(value)
-                    goes_left = is_code and category_sets[category_set[node], int(value)]
-                node = left[node] if goes_left else right[node]
-            reached[row, tree] = node - roots[tree]
-    return reached

@@ -1,4 +1,4 @@
-"""Sums of leaf values, by two walks that add the same numbers in the same order."""
+"""Two walks through a forest: by sets of rows, and one row at a time."""
 
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from tabxai.kernels.simd import at_most, choose, load, repeat, store
 WORDS = 8  # a set of rows is this many uint64, one bit a row
 BLOCK = 64 * WORDS
 PLANES = 32  # the bits of a leaf's number
+FEW_LEAVES = 7  # up to here, blending each leaf's value into the rows beats looking it up for each row
 _FEW_SPLITS = 64  # up to here, comparing a column with every threshold beats a binary search
 
 
@@ -115,7 +116,10 @@ def sum_by_sets(
     it if it is in C(end), or in C(first) and goes right. From k - 1 to k one bit of the Gray code flips,
     so each C(k) is XORed into one plane, and the planes then spell the leaf of every row.
 
-    `work` has room for `PLANES` sets, and then for two more than the forest is deep.
+    A tree of `FEW_LEAVES` keeps every C(k), and with one margin it blends its leaves by them instead.
+
+    `work` has room for `PLANES` sets, and then for two more than the forest is deep or than `FEW_LEAVES`.
+    `sums` has a multiple of 64 rows.
     """
     leaves = np.empty(BLOCK, np.uint32)
     nothing, everything = repeat(np.uint64(0), WORDS), repeat(~np.uint64(0), WORDS)
@@ -140,6 +144,16 @@ def sum_by_sets(
                 store(work, middle_slot, middle)
                 store(work, plane, load(work, plane, WORDS) ^ middle)
 
+            source = (first + tree) * width  # a tree has one leaf more than it has inner nodes
+            if n_margins == 1 and end - first < FEW_LEAVES:
+                for word in range((count + 63) // 64):
+                    blend = repeat(values[source, 0], 64)
+                    for later in range(1, end - first + 1):
+                        reaches = work[(PLANES + 1 + later) * WORDS + word]
+                        blend = choose(reaches, repeat(values[source + later, 0], 64), blend)
+                    store(sums, start + 64 * word, load(sums, start + 64 * word, 64) + blend)
+                continue
+
             for word in range((count + 63) // 64):
                 leaf = repeat(np.uint32(0), 64)
                 for bit in range(n_planes):
@@ -148,7 +162,6 @@ def sum_by_sets(
                     )
                 store(leaves, 64 * word, leaf)
 
-            source = (first + tree) * width  # a tree has one leaf more than it has inner nodes
             target = start * n_margins + program.first_output[tree]
             for margin in range(0, width - 1, 2):
                 for row in range(count):
@@ -163,10 +176,9 @@ def sum_by_sets(
 
 
 @kernel()
-def sum_by_rows(
-    inputs: Array,
+def leaves_reached(
+    rows: Array,
     roots: Array,
-    first_output: Array,
     left: Array,
     right: Array,
     feature: Array,
@@ -174,22 +186,30 @@ def sum_by_rows(
     missing_left: Array,
     category_set: Array,
     category_sets: Array,
-    value: Array,
-    sums: Array,
-) -> None:
-    """Add each row's leaf values to `sums`, one row at a time. For a few rows in a large forest."""
+) -> Array:
+    """rows × trees: the node in which each row ends. See `Forest`."""
+    reached = np.empty((len(rows), len(roots)), dtype=np.int32)
     for tree in range(len(roots)):
-        for row in range(len(inputs)):
+        for row in range(len(rows)):
             node = roots[tree]
             while left[node] >= 0:
-                cell = inputs[row, feature[node]]
-                if np.isnan(cell):
+                value = rows[row, feature[node]]
+                if np.isnan(value):
                     goes_left = missing_left[node]
-                elif category_set[node] >= 0:
-                    is_code = 0 <= cell < category_sets.shape[1] and cell == int(cell)
-                    goes_left = is_code and category_sets[category_set[node], int(cell)]
+                elif category_set[node] < 0:
+                    goes_left = value <= threshold[node]
                 else:
-                    goes_left = cell <= threshold[node]
+                    is_code = 0 <= value < category_sets.shape[1] and value == int(value)
+                    goes_left = is_code and category_sets[category_set[node], int(value)]
                 node = left[node] if goes_left else right[node]
+            reached[row, tree] = node
+    return reached
+
+
+@kernel()
+def sum_leaves(reached: Array, first_output: Array, value: Array, sums: Array) -> None:
+    """Add the values of the leaves that were reached to `sums`, in the order of `sum_by_sets`."""
+    for row in range(len(reached)):
+        for tree in range(len(first_output)):
             for margin in range(value.shape[1]):
-                sums[row, first_output[tree] + margin] += value[node, margin]
+                sums[row, first_output[tree] + margin] += value[reached[row, tree], margin]

@@ -55,24 +55,53 @@ class MetricOptions:
 class Metric:
     """One metric for one kind of explanation. Several may share a name.
 
-    `compute` takes some of `NEEDS` by name and gives one value per row, NaN where it is undefined.
-    A row's value may not depend on the other rows of the batch if `compute` takes `model`.
+    Parameters
+    ----------
+    name : str
+        Its name in the tables and in `--metrics`.
+    question : str
+        What it asks, in plain words.
+    compute : callable
+        It names what it needs by its parameters, such as `explanation` or `model`, and gives one value per row,
+        NaN where that is undefined. If it takes `model`, a row's value may not depend on the other rows.
+    requires : frozenset of str
+        What an explainer must give for the metric to apply.
+    better : {"high", "low"}
+        Which end is good.
+    low, high : float
+        The range of its values.
+    unit : str, optional
+        Its unit. "{unit}" stands for that of the attributions.
+    binary : bool, default False
+        Whether every value is 0 or 1.
+    headline : bool, default False
+        Whether it stands in the summary.
+    needs_classes : bool, default False
+        Whether it has no meaning for regression.
+    population_sd : bool, default False
+        Whether its SD has ddof 0 under the `paper` profile.
+    chance : callable, optional
+        Like `compute`, and gives what chance would score.
+    caveat : str, optional
+        What to keep in mind when explainers are compared by it.
+    jackknife : callable, optional
+        For a metric whose rows judge each other, it gives the values with one pool of patients left out.
     """
 
     name: str
-    question: str  # what it asks, in plain words
+    question: str
     compute: Callable[..., Values]
-    requires: frozenset[str]  # all of these must be among what the explainer gives
+    requires: frozenset[str]
     better: Literal["high", "low"]
     low: float
     high: float
-    unit: str = ""  # "{unit}" stands for the unit of the attributions
-    binary: bool = False  # every value is 0 or 1
-    headline: bool = False  # shown in the terminal by default
-    needs_classes: bool = False  # not for regression
-    population_sd: bool = False  # whether `MetricOptions.population_sd` applies to it
-    chance: Callable[..., Values] | None = None  # the same, for an explanation that knows nothing
-    caveat: str = ""  # what to keep in mind when two explainers are compared by it
+    unit: str = ""
+    binary: bool = False
+    headline: bool = False
+    needs_classes: bool = False
+    population_sd: bool = False
+    chance: Callable[..., Values] | None = None
+    caveat: str = ""
     # If other test rows judge a row: rows × pools, its value without the judges of each pool. Or None.
     jackknife: Callable[..., Array | None] | None = None
 

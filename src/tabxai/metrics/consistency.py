@@ -24,6 +24,17 @@ def consistency(first: Any, second: Any, *, depths: Sequence[int] = (2, 3, 4, 5)
     High is good. Unrelated explanations score well below 0, not 0. A row is NaN if its correlation is
     undefined at any depth.
 
+    Parameters
+    ----------
+    first, second : array of shape (rows, features)
+        Two explainers' attributions of the same rows.
+    depths : sequence of int, default (2, 3, 4, 5)
+        The values of n.
+
+    Returns
+    -------
+    ndarray of shape (rows,)
+
     Examples
     --------
     >>> consistency([[4, 3, 2, 1]], [[-8, 6, 4, 2]])
@@ -47,6 +58,17 @@ def top_k_overlap(first: Any, second: Any, *, k: int = _TOP) -> Array:
 
     A feature with an attribution of 0 is not named; the share is of the longer list.
 
+    Parameters
+    ----------
+    first, second : array of shape (rows, features)
+        Two explainers' attributions of the same rows.
+    k : int, default 5
+        How many leading features count.
+
+    Returns
+    -------
+    ndarray of shape (rows,)
+
     Examples
     --------
     >>> top_k_overlap([[4, 3, 2, 1]], [[4, 1, 2, 3]], k=2)
@@ -62,6 +84,17 @@ def sign_agreement(first: Any, second: Any, *, k: int = _TOP) -> Array:
     """For each row, the share of the features in both top-k lists that point the same way. High is good.
 
     A row is NaN if the lists have no feature in common.
+
+    Parameters
+    ----------
+    first, second : array of shape (rows, features)
+        Two explainers' attributions of the same rows.
+    k : int, default 5
+        How many leading features count.
+
+    Returns
+    -------
+    ndarray of shape (rows,)
 
     Examples
     --------

@@ -14,13 +14,20 @@ from tabxai.tasks import task_for
 
 
 def score_fidelity(predicted: Any, reconstructed: Any, *, scale: float = 1.0) -> Array:
-    """1 − |p − g| / scale for each row. High is good.
+    """For each row, 1 less the gap between the model's output and the explanation's. High is good.
 
     Parameters
     ----------
-    predicted : the model's probability of the explained class, one per row
-    reconstructed : what the explanation gives for it; it is not clipped
-    scale : for regression, the range of the training predictions
+    predicted : array of shape (rows,)
+        The model's probability of the explained class.
+    reconstructed : array of shape (rows,)
+        What the explanation gives for it. It is not clipped.
+    scale : float, default 1
+        What the gap is divided by. For regression, give the range of the training predictions.
+
+    Returns
+    -------
+    ndarray of shape (rows,)
 
     Examples
     --------
@@ -35,8 +42,19 @@ def score_fidelity(predicted: Any, reconstructed: Any, *, scale: float = 1.0) ->
 def decision_fidelity(predicted: Any, reconstructed: Any, *, threshold: float = 0.5) -> Array:
     """1 for each row where the explanation gives the model's label, else 0. High is good.
 
-    Both arguments are the positive class's probability per row, or rows × classes. Within 1e-9 of the
-    threshold the label is negative; a tie among several classes goes to the first.
+    Within 1e-9 of the threshold the label is negative. A tie among several classes goes to the first.
+
+    Parameters
+    ----------
+    predicted, reconstructed : array of shape (rows,) or (rows, classes)
+        The model's probabilities, and those that the explanation gives. One column is that of the positive
+        class.
+    threshold : float, default 0.5
+        The decision threshold of two classes.
+
+    Returns
+    -------
+    ndarray of shape (rows,)
 
     Examples
     --------

@@ -17,6 +17,17 @@ SETTING_UNITS = {"norm=range": "share of the range"}  # settings that have a uni
 def robustness(before: Any, after: Any, *, norm: Literal["l1", "l2"] = "l1") -> Array:
     """For each row, the total shift of the attributions, in their own unit. Low is good.
 
+    Parameters
+    ----------
+    before, after : array of shape (rows, features)
+        The attributions of the rows as recorded, and with noise.
+    norm : {"l1", "l2"}, default "l1"
+        The sum of the shifts' sizes, or their Euclidean length.
+
+    Returns
+    -------
+    ndarray of shape (rows,)
+
     Examples
     --------
     >>> robustness([[1.0, 2.0]], [[4.0, -2.0]]), robustness([[1.0, 2.0]], [[4.0, -2.0]], norm="l2")
@@ -29,6 +40,15 @@ def robustness(before: Any, after: Any, *, norm: Literal["l1", "l2"] = "l1") -> 
 
 def relative_robustness(before: Any, after: Any) -> Array:
     """For each row, the total shift over the total size of both explanations: 0 to 1. Low is good.
+
+    Parameters
+    ----------
+    before, after : array of shape (rows, features)
+        The attributions of the rows as recorded, and with noise.
+
+    Returns
+    -------
+    ndarray of shape (rows,)
 
     Examples
     --------

@@ -15,6 +15,17 @@ from tabxai.metrics.inputs import as_matrix, undefined_where_nan
 def simplicity(values: Any, *, tau: float = 0.1) -> Array:
     """For each row, the number of features whose size exceeds `tau` times the largest. Low is good.
 
+    Parameters
+    ----------
+    values : array of shape (rows, features)
+        The attributions.
+    tau : float, default 0.1
+        The share of the largest size that a feature must exceed.
+
+    Returns
+    -------
+    ndarray of shape (rows,)
+
     Examples
     --------
     >>> simplicity([[1.0, -0.5, 0.05]], tau=0.1)

@@ -129,7 +129,21 @@ class OFEE(SelectorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Choose the features. Rows with the same value in `groups` stay on one side of every split."""
+        """Choose the features.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix of shape (rows, features)
+            The training rows.
+        y : array of shape (rows,)
+            Classes or a quantity.
+        groups : array of shape (rows,), optional
+            Rows with the same value stay on one side of every split.
+
+        Returns
+        -------
+        OFEE
+        """
         sample = sample_of(X, y, groups, self.task)
         plan = make_plan(self.get_params(deep=False), sample)
         scorer = Scorer(Folds(sample, profile=plan.profile, seed=plan.seed), plan)
@@ -150,7 +164,17 @@ class OFEE(SelectorMixin, BaseEstimator):
         return self._support.copy()
 
     def transform(self, X: Any) -> Any:
-        """The chosen columns, unchanged. A DataFrame with text stays a DataFrame, and sparse stays sparse."""
+        """Give the chosen columns, unchanged.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            Rows with the columns that `fit` had.
+
+        Returns
+        -------
+        DataFrame, array or sparse matrix
+        """
         support = self._get_support_mask()
         if isinstance(frame := as_pandas(X), pd.DataFrame) and any(
             dtype.kind not in "fiub" for dtype in frame.dtypes

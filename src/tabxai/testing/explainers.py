@@ -27,6 +27,11 @@ def check_explainer(explainer: Explainer[Any] | str) -> None:
     It must give what it declares, leave its inputs alone, be storable, and explain a row the same way alone,
     in any batch and from any thread. It may refuse missing cells, or a kind of task, but not all three kinds.
 
+    Parameters
+    ----------
+    explainer : Explainer or str
+        An unfitted explainer, or its name.
+
     Examples
     --------
     >>> check_explainer("tree-shap")

@@ -18,6 +18,11 @@ def check_filter(filter: Callable[..., Any] | str) -> None:
     It must give one score per column, highest for a column that nearly gives the class away, the same each
     time and for a sparse matrix, and leave its inputs alone.
 
+    Parameters
+    ----------
+    filter : callable or str
+        A filter, or its name.
+
     Examples
     --------
     >>> check_filter("anova")

@@ -22,7 +22,14 @@ def check_metric(metric: Metric | str, *, explainer: Explainer[Any] | None = Non
     """Hold a metric, or those registered under a name, to its contract.
 
     It must give one value per row within its declared range, the same for any chunks of rows, and leave its
-    inputs alone. `explainer` is needed only if no built-in one gives what the metric requires.
+    inputs alone.
+
+    Parameters
+    ----------
+    metric : Metric or str
+        A metric, or its name.
+    explainer : Explainer, optional
+        It is needed only if no built-in explainer gives what the metric requires.
 
     Examples
     --------

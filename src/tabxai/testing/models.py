@@ -16,6 +16,11 @@ def check_model(name: str) -> None:
     It must learn two classes, several and a quantity, give probabilities, come out the same from the same
     seed, predict a row the same way in any batch, and survive being sent to a worker.
 
+    Parameters
+    ----------
+    name : str
+        The model's name, as in `--models`.
+
     Examples
     --------
     >>> check_model("logistic")

@@ -25,10 +25,18 @@ class Attributions(Explanation):
 
     Attributes
     ----------
-    values : rows × features
-    base : per row, the value to which the attributions add; None where the method has none
-    unit : "probability", "log-odds", "target" (regression), "mask" or whatever the method states
-    reconstruction : rows × classes, the model's outputs as the explanation gives them, or None
+    values : ndarray of shape (rows, features)
+        The attributions.
+    base : ndarray of shape (rows,), or None
+        The value to which each row's attributions add, if the method has one.
+    unit : str
+        "probability", "log-odds", "target" for regression, "mask", or whatever the method states.
+    reconstruction : ndarray of shape (rows, classes), or None
+        The model's outputs as the explanation gives them.
+    method : str
+        The method that was used.
+    note : str
+        What was assumed or swapped.
     """
 
     kind = "attributions"
@@ -53,7 +61,17 @@ class Attributions(Explanation):
         return self.terms or self.schema.names
 
     def to_frame(self, *, index: bool = False) -> pd.DataFrame:
-        """With `index`, the lines have the labels of the rows that went in, and can be joined to them."""
+        """A line for each row, and a column for each feature.
+
+        Parameters
+        ----------
+        index : bool, default False
+            Whether the lines get the labels of the rows that went in, so that they can be joined to them.
+
+        Returns
+        -------
+        DataFrame
+        """
         return self._labelled(pd.DataFrame(self.values, columns=list(self.features)), index)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:

@@ -66,16 +66,46 @@ class AttributionsByClass(Explanation):
         return np.array(self.values, dtype=dtype, copy=copy)
 
     def of(self, label: Any) -> Attributions:
-        """The attributions for one class."""
+        """The attributions for one class.
+
+        Parameters
+        ----------
+        label : label
+            One of the model's classes.
+
+        Returns
+        -------
+        Attributions
+        """
         check_choice("class", label, self.labels)
         return self.parts[self.labels.index(label)]
 
     def grouped(self, groups: Mapping[str, Sequence[str]]) -> "AttributionsByClass":
-        """As `Attributions.grouped`, for each class."""
+        """As `Attributions.grouped`, for each class.
+
+        Parameters
+        ----------
+        groups : mapping of str to sequence of str
+            Each group's name, and its features.
+
+        Returns
+        -------
+        AttributionsByClass
+        """
         return replace(self, parts=tuple(part.grouped(groups) for part in self.parts))
 
     def to_frame(self, *, index: bool = False) -> pd.DataFrame:
-        """A column for each class and feature. With `index`, the lines have the labels of the rows that went in."""
+        """A line for each row, and a column for each class and feature.
+
+        Parameters
+        ----------
+        index : bool, default False
+            Whether the lines get the labels of the rows that went in, so that they can be joined to them.
+
+        Returns
+        -------
+        DataFrame
+        """
         return pd.concat([part.to_frame(index=index) for part in self.parts], axis=1, keys=self.labels)
 
     def describe(self, row: int) -> list[Line]:
@@ -83,7 +113,21 @@ class AttributionsByClass(Explanation):
         return self.parts[self.class_index[row]].describe(row)
 
     def plot(self, kind: str = "bar", *, ax: Any = None, top: int = 10) -> "Figure":
-        """Draw each feature's mean size, stacked by class."""
+        """Draw each feature's mean size, stacked by class.
+
+        Parameters
+        ----------
+        kind : {"bar"}
+            The only kind for all classes at once.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default the figure is new.
+        top : int, default 10
+            How many features to name.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
         from tabxai.core.explanations.plots import of_classes
 
         return of_classes(self, kind, ax, top)

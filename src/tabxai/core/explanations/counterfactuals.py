@@ -25,8 +25,10 @@ class Counterfactuals(Explanation):
 
     Attributes
     ----------
-    values : rows × features, the changed rows, encoded; NaN throughout where none was found
-    new_class_index : per row, the position in `labels` of the changed row's class; −1 where none was found
+    values : ndarray of shape (rows, features)
+        The changed rows, encoded. A row is NaN throughout if none was found.
+    new_class_index : ndarray of shape (rows,)
+        The position in `labels` of each changed row's class, or −1 if none was found.
     """
 
     kind = "counterfactuals"
@@ -45,9 +47,16 @@ class Counterfactuals(Explanation):
         return differs(self.rows, self.values) & self.found[:, None]
 
     def to_frame(self, *, index: bool = False) -> pd.DataFrame:
-        """One line per row: its class, whether a counterfactual was found, its class and its changes.
+        """A line for each row: its class, whether a counterfactual was found, its new class and its changes.
 
-        With `index`, the lines have the labels of the rows that went in, and can be joined to them.
+        Parameters
+        ----------
+        index : bool, default False
+            Whether the lines get the labels of the rows that went in, so that they can be joined to them.
+
+        Returns
+        -------
+        DataFrame
         """
         frame = pd.DataFrame(
             {
@@ -61,9 +70,16 @@ class Counterfactuals(Explanation):
         return self._labelled(frame, index)
 
     def to_rows(self, *, index: bool = False) -> pd.DataFrame:
-        """The changed rows as the model takes them. Unfound rows are absent.
+        """The changed rows as the model takes them. Rows with no counterfactual are absent.
 
-        The index is the row's position, or with `index` its label.
+        Parameters
+        ----------
+        index : bool, default False
+            Whether the index holds the rows' labels in place of their positions.
+
+        Returns
+        -------
+        DataFrame
         """
         found = np.flatnonzero(self.found)
         return self._labelled(self.schema.decode(self.values[found]).set_axis(found), index, found)
@@ -77,7 +93,17 @@ class Counterfactuals(Explanation):
         return [Line(text) for text in lines]
 
     def plot(self, *, ax: Any = None) -> "Figure":
-        """Draw one row's changes, as in `counterfactuals[0].plot()`."""
+        """Draw one row's changes, as in `counterfactuals[0].plot()`.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default the figure is new.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
         from tabxai.core.explanations.plots import of_counterfactual
 
         return of_counterfactual(self, ax)

@@ -19,12 +19,18 @@ class Examples(Explanation):
 
     Attributes
     ----------
-    positions : rows × examples, the position of each among the training rows, from 0
-    values : rows × examples × features, the examples themselves, encoded
-    similarity : rows × examples, from 0 to 1
-    measure : what the similarity is, such as "shared leaves"
-    predictions : rows × examples, the model's answer for each: a position in `labels`, or a number
-    gaps : rows × examples × features, each cell's share in the Gower distance, from 0 to 1
+    positions : ndarray of shape (rows, examples)
+        The position of each example among the training rows, from 0.
+    values : ndarray of shape (rows, examples, features)
+        The examples themselves, encoded.
+    similarity : ndarray of shape (rows, examples)
+        From 0 to 1.
+    measure : str
+        What the similarity is, such as "shared leaves".
+    predictions : ndarray of shape (rows, examples)
+        The model's answer for each: a position in `labels`, or a number.
+    gaps : ndarray of shape (rows, examples, features)
+        Each cell's share in the Gower distance, from 0 to 1.
     """
 
     kind = "examples"
@@ -37,9 +43,16 @@ class Examples(Explanation):
     gaps: Array
 
     def to_frame(self, *, index: bool = False) -> pd.DataFrame:
-        """One line per example. `X_train.iloc[frame.training_row]` gives their records.
+        """A line for each example. `X_train.iloc[frame.training_row]` gives their records.
 
-        With `index`, each line has the label of the row that it explains.
+        Parameters
+        ----------
+        index : bool, default False
+            Whether each line gets the label of the row that it explains.
+
+        Returns
+        -------
+        DataFrame
         """
         count = self.positions.shape[1]
         frame = pd.DataFrame(

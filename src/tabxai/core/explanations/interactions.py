@@ -41,7 +41,17 @@ class Interactions(Explanation):
         return np.array(self.values, dtype=dtype, copy=copy)
 
     def strongest(self, count: int = 10) -> pd.DataFrame:
-        """The pairs by their mean absolute effect, with its share of all main effects and pairs."""
+        """The pairs by their mean absolute effect, with its share of all main effects and pairs.
+
+        Parameters
+        ----------
+        count : int
+            How many pairs to give.
+
+        Returns
+        -------
+        DataFrame
+        """
         check_whole("count", count, low=1)
         sizes = np.abs(self.values).mean(axis=0)
         pairs = self._pairs(sizes, count).rename(columns={"effect": "strength"})
@@ -61,9 +71,23 @@ class Interactions(Explanation):
         feature: str | None = None,
         by: str | None = None,
     ) -> "Figure":
-        """Draw one pair's effect against `feature`, coloured `by` the other; or with "bar", the `top` pairs.
+        """Draw one pair's effect, or the strongest pairs.
 
-        The default is the strongest pair. One feature given twice shows its main effect.
+        Parameters
+        ----------
+        kind : {"interaction", "bar"}, default "interaction"
+            One pair against the values of a feature, or the sizes of the strongest pairs.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default the figure is new.
+        top : int, default 10
+            How many pairs the bars show.
+        feature, by : str, optional
+            The feature on the axis, and the one that colours it. The default is the strongest pair. One feature
+            given twice shows its main effect.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
         """
         from tabxai.core.explanations.plots import of_interactions
 

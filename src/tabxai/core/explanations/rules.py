@@ -23,12 +23,17 @@ class Rules(Explanation):
 
     Attributes
     ----------
-    precision : per row. If `verified`, it is that of fresh samples. Otherwise it is the search's own estimate, which
-        can be far too high where columns are correlated
-    coverage : per row, the share of the training rows that meet the rule
-    n_covered : per row, how many of the `n_training` rows that is; None if unknown
-    met : per row, whether the search accepted the rule at its threshold
-    cut_short : per row, whether a budget stopped the search while rules could still grow; None if unknown
+    precision : ndarray of shape (rows,)
+        For the verified search, the precision on fresh samples. Otherwise it is the search's own estimate,
+        which can be far too high where columns are correlated.
+    coverage : ndarray of shape (rows,)
+        The share of the training rows that meet the rule.
+    n_covered : ndarray of shape (rows,), or None
+        How many training rows that is, if it is known.
+    met : ndarray of shape (rows,)
+        Whether the search accepted the rule at its threshold.
+    cut_short : ndarray of shape (rows,), or None
+        Whether a budget stopped the search while the rule could still grow, if it is known.
     """
 
     kind = "rules"
@@ -57,7 +62,17 @@ class Rules(Explanation):
         return [" AND ".join(self._conditions(row)) or "always" for row in range(len(self))]
 
     def to_frame(self, *, index: bool = False) -> pd.DataFrame:
-        """With `index`, the lines have the labels of the rows that went in, and can be joined to them."""
+        """A line for each row, with its rule, precision and coverage.
+
+        Parameters
+        ----------
+        index : bool, default False
+            Whether the lines get the labels of the rows that went in, so that they can be joined to them.
+
+        Returns
+        -------
+        DataFrame
+        """
         figures = {"precision": self.precision, "coverage": self.coverage, "met": self.met}
         if self.cut_short is not None:
             figures["cut_short"] = self.cut_short
@@ -79,7 +94,17 @@ class Rules(Explanation):
         return [Line(text) for text in lines]
 
     def plot(self, *, ax: Any = None) -> "Figure":
-        """Draw one row's rule with its precision and coverage, as in `rules[0].plot()`."""
+        """Draw one row's rule with its precision and coverage, as in `rules[0].plot()`.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default the figure is new.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
         from tabxai.core.explanations.plots import of_rule
 
         return of_rule(self, ax)

@@ -141,11 +141,7 @@ class Counterfactual(Explainer[Counterfactuals]):
         counts = np.count_nonzero(gaps, axis=1)
         order = np.lexsort((counts, gaps.sum(axis=1) + self.sparsity * counts))
         kept = order[ranks_within(owners[order]) < _PROPOSALS]
-        owners, points = owners[kept], points[kept]
-        is_best = ranks_within(owners) == 0
-        best, old = owners[is_best], rows[owners[is_best]]
-        rounded = [(best, space.rounded(old, points[is_best], may_shorten=way)) for way in (True, False)]
-        return _joined([*rounded, (owners, points)])
+        return owners[kept], points[kept]
 
     def _with_rules(self, schema: Schema) -> Schema:
         """The codebook's rules and those of the options together."""

@@ -7,11 +7,9 @@ import numpy as np
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.gower import differs
 from tabxai.core.limits import Limits
-from tabxai.core.rounding import roundest
 from tabxai.core.schema import Schema
 
 _ROUNDING = 2e-7  # relative: a limit stored in single precision (36.599998) still allows its step (36.6)
-_SLACK = 0.005
 _NEARLY_ALL, _FEWEST_STEPS = 0.9, 20
 _DIGITS = 6  # as `Column.show` prints them, so that the printed counterfactual is the one that was checked
 _FINEST_SHARE = 1e-4  # of the range; where six digits are coarser than this, more are kept
@@ -61,17 +59,6 @@ class Space:
         # A missing cell has no direction, so it is filled in only where both are open.
         allowed = np.where(np.isnan(old), rises & falls, np.where(new > old, rises, falls))
         return np.where(allowed & ~np.isnan(wanted) & differs(old, wanted) & ~_same(old, new), new, old)
-
-    def rounded(self, old: Rows, new: Rows, *, may_shorten: bool) -> Rows:
-        """In columns with no step, each change moved by a trifle to a rounder number."""
-        slack = _SLACK * np.where((self.step > 0) | np.isnan(old), 0, new - old)
-        ends, is_changed, wanted = (
-            np.array([new - may_shorten * slack, new + slack]),
-            differs(old, new),
-            new.copy(),
-        )
-        wanted[is_changed] = roundest(*np.sort(ends[:, is_changed], axis=0))
-        return self.legal(old, wanted)
 
 
 def _usual_step(training: Rows) -> Array:

@@ -102,7 +102,19 @@ class TreeShap(Explainer[Attributions]):
             raise InputError("model_output='probability' needs a classifier with a logistic or softmax link.")
 
     def interactions(self, X: Any, *, classes: Any = None) -> Interactions:
-        """The path-dependent interaction values of each row of `X`. `classes` is one label, or one per row."""
+        """The path-dependent interaction values of each row.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            The rows to explain. A table's columns are matched by name.
+        classes : label or sequence of labels, optional
+            The class to explain, as for `explain`.
+
+        Returns
+        -------
+        Interactions
+        """
         fitted, rows = self._encoded(X)
         if self.perturbation != "path":
             raise InputError("Interaction values are path-dependent. Use TreeShap() with no perturbation.")

@@ -24,6 +24,7 @@ _ROWS_PER_LEAF = 10
 
 
 def _fit_boosting(job: Job) -> Fitted:
+    from sklearn import config_context
     from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 
     encoding = Encoding.of(job.schema, job.X, impute=True)
@@ -41,7 +42,8 @@ def _fit_boosting(job: Job) -> Fitted:
             yield (model.predict_proba if job.n_classes else model.predict)(table[held])
 
     stop = Stop(_DEFAULT_ROUNDS)
-    with muted(MANY_CLASSES):
+    # On a small table, checking the inputs again for every tree takes a fifth of the time.
+    with muted(MANY_CLASSES), config_context(assume_finite=True, skip_parameter_validation=True):
         if job.options.boosting == "regularised":
             leaf = int(np.clip(len(table) // 20, 1, _ROWS_PER_LEAF))
             make = partial(

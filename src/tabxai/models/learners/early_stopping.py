@@ -43,9 +43,9 @@ def best_stop(job: Job, predictions: Callable[[Array, Array], Iterator[Array]], 
     best, lowest = Stop(ROUNDS_PER_STEP), np.inf
     for rounds, by_fold in zip(range(ROUNDS_PER_STEP, most + 1, ROUNDS_PER_STEP), steps, strict=False):
         outputs = np.concatenate(by_fold)
-        losses = [_loss(job, rows, outputs, factor) for factor in _FACTORS]
-        if min(losses) < lowest:
-            best, lowest = Stop(rounds, _FACTORS[np.argmin(losses)]), min(losses)
+        losses = _losses(job, rows, outputs)
+        if losses.min() < lowest:
+            best, lowest = Stop(rounds, _FACTORS[losses.argmin()]), losses.min()
         elif rounds - best.rounds >= _PATIENCE:
             break
     # The factor is the share of signal in the folds' models. On all rows there is less noise (Spearman–Brown).
@@ -53,11 +53,12 @@ def best_stop(job: Job, predictions: Callable[[Array, Array], Iterator[Array]], 
     return Stop(best.rounds, float(best.shrinkage / (best.shrinkage + noise)))
 
 
-def _loss(job: Job, rows: Array, outputs: Array, factor: float) -> float:
-    """Log loss or squared error, after shrinking towards the prediction that boosting starts from."""
-    y = job.y[rows]
+def _losses(job: Job, rows: Array, outputs: Array) -> Array:
+    """Per factor, the log loss or squared error after shrinking towards the prediction that boosting starts from."""
+    y, factors = job.y[rows], _FACTORS[:, None]
     if not job.n_classes:
-        return float(((factor * outputs + (1 - factor) * job.y.mean() - y) ** 2).mean())
-    shrunk = outputs**factor * np.bincount(job.y, job.weights) ** (1 - factor)
-    losses = log_losses(y, shrunk / shrunk.sum(axis=1, keepdims=True))
-    return float(np.average(losses, weights=job.weighting(rows).get("sample_weight")))
+        return ((factors * outputs + (1 - factors) * job.y.mean() - y) ** 2).mean(axis=1)
+    shrunk = outputs.T[:, None] ** factors * np.bincount(job.y, job.weights)[:, None, None] ** (1 - factors)
+    shares = (shrunk / shrunk.sum(axis=0)).reshape(len(shrunk), -1).T
+    losses = log_losses(np.tile(y, len(factors)), shares).reshape(len(factors), -1)
+    return np.average(losses, axis=1, weights=job.weighting(rows).get("sample_weight"))

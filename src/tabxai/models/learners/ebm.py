@@ -33,8 +33,12 @@ _ABOUT_ITS_PLOTS = "All-NaN slice|Missing values detected|For multiclass we cann
 _MOST_COLUMNS = 200
 _MOST_COLUMNS_WITH_PAIRS = 100
 _BAGS = 4  # each costs the same, and at the defaults 14 take minutes on 400 rows of 30 columns
-# The library's other defaults stand up to this many columns × margins, and rows × columns × margins.
+# A table is small up to this many columns × margins, and rows × columns × margins.
 _FULL_WIDTH, _FULL_CELLS = 40, 60_000
+# On few rows, fine bins and slow learning cost ten times the time and gain nothing.
+# A bag whose validation rows are all classed rightly would never stop, so the rounds need a limit too.
+_SMALL = {"max_rounds": 400, "max_bins": 256, "max_interaction_bins": 16, "early_stopping_rounds": 50}
+_PAIRS_PER_COLUMN, _MOST_PAIRS_IF_SMALL = 3, 30
 _LIMITS = {"learning_rate": 0.04, "max_rounds": 1000}
 _MOST_PAIRS = 10
 _MOST_CELLS = 3_000_000
@@ -92,24 +96,28 @@ def _fit(job: Job) -> Fitted:
         job.progress(float(np.interp(next(done) / bags, range(len(shares)), shares)))
 
     # On a small table the steps are so short that threads would mostly wait for Python's lock.
-    in_processes = (
-        job.n_jobs > 1 and "max_rounds" not in limits and len(keep) >= _FEWEST_COLUMNS_FOR_PROCESSES
-    )
+    has_short_steps = _is_small(job, len(keep)) or not job.options.budget
+    in_processes = job.n_jobs > 1 and has_short_steps and len(keep) >= _FEWEST_COLUMNS_FOR_PROCESSES
     backend = _processes(report) if in_processes else _threads(job.n_jobs, report)
     with parallel_config(backend=backend), muted(_ABOUT_ITS_PLOTS):
         machine.fit(design(job.X[rows]), job.y[rows], **job.weighting(rows))
     return Fitted(estimator=machine, design=design, inputs=design, notes=notes + more_notes)
 
 
+def _is_small(job: Job, width: int) -> bool:
+    return width * job.n_margins <= _FULL_WIDTH and len(job.X) * width * job.n_margins <= _FULL_CELLS
+
+
 def _budget(job: Job, width: int) -> tuple[Array, dict[str, Any], tuple[str, ...]]:
     """The rows to train on, the settings that differ from the defaults, and the note that says so."""
     rows = np.arange(len(job.X))
     cells_per_row = width * job.n_margins
-    is_small = cells_per_row <= _FULL_WIDTH and len(rows) * cells_per_row <= _FULL_CELLS
     if not job.options.budget:
         return rows, {}, ()
-    if is_small:
-        return rows, {"outer_bags": _BAGS}, (f"Training budget: {_BAGS} bags in place of 14.",)
+    if _is_small(job, width):
+        pairs = min(math.comb(width, 2), _PAIRS_PER_COLUMN * width, _MOST_PAIRS_IF_SMALL)
+        note = f"Training budget: {_BAGS} bags in place of 14, {pairs} pairs, coarser bins and fewer, larger steps."
+        return rows, _LIMITS | _SMALL | {"outer_bags": _BAGS, "interactions": pairs}, (note,)
     pairs = min(math.comb(width, 2), _MOST_PAIRS) if width <= _MOST_COLUMNS_WITH_PAIRS else 0
     note = (
         "Training budget: {outer_bags} bags in place of 14, {interactions} pairs, a learning rate of "

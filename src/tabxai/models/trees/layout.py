@@ -7,7 +7,17 @@ import pandas as pd
 
 from tabxai.core.arrays import Array
 from tabxai.core.forest import Forest
-from tabxai.kernels.prediction import BLOCK, PLANES, WORDS, Program, Splits, sum_by_rows, sum_by_sets
+from tabxai.kernels.prediction import (
+    BLOCK,
+    FEW_LEAVES,
+    PLANES,
+    WORDS,
+    Program,
+    Splits,
+    leaves_reached,
+    sum_by_sets,
+    sum_leaves,
+)
 from tabxai.kernels.simd import aligned
 
 # Rough costs, in units of one node passed by one block of rows.
@@ -43,17 +53,22 @@ class Layout:
         return sums
 
     def sums_by_sets(self, inputs: Array) -> Array:
-        sums = np.zeros((len(inputs), len(self.forest.base)))
-        work = aligned((PLANES + 2 + len(self.levels)) * WORDS, np.uint64)
+        sums = np.zeros((-(-len(inputs) // 64) * 64, len(self.forest.base)))
+        work = aligned((PLANES + 2 + max(len(self.levels), FEW_LEAVES)) * WORDS, np.uint64)
         sum_by_sets(inputs, self.splits, self._program, self.empty_sets(), work, sums)
-        return sums
+        return sums[: len(inputs)]
 
     def sums_by_rows(self, inputs: Array) -> Array:
-        f = self.forest
-        sums = np.zeros((len(inputs), len(f.base)))
-        splits = (f.feature, f.threshold, f.missing_left, f.category_set, f.category_sets)
-        sum_by_rows(inputs, f.roots, f.first_output, f.left, f.right, *splits, f.value, sums)
+        """For a few rows in a large forest."""
+        forest, sums = self.forest, np.zeros((len(inputs), len(self.forest.base)))
+        sum_leaves(self.leaves(inputs), forest.first_output, forest.value, sums)
         return sums
+
+    def leaves(self, inputs: Array) -> Array:
+        """rows × trees: the node in which each row ends."""
+        f = self.forest
+        splits = (f.feature, f.threshold, f.missing_left, f.category_set, f.category_sets)
+        return leaves_reached(inputs, f.roots, f.left, f.right, *splits)
 
     def empty_sets(self) -> Array:
         """Room for `rows_going_left` to write in."""
@@ -123,15 +138,16 @@ def _program(forest: Forest, levels: list[Array], split_of_node: Array) -> Progr
     split = np.empty(node_start[-1], dtype=np.uint32)
     fits_two_bytes = (PLANES + 2 + len(levels)) * WORDS < 2**16
     slots = np.empty((node_start[-1], 4), dtype=np.uint16 if fits_two_bytes else np.uint32)
-    for slot, nodes in enumerate(levels, start=PLANES + 2):
+    is_small = np.zeros(len(left), dtype=bool)  # whether its tree is; then each set has a slot of its own
+    is_small[roots] = n_leaves[roots] <= FEW_LEAVES
+    for depth, nodes in enumerate(levels):
         lefts, rights = left[nodes], right[nodes]
         at, on_left = place[nodes], n_leaves[lefts]
         middle = first_leaf[nodes] + on_left
         plane = np.bitwise_count((middle & -middle) - 1).astype(np.int32)
-        split[at] = split_of_node[nodes]
-        slots[at] = WORDS * np.column_stack(
-            [first_slot[nodes], end_slot[nodes], np.full(len(at), slot), plane]
-        )
+        slot = PLANES + 2 + np.where(is_small[nodes], middle - 1, depth)
+        split[at], is_small[lefts], is_small[rights] = split_of_node[nodes], is_small[nodes], is_small[nodes]
+        slots[at] = WORDS * np.column_stack([first_slot[nodes], end_slot[nodes], slot, plane])
         place[lefts], place[rights] = at + 1, at + on_left
         first_leaf[lefts], first_leaf[rights] = first_leaf[nodes], middle
         leaf[lefts], leaf[rights] = leaf[nodes], leaf[nodes] + on_left

@@ -61,7 +61,21 @@ class SimpleModel(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Choose the features and fit. Rows with the same value in `groups` stay on one side of every split."""
+        """Choose the features and fit the equation and the points.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            The training rows.
+        y : array of shape (rows,)
+            The outcome, with two classes.
+        groups : array of shape (rows,), optional
+            Rows with the same value stay on one side of every split.
+
+        Returns
+        -------
+        SimpleModel
+        """
         check_whole("max_features", self.max_features, low=1)
         X = self._checked(X, reset=True)
         y = y if y is None else column_or_1d(y, warn=True)
@@ -82,24 +96,64 @@ class SimpleModel(ClassifierMixin, BaseEstimator):
         return self
 
     def get_support(self, indices: bool = False) -> Array:
-        """Which features the model uses, as a mask or with `indices` as positions."""
+        """Which features the model uses.
+
+        Parameters
+        ----------
+        indices : bool, default False
+            Whether to give their positions in place of a mask.
+
+        Returns
+        -------
+        ndarray
+        """
         check_is_fitted(self)
         features = self._points.equation.features
         return features if indices else np.isin(np.arange(len(self._schema)), features)
 
     def predict_proba(self, X: Any) -> Array:
-        """The probabilities of both classes, by the equation."""
+        """The probabilities of both classes, by the equation.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            The rows, with the columns that `fit` had.
+
+        Returns
+        -------
+        ndarray of shape (rows, 2)
+        """
         rows = self._rows(X)
         risks = self._points.equation.risks(rows)
         return np.column_stack([1 - risks, risks])
 
     def predict(self, X: Any) -> Array:
-        """The likelier class."""
+        """The likelier class.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            The rows, with the columns that `fit` had.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         is_second = self.predict_proba(X)[:, 1] > 0.5
         return self.classes_[is_second.astype(int)]
 
     def predict_points(self, X: Any) -> Array:
-        """Each row's total of points. `risk_table_` gives its risk."""
+        """Each row's total of points. `risk_table_` gives its risk.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            The rows, with the columns that `fit` had.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         rows = self._rows(X)
         return self._points.totals(rows)
 

@@ -1,16 +1,16 @@
 """Progress on standard error: bars in a terminal or notebook, plain lines in a log."""
 
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from numba.core import event
 from rich import progress as bars
 from rich.console import Console
 
 from tabxai.core.errors import printable
 
-_SECONDS_BETWEEN_LINES = 20
+_SECONDS_BETWEEN_LINES = 10
 
 
 class Progress:
@@ -20,7 +20,6 @@ class Progress:
         self._console = console
         self._display = display or bars.Progress(disable=True)
         self._steps: dict[str, bars.TaskID] = {}
-        self._last_line = time.monotonic()
 
     def say(self, text: str) -> None:
         if self._console is not None:
@@ -35,12 +34,11 @@ class Progress:
     def advance(self, step: str, amount: float = 0) -> None:
         self._display.start_task(self._steps[step])
         self._display.advance(self._steps[step], amount)
-        task = self._task(step)
-        is_due = time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES
-        if self._display.disable and amount and is_due:
-            self._last_line = time.monotonic()
-            left = f", about {task.time_remaining:.0f} s left" if task.time_remaining else ""
-            self.say(f"{step}: done" if task.finished else f"{step}: {task.percentage:.0f}%{left}")
+
+    def say_where(self) -> None:
+        """One line about the steps that are under way."""
+        running = [task for task in self._display.tasks if task.started and not task.finished]
+        self.say("; ".join(f"{task.description}: {task.percentage:.0f}%" for task in running) or "Working")
 
     @contextmanager
     def step(self, step: str) -> Iterator[None]:
@@ -76,11 +74,41 @@ def showing_progress(show: bool | None) -> Iterator[Progress]:
         refresh_per_second=4,
         speed_estimate_period=600,
     )
-    if not is_watched:
-        yield Progress(console, display)
-        return
-    with display:
-        yield Progress(console, display)
+    progress = Progress(console, display)
+    with (
+        display if is_watched else _logging(progress),
+        event.install_listener("numba:compile", _Compiling(progress)),
+    ):
+        yield progress
+
+
+@contextmanager
+def _logging(progress: Progress) -> Iterator[None]:
+    """A log has no spinner to show that a long step is alive."""
+    has_ended = threading.Event()
+
+    def keep_saying() -> None:
+        while not has_ended.wait(_SECONDS_BETWEEN_LINES):
+            progress.say_where()
+
+    threading.Thread(target=keep_saying, daemon=True).start()
+    try:
+        yield
+    finally:
+        has_ended.set()
+
+
+class _Compiling(event.Listener):
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._has_said = progress, False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self._has_said and started.data["dispatcher"].py_func.__module__.startswith("tabxai"):
+            self._has_said = True
+            self._progress.say("Compiling the fast code for this machine. Later runs skip this.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
 
 
 class StepShare:
