@@ -20,6 +20,8 @@ from tests.support import quick
 
 FEATURES = list("abcdefgh")
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 def margin(rows):
     return 1.5 * rows["a"] + rows["b"] - 1

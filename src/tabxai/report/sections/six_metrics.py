@@ -42,8 +42,13 @@ def six_metrics(view: View, model: str, *, with_intervals: bool = False) -> list
     notes = [legend for name, legend in _LEGENDS.items() if any(row.metric == name for row in shown)]
     notes += ["† By construction."] if any(row.status == BY_CONSTRUCTION for row in shown) else []
     notes += ["‡ At the most that it may name."] if any(is_capped(view, row) for row in shown) else []
+    starred = [name for name in lines if view.family(name)] if view.other_models(lines) else []
+    notes += ["* Explains its own model."] if starred else []
     rows: list[list[str | Cell]] = [
-        [_name(view, explainer, own), *(_cell(view, explainer, own[at], with_intervals) for at in used)]
+        [
+            _name(view, explainer, own) + ("*" if explainer in starred else ""),
+            *(_cell(view, explainer, own[at], with_intervals) for at in used),
+        ]
         for explainer, own in lines.items()
     ]
     caption = f"The explanations of {view.facts.n_explained:,} test rows" + (
