@@ -40,3 +40,13 @@ def paper_results(shared):
     if not (shared / "published").is_dir():
         pytest.skip("the paper's results are absent: see docs/test-data.md")
     return shared / "published"
+
+
+@pytest.fixture(scope="module")
+def blank_figures():
+    """Drawing is a third of a small run's time. Tests that are not about the page leave its figures empty."""
+    from tabxai.report.writers import images
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(images, "inline_svg", lambda panel, salt: "<svg></svg>")
+        yield

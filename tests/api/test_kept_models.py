@@ -16,6 +16,8 @@ TABLE = TABLE.assign(
 )
 NEW = TABLE.drop(columns="outcome")
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 @pytest.fixture(scope="module")
 def kept(tmp_path_factory):

@@ -25,6 +25,8 @@ from tests.support import features_only, quick
 
 OPTIONS = {"models": "rf,xgb,logistic", "explainers": "lime,shap", "rows": 10, "focal": "rf"}
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 @pytest.fixture
 def work(monkeypatch):

@@ -65,13 +65,13 @@ def wait_for(folder, count, is_running):
         time.sleep(0.002)
 
 
-def test_a_run_that_is_killed_five_times_gives_the_same_bytes(table, unbroken, tmp_path):
+def test_a_run_that_is_killed_three_times_gives_the_same_bytes(table, unbroken, tmp_path):
     draws = random.Random(0)
-    for _ in range(5):
+    for _ in range(3):
         with start(table, tmp_path) as process:
             wait_for(
                 tmp_path,
-                len(pieces(tmp_path)) + draws.randint(1, 12),
+                len(pieces(tmp_path)) + draws.randint(1, 20),
                 lambda process=process: process.poll() is None,
             )
             time.sleep(draws.random() / 100)

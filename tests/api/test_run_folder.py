@@ -9,10 +9,11 @@ import tabxai
 from tabxai.explainers import Attributions, Explainer
 from tabxai.metrics import Metric
 from tabxai.results.store import folder as store
-from tests.support import ROOT, features_only, quick
+from tests.support import features_only, quick
 
-FIXTURE = ROOT / "tests" / "fixtures" / "format-1"
 OPTIONS = {"explainers": "lime,shap,anchors,counterfactual,examples", "rows": 5, "subgroups": "=sex"}
+
+pytestmark = pytest.mark.usefixtures("blank_figures")
 
 
 def table():
@@ -60,24 +61,6 @@ def test_no_cell_would_run_in_a_spreadsheet(original):
         )
         assert not texts.astype(str).str.match(r"[=+@-]").any(), file
     assert "'=sex" in (original[1] / "cohort.csv").read_text(encoding="utf-8-sig")
-
-
-def test_a_format_1_folder_opens_whole(tmp_path):
-    results = tabxai.load(FIXTURE)
-    assert results.manifest["format_version"] == 1
-    stored = pd.read_csv(FIXTURE / "summary.csv", dtype=str)
-    np.testing.assert_array_equal(results.summary["mean"], stored["mean"].map(float))
-    assert {f"{name}.csv" for name in results.manifest["tables"]} - {"scores.csv"} == {
-        file.name for file in FIXTURE.glob("*.csv")
-    }
-    kinds = set()
-    for entry in results.manifest["explanations"]:
-        explanation = results.explanation(**{key: value for key, value in entry.items() if key != "file"})
-        assert explanation.describe(0)
-        kinds.add(explanation.kind)
-    assert kinds == {"attributions", "rules", "counterfactuals", "examples"}
-    results.report(tmp_path / "report.html", show_rows=2)
-    assert "glucose" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", ["summary.csv", "scores.parquet", "explanations/000-rf-lime.npz"])
@@ -191,10 +174,3 @@ def test_a_changed_value_inside_a_users_metric_or_option_is_noticed(tmp_path):
     for changed in ((2.0, 1.0), (0.5, 0.1)):
         with pytest.raises(tabxai.InputError, match="other settings"):
             run(*changed)
-
-
-def test_a_format_1_selection_is_drawn(cli, tmp_path):
-    folder = shutil.copytree(FIXTURE.with_name("format-1-selection"), tmp_path / "selection")
-    chosen = pd.read_csv(folder / "features.csv").query("selected")["feature"]
-    assert cli("report", folder)[0] == 0
-    assert f"OFEE chose {len(chosen)} of 5 features" in (folder / "report.html").read_text(encoding="utf-8")

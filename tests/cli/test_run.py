@@ -13,6 +13,8 @@ from tests.support import only, patients
 
 QUICK = ("--target", "outcome", "--models", "rf", "--rows", "10")
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 @pytest.fixture(autouse=True)
 def in_a_folder_with_a_table(tmp_path, monkeypatch):

@@ -15,6 +15,8 @@ from tabxai.results.store.run_folder import read_run
 from tabxai.stats import clinical
 from tests.support import features_only, only, quick
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 def test_net_benefit_is_that_of_counting_patients():
     random = np.random.default_rng(0)
