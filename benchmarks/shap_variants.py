@@ -1,4 +1,4 @@
-"""TreeSHAP with its set-up, interventional values and interactions, against `shap` and `woodelf-explainer`."""
+"""TreeSHAP with its set-up, interventional values, interactions and a survival forest, against its peers."""
 
 from functools import partial
 from importlib import import_module
@@ -11,9 +11,10 @@ import shap
 from xgboost import XGBClassifier
 
 from benchmarks.forests import available, case, mixed_rows
-from benchmarks.harness import Side, compare
+from benchmarks.harness import DATA, Side, compare
 from benchmarks.tree_shap import agreement, by_shap
 from tabxai.explainers import TreeShap
+from tabxai.models.adapters.survival import structured
 
 EXACT, SINGLE = partial(agreement, tolerance=1e-9), partial(agreement, tolerance=1e-4)
 
@@ -45,6 +46,36 @@ def interventional(work: str, model: Any, background: np.ndarray, rows: np.ndarr
         compare(work, ours, Side("woodelf", by_woodelf, len(rows)), agree=SINGLE, target=1, rounds=0)
 
 
+def survival_forest() -> None:
+    """The peer samples, so we ask that both add up to the forest's own risk and rank the features alike."""
+    table = pd.read_csv(DATA / "survival" / "breast-development.csv")
+    table["size"] = table["size"].map({"<=20": 0, "20-50": 1, ">50": 2})
+    X, horizon = table.drop(columns=["pid", "status", "rfstime"]).to_numpy(float), 1826
+    y = structured(table[["rfstime", "status"]].to_numpy(float))
+    forest = (
+        import_module("sksurv.ensemble").RandomSurvivalForest(min_samples_leaf=15, random_state=0).fit(X, y)
+    )
+    at, rows = np.searchsorted(forest.unique_times_, horizon, "right") - 1, X[::4]
+
+    def risk(rows: np.ndarray) -> np.ndarray:
+        return 1 - forest.predict_survival_function(rows, return_array=True)[:, at]
+
+    def agree(ours: Any, theirs: Any) -> str:
+        np.testing.assert_allclose(ours.base + ours.values.sum(axis=1), risk(rows), atol=1e-9)
+        alike = np.corrcoef(ours.values[:4].ravel(), theirs.values.ravel())[0, 1]
+        assert alike > 0.9, alike
+        return f"adds up to the risk; the values correlate at {alike:.3f}"
+
+    compare(
+        "TreeSHAP of a survival forest, with set-up",
+        Side("tabxai", lambda: TreeShap().fit(forest, X, horizon=horizon).explain(rows), len(rows)),
+        Side("shap", lambda: shap.Explainer(risk, X[::30])(rows[:4], silent=True), 4),
+        agree=agree,
+        target=1000,
+        rounds=1,
+    )
+
+
 def main() -> None:
     _, train, test, y = case("breast-cancer")
     with_set_up("XGBoost on breast-cancer", XGBClassifier(n_jobs=1).fit(train, y), train, test, 1)
@@ -66,6 +97,8 @@ def main() -> None:
     boosted = XGBClassifier(n_jobs=1, max_depth=4).fit(train, y)
     interventional("XGBoost of depth 4, 100,000 rows", boosted, train[:100], mixed_rows(train, 100_000), 1)
     interventional("retinopathy", forest, train[:100], test, 20)
+    if find_spec("sksurv"):
+        survival_forest()
 
 
 if __name__ == "__main__":

@@ -11,7 +11,13 @@ import matplotlib.pyplot as plt
 import tabxai
 
 results = tabxai.evaluate(
-    "synthetic-survival", horizon=[1, 3, 6], models="logistic", explainers="shap", rows=100, refits=0
+    "synthetic-survival",
+    duration="years",
+    horizon=[1, 3, 6],
+    models="logistic",
+    explainers="shap",
+    rows=100,
+    refits=0,
 )
 plt.figure(results.plot("importance_over_time"))
 
