@@ -93,7 +93,7 @@ def test_one_ranking_with_noise_is_flagged_and_the_exact_explanation_is_not(rank
         [explainers | {"exact": exact, "upside-down": lambda rows: 1 / exact(rows)}, "random", "global"]
     )
     evidence = results.checks.query("code == 'no_better_than_control'")["evidence"]
-    assert evidence.str.contains("of blind").sum() >= 11 and not evidence.str.contains("of exact").any()
+    assert evidence.str.startswith("blind").sum() >= 11 and not evidence.str.startswith("exact").any()
     assert evidence[evidence.str.contains("upside-down")].str.contains("are behind").item()
     found = {name: standing.verdict for (_, name), standing in standings(views_of(results._run)[0]).items()}
     assert (found["exact"], found["upside-down"]) == (AHEAD, BEHIND)

@@ -234,3 +234,25 @@ def test_shrinking_scales_what_the_trees_add_and_nothing_else(monkeypatch, name,
         margins.append(np.log(outputs / outputs[:, :1]) if n_classes else outputs)
     assert np.ptp(margins[0], axis=0).max() > 0.1
     np.testing.assert_allclose(margins[1], (margins[0] + margins[2]) / 2, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["rf", "gbc", "xgb"])
+def test_trees_over_the_users_columns_give_the_bits_of_those_over_indicators(name):
+    from tabxai.data.load import load_dataset
+    from tabxai.data.options import DataOptions
+    from tabxai.study.config.profiles import PROFILES
+    from tests.support import features_only
+
+    random, table = np.random.default_rng(0), features_only(300)
+    table["ward"] = np.where(table["outcome"] == "yes", "a", random.choice(list("abcd"), 300))
+    table = table.mask((random.random(table.shape) < 0.15) & (table.columns != "outcome"))
+    data = load_dataset(table, DataOptions(target="outcome"))
+    trees = train(
+        name, data.schema, data.X, data.y, data.task, seed=0, options=PROFILES["standard"].training
+    ).trees
+    rows = random.permuted(data.X, axis=0)
+    rows[::7, data.schema.names.index("ward")] = 9  # a category that training never saw
+    assert trees.design.folded_into(trees.forest) is not None
+    np.testing.assert_array_equal(
+        trees.predict(rows), trees.forest.outputs(trees.layout.margins(trees.inputs(rows)))
+    )

@@ -12,10 +12,12 @@ from scipy.special import expit
 from tabxai.report.contents import views_of
 from tabxai.report.sections import subgroups
 from tabxai.results.answer.explainers import AVOID, CARE, RELY
-from tabxai.results.answer.model import benefit_words, sample_size_words
+from tabxai.results.answer.model import benefit_words, grade, sample_size_words
 from tabxai.results.answer.summary import answer
-from tabxai.results.records import SummaryRow
+from tabxai.results.records import CheckRow, PerformanceRow, SummaryRow
 from tabxai.results.store.run_folder import read_run
+from tabxai.stats.intervals import Estimate
+from tabxai.tasks.measures import AUROC
 from tests.support import quick
 
 FEATURES = list("abcdefgh")
@@ -106,6 +108,23 @@ def test_the_true_features_are_named_and_the_exact_explainer_is_trusted(trained)
     assert found.worries.startswith("No check found") and "--test" in found.steps
     assert "which is enough" in sample_size_words(trained[0])
     assert "--subgroups" in subgroups.blocks(trained[0])[0].text
+
+
+def test_features_are_held_back_where_the_outcome_or_the_model_is_in_doubt(trained):
+    view = trained[0]
+    censored = view.run.with_rows(CheckRow, [CheckRow(view.name, "", "censored_outcome", "", "")])
+    assert answer(views_of(censored)[0], "logistic").features.startswith("Name none yet")
+    at_chance = (
+        replace(row, estimates=row.estimates | {"auroc": Estimate(0.55, 0.45, 0.65)})
+        for row in view.rows(PerformanceRow)
+    )
+    found = answer(views_of(view.run.with_rows(PerformanceRow, at_chance))[0], "logistic")
+    assert found.features.endswith("the test rows do not bear it out.")
+
+
+@pytest.mark.parametrize(("auroc", "word"), [(0.694, "weak"), (0.698, "moderate")])
+def test_the_grade_is_that_of_the_printed_figure(auroc, word):
+    assert grade(AUROC, Estimate(auroc, 0.6, 0.8)) == word
 
 
 def test_on_noise_nothing_is_named_or_trusted(tmp_path):

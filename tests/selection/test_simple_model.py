@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import tabxai
-from tabxai.report.simple.tables import equation_table, points_tables
+from tabxai.report.simple.tables import _risks_by_total, equation_table, points_tables
 from tabxai.results.store.folder import read_folder
 from tabxai.stats.regression import penalised_fit, with_intercept
 from tests.support import features_only
@@ -136,3 +136,8 @@ def test_select_leads_with_the_fair_figure_and_the_score_that_was_asked_for(cli,
         f"the {scores['all features, pruned']:.3f} of all features, pruned" in out and "Random forest" in out
     )
     assert pd.read_csv(tmp_path / "s" / "tree.csv")["question"][0].startswith("glucose ≤")
+
+
+def test_extreme_risks_are_not_printed_as_certain():
+    risks = [1e-7, 0.0004, 0.0123, 0.5, 0.9995, 0.99999]
+    assert _risks_by_total(risks) == ["0–1: <0.1%", "2: 1.23%", "3: 50%", "4–5: >99.9%"]

@@ -12,6 +12,8 @@ from sklearn.neighbors import KNeighborsClassifier
 import tabxai
 from tabxai.explainers import Shap, TreeShap
 from tabxai.models.adapters.survival import structured
+from tabxai.report.contents import views_of
+from tabxai.results.answer.summary import answer
 from tabxai.stats import survival
 from tabxai.study.execution.predictions import Predictions
 from tabxai.tasks.survival import Survival
@@ -236,6 +238,8 @@ def test_follow_up_in_another_part_fires_the_check(cohort, options):
     assert ["--target status --duration years" in text for text in advice] == [True] * (
         not {"drop", "duration"} & set(options)
     )
+    steps = answer(views_of(results._run)[0], "logistic").steps
+    assert ("--duration years" in steps) == bool(advice)
 
 
 def test_censoring_that_goes_with_a_feature_is_found(cohort):

@@ -1,8 +1,9 @@
 """The way from the user's columns to a model's own."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.forest import Forest
 
 
 class Design(Protocol):
@@ -14,3 +15,10 @@ class Design(Protocol):
 
     def transform(self, rows: Rows) -> Array:
         """A C-ordered float64 matrix."""
+
+
+@runtime_checkable
+class Folding(Protocol):
+    """A design that can become part of the trees behind it."""
+
+    def folded_into(self, forest: Forest) -> Forest | None: ...

@@ -25,7 +25,10 @@ def through(link: Link, margins: Array) -> Array:
         second = OF_TWO_CLASSES[link](margins[:, 0])
         return np.column_stack([1 - second, second])
     if link == "softmax":
-        return softmax(margins, axis=1)
+        # NumPy reduces short rows slowly. Under eight columns, both layouts add in the same order.
+        return np.ascontiguousarray(
+            softmax(np.asfortranarray(margins) if margins.shape[1] < 8 else margins, axis=1)
+        )
     if link in ("share", "against the rest"):
         shares = expit(margins)
         return shares if link == "share" else shares / shares.sum(axis=1, keepdims=True)

@@ -186,6 +186,6 @@ def unheeded_follow_up(data: Dataset) -> tuple[str, str] | None:
     flags = shlex.join(["--target", event, "--duration", duration])
     return (
         f"{duration!r} looks like the time of follow-up for {event!r}. {fault}.",
-        f"If it is, use {flags}{', without --time' if duration in ordering else ''}, "
+        f"For a censored outcome, use {flags}{', without --time' if duration in ordering else ''}, "
         "and give the time of interest as --horizon.",
     )

@@ -8,13 +8,25 @@ import numpy as np
 
 from tabxai.kernels.anchor_samples import FREE, Training, below, inner_kernel, subkey
 from tabxai.kernels.jit import Array, kernel
+from tabxai.kernels.simd import load, store
 
 WHOLE = -1  # in place of a column: all samples of the rule itself
+
+_LANES = 8
 
 
 @inner_kernel
 def _cell(ordered: Array, key: np.uint64, column: int, first: int, end: int, own: float) -> float:
     return ordered[column, first + below(subkey(key, column), end - first)] if end > first else own
+
+
+@inner_kernel
+def _copy(source: Array, target: Array) -> None:
+    whole = len(source) // _LANES * _LANES
+    for at in range(0, whole, _LANES):
+        store(target, at, load(source, at, _LANES))
+    for at in range(whole, len(source)):
+        target[at] = source[at]
 
 
 @kernel(no_cfunc_wrapper=True)
@@ -35,20 +47,16 @@ def moved_samples(
     """
     rows, states, starts, ordered = training.rows, training.states, training.starts, training.sorted_values
     width, last, size = rows.shape[1], starts.shape[1] - 2, numbers.shape[1]
-    samples, sample_keys, donors = (
-        np.empty((size, width)),
-        np.empty(size, np.uint64),
-        np.empty(size, np.int64),
-    )
+    spare, sample_keys, donors = np.empty((size, width)), np.empty(size, np.uint64), np.empty(size, np.int64)
     count = 0
     for move in range(len(moves)):
         rule, moved = moves[move, 0], moves[move, 1]
-        if move == 0 or rule != moves[move - 1, 0]:
+        samples = out[count : count + size] if moved == WHOLE else spare
+        if move == 0 or rule != moves[move - 1, 0] or moved == WHOLE or moves[move - 1, 1] == WHOLE:
             for at in range(size):
                 sample_keys[at] = subkey(keys[rule], numbers[rule, at])
                 donors[at] = below(sample_keys[at], len(rows))
-                for feature in range(width):
-                    samples[at, feature] = rows[donors[at], feature]
+                _copy(rows[donors[at]], samples[at])
             for column in range(bounds.shape[2]):
                 low, high, feature = (
                     bounds[rule, 0, column],
@@ -64,18 +72,19 @@ def moved_samples(
                             samples[at, feature] if (low <= state) & (state <= high) else drawn
                         )
 
-        column, low, high = max(moved, 0), moves[move, 2], min(moves[move, 3], last)
-        feature, first, end = training.features[column], starts[column, low], starts[column, high + 1]
+        if moved == WHOLE:
+            for at in range(size):
+                origins[count + at] = move * size + at
+            count += size
+            continue
+        low, high = moves[move, 2], min(moves[move, 3], last)
+        feature, first, end = training.features[moved], starts[moved, low], starts[moved, high + 1]
         for at in range(size):
-            value = old = samples[at, feature]
-            if moved != WHOLE:
-                value = rows[donors[at], feature]
-                if not low <= states[donors[at], column] <= high:
-                    value = _cell(ordered, sample_keys[at], column, first, end, own[rule, column])
-                if value == old or (np.isnan(value) and np.isnan(old)):
-                    continue
-            for other in range(width):
-                out[count, other] = samples[at, other]
-            out[count, feature], origins[count] = value, move * size + at
-            count += 1
+            value, old = rows[donors[at], feature], samples[at, feature]
+            if not low <= states[donors[at], moved] <= high:
+                value = _cell(ordered, sample_keys[at], moved, first, end, own[rule, moved])
+            if value != old and not (np.isnan(value) and np.isnan(old)):
+                _copy(samples[at], out[count])
+                out[count, feature], origins[count] = value, move * size + at
+                count += 1
     return count

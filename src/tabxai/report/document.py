@@ -152,6 +152,7 @@ class Document:
     sections: Sequence[Section]
     notice: str = ""  # what it holds of patients
     holds_rows: bool = False
+    is_caution: bool = False  # whether the notice warns, although the page holds no rows
     is_card: bool = False  # it is set to fit one printed page
     prefix: str = ""  # of the numbers of tables and figures on paper, such as "S"
 

@@ -155,6 +155,12 @@ class Survival(Binary):
     def describe_output(self, position: int, target: str) -> str:
         return f"the predicted risk of “{self.output_name(position)}”"
 
+    def describe_performance(self, values: Mapping[str, float], target: str, threshold: float) -> str:
+        return (
+            f"finds {percent(values['sensitivity'])} of those with “{self.output_name(1)}” and rightly clears "
+            f"{percent(values['specificity'])} of the others, at a threshold of {threshold:.3g}"
+        )
+
     def describe_value(self, outcome: Array) -> str:
         return f"{('censored', 'event', 'competing event')[int(outcome[1])]} at {outcome[0]:g}"
 

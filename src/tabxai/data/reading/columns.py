@@ -57,6 +57,10 @@ class Typer:
             allow_padded = self._options.takes_padded(name) or wanted == "number"
             if (numbers := plain_numbers(cells, self._plain_mark, allow_padded=allow_padded)) is not None:
                 return self._finished(name, numbers, wanted)
+        elif wanted == "exact" and not self._codes:
+            numbers = plain_numbers(cells, "", allow_padded=False)  # without decimals, so no zero is lost
+            if numbers is not None and np.isfinite(numbers).all():
+                return self._finished(name, numbers, wanted)
         column = Distinct(cells, name, self._lines)
         if wanted == "raw":
             return column.as_text([text or None for text in column.texts])

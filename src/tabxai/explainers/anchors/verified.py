@@ -110,9 +110,10 @@ class Verification:
         has_both = (low[lines, column] > 0) & (high[lines, column] < last[column])
         good = bounds[rows, side, column]
         bad = np.where(excluded.any(axis=1), np.where(side, last[column] + has_both, -1 * has_both), good)
+        trial = good + np.sign(bad - good)  # most bounds cannot move at all, which one step shows
         while len(at := np.flatnonzero(np.abs(bad - good) > 1)):
-            place, middle = (rows[at], side[at], column[at]), (good[at] + bad[at]) // 2
+            place, middle = (rows[at], side[at], column[at]), trial[at]
             bounds[place] = middle
             holds = self._hits(keys, bounds, rows[at], _STOPPING_SAMPLES).mean(axis=1) >= target
             good[at], bad[at] = np.where(holds, middle, good[at]), np.where(holds, bad[at], middle)
-            bounds[place] = good[at]
+            bounds[place], trial = good[at], (good + bad) // 2

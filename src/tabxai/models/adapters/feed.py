@@ -39,7 +39,8 @@ class Feed:
         return in_container(self._table(rows), self.container)
 
     def _table(self, rows: Rows) -> Any:
-        taken = rows.take(self.positions, axis=1)  # a copy, so a model may write into it
+        is_whole = np.array_equal(self.positions, np.arange(rows.shape[1]))
+        taken = rows.copy() if is_whole else rows.take(self.positions, axis=1)  # a model may write into it
         for at, codes in self.codes.items():
             taken[:, at] = nearest_codes(taken[:, at], codes)
         if self.plain is None:

@@ -21,6 +21,7 @@ _FEWEST_BOOSTING_ROWS = 5_000
 _ROW_SHARE, _COLUMN_SHARE = 0.7, 0.5
 _XGBOOST_SETTINGS = {"max_depth": 4, "learning_rate": 0.1, "reg_lambda": 5}
 _ROWS_PER_LEAF = 10
+_MANY_ROWS, _QUICK_RATE = 20_000, 0.3  # with slow steps, such a table is underfitted when the rounds run out
 
 
 def _fit_boosting(job: Job) -> Fitted:
@@ -92,6 +93,11 @@ def _fit_xgboost(job: Job) -> Fitted:
     stop = Stop(_DEFAULT_ROUNDS)
     if job.options.boosting == "regularised":
         boosting.set_params(**_XGBOOST_SETTINGS, subsample=min(rows, _ROW_SHARE))
+        if len(table) >= _MANY_ROWS:
+            boosting.set_params(learning_rate=_QUICK_RATE)
+            notes += (
+                f"Training budget: a learning rate of {_QUICK_RATE}, so that {_DEFAULT_ROUNDS} rounds are enough.",
+            )
         stop = best_stop(job, predictions, _DEFAULT_ROUNDS)
         boosting.set_params(n_estimators=stop.rounds)
     boosting.set_params(callbacks=[_reporter(lambda done: job.progress(done / stop.rounds))]).fit(

@@ -62,8 +62,7 @@ COX = Learner(
     fit=_fit,
     takes_times=True,
     describe=lambda _: (
-        "an L2 penalty of 1 on standardised numbers, Breslow's baseline, and with competing events one model for each "
-        f"cause; {FILLED}"
+        f"a model for each kind of event, with an L2 penalty of 1 on standardised numbers and Breslow's baseline; {FILLED}"
     ),
     citations=(
         "Cox DR. Regression models and life-tables. Journal of the Royal Statistical Society B 1972;34(2):187–202.",

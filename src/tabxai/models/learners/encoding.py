@@ -7,6 +7,7 @@ import numpy as np
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import listed
+from tabxai.core.forest import Forest
 from tabxai.core.schema import Schema
 
 FILLED = (
@@ -78,6 +79,31 @@ class Encoding:
             table -= self.centre
             table /= self.scale
         return table
+
+    def folded_into(self, forest: Forest) -> Forest | None:
+        """The same trees over the user's columns, so that predicting needs no wide table of indicators."""
+        inner = forest.left >= 0
+        feature = np.where(inner, forest.feature, 0)
+        level, threshold = np.where(inner, self.levels[feature], VALUE), forest.threshold
+        is_plain = self.scale is None and forest.also_missing is None and (forest.category_set < 0).all()
+        if (
+            self._is_identity
+            or not is_plain
+            or ((level != VALUE) & ((threshold < 0) | (threshold >= 1))).any()
+        ):
+            return None
+        is_level = level >= 0  # its rows went right, and a split on categories sends its set left
+        missing_left = forest.missing_left if self.fill is None else self.fill[feature] <= threshold
+        return replace(
+            forest,
+            left=np.where(is_level, forest.right, forest.left),
+            right=np.where(is_level, forest.left, forest.right),
+            feature=self.sources[feature].astype(np.int32),
+            threshold=np.where(level == IS_MISSING, np.finfo(np.float64).max, threshold),
+            missing_left=missing_left & (level == VALUE),
+            category_set=np.where(is_level, level, -1).astype(np.int32),
+            category_sets=np.eye(max(0, self.levels.max() + 1), dtype=bool),
+        )
 
     @cached_property
     def _is_identity(self) -> bool:

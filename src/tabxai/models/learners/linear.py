@@ -1,10 +1,14 @@
 """Penalised logistic regression, or ridge regression for a quantity: the baseline."""
 
+import numpy as np
+from scipy.sparse import csr_array
+
 from tabxai.models.blocks import BLOCK
 from tabxai.models.learners.base import Fitted, Job, Learner, muted
 from tabxai.models.learners.encoding import FILLED, Encoding
 
 _MOST_ITERATIONS = 1000
+_LARGE = 500_000  # cells
 
 
 def _fit(job: Job) -> Fitted:
@@ -13,8 +17,16 @@ def _fit(job: Job) -> Fitted:
     encoding = Encoding.of(job.schema, job.X, impute=True).scaled(job.schema, job.X)
     notes = encoding.notes
     linear = LogisticRegression(max_iter=_MOST_ITERATIONS) if job.n_classes else Ridge()
+    table = encoding.transform(job.X)
+    if (
+        job.options.budget
+        and job.n_classes
+        and table.size > _LARGE
+        and np.count_nonzero(table) < table.size / 3
+    ):
+        table = csr_array(table)  # the same fit, several times sooner
     with muted("lbfgs failed to converge|The number of unique classes is greater than"):
-        linear.fit(encoding.transform(job.X), job.y, **job.weighting())
+        linear.fit(table, job.y, **job.weighting())
     if job.n_classes and linear.n_iter_.max() >= _MOST_ITERATIONS:
         notes += (f"It had not converged after {_MOST_ITERATIONS:,} iterations.",)
     return Fitted(estimator=linear, design=encoding, block=BLOCK, notes=notes)

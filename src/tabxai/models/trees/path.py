@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
-from tabxai.core.design import Design
+from tabxai.core.design import Design, Folding
 from tabxai.core.errors import InputError, NotApplicableError
 from tabxai.core.forest import Forest
 from tabxai.core.memo import Memo
@@ -61,7 +61,13 @@ class TreePath:
 
     def predict(self, rows: Rows) -> Array:
         """rows × outputs."""
+        if (folded := self._memo.get("folded", self._folded)) is not None:
+            return self.forest.outputs(folded.margins(np.require(rows, np.float64, ("C", "W"))))
         return self.forest.outputs(self.layout.margins(self.inputs(rows)))
+
+    def _folded(self) -> Layout | None:
+        forest = self.design.folded_into(self.forest) if isinstance(self.design, Folding) else None
+        return None if forest is None else Layout(forest)
 
 
 def tree_path(

@@ -14,6 +14,8 @@ from tabxai.kernels.simd import aligned
 from tabxai.kernels.tree_shap import Game, add_shapley_values, work_size
 from tabxai.models.trees.layout import Layout
 
+_gauss_legendre = cache(np.polynomial.legendre.leggauss)
+
 
 class ShapleyValues:
     """The Shapley values of a forest's margins.
@@ -144,7 +146,7 @@ def _most_players(layout: Layout, player: Array) -> Array:
 def _quadratures(n_points: Array) -> tuple[Array, Array]:
     points, weights = np.zeros((2, n_points.max() + 1, n_points.max()))
     for n in np.unique(n_points[n_points > 0]):
-        on_both_sides, doubled = np.polynomial.legendre.leggauss(int(n))
+        on_both_sides, doubled = _gauss_legendre(int(n))
         points[n, :n], weights[n, :n] = (on_both_sides + 1) / 2, doubled / 2
     return points, weights
 

@@ -16,7 +16,7 @@ from tabxai.results.run import Run
 from tabxai.results.store.folder import REPORT
 from tabxai.scoring.status import MEASURED
 
-_SIX = "Low is good for simplicity and robustness. † By construction. ‡ At its cap."
+_SIX = "Low is good for simplicity and robustness. † By construction. ‡ At its cap. * Explains its own model."
 _MOST_MEASURES, _MOST_NOTES = 4, 2
 
 

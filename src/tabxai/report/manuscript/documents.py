@@ -42,7 +42,9 @@ def manuscript(run: Run) -> tuple[Document, Document]:
         raise InputError(
             "The model that was to be explained has no results, so there is nothing to write up."
         )
-    model, title = explained(view)[0], f"Predicting {view.facts.target_label or view.facts.target}"
+    facts = view.facts
+    by = f" by {facts.duration} = {facts.horizon:g}" if view.task.is_censored else ""
+    model, title = explained(view)[0], f"Predicting {facts.target_label or facts.target}{by}"
     others = (
         " The supplement has the other data sets and models." if len(views) > 1 or len(view.focal) > 1 else ""
     )

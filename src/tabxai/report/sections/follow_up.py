@@ -67,21 +67,29 @@ def incidence(view: View) -> list[Figure]:
 
 
 def _draw_incidence(view: View, rows: Sequence[IncidenceRow], ax: Any) -> None:
-    below = ax.get_xaxis_transform()
-    for line, (group, own) in enumerate(reversed(grouped(rows, "group").items())):
-        ax.step(
-            *zip(*((row.time, row.incidence) for row in own), strict=True),
-            where="post",
-            color=_COLOURS[group],
+    def write(text: str, x: float, line: int, colour: str, *, is_label: bool = False) -> None:
+        """Under the axis, at a distance in points, which the layout can leave room for."""
+        ax.annotate(
+            text,
+            (x, 0),
+            (-18 if is_label else 0, -42 - 12 * line),
+            xycoords="axes fraction" if is_label else ax.get_xaxis_transform(),
+            textcoords="offset points",
+            ha="right" if is_label else "center",
+            color=colour,
+            size=8,
         )
-        height, look = -0.34 - 0.09 * line, {"color": _COLOURS[group], "size": 8, "va": "center"}
-        ax.text(-0.08, height, group, transform=ax.transAxes, ha="right", **look)
-        for row in own[::10]:
-            ax.text(row.time, height, f"{row.at_risk:,}", transform=below, ha="center", **look)
-    ax.text(-0.08, -0.25, "At risk", transform=ax.transAxes, ha="right", va="center", size=8, color=MUTED)
-    ticks = [view.facts.horizon * quarter / 4 for quarter in range(5)]
+
+    write("At risk", 0, 0, MUTED, is_label=True)
+    for line, (group, own) in enumerate(reversed(grouped(rows, "group").items()), 1):
+        times = [row.time for row in own]
+        ax.step(times, [row.incidence for row in own], where="post", color=_COLOURS[group])
+        write(group, 0, line, _COLOURS[group], is_label=True)
+        for row in own[:: (len(own) - 1) // 5]:
+            write(f"{row.at_risk:,}", row.time, line, _COLOURS[group])
+    ticks = [view.facts.horizon * fifth / 5 for fifth in range(6)]
     ax.set(xlabel=fitted(view.facts.duration, 30, 1), ylabel="Cumulative incidence", ylim=(0, None))
-    ax.set_xticks(ticks, map(measurement, ticks))
+    ax.set_xticks(ticks, [f"{tick:,.0f}" if tick >= 100 else measurement(tick) for tick in ticks])
 
 
 def over_time(views: Sequence[View]) -> list[Figure]:

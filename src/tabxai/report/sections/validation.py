@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -105,12 +106,18 @@ def decision_curve(view: View, model: str) -> Figure | None:
     looks: dict[str, dict[str, Any]] = {
         model: {"color": BLUE, "lw": 2, "label": fitted(view.model_title(model), 32, 1)}
     }
-    for name in (
+    baselines = (
         name
         for name, record in view.run.models.items()
         if record.is_baseline and name in curves and name != model
-    ):
-        looks[name] = {"color": ORANGE, "lw": 1.1, "ls": "--", "label": fitted(view.model_title(name), 32, 1)}
+    )
+    for name, (colour, dashes) in zip(baselines, cycle([(ORANGE, "--"), (VERMILION, "-.")])):
+        looks[name] = {
+            "color": colour,
+            "lw": 1.1,
+            "ls": dashes,
+            "label": fitted(view.model_title(name), 32, 1),
+        }
     looks |= {
         TREAT_ALL: {"color": GREY, "lw": 1, "label": "Treat all"},
         TREAT_NONE: {"color": INK, "lw": 1, "ls": ":", "label": "Treat none"},

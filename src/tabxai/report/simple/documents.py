@@ -40,7 +40,9 @@ def simple_document(facts: Facts, tables: Tables) -> Document:
         Section("Held-out performance", [performance_table(facts, tables), differences_table(tables)]),
         Section("Methods", _methods(facts)),
     ]
-    return Document(f"A small model of {facts['outcome']}", _subtitle(facts), sections, NOT_VALIDATED)
+    return Document(
+        f"A small model of {facts['outcome']}", _subtitle(facts), sections, NOT_VALIDATED, is_caution=True
+    )
 
 
 def card(facts: Facts, tables: Tables) -> Document:
@@ -53,6 +55,7 @@ def card(facts: Facts, tables: Tables) -> Document:
         _subtitle(facts),
         [Section("Card", blocks)],
         NOT_VALIDATED,
+        is_caution=True,
         is_card=True,
     )
 

@@ -1,6 +1,8 @@
 """The equation, the points and the held-out figures as tables."""
 
 import math
+from collections.abc import Iterable
+from itertools import groupby
 
 from tabxai.core.wording import NO_VALUE, in_a_sentence, interval, number, percent
 from tabxai.report.document import Cell, Table
@@ -21,7 +23,8 @@ _MEASURES = {
     "net_benefit": "Net benefit",
 }
 _RELATIONS = {"<=": "≤", ">": ">", "==": "is", "!=": "is not"}
-_RISKS_IN_A_LINE = 7
+_RISKS_IN_A_LINE = 6
+_LEAST_RISK = 0.001  # no cohort of this kind can tell smaller risks apart
 
 
 def exactly(value: float) -> str:
@@ -52,7 +55,7 @@ def points_tables(facts: Facts, tables: Tables) -> list[Table]:
     if not by_feature:
         return []
     rows: list[list[str | Cell]] = [[name, ";  ".join(own)] for name, own in by_feature.items()]
-    risks = [f"{at}: {100 * risk:.3g}%" for at, risk in enumerate(tables["points_risk"]["risk"])]
+    risks = _risks_by_total(tables["points_risk"]["risk"])
     height = math.ceil(len(risks) / _RISKS_IN_A_LINE)
     width = math.ceil(len(risks) / height)
     lines: list[list[str | Cell]] = [list([*risks[at::height], ""][:width]) for at in range(height)]
@@ -61,6 +64,18 @@ def points_tables(facts: Facts, tables: Tables) -> list[Table]:
         Table("The points", ["Feature", "Conditions"], rows, left=2, note=note),
         Table("From points to risk", ["Total: risk"] * width, lines, left=width),
     ]
+
+
+def _risks_by_total(risks: Iterable[float]) -> list[str]:
+    """Totals that share their words, as those at either end do, stand together."""
+
+    def words(entry: tuple[int, float]) -> str:
+        if entry[1] < _LEAST_RISK:
+            return f"<{_LEAST_RISK:.1%}"
+        return f">{1 - _LEAST_RISK:.1%}" if entry[1] > 1 - _LEAST_RISK else f"{100 * entry[1]:.3g}%"
+
+    runs = [(risk, [total for total, _ in run]) for risk, run in groupby(enumerate(risks), words)]
+    return [f"{own[0]}–{own[-1]}: {risk}" if own[1:] else f"{own[0]}: {risk}" for risk, own in runs]
 
 
 def performance_table(facts: Facts, tables: Tables) -> Table:

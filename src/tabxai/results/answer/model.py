@@ -38,7 +38,8 @@ def with_interval(found: Estimate) -> str:
 def grade(measure: Measure, found: Estimate) -> str:
     if not found.value > measure.chance or found.low <= measure.chance:
         return AT_CHANCE
-    return _GRADES[sum(found.value >= edge for edge in measure.grades)]
+    # As printed, so that an AUROC of 0.70 never reads as under 0.7.
+    return _GRADES[sum(round(found.value, 2) >= edge for edge in measure.grades)]
 
 
 def sites_of(results: DatasetResults, model: str) -> list[SubgroupPerformanceRow]:

@@ -23,7 +23,7 @@ from tabxai.results.records import (
 _MOST_NAMED, _MOST_WORRIES, _MOST_STEPS = 5, 3, 2
 # The checks that matter to a reader, the gravest first, each with the worry and the next step.
 _WORRIES = {
-    "censored_outcome": ("the outcome looks censored", "Give the time of follow-up as --duration."),
+    "censored_outcome": ("the outcome looks censored", ""),
     "patient_overlap": ("the same patients may be in training and testing", "Split by patient with --group."),
     "leaking_column": (
         "one column alone matches the model",
@@ -44,7 +44,7 @@ _WORRIES = {
     ),
     "miscalibrated": ("the risks cannot be taken at face value", "Recalibrate before you quote a risk."),
     "dependent_censoring": ("censoring depends on the features", ""),
-    "too_few_rows": ("few independent patients or groups were tested", ""),
+    "too_few_rows": ("few patients or events were tested", ""),
     "simpler_model_as_good": (
         "a simple regression does as well",
         "Explain the simpler model with --focal logistic.",
@@ -109,6 +109,10 @@ def _features(results: DatasetResults, model: str) -> str:
             "Also contributing" if firm else "Contributing" if firm_groups else "None is firm. Contributing"
         )
         said.append(f"{lead}, at an uncertain rank: {_some(contributing, 3)}.")
+    if said and any(row.code == "censored_outcome" for row in results.rows(CheckRow)):
+        return "Name none yet: if the outcome is censored, their ranks mislead."
+    if said and is_at_chance(results, model):
+        said.append("That rests on the refits alone, and the test rows do not bear it out.")
     return " ".join(said) or "Name none: the data support no claim about any single feature."
 
 
@@ -122,14 +126,14 @@ def _worries(results: DatasetResults, model: str) -> Iterator[tuple[str, str]]:
         fired.discard("simpler_model_as_good")  # as good as nothing
     if sites_of(results, model):
         fired.discard("too_few_rows")
-    can_fold = any("--folds" in row.advice for row in results.rows(CheckRow) if row.code == "too_few_rows")
+    advice = {row.code: row.advice for row in results.rows(CheckRow)}
+    steps = {"censored_outcome": advice.get("censored_outcome", "")}
+    if "--folds" in advice.get("too_few_rows", ""):
+        steps["too_few_rows"] = "Test every row with --folds."
     if lost := losses(results):
         yield f"{counted(len(lost), 'part')} of the run could not be done", ""
     for code in (code for code in _WORRIES if code in fired):
-        yield (
-            _WORRIES[code][0],
-            "Test every row with --folds." if code == "too_few_rows" and can_fold else _WORRIES[code][1],
-        )
+        yield _WORRIES[code][0], steps.get(code, _WORRIES[code][1])
     for column, rows in grouped(
         (row for row in results.rows(SubgroupPerformanceRow) if row.model == model), "column"
     ).items():

@@ -6,6 +6,7 @@ import numpy as np
 
 from tabxai.core.errors import listed
 from tabxai.core.explanations.rules import Rules
+from tabxai.core.wording import in_a_sentence, interval, number
 from tabxai.results.checks.base import CheckContext, Finding
 from tabxai.results.tables.data import noise_rates
 from tabxai.results.verdicts import BEHIND, NOT_SHOWN, standings
@@ -20,18 +21,17 @@ _OVERSTATED = 0.1
 def no_better_than_control(context: CheckContext) -> Iterator[Finding]:
     results = context.results
     for (model, explainer), (verdict, test, is_one_ranking) in standings(results).items():
-        whose = (
-            f"{explainer}'s own explanations"
-            if explainer == model
-            else f"The explanations of {explainer} on {model}"
+        title = results.run.explainers[explainer].title
+        whose = f"{title}'s explanations" + (
+            "" if results.family(explainer) else f" of {in_a_sentence(results.model_title(model))}"
         )
         control = (
             "random numbers"
             if results.run.explainers[test.versus].is_random
             else "one fixed ranking for everyone"
         )
-        size = f"{test.difference:+.3f}, {test.ci_low:.3f} to {test.ci_high:.3f}"
-        gap = f"{test.metric} differs from the control {test.versus!r} by {size}"
+        size = f"{number(test.difference, signed=True)} ({interval(test.ci_low, test.ci_high)})"
+        gap = f"The difference in {test.metric} is {size}."
         if is_one_ranking:
             said = "are nearly the same for every patient, so they are not shown to be ahead of one fixed ranking."
             yield Finding(
@@ -40,13 +40,13 @@ def no_better_than_control(context: CheckContext) -> Iterator[Finding]:
                 model,
             )
         elif verdict == BEHIND:
-            said = f"are behind {control}: they are less faithful to the model ({gap})."
+            said = f"are behind {control}: they are less faithful to the model. {gap}"
             yield Finding(f"{whose} {said}", "Do not read them as made for the patient.", model)
         elif verdict == NOT_SHOWN:
             advice = (
                 "If the interval is wide, explain more rows before you read them as made for the patient."
             )
-            yield Finding(f"{whose} are not shown to be ahead of {control} ({gap}).", advice, model)
+            yield Finding(f"{whose} are not shown to be ahead of {control}. {gap}", advice, model)
 
 
 def rule_precision_overstated(context: CheckContext) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import listed
-from tabxai.core.wording import joined
+from tabxai.core.wording import in_a_sentence, joined
 from tabxai.results.answer.model import calibration_faults, is_at_chance
 from tabxai.results.checks.base import CheckContext, Finding
 from tabxai.study.execution.predictions import Predictions
@@ -89,7 +89,7 @@ def miscalibrated(context: CheckContext) -> Iterator[Finding]:
         ]
         if faults:
             yield Finding(
-                f"The risks of {model} are {joined(faults)}.",
+                f"The risks of {in_a_sentence(context.results.model_title(model))} are {joined(faults)}.",
                 f"Do not quote them as a patient's risk. {_recalibration(context, found)}",
                 model,
             )
@@ -112,9 +112,10 @@ def simpler_model_as_good(context: CheckContext) -> Iterator[Finding]:
     for (model, found), (baseline, simple) in product(context.focal_models(), baselines):
         measure = found.task.discrimination
         if found.gain_over(simple, measure.name).high < _NEGLIGIBLE_GAIN:
+            ours, theirs = (in_a_sentence(context.results.model_title(name)) for name in (model, baseline))
             yield Finding(
-                f"The {measure.title} of {model} is {found.values[measure.name]:.3f}, and that of {baseline} is "
-                f"{simple.values[measure.name]:.3f}. With 95% confidence, the gain of {model} is under {_NEGLIGIBLE_GAIN}.",
+                f"The {measure.title} of {ours} is {found.values[measure.name]:.3f}, and that of {theirs} is "
+                f"{simple.values[measure.name]:.3f}. With 95% confidence, the gain is under {_NEGLIGIBLE_GAIN}.",
                 f"The simpler model is its own explanation. Use --focal {baseline}.",
                 model,
             )
@@ -128,7 +129,7 @@ def implausibly_good(context: CheckContext) -> Iterator[Finding]:
             leading = context.weights().index[:3]
             whom = f"{listed(leading)}, which matter most," if len(leading) else "all features"
             yield Finding(
-                f"{model} has {measure.title} {value:.3f}, which few clinical outcomes allow.",
+                f"{context.results.model_title(model)} has {measure.title} {value:.3f}, which few clinical outcomes allow.",
                 f"Check that {whom} are known before the outcome, and leave any that are not out with --drop.",
                 model,
             )

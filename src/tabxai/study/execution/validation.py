@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from tabxai.core.arrays import Array
 from tabxai.data.splits import sample_rows
 from tabxai.stats.folds import inner_folds
 from tabxai.study.config.resolve import Study
@@ -17,39 +18,53 @@ N_FOLDS = 3
 MOST_ROWS = 5000
 
 _STEP = "Choosing the model"
+_FAILED = np.inf, np.inf
 
 
 def validation_losses(
     study: Study, requests: list[Request], trainer: Trainer, executor: Executor
 ) -> dict[FitKey, tuple[float, float]]:
     """The two proper scores of each model. They are infinite if it cannot be trained on the folds."""
-    losses, calls = {}, {}
+    losses, calls, held_rows = {}, {}, {}
     for split, key in requests:
         if (piece := executor.store.get(executor.keys.fit(split, key).then("validation"))) is not None:
             losses[key] = tuple(piece[0]["losses"])
-        else:
-            calls[split, key] = partial(_validate, study, trainer, split, key)
+            continue
+        folds = _folds(split, study.config.seed)
+        held_rows[split, key], losses[key] = [held for _, held in folds], _FAILED
+        for fold, rows in enumerate(folds):
+            calls[split, key, fold] = partial(_held_out, trainer, split, key, *rows)
             executor.progress.add(_STEP, 1)
             executor.progress.advance(_STEP)
-    for (split, key), found in in_threads(calls, executor.n_jobs):
-        losses[key] = found
-        executor.store.put(executor.keys.fit(split, key).then("validation"), ({"losses": found}, {}))
+    outputs: dict[Request, dict[int, Array | None]] = {request: {} for request in held_rows}
+    for (split, key, fold), found in in_threads(calls, executor.n_jobs):
+        own, held = outputs[split, key], held_rows[split, key]
+        own[fold] = found
+        if len(own) == len(held):
+            parts = [part for at in sorted(own) if (part := own[at]) is not None]
+            if len(parts) == len(held):
+                y = split.dataset.y[split.train[np.concatenate(held)]]
+                losses[key] = split.dataset.task.proper_losses(y, np.concatenate(parts))
+            executor.store.put(
+                executor.keys.fit(split, key).then("validation"), ({"losses": losses[key]}, {})
+            )
         executor.progress.advance(_STEP, 1)
     return losses
 
 
-def _validate(study: Study, trainer: Trainer, split: DataSplit, key: FitKey) -> tuple[float, float]:
-    data, seed = split.dataset, study.config.seed
+def _folds(split: DataSplit, seed: int) -> list[tuple[Array, Array]]:
+    """Positions among the training rows."""
+    data = split.dataset
     rows = sample_rows(len(split.train), MOST_ROWS, seed, data.task.strata(data.y[split.train]))
     y, groups = data.y[split.train[rows]], None if data.groups is None else data.groups[split.train[rows]]
-    folds = inner_folds(len(rows), data.task.strata(y), groups, N_FOLDS, seed)
+    return [
+        (rows[train], rows[held])
+        for train, held in inner_folds(len(rows), data.task.strata(y), groups, N_FOLDS, seed)
+    ]
+
+
+def _held_out(trainer: Trainer, split: DataSplit, key: FitKey, train: Array, held: Array) -> Array | None:
     try:
-        outputs = [
-            trainer.train_on(split, key, rows[train]).predict(split.X_train[rows[held]])
-            for train, held in folds
-        ]
-        return data.task.proper_losses(
-            np.concatenate([y[held] for _, held in folds]), np.concatenate(outputs)
-        )
+        return trainer.train_on(split, key, train).predict(split.X_train[held])
     except Exception:  # it did train on all rows, so it stays in the run; it only cannot win
-        return np.inf, np.inf
+        return None
