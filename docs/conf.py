@@ -1,6 +1,8 @@
 """Settings of the manual's site, which `make docs` builds."""
 
-from tabxai import __version__
+import warnings
+
+from tabxai import TabxaiWarning, __version__
 
 project, version, release = "tabxai", __version__, __version__
 extensions = ["myst_parser", "numpydoc", "sphinx.ext.autodoc", "sphinx_gallery.gen_gallery"]
@@ -8,6 +10,8 @@ exclude_patterns = ["_build", "sg_execution_times.rst"]
 
 html_theme, html_show_copyright = "furo", False
 html_title = f"tabxai {release}"
+html_static_path, html_css_files = ["style"], ["wrap.css"]
+smartquotes = False  # or a flag's two hyphens become a dash
 
 myst_enable_extensions = ["deflist", "dollarmath"]
 myst_heading_anchors = 3
@@ -22,11 +26,15 @@ numpydoc_validation_exclude = {
     r"\.(InputError|TabxaiWarning)$",
 }
 
+# They would print the paths of the machine that builds the gallery.
+warnings.simplefilter("ignore", TabxaiWarning)
 sphinx_gallery_conf = {
     "examples_dirs": "../examples/gallery",
     "gallery_dirs": "gallery",
     "download_all_examples": False,
     "write_computation_times": False,
+    "min_reported_time": 3600,
+    "capture_repr": (),
     "show_signature": False,
     "image_scrapers": ("matplotlib",),
 }

@@ -136,3 +136,28 @@ def test_verified_rules_beat_the_released_search_on_fresh_samples(shared, name):
     assert holds[0][ours.met].mean() >= 0.95 and holds[0].sum() >= holds[1].sum()
     if name == "breast-cancer":
         assert ours.used.sum() < theirs.used.sum() and ours.coverage.mean() >= 1.5 * theirs.coverage.mean()
+
+
+def test_rules_reach_into_the_tail_and_print_large_bounds_whole():
+    from sklearn.tree import DecisionTreeClassifier
+
+    days = 20_240_000 + np.arange(1600.0)[:, None]
+    model = DecisionTreeClassifier().fit(days, days[:, 0] > 20_241_550)
+    rules = Anchors(search="verified").fit(model, days).explain(days[[-1, 1552]])
+    assert rules.met[0] and float(rules.text[0].split()[-1]) == rules.lower[0, 0]
+    with pytest.raises(tabxai.InputError, match="to_frame"):
+        np.asarray(rules)
+
+
+def test_a_rule_that_is_not_met_is_the_most_precise_on_its_path():
+    from sklearn.tree import DecisionTreeClassifier
+
+    table = np.column_stack([np.random.default_rng(0).lognormal(2, 0.8, 2000), np.zeros(2000)])
+    model = DecisionTreeClassifier().fit(table, table[:, 0] > 14)
+    rules = (
+        Anchors(search="verified")
+        .fit(model, table)
+        .explain(np.column_stack([np.linspace(14.1, 14.5, 20), np.zeros(20)]))
+    )
+    above = [(table[table[:, 0] > low, 0] > 14).mean() for low in rules.lower[:, 0]]
+    assert not rules.met.any() and (rules.precision > np.array(above) - 0.05).all()

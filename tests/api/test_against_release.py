@@ -6,16 +6,18 @@ import subprocess
 import sys
 import tarfile
 
+import pandas as pd
 import pytest
 
 from tests.support import ROOT, features_only
 
 RELEASE = "2892dd6"
+PROSE = {"notes.csv": ["note"], "explainers.csv": ["description"]}
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("target", ["outcome", "bmi"])
-def test_the_paper_profile_writes_the_same_bytes(tmp_path, target):
+def test_the_paper_profile_writes_the_same_numbers(tmp_path, target):
     archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE, "src"], capture_output=True)
     if archive.returncode:
         pytest.skip("this clone lacks the history")
@@ -29,8 +31,13 @@ def test_the_paper_profile_writes_the_same_bytes(tmp_path, target):
         )
     files = [file.name for file in (tmp_path / "old").glob("*.csv")]
     assert "summary.csv" in files
-    assert [
-        name
-        for name in files
-        if (tmp_path / "old" / name).read_bytes() != (tmp_path / "new" / name).read_bytes()
-    ] == []
+    for name in files:
+        old, new = (pd.read_csv(tmp_path / side / name, dtype=str) for side in ("old", "new"))
+        summed = old.filter(
+            regex="^calibration_.*_(low|high)$"
+        ).columns  # their variance is added up in another order
+        exact = old.columns.difference([*summed, *PROSE.get(name, ())])
+        pd.testing.assert_frame_equal(new[exact], old[exact], obj=name)
+        pd.testing.assert_frame_equal(
+            new[summed].astype(float), old[summed].astype(float), rtol=1e-12, atol=0
+        )

@@ -81,6 +81,7 @@ def test_a_new_process_predicts_and_says_how_stable_that_is(kept, tmp_path):
         ),
         (NEW.assign(glucose=np.arange(200) + 90), [], 0, "Check its unit"),
         (NEW[:1].assign(glucose=117, sex="FEMALE "), [], 0, "Check its unit"),
+        (NEW.assign(glucose=NEW["glucose"].mask(NEW.index == 3, "200 mg/dL")), [], 2, "cannot be read"),
         (NEW, ["--model", "mine"], 2, "'mine' cannot be stored"),
     ],
 )
@@ -104,3 +105,20 @@ def test_models_can_be_stored_after_the_run_and_with_folds_know_all_rows(tmp_pat
     quick(save_model=True, **settings)
     table = features_only()
     assert tabxai.load(tmp_path).model().predict(table).mean() == pytest.approx(table["age"].mean())
+
+
+def test_a_missing_value_is_said_beside_the_patient(kept, cli, tmp_path):
+    rows = NEW[1:5].assign(age=[np.nan, 50, 50, 50], pressure=np.nan, bmi=[25, np.nan, 25, 25])
+    rows.to_csv(tmp_path / "new.csv", index=False)
+    assert cli("explain", kept[1], tmp_path / "new.csv", "--out", tmp_path / "out")[0] == 0
+    said = pd.read_csv(tmp_path / "out" / "predictions.csv")["warning"]
+    assert "age is missing, which it never was" in said[0] and "bmi is missing." in said[1]
+
+
+def test_a_patients_risk_does_not_depend_on_the_others_in_the_file(tmp_path):
+    table = features_only().assign(
+        protein=lambda t: np.where(t["outcome"].eq("yes") | (t.index % 4 == 0), "+", "-")
+    )
+    model = quick(table, models="logistic", metrics="simplicity").model()
+    is_negative = table["protein"].eq("-")
+    assert model.predict_proba(table[is_negative]) == pytest.approx(model.predict_proba(table)[is_negative])

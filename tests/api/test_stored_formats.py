@@ -20,8 +20,8 @@ def test_a_run_opens_whole(version, tmp_path):
     folder = FIXTURES / f"format-{version}"
     results = tabxai.load(folder)
     assert results.manifest["format_version"] == version
-    stored = pd.read_csv(folder / "summary.csv", float_precision="round_trip")
-    pd.testing.assert_series_equal(results.summary["mean"], stored["mean"], check_exact=True)
+    stored = pd.read_csv(folder / "summary.csv", dtype=str)
+    pd.testing.assert_series_equal(results.summary["mean"], stored["mean"].map(float), check_exact=True)
     files = {file.stem: file for file in folder.iterdir() if file.suffix in (".csv", ".parquet")}
     assert set(results.manifest["tables"]) == set(files)
     for name, file in files.items():

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 import tabxai
+from tabxai.cli.replay import Replay
 from tabxai.explainers.lime.explainer import Lime
 from tabxai.study.config.profiles import PROFILES
 from tests.support import only, patients
@@ -174,3 +175,10 @@ def test_a_finished_run_is_shown_again_only_while_nothing_has_changed(cli, tmp_p
         assert "the usual way" in cli(*command)[2], name
         (tmp_path / name).write_bytes(before)
     assert cli(*command)[:2] == (0, printed)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it makes a named pipe")
+def test_a_run_on_a_pipe_is_never_shown_again(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    assert Replay.of(str(tmp_path / "pipe"), {}) is None
+    assert Replay.of("breast-cancer", {"test": tmp_path / "pipe"}) is None

@@ -77,3 +77,10 @@ def test_clinical_data(request, name, target, learner):
     assert moves[:, 0].min() >= 0
     assert not moves[:, 1].any()
     assert moves[:, 2].max() <= 0
+
+
+def test_changed_values_have_few_digits():
+    X, y = table(12)
+    found = Counterfactual().fit(LogisticRegression().fit(X, y), X).explain(X[:40])
+    new = found.values[found.changed]
+    assert np.mean(new == new.round(3)) > 0.8

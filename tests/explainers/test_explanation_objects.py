@@ -103,3 +103,45 @@ def test_shap_draws_what_it_is_handed(found, monkeypatch):
     shap.plots.bar(theirs, show=False)
     shap.plots.scatter(theirs[:, "sex"], show=False)
     pyplot.close("all")
+
+
+@pytest.fixture(scope="module")
+def by_site():
+    """A rare site matters most, and the long names differ only in their middle."""
+    from sklearn.ensemble import HistGradientBoostingRegressor
+
+    random = np.random.default_rng(0)
+    names = [
+        f"Serum concentration of the analyte number {at} measured at the baseline visit (fasting)"
+        for at in range(3)
+    ]
+    table = pd.DataFrame(random.normal(size=(1000, 3)), random.permutation(1000), names)
+    table["site"] = pd.Categorical(random.choice(list("ABCDEFGHIJKL"), 1000, p=[0.97 / 11] * 11 + [0.03]))
+    model = HistGradientBoostingRegressor(max_iter=30, min_samples_leaf=5)
+    return table, TreeShap().fit(
+        model.fit(table, table[names[0]] + 10 * (table["site"] == "L")), table
+    ).explain(table)
+
+
+def test_a_plot_keeps_rare_categories_and_tells_long_names_apart(by_site):
+    table, found = by_site
+    ax = found.plot("dependence", feature="site").axes[0]
+    assert "L" in [label.get_text() for label in ax.get_xticklabels()]
+    assert np.isfinite(ax.collections[0].get_offsets()).all(axis=1).sum() == len(table)
+    for figure in (found.plot("beeswarm"), found.plot("bar"), found[0].plot("waterfall")):
+        labels = " ".join(label.get_text() for label in figure.axes[0].get_yticklabels()).split()
+        assert {"0", "1", "2"} <= set(labels)
+
+
+def test_labels_are_never_taken_for_positions(by_site):
+    table, found = by_site
+    for selection in (table.index[:3], (table["site"] == "L").astype(int)):
+        with pytest.raises(tabxai.InputError, match="loc for labels"):
+            found[selection]
+
+
+def test_a_feature_outside_of_all_groups_keeps_its_values(by_site):
+    table, found = by_site
+    sums = found.grouped({"serum": table.columns[:3]})
+    assert f"site = {table['site'].iloc[0]}" in [line.text for line in sums.describe(0)]
+    assert sums.plot("dependence", feature="site").axes[0].get_xlabel() == "site"

@@ -138,6 +138,12 @@ def test_select_leads_with_the_fair_figure_and_the_score_that_was_asked_for(cli,
     assert pd.read_csv(tmp_path / "s" / "tree.csv")["question"][0].startswith("glucose ≤")
 
 
+def test_forced_features_do_not_hide_that_nothing_was_found():
+    random = np.random.default_rng(0)
+    with pytest.warns(tabxai.TabxaiWarning, match="only the forced ones"):
+        tabxai.SimpleModel(force=[0]).fit(random.normal(size=(200, 5)), random.random(200) < 0.4)
+
+
 def test_extreme_risks_are_not_printed_as_certain():
     risks = [1e-7, 0.0004, 0.0123, 0.5, 0.9995, 0.99999]
     assert _risks_by_total(risks) == ["0–1: <0.1%", "2: 1.23%", "3: 50%", "4–5: >99.9%"]

@@ -60,7 +60,7 @@ def test_with_ties_and_competing_events_they_are_those_of_brute_force(seed):
 
     weights = np.array(
         [
-            1 / uncensored(3) if t > 3 else bool(s) / uncensored(t - 0.1)
+            1 / uncensored(2.9) if t > 3 or (t, s) == (3, 0) else bool(s) / uncensored(t - 0.1)
             for t, s in zip(times, status, strict=True)
         ]
     )
@@ -212,7 +212,7 @@ def test_a_model_that_takes_no_weights_does_not_apply(cohort):
         ({"years": lambda t: t["years"] - 1}, [], "'years' is negative in"),
         ({"years": lambda t: t["years"].mask(t.index == 3)}, [], "missing or infinite in 1 row"),
         ({"outcome": 0}, [], "holds no event"),
-        ({}, ["--horizon", "50"], "followed past the horizon 50"),
+        ({}, ["--horizon", "50"], "followed to the horizon 50"),
         ({}, ["--horizon", "soon"], "horizon must be"),
         ({"outcome": lambda t: t.index % 3}, [], "not clear which is the event"),
         ({"outcome": lambda t: np.where(t.index % 9, "A", "B")}, [], "not clear which is the event"),
@@ -279,3 +279,33 @@ def test_the_intervals_cover(competing):
     ).mean()
     print(covered.round(3).to_dict())
     assert covered.between(0.92, 0.98).all()
+
+
+def test_follow_up_that_ends_on_the_day_of_the_horizon_loses_nothing():
+    y, risks = follow_up(400, 0)
+    capped = np.where(y[:, :1] > 3, [3, 0], y)
+    assert measured(capped, risks).values == pytest.approx(measured(y, risks).values)
+
+
+def test_rows_that_are_not_followed_to_the_horizon_get_no_figures(cohort):
+    table = cohort[0].assign(era=np.where(cohort[0].index % 3, "early", "late"))
+    is_cut = table["era"].eq("late") & table["years"].gt(2)
+    table = table.assign(
+        years=table["years"].mask(is_cut, 2), outcome=table["outcome"].mask(is_cut, "censored")
+    )
+    results = quick(table, **SYNTHETIC, horizon=3, models="cox", subgroups="era", folds=2)
+    found = results.table("subgroup_performance").set_index("group")
+    assert found["auroc"].notna().to_dict() == {"early": True, "late": False}
+    assert "followed to the horizon" in found["note"]["late"]
+    with pytest.raises(tabxai.InputError, match="Only 0 test rows are followed"):
+        quick(
+            table.assign(era=table["era"].eq("late") * 1000 + table.index), **SYNTHETIC, horizon=3, time="era"
+        )
+
+
+def test_codes_that_could_mean_the_opposite_are_refused(cohort):
+    table = cohort[0].assign(outcome=cohort[0]["outcome"].eq("event") * 1)
+    with pytest.raises(tabxai.InputError, match="either could be the event"):
+        quick(table.rename(columns={"outcome": "CNSR"}), target="CNSR", duration="years")
+    with pytest.raises(tabxai.InputError, match="Code both alike"):
+        quick(table, test=table.assign(outcome=table["outcome"] + 1), duration="years", positive=1)

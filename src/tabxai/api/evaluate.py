@@ -8,7 +8,7 @@ from typing import Any
 
 from tabxai.api.results import Results
 from tabxai.core.errors import TabxaiWarning
-from tabxai.core.options import options_of
+from tabxai.core.options import Option, options_of
 from tabxai.pipeline.launch import launch
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.losses import losses
@@ -52,6 +52,13 @@ def evaluate(data: Any, **options: Any) -> Results:
     return Results._of(run)
 
 
+def _type_of(declared: Option) -> str:
+    """Options that take many kinds of object are typed `Any`, which tells a reader nothing."""
+    if declared.type is not Any:
+        return inspect.formatannotation(declared.type).removesuffix(" | None")
+    return "name, object or a list of them" if declared.typed_as == list[str] else "name or object"
+
+
 def _declare(function: Any) -> None:
     """Show the options in the signature and the docstring, where `help` and editors look for them."""
     signature = inspect.signature(function)
@@ -61,7 +68,7 @@ def _declare(function: Any) -> None:
     ]
     function.__signature__ = signature.replace(parameters=[signature.parameters["data"], *keywords])
     entries = (
-        f"{name} : {inspect.formatannotation(found.type)}\n"
+        f"{name} : {_type_of(found)}, optional\n"
         + textwrap.indent(textwrap.fill(found.python_help or found.help), "    ")
         for name, found in _OPTIONS.items()
     )

@@ -88,6 +88,10 @@ class FittedModel:
 
     def _read(self, X: Any) -> NewRows:
         new = self._kept.intake.read(X, {})
-        if new.notes:
-            warnings.warn("\n".join(new.notes), TabxaiWarning, stacklevel=3)
+        doubts = [
+            f"Row {row}: {said}" for row, said in enumerate(self._kept.intake.warnings(new.rows)) if said
+        ]
+        more = [f"So it is with {len(doubts) - 3:,} more rows."] if doubts[3:] else []
+        if notes := [*new.notes, *doubts[:3], *more]:
+            warnings.warn("\n".join(notes), TabxaiWarning, stacklevel=3)
         return new

@@ -6,6 +6,7 @@ terminal and the run folder are all exactly as they were. In any doubt the run t
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,9 +15,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from tabxai.report.writers.terminal import console
-from tabxai.study.plan.versions import source_digest, versions
+from tabxai.study.plan.versions import source_digest, versions, versions_of
 
 _FILE = Path("work", "printed.json")
+_READERS = ("pyarrow", "python-calamine", "pyreadstat", "charset-normalizer")
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,20 @@ class Replay:
             for name in (source, flags.get("test"), flags.get("codebook"))
             if name
         ]
+        if any(os.path.exists(file) and not os.path.isfile(file) for file in named):
+            return None  # a pipe can be read only once
         catalogs = [found for file in named for found in sorted(file.parent.glob("*.sas7bcat"))]
         screen = console()
-        facts = source, flags, versions(), source_digest(), screen.width, screen.color_system, screen.encoding
+        facts = (
+            source,
+            flags,
+            versions(),
+            versions_of(_READERS),
+            source_digest(),
+            screen.width,
+            screen.color_system,
+            screen.encoding,
+        )
         return cls(_digest([*named, *catalogs], repr(facts)))
 
     def find(self, folders: Iterable[Path]) -> tuple[Path, str] | None:

@@ -29,7 +29,8 @@ def command(
 ) -> None:
     """Train models on a table or a study file (.toml), explain the test rows and score the explanations."""
     given = given_flags(options)
-    replay = None if given.get("overwrite") else Replay.of(source, given | {"shown": (details, quiet)})
+    asked = source, given | {"shown": (details, quiet)}
+    replay = None if given.get("overwrite") else Replay.of(*asked)
     folders = [Path(given["out"]).expanduser()] if "out" in given else DEFAULT_PARENT.glob("*")
     if replay and (found := replay.find(folders)):
         if not quiet:
@@ -53,7 +54,7 @@ def command(
     show(summary)
     if not succeeded(run):
         raise typer.Exit(1)
-    if replay and folder:
+    if replay and folder and replay == Replay.of(*asked):  # a file may have been saved meanwhile
         replay.keep(folder, as_text(summary))
 
 

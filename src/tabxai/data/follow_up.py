@@ -17,11 +17,12 @@ from tabxai.data.names import Finder
 from tabxai.data.options import DataOptions
 from tabxai.data.reading.table import fold
 from tabxai.data.target import Target, named_positive
-from tabxai.stats.survival import CENSORED, COMPETING, EVENT, has_event
+from tabxai.stats.survival import CENSORED, COMPETING, EVENT, FEWEST_FOLLOWED, has_event, is_followed
 from tabxai.tasks.survival import Survival
 
-_FEWEST_AT_RISK = 10
 _NOTHING = {"censored", "censor", "alive", "no event", "none", "event-free", "event free"}
+_NOTHING |= {"lost", "lost to follow-up", "lost to follow up", "ltfu", "withdrawn"}
+_MAY_BE_REVERSED = re.compile("cens|cnsr|alive|surviv")  # in such a column, 1 often means no event
 _UNIT = "(time|days|months|years)"
 _FOLLOW_UP = re.compile(
     rf"follow.?up(.?{_UNIT})?$|len.?fol|^fu.?{_UNIT}|surv\w*.?{_UNIT}"
@@ -37,6 +38,11 @@ def survival_target(
     if options.task == "regression":
         raise InputError("--duration makes the target an event, which is no quantity. Leave --task out.")
     times, (codes, labels) = _times(durations), levels_of(events, sort=True)
+    if new := sorted(set(codes[~is_training]) - set(codes[is_training])):
+        raise InputError(
+            f"In the test table, {str(events.name)!r} holds {listed(labels[at] for at in new)}, which the training table "
+            "lacks. Code both alike."
+        )
     happened, nothing = _meanings(str(events.name), labels, options)
     status = [EVENT if label in happened else CENSORED if label in nothing else COMPETING for label in labels]
     y, competing = (
@@ -88,6 +94,12 @@ def _meanings(name: str, labels: list[Any], options: DataOptions) -> tuple[list[
         raise InputError(
             f"--positive and --censored both name {listed(both)}. It can be only one of the two."
         )
+    if not (
+        happened or nothing or any(fold(label) in _NOTHING for label in labels)
+    ) and _MAY_BE_REVERSED.search(fold(name)):
+        raise InputError(
+            f"{name!r} holds {listed(labels)}, and by its name either could be the event. Name that with --positive."
+        )
     if not nothing:
         words = [label for label in labels if fold(label) in _NOTHING] or [
             label for label in labels if label == 0
@@ -131,18 +143,21 @@ def _horizon(y: Array, is_training: Array, name: str, options: DataOptions, note
     horizon = given[0] if given else float(roundest(0.8 * middle, 1.1 * middle)[0])
     if not given:
         notes.append(f"The horizon is {horizon:g}, near the median of {name!r}. Use --horizon to change it.")
-    for where, rows in (("", y[is_training]), (" of the test table", y[~is_training])):
-        if len(rows) and (n_past := (rows[:, 0] > horizon).sum()) < _FEWEST_AT_RISK:
-            latest = np.sort(rows[:, 0])[-_FEWEST_AT_RISK:][0]
-            raise InputError(
-                f"Only {n_past} rows{where} are followed past the horizon {horizon:g}, and it takes {_FEWEST_AT_RISK}. "
-                f"Give a --horizon below {latest:g}, in the unit of {name!r}."
-            )
+    check_followed(y[is_training], horizon, "rows")
+    check_followed(y[~is_training], horizon, "rows of the test table")
     if not has_event(y[is_training], horizon).any():
         raise InputError(
             f"No event happens by the horizon {horizon:g}. Give a later --horizon, in the unit of {name!r}."
         )
     return horizon
+
+
+def check_followed(y: Array, horizon: float, rows: str) -> None:
+    if len(y) and (count := is_followed(y, horizon).sum()) < FEWEST_FOLLOWED:
+        raise InputError(
+            f"Only {count} {rows} are followed to the horizon {horizon:g}, and it takes {FEWEST_FOLLOWED}. "
+            f"Give a --horizon below {np.sort(y[:, 0])[-FEWEST_FOLLOWED:][0]:g}, in the unit of the duration."
+        )
 
 
 def unheeded_follow_up(data: Dataset) -> tuple[str, str] | None:

@@ -105,6 +105,11 @@ def inspect_table(source: Any, options: DataOptions, *, test: Any = None) -> Ins
             findings.append(
                 Finding(name, type_of(column), True, _values(column, X[:, at]), missing, scores[at])
             )
+    if n_repeats := int(frame.duplicated().sum()):
+        advice.append(
+            f"{n_repeats:,} of the {len(frame):,} rows repeat an earlier row in every column. If they are the same "
+            "patients, delete them, or the models will be tested on rows that they have seen."
+        )
     declared = {name for name, entry in roles.entries.items() if entry.type}
     advice += [*_doubts(schema, X, table.labels, declared), *table.open_dates.values()]
     codebook = codebook_of(frame.columns, schema, left_out, table.labels, roles.entries)

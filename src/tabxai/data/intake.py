@@ -1,6 +1,6 @@
 """Reading new patients' rows as the training rows were read, without those rows at hand."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,11 +18,12 @@ from tabxai.data.levels import levels_of
 from tabxai.data.options import DataOptions
 from tabxai.data.pairs import with_pairs_split
 from tabxai.data.reading import read_source
-from tabxai.data.reading.table import ReadOptions, Table, Wanted, fold
-from tabxai.data.reading.words import names_a_person
+from tabxai.data.reading.table import ReadOptions, Table, Unreadable, Wanted, fold
+from tabxai.data.reading.words import DASHES, names_a_person
 from tabxai.data.shift import number_shift
 
 _QUANTILES = np.linspace(0, 1, 21)
+_NEVER_MISSING = ", which it never was in training, so the prediction may be far off"
 
 
 class NewRows(NamedTuple):
@@ -44,6 +45,7 @@ class Intake:
     pairs: dict[str, list[str]]
     limit_rules: dict[str, str]
     missing: list[str]  # the user's codes for it
+    complete: list[str] = field(default_factory=list)  # the columns that no training row lacked
 
     @classmethod
     def of(cls, data: Dataset, options: DataOptions, training: Array, needed: Array) -> "Intake":
@@ -53,9 +55,9 @@ class Intake:
             kind = table[column.name].dtype.kind
             if column.kind == "category" or kind not in "fiuM":
                 places, labels = levels_of(table[column.name])
-                codes[column.name] = [
-                    [plain(label), encoded[np.argmax(places == at)]] for at, label in enumerate(labels)
-                ]
+                pairs = [[plain(label), encoded[np.argmax(places == at)]] for at, label in enumerate(labels)]
+                trained = set(encoded[training].tolist())
+                codes[column.name] = [pair for pair in pairs if pair[1] in trained]
             else:
                 quantiles[column.name] = pd.Series(encoded[training]).quantile(_QUANTILES).tolist()
                 dates += [column.name] if kind == "M" else []
@@ -64,9 +66,9 @@ class Intake:
         units = {column.name: column.unit for column in data.schema.columns if fold(column.name) in declared}
         rules = {fold(name): entry.beyond_limit for name, entry in entries.items() if entry.beyond_limit}
         missing = list(map(str, options.reading.get("missing", ())))
-        return cls(
-            data.schema, codes, quantiles, dates, units | dict(data.units), dict(data.pairs), rules, missing
-        )
+        complete = [data.schema.names[at] for at in needed if not np.isnan(data.X[training, at]).any()]
+        units |= data.units
+        return cls(data.schema, codes, quantiles, dates, units, dict(data.pairs), rules, missing, complete)
 
     @property
     def needed(self) -> list[str]:
@@ -89,7 +91,15 @@ class Intake:
             if all(isinstance(label, str) for label, _ in pairs)
         }
         options = ReadOptions.of(reading | {"missing": [*self.missing, *reading.get("missing", ())]})
-        table = read_source(source, replace(options, wanted=wanted, limit_rules=self.limit_rules))
+        results = frozenset(fold(name) for name, pairs in self.codes.items() if DASHES & dict(pairs).keys())
+        table = read_source(
+            source, replace(options, wanted=wanted, limit_rules=self.limit_rules, results=results)
+        )
+        for note in table.notes:
+            if isinstance(note, Unreadable) and set(map(fold, note.columns)) & set(map(fold, self.needed)):
+                raise InputError(
+                    f"The model needs cells that cannot be read. Mend them, or empty them. {note}"
+                )
         table = with_pairs_split(
             table, (), options.missing, trained := replace(table, pairs=self.pairs, units=self.units)
         )
@@ -109,15 +119,19 @@ class Intake:
         )
 
     def warnings(self, rows: Rows) -> list[str]:
-        """Per row, the values that lie outside the training data."""
+        """Per row, the values that are missing or lie outside the training data."""
         said: list[list[str]] = [[] for _ in rows]
         for name, (low, *_, high) in self.quantiles.items():
             column, values = self.schema.columns[at := self.schema.names.index(name)], rows[:, at]
             for row in np.flatnonzero((values < low) | (values > high)):
                 said[row].append(
                     f"{column.title} = {column.show(values[row])} lies outside the training range of "
-                    f"{measurement(low)} to {measurement(high)}."
+                    f"{measurement(low)} to {measurement(high)}; check its unit."
                 )
+        for name in self.needed:
+            at, risk = self.schema.names.index(name), _NEVER_MISSING if name in self.complete else ""
+            for row in np.flatnonzero(np.isnan(rows[:, at])):
+                said[row].append(f"{self.schema.columns[at].title} is missing{risk}.")
         return [" ".join(own) for own in said]
 
     def _encoded(self, name: str, values: pd.Series, table: Table) -> Array:

@@ -33,7 +33,7 @@ def check_units(training: Table, test: Table, names: Collection[str], what: str 
         if name in names and _unit_key(other) != _unit_key(unit):
             raise InputError(
                 f"Column {name!r} is in {unit} in the training table, but in {other} in {what}. "
-                "Convert one of them. If they are the same, give the column its unit in a codebook."
+                "Convert one of them. If they are the same, spell them alike, or for a run give the unit in a codebook."
             )
 
 

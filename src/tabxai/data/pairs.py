@@ -28,7 +28,7 @@ def with_pairs_split(
     frame, notes, pairs = table.frame, list(table.notes), {}
     known = {} if training is None else {fold(name): parts for name, parts in training.pairs.items()}
     for name, dtype in table.frame.dtypes.items():
-        if dtype.kind != "O" or fold(name) in whole:
+        if (dtype.kind != "O" and fold(name) not in known) or fold(name) in whole:
             continue
         parts = _part_names(name, frame[name].dropna()) if training is None else known.get(fold(name))
         if parts is None or frame.columns.isin(parts).any():

@@ -8,6 +8,7 @@ from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, check_number, check_whole, listed
 from tabxai.core.streams import generator
 from tabxai.data.dataset import Dataset, Split
+from tabxai.data.follow_up import check_followed
 
 
 def make_splits(
@@ -47,6 +48,10 @@ def make_splits(
             )
         ]
     _check_classes(dataset, splits, notes)
+    if dataset.task.is_censored:
+        tested = np.unique(np.concatenate([split.test for split in splits]))
+        for name, rows in [("test rows", tested), *(("training rows", split.train) for split in splits)]:
+            check_followed(dataset.y[rows], dataset.task.horizon, name)
     return splits, tuple(dict.fromkeys(notes))
 
 

@@ -104,6 +104,7 @@ class Explainer(ABC, Generic[E]):
         """
         fitted, rows = self._encoded(X)
         model = fitted.context.model
+        warn_if_reordered(classes, X)
 
         def explained(classes: Any) -> Any:
             found = fitted.explain_batch(Batch(rows, fitted._class_index(rows, classes)))
@@ -231,6 +232,16 @@ class Explainer(ABC, Generic[E]):
         if self.explains_prediction and (index != model.decide(rows)).any():
             raise InputError(f"{self.name} explains the predicted class only. Leave `classes` out.")
         return index
+
+
+def warn_if_reordered(classes: Any, X: Any) -> None:
+    are_labelled = isinstance(classes, pd.Series) and isinstance(X, pd.DataFrame)
+    if are_labelled and not classes.index.equals(X.index) and classes.index.isin(X.index).all():
+        warnings.warn(
+            "classes is taken by position, and its labels are in another order than the rows'. Give classes.loc[X.index].",
+            TabxaiWarning,
+            stacklevel=3,
+        )
 
 
 def row_labels(X: Any, rows: Rows) -> pd.Index:

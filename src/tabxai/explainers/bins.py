@@ -9,7 +9,8 @@ from tabxai.core.rounding import roundest
 from tabxai.core.schema import Schema
 
 _QUARTILES = (25, 50, 75)
-_FINE = 16
+_FINE = np.column_stack([np.arange(1, 16), np.full(15, 0.3)]) / 16  # quantiles, and how far each may move
+_TAILS = np.array([(0.01, 0.003), (0.03, 0.008), (0.97, 0.008), (0.99, 0.003)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +38,16 @@ class Bins:
         return cls._of_edges(schema, table)
 
     @classmethod
-    def fine(cls, schema: Schema, training: Rows) -> "Bins":
-        """Up to 16 bins, with a round number near each quantile as an edge. A column of few values keeps them all."""
-        table = np.full((len(schema), _FINE - 1), np.nan)
+    def fine(cls, schema: Schema, training: Rows, *, tails: bool = True) -> "Bins":
+        """16 bins with round edges, and four more in the tails, where rare risks begin. A column of few values keeps all."""
+        quantiles = np.vstack([_FINE, _TAILS]) if tails else _FINE
+        table = np.full((len(schema), len(quantiles)), np.nan)
         for column in np.flatnonzero(~schema.is_category):
             known = training[np.isfinite(training[:, column]), column]
             edges = np.unique(known)[:-1]
-            if len(edges) >= _FINE:
+            if len(edges) > len(quantiles):
                 ends = np.quantile(
-                    known, (np.arange(1, _FINE) + np.array([[-0.3], [0.3]])) / _FINE, method="lower"
+                    known, quantiles[:, 0] + np.outer([-1, 1], quantiles[:, 1]), method="lower"
                 )
                 edges = np.unique(np.minimum(roundest(*ends), edges[-1]))
             table[column, : len(edges)] = edges

@@ -36,13 +36,15 @@ def explain(
     if (out / _TABLE).exists() and not overwrite:
         raise InputError(f"{out} already holds {_TABLE}. Give --out another folder, or add --overwrite.")
     kept = read_model(folder.read_file(source, manifest, stored_file(manifest, model, dataset)))
-    found = NewPatients(kept, kept.intake.read(data, reading))
+    new = kept.intake.read(data, reading)
+    found = NewPatients(kept, new._replace(notes=[*manifest.get("cautions", ()), *new.notes]))
     write_csv(found.table, out / _TABLE)
     write_document(patients_document(found), out / _PAGE)
     said = [f"Note: {note}" for note in found.new.notes]
     if n_outside := (found.table["warning"] != "").sum():
         said.append(
-            f"Warning: a value lies outside the training data in {counted(n_outside, 'row')}. See the column `warning`."
+            f"Warning: a value is missing or lies outside the training data in {counted(n_outside, 'row')}. "
+            "See the column `warning`."
         )
     return [
         Paragraph(

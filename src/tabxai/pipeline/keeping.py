@@ -59,6 +59,9 @@ class Keeper:
                 if lacking
                 else []
             )
+            said += (
+                ["The models of the selected features are not stored."] if self._study.config.select else []
+            )
             notes.append(NoteRow(name, "", "", " ".join(said)))
         run = replace(run, manifest={**run.manifest, "stored_models": entries}, stored_models=files)
         return run.with_rows(NoteRow, notes)

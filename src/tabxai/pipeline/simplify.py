@@ -12,7 +12,7 @@ from tabxai.data.load import load_dataset
 from tabxai.data.options import DataOptions
 from tabxai.pipeline.selection import say_notes
 from tabxai.report.document import Block, Paragraph, Section
-from tabxai.report.simple.documents import card, simple_document, simple_summary
+from tabxai.report.simple.documents import NOTHING, card, has_signal, simple_document, simple_summary
 from tabxai.report.words import slug
 from tabxai.report.writing import write_document
 from tabxai.results.store import folder
@@ -47,12 +47,17 @@ def simplify(
         facts, tables, kept = simplified(data, options, settings(data.schema.names), progress)
     facts |= origin | {"versions": versions(), "focal": ["simple"]}
     facts["stored_models"] = [{"dataset": data.name, "model": "simple", "file": _MODEL}]
+    facts["cautions"] = [] if has_signal(facts, tables) else [NOTHING]
     folder.write_folder(out, facts, tables, kind=KIND, files={_MODEL: model_bytes(kept)})
     write_document(simple_document(facts, tables), out / folder.REPORT)
     write_document(card(facts, tables), out / _CARD)
     places = [
         Paragraph(f"Card to print: {out / _CARD}"),
-        Paragraph(f"For new patients: tabxai explain {out} FILE --out FOLDER"),
+        *(
+            []
+            if facts["cautions"]
+            else [Paragraph(f"For new patients: tabxai explain {out} FILE --out FOLDER")]
+        ),
         Paragraph(
             "The stored model holds its columns' categories and quantiles, whose extremes are patients' values."
         ),

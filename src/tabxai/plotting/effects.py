@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 
 from tabxai.plotting.canvas import name_lines
 from tabxai.plotting.style import BLUE, GREY, MUTED, SERIES, VERMILION
-from tabxai.plotting.text import fitted
+from tabxai.plotting.text import all_fitted, fitted
 
 Array = NDArray[Any]
 
@@ -58,7 +58,7 @@ def beeswarm(ax: Any, effects: Sequence[Effect], label: str, *, is_binned: bool 
         effect.title + (f" = {effect.categories[1]}" if len(effect.categories) == 2 else "")
         for effect in effects
     )
-    name_lines(ax, [fitted(title, 22 if is_binned else 30) for title in titles])
+    name_lines(ax, all_fitted(list(titles), 22 if is_binned else 30))
     ax.set_xlabel(label)
     ax.locator_params(axis="x", nbins=4)
     ax.grid(axis="y")
@@ -80,7 +80,8 @@ def dependence(
     """Missing values stand in a column of their own."""
     first = next(iter(by_class.values()))
     every = np.concatenate([effect.x for effect in by_class.values()])
-    place = _category_axis(ax, first, every) if first.categories else _number_axis(ax, first, every)
+    pushes = np.concatenate([effect.push for effect in by_class.values()])
+    place = _category_axis(ax, first, every, pushes) if first.categories else _number_axis(ax, first, every)
     for number, (name, effect) in enumerate(by_class.items()):
         x, is_column = place(effect.x), np.isnan(effect.x) | bool(first.categories)
         own = colour if len(by_class) == 1 else SERIES[number]
@@ -110,21 +111,23 @@ def label_levels(ax: Any, levels: list[str]) -> None:
     ax.set_xlim(-0.6, len(levels) - 0.4)
 
 
-def _commonest(codes: Array) -> tuple[Array, int]:
-    levels, counts = np.unique(np.nan_to_num(codes, nan=-1).astype(int), return_counts=True)
-    return np.sort(levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]]), len(levels)
+def _weightiest(codes: Array, pushes: Array) -> tuple[Array, int]:
+    """The levels that carry the most attribution, and how many there are in all."""
+    levels, places = np.unique(np.nan_to_num(codes, nan=-1).astype(int), return_inverse=True)
+    sizes = np.bincount(places, np.abs(pushes), len(levels))
+    return np.sort(levels[np.argsort(-sizes, kind="stable")[:_MOST_LEVELS]]), len(levels)
 
 
 def _level_name(effect: Effect, code: int) -> str:
     return "missing" if code < 0 else str(effect.categories[code])
 
 
-def _category_axis(ax: Any, effect: Effect, every: Array) -> Any:
-    levels, count = _commonest(every)
-    label_levels(ax, [_level_name(effect, code) for code in levels])
-    rest = f" ({len(levels)} of {count} categories)" if count > len(levels) else ""
-    ax.set_xlabel(fitted(effect.title, 40) + rest)
-    places = np.full(len(effect.categories) + 1, np.nan)
+def _category_axis(ax: Any, effect: Effect, every: Array, pushes: Array) -> Any:
+    levels, count = _weightiest(every, pushes)
+    rest = [f"{count - len(levels)} more"] if count > len(levels) else []
+    label_levels(ax, [*(_level_name(effect, code) for code in levels), *rest])
+    ax.set_xlabel(fitted(effect.title, 40))
+    places = np.full(len(effect.categories) + 1, float(len(levels)))
     places[levels] = np.arange(len(levels))
     return lambda x: places[np.nan_to_num(x, nan=-1).astype(int)]
 
@@ -147,7 +150,7 @@ def _number_axis(ax: Any, effect: Effect, every: Array) -> Any:
 def _scatter_by(ax: Any, x: Array, y: Array, other: Effect) -> None:
     look = _look(False)
     if other.categories:
-        codes, (levels, count) = np.nan_to_num(other.x, nan=-1), _commonest(other.x)
+        codes, (levels, count) = np.nan_to_num(other.x, nan=-1), _weightiest(other.x, y)
         named = {_level_name(other, code): codes == code for code in levels}
         if count > len(levels):
             named["other categories"] = ~np.isin(codes, levels)

@@ -13,7 +13,7 @@ def rule(
 ) -> None:
     """Each condition with the row's own value, above the bars of precision and coverage."""
     for line, (_, value) in enumerate(conditions):
-        ax.text(0, line, fitted(value, 50, 1), va="center", color=MUTED)
+        ax.text(0.05, line, fitted(value, 50, 1), va="center", color=MUTED)
     for line, (_, share, words) in enumerate(shares, len(conditions)):
         ax.barh([line, line], [1, share], 0.6, color=[RULE, GREEN])
         ax.text(1.02, line, words, va="center")

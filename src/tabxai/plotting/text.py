@@ -2,6 +2,8 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
+from itertools import takewhile
 
 EAST_ASIAN = re.compile("[\u2e80-\u9fff\uac00-\ud7af\uff00-\uffef]")
 
@@ -23,3 +25,29 @@ def fitted(text: str, width: int = 26, lines: int = 2) -> str:
         end = f"…{text[1 - width :]}" if lines > 1 else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
         wrapped = [*wrapped[: lines - 1], end]
     return "\n".join(wrapped)
+
+
+def all_fitted(texts: Sequence[str], width: int) -> list[str]:
+    """Names of one figure. Where two would be cut, the words that they all begin or end with give way first."""
+    is_cut = ["…" in fitted(text, width) for text in texts]
+    parts = [text.partition(" = ") for text in texts]  # a value may follow the name
+    words = [name.split() for (name, _, _), cut in zip(parts, is_cut, strict=True) if cut]
+    if len(words) < 2:
+        return [fitted(text, width) for text in texts]
+    # One shared word stays on each side.
+    start = max(0, _shared(words) - 1)
+    end = max(0, _shared([own[start:][::-1] for own in words]) - 1)
+
+    def short(name: str) -> str:
+        own = name.split()
+        return f"{'…' if start else ''}{' '.join(own[start : len(own) - end])}{'…' if end else ''}"
+
+    return [
+        fitted((short(name) if cut else name) + sign + value, width)
+        for (name, sign, value), cut in zip(parts, is_cut, strict=True)
+    ]
+
+
+def _shared(texts: list[list[str]]) -> int:
+    """How many words they all begin with."""
+    return sum(1 for _ in takewhile(lambda same: len(set(same)) == 1, zip(*texts, strict=False)))

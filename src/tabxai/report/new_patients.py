@@ -47,7 +47,8 @@ def _patient(found: NewPatients, record: dict[str, Any]) -> list[Block]:
     ]
     if task.has_threshold:
         stays = f"; the same in {percent(record['decision_share'])} of refits" if count else ""
-        tiles.append(("Threshold", percent(task.threshold), f"so the model says {record['decision']}{stays}"))
+        says = f"so the model says {record['decision']}{stays}" if record["decision"] else "no value is known"
+        tiles.append(("Threshold", percent(task.threshold), says))
     lines = [(text, weight or 0.0) for text, weight in found.reasons.describe(row)[:_MOST_REASONS]]
     bars = [
         Bar(text, number(push, signed=True), push / abs(lines[0][1]), VERMILION if push > 0 else BLUE)
@@ -64,9 +65,5 @@ def _patient(found: NewPatients, record: dict[str, Any]) -> list[Block]:
         parts=[("", bars or [Bar("No feature has any weight.")])],
         note=f"{stability} They describe the model, and are no causes.",
     )
-    warnings = (
-        [Paragraph(f"{record['warning']} Check the value and its unit.", "warning")]
-        if record["warning"]
-        else []
-    )
+    warnings = [Paragraph(record["warning"], "warning")] if record["warning"] else []
     return [Tiles(tiles), *warnings, Cards([card], wide=True)]

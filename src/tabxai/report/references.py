@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 BENCHMARK = (
-    "Explainability in action: A metric-driven assessment of local explanations for healthcare tabular models "
-    "(the title of the preprint). PLOS ONE. doi:10.1371/journal.pone.0351473"
+    "Explainability in action: A metric-driven assessment of local explanations for healthcare tabular models. "
+    "PLOS ONE. doi:10.1371/journal.pone.0351473 [Take the authors, the year and the final title from the DOI.]"
 )
 OFEE = (
     "Lazebnik, Bunimovich-Mendrazitsky, Rosenfeld. An algorithm to optimize explainability using feature "

@@ -44,7 +44,10 @@ class NewPatients:
         ]
         columns |= {f"reason_{place + 1}": [own[place] for own in lines] for place in range(_REASONS)}
         columns["warning"] = self.kept.intake.warnings(self.new.rows)
-        return pd.DataFrame({name: values for name, values in columns.items() if values is not None})
+        table = pd.DataFrame({name: values for name, values in columns.items() if values is not None})
+        if task.has_classes and self.kept.intake.needed:
+            table["decision"] = table["decision"].mask(np.isnan(self.new.rows).all(axis=1), "")
+        return table
 
     def _stability(self) -> dict[str, Array]:
         kept, rows, classes = self.kept, self.new.rows, self.reasons.class_index

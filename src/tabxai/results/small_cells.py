@@ -41,7 +41,7 @@ def without_small_cells(run: Run, fewest: int) -> Run:
             .transform("any")
         )
         tables["follow_up"] = tables["follow_up"][~is_small].reset_index(drop=True)
-        tables["incidence"] = tables["incidence"].query(f"at_risk >= {fewest}").reset_index(drop=True)
+        tables["incidence"] = tables["incidence"][:0]  # its steps are those of a few patients
     if "gaps" in tables:
         kept, gaps = (
             set(tables["subgroups"][[*_KEY, "column", "group"]].itertuples(index=False)),

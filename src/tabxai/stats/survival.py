@@ -11,6 +11,8 @@ from tabxai.core.arrays import Array, ratio
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 
+FEWEST_FOLLOWED = 10  # with fewer, the weights cannot stand in for the rows that were lost
+
 _PAIRS_AT_ONCE = 4_000_000
 _NEWTON_STEPS = 50
 
@@ -19,15 +21,22 @@ def has_event(y: Array, horizon: float) -> Array:
     return (y[:, 0] <= horizon) & (y[:, 1] == EVENT)
 
 
+def is_followed(y: Array, horizon: float) -> Array:
+    """Seen without an event up to the horizon. In a trial, follow-up often ends on that very day."""
+    return (y[:, 0] > horizon) | ((y[:, 0] == horizon) & (y[:, 1] == CENSORED))
+
+
 def is_known(y: Array, horizon: float) -> Array:
-    return (y[:, 0] > horizon) | (y[:, 1] != CENSORED)
+    return is_followed(y, horizon) | (y[:, 1] != CENSORED)
 
 
 def censoring_weights(y: Array, horizon: float, counts: Array | None = None) -> Array:
-    """1/G(T−) for any event by the horizon, 1/G(h) past it, and else 0. Each line of `counts` has a G of its own."""
+    """1/G(T−) for any event by the horizon, 1/G(h−) if followed to it, else 0. Each line of `counts` has its own G."""
     if counts is None:
         return censoring_weights(y, horizon, np.ones((1, len(y))))[0]
-    before, _ = _uncensored(np.column_stack([np.where(y[:, 0] > horizon, np.inf, y[:, 0]), y[:, 1]]), counts)
+    before, _ = _uncensored(
+        np.column_stack([np.where(is_followed(y, horizon), np.inf, y[:, 0]), y[:, 1]]), counts
+    )
     return _over(counts * is_known(y, horizon), before)
 
 

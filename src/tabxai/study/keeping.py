@@ -44,7 +44,9 @@ class KeptModel:
         intake = Intake.of(data, options, rows, needed)
         return cls(
             title=title,
-            target=data.target_label or data.target,
+            target=f"“{data.task.output_name(1)}”"
+            if data.task.is_censored
+            else data.target_label or data.target,
             model=model,
             intake=intake,
             baseline=baseline,

@@ -13,6 +13,7 @@ from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, check_number, check_whole
 from tabxai.data.dataset import Dataset, Split
 from tabxai.data.options import DataOptions
+from tabxai.data.reading.table import fold
 from tabxai.data.splits import make_splits
 from tabxai.models.linear import Linear
 from tabxai.models.storage import linear_model
@@ -81,6 +82,12 @@ def simplified(
     best = max(BLACK_BOXES, key=lambda name: found[name].values["auroc"])
     pairs = [(EQUATION, best), (EQUATION, ALL_FEATURES), (POINTS, EQUATION)]
     shares = np.mean([np.isin(equation.encoding.sources, chosen) for _, chosen in done.values()], axis=0)
+    linear = Linear(
+        equation.encoding, equation.model.coef_[:, None], np.array([equation.model.intercept_]), "logistic"
+    )
+    kept = KeptModel.of(
+        "Small logistic model", linear_model(linear, data.schema, data.task), data, options, rows
+    )
     tables = {
         "equation": equation.to_frame().assign(chosen_share=[np.nan, *shares]),
         "points": points.to_frame(),
@@ -96,6 +103,11 @@ def simplified(
             "auroc",
         ),
     }
+    units = kept.intake.units | dict.fromkeys(kept.intake.dates, "days since 1970")
+    for table in (tables["equation"], tables["points"]):
+        table["unit"] = [
+            unit or units.get(name, "") for name, unit in zip(table["feature"], table["unit"], strict=True)
+        ]
     columns = [data.schema.columns[at] for at in equation.features]
     facts = {
         "name": data.name,
@@ -107,6 +119,11 @@ def simplified(
         "threshold": threshold,
         "black_box": best,
         "titles": {column.name: column.title for column in columns},
+        "limit_rules": {
+            column.title: rule
+            for column in columns
+            if (rule := kept.intake.limit_rules.get(fold(column.name)))
+        },
         "n_candidates": len(data.schema),
         "n_rows": len(rows),
         "n_events": int(y.sum()),
@@ -115,16 +132,7 @@ def simplified(
         "mean_features": float(np.mean([len(chosen) for _, chosen in done.values()])),
         "notes": [*data.notes, *notes],
     }
-    linear = Linear(
-        equation.encoding, equation.model.coef_[:, None], np.array([equation.model.intercept_]), "logistic"
-    )
-    return (
-        facts,
-        tables,
-        KeptModel.of(
-            "Small logistic model", linear_model(linear, data.schema, data.task), data, options, rows
-        ),
-    )
+    return facts, tables, kept
 
 
 def _search(data: Dataset, rows: Array, settings: Settings) -> SimpleSearch:

@@ -40,6 +40,7 @@ class Attributions(Explanation):
     """
 
     kind = "attributions"
+    _is_averaged = True
 
     values: Array
     unit: str
@@ -141,12 +142,6 @@ class Attributions(Explanation):
         """The same values as a `shap.Explanation`, which `shap.plots` accepts. It needs the `shap` package."""
         return shap_explanation(self, self.values, self.base)
 
-    @property
-    def _mixing(self) -> str:
-        if len(np.unique(self.class_index)) < 2:
-            return ""
-        return "The rows are explained for different classes, so a mean over them mixes classes."
-
     def describe(self, row: int) -> list[Line]:
         return self._lines(row, self._leading(row))
 
@@ -158,7 +153,8 @@ class Attributions(Explanation):
         return [Line(self._subject(row, at), float(self.values[row, at])) for at in positions]
 
     def _subject(self, row: int, position: int) -> str:
-        if self.terms:
+        at = self._column_of(position) if self.terms else position
+        if at is None:
             return self.terms[position]
-        column = self.schema.columns[position]
-        return f"{column.title} = {column.show(self.rows[row, position])}"
+        column = self.schema.columns[at]
+        return f"{column.title} = {column.show(self.rows[row, at])}"

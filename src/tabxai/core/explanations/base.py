@@ -16,6 +16,8 @@ from tabxai.core.schema import Schema
 
 E = TypeVar("E", bound="Explanation")
 
+MIXING = "The rows are explained for different classes, so a mean over them mixes classes."
+
 _ROWS_DISPLAYED = 5
 
 
@@ -31,6 +33,7 @@ class Explanation:
     """A batch of explanations. Every array field has one entry per row; other fields hold for all."""
 
     kind: ClassVar[str]
+    _is_averaged: ClassVar[bool] = False  # whether people take means over its rows
 
     schema: Schema
     rows: Rows  # the explained rows, encoded
@@ -48,13 +51,22 @@ class Explanation:
         if isinstance(rows, pd.Series) and rows.dtype.kind == "b" and self.row_labels is not None:
             if not rows.index.equals(self.row_labels):
                 raise InputError("The mask has other labels than the explained rows. Give mask.loc[X.index].")
-            rows = rows.to_numpy(dtype=bool)
+            rows = rows.to_numpy(dtype=bool, na_value=False)
+        elif isinstance(rows, pd.Series | pd.Index) and rows.dtype.kind != "b":
+            raise InputError(
+                f"A pandas {type(rows).__name__} may hold labels, positions or a mask. Use .loc for labels, "
+                "a list for positions, or .astype(bool) for a mask."
+            )
         if isinstance(rows, str | tuple):
             raise InputError(
                 f"An explanation is indexed by the positions of its rows; got {rows!r}. Use .loc for their labels, "
                 "and .to_frame() for single features."
             )
-        return self._take(np.atleast_1d(np.arange(len(self))[rows]))
+        taken = self._take(np.atleast_1d(np.arange(len(self))[rows]))
+        return taken if taken._mixing else replace(taken, note=taken.note.replace(MIXING, "").strip())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        raise InputError(f"{type(self).__name__} are not one array of numbers. Use .to_frame().")
 
     @property
     def loc(self) -> "_ByLabel[Self]":
@@ -106,7 +118,15 @@ class Explanation:
     @property
     def _mixing(self) -> str:
         """A warning, if a mean over the rows would be about several classes."""
-        return ""
+        return MIXING if self._is_averaged and len(np.unique(self.class_index)) > 1 else ""
+
+    def _column_of(self, position: int) -> int | None:
+        """The one column that a feature, group or term stands for, if it is that."""
+        if self.features == self.schema.names:
+            return position
+        axis = self.feature_axis
+        own = axis.members[position]
+        return own[0] if len(own) == 1 and self.schema.names[own[0]] == axis.names[position] else None
 
     def _arrays(self) -> dict[str, Array]:
         values = {entry.name: getattr(self, entry.name) for entry in fields(self)}

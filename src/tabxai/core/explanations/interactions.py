@@ -32,6 +32,7 @@ class Interactions(Explanation):
     """
 
     kind = "interactions"
+    _is_averaged = True
 
     values: Array
     base: Array

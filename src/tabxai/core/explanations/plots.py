@@ -15,7 +15,7 @@ from tabxai.core.explanations.base import Explanation
 from tabxai.core.wording import measurement, percent
 from tabxai.plotting import bars, effects, statements
 from tabxai.plotting.canvas import drawn
-from tabxai.plotting.text import fitted
+from tabxai.plotting.text import all_fitted, fitted
 
 if TYPE_CHECKING:
     from tabxai.core.explanations.attributions import Attributions
@@ -45,10 +45,20 @@ def of_attributions(
             nothing = np.full(len(found), np.nan)
             lines.append(effects.Effect.of(_others(rest), "", (), nothing, found.values[:, rest].sum(axis=1)))
         return _lines(lambda ax: effects.beeswarm(ax, lines, _opening(_axis(found))), ax, len(lines))
-    if found.terms:
-        raise InputError(f"A {kind} plot needs single features, and these are groups or terms. Use 'bar'.")
-    at = int(shown[0]) if feature is None else _position(found, feature)
-    other = _position(found, by) if by is not None else _partner(found, at) if kind == "interaction" else None
+    other = None if by is None else _position(found, by)
+    at = (
+        next((int(at) for at in (*shown, *rest) if at != other), 0)
+        if feature is None
+        else _position(found, feature)
+    )
+    is_searched = other is None and kind == "interaction"
+    if (is_searched and found.terms) or any(
+        found._column_of(own) is None for own in {at, other} if own is not None
+    ):
+        raise InputError(
+            f"A {kind} plot needs single features, and not groups or terms. Name them with feature= and by=."
+        )
+    other = _partner(found, at) if is_searched else other
     return _scatter(found, at, other, found.values[:, at], _opening(_axis(found)), ax)
 
 
@@ -79,7 +89,8 @@ def of_interactions(found: "Interactions", kind: str, ax: Any, top: int, feature
         )
     sizes = np.abs(found.values).mean(axis=0)
     np.fill_diagonal(sizes, -1)
-    at = int(sizes.max(axis=1).argmax()) if feature is None else _position(found, feature)
+    strengths = sizes.max(axis=1) if by is None else sizes[_position(found, by)]
+    at = int(strengths.argmax()) if feature is None else _position(found, feature)
     other = int(sizes[at].argmax()) if by is None else _position(found, by)
     if other == at:
         return _scatter(found, at, None, found.values[:, at, at], _opening(_axis(found, "main effect")), ax)
@@ -99,7 +110,7 @@ def of_rule(found: "Rules", ax: Any) -> Figure:
         (
             found._precision_name,
             found.precision[0],
-            f"{percent(found.precision[0])}; {verdict} {percent(found.threshold)}",
+            f"{percent(found.precision[0])}; {verdict} {100 * found.threshold:g}%",
         ),
         ("coverage", found.coverage[0], found._covered(0)),
     ]
@@ -132,7 +143,7 @@ def _waterfall(found: "Attributions", shown: Array, rest: Array, ax: Any) -> Fig
         measurement(value) + (f" ({percent(expit(value))})" if has_risks else "")
         for value in (base, base + values.sum())
     )
-    names, label = [fitted(name, 32) for name in names], _opening(_axis(found, "output"))
+    names, label = all_fitted(names, 32), _opening(_axis(found, "output"))
     return _lines(
         lambda ax: bars.waterfall(ax, names, pushes, base, (start, end), label), ax, len(names) + 2, title
     )
@@ -143,7 +154,7 @@ def _bars(
 ) -> Figure:
     """The rest is said in words: their summed bar could dwarf those of the leading features."""
     names, sizes = (
-        [fitted(titles[at], 30) for at in shown],
+        all_fitted([titles[at] for at in shown], 30),
         {name: own[shown] for name, own in by_class.items()},
     )
     if len(rest):
@@ -182,10 +193,10 @@ def _others(rest: Array) -> str:
 
 
 def _effect(found: Explanation, at: int, push: Array) -> effects.Effect:
-    if getattr(found, "terms", ()):
+    if (own := found._column_of(at)) is None:
         return effects.Effect.of(found.features[at], "", (), np.full(len(found), np.nan), push)
-    column = found.schema.columns[at]
-    return effects.Effect.of(column.title, column.unit, column.categories, found.rows[:, at], push)
+    column = found.schema.columns[own]
+    return effects.Effect.of(column.title, column.unit, column.categories, found.rows[:, own], push)
 
 
 def _position(found: Explanation, feature: Any) -> int:

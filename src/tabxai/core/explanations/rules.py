@@ -149,6 +149,11 @@ class Rules(Explanation):
         if column.kind == "category":
             return f"{column.title} = {column.show(upper)}"
         if np.isinf(upper):
-            return f"{column.title} > {column.show(lower)}"
-        start = f"{lower:.6g} < " if np.isfinite(lower) else ""
-        return f"{start}{column.title} <= {column.show(upper)}"
+            return f"{column.title} > {_bound(lower)} {column.unit}".rstrip()
+        start = f"{_bound(lower)} < " if np.isfinite(lower) else ""
+        return f"{start}{column.title} <= {_bound(upper)} {column.unit}".rstrip()
+
+
+def _bound(value: float) -> str:
+    """Six digits, but all of a large number's whole part, which may be a date or a count."""
+    return f"{value:.15g}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"

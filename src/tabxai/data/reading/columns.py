@@ -15,7 +15,7 @@ from tabxai.data.reading.grid import Cells, text_of
 from tabxai.data.reading.numbers import parse_number, plain_numbers
 from tabxai.data.reading.quantities import Quantities
 from tabxai.data.reading.spellings import common_spellings
-from tabxai.data.reading.table import WORDS_FOR_MISSING, Blanking, Changes, ReadOptions, fold
+from tabxai.data.reading.table import WORDS_FOR_MISSING, Changes, ReadOptions, Unreadable, fold
 from tabxai.data.reading.words import (
     DASHES,
     MISSING,
@@ -25,7 +25,7 @@ from tabxai.data.reading.words import (
     names_a_person,
 )
 
-_STRAY_DATES = Blanking("Took cells that are no dates for missing in {}.")
+_STRAY_DATES = Unreadable("Took cells that are no dates for missing in {}.")
 _MERGED = "Merged spellings in {}."
 _NUMBERED_DATES = "Took numbers for dates in {}. The codebook type number overrules that."
 _SHORT_YEARS = "Took years of two digits to lie from 1969 to 2068 in {}."

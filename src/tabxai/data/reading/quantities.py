@@ -12,10 +12,10 @@ from tabxai.core.errors import InputError
 from tabxai.data.reading.distinct import Distinct
 from tabxai.data.reading.grid import text_of
 from tabxai.data.reading.numbers import Number, parse_number
-from tabxai.data.reading.table import WORDS_FOR_MISSING, Blanking, Changes, ReadOptions, fold
+from tabxai.data.reading.table import WORDS_FOR_MISSING, Blanking, Changes, ReadOptions, Unreadable, fold
 from tabxai.data.reading.words import FLAGS, MISSING, OTHER_FLAGS
 
-_STRAY = Blanking(
+_STRAY = Unreadable(
     "Took cells that are no numbers for missing in {}. If they mean something, recode them in the file."
 )
 _MIXED = "Read as categories, though many cells are numbers: {}. The codebook type number overrules that."

@@ -95,9 +95,13 @@ class Blanking(str):
     columns: Collection[str] = ()
 
     def worded(self, text: str, columns: Collection[str] = ()) -> "Blanking":
-        note = Blanking(text)
+        note = type(self)(text)
         note.columns = columns or self.columns
         return note
+
+
+class Unreadable(Blanking):
+    """The cells held something, and no code for missing."""
 
 
 WORDS_FOR_MISSING = Blanking("Took words or codes for missing in {}.")

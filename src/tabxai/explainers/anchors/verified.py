@@ -75,6 +75,8 @@ class Verification:
             walking = walking[~has_stopped[walking]]
             walking = walking[self.paths.reach(walking, steps[walking] + 1)]
             steps[walking] += 1
+        for row in rows[~has_stopped[rows]]:  # a later step may have made the rule worse
+            steps[row] = self.paths.precision[row, : steps[row] + 1].argmax()
         return has_stopped[rows], hits
 
     def _prune(self, rows: Array, bounds: Array, target: float, keys: Array, hits: Array) -> None:

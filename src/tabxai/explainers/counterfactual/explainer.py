@@ -14,7 +14,7 @@ from tabxai.data.neighbours import spread
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.counterfactual.climb import Climb, Ladder
 from tabxai.explainers.counterfactual.guides import GUIDES, Guides, drawn_in, one_per_leaf, within_reach
-from tabxai.explainers.counterfactual.polish import pruned, shortened
+from tabxai.explainers.counterfactual.polish import pruned, rounded, shortened
 from tabxai.explainers.counterfactual.probe import Probe, probability_floor, ranks_within
 from tabxai.explainers.counterfactual.space import Space
 from tabxai.explainers.hooks import Batch
@@ -121,7 +121,7 @@ class Counterfactual(Explainer[Counterfactuals]):
 
         # The climbs may not spend it all: the guides find a counterfactual where they fail.
         reserve = self.budget // 3
-        probe.allow(self.budget - reserve)
+        probe.allow(self.budget - reserve - _PROPOSALS)
         climb = Climb(probe, gower, space, self._ladder)
         owners, points = climb.greedy(_SPARSE_PRICE)
         starts = [climb.single_moves(_SINGLE_MOVES), (owners, pruned(probe, gower, owners, points))]
@@ -141,7 +141,8 @@ class Counterfactual(Explainer[Counterfactuals]):
         counts = np.count_nonzero(gaps, axis=1)
         order = np.lexsort((counts, gaps.sum(axis=1) + self.sparsity * counts))
         kept = order[ranks_within(owners[order]) < _PROPOSALS]
-        return owners[kept], points[kept]
+        probe.allow(_PROPOSALS)
+        return owners[kept], rounded(probe, space, owners[kept], points[kept])
 
     def _with_rules(self, schema: Schema) -> Schema:
         """The codebook's rules and those of the options together."""

@@ -4,10 +4,11 @@ import numpy as np
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.gower import Gower, differs
+from tabxai.core.rounding import roundest
 from tabxai.explainers.counterfactual.probe import Probe
 from tabxai.explainers.counterfactual.space import Space
 
-_PRECISION = 0.01  # a move is settled when it is known to within this share of itself
+_PRECISION = 0.005  # a move is settled when it is known to within this share of itself
 _MOST_HALVINGS = 24
 
 
@@ -85,3 +86,17 @@ def _least_useful_first(
         use[changed] = (margin[which] - without.margin) / gaps[changed]
     spare[changed] = without.flipped
     return np.lexsort((-gaps, use, ~spare if spare_first else ~changed)), spare
+
+
+def rounded(probe: Probe, space: Space, owners: Array, points: Rows) -> Rows:
+    """Lengthen each change a little, to a value of few digits. A point that is then not valid stays as it was."""
+    old = probe.rows[owners]
+    is_free = differs(points, old) & (space.step == 0) & np.isfinite(old)
+    further = np.clip(points + _PRECISION * (points - old), space.low, space.high)
+    tried = points.copy()
+    tried[is_free] = roundest(np.minimum(points, further)[is_free], np.maximum(points, further)[is_free])
+    at = np.flatnonzero(is_free.any(axis=1))
+    at = at[probe.ask_points(owners[at], tried[at]).flipped]
+    points = points.copy()
+    points[at] = tried[at]
+    return points

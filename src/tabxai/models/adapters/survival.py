@@ -43,6 +43,10 @@ def adapt_at_horizon(
     estimator: Any, schema: Schema, background: Rows, y: Array | None, task: Task, *, name: str = "model"
 ) -> Model:
     final, plain, horizon = take_apart(estimator).final, task_for((0, 1)), task.horizon
+    if horizon > (last := np.max(getattr(final, "unique_times_", np.inf))):
+        raise InputError(
+            f"The model knows no time after {last:g}, and the horizon is {horizon:g}. Give an earlier one."
+        )
     if not is_survival_model(final):
         model = adapt(estimator, schema, background, name=name, task=plain)
         notes = (*model.notes, f"The model's probability was taken for the risk by {horizon:g}.")

@@ -166,8 +166,8 @@ EBM = Learner(
     title="Explainable boosting machine",
     fit=_fit,
     describe=lambda options: (
-        f"the default settings of {'its library' if options.ebm == 'current' else 'interpret 0.6.1'}; "
-        "missing values had a bin of their own"
+        f"the default settings of {'its library' if options.ebm == 'current' else 'interpret 0.6.1'}"
+        f"{', within a training budget' if options.budget else ''}; missing values had a bin of their own"
     ),
     family="ebm",
     cost=20,

@@ -43,8 +43,12 @@ def manuscript(run: Run) -> tuple[Document, Document]:
             "The model that was to be explained has no results, so there is nothing to write up."
         )
     facts = view.facts
-    by = f" by {facts.duration} = {facts.horizon:g}" if view.task.is_censored else ""
-    model, title = explained(view)[0], f"Predicting {facts.target_label or facts.target}{by}"
+    outcome = (
+        f"{facts.positive} ({facts.duration})"
+        if view.task.is_censored
+        else facts.target_label or facts.target
+    )
+    model, title = explained(view)[0], f"Predicting {outcome}"
     others = (
         " The supplement has the other data sets and models." if len(views) > 1 or len(view.focal) > 1 else ""
     )

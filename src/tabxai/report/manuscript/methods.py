@@ -26,6 +26,10 @@ from tabxai.results.records import (
 )
 from tabxai.scoring.status import MEASURED
 
+_VERIFIED = (
+    "Rules came from tabxai's own search, which accepts one only if a one-sided 95% bound on new samples reaches the "
+    "precision that was asked for."
+)
 _WEIGHTING = (
     "Each model but Cox's was trained on the event by the horizon, with inverse probability of censoring weights from the "
     "Kaplan–Meier estimate in its training records. This assumes that censoring is independent of the predictors."
@@ -259,13 +263,17 @@ def _explanations(view: View, cited: Bibliography) -> list[str]:
     was_perturbed = any("perturbed" in entry.passes for entry in view.explained)
     return [
         f"We explained {counted(view.facts.n_explained, 'test record')} by {joined(applied)}.",
-        f"Following a published protocol{cited.cite(references.BENCHMARK)}, we scored {joined(scored)}."
+        f"Extending a published protocol{cited.cite(references.BENCHMARK)}, we scored {joined(scored)}."
         if scored
+        else "",
+        _VERIFIED
+        if any(getattr(entry.passes["original"], "verified", False) for entry in view.explained)
         else "",
         f"Records were perturbed by {noise_words(view)}." if was_perturbed else "",
         "Attributions were compared with uninformative controls."
         if any(view.is_control(row.explainer) for row in rows)
         else "",
+        "Each explainer was judged by the fixed criteria in the manual of tabxai.",
         f"Means have 95% bootstrap-t intervals over {'groups' if view.facts.n_groups else 'records'}.",
         "Records that shared random draws were resampled together." if has_pools else "",
     ]

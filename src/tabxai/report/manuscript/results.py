@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from tabxai.core.wording import counted, in_a_sentence, joined, percent
+from tabxai.core.wording import counted, in_a_sentence, joined, percent, sentence
 from tabxai.report.document import Block, Cell, Figure, Paragraph, Section, Table, figures_in
 from tabxai.report.manuscript.methods import performance_measures
 from tabxai.report.sections import claims, effects, follow_up, performance, subgroups, table_one, validation
@@ -19,13 +19,23 @@ from tabxai.results.answer.model import (
     with_interval,
 )
 from tabxai.results.grouping import grouped
-from tabxai.results.records import ModelDifferenceRow, PerformanceRow, SubgroupPerformanceRow
+from tabxai.results.records import CheckRow, ModelDifferenceRow, PerformanceRow, SubgroupPerformanceRow
 from tabxai.scoring.status import MEASURED
 from tabxai.stats.intervals import Estimate
 from tabxai.tasks.measures import MEASURES
 
 _MOST_LINES, _MOST_CLAIMS = 40, 15
 _VERDICTS = {RELY: "met our criteria", CARE: "needs care", AVOID: "did not meet our criteria"}
+_TOO_GOOD = "The performance may therefore be overstated."
+_GRAVE = {
+    "train_test_overlap": _TOO_GOOD,
+    "patient_overlap": _TOO_GOOD,
+    "leaking_column": "It may have been recorded after the outcome.",
+    "implausibly_good": "A predictor may have been recorded after the outcome.",
+    "censored_outcome": "The analysis did not allow for censoring.",
+    "dependent_censoring": "The weighted models and measures may therefore be biased.",
+    "test_shift": "The two samples may not be comparable.",
+}
 
 
 class Results:
@@ -40,6 +50,7 @@ class Results:
         makers = {
             "Participants": self._participants,
             "Model performance": self._performance,
+            "Cautions": self._cautions,
             "Subgroups": self._subgroups,
             "Predictors": self._predictors,
             "Quality of the explanations": self._explanations,
@@ -123,6 +134,13 @@ class Results:
             )
         return said
 
+    def _cautions(self) -> list[str]:
+        """Whoever reads only the paper must still learn of what may undo its figures."""
+        rows = [
+            row for row in self._view.rows(CheckRow) if row.code in _GRAVE and row.model in ("", self._model)
+        ]
+        return [f"{sentence(row.evidence)} {_GRAVE[row.code]}" for row in rows]
+
     def _subgroups(self) -> list[str]:
         rows = [row for row in self._view.rows(SubgroupPerformanceRow) if row.model == self._model]
         if not rows:
@@ -144,10 +162,15 @@ class Results:
         assert isinstance(figure, Figure) and isinstance(table, Table)
         table = _cut(replace(table, note=table.note.partition(" These are ")[0]), _MOST_CLAIMS)
         said.append(
-            f"{self._shown(table)} and {self._shown(figure)} give each predictor's rank with its range."
+            f"{self._shown(table)} and {self._shown(figure)} give the leading predictors' ranks with their ranges."
         )
         for summary in figures_in(effects.blocks(view))[:1]:
-            said.append(f"{self._shown(summary)} shows the attributions of the final model.")
+            whose = (
+                "each split's model on its own test records"
+                if view.facts.n_splits > 1
+                else "the model on test records"
+            )
+            said.append(f"{self._shown(summary)} shows the attributions of {whose}.")
         return [*said, *view.conclusions(self._model, "patients")]
 
     def _explanations(self) -> list[str]:

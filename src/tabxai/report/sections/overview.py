@@ -37,7 +37,7 @@ def answers(view: View, model: str) -> Answers:
     explainers = [
         Cell(
             f"{joined(_name(view, entry) for entry in same)}: {verdict}.",
-            sentence(reason[0].upper() + reason[1:]),
+            sentence(f"For each, {reason}" if len(same) > 1 else reason[0].upper() + reason[1:]),
             True,
             colour=_COLOURS[verdict],
         )

@@ -17,6 +17,7 @@ _SIX = {
     "Precision": ("precision",),
     "Coverage": ("coverage",),
 }
+_EXACT = {"top_k_overlap": "Consistency (top overlap)", "relative_robustness": "Relative robustness"}
 _LEGENDS = {
     "score_fidelity": "Fidelity: 1 gives back the model's output.",
     "simplicity": "Simplicity: how many features matter.",
@@ -54,7 +55,17 @@ def six_metrics(view: View, model: str, *, with_intervals: bool = False) -> list
     caption = f"The explanations of {view.facts.n_explained:,} test rows" + (
         ", with 95% intervals" if with_intervals else ""
     )
-    return [Table(caption, ["Explainer", *(list(_SIX)[at] for at in used)], rows, note=" ".join(notes))]
+    titles = [list(_SIX)[at] for at in used]
+    if with_intervals:  # in a paper, the supplement has other metrics under the plain names
+        exact = {
+            name: _EXACT[row.metric]
+            for name, own in _SIX.items()
+            for row in shown
+            if row.metric in own and row.metric in _EXACT
+        }
+        titles = [exact.get(name, name) for name in titles]
+        notes.append("Robustness counts only the rows that the noise changed.")
+    return [Table(caption, ["Explainer", *titles], rows, note=" ".join(notes))]
 
 
 def shared_features(view: View, row: SummaryRow) -> str:

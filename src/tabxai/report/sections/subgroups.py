@@ -102,7 +102,7 @@ def performance_table(view: View, rows: Sequence[SubgroupPerformanceRow]) -> Tab
         caption,
         ["Group", "Test rows", *(measure.title for measure in measures)],
         lines,
-        note=view.withholding,
+        note=" ".join(filter(None, distinct([*(row.note for row in rows), view.withholding]))),
     )
 
 

@@ -49,6 +49,8 @@ def _table(view: View, caption: str, rows: Sequence[CohortRow], titles: Mapping[
     if len(compared) == 2:
         header.append("SMD")
         note += f" SMD: the standardised difference, {titles[compared[1]]} less {titles[compared[0]]}."
+    if view.task.is_censored and "" in titles:
+        note += " Rows that were censored before the horizon stand under All only. A competing event counts as no event."
     if any(_WITHHELD in line for line in lines):
         note += f" Withheld: it is about fewer than {view.fewest} rows, or would give such a count away."
     if len(features) > _MOST_FEATURES or len(sizes) > len(titles):

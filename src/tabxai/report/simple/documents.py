@@ -19,11 +19,11 @@ from tabxai.report.simple.tables import (
 from tabxai.results.answer.model import with_interval
 from tabxai.stats.intervals import Estimate
 
-_NOTHING = "It found nothing: on held-out rows it is not clearly better than chance. Do not use this model."
+NOTHING = "It found nothing: on held-out rows it is not clearly better than chance. Do not use this model."
 
 
 def simple_summary(facts: Facts, tables: Tables) -> list[Block]:
-    if not _has_signal(facts, tables):
+    if not has_signal(facts, tables):
         return [Section("", _findings(facts, tables))]
     shown = [equation_table(facts, tables), *points_tables(facts, tables), performance_table(facts, tables)]
     return [Section("", _findings(facts, tables)), *shown]
@@ -48,7 +48,7 @@ def simple_document(facts: Facts, tables: Tables) -> Document:
 def card(facts: Facts, tables: Tables) -> Document:
     figures = (f"{with_interval(_auroc(tables, name))} for the {name}" for name in ("equation", "points"))
     said = Paragraph(f"Held-out AUROC, with 95% intervals: {joined(figures)}.")
-    blocks: list[Block] = [said] if _has_signal(facts, tables) else [Paragraph(_NOTHING, "warning")]
+    blocks: list[Block] = [said] if has_signal(facts, tables) else [Paragraph(NOTHING, "warning")]
     blocks += [equation_table(facts, tables), *points_tables(facts, tables)]
     return Document(
         f"Risk of {facts['outcome']}",
@@ -68,16 +68,16 @@ def _auroc(tables: Tables, model: str) -> Estimate:
     return Estimate(*tables["performance"].set_index(["model", "measure"]).loc[(model, "auroc")])
 
 
-def _has_signal(facts: Facts, tables: Tables) -> bool:
+def has_signal(facts: Facts, tables: Tables) -> bool:
     return bool(facts["titles"]) and _auroc(tables, "equation").low > 0.5
 
 
 def _findings(facts: Facts, tables: Tables) -> list[Block]:
     ours, names = with_interval(_auroc(tables, "equation")), list(facts["titles"].values())
-    if not _has_signal(facts, tables):
+    if not has_signal(facts, tables):
         return [
             Paragraph(
-                f"{_NOTHING} Its AUROC is {ours}. More patients or better predictors might help.", "warning"
+                f"{NOTHING} Its AUROC is {ours}. More patients or better predictors might help.", "warning"
             )
         ]
     black_box, _, rounding = tables["differences"].query("measure == 'auroc'").itertuples()

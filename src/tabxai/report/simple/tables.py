@@ -23,6 +23,7 @@ _MEASURES = {
     "net_benefit": "Net benefit",
 }
 _RELATIONS = {"<=": "≤", ">": ">", "==": "is", "!=": "is not"}
+_BEYOND_LIMIT = {"limit": "5", "half": "5 / 2", "sqrt2": "5 / √2", "missing": "missing"}
 _RISKS_IN_A_LINE = 6
 _LEAST_RISK = 0.001  # no cohort of this kind can tell smaller risks apart
 
@@ -44,6 +45,8 @@ def equation_table(facts: Facts, tables: Tables) -> Table:
         step = "" if term.level else f" per {term.step:g} {term.unit}".rstrip()
         rows.append([name, exactly(term.coefficient), f"{term.odds_ratio:.3g}{step}", term.if_missing])
     note = "Add the lines up to z. The risk is 1 / (1 + exp(−z)). The odds ratios are shrunken, and are no causal effects."
+    for title, rule in facts.get("limit_rules", {}).items():
+        note += f" For {title}, a value such as <5 counts as {_BEYOND_LIMIT[rule]}."
     return Table("The equation", ["Term", "Coefficient", "Odds ratio", "If missing, take"], rows, note=note)
 
 

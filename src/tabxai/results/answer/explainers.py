@@ -95,7 +95,7 @@ def _judged(
         control = (
             "random numbers"
             if results.run.explainers[standing.test.versus].is_random
-            else "one ranking for everyone"
+            else "one fixed ranking for all patients"
         )
         yield (
             (AVOID, f"it is less faithful than {control}")
@@ -109,7 +109,7 @@ def _judged(
         ):
             yield (
                 verdict,
-                f"its rules hold for {percent(precision.mean)} of like cases, where {percent(asked)} was asked",
+                f"its rules hold for {percent(precision.mean)} of simulated patients, where {percent(asked)} was asked",
             )
     yield from _beyond_limits(results, scores)
     if (
@@ -128,7 +128,7 @@ def _judged(
             + (f", and {percent(signs.mean)} of its leading signs are right" if signs else ""),
         )
     elif precision:
-        yield RELY, f"its rules hold for {percent(precision.mean)} of like cases"
+        yield RELY, f"its rules hold for {percent(precision.mean)} of simulated patients"
     elif "validity" in scores:
         yield RELY, f"it finds a valid change for {percent(scores['validity'].mean)} of patients"
     else:

@@ -155,7 +155,7 @@ def sample_size_words(results: DatasetResults) -> str:
 
 def subgroup_words(results: DatasetResults, rows: Sequence[SubgroupPerformanceRow]) -> tuple[bool, str]:
     """For one model and column: whether any difference is clear, and the sentence."""
-    measure, column = results.task.discrimination, rows[0].column
+    measure, column = results.task.discrimination, results.feature_title(rows[0].column)
     judged = [
         row
         for row in rows

@@ -138,7 +138,7 @@ def _worries(results: DatasetResults, model: str) -> Iterator[tuple[str, str]]:
         (row for row in results.rows(SubgroupPerformanceRow) if row.model == model), "column"
     ).items():
         if subgroup_words(results, rows)[0]:
-            yield f"performance differs by {column}", ""
+            yield f"performance differs by {results.feature_title(column)}", ""
     if sites_of(results, model):
         yield "so few sites cannot show how it does at a new one", ""
     if results.rows(ClaimRow) and results.run.manifest["settings"]["refits"] < USUAL_REFITS:

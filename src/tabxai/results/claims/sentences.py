@@ -122,7 +122,8 @@ def _directions(claims: Claims, named: list[Claim]) -> Iterator[str]:
         causes = ", and with ".join(
             filter(None, (f"higher values of {joined(numbers)}" if numbers else "", joined(levels)))
         )
-        yield f"{opening(data.task.describe_output(output, data.target))} {'rose' if trend == UP else 'fell'} with {causes}."
+        subject = data.task.describe_output(output, data.target_label or data.target)
+        yield f"{opening(subject)} {'rose' if trend == UP else 'fell'} with {causes}."
     if mixed := [_title(claims, claim) for claim in named if claim.direction.trend not in (UP, DOWN)]:
         yield f"No single direction describes the effect of {joined(mixed)}."
 
@@ -203,11 +204,7 @@ def _method(claims: Claims, analysis: Analysis, model: str) -> Iterator[str]:
 
     if len(learners) > 1:
         slow = [title(name) for name in learners if name != model and name not in refits.rivals]
-        untried = (
-            f" {opening(joined(slow))} could not be refitted for that, or would have been too slow."
-            if slow
-            else ""
-        )
+        untried = f" {opening(joined(slow))} took no part in that." if slow else ""
         yield (
             "Agreement between models was counted among those that did not do clearly worse on two of the halves: "
             f"{joined(title(name) for name in (model, *claims.rivals))}.{untried}"

@@ -22,7 +22,9 @@ def follow_up_rows(analysis: Analysis) -> Iterator[FollowUpRow]:
                 "validation": data.y[cohort.splits[0].test],
             }
         for name, y in samples.items():
-            censored, events, competing = np.bincount(y[y[:, 0] <= horizon, 1].astype(int), minlength=3)
+            censored, events, competing = np.bincount(
+                y[~survival.is_followed(y, horizon), 1].astype(int), minlength=3
+            )
             figures = survival.median_follow_up(y), survival.incidence(y, horizon)
             yield FollowUpRow(cohort.name, name, len(y), events, competing, censored, *figures)
 

@@ -18,7 +18,10 @@ from tabxai.results.records import (
     SampleSizeRow,
     SubgroupPerformanceRow,
 )
+from tabxai.scoring.status import MEASURED, UNDEFINED
 from tabxai.stats.clinical import THRESHOLDS, net_benefit, smooth_calibration
+from tabxai.stats.intervals import Estimate
+from tabxai.stats.survival import FEWEST_FOLLOWED, is_followed
 from tabxai.study.execution.predictions import Predictions
 from tabxai.study.plan.splits import Cohort
 
@@ -26,6 +29,7 @@ MOST_SITES = 20
 
 _FEWEST_ROWS_A_SITE = 20  # on average; smaller groups are patients
 _RISK_BINS = 20
+_SHORT = f"A group has no figures if fewer than {FEWEST_FOLLOWED} of its rows are followed to the horizon."
 
 
 def _measured(analysis: Analysis, *, focal_only: bool = False) -> Iterator[tuple[Cohort, str, Predictions]]:
@@ -165,15 +169,20 @@ def subgroup_performance_rows(analysis: Analysis) -> Iterator[SubgroupPerformanc
                 counts = [
                     len(np.unique(tested[rows][has])) for has in own.task.outcome_groups(own.y).values()
                 ]
+                is_short = (
+                    own.task.is_censored and is_followed(own.y, own.task.horizon).sum() < FEWEST_FOLLOWED
+                )
                 yield SubgroupPerformanceRow(
                     cohort.name,
                     model,
                     model in analysis.choice.focal,
-                    own.estimates,
+                    dict.fromkeys(own.estimates, Estimate()) if is_short else own.estimates,
                     float(np.median([fit.task.threshold for fit in own.fits]))
                     if own.task.has_threshold
                     else np.nan,
                     own.n_rows,
+                    UNDEFINED if is_short else MEASURED,
+                    _SHORT if is_short else "",
                     column=column,
                     group=str(label),
                     is_site=is_site,

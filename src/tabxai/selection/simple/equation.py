@@ -61,8 +61,9 @@ class Equation:
             if level == VALUE and column.kind == "number":
                 name, filled = "", f"{self.encoding.fill[term]:.12g}"
             else:
-                name = column.show(np.nan if level == IS_MISSING else 1 if level == VALUE else level)
-                filled = "missing" if IS_MISSING in own else column.show(self.encoding.fill[term])
+                empty = "an empty cell" if "missing" in column.categories else "missing"
+                name = empty if level == IS_MISSING else column.show(1 if level == VALUE else level)
+                filled = empty if IS_MISSING in own else column.show(self.encoding.fill[term])
             lines.append(
                 (column.name, name, column.unit, coefficient, step, np.exp(coefficient * step), filled)
             )

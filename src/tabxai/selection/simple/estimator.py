@@ -4,6 +4,7 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import type_of_target
@@ -17,6 +18,10 @@ from tabxai.selection.sample import Sample, check_magnitudes, sample_of
 from tabxai.selection.simple.learner import NOTHING_FOUND
 from tabxai.selection.simple.points import Points
 from tabxai.selection.simple.search import MOST_FEATURES, SimpleSearch
+
+_ONLY_FORCED = (
+    "No set of features predicted clearly better than a constant, so the model has only the forced ones."
+)
 
 
 class SimpleModel(ClassifierMixin, BaseEstimator):
@@ -84,6 +89,8 @@ class SimpleModel(ClassifierMixin, BaseEstimator):
             raise InputError(
                 f"Only binary classification is supported, and the target is {type_of_target(y)}. Make it two classes."
             )
+        if isinstance(X, pd.DataFrame):  # a declared level that no row has would get the reference's risk
+            X = X.apply(lambda own: own.cat.remove_unused_categories() if own.dtype == "category" else own)
         self.classes_, self._schema = np.unique(y), Schema.of(X)
         rows, y = self._schema.encode(X), (y == self.classes_[1]).astype(np.intp)
         sample = Sample(rows, y, self._schema.names, self._schema.is_category, coded.groups)
@@ -91,8 +98,10 @@ class SimpleModel(ClassifierMixin, BaseEstimator):
         self._points = Points.fit(search.chosen(self.max_features), rows, np.ones(len(y)))
         self.equation_ = self._points.equation.to_frame()
         self.points_, self.risk_table_ = self._points.to_frame(), self._points.risk_table()
-        if not self.get_support().any():
-            warnings.warn(NOTHING_FOUND, TabxaiWarning, stacklevel=2)
+        if not search.has_evidence(self.max_features):
+            warnings.warn(
+                _ONLY_FORCED if self.get_support().any() else NOTHING_FOUND, TabxaiWarning, stacklevel=2
+            )
         return self
 
     def get_support(self, indices: bool = False) -> Array:

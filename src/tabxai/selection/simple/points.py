@@ -93,7 +93,7 @@ class Points:
 
 def _cuts(equation: Equation, design: Array) -> list[tuple[int, float]]:
     schema = equation.schema.take(equation.encoding.sources)
-    bins = Bins.fine(schema, design)
+    bins = Bins.fine(schema, design, tails=False)
     return [
         (term, float(cut))
         for term, is_level in enumerate(schema.is_category)

@@ -21,7 +21,9 @@ from tabxai.stats.regression import total_loss
 MOST_FEATURES = 8
 
 _TOLERANCE = 0.002  # of a constant's log loss: what a smaller set may give up
-_EVIDENCE = 2.0  # the log-likelihood by which a set must beat a constant out of fold
+_EVIDENCE = (
+    4.0  # the log-likelihood by which a set must beat a constant out of fold; noise does in 3% of samples
+)
 _PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 
 
@@ -36,11 +38,14 @@ class SimpleSearch:
     def chosen(self, max_features: int) -> Equation:
         """The smallest set that is about as good as the best. It has only the forced features if none beats a constant."""
         table = self._table[self._table["n_features"] <= max_features]
-        fold = self._scorer.folds.whole
-        constant = total_loss(fold.y_train, fold.constant[1], fold.w_train, is_logistic=True)
-        if not table["performance"].max() * constant > _EVIDENCE:
+        if not self.has_evidence(max_features):
             return self._fitted(Candidate(1, 0))
         return self._best_of(table[table["performance"] >= table["performance"].max() - _TOLERANCE], min)
+
+    def has_evidence(self, max_features: int) -> bool:
+        fold, table = self._scorer.folds.whole, self._table[self._table["n_features"] <= max_features]
+        constant = total_loss(fold.y_train, fold.constant[1], fold.w_train, is_logistic=True)
+        return bool(table["performance"].max() * constant > _EVIDENCE)
 
     def of_size(self, size: int) -> Equation:
         """The best of the largest sets that have no more features."""
