@@ -79,6 +79,20 @@ def information(sample: Sample) -> None:
     )
 
 
+def logistic_search(name: str, sample: Sample) -> None:
+    def side(model: str) -> Side:
+        return Side(model, lambda: OFEE(model=model).fit(sample.X, sample.y).get_support().sum())
+
+    compare(
+        f"The logistic search on {name}",
+        side("logistic"),
+        side("pruned_tree"),
+        agree=lambda ours, theirs: f"{ours} against {theirs} features",
+        target=1,
+        rounds=1,
+    )
+
+
 def main() -> None:
     files = {name: find(DATA, name) for name in ("sonar", "lsvt-voice", "madelon", "arcene", "dexter")}
     if None in files.values():
@@ -90,6 +104,7 @@ def main() -> None:
     information(samples["arcene"])
     for name, sample in samples.items():
         fine_grid(name, sample)
+        logistic_search(name, sample)
 
 
 if __name__ == "__main__":

@@ -69,6 +69,12 @@ def main() -> None:
         say("the extra time of a first run", first[0] - later[0], first[1] - later[1])
         say("the same command on a finished folder", *both(folder, demo, "1", "1", "1"))
         quality(folder, "1")
+        shares = [
+            run(folder, "ours", demo, f"with-{at}")
+            / run(folder, "ours", [*demo, "--refits", "0"], f"without-{at}")
+            for at in range(2)
+        ]
+        print(f"refits add {statistics.mean(shares) - 1:.0%} to the demo", flush=True)
         if "readmission" in sys.argv[1:]:
             say("readmission", *both(folder, READMISSION, "large"))
             quality(folder, "large")

@@ -1,8 +1,11 @@
+import gc
 import os
 
 # Two test workers share the machine; libraries that start a thread per core would only slow each other.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+
+gc.set_threshold(100_000)  # as the command does: scanning the libraries' objects takes much of the time
 
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402

@@ -84,7 +84,7 @@ def test_an_explainer_that_knows_nothing_is_flagged():
     }
     checks = quick(explainers=explainers, rows="all").checks
     assert only(checks, code="no_better_than_control")["evidence"].startswith(
-        "The explanations of mine on rf"
+        "mine's explanations of random forest"
     )
 
 

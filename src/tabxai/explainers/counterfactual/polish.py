@@ -92,7 +92,7 @@ def rounded(probe: Probe, space: Space, owners: Array, points: Rows) -> Rows:
     """Lengthen each change a little, to a value of few digits. A point that is then not valid stays as it was."""
     old = probe.rows[owners]
     is_free = differs(points, old) & (space.step == 0) & np.isfinite(old)
-    further = np.clip(points + _PRECISION * (points - old), space.low, space.high)
+    further = np.clip(points + _PRECISION / 2 * (points - old), space.low, space.high)
     tried = points.copy()
     tried[is_free] = roundest(np.minimum(points, further)[is_free], np.maximum(points, further)[is_free])
     at = np.flatnonzero(is_free.any(axis=1))
