@@ -122,7 +122,7 @@ class Explanation:
 
     def _column_of(self, position: int) -> int | None:
         """The one column that a feature, group or term stands for, if it is that."""
-        if self.features == self.schema.names:
+        if not getattr(self, "terms", ()):
             return position
         axis = self.feature_axis
         own = axis.members[position]

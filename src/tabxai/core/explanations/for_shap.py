@@ -12,16 +12,19 @@ from tabxai.core.explanations.base import Explanation
 def shap_explanation(found: Explanation, values: Array, base: Array | None, **more: Any) -> Any:
     """`data` holds numbers and codes, by which shap colours its dots, and `display_data` the categories' names."""
     shap = import_extra("shap", extra="reference", purpose="to_shap")
-    data, shown = np.full(values.shape[:2], np.nan), np.full(values.shape[:2], "", dtype=object)
-    columns = list(map(found._column_of, range(values.shape[1])))
+    columns = [found._column_of(position) for position in range(values.shape[1])]
+    data = np.full(values.shape[:2], np.nan)
     for position, at in enumerate(columns):
         if at is not None:  # groups and terms have no values
-            data[:, position] = shown[:, position] = found.rows[:, at]
-            if found.schema.is_category[at]:
-                shown[:, position] = list(map(found.schema.columns[at].show, found.rows[:, at]))
-    cells = {"data": data} | (
-        {"display_data": shown} if None in columns or found.schema.is_category.any() else {}
-    )
+            data[:, position] = found.rows[:, at]
+    cells = {"data": data}
+    if None in columns or found.schema.is_category.any():
+        cells["display_data"] = shown = data.astype(object)
+        for position, at in enumerate(columns):
+            if at is None:
+                shown[:, position] = ""
+            elif found.schema.is_category[at]:
+                shown[:, position] = list(map(found.schema.columns[at].show, data[:, position]))
     return shap.Explanation(
         values.copy(), base_values=base, feature_names=list(found.features), **cells, **more
     )

@@ -45,21 +45,21 @@ def of_attributions(
             nothing = np.full(len(found), np.nan)
             lines.append(effects.Effect.of(_others(rest), "", (), nothing, found.values[:, rest].sum(axis=1)))
         return _lines(lambda ax: effects.beeswarm(ax, lines, _opening(_axis(found))), ax, len(lines))
+    at, other = _pair(found, np.append(shown, rest), feature, by, kind)
+    return _scatter(found, at, other, found.values[:, at], _opening(_axis(found)), ax)
+
+
+def _pair(found: "Attributions", ranked: Array, feature: Any, by: Any, kind: str) -> tuple[int, int | None]:
+    """The feature on the axis of a scatter plot, and the one that colours it."""
     other = None if by is None else _position(found, by)
-    at = (
-        next((int(at) for at in (*shown, *rest) if at != other), 0)
-        if feature is None
-        else _position(found, feature)
-    )
-    is_searched = other is None and kind == "interaction"
-    if (is_searched and found.terms) or any(
-        found._column_of(own) is None for own in {at, other} if own is not None
-    ):
+    at = next((int(at) for at in ranked if at != other), 0) if feature is None else _position(found, feature)
+    needs_partner = other is None and kind == "interaction"
+    has_group = any(found._column_of(own) is None for own in (at, other) if own is not None)
+    if has_group or (needs_partner and found.terms):
         raise InputError(
             f"A {kind} plot needs single features, and not groups or terms. Name them with feature= and by=."
         )
-    other = _partner(found, at) if is_searched else other
-    return _scatter(found, at, other, found.values[:, at], _opening(_axis(found)), ax)
+    return at, _partner(found, at) if needs_partner else other
 
 
 def of_classes(found: "AttributionsByClass", kind: str, ax: Any, top: int) -> Figure:

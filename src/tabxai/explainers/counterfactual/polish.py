@@ -96,7 +96,6 @@ def rounded(probe: Probe, space: Space, owners: Array, points: Rows) -> Rows:
     tried = points.copy()
     tried[is_free] = roundest(np.minimum(points, further)[is_free], np.maximum(points, further)[is_free])
     at = np.flatnonzero(is_free.any(axis=1))
-    at = at[probe.ask_points(owners[at], tried[at]).flipped]
-    points = points.copy()
-    points[at] = tried[at]
-    return points
+    lost = at[~probe.ask_points(owners[at], tried[at]).flipped]
+    tried[lost] = points[lost]
+    return tried

@@ -21,9 +21,8 @@ from tabxai.stats.regression import total_loss
 MOST_FEATURES = 8
 
 _TOLERANCE = 0.002  # of a constant's log loss: what a smaller set may give up
-_EVIDENCE = (
-    4.0  # the log-likelihood by which a set must beat a constant out of fold; noise does in 3% of samples
-)
+# The log-likelihood by which a set must beat a constant out of fold. Noise does so in 3% of samples.
+_EVIDENCE = 4.0
 _PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 
 
