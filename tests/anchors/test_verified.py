@@ -13,6 +13,7 @@ from tabxai.core.rounding import roundest
 from tabxai.explainers import Anchors
 from tabxai.explainers.anchors.greedy import free_bounds
 from tabxai.explainers.anchors.sampler import Sampler
+from tabxai.explainers.anchors.stopping import SIZE, StoppingSamples
 from tabxai.kernels.anchor_samples import FREE
 from tests.support import features_only, quick
 
@@ -92,6 +93,30 @@ def test_the_samples_of_a_move_are_those_of_the_moved_rule():
         for _, samples, changed in sampler.outputs(keys, bounds, np.array([move]), 200):
             outputs[samples] = changed
         assert (outputs == sampler.whole(keys, moved, rows, 200)[0]).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_giving_up_early_changes_no_answer_of_the_stopping_samples(seed):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(300, 3))
+    model = RandomForestClassifier(5, random_state=0).fit(X, X @ [2, 1, 0] > 0)
+    fitted, rows = Anchors(search="verified").fit(model, X), np.arange(12)
+    sampler = Sampler(fitted.context.model, fitted._space(), X[rows], np.ones(12, int))
+    keys, bounds = random.integers(2**63, size=12, dtype=np.uint64), free_bounds(12, 3)
+    bounds[:, 0], bounds[:, 1] = random.integers(4, 16, size=(12, 3)), 19
+
+    def on_all_samples(bounds):
+        return sampler.hits(sampler.whole(keys, bounds, rows, SIZE), rows[:, None]).mean(axis=1)
+
+    stopping = StoppingSamples(sampler, keys, 0.9)
+    has_stopped = stopping.stop(bounds, rows)
+    assert (has_stopped == (on_all_samples(bounds) >= 0.9)).all() and 0 < has_stopped.sum() < 12
+    for column in (2, 1, 0):
+        moves, freed = np.array([[row, column, 0, FREE] for row in rows[has_stopped]]), bounds.copy()
+        freed[:, :, column] = 0, FREE
+        (precision, hits), expected = stopping.after(bounds, moves), on_all_samples(freed)[has_stopped]
+        assert (precision == np.where(expected >= 0.9, expected, 0)).all()
+        stopping.take(bounds, moves[precision > 0], hits[precision > 0])
 
 
 def test_options_of_the_published_search_ask_for_it(tmp_path):

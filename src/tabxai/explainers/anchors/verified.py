@@ -9,12 +9,13 @@ from tabxai.core.arrays import Array
 from tabxai.core.streams import number_keys
 from tabxai.explainers.anchors.greedy import Paths
 from tabxai.explainers.anchors.sampler import Sampler
+from tabxai.explainers.anchors.stopping import SIZE, StoppingSamples
 from tabxai.kernels.anchor_samples import FREE
 
 HIGHEST_THRESHOLD = 0.999
 
 _ATTEMPTS = 2  # each may err in half of the 5%
-_STOPPING_SAMPLES, _TESTING_SAMPLES = 800, 3000
+_TESTING_SAMPLES = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,15 +35,17 @@ class Verification:
         bounds, n_tests = self.paths.bounds(steps), max(_TESTING_SAMPLES, round(20 / (1 - self.threshold)))
         # A rule must stop far enough above the threshold to pass although both samples err.
         spread = np.sqrt(self.threshold * (1 - self.threshold))
-        target = min(1.0, self.threshold + spread * (2 / np.sqrt(n_tests) + 1.2 / np.sqrt(_STOPPING_SAMPLES)))
+        target = min(1.0, self.threshold + spread * (2 / np.sqrt(n_tests) + 1.2 / np.sqrt(SIZE)))
         cut_short = np.zeros_like(met)
         for attempt in range(_ATTEMPTS):
-            has_stopped, stopping = self._walk(rows, steps, target, self._keys("stop", attempt))
+            stopping = StoppingSamples(self.sampler, self._keys("stop", attempt), target)
+            has_stopped = self._walk(rows, steps, stopping)
             cut_short[rows] = ~has_stopped & self.paths.is_cut_short(rows)
             candidates = self.paths.bounds(steps)
-            self._prune(rows[has_stopped], candidates, target, self._keys("stop", attempt), stopping)
-            self._widen(rows[has_stopped], candidates, target, self._keys("stop", attempt))
-            hits = self._hits(self._keys("test", attempt), candidates, rows, n_tests).sum(axis=1)
+            self._prune(rows[has_stopped], candidates, stopping)
+            self._widen(rows[has_stopped], candidates, stopping)
+            tests = self.sampler.whole(self._keys("test", attempt), candidates, rows, n_tests)
+            hits = self.sampler.hits(tests, rows[:, None]).sum(axis=1)
             passes = (
                 betaincinv(np.maximum(hits, 1e-9), n_tests - hits + 1, 0.05 / _ATTEMPTS) >= self.threshold
             )
@@ -61,45 +64,33 @@ class Verification:
     def _keys(self, purpose: str, attempt: int) -> Array:
         return self.keys ^ number_keys(np.array([attempt]), purpose)
 
-    def _hits(self, keys: Array, bounds: Array, rows: Array, size: int) -> Array:
-        return self.sampler.hits(self.sampler.whole(keys, bounds, rows, size), rows[:, None])
-
-    def _walk(self, rows: Array, steps: Array, target: float, keys: Array) -> tuple[Array, Array]:
-        """Advance `steps` until the target is reached, or the path ends. Gives which rows reached it, and the last hits."""
+    def _walk(self, rows: Array, steps: Array, stopping: StoppingSamples) -> Array:
+        """Advance `steps` until the target is reached, or the path ends. Gives which rows reached it."""
         has_stopped, walking = np.zeros(len(steps), dtype=bool), rows
-        hits = np.zeros((len(steps), _STOPPING_SAMPLES), dtype=bool)
         while len(walking):
-            if len(near := walking[self.paths.precision[walking, steps[walking]] >= target - 0.02]):
-                hits[near] = self._hits(keys, self.paths.bounds(steps), near, _STOPPING_SAMPLES)
-                has_stopped[near] = hits[near].mean(axis=1) >= target
+            if len(near := walking[self.paths.precision[walking, steps[walking]] >= stopping.target - 0.02]):
+                has_stopped[near] = stopping.stop(self.paths.bounds(steps), near)
             walking = walking[~has_stopped[walking]]
             walking = walking[self.paths.reach(walking, steps[walking] + 1)]
             steps[walking] += 1
         for row in rows[~has_stopped[rows]]:  # a later step may have made the rule worse
             steps[row] = self.paths.precision[row, : steps[row] + 1].argmax()
-        return has_stopped[rows], hits
+        return has_stopped[rows]
 
-    def _prune(self, rows: Array, bounds: Array, target: float, keys: Array, hits: Array) -> None:
-        """Drop the condition that is missed least, as long as the target holds. One that was needed once stays.
-
-        `hits` holds each rule's stopping samples, and is kept in step.
-        """
+    def _prune(self, rows: Array, bounds: Array, stopping: StoppingSamples) -> None:
+        """Drop the condition that is missed least, as long as the target holds. One that was needed once stays."""
         is_spare = bounds[:, 1] != FREE
         while len(rows := rows[is_spare[rows].any(axis=1)]):
             lines, columns = np.nonzero(is_spare[rows])
             moves = np.column_stack(np.broadcast_arrays(rows[lines], columns, 0, FREE))
-            after = hits[rows[lines]]
-            for move, sample, outputs in self.sampler.outputs(keys, bounds, moves, _STOPPING_SAMPLES):
-                after[move, sample] = self.sampler.hits(outputs, moves[move, 0])
             without = np.zeros((len(rows), is_spare.shape[1]))
-            without[lines, columns] = after.mean(axis=1)
-            is_spare[rows] = without >= target
+            without[lines, columns], hits = stopping.after(bounds, moves)
+            is_spare[rows] = without >= stopping.target
             is_dropped = (columns == without.argmax(axis=1)[lines]) & is_spare[rows[lines], columns]
-            dropping, column = moves[is_dropped, :2].T
-            bounds[dropping, :, column], is_spare[dropping, column] = (0, FREE), False
-            hits[dropping] = after[is_dropped]
+            stopping.take(bounds, moves[is_dropped], hits[is_dropped])
+            is_spare[moves[is_dropped, 0], columns[is_dropped]] = False
 
-    def _widen(self, rows: Array, bounds: Array, target: float, keys: Array) -> None:
+    def _widen(self, rows: Array, bounds: Array, stopping: StoppingSamples) -> None:
         """A step may overshoot, as to age > 95 where age > 80 would do. So bisect the bound that excludes most rows."""
         bins, starts = self.sampler.space.bins, self.sampler.space.training.starts
         (low, high), last, columns = bounds[rows].transpose(1, 0, 2), bins.missing - 1, np.arange(len(starts))
@@ -114,8 +105,10 @@ class Verification:
         bad = np.where(excluded.any(axis=1), np.where(side, last[column] + has_both, -1 * has_both), good)
         trial = good + np.sign(bad - good)  # most bounds cannot move at all, which one step shows
         while len(at := np.flatnonzero(np.abs(bad - good) > 1)):
-            place, middle = (rows[at], side[at], column[at]), trial[at]
-            bounds[place] = middle
-            holds = self._hits(keys, bounds, rows[at], _STOPPING_SAMPLES).mean(axis=1) >= target
-            good[at], bad[at] = np.where(holds, middle, good[at]), np.where(holds, bad[at], middle)
-            bounds[place], trial = good[at], (good + bad) // 2
+            moves = np.column_stack([rows[at], column[at], bounds[rows[at], :, column[at]]])
+            moves[np.arange(len(at)), 2 + side[at]] = trial[at]
+            precision, hits = stopping.after(bounds, moves)
+            holds = precision >= stopping.target
+            stopping.take(bounds, moves[holds], hits[holds])
+            good[at], bad[at] = np.where(holds, trial[at], good[at]), np.where(holds, bad[at], trial[at])
+            trial = (good + bad) // 2
