@@ -13,7 +13,8 @@ from tabxai.explainers import Anchors
 from tabxai.explainers.hooks import Batch
 from tabxai.kernels.anchor_cache import recall, remember
 from tabxai.kernels.anchor_races import RULE, kl_bound, tally
-from tabxai.kernels.anchor_samples import ASK_MODEL, COVERAGE_SAMPLES, FREE, count_bits, draw_samples
+from tabxai.kernels.anchor_samples import ASK_MODEL, COVERAGE_SAMPLES, FREE, draw_samples
+from tabxai.kernels.bits import count_bits
 
 # Without compilation, NumPy warns of the wrapping that the keys rely on.
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered:RuntimeWarning")

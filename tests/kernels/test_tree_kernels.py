@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tabxai.kernels.prediction import BLOCK, WORDS, rows_going_left
+from tabxai.kernels.prediction import BLOCK, WORDS, Splits, rows_going_left
 from tabxai.models.trees.layout import Layout
 from tabxai.models.trees.shapley import ShapleyValues
 from tests.trees.oracles import goes_left, leaf_sums, made_up_forest, made_up_rows, shapley_by_definition
@@ -12,7 +12,7 @@ SHAPES = [(1, 1), (1, 3), (2, 2), (3, 3), (2, 4)]  # the margins of one tree, an
 
 
 @pytest.mark.parametrize("count", [1, 15, 64, 65, BLOCK])
-@pytest.mark.parametrize("n_trees", [2, 16], ids=["few thresholds", "binary search"])
+@pytest.mark.parametrize("n_trees", [2, 16], ids=["few thresholds", "search"])
 def test_sets_hold_the_rows_that_go_left(count, n_trees):
     forest, rows = made_up_forest(0, n_trees=n_trees, depth=5, n_columns=2), made_up_rows(count, count, 2)
     layout = Layout(forest)
@@ -24,6 +24,26 @@ def test_sets_hold_the_rows_that_go_left(count, n_trees):
     for node in layout.inner:
         expected = [goes_left(forest, node, row) for row in rows]
         assert bits[layout.split_of_node[node], :count].tolist() == expected
+
+
+@pytest.mark.parametrize("size", [65, 72, 73, 511, 512, 513, 4097])
+def test_the_search_places_every_cell_among_any_number_of_thresholds(size):
+    thresholds, random = np.arange(size, dtype=float), np.random.default_rng(size)
+    edges = [np.nan, np.inf, -np.inf, -1, 0, 7, 7.5, 8, 63, 63.5, 64, size - 1.5, size - 1, size]
+    cells = np.append(edges, random.integers(2 * size, size=64 - len(edges)) / 2)
+    splits = Splits(
+        np.array([0, size]),
+        np.zeros(1, np.uint32),
+        np.zeros(1, np.int64),
+        thresholds,
+        np.zeros(size, bool),
+        np.zeros(size + 1, np.int64),
+        np.zeros(0, np.int64),
+    )
+    sets = np.zeros((size + 1) * WORDS, np.uint64)
+    rows_going_left(cells[:, None].copy(), splits, sets)
+    bits = np.unpackbits(sets.view(np.uint8), bitorder="little").reshape(-1, 64 * WORDS)
+    np.testing.assert_array_equal(bits[:size, :64], cells <= thresholds[:, None])
 
 
 @pytest.mark.parametrize(("width", "n_margins"), SHAPES)

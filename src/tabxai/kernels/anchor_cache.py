@@ -6,8 +6,9 @@ carries a checksum of its key and its bits, so one that was replaced, or is half
 
 import numpy as np
 
-from tabxai.kernels.anchor_samples import ASK_MODEL, inner_kernel, lean_kernel, subkey
-from tabxai.kernels.jit import Array
+from tabxai.kernels.anchor_samples import ASK_MODEL
+from tabxai.kernels.bits import subkey
+from tabxai.kernels.jit import Array, inner_kernel, lean_kernel
 
 
 @inner_kernel

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from tabxai.kernels.anchor_races import tally
-from tabxai.kernels.anchor_samples import FREE, Training, below, count_bits, inner_kernel, subkey
-from tabxai.kernels.jit import Array, kernel
+from tabxai.kernels.anchor_samples import FREE, Training
+from tabxai.kernels.bits import below, count_bits, subkey
+from tabxai.kernels.jit import Array, inner_kernel, kernel
 
 _MEMBER, _REPEATED = 1, 2
 

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tabxai.kernels.anchor_samples import inner_kernel, lean_kernel
-from tabxai.kernels.jit import Array
+from tabxai.kernels.jit import Array, inner_kernel, lean_kernel
 
 MARGIN = 0.05  # how far below the threshold an accepted rule's lower bound may lie
 _HALVINGS = 16

@@ -15,17 +15,9 @@ from tabxai.kernels.anchor_growth import (
     start_rule,
 )
 from tabxai.kernels.anchor_races import Settings, choose_leaders, race_round, record, tally, verify_round
-from tabxai.kernels.anchor_samples import (
-    COVERAGE_SAMPLES,
-    Training,
-    count_bits,
-    count_covered,
-    inner_kernel,
-    lean_kernel,
-    predicate_bits,
-    subkey,
-)
-from tabxai.kernels.jit import Array, kernel
+from tabxai.kernels.anchor_samples import COVERAGE_SAMPLES, Training, count_covered, predicate_bits
+from tabxai.kernels.bits import count_bits, subkey
+from tabxai.kernels.jit import Array, inner_kernel, kernel, lean_kernel
 
 # SEED samples the empty rule. A RACE goes on to VERIFY its winners. If none is ever accepted, PICK ends it.
 IDLE, SEED, RACE, VERIFY, PICK = range(5)

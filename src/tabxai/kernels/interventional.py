@@ -8,8 +8,8 @@ share that work.
 
 import numpy as np
 
-from tabxai.kernels.anchor_samples import count_bits, inner_kernel
-from tabxai.kernels.jit import Array, kernel
+from tabxai.kernels.bits import count_bits
+from tabxai.kernels.jit import Array, inner_kernel, kernel
 from tabxai.kernels.prediction import BLOCK, WORDS
 from tabxai.kernels.simd import choose, load, repeat, store
 from tabxai.kernels.tree_shap import Game

@@ -20,3 +20,9 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]
             return numba.njit(**options)(function)
 
     return compile_lazily
+
+
+# For kernels that allocate nothing. Without reference counts they compile and run much faster.
+lean_kernel = kernel(_nrt=False, no_cfunc_wrapper=True)
+# For those of them that only other kernels call.
+inner_kernel = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)

@@ -4,14 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tabxai.kernels.jit import Array, kernel
+from tabxai.kernels.bits import count_bits
+from tabxai.kernels.jit import Array, inner_kernel, kernel
 from tabxai.kernels.simd import at_most, choose, load, repeat, store
 
 WORDS = 8  # a set of rows is this many uint64, one bit a row
 BLOCK = 64 * WORDS
 PLANES = 32  # the bits of a leaf's number
 FEW_LEAVES = 7  # up to here, blending each leaf's value into the rows beats looking it up for each row
-_FEW_SPLITS = 64  # up to here, comparing a column with every threshold beats a binary search
+_FAN = 8  # thresholds that one step of the search compares with
+_FEW_SPLITS = 64  # up to here, comparing a column with every threshold beats the search
 
 
 class Splits(NamedTuple):
@@ -36,6 +38,26 @@ class Program(NamedTuple):
     leaf_values: Array  # leaves × margins, each tree's from left to right
 
 
+@inner_kernel
+def _rank(cells: Array, thresholds: Array, pivots: Array, ranks: Array) -> None:
+    """Per cell, the first threshold that is not below it, or else the last."""
+    stride = 1
+    while stride * _FAN < len(thresholds):
+        stride *= _FAN
+    for row in range(len(cells)):
+        ranks[row] = 0
+    while stride:
+        n_pivots = (len(thresholds) - 1) // stride
+        for at in range(n_pivots):
+            pivots[at] = thresholds[np.uint64((at + 1) * stride - 1)]
+        store(pivots, n_pivots, repeat(np.inf, _FAN))
+        for row in range(len(cells)):
+            group = _FAN * np.int64(ranks[row])
+            not_below = count_bits(at_most(repeat(cells[row], _FAN), load(pivots, group, _FAN)))
+            ranks[row] = group + (-not_below & (_FAN - 1))  # NaN stays at the first
+        stride //= _FAN
+
+
 @kernel()
 def rows_going_left(inputs: Array, splits: Splits, sets: Array) -> None:
     """For at most `BLOCK` rows, write the set of those that go left at each split.
@@ -47,7 +69,7 @@ def rows_going_left(inputs: Array, splits: Splits, sets: Array) -> None:
     spare = len(splits.threshold)
     cells = np.empty(BLOCK)
     ranks = np.empty(BLOCK, np.uint32)
-    missing = np.empty(WORDS, np.uint64)
+    pivots, missing = np.empty(spare + _FAN), np.empty(WORDS, np.uint64)
     nothing = repeat(np.uint64(0), WORDS)
     store(missing, 0, nothing)
     for row in range(count, 64 * words):
@@ -76,20 +98,13 @@ def rows_going_left(inputs: Array, splits: Splits, sets: Array) -> None:
                     sets[split * WORDS + word] = at_most(values, repeat(splits.threshold[split], 64))
         else:
             # Enter each row at the first split where it goes left; it goes left at all later ones too.
-            for row in range(count):
-                ranks[row] = first
-            span = end - first
-            while span > 1:
-                half = span // 2
-                below = splits.threshold[half - 1 :]
-                for row in range(count):
-                    ranks[row] += half * (below[ranks[row]] < cells[row])
-                span -= half
+            _rank(cells[:count], splits.threshold[first:end], pivots, ranks)
             for split in range(first, end):
                 store(sets, split * WORDS, nothing)
             for row in range(count):
-                goes_left = np.uint64(cells[row] <= splits.threshold[ranks[row]])
-                sets[int(ranks[row]) * WORDS + row // 64] |= goes_left << np.uint64(row & 63)
+                split = np.uint64(first) + ranks[row]
+                goes_left = np.uint64(cells[row] <= splits.threshold[split])
+                sets[split * np.uint64(WORDS) + np.uint64(row // 64)] |= goes_left << np.uint64(row & 63)
             rows = nothing
             for split in range(first, end):
                 rows = rows | load(sets, split * WORDS, WORDS)

@@ -6,8 +6,9 @@ differ in one column have the same samples but for some cells of that column. On
 
 import numpy as np
 
-from tabxai.kernels.anchor_samples import FREE, Training, below, inner_kernel, subkey
-from tabxai.kernels.jit import Array, kernel
+from tabxai.kernels.anchor_samples import FREE, Training
+from tabxai.kernels.bits import below, subkey
+from tabxai.kernels.jit import Array, inner_kernel, kernel
 from tabxai.kernels.simd import load, store
 
 WHOLE = -1  # in place of a column: all samples of the rule itself
