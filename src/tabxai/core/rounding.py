@@ -17,4 +17,6 @@ def roundest(low: Array, high: Array) -> Array:
             value = np.round((low + high) / 2 * up / down * parts) * down / (up * parts) + 0.0
             fits = is_open & (low <= value) & (value <= high)
             found[fits], is_open = value[fits], is_open & ~fits
+        if not is_open.any():
+            break
     return found

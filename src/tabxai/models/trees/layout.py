@@ -53,7 +53,8 @@ class Layout:
         return sums
 
     def sums_by_sets(self, inputs: Array) -> Array:
-        sums = np.zeros((-(-len(inputs) // 64) * 64, len(self.forest.base)))
+        n_margins = len(self.forest.base)
+        sums = aligned(-(-len(inputs) // 64) * 64 * n_margins, np.float64).reshape(-1, n_margins)
         work = aligned((PLANES + 2 + max(len(self.levels), FEW_LEAVES)) * WORDS, np.uint64)
         sum_by_sets(inputs, self.splits, self._program, self.empty_sets(), work, sums)
         return sums[: len(inputs)]
@@ -82,6 +83,7 @@ class Layout:
         share[self.inner] = np.divide(left, left + right, out=np.full(len(left), 0.5), where=left + right > 0)
         return share
 
+    @cached_property
     def reach(self) -> Array:
         """Per node, the share of its tree's cover that comes to it."""
         reach = np.zeros(len(self.forest.left))
@@ -94,7 +96,7 @@ class Layout:
     @cached_property
     def _steps(self) -> float:
         """How many nodes a training row passes, in all trees together."""
-        return float(self.reach()[self.inner].sum())
+        return float(self.reach[self.inner].sum())
 
 
 def _distinct_splits(forest: Forest, inner: Array) -> tuple[Splits, Array]:

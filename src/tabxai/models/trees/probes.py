@@ -39,24 +39,30 @@ def _on_thresholds(
     inputs, originals = design.transform(rows), rows[:, design.sources]
     is_unchanged = ((inputs == originals) | np.isnan(originals)).all(axis=0)
     splits = np.flatnonzero((forest.left >= 0) & (forest.category_set < 0) & is_unchanged[forest.feature])
-    splits = splits[np.argsort(forest.feature[splits], kind="stable")]
-    features, starts, counts = np.unique(forest.feature[splits], return_index=True, return_counts=True)
+    features, is_known = forest.feature[splits], np.isfinite(originals)
+    splits, counts = (
+        splits[np.argsort(features, kind="stable")],
+        np.bincount(features, minlength=len(is_unchanged)),
+    )
+    used = np.flatnonzero((counts > 0) & is_known.any(axis=0))
+    picks = (counts.cumsum() - counts)[used] + random.integers(counts[used], size=(_ROWS, len(used)))
+    seen = np.where(is_known, originals, np.nan)[:, used]
+    low, high = np.fmin.reduce(seen), np.fmax.reduce(seen)
+    beside = _beside(
+        np.clip(forest.threshold[splits[picks]], low, high), random.random(picks.shape) < 0.5, seen
+    )
     moved = mixed.copy()
-    for column, start, count in zip(design.sources[features], starts, counts, strict=True):
-        seen = rows[np.isfinite(rows[:, column]), column]
-        if len(seen):
-            thresholds = forest.threshold[splits[start + random.integers(count, size=_ROWS)]]
-            beside = _beside(np.clip(thresholds, seen.min(), seen.max()), random.random(_ROWS) < 0.5, seen)
-            moved[:, column] = np.minimum(beside, seen.max())
+    moved[:, design.sources[used]] = np.minimum(beside, high)
     return moved
 
 
 def _beside(thresholds: Array, above: Array, seen: Array) -> Array:
-    """The nearest values at or above the thresholds that a column like `seen` can hold."""
-    if _is_whole(seen):
-        return np.floor(thresholds) + above
+    """The nearest values at or above the thresholds that each column of `seen` can hold."""
     with np.errstate(over="ignore"):
-        dtype = np.float32 if (seen.astype(np.float32) == seen).all() else np.float64
-    at = thresholds.astype(dtype)
-    at = np.where(at > thresholds, np.nextafter(at, dtype(-np.inf)), at)
-    return np.where(above, np.nextafter(at, dtype(np.inf)), at)
+        is_single = (np.isnan(seen) | (seen.astype(np.float32) == seen)).all(axis=0)
+        single = thresholds.astype(np.float32)
+    single = np.where(single > thresholds, np.nextafter(single, np.float32(-np.inf)), single)
+    in_single, in_double = (
+        np.where(above, np.nextafter(at, at.dtype.type(np.inf)), at) for at in (single, thresholds)
+    )
+    return np.select([_is_whole(seen), is_single], [np.floor(thresholds) + above, in_single], in_double)

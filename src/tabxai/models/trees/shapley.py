@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
+import pandas as pd
 from scipy.special import beta
 
 from tabxai.core.arrays import Array
@@ -27,7 +28,7 @@ class ShapleyValues:
     def __init__(self, layout: Layout, sources: Array, n_players: int) -> None:
         forest = layout.forest
         self._layout, self._n_players = layout, n_players
-        columns, players = np.unique(sources[forest.feature[layout.inner]], return_inverse=True)
+        players, columns = pd.factorize(sources[forest.feature[layout.inner]], sort=True)
         player = np.zeros(len(forest.left), dtype=np.uint32)
         player[layout.inner] = players
         self._n_points = (_most_players(layout, player) + 1) // 2
@@ -121,7 +122,7 @@ class ShapleyValues:
 
     def _expected_margins(self) -> Array:
         forest = self._layout.forest
-        reach = np.where(forest.left < 0, self._layout.reach(), 0.0)
+        reach = np.where(forest.left < 0, self._layout.reach, 0.0)
         sums = np.zeros(len(forest.base))
         for column, values in enumerate(self._values):
             np.add.at(sums, forest.first_output + column, np.add.reduceat(reach * values, forest.roots))
