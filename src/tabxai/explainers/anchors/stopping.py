@@ -1,5 +1,7 @@
 """The fixed samples on which a rule stops growing and is loosened."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from tabxai.core.arrays import Array
@@ -9,7 +11,7 @@ from tabxai.kernels.rule_moves import WHOLE
 
 SIZE = 800
 
-_STAGES = (96, 320)
+_STAGES = (0, 96, 320, SIZE)
 
 
 class StoppingSamples:
@@ -20,30 +22,34 @@ class StoppingSamples:
 
     def __init__(self, sampler: Sampler, keys: Array, target: float) -> None:
         self._sampler, self._keys, self.target = sampler, keys, target
-        self._hits = np.zeros((len(keys), SIZE), dtype=bool)  # under each row's rule, once it has stopped
-        self._chances = np.ones((len(keys), SIZE))  # of the row's class, when the sample was last seen
-        self._order = np.tile(np.arange(SIZE), (len(keys), 1))
+        # Per row: the samples' numbers, and in that order what was last seen of each.
+        self._numbers = np.tile(np.arange(SIZE), (len(keys), 1))
+        self._hits, self._chances = np.zeros((len(keys), SIZE), dtype=bool), np.ones((len(keys), SIZE))
 
     def stop(self, bounds: Array, rows: Array) -> Array:
         """Whether these rows' rules reach the target."""
-        precision, hits = self.after(bounds, np.column_stack(np.broadcast_arrays(rows, WHOLE, 0, FREE)))
-        self._hits[rows], self._order[rows] = hits, np.argsort(self._chances[rows], axis=1)
+        precision, self._hits[rows] = self.after(
+            bounds, np.column_stack(np.broadcast_arrays(rows, WHOLE, 0, FREE))
+        )
+        order = SIZE * rows[:, None] + np.argsort(self._chances[rows], axis=1)
+        for kept in (self._numbers, self._hits, self._chances):
+            kept[rows] = kept.take(order)
         return precision >= self.target
 
     def after(self, bounds: Array, moves: Array) -> tuple[Array, Array]:
         """The precision and the hits after each move of a stopped rule. The precision is 0 where it falls short."""
-        sampler, rows, left = self._sampler, moves[:, 0], np.arange(len(moves))
-        hits, is_seen = self._hits[rows], np.zeros(self._hits.shape, dtype=bool)
-        for numbers in np.split(self._order, _STAGES, axis=1):
-            for move, sample, outputs in sampler.outputs(self._keys, bounds, moves[left], numbers):
-                row = rows[left[move]]
-                number = numbers[row, sample]
-                hits[left[move], number] = sampler.hits(outputs, row)
-                self._chances[row, number] = outputs[np.arange(len(row)), sampler.classes[row]]
-            np.put_along_axis(is_seen, numbers, True, axis=1)
-            left = left[(hits[left] | ~is_seen[rows[left]]).mean(axis=1) >= self.target]
+        sampler, left, hits = self._sampler, np.arange(len(moves)), self._hits[moves[:, 0]]
+        for start, end in pairwise(_STAGES):
+            for move, sample, outputs in sampler.outputs(
+                self._keys, bounds, moves[left], self._numbers[:, start:end]
+            ):
+                rows = moves[left, 0][move]
+                hits[:, start:][left[move], sample] = sampler.hits(outputs, rows)
+                self._chances[:, start:][rows, sample] = outputs[np.arange(len(rows)), sampler.classes[rows]]
+            at_best = (np.count_nonzero(hits[left, :end], axis=1) + SIZE - end) / SIZE
+            left = left[is_left := at_best >= self.target]
         precision = np.zeros(len(moves))
-        precision[left] = hits[left].mean(axis=1)
+        precision[left] = at_best[is_left]
         return precision, hits
 
     def take(self, bounds: Array, moves: Array, hits: Array) -> None:
