@@ -9,18 +9,23 @@ from typing import Any
 import numpy as np
 
 from tabxai.core.arrays import Array
+from tabxai.kernels.boosting import Settings
 from tabxai.models.learners.base import MANY_CLASSES, Fitted, Job, Learner, TrainingOptions, muted
-from tabxai.models.learners.early_stopping import ROUNDS_PER_STEP, Stop, best_stop
+from tabxai.models.learners.early_stopping import LARGE, ROUNDS_PER_STEP, Stop, best_stop
 from tabxai.models.learners.encoding import FILLED, Encoding
+from tabxai.models.learners.trial_boosting import trial_predictions
 
 _DEFAULT_ROUNDS = 100
 # Rows × columns × margins that one round may look at.
 _BOOSTING_CELLS = 10_000_000
 _XGBOOST_CELLS = 100_000_000
 _FEWEST_BOOSTING_ROWS = 5_000
-_ROW_SHARE, _COLUMN_SHARE = 0.7, 0.5
-_XGBOOST_SETTINGS = {"max_depth": 4, "learning_rate": 0.1, "reg_lambda": 5}
-_ROWS_PER_LEAF = 10
+_BOOSTING = Settings(
+    depth=3, rate=0.1, penalty=0.0, least=10.0, row_share=0.7, column_share=0.5, is_newton=False
+)
+_XGBOOST = Settings(
+    depth=4, rate=0.1, penalty=5.0, least=1.0, row_share=0.7, column_share=1.0, is_newton=True
+)
 _MANY_ROWS, _QUICK_RATE = 20_000, 0.3  # with slow steps, such a table is underfitted when the rounds run out
 
 
@@ -32,29 +37,25 @@ def _fit_boosting(job: Job) -> Fitted:
     table = encoding.transform(job.X)
     rows, columns, notes = _shares(job, table.shape[1], _BOOSTING_CELLS)
     kind = GradientBoostingClassifier if job.n_classes else GradientBoostingRegressor
-    make = partial(
-        kind, random_state=job.seed, subsample=rows, max_features=None if columns == 1 else columns
-    )
-
-    def predictions(train: Array, held: Array) -> Iterator[Array]:
-        model, training = make(warm_start=True), table[train]
-        for count in itertools.count(ROUNDS_PER_STEP, ROUNDS_PER_STEP):
-            model.set_params(n_estimators=count).fit(training, job.y[train], **job.weighting(train))
-            yield (model.predict_proba if job.n_classes else model.predict)(table[held])
-
+    boosting = kind(random_state=job.seed, subsample=rows, max_features=None if columns == 1 else columns)
     stop = Stop(_DEFAULT_ROUNDS)
+    if job.options.boosting == "regularised":
+        chosen = _BOOSTING._replace(
+            least=float(np.clip(len(table) // 20, 1, _BOOSTING.least)),
+            row_share=min(rows, _BOOSTING.row_share),
+            column_share=min(columns, _BOOSTING.column_share),
+        )
+        stop = best_stop(job, partial(trial_predictions, job, table, chosen), _DEFAULT_ROUNDS)
+        boosting.set_params(
+            n_estimators=stop.rounds,
+            max_depth=chosen.depth,
+            learning_rate=chosen.rate,
+            min_samples_leaf=int(chosen.least),
+            subsample=chosen.row_share,
+            max_features=chosen.column_share,
+        )
     # On a small table, checking the inputs again for every tree takes a fifth of the time.
     with muted(MANY_CLASSES), config_context(assume_finite=True, skip_parameter_validation=True):
-        if job.options.boosting == "regularised":
-            leaf = int(np.clip(len(table) // 20, 1, _ROWS_PER_LEAF))
-            make = partial(
-                make,
-                subsample=min(rows, _ROW_SHARE),
-                max_features=min(columns, _COLUMN_SHARE),
-                min_samples_leaf=leaf,
-            )
-            stop = best_stop(job, predictions, _DEFAULT_ROUNDS)
-        boosting = make(n_estimators=stop.rounds)
         boosting.fit(
             table, job.y, monitor=lambda done, *_: job.progress((done + 1) / stop.rounds), **job.weighting()
         )
@@ -92,13 +93,23 @@ def _fit_xgboost(job: Job) -> Fitted:
 
     stop = Stop(_DEFAULT_ROUNDS)
     if job.options.boosting == "regularised":
-        boosting.set_params(**_XGBOOST_SETTINGS, subsample=min(rows, _ROW_SHARE))
+        chosen = _XGBOOST._replace(row_share=min(rows, _XGBOOST.row_share))
         if len(table) >= _MANY_ROWS:
-            boosting.set_params(learning_rate=_QUICK_RATE)
+            chosen = chosen._replace(rate=_QUICK_RATE)
             notes += (
                 f"Training budget: a learning rate of {_QUICK_RATE}, so that {_DEFAULT_ROUNDS} rounds are enough.",
             )
-        stop = best_stop(job, predictions, _DEFAULT_ROUNDS)
+        boosting.set_params(
+            max_depth=chosen.depth,
+            learning_rate=chosen.rate,
+            reg_lambda=chosen.penalty,
+            subsample=chosen.row_share,
+        )
+        # On many rows, XGBoost's histograms beat the search of every value.
+        is_large = len(table) >= LARGE or bool(shares)
+        stop = best_stop(
+            job, predictions if is_large else partial(trial_predictions, job, table, chosen), _DEFAULT_ROUNDS
+        )
         boosting.set_params(n_estimators=stop.rounds)
     boosting.set_params(callbacks=[_reporter(lambda done: job.progress(done / stop.rounds))]).fit(
         table, job.y, **job.weighting()
@@ -144,19 +155,20 @@ def _shares(job: Job, width: int, most_cells: int) -> tuple[float, float, tuple[
     return rows / count, columns / width, (note,) if drawn else ()
 
 
-def _described(options: TrainingOptions, depth: int, rates: str) -> str:
+def _described(options: TrainingOptions, settings: Settings) -> str:
     if options.boosting == "defaults":
         return "the library's default settings"
+    penalty = f", an L2 penalty of {settings.penalty:g}" if settings.penalty else ""
     return (
-        f"trees of depth {depth}, {rates} and {_ROW_SHARE:.0%} of the rows in each round, with the number of rounds and a "
-        "final shrinkage chosen on held-out training rows"
+        f"trees of depth {settings.depth}, a learning rate of {settings.rate:g}{penalty} and {settings.row_share:.0%} "
+        "of the rows in each round, with the number of rounds and a final shrinkage chosen on held-out training rows"
     )
 
 
 BOOSTING = Learner(
     title="Gradient boosting",
     fit=_fit_boosting,
-    describe=lambda options: f"{_described(options, 3, 'a learning rate of 0.1')}; {FILLED}",
+    describe=lambda options: f"{_described(options, _BOOSTING)}; {FILLED}",
     cost=3,
     citations=(
         "Friedman JH. Greedy function approximation: A gradient boosting machine. Annals of Statistics 2001. "
@@ -168,9 +180,7 @@ BOOSTING = Learner(
 XGBOOST = Learner(
     title="XGBoost",
     fit=_fit_xgboost,
-    describe=lambda options: (
-        f"{_described(options, 4, 'a learning rate of 0.1, an L2 penalty of 5')}; the trees took missing values as they were"
-    ),
+    describe=lambda options: f"{_described(options, _XGBOOST)}; the trees took missing values as they were",
     citations=(
         "Chen T, Guestrin C. XGBoost: A scalable tree boosting system. KDD 2016:785–794. doi:10.1145/2939672.2939785",
     ),

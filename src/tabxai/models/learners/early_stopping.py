@@ -15,11 +15,11 @@ from tabxai.stats.folds import inner_folds
 from tabxai.stats.performance import log_losses
 
 ROUNDS_PER_STEP = 10
+LARGE = 5_000  # rows, from which on one fold is enough
 
 _MOST_ROUNDS, _PATIENCE = 300, 50
 _FACTORS = np.linspace(1, 0.1, 19)
 _FOLDS = 3
-_LARGE = 5_000  # rows, from which on one fold is enough
 _FEWEST_ROWS = 30
 
 
@@ -37,7 +37,7 @@ def best_stop(job: Job, predictions: Callable[[Array, Array], Iterator[Array]], 
     folds = inner_folds(n_rows, job.y if job.n_classes else None, job.groups, _FOLDS, job.seed)
     if n_rows < _FEWEST_ROWS or not folds:
         return Stop(default)
-    folds, most = (folds[:1], default) if n_rows >= _LARGE else (folds, _MOST_ROUNDS)
+    folds, most = (folds[:1], default) if n_rows >= LARGE else (folds, _MOST_ROUNDS)
     rows = np.concatenate([held for _, held in folds])
     steps = zip(*(predictions(*fold) for fold in folds), strict=True)
     best, lowest = Stop(ROUNDS_PER_STEP), np.inf

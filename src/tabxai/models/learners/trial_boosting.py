@@ -1,0 +1,50 @@
+"""The boosting by which the number of rounds is chosen: the libraries' own algorithm, compiled."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import logit
+
+from tabxai.core.arrays import Array
+from tabxai.core.links import Link, through
+from tabxai.core.streams import generator
+from tabxai.kernels.boosting import Fold, Settings, Work, add_rounds
+from tabxai.models.learners.base import Job
+from tabxai.models.learners.early_stopping import ROUNDS_PER_STEP
+
+
+def trial_predictions(
+    job: Job, table: Array, settings: Settings, train: Array, held: Array
+) -> Iterator[Array]:
+    """Boost on the rows `train`, and after each step give the outputs for the rows `held`."""
+    link: Link = "softmax" if job.n_classes > 2 else "logistic" if job.n_classes else "identity"
+    y, weights = job.y[train], np.ones(len(train)) if job.weights is None else job.weights[train]
+    targets = np.array(
+        np.arange(job.n_classes)[:, None] == y if link == "softmax" else y[None], np.float64, order="C"
+    )
+    mean = np.average(targets, axis=1, weights=weights)
+    share = np.clip(mean, 1e-7, 1 - 1e-7)
+    start = {"identity": mean, "logistic": logit(share), "softmax": np.log(share)}[link]
+    columns = np.ascontiguousarray(table[np.concatenate([train, held])].T, np.float32)
+    n_columns, n_rows = columns.shape
+    fold = Fold(
+        table=columns,
+        order=np.argsort(columns[:, : len(train)], axis=1, kind="stable").astype(np.uint32, order="C"),
+        targets=targets,
+        weights=weights,
+        margins=np.repeat(start[:, None], n_rows, axis=1),
+        classifies=job.n_classes > 0,
+    )
+    work = Work(
+        terms=np.empty((*targets.shape, 4)),
+        lists=np.empty((n_columns + 1, len(train)), np.uint32),
+        spans=np.empty((2 ** (settings.depth + 1), 2), np.int64),
+        nodes=np.empty(n_rows, np.int64),
+        marks=np.empty(n_rows, np.uint32),
+    )
+    random = generator(job.seed, "trial boosting")
+    while True:
+        add_rounds(
+            fold, settings, random.integers(2**64, size=ROUNDS_PER_STEP, dtype=np.uint64), work, np.empty(4)
+        )
+        yield through(link, fold.margins[:, len(train) :].T.copy())
