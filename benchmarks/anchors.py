@@ -64,7 +64,6 @@ def verified(name: str, forest: Case) -> None:
         side("reuse_samples=False", reuse_samples=False),
         agree=lambda ours, theirs: f"{ours.met.sum()} against {theirs.met.sum()} of {len(rows)} accepted",
         target=10,
-        rounds=0,
     )
 
 

@@ -3,6 +3,7 @@
 `python -m benchmarks.waiting readmission` does the same for a default run on the readmission data.
 """
 
+import compileall
 import io
 import os
 import statistics
@@ -37,15 +38,21 @@ def run(folder: Path, side: str, data: list[str], out: str) -> float:
         *data,
         "--quiet",
         "--out",
-        str(folder / f"{side}-{out}"),
+        str(folder / out),
     ]
     return seconds(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=environment))
 
 
-def both(folder: Path, data: list[str], *outs: str) -> tuple[float, float]:
-    rounds = [[run(folder, side, data, out) for side in ("ours", "release")] for out in outs]
-    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
-    return ours, theirs
+def in_turn(folder: Path, commands: list[tuple[str, list[str]]], *outs: str) -> list[float]:
+    """Each command's median time. They take turns, since the machine's speed drifts."""
+    rounds = [
+        [run(folder, side, data, f"{at}-{out}") for at, (side, data) in enumerate(commands)] for out in outs
+    ]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def both(folder: Path, data: list[str], *outs: str) -> list[float]:
+    return in_turn(folder, [("ours", data), ("release", data)], *outs)
 
 
 def say(work: str, ours: float, theirs: float) -> None:
@@ -53,7 +60,10 @@ def say(work: str, ours: float, theirs: float) -> None:
 
 
 def quality(folder: Path, out: str) -> None:
-    tables = {side: pd.read_csv(folder / f"{side}-{out}" / "performance.csv") for side in ("ours", "release")}
+    tables = {
+        side: pd.read_csv(folder / f"{at}-{out}" / "performance.csv")
+        for at, side in enumerate(("ours", "release"))
+    }
     scores = {side: table.set_index("model")[["auroc", "brier"]] for side, table in tables.items()}
     print(pd.concat(scores, axis=1).round(4).to_string(), flush=True)
 
@@ -64,17 +74,16 @@ def main() -> None:
         archive = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE, "src"])
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(folder, filter="data")
-        first, later = both(folder, demo, "0"), both(folder, demo, "1", "2")
-        say("the demo, with cached kernels", *later)
-        say("the extra time of a first run", first[0] - later[0], first[1] - later[1])
+        for source in (ROOT / "src", folder / "src"):
+            compileall.compile_dir(source, quiet=1)  # as pip does
+        first = both(folder, demo, "first")
+        commands = [("ours", demo), ("release", demo), ("ours", [*demo, "--refits", "0"])]
+        ours, theirs, without = in_turn(folder, commands, *"12345")
+        say("the demo, with cached kernels", ours, theirs)
+        print(f"refits add {ours / without - 1:.0%} to the demo", flush=True)
+        say("the extra time of a first run", first[0] - ours, first[1] - theirs)
         say("the same command on a finished folder", *both(folder, demo, "1", "1", "1"))
         quality(folder, "1")
-        shares = [
-            run(folder, "ours", demo, f"with-{at}")
-            / run(folder, "ours", [*demo, "--refits", "0"], f"without-{at}")
-            for at in range(2)
-        ]
-        print(f"refits add {statistics.mean(shares) - 1:.0%} to the demo", flush=True)
         if "readmission" in sys.argv[1:]:
             say("readmission", *both(folder, READMISSION, "large"))
             quality(folder, "large")

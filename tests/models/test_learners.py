@@ -92,9 +92,9 @@ def test_ebm_on_a_small_table_is_the_librarys_also_in_processes(monkeypatch):
     monkeypatch.setattr(ebm, "_FEWEST_COLUMNS_FOR_PROCESSES", 2)
     table, y, shares = patients(80)[["age", "dose"]], outcome(patients(80)), []
     model, rows = trained("ebm", table, y, n_jobs=2, progress=shares.append)
-    own = ExplainableBoostingClassifier(outer_bags=4, n_jobs=1).fit(table, y)
+    own = ExplainableBoostingClassifier(outer_bags=4, interactions=1, n_jobs=1, **ebm._SMALL).fit(table, y)
     np.testing.assert_array_equal(model.predict(rows), own.predict_proba(table))
-    assert model.notes == ("Training budget: 4 bags in place of 14.",) and len(shares) > 8
+    assert model.notes[0].startswith("Training budget: 4 bags in place of 14") and len(shares) > 8
 
 
 def awkward_tables():

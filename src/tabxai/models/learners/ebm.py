@@ -35,9 +35,9 @@ _MOST_COLUMNS_WITH_PAIRS = 100
 _BAGS = 4  # each costs the same, and at the defaults 14 take minutes on 400 rows of 30 columns
 # A table is small up to this many columns × margins, and rows × columns × margins.
 _FULL_WIDTH, _FULL_CELLS = 40, 60_000
-# On few rows, fine bins and slow learning cost ten times the time and gain nothing.
+# On few rows, fine bins and many pairs cost ten times the time and gain next to nothing. Larger steps would lose more.
 # A bag whose validation rows are all classed rightly would never stop, so the rounds need a limit too.
-_SMALL = {"max_rounds": 400, "max_bins": 256, "max_interaction_bins": 16, "early_stopping_rounds": 50}
+_SMALL = {"max_rounds": 1000, "max_bins": 256, "max_interaction_bins": 16, "early_stopping_rounds": 50}
 _PAIRS_PER_COLUMN, _MOST_PAIRS_IF_SMALL = 3, 30
 _LIMITS = {"learning_rate": 0.04, "max_rounds": 1000}
 _MOST_PAIRS = 10
@@ -116,8 +116,10 @@ def _budget(job: Job, width: int) -> tuple[Array, dict[str, Any], tuple[str, ...
         return rows, {}, ()
     if _is_small(job, width):
         pairs = min(math.comb(width, 2), _PAIRS_PER_COLUMN * width, _MOST_PAIRS_IF_SMALL)
-        note = f"Training budget: {_BAGS} bags in place of 14, {pairs} pairs, coarser bins and fewer, larger steps."
-        return rows, _LIMITS | _SMALL | {"outer_bags": _BAGS, "interactions": pairs}, (note,)
+        note = (
+            f"Training budget: {_BAGS} bags in place of 14, {pairs} pairs, coarser bins and earlier stopping."
+        )
+        return rows, _SMALL | {"outer_bags": _BAGS, "interactions": pairs}, (note,)
     pairs = min(math.comb(width, 2), _MOST_PAIRS) if width <= _MOST_COLUMNS_WITH_PAIRS else 0
     note = (
         "Training budget: {outer_bags} bags in place of 14, {interactions} pairs, a learning rate of "
