@@ -50,22 +50,26 @@ def build_forest(
     def joined(name: str, dtype: type) -> Array:
         return np.concatenate([np.asarray(getattr(tree, name), dtype=dtype) for tree in trees])
 
-    is_leaf = joined("left", np.int64) < 0
+    left = joined("left", np.int64)
+    is_leaf = left < 0
     shift = np.repeat(roots, sizes)
     value = joined("value", np.float64).reshape(len(is_leaf), -1)
     category_set, category_sets = _category_sets(trees, roots, len(is_leaf))
+    threshold, has_threshold = np.zeros(len(is_leaf)), np.flatnonzero(~is_leaf & (category_set < 0))
+    threshold[has_threshold] = exact(joined("threshold", np.float64)[has_threshold])
+    value[np.flatnonzero(~is_leaf)] = 0.0
     return Forest(
         roots=roots.astype(np.int32),
         first_output=np.array([tree.first_output for tree in trees], dtype=np.int32),
-        left=np.where(is_leaf, -1, joined("left", np.int64) + shift).astype(np.int32),
+        left=np.where(is_leaf, -1, left + shift).astype(np.int32),
         right=np.where(is_leaf, -1, joined("right", np.int64) + shift).astype(np.int32),
         feature=np.where(is_leaf, 0, joined("feature", np.int64)).astype(np.int32),
-        threshold=np.where(is_leaf | (category_set >= 0), 0.0, exact(joined("threshold", np.float64))),
+        threshold=threshold,
         missing_left=joined("missing_left", np.bool_),
         category_set=category_set,
         category_sets=category_sets,
         cover=joined("cover", np.float64),
-        value=np.ascontiguousarray(np.where(is_leaf[:, None], value, 0.0)),
+        value=np.ascontiguousarray(value),
         base=np.array(base, dtype=np.float64).reshape(-1),
         divisor=float(divisor),
         link=link,

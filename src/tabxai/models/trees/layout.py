@@ -1,6 +1,7 @@
 """A forest arranged for the prediction kernels."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,20 +26,28 @@ _STEP_OF_ONE_ROW = 16
 _NOT_WORTH_A_SECOND_KERNEL = 50_000
 
 
+class Level(NamedTuple):
+    """The inner nodes of one depth, and their children."""
+
+    nodes: Array
+    lefts: Array
+    rights: Array
+
+
 class Layout:
     """The levels and the distinct splits of a forest, and its margins by the cheaper of two walks."""
 
     def __init__(self, forest: Forest) -> None:
         self.forest = forest
-        self.levels: list[Array] = []  # the inner nodes at each depth
-        nodes = forest.roots
-        while len(nodes := nodes[forest.left[nodes] >= 0]):
-            self.levels.append(nodes)
+        self.levels: list[Level] = []
+        nodes, left, right = (part.astype(np.intp) for part in (forest.roots, forest.left, forest.right))
+        while len(nodes := nodes[left[nodes] >= 0]):
+            self.levels.append(level := Level(nodes, left[nodes], right[nodes]))
             # Siblings side by side keep a level in the order of memory.
-            nodes = np.column_stack([forest.left[nodes], forest.right[nodes]]).ravel()
-        self.inner = np.concatenate([nodes, *self.levels])
+            nodes = np.column_stack(level[1:]).ravel()
+        self.inner = np.concatenate([nodes, *(level.nodes for level in self.levels)])
         self.splits, self.split_of_node = _distinct_splits(forest, self.inner)
-        self._program = _program(forest, self.levels, self.split_of_node)
+        self._program = _program(forest, self.levels, self.inner, self.split_of_node)
 
     def margins(self, inputs: Array) -> Array:
         """rows × margins. Both walks give the same bits."""
@@ -88,9 +97,9 @@ class Layout:
         """Per node, the share of its tree's cover that comes to it."""
         reach = np.zeros(len(self.forest.left))
         reach[self.forest.roots] = 1.0
-        for nodes in self.levels:
-            reach[self.forest.left[nodes]] = reach[nodes] * self.left_share[nodes]
-            reach[self.forest.right[nodes]] = reach[nodes] * (1 - self.left_share[nodes])
+        for nodes, lefts, rights in self.levels:
+            above, share = reach[nodes], self.left_share[nodes]
+            reach[lefts], reach[rights] = above * share, above * (1 - share)
         return reach
 
     @cached_property
@@ -126,38 +135,36 @@ def _distinct_splits(forest: Forest, inner: Array) -> tuple[Splits, Array]:
     return splits, split_of_node
 
 
-def _program(forest: Forest, levels: list[Array], split_of_node: Array) -> Program:
-    left, right, roots = forest.left, forest.right, forest.roots
-    n_leaves = np.ones(len(left), dtype=np.int32)
-    for nodes in reversed(levels):
-        n_leaves[nodes] = n_leaves[left[nodes]] + n_leaves[right[nodes]]
+def _program(forest: Forest, levels: list[Level], inner: Array, split_of_node: Array) -> Program:
+    roots, n_leaves = forest.roots, np.ones(len(forest.left), dtype=np.intp)
+    for nodes, lefts, rights in reversed(levels):
+        n_leaves[nodes] = n_leaves[lefts] + n_leaves[rights]
     node_start = np.append(0, np.cumsum(n_leaves[roots] - 1, dtype=np.int64))
 
-    # Per node: its place in the program, its first leaf (within its tree; of all), and the slots of its sets.
-    place, first_leaf, leaf, first_slot, end_slot = np.zeros((5, len(left)), dtype=np.int32)
+    # Per node: its place in the program, and its first leaf among those of all trees. -1 if no root leads to it.
+    place, leaf, depth = np.full((3, len(n_leaves)), -1)
     place[roots], leaf[roots] = node_start[:-1], node_start[:-1] + np.arange(len(roots))
-    first_slot[roots], end_slot[roots] = PLANES, PLANES + 1
-    split = np.empty(node_start[-1], dtype=np.uint32)
-    fits_two_bytes = (PLANES + 2 + len(levels)) * WORDS < 2**16
-    slots = np.empty((node_start[-1], 4), dtype=np.uint16 if fits_two_bytes else np.uint32)
-    is_small = np.zeros(len(left), dtype=bool)  # whether its tree is; then each set has a slot of its own
-    is_small[roots] = n_leaves[roots] <= FEW_LEAVES
-    for depth, nodes in enumerate(levels):
-        lefts, rights = left[nodes], right[nodes]
-        at, on_left = place[nodes], n_leaves[lefts]
-        middle = first_leaf[nodes] + on_left
-        plane = np.bitwise_count((middle & -middle) - 1).astype(np.int32)
-        slot = PLANES + 2 + np.where(is_small[nodes], middle - 1, depth)
-        split[at], is_small[lefts], is_small[rights] = split_of_node[nodes], is_small[nodes], is_small[nodes]
-        slots[at] = WORDS * np.column_stack([first_slot[nodes], end_slot[nodes], slot, plane])
-        place[lefts], place[rights] = at + 1, at + on_left
-        first_leaf[lefts], first_leaf[rights] = first_leaf[nodes], middle
-        leaf[lefts], leaf[rights] = leaf[nodes], leaf[nodes] + on_left
-        first_slot[lefts], first_slot[rights] = first_slot[nodes], slot
-        end_slot[lefts], end_slot[rights] = slot, end_slot[nodes]
+    for at_depth, (nodes, lefts, rights) in enumerate(levels):
+        at, first, on_left = place[nodes], leaf[nodes], n_leaves[lefts]
+        place[lefts], place[rights], depth[nodes] = at + 1, at + on_left, at_depth
+        leaf[lefts], leaf[rights] = first, first + on_left
+    nodes = np.empty_like(inner)
+    nodes[place[inner]] = inner
 
-    reached = np.concatenate([roots, *(side[nodes] for nodes in levels for side in (left, right))])
-    leaves = reached[left[reached] < 0]
-    leaf_values = np.empty((len(leaves), forest.value.shape[1]))
-    leaf_values[leaf[leaves]] = forest.value[leaves]
-    return Program(node_start, forest.first_output.astype(np.int64), split, slots, leaf_values)
+    # Each leaf but a tree's first is the middle of one node, which keeps its set. In a small tree no slot is used twice.
+    root, first, middle = np.repeat(roots, np.diff(node_start)), leaf[nodes], leaf[forest.right[nodes]]
+    in_tree, slot = middle - leaf[root], np.full(node_start[-1] + len(roots) + 1, PLANES)
+    slot[middle] = PLANES + 2 + np.where(n_leaves[root] <= FEW_LEAVES, in_tree - 1, depth[nodes])
+    end_slot = np.maximum(slot[first + n_leaves[nodes]], PLANES + 1)
+    plane = np.bitwise_count((in_tree & -in_tree) - 1)
+    fits_two_bytes = (PLANES + 2 + len(levels)) * WORDS < 2**16
+    slots = np.empty((len(nodes), 4), dtype=np.uint16 if fits_two_bytes else np.uint32)
+    for at, column in enumerate([slot[first], end_slot, slot[middle], plane]):
+        slots[:, at] = column
+    slots *= WORDS
+
+    leaves = np.flatnonzero((leaf >= 0) & (forest.left < 0))
+    in_order = np.empty_like(leaves)
+    in_order[leaf[leaves]] = leaves
+    leaf_values = forest.value.take(in_order, axis=0)
+    return Program(node_start, forest.first_output.astype(np.int64), split_of_node[nodes], slots, leaf_values)
