@@ -1,22 +1,39 @@
 """Anchors on all test rows against `anchor-exp` on a sample of them, and two threads against one."""
 
 import importlib.util
+import os
+import pickle
 import statistics
+import subprocess
+import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.forests import Case, case
-from benchmarks.harness import DATA, Side, compare, seconds
+from benchmarks.harness import DATA, Side, compare, seconds, unpack_release
 from tabxai.core.explanations.rules import Rules
 from tabxai.explainers import Anchors
 from tabxai.explainers.reference.anchors import AnchorsReference
 
 PEER_ROWS = 4
 SEEDS = 20
+RELEASED_SEARCH = """
+import pickle, sys
+import tabxai
+from tabxai.explainers import Anchors
+from threadpoolctl import threadpool_limits
+
+assert tabxai.__version__ == "0.1.0"
+while sys.stdin.buffer.peek():
+    model, train, rows = pickle.load(sys.stdin.buffer)
+    with threadpool_limits(1):
+        print(Anchors(reuse_samples=False).fit(model, train).explain(rows).met.sum(), flush=True)
+"""
 
 
 def agree(forest: Case, sample: np.ndarray, ours: Rules, theirs: Rules) -> str:
@@ -52,19 +69,32 @@ def in_threads(forest: Case, count: int) -> float:
 def verified(name: str, forest: Case) -> None:
     """The peer is the released search on fresh samples. Its rules differ, so a slow test compares their quality."""
     rows = forest.test[:: len(forest.test) // 32][:32]
+    with tempfile.TemporaryDirectory() as folder:
+        unpack_release(Path(folder))
+        with subprocess.Popen(
+            [sys.executable, "-c", RELEASED_SEARCH],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": str(Path(folder, "src"))},
+        ) as release:
 
-    def side(title: str, **options: Any) -> Side:
-        return Side(
-            title, lambda: Anchors(**options).fit(forest.model, forest.train).explain(rows), len(rows)
-        )
+            def released() -> int:
+                pickle.dump((forest.model, forest.train, rows), release.stdin)
+                release.stdin.flush()
+                return int(release.stdout.readline())
 
-    compare(
-        f"Verified rules at 0.95, {name}, per row",
-        side("tabxai", search="verified"),
-        side("reuse_samples=False", reuse_samples=False),
-        agree=lambda ours, theirs: f"{ours.met.sum()} against {theirs.met.sum()} of {len(rows)} accepted",
-        target=10,
-    )
+            compare(
+                f"Verified rules at 0.95, {name}, per row",
+                Side(
+                    "tabxai",
+                    lambda: Anchors(search="verified").fit(forest.model, forest.train).explain(rows),
+                    len(rows),
+                ),
+                Side("0.1.0 with reuse_samples=False", released, len(rows)),
+                agree=lambda ours, theirs: f"{ours.met.sum()} against {theirs} of {len(rows)} accepted",
+                target=10,
+                rounds=5,
+            )
 
 
 def main() -> None:

@@ -1,7 +1,10 @@
 """Times ours and a peer in turn, in one run, after checking that their results agree."""
 
+import io
 import os
 import statistics
+import subprocess
+import tarfile
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -11,7 +14,8 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-DATA = Path(os.environ.get("TABXAI_SHARED", Path(__file__).resolve().parents[2] / "shared")) / "data"
+ROOT, RELEASE = Path(__file__).resolve().parents[1], "2892dd6"
+DATA = Path(os.environ.get("TABXAI_SHARED", ROOT.parent / "shared")) / "data"
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,13 @@ class Side:
     name: str
     run: Callable[[], Any]
     units: int = 1
+
+
+def unpack_release(folder: Path) -> None:
+    """Put the source of release 0.1.0, from the git history, into `folder / "src"`."""
+    archive = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE, "src"])
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
 
 
 def seconds(run: Callable[[], Any]) -> float:

@@ -26,7 +26,7 @@ def with_set_up(work: str, model: Any, train: np.ndarray, test: np.ndarray, targ
         Side("shap", lambda: by_shap(model)(test)),
         agree=SINGLE,
         target=target,
-        rounds=5,
+        rounds=9,
     )
 
 

@@ -4,20 +4,17 @@
 """
 
 import compileall
-import io
 import os
 import statistics
 import subprocess
 import sys
-import tarfile
 import tempfile
 from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.harness import DATA, seconds
+from benchmarks.harness import DATA, ROOT, seconds, unpack_release
 
-ROOT, RELEASE = Path(__file__).resolve().parents[1], "2892dd6"
 READMISSION = [
     str(DATA / "clinical" / "readmission.csv.gz"),
     "--target",
@@ -71,9 +68,7 @@ def quality(folder: Path, out: str) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, demo = Path(name), ["breast-cancer"]
-        archive = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE, "src"])
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(folder, filter="data")
+        unpack_release(folder)
         for source in (ROOT / "src", folder / "src"):
             compileall.compile_dir(source, quiet=1)  # as pip does
         first = both(folder, demo, "first")

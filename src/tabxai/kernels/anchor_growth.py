@@ -85,7 +85,7 @@ def inherit(evidence: Array, beam: Array, first_parent: int, n_predicates: int, 
     return count
 
 
-@kernel(no_cfunc_wrapper=True, no_cpython_wrapper=True)
+@kernel(no_cpython_wrapper=True)
 def add_children(
     kept: Array, first: int, place: int, keys: Array, evidence: Array, is_worth: Array, arms: Array
 ) -> int:

@@ -33,7 +33,7 @@ class Training(NamedTuple):
     starts: Array  # int64, columns × (states + 1): where each state begins in that order
 
 
-@kernel(no_cfunc_wrapper=True)
+@kernel()
 def draw_samples(
     training: Training,
     rule_keys: Array,
@@ -86,7 +86,7 @@ def draw_samples(
     return count
 
 
-@kernel(no_cfunc_wrapper=True, no_cpython_wrapper=True)
+@kernel(no_cpython_wrapper=True)
 def predicate_bits(
     training: Training,
     block_key: np.uint64,

@@ -105,7 +105,7 @@ def _next_arms(
     return verify_round(arms, winners, math.log(chances / settings.delta), settings, wanted)
 
 
-@kernel(no_cfunc_wrapper=True, no_cpython_wrapper=True)
+@kernel(no_cpython_wrapper=True)
 def _hand_down(training: Training, rows: Rows, slots: Slots, slot: int, block_size: int) -> None:
     """Make the winners the beam, with the samples that they inherited and those that they drew."""
     state, kept, evidence, log = slots.progress[slot], slots.kept[slot], slots.evidence[slot], slots.log[slot]
@@ -139,7 +139,7 @@ def _hand_down(training: Training, rows: Rows, slots: Slots, slot: int, block_si
     state.n_words = count
 
 
-@kernel(no_cfunc_wrapper=True, no_cpython_wrapper=True)
+@kernel(no_cpython_wrapper=True)
 def _grow(states: Array, rows: Rows, slots: Slots, slot: int) -> int:
     """Note the beam's best accepted rule. Write the children that could cover more, and count them."""
     state, kept, arms = slots.progress[slot], slots.kept[slot], slots.arms[slot]
@@ -166,7 +166,7 @@ def _grow(states: Array, rows: Rows, slots: Slots, slot: int) -> int:
     return count
 
 
-@kernel(no_cfunc_wrapper=True)
+@kernel()
 def next_races(training: Training, rows: Rows, slots: Slots, settings: Settings, ended: Array) -> None:
     """Take the slots whose races have ended to their next race, or write their row's rule and free them."""
     for at in range(len(ended)):

@@ -3,6 +3,7 @@
 On a small table the libraries spend most of a round outside the tree, and hold Python's lock meanwhile.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ class Work(NamedTuple):
 @inner_kernel
 def _is_drawn(key: np.uint64, at: int, total: int, wanted: int) -> bool:
     """Selection sampling: `wanted` more are needed, from position `at` on."""
-    return bool(below(subkey(key, at), total - at) < wanted)
+    return below(subkey(key, at), total - at) < wanted
 
 
 @inner_kernel
@@ -101,7 +102,7 @@ def _best_cut(
 
 
 @inner_kernel
-def _part(source: Array, marks: Array, target: Array, rest: Array) -> int:
+def _part(source: Array, marks: Array, target: Array, rest: Array) -> np.int64:
     """The marked rows and then the others, each in their order. Gives the count of the marked ones."""
     n_marked, n_others = np.uint64(0), np.uint64(0)
     for at in range(len(source)):
@@ -110,7 +111,7 @@ def _part(source: Array, marks: Array, target: Array, rest: Array) -> int:
         n_marked, n_others = n_marked + marks[row], n_others + (marks[row] ^ np.uint64(1))
     for at in range(n_others):
         target[n_marked + at] = rest[at]
-    return int(n_marked)
+    return np.int64(n_marked)
 
 
 @lean_kernel
@@ -122,7 +123,7 @@ def add_rounds(fold: Fold, settings: Settings, keys: Array, work: Work, sums: Ar
         key, margin = keys[step // len(fold.margins)], step % len(fold.margins)
         if margin == 0:
             _differentiate(fold, settings.is_newton, work.terms)
-        terms, wanted = work.terms[margin], max(1, int(settings.row_share * n_train))
+        terms, wanted = work.terms[margin], max(1, math.floor(settings.row_share * n_train))
         for node in range(len(spans)):
             spans[node, 0], spans[node, 1] = 0, wanted * (node == 1)
         for row in range(len(nodes)):
@@ -142,7 +143,7 @@ def add_rounds(fold: Fold, settings: Settings, keys: Array, work: Work, sums: Ar
             score = sums[RESIDUAL] ** 2 / (sums[MASS] + settings.penalty)
             best, threshold, missing_left = -1, np.nan, False
             wanted, own_key = (
-                max(1, int(settings.column_share * n_columns)),
+                max(1, math.floor(settings.column_share * n_columns)),
                 subkey(key, margin * len(spans) + node),
             )
             for column in range(

@@ -11,7 +11,7 @@ Array = NDArray[Any]
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Compile a function on first use, without the GIL, and cache it on disk where that is possible."""
-    options = {"nogil": True, "error_model": "numpy", **options}
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
 
     def compile_lazily(function: Callable[..., Any]) -> Callable[..., Any]:
         try:
@@ -23,6 +23,6 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 # For kernels that allocate nothing. Without reference counts they compile and run much faster.
-lean_kernel = kernel(_nrt=False, no_cfunc_wrapper=True)
+lean_kernel = kernel(_nrt=False)
 # For those of them that only other kernels call.
-inner_kernel = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+inner_kernel = kernel(_nrt=False, no_cpython_wrapper=True)

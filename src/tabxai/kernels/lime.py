@@ -34,7 +34,7 @@ def draw_states(rng: np.random.Generator, training: Array, samples: Array) -> No
     """Fill `samples` with states drawn, column by column, from `training` (columns × rows)."""
     for column in range(samples.shape[0]):
         for sample in range(samples.shape[1]):
-            samples[column, sample] = training[column, int(rng.random() * training.shape[1])]
+            samples[column, sample] = training[column, np.int64(rng.random() * training.shape[1])]
 
 
 @kernel()
@@ -89,7 +89,7 @@ def _places_by_distance(distances: Array, weights: Array) -> tuple[Array, Array]
     word_weights = np.empty(len(distances) // 64 + len(weights))
     n_words = 0
     for distance in range(len(weights)):
-        needed = (int(next_place[distance]) + 63) // 64
+        needed = (np.int64(next_place[distance]) + 63) // 64
         next_place[distance] = 64 * n_words
         for _ in range(needed):
             word_weights[n_words] = weights[distance]

@@ -84,8 +84,10 @@ def rows_going_left(inputs: Array, splits: Splits, sets: Array) -> None:
             for code in range(n_codes):
                 store(sets, (spare + code) * WORDS, nothing)
             for row in range(count):
-                if 0 <= cells[row] < n_codes and cells[row] == int(cells[row]):
-                    sets[(spare + int(cells[row])) * WORDS + row // 64] |= np.uint64(1) << np.uint64(row & 63)
+                if 0 <= cells[row] < n_codes and cells[row] == np.int64(cells[row]):
+                    sets[(spare + np.int64(cells[row])) * WORDS + row // 64] |= np.uint64(1) << np.uint64(
+                        row & 63
+                    )
             for split in range(first, end):
                 rows = nothing
                 for at in range(splits.code_start[split], splits.code_start[split + 1]):
@@ -153,7 +155,7 @@ def sum_by_sets(
                 store(work, n_planes * WORDS, nothing)
                 n_planes += 1
             for node in range(np.uint64(first), np.uint64(end)):
-                goes_right = load(sets, int(split[node]) * WORDS, WORDS) ^ everything
+                goes_right = load(sets, np.int64(split[node]) * WORDS, WORDS) ^ everything
                 middle = load(work, slots[node, 0], WORDS) & goes_right | load(work, slots[node, 1], WORDS)
                 middle_slot, plane = slots[node, 2], slots[node, 3]
                 store(work, middle_slot, middle)
@@ -181,12 +183,12 @@ def sum_by_sets(
             for margin in range(0, width - 1, 2):
                 for row in range(count):
                     at = target + row * n_margins + margin
-                    pair = load(values, source + int(leaves[row]) * width + margin, 2)
+                    pair = load(values, source + np.int64(leaves[row]) * width + margin, 2)
                     store(sums, at, load(sums, at, 2) + pair)
             if width % 2:
                 for row in range(count):
                     at = target + row * n_margins + width - 1
-                    last = load(values, source + int(leaves[row]) * width + width - 1, 1)
+                    last = load(values, source + np.int64(leaves[row]) * width + width - 1, 1)
                     store(sums, at, load(sums, at, 1) + last)
 
 
@@ -214,8 +216,8 @@ def leaves_reached(
                 elif category_set[node] < 0:
                     goes_left = value <= threshold[node]
                 else:
-                    is_code = 0 <= value < category_sets.shape[1] and value == int(value)
-                    goes_left = is_code and category_sets[category_set[node], int(value)]
+                    is_code = 0 <= value < category_sets.shape[1] and value == np.int64(value)
+                    goes_left = is_code and category_sets[category_set[node], np.int64(value)]
                 node = left[node] if goes_left else right[node]
             reached[row, tree] = node
     return reached

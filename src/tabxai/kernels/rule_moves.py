@@ -30,7 +30,7 @@ def _copy(source: Array, target: Array) -> None:
         target[at] = source[at]
 
 
-@kernel(no_cfunc_wrapper=True)
+@kernel()
 def moved_samples(
     training: Training,
     keys: Array,

@@ -91,7 +91,7 @@ def add_shapley_values(
                 player, share = game.player[node], game.left_share[node]
                 z, rows = player_share[player], player_rows[player]
                 nodes[depth], slots[depth], shares[depth], on_path[depth] = node, slot, z, rows
-                goes_left = sets[int(game.split[node]) * WORDS + word]
+                goes_left = sets[np.int64(game.split[node]) * WORDS + word]
                 either = choose(goes_left, repeat(1 - share, ROWS), repeat(-share, ROWS))
                 store(work, pulls_at + depth * ROWS, choose(rows, either, repeat(0.0, ROWS)))
                 for point in range(n):
@@ -105,10 +105,13 @@ def add_shapley_values(
                 # Finish nodes, going up, until one has an inner right child still to visit.
                 while not descends:
                     player, step = game.player[node], n * ROWS
-                    left_is_inner, right_is_inner = int(left[left[node]] >= 0), int(left[right[node]] >= 0)
+                    left_is_inner, right_is_inner = (
+                        np.int64(left[left[node]] >= 0),
+                        np.int64(left[right[node]] >= 0),
+                    )
                     on_left, on_right = repeat(value[left[node]], _LANES), repeat(value[right[node]], _LANES)
                     base_chance = repeat(game.left_share[node], _LANES)
-                    pull_at, gain_at = pulls_at + depth * ROWS, int(player) * ROWS
+                    pull_at, gain_at = pulls_at + depth * ROWS, np.int64(player) * ROWS
                     if left_is_inner or right_is_inner:
                         # A leaf's value is the same for all points and rows: it is read with a stride of 0.
                         store(work, leaf_at, on_right if left_is_inner else on_left)
@@ -150,10 +153,10 @@ def add_shapley_values(
 
                 # Go down to an inner child.
                 player, share = game.player[node], game.left_share[node]
-                follows = sets[int(game.split[node]) * WORDS + word]
+                follows = sets[np.int64(game.split[node]) * WORDS + word]
                 child, child_slot, sign = np.int64(left[node]), slot + n * ROWS, 1.0
                 if not to_left:
-                    child_slot += n * ROWS * int(left[child] >= 0)
+                    child_slot += n * ROWS * np.int64(left[child] >= 0)
                     child, share, follows, sign = np.int64(right[node]), 1 - share, ~follows, -1.0
                 player_share[player], player_rows[player] = shares[depth] * share, on_path[depth] & follows
                 base_chance = repeat(share, _LANES)

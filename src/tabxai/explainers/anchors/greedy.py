@@ -41,6 +41,7 @@ class Paths:
         self._numbers, self._leads = np.tile(np.arange(_SAMPLES), (count, 1)), np.zeros((count, _SAMPLES))
         self._scales, self._is_sifted = np.zeros(count), np.zeros(count, dtype=bool)
         self.precision = np.zeros((count, MOST_STEPS + 1))  # after each step, on the search's own samples
+        self._seen = self._outputs(np.arange(count), _SAMPLES)  # for the samples in `_numbers`
         self._measure(np.arange(count))
 
     def reach(self, rows: Array, steps: Array) -> Array:
@@ -69,10 +70,11 @@ class Paths:
         self._try(rows, moves, is_valid & is_surveyed[:, None], _SURVEY_SAMPLES)
         order = np.argsort(-np.where(is_valid, self._gains[rows] / costs, -np.inf), axis=1, kind="stable")
         is_tried = is_valid & (np.argsort(order, axis=1) < _TRIED)
-        self._try(rows, moves, is_tried, _SAMPLES)
+        seen = self._try(rows, moves, is_tried, _SAMPLES)
         worth = np.where(is_tried, self._gains[rows] / costs, 0)
         best, helps = worth.argmax(axis=1), worth.max(axis=1) > 1e-9
-        self._take(rows[helps], moves[helps, best[helps], 1:])
+        among_tried = is_tried.cumsum().reshape(is_tried.shape)[helps, best[helps]] - 1
+        self._take(rows[helps], moves[helps, best[helps], 1:], seen[among_tried])
         lengths = self._lengths[rows]
         self._is_stale[rows] = ~helps | (lengths % _STEPS_A_SURVEY == 0)
         self._has_ended[rows] = (is_surveyed & ~helps) | (lengths == MOST_STEPS) | self.is_cut_short(rows)
@@ -113,17 +115,20 @@ class Paths:
         lost = np.log((below[:, :1, -1] + 2) / (kept + 2 * share))
         return np.maximum(lost, 0) + np.where(was_high == FREE, _NEW_CONDITION, _NARROWING)
 
-    def _try(self, rows: Array, moves: Array, is_chosen: Array, size: int) -> None:
-        """The gain is in the log-odds of the smoothed precision, which still moves when the plain one is 0 or 1."""
+    def _try(self, rows: Array, moves: Array, is_chosen: Array, size: int) -> Array:
+        """Note each move's gain, and give the outputs after it.
+
+        The gain is in the log-odds of the smoothed precision, which still moves when the plain one is 0 or 1.
+        """
         lines, places = np.nonzero(is_chosen)
         scales, numbers = self._scales[rows], self._numbers[:, :size]
         before = _softly(self._leads[rows, :size] / scales[:, None])
-        sums = before.sum(axis=1)[lines]
+        sums, seen = before.sum(axis=1)[lines], self._seen[rows[lines], :size]
         changes, n_changed = np.zeros((2, len(lines)))
         for move, sample, outputs in self._sampler.outputs(
             self._keys, self._bounds, moves[is_chosen], numbers
         ):
-            line = lines[move]
+            line, seen[move, sample] = lines[move], outputs
             after = _softly(self._sampler.leads(outputs, rows[line]) / scales[line])
             changes += np.bincount(move, after - before[line, sample], len(lines))
             n_changed += np.bincount(move, minlength=len(lines))
@@ -133,32 +138,36 @@ class Paths:
         ]
         self._gains[rows[lines], places] = odds[1] - odds[0]
         self._spent[rows] += np.bincount(lines, n_changed, len(rows)).astype(np.int64)
+        return seen
 
-    def _take(self, rows: Array, steps: Array) -> None:
+    def _take(self, rows: Array, steps: Array, seen: Array) -> None:
         if len(rows):
             self._steps[rows, self._lengths[rows]], self._bounds[rows, :, steps[:, 0]] = steps, steps[:, 1:]
             states = self._counted[:, steps[:, 0]].T
             self._covers[rows] &= (states >= steps[:, 1:2]) & (states <= steps[:, 2:])
             self._lengths[rows] += 1
+            self._seen[rows] = seen
             self._measure(rows)
 
     def _sift(self, rows: Array) -> None:
         if len(rows):
-            leads = self._sampler.leads(self._outputs(rows, _SIFTED_SAMPLES), rows[:, None])
+            outputs = self._outputs(rows, _SIFTED_SAMPLES)
+            leads = self._sampler.leads(outputs, rows[:, None])
             self._numbers[rows] = np.argsort(leads, axis=1, kind="stable")[:, :_SAMPLES]
-            self._leads[rows] = np.take_along_axis(leads, self._numbers[rows], axis=1)
+            worst = np.arange(len(rows))[:, None], self._numbers[rows]
+            self._leads[rows], self._seen[rows] = leads[worst], outputs[worst]
             self._is_sifted[rows] = self._is_stale[rows] = True
 
     def _measure(self, rows: Array) -> None:
-        outputs = self._outputs(rows, _SAMPLES)
+        outputs, is_sifted = self._seen[rows], self._is_sifted[rows]
         self._leads[rows] = self._sampler.leads(outputs, rows[:, None])
-        self._scales[rows] = _SOFTNESS * self._leads[rows].std(axis=1) + 0.02
+        if is_sifted.any():  # the worst samples would not show the precision
+            outputs[is_sifted] = self._outputs(rows[is_sifted], _SAMPLES)
+        self._scales[rows] = _SOFTNESS * self._sampler.leads(outputs, rows[:, None]).std(axis=1) + 0.02
         self.precision[rows, self._lengths[rows]] = self._sampler.hits(outputs, rows[:, None]).mean(axis=1)
-        if len(rows := rows[self._is_sifted[rows]]):
-            self._leads[rows] = self._sampler.leads(self._outputs(rows, self._numbers), rows[:, None])
 
-    def _outputs(self, rows: Array, samples: int | Array) -> Array:
-        return self._sampler.whole(self._keys, self._bounds, rows, samples)
+    def _outputs(self, rows: Array, count: int) -> Array:
+        return self._sampler.whole(self._keys, self._bounds, rows, count)
 
 
 def free_bounds(n_rows: int, n_columns: int) -> Array:

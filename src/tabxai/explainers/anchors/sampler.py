@@ -44,7 +44,7 @@ class Sampler:
                 move, sample = np.divmod(origins[:count], size)
                 yield start + move, sample, self.model.predict(drawn[:count])
 
-    def whole(self, keys: Array, bounds: Array, rows: Array, samples: int | Array) -> Array:
+    def whole(self, keys: Array, bounds: Array, rows: Array, samples: int) -> Array:
         """rows × samples × outputs, under the rules themselves."""
         moves = np.column_stack(np.broadcast_arrays(rows, WHOLE, 0, FREE))
         parts = [outputs for *_, outputs in self.outputs(keys, bounds, moves, samples)]
