@@ -12,7 +12,7 @@ MOST_STEPS = 48
 
 _SAMPLES, _SURVEY_SAMPLES, _SIFTED_SAMPLES = 128, 32, 1024
 _NEARLY_THERE = 0.85
-_TRIED = 10  # of the moves that promised most, at each step
+_TRIED = 6  # of the moves that promised most, at each step
 _STEPS_A_SURVEY = 5
 _COVERAGE_ROWS = 1000
 _NEW_CONDITION, _NARROWING = 0.25, 0.1  # what a step costs beside the logarithm of the coverage that it loses

@@ -12,7 +12,7 @@ from tabxai.kernels.rule_moves import WHOLE, moved_samples
 from tabxai.models.model import Model
 
 _FLOOR = 0.01  # added to probabilities, so that a forest's last few votes do not decide a lead
-_CELLS_IN_CACHE = 2**19
+_CELLS_IN_CACHE = 2**18
 
 
 @dataclass(frozen=True, eq=False)
