@@ -65,6 +65,27 @@ def test_it_learns_from_missing_cells_and_categories(name, kind):
     assert not model.untrained
 
 
+@pytest.mark.parametrize("by_library", [False, True])
+@pytest.mark.parametrize("unit", [2.0**-14, 2.0**66])
+def test_xgboost_learns_the_same_in_any_unit_of_the_target(monkeypatch, unit, by_library):
+    monkeypatch.setattr(boosting, "suits_histograms", lambda _: by_library)
+    table = patients(150)
+    y = np.asarray(outcome(table, "regression"), float)
+    (plain, rows), (scaled, _) = (trained("xgb", table, y * by, TASKS["regression"]) for by in (1, unit))
+    assert np.mean((plain.predict_own(rows)[:, 0] - y) ** 2) < 0.5 * y.var()
+    np.testing.assert_allclose(scaled.predict_own(rows) / unit, plain.predict_own(rows), atol=1e-5 * y.std())
+    assert scaled.trees is not None and scaled.notes == ()
+
+
+@pytest.mark.parametrize(
+    ("unit", "origin", "is_noted"), [(1e-9, 0, True), (1, 1.7e9, True), (1e-4, 1, False)]
+)
+def test_a_target_that_is_too_fine_for_trees_gets_a_note(unit, origin, is_noted):
+    table = patients(40)
+    model, _ = trained("rf", table, origin + unit * table.age.astype(float), TASKS["regression"])
+    assert any("too fine for this model" in note for note in model.notes) == is_noted
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_outputs_depend_neither_on_the_batch_nor_on_a_pickle(name):
     model, rows = longer(name, "multiclass")

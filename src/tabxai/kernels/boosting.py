@@ -155,7 +155,8 @@ def add_rounds(fold: Fold, settings: Settings, keys: Array, work: Work, sums: Ar
                     if found[0] > score:
                         best, (score, threshold, missing_left) = column, found
             if best < 0:
-                value = settings.rate * sums[RESIDUAL] / max(sums[CURVATURE] + settings.penalty, 1e-150)
+                curvature = sums[CURVATURE] + settings.penalty
+                value = settings.rate * sums[RESIDUAL] / curvature if curvature > 1e-150 else 0.0
                 for row in range(len(nodes)):
                     fold.margins[margin, row] += value * (nodes[row] == node)
                 continue

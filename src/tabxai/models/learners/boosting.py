@@ -1,19 +1,18 @@
 """Gradient boosting and XGBoost. At their libraries' defaults both overfit small clinical tables badly."""
 
-import itertools
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tabxai.core.arrays import Array
 from tabxai.kernels.boosting import Settings
 from tabxai.models.learners.base import MANY_CLASSES, Fitted, Job, Learner, TrainingOptions, muted
-from tabxai.models.learners.early_stopping import LARGE, ROUNDS_PER_STEP, Stop, best_stop
+from tabxai.models.learners.early_stopping import Stop, best_stop
 from tabxai.models.learners.encoding import FILLED, Encoding
-from tabxai.models.learners.trial_boosting import trial_predictions
+from tabxai.models.learners.trial_boosting import suits_histograms, trial_predictions, xgboost_predictions
 
 _DEFAULT_ROUNDS = 100
 # Rows × columns × margins that one round may look at.
@@ -73,25 +72,7 @@ def _fit_xgboost(job: Job) -> Fitted:
     kind = xgboost.XGBClassifier if job.n_classes else xgboost.XGBRegressor
     # One thread, since the order in which several add up their histograms can change a split.
     boosting = kind(random_state=job.seed, n_jobs=1, **shares)
-
-    def predictions(train: Array, held: Array) -> Iterator[Array]:
-        training, judged = (
-            xgboost.DMatrix(
-                table[part], job.y[part], weight=job.weighting(part).get("sample_weight"), nthread=1
-            )
-            for part in (train, held)
-        )
-        settings = boosting.get_xgb_params()
-        if job.n_classes > 2:
-            settings |= {"objective": "multi:softprob", "num_class": job.n_classes}
-        booster = xgboost.Booster(settings, [training, judged])
-        for start in itertools.count(0, ROUNDS_PER_STEP):
-            for done in range(start, start + ROUNDS_PER_STEP):
-                booster.update(training, done)
-            outputs = booster.predict(judged).astype(np.float64)
-            yield np.column_stack([1 - outputs, outputs]) if job.n_classes == 2 else outputs
-
-    stop = Stop(_DEFAULT_ROUNDS)
+    stop, unit = Stop(_DEFAULT_ROUNDS), 1.0
     if job.options.boosting == "regularised":
         chosen = _XGBOOST._replace(row_share=min(rows, _XGBOOST.row_share))
         if len(table) >= _MANY_ROWS:
@@ -105,27 +86,34 @@ def _fit_xgboost(job: Job) -> Fitted:
             reg_lambda=chosen.penalty,
             subsample=chosen.row_share,
         )
-        # On many rows, XGBoost's histograms beat the search of every value.
-        is_large = len(table) >= LARGE or bool(shares)
-        stop = best_stop(
-            job, predictions if is_large else partial(trial_predictions, job, table, chosen), _DEFAULT_ROUNDS
+        if not job.n_classes:
+            # XGBoost makes no split that gains under 1e-6, in whatever unit. A power of two changes no digit.
+            unit = 2.0 ** np.frexp(job.y.std())[1]
+            job = replace(job, y=job.y / unit)
+        trial = (
+            partial(xgboost_predictions, job, table, boosting.get_xgb_params())
+            if shares or suits_histograms(table)
+            else partial(trial_predictions, job, table, chosen)
         )
+        stop = best_stop(job, trial, _DEFAULT_ROUNDS)
         boosting.set_params(n_estimators=stop.rounds)
     boosting.set_params(callbacks=[_reporter(lambda done: job.progress(done / stop.rounds))]).fit(
         table, job.y, **job.weighting()
     )
     boosting.callbacks = None
-    if stop.shrinkage < 1:
-        _shrink_leaves(boosting.get_booster(), stop.shrinkage)
+    if stop.shrinkage < 1 or unit != 1:
+        _rescale(boosting.get_booster(), stop.shrinkage, unit)
     return Fitted(estimator=boosting, design=encoding, notes=notes)
 
 
-def _shrink_leaves(booster: Any, factor: float) -> None:
+def _rescale(booster: Any, shrinkage: float, unit: float) -> None:
     """In XGBoost's own format a leaf's value stands in the place of a split's threshold."""
-    model = json.loads(booster.save_raw("json"))
+    model, factor = json.loads(booster.save_raw("json")), shrinkage * unit
     for tree in model["learner"]["gradient_booster"]["model"]["trees"]:
         nodes = zip(tree["split_conditions"], tree["left_children"], strict=True)
         tree["split_conditions"] = [factor * value if left < 0 else value for value, left in nodes]
+    start = model["learner"]["learner_model_param"]
+    start["base_score"] = json.dumps(np.multiply(json.loads(start["base_score"]), unit).tolist())
     booster.load_model(bytearray(json.dumps(model).encode()))
     booster.set_param({"nthread": 1})
 

@@ -57,7 +57,7 @@ def _losses(job: Job, rows: Array, outputs: Array) -> Array:
     """Per factor, the log loss or squared error after shrinking towards the prediction that boosting starts from."""
     y, factors = job.y[rows], _FACTORS[:, None]
     if not job.n_classes:
-        return ((factors * outputs + (1 - factors) * job.y.mean() - y) ** 2).mean(axis=1)
+        return ((factors * outputs.ravel() + (1 - factors) * job.y.mean() - y) ** 2).mean(axis=1)
     shrunk = outputs.T[:, None] ** factors * np.bincount(job.y, job.weights)[:, None, None] ** (1 - factors)
     shares = (shrunk / shrunk.sum(axis=0)).reshape(len(shrunk), -1).T
     losses = log_losses(np.tile(y, len(factors)), shares).reshape(len(factors), -1)

@@ -22,6 +22,8 @@ from tabxai.models.trees.pooled_classes import tree_fields
 
 __all__ = ["TrainingOptions", "impurity_importance", "train"]
 
+_FINEST = 1e-6
+
 
 def train(
     name: str,
@@ -82,7 +84,7 @@ def train(
     fitted = chosen.fit(job)
     inputs = fitted.inputs or fitted.design.transform
     predictor = Predictor(inputs, fitted.estimator, classifies=task.has_classes)
-    notes = fitted.notes
+    notes = fitted.notes + (() if task.has_classes or chosen.is_baseline else _about_unit(job.y))
     absent = [label for at, label in enumerate(task.classes) if at not in present]
     if absent:
         pooled = tuple(tuple(np.flatnonzero(present == at).tolist()) for at in range(len(task.classes)))
@@ -125,6 +127,16 @@ class _Reporter:
     def __call__(self, share: float) -> None:
         if self._report is not None:
             self._report(share)
+
+
+def _about_unit(y: Array) -> tuple[str, ...]:
+    """The libraries have fixed tolerances, and some reckon in single precision."""
+    if not 0 < y.std() < _FINEST * max(1.0, 10 * abs(y.mean())):
+        return ()
+    return (
+        f"The target varies by only {y.std():.2g} around {y.mean():.3g}, which may be too fine for this model. "
+        "Give it in a smaller unit, or subtract its usual value.",
+    )
 
 
 def _check(schema: Schema, X: Rows, y: Array, task: Task) -> None:

@@ -1,6 +1,8 @@
-"""The boosting by which the number of rounds is chosen: the libraries' own algorithm, compiled."""
+"""The boosting by which the number of rounds is chosen: by our kernel, or by XGBoost where that is quicker."""
 
+import itertools
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy.special import logit
@@ -10,7 +12,9 @@ from tabxai.core.links import Link, through
 from tabxai.core.streams import generator
 from tabxai.kernels.boosting import Fold, Settings, Work, add_rounds
 from tabxai.models.learners.base import Job
-from tabxai.models.learners.early_stopping import ROUNDS_PER_STEP
+from tabxai.models.learners.early_stopping import LARGE, ROUNDS_PER_STEP
+
+_MANY_FOR_INDICATORS = 1500  # rows
 
 
 def trial_predictions(
@@ -48,3 +52,30 @@ def trial_predictions(
             fold, settings, random.integers(2**64, size=ROUNDS_PER_STEP, dtype=np.uint64), work, np.empty(4)
         )
         yield through(link, fold.margins[:, len(train) :].T.copy())
+
+
+def suits_histograms(table: Array) -> bool:
+    """The kernel tries every row's value, where XGBoost has 256 bins for a number and two for an indicator."""
+    if len(table) >= LARGE:
+        return True
+    return len(table) >= _MANY_FOR_INDICATORS and np.isin(table, (0, 1)).all(axis=0).mean() > 0.5
+
+
+def xgboost_predictions(
+    job: Job, table: Array, settings: dict[str, Any], train: Array, held: Array
+) -> Iterator[Array]:
+    """As `trial_predictions`, with the settings of the library."""
+    import xgboost
+
+    training, judged = (
+        xgboost.DMatrix(table[part], job.y[part], weight=job.weighting(part).get("sample_weight"), nthread=1)
+        for part in (train, held)
+    )
+    if job.n_classes > 2:
+        settings = settings | {"objective": "multi:softprob", "num_class": job.n_classes}
+    booster = xgboost.Booster(settings, [training, judged])
+    for start in itertools.count(0, ROUNDS_PER_STEP):
+        for done in range(start, start + ROUNDS_PER_STEP):
+            booster.update(training, done)
+        outputs = booster.predict(judged).astype(np.float64)
+        yield np.column_stack([1 - outputs, outputs]) if job.n_classes == 2 else outputs
