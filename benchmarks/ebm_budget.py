@@ -1,6 +1,7 @@
 """What the training budget for small tables costs EBM, beside release 0.1.0: four bags at the library's defaults."""
 
 import time
+import warnings
 
 import numpy as np
 from interpret.glassbox import ExplainableBoostingClassifier
@@ -13,7 +14,6 @@ from tabxai.data.options import DataOptions
 from tabxai.models.learners.ebm import _MOST_PAIRS_IF_SMALL, _SMALL
 
 SPLITS = 8
-# None of them had a part in choosing the learning rate.
 COHORTS = {
     "clinical/retinopathy.csv": DataOptions(target="dr"),
     "as-published/processed.cleveland.data": DataOptions(target="column_14", positive="1,2,3,4"),
@@ -32,6 +32,7 @@ def figures(X: np.ndarray, y: np.ndarray, seed: int, settings: dict) -> list[flo
 
 
 def main() -> None:
+    warnings.filterwarnings("ignore", "Missing values detected")
     if not DATA.is_dir():
         print(f"EBM's budget: skipped, since {DATA} is absent")
         return
