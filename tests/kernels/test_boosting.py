@@ -54,9 +54,7 @@ def test_it_is_scikit_learns_boosting_also_on_held_out_rows(n_classes):
 @pytest.mark.parametrize("missing", [0, 0.2])
 def test_it_is_xgboosts_boosting(n_classes, missing):
     """On the training rows: between two of their values, XGBoost cuts at the higher one and not halfway."""
-    xgboost = pytest.importorskip(
-        "xgboost", minversion="3.1"
-    )  # since then it starts from the classes' shares
+    xgboost = pytest.importorskip("xgboost")
     X, y, weights = cohort(n_classes)
     X[np.random.default_rng(9).random(X.shape) < missing] = np.nan
     kind = xgboost.XGBClassifier if n_classes else xgboost.XGBRegressor

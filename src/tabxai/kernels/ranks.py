@@ -25,14 +25,10 @@ def _spearman(first: Array, second: Array, union: Array, size: int) -> float:
     across = within_first = within_second = 0.0
     for i in range(size):
         # Twice the average rank, less its mean, is the count below less the count above.
-        rank_first = rank_second = np.int64(0)
+        rank_first = rank_second = 0
         for j in range(size):
-            rank_first += np.int64(first[union[i]] > first[union[j]]) - np.int64(
-                first[union[i]] < first[union[j]]
-            )
-            rank_second += np.int64(second[union[i]] > second[union[j]]) - np.int64(
-                second[union[i]] < second[union[j]]
-            )
+            rank_first += 1 * (first[union[i]] > first[union[j]]) - (first[union[i]] < first[union[j]])
+            rank_second += 1 * (second[union[i]] > second[union[j]]) - (second[union[i]] < second[union[j]])
         across += rank_first * rank_second
         within_first += rank_first * rank_first
         within_second += rank_second * rank_second
