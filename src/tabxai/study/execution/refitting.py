@@ -166,8 +166,6 @@ def _run(
                 done[key] = Refit(method=piece[0]["method"], **piece[1])
             else:
                 jobs[key] = workload, key, key.seed(config.seed), patients
-    # Models in turn: some hold Python's lock, and two of one such kind would wait for each other.
-    jobs = dict(sorted(jobs.items(), key=lambda job: job[0].replicate / counts[job[0].model]))
     if jobs:
         executor.progress.add(_STEP, len(jobs))
         executor.progress.advance(_STEP)

@@ -37,8 +37,7 @@ def validation_losses(
             executor.progress.add(_STEP, 1)
             executor.progress.advance(_STEP)
     outputs: dict[Request, dict[int, Array | None]] = {request: {} for request in held_rows}
-    in_turn = dict(sorted(calls.items(), key=lambda call: call[0][2]))  # as the refits are
-    for (split, key, fold), found in in_threads(in_turn, executor.n_jobs):
+    for (split, key, fold), found in in_threads(calls, executor.n_jobs):
         own, held = outputs[split, key], held_rows[split, key]
         own[fold] = found
         if len(own) == len(held):
