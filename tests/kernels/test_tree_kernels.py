@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tabxai.kernels.prediction import BLOCK, WORDS, Splits, rows_going_left
+from tabxai.kernels.prediction import BLOCK, WORDS, Splits, empty_cells, rows_going_left
 from tabxai.models.trees.layout import Layout
 from tabxai.models.trees.shapley import ShapleyValues
 from tests.trees.oracles import goes_left, leaf_sums, made_up_forest, made_up_rows, shapley_by_definition
@@ -19,7 +19,7 @@ def test_sets_hold_the_rows_that_go_left(count, n_trees):
     assert (np.diff(layout.splits.run_start)[-1] > 64) == (n_trees == 16)
     sets = layout.empty_sets()
     sets[:] = 0x5555_5555_5555_5555  # what an earlier block left
-    rows_going_left(rows, layout.splits, sets)
+    layout.send_left(rows, sets)
     bits = np.unpackbits(sets.view(np.uint8), bitorder="little").reshape(-1, 64 * WORDS)
     for node in layout.inner:
         expected = [goes_left(forest, node, row) for row in rows]
@@ -41,7 +41,7 @@ def test_the_search_places_every_cell_among_any_number_of_thresholds(size):
         np.zeros(0, np.int64),
     )
     sets = np.zeros((size + 1) * WORDS, np.uint64)
-    rows_going_left(cells[:, None].copy(), splits, sets)
+    rows_going_left(cells[:, None].copy(), splits, sets, *empty_cells(splits))
     bits = np.unpackbits(sets.view(np.uint8), bitorder="little").reshape(-1, 64 * WORDS)
     np.testing.assert_array_equal(bits[:size, :64], cells <= thresholds[:, None])
 

@@ -4,29 +4,13 @@
 is not the row's, and its distance is the count of such columns, so that a weight is a look-up by distance.
 """
 
-from typing import Any
-
 import numpy as np
-from numba.extending import intrinsic, overload
 
-from tabxai.kernels.jit import Array, kernel
+from tabxai.kernels.bits import count_bits
+from tabxai.kernels.jit import Array, kernel, lean_kernel
 
 # Sums may be regrouped for vector instructions. The grouping depends on the length of the sum alone.
-_REGROUP = {"reassoc"}
-
-
-def _count_bits(word: Any) -> int:
-    return int(word).bit_count()
-
-
-@intrinsic
-def _popcount_instruction(typing_context: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
-
-
-@overload(_count_bits)
-def _compiled_count_bits(word):  # type: ignore[no-untyped-def]  # numba wants both signatures alike
-    return lambda word: np.int32(_popcount_instruction(word))
+_summing_kernel = kernel(_nrt=False, fastmath={"reassoc"})
 
 
 @kernel()
@@ -57,81 +41,85 @@ def draw_values(
             rows[row, column] = value
 
 
-@kernel()
 def count_differences(samples: Array, states: Array) -> Array:
     """Each sample's distance from the row."""
     distances = np.zeros(samples.shape[1], np.uint32)
-    for column in range(samples.shape[0]):
-        state = states[column]
-        for sample in range(samples.shape[1]):
-            distances[sample] += np.uint32(samples[column, sample] != state)
+    _add_differences(samples, states, distances)
     return distances
 
 
-@kernel(fastmath=_REGROUP)
+@lean_kernel
+def _add_differences(samples: Array, states: Array, distances: Array) -> None:
+    for column in range(len(samples)):
+        state = states[column]
+        for sample in range(len(distances)):
+            distances[sample] += np.uint32(samples[column, sample] != state)
+
+
+@_summing_kernel
 def weighted_overlaps(bits: Array, word_weights: Array, overlaps: Array) -> None:
     """For each two bitsets, the sum of the weights of their common bits. A word's bits share a weight."""
     for first in range(overlaps.shape[0]):
         for second in range(first + 1):
             total = 0.0
             for word in range(len(word_weights)):
-                total += word_weights[word] * _count_bits(bits[first, word] & bits[second, word])
+                total += word_weights[word] * np.int32(count_bits(bits[first, word] & bits[second, word]))
             overlaps[first, second] = total
             overlaps[second, first] = total
 
 
-@kernel()
-def _places_by_distance(distances: Array, weights: Array) -> tuple[Array, Array]:
-    """A bit for each sample such that every 64-bit word holds one distance only, and each word's weight."""
-    next_place = np.zeros(len(weights), np.uint32)
+@lean_kernel
+def _place_by_distance(
+    distances: Array, weights: Array, next_place: Array, places: Array, word_weights: Array
+) -> int:
+    """A bit for each sample such that every 64-bit word holds one distance only, and each word's weight.
+
+    `next_place` comes as a zero for each distance. Gives the count of words.
+    """
     for sample in range(len(distances)):
         next_place[distances[sample]] += 1
-    word_weights = np.empty(len(distances) // 64 + len(weights))
     n_words = 0
     for distance in range(len(weights)):
-        needed = (np.int64(next_place[distance]) + 63) // 64
+        needed = (np.int64(next_place[distance]) + 63) >> 6
         next_place[distance] = 64 * n_words
         for _ in range(needed):
             word_weights[n_words] = weights[distance]
             n_words += 1
-    places = np.empty(len(distances), np.uint32)
     for sample in range(len(distances)):
         places[sample] = next_place[distances[sample]]
         next_place[distances[sample]] += 1
-    return places, word_weights[:n_words]
+    return n_words
 
 
-@kernel()
-def _difference_bits(samples: Array, states: Array, columns: Array, places: Array, n_words: int) -> Array:
-    """For each of `columns`, the bitset of the samples that differ in it."""
-    bits = np.zeros(((len(columns) + 63) // 64 * 64, n_words), np.uint64)
-    for start in range(0, len(columns), 64):
-        # First a word per sample with a bit per column; then every 64 × 64 tile of bits is transposed.
-        words = np.zeros(len(places), np.uint64)
-        for at in range(start, min(start + 64, len(columns))):
-            column, bit = samples[columns[at]], np.uint64(1) << np.uint64(at - start)
-            state = states[columns[at]]
-            for sample in range(len(words)):
-                words[sample] |= bit if column[sample] != state else np.uint64(0)
-        tiles = bits[start : start + 64]
+@lean_kernel
+def _difference_bits(
+    samples: Array, states: Array, columns: Array, places: Array, words: Array, tiles: Array
+) -> None:
+    """For each of at most 64 `columns`, the bitset of the samples that differ in it.
+
+    First `words` gets a bit per column for each sample; then each 64 × 64 tile of `tiles` is transposed.
+    Both come as zeros.
+    """
+    for at in range(len(columns)):
+        column, state, bit = samples[columns[at]], states[columns[at]], np.uint64(1) << np.uint64(at)
         for sample in range(len(words)):
-            tiles[places[sample] & 63, places[sample] >> 6] = words[sample]
-        span, mask = 32, np.uint64(0xFFFFFFFF)
-        while span:
-            shift = np.uint64(span)
-            for line in range(64):
-                if not line & span:
-                    upper, lower = tiles[line], tiles[line + span]
-                    for word in range(n_words):
-                        swapped = ((upper[word] >> shift) ^ lower[word]) & mask
-                        lower[word] ^= swapped
-                        upper[word] ^= swapped << shift
-            span //= 2
-            mask ^= mask << np.uint64(span)
-    return bits
+            words[sample] |= bit if column[sample] != state else np.uint64(0)
+    for sample in range(len(words)):
+        tiles[places[sample] & 63, places[sample] >> 6] = words[sample]
+    span, mask = 32, np.uint64(0xFFFFFFFF)
+    while span:
+        shift = np.uint64(span)
+        for line in range(64):
+            if not line & span:
+                upper, lower = tiles[line], tiles[line + span]
+                for word in range(len(upper)):
+                    swapped = ((upper[word] >> shift) ^ lower[word]) & mask
+                    lower[word] ^= swapped
+                    upper[word] ^= swapped << shift
+        span >>= 1
+        mask ^= mask << np.uint64(span)
 
 
-@kernel(fastmath=_REGROUP)
 def centred_moments(
     samples: Array,
     outputs: Array,
@@ -151,10 +139,34 @@ def centred_moments(
     Differences and outputs are counted from the row, which makes what never varies an exact 0.
     """
     distances = count_differences(samples, states)
-    places, word_weights = _places_by_distance(distances, weights)
-    bits = _difference_bits(samples, states, columns, places, len(word_weights))
-    weighted_overlaps(bits, word_weights, gram)
+    size = len(distances)
+    places, word_weights = np.empty_like(distances), np.empty(size // 64 + len(weights))
+    n_words = _place_by_distance(distances, weights, np.zeros(len(weights), np.uint32), places, word_weights)
+    bits = np.zeros((-(-len(columns) // 64) * 64, n_words), np.uint64)
+    for start in range(0, len(columns), 64):
+        some = slice(start, start + 64)
+        _difference_bits(samples, states, columns[some], places, np.zeros(size, np.uint64), bits[some])
+    weighted_overlaps(bits, word_weights[:n_words], gram)
+    _centre(
+        samples, outputs, states, own, weights, columns, distances, np.empty(size), gram, cross, shares, means
+    )
 
+
+@_summing_kernel
+def _centre(
+    samples: Array,
+    outputs: Array,
+    states: Array,
+    own: Array,
+    weights: Array,
+    columns: Array,
+    distances: Array,
+    weighted: Array,
+    gram: Array,
+    cross: Array,
+    shares: Array,
+    means: Array,
+) -> None:
     total = 1.0
     for sample in range(len(distances)):
         total += weights[distances[sample]]
@@ -164,7 +176,6 @@ def centred_moments(
         for second in range(len(columns)):
             gram[first, second] -= shares[first] * shares[second] * total
 
-    weighted = np.empty(len(distances))
     for output in range(len(own)):
         output_sum = 0.0
         for sample in range(len(weighted)):
@@ -179,13 +190,25 @@ def centred_moments(
             cross[output, at] = product - shares[at] * output_sum
 
 
-@kernel(fastmath=_REGROUP)
 def surrogate_error(
     samples: Array, outputs: Array, states: Array, weights: Array, values: Array, base: float
 ) -> float:
     """The weighted mean of |output − (base + the values of the columns in the row's bin)| over the samples."""
     distances = count_differences(samples, states)
-    surrogate = np.zeros(len(outputs))
+    return _mean_gap(samples, outputs, states, weights, values, base, distances, np.zeros(len(outputs)))
+
+
+@_summing_kernel
+def _mean_gap(
+    samples: Array,
+    outputs: Array,
+    states: Array,
+    weights: Array,
+    values: Array,
+    base: float,
+    distances: Array,
+    surrogate: Array,
+) -> float:
     for column in range(len(values)):
         value, state = values[column], states[column]
         if value != 0:

@@ -1,9 +1,9 @@
 """Small linear systems, solved in a fixed order: LAPACK's rounding can change with its thread count."""
 
-from tabxai.kernels.jit import Array, kernel
+from tabxai.kernels.jit import Array, lean_kernel
 
 
-@kernel()
+@lean_kernel
 def solve_in_place(matrices: Array, sides: Array) -> None:
     """Replace each `sides[i]` (k × r) by the solution for the positive definite `matrices[i]`, which is spoilt."""
     size, width = sides.shape[1], sides.shape[2]

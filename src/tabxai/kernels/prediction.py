@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tabxai.kernels.bits import count_bits
-from tabxai.kernels.jit import Array, inner_kernel, kernel
+from tabxai.kernels.jit import Array, inner_kernel, kernel, lean_kernel
 from tabxai.kernels.simd import at_most, choose, load, repeat, store
 
 WORDS = 8  # a set of rows is this many uint64, one bit a row
@@ -58,8 +58,13 @@ def _rank(cells: Array, thresholds: Array, pivots: Array, ranks: Array) -> None:
         stride //= _FAN
 
 
-@kernel()
-def rows_going_left(inputs: Array, splits: Splits, sets: Array) -> None:
+def empty_cells(splits: Splits) -> tuple[Array, Array]:
+    """The `cells` and `ranks` that the walk by sets works in."""
+    return np.empty(BLOCK + len(splits.threshold) + _FAN), np.empty(BLOCK, np.uint32)
+
+
+@lean_kernel
+def rows_going_left(inputs: Array, splits: Splits, sets: Array, cells: Array, ranks: Array) -> None:
     """For at most `BLOCK` rows, write the set of those that go left at each split.
 
     `sets` has room for one set per split, and after these for one per category code.
@@ -67,11 +72,7 @@ def rows_going_left(inputs: Array, splits: Splits, sets: Array) -> None:
     count = len(inputs)
     words = (count + 63) // 64
     spare = len(splits.threshold)
-    cells = np.empty(BLOCK)
-    ranks = np.empty(BLOCK, np.uint32)
-    pivots, missing = np.empty(spare + _FAN), np.empty(WORDS, np.uint64)
     nothing = repeat(np.uint64(0), WORDS)
-    store(missing, 0, nothing)
     for row in range(count, 64 * words):
         cells[row] = 0.0
 
@@ -99,7 +100,7 @@ def rows_going_left(inputs: Array, splits: Splits, sets: Array) -> None:
                     sets[split * WORDS + word] = at_most(values, repeat(splits.threshold[split], 64))
         else:
             # Enter each row at the first split where it goes left; it goes left at all later ones too.
-            _rank(cells[:count], splits.threshold[first:end], pivots, ranks)
+            _rank(cells[:count], splits.threshold[first:end], cells[BLOCK:], ranks)
             for split in range(first, end):
                 store(sets, split * WORDS, nothing)
             for row in range(count):
@@ -111,19 +112,27 @@ def rows_going_left(inputs: Array, splits: Splits, sets: Array) -> None:
                 rows = rows | load(sets, split * WORDS, WORDS)
                 store(sets, split * WORDS, rows)
 
-        any_missing = np.uint64(0)
+        missing, any_missing = nothing, np.uint64(0)
         for word in range(words):
-            missing[word] = ~at_most(load(cells, 64 * word, 64), repeat(np.inf, 64))
-            any_missing |= missing[word]
+            empty = ~at_most(load(cells, 64 * word, 64), repeat(np.inf, 64))
+            missing = choose(np.uint64(1 << word), repeat(empty, WORDS), missing)
+            any_missing |= empty
         if any_missing:
             for split in range(first, end):
                 if splits.missing_left[split]:
-                    store(sets, split * WORDS, load(sets, split * WORDS, WORDS) | load(missing, 0, WORDS))
+                    store(sets, split * WORDS, load(sets, split * WORDS, WORDS) | missing)
 
 
-@kernel()
+@lean_kernel
 def sum_by_sets(
-    inputs: Array, splits: Splits, program: Program, sets: Array, work: Array, sums: Array
+    inputs: Array,
+    splits: Splits,
+    program: Program,
+    sets: Array,
+    cells: Array,
+    leaves: Array,
+    work: Array,
+    sums: Array,
 ) -> None:
     """Add each row's leaf values to `sums`, sending a whole block of rows through a node at once.
 
@@ -137,7 +146,6 @@ def sum_by_sets(
     `work` has room for `PLANES` sets, and then for two more than the forest is deep or than `FEW_LEAVES`.
     `sums` has a multiple of 64 rows.
     """
-    leaves = np.empty(BLOCK, np.uint32)
     nothing, everything = repeat(np.uint64(0), WORDS), repeat(~np.uint64(0), WORDS)
     store(work, PLANES * WORDS, everything)
     store(work, (PLANES + 1) * WORDS, nothing)
@@ -146,7 +154,7 @@ def sum_by_sets(
 
     for start in range(0, len(inputs), BLOCK):
         count = min(BLOCK, len(inputs) - start)
-        rows_going_left(inputs[start : start + count], splits, sets)
+        rows_going_left(inputs[start : start + count], splits, sets, cells, leaves)
         for tree in range(len(program.first_output)):
             first, end = program.node_start[tree], program.node_start[tree + 1]
             n_planes = 0
@@ -222,7 +230,7 @@ def leaves_reached(
     return reached
 
 
-@kernel()
+@lean_kernel
 def sum_leaves(reached: Array, first_output: Array, value: Array, sums: Array) -> None:
     """Add the values of the leaves that were reached to `sums`, in the order of `sum_by_sets`."""
     for row in range(len(reached)):

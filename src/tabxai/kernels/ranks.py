@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tabxai.kernels.jit import Array, kernel
+from tabxai.kernels.jit import Array, inner_kernel, lean_kernel
 
 
-@kernel()
+@inner_kernel
 def _largest(sizes: Array, top: Array) -> None:
     """Fill `top` with the positions of the largest sizes, in order; ties go to the earlier column."""
     filled = 0
@@ -17,10 +17,10 @@ def _largest(sizes: Array, top: Array) -> None:
             slot -= 1
         if slot < len(top):
             top[slot] = column
-            filled = min(filled + 1, len(top))
+            filled += filled < len(top)
 
 
-@kernel()
+@inner_kernel
 def _spearman(first: Array, second: Array, union: Array, size: int) -> float:
     across = within_first = within_second = 0.0
     for i in range(size):
@@ -37,19 +37,20 @@ def _spearman(first: Array, second: Array, union: Array, size: int) -> float:
     return across / np.sqrt(within_first * within_second)
 
 
-@kernel()
-def top_union_spearman(first: Array, second: Array, depths: Array, scores: Array) -> None:
-    """Fill `scores` with each row's mean over the ascending depths. Both matrices hold finite sizes."""
-    deepest = min(depths[-1], first.shape[1])
-    tops = np.empty((2, deepest), np.int64)
-    union = np.empty(2 * deepest, np.int64)
+@lean_kernel
+def top_union_spearman(first: Array, second: Array, depths: Array, work: Array, scores: Array) -> None:
+    """Fill `scores` with each row's mean over the ascending depths, which are at most the count of columns.
+
+    Both matrices hold finite sizes. `work` is 3 × twice the last depth, of uint64.
+    """
+    tops, union = work, work[2]
     for row in range(len(first)):
-        _largest(first[row], tops[0])
-        _largest(second[row], tops[1])
-        size = reached = 0
+        _largest(first[row], tops[0, : depths[-1]])
+        _largest(second[row], tops[1, : depths[-1]])
+        size = reached = np.int64(0)
         total = 0.0
-        for depth in depths:
-            while reached < min(depth, deepest):
+        for at in range(len(depths)):
+            while reached < depths[at]:
                 for side in range(2):
                     is_new = True
                     for i in range(size):

@@ -8,7 +8,7 @@ import numpy as np
 
 from tabxai.kernels.anchor_samples import FREE, Training
 from tabxai.kernels.bits import below, subkey
-from tabxai.kernels.jit import Array, inner_kernel, kernel
+from tabxai.kernels.jit import Array, inner_kernel, lean_kernel
 from tabxai.kernels.simd import load, store
 
 WHOLE = -1  # in place of a column: all samples of the rule itself
@@ -30,7 +30,7 @@ def _copy(source: Array, target: Array) -> None:
         target[at] = source[at]
 
 
-@kernel()
+@lean_kernel
 def moved_samples(
     training: Training,
     keys: Array,
@@ -38,6 +38,7 @@ def moved_samples(
     bounds: Array,
     moves: Array,
     numbers: Array,
+    work: tuple[Array, Array, Array],
     out: Array,
     origins: Array,
 ) -> int:
@@ -45,10 +46,11 @@ def moved_samples(
 
     A move is a rule's position, a column, and its new lowest and highest state. A rule's moves stand together.
     `numbers` names each rule's samples, and `origins` gets positions in moves × samples.
+    `work` is room for one rule's samples, their keys and their training rows.
     """
     rows, states, starts, ordered = training.rows, training.states, training.starts, training.sorted_values
-    width, last, size = rows.shape[1], starts.shape[1] - 2, numbers.shape[1]
-    spare, sample_keys, donors = np.empty((size, width)), np.empty(size, np.uint64), np.empty(size, np.int64)
+    last, size = starts.shape[1] - 2, numbers.shape[1]
+    spare, sample_keys, donors = work
     count = 0
     for move in range(len(moves)):
         rule, moved = moves[move, 0], moves[move, 1]

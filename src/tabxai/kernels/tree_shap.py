@@ -19,9 +19,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tabxai.kernels.jit import Array, kernel
+from tabxai.kernels.jit import Array, lean_kernel
 from tabxai.kernels.prediction import WORDS
-from tabxai.kernels.simd import choose, load, multiply_add, repeat, store
+from tabxai.kernels.simd import aligned, choose, load, multiply_add, repeat, store
 
 ROWS = 64  # rows that go through the trees together
 _LANES = 16  # rows in one vector; more would not stay in the registers of AVX2
@@ -41,14 +41,41 @@ class Game(NamedTuple):
     depth: int  # the most inner nodes on a path
 
 
-def work_size(game: Game) -> int:
-    """The floats that `add_shapley_values` works in."""
-    return ROWS * (len(game.columns) + 1 + game.depth + 2 * game.depth * game.points.shape[1])
+class Stacks(NamedTuple):
+    """What `add_shapley_values` keeps about the path that it is on."""
+
+    player_share: Array  # per player: z
+    player_rows: Array  # per player: the rows that have followed all of its splits
+    # Per depth: the node, its slot, and z and the rows on the path as they were before it.
+    nodes: Array
+    slots: Array
+    shares: Array
+    on_path: Array
+    slopes: Array  # depth × points
+    weights: Array
 
 
-@kernel()
+def empty_work(game: Game) -> tuple[Array, Stacks]:
+    """What `add_shapley_values` works in."""
+    n_players, depth, n_points = len(game.columns), game.depth, game.points.shape[1]
+    return aligned(ROWS * (n_players + 1 + depth + 2 * depth * n_points), np.float64), Stacks(
+        *(np.empty(n_players, kind) for kind in (np.float64, np.uint64)),
+        *(np.empty(depth, kind) for kind in (np.int64, np.int64, np.float64, np.uint64)),
+        *np.empty((2, depth, n_points)),
+    )
+
+
+@lean_kernel
 def add_shapley_values(
-    game: Game, roots: Array, n_points: Array, value: Array, absent: int, sets: Array, work: Array, out: Array
+    game: Game,
+    roots: Array,
+    n_points: Array,
+    value: Array,
+    absent: int,
+    sets: Array,
+    work: Array,
+    stacks: Stacks,
+    out: Array,
 ) -> None:
     """Add the values of one block of rows, for trees that have a split, to `out` (rows × columns).
 
@@ -61,15 +88,7 @@ def add_shapley_values(
     leaf_at = n_players * ROWS
     pulls_at = leaf_at + ROWS
     slots_at = pulls_at + game.depth * ROWS
-    player_share = np.empty(n_players)
-    player_rows = np.empty(n_players, np.uint64)
-    # Per depth: the node, its slot, and z and the rows on the path as they were before it.
-    nodes = np.empty(game.depth, np.int64)
-    slots = np.empty(game.depth, np.int64)
-    shares = np.empty(game.depth)
-    on_path = np.empty(game.depth, np.uint64)
-    slopes = np.empty((game.depth, game.points.shape[1]))
-    weights = np.empty((game.depth, game.points.shape[1]))
+    player_share, player_rows, nodes, slots, shares, on_path, slopes, weights = stacks
     zero = repeat(0.0, _LANES)
 
     for word in range((len(out) + ROWS - 1) // ROWS):

@@ -36,10 +36,11 @@ class Sampler:
         step = max(1, (_CELLS_IN_CACHE if self.model.trees else MOST_CELLS) // (size * width))
         room = min(step, len(moves)) * size
         drawn, origins = np.empty((room, width)), np.empty(room, np.int64)
+        work = np.empty((size, width)), np.empty(size, np.uint64), np.empty(size, np.int64)
         for start in range(0, len(moves), step):
             part = moves[start : start + step]
             if count := moved_samples(
-                self.space.training, keys, self.values, bounds, part, numbers, drawn, origins
+                self.space.training, keys, self.values, bounds, part, numbers, work, drawn, origins
             ):
                 move, sample = np.divmod(origins[:count], size)
                 yield start + move, sample, self.model.predict(drawn[:count])

@@ -15,7 +15,9 @@ from tabxai.kernels.prediction import (
     WORDS,
     Program,
     Splits,
+    empty_cells,
     leaves_reached,
+    rows_going_left,
     sum_by_sets,
     sum_leaves,
 )
@@ -65,7 +67,9 @@ class Layout:
         n_margins = len(self.forest.base)
         sums = aligned(-(-len(inputs) // 64) * 64 * n_margins, np.float64).reshape(-1, n_margins)
         work = aligned((PLANES + 2 + max(len(self.levels), FEW_LEAVES)) * WORDS, np.uint64)
-        sum_by_sets(inputs, self.splits, self._program, self.empty_sets(), work, sums)
+        sum_by_sets(
+            inputs, self.splits, self._program, self.empty_sets(), *empty_cells(self.splits), work, sums
+        )
         return sums[: len(inputs)]
 
     def sums_by_rows(self, inputs: Array) -> Array:
@@ -80,8 +84,12 @@ class Layout:
         splits = (f.feature, f.threshold, f.missing_left, f.category_set, f.category_sets)
         return leaves_reached(inputs, f.roots, f.left, f.right, *splits)
 
+    def send_left(self, block: Array, sets: Array) -> None:
+        """For at most `BLOCK` rows, write the set of those that go left at each split."""
+        rows_going_left(block, self.splits, sets, *empty_cells(self.splits))
+
     def empty_sets(self) -> Array:
-        """Room for `rows_going_left` to write in."""
+        """Room for a set of rows per split."""
         return aligned((len(self.splits.threshold) + self.forest.category_sets.shape[1]) * WORDS, np.uint64)
 
     @cached_property

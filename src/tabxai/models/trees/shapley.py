@@ -10,9 +10,8 @@ from scipy.special import beta
 from tabxai.core.arrays import Array
 from tabxai.core.errors import NotApplicableError
 from tabxai.kernels.interventional import MOST_PLAYERS, add_interventional_values
-from tabxai.kernels.prediction import BLOCK, rows_going_left
-from tabxai.kernels.simd import aligned
-from tabxai.kernels.tree_shap import Game, add_shapley_values, work_size
+from tabxai.kernels.prediction import BLOCK
+from tabxai.kernels.tree_shap import Game, add_shapley_values, empty_work
 from tabxai.models.trees.layout import Layout
 
 _gauss_legendre = cache(np.polynomial.legendre.leggauss)
@@ -91,9 +90,9 @@ class ShapleyValues:
         sets = np.zeros((2, len(layout.empty_sets())), dtype=np.uint64)
         for start in range(0, len(inputs), BLOCK):
             block, sums = inputs[start : start + BLOCK], np.zeros((len(self._game.columns), BLOCK))
-            rows_going_left(block, layout.splits, sets[0])
+            layout.send_left(block, sets[0])
             for others in np.split(background, range(BLOCK, len(background), BLOCK)):
-                rows_going_left(others, layout.splits, sets[1])
+                layout.send_left(others, sets[1])
                 counts = np.array([len(block), len(others)])
                 for trees, leaves in self._adding_to(margin, self._n_points > 0):
                     roots = layout.forest.roots[trees]
@@ -103,13 +102,13 @@ class ShapleyValues:
 
     def _summed(self, game: Game, inputs: Array, margin: int, among: Array, absent: int = -1) -> Array:
         forest, values = self._layout.forest, np.zeros((len(inputs), self._n_players))
-        sets, work = self._layout.empty_sets(), aligned(work_size(game), np.float64)
+        sets, work = self._layout.empty_sets(), empty_work(game)
         for start in range(0, len(inputs) if among.any() else 0, BLOCK):
-            rows_going_left(inputs[start : start + BLOCK], self._layout.splits, sets)
+            self._layout.send_left(inputs[start : start + BLOCK], sets)
             for trees, leaves in self._adding_to(margin, among):
                 block = values[start : start + BLOCK]
                 add_shapley_values(
-                    game, forest.roots[trees], self._n_points[trees], leaves, absent, sets, work, block
+                    game, forest.roots[trees], self._n_points[trees], leaves, absent, sets, *work, block
                 )
         values /= forest.divisor
         return values
