@@ -7,6 +7,7 @@ from tabxai.models.learners.encoding import Encoding
 
 _TREES = 100
 _TREES_PER_REPORT = 10
+_FEWEST_CELLS_FOR_STEPS = 30_000  # with fewer, a tree is grown sooner than it is handed to a thread
 _ROWS_PER_LEAF = 15
 _ROWS_PER_TREE = 20_000
 _REGRESSION_CELLS = 1_000_000  # rows × columns that one tree may look at
@@ -35,8 +36,9 @@ def _fit_forest(job: Job) -> Fitted:
         settings["min_samples_leaf"] = max(1, min(_ROWS_PER_LEAF, len(table) // 10))
     kind = RandomForestClassifier if job.n_classes else RandomForestRegressor
     # Grown in steps for the progress bar; scikit-learn seeds each tree as it would in one go.
-    forest = kind(random_state=job.seed, n_jobs=job.n_jobs, warm_start=True, **settings)
-    for count in range(_TREES_PER_REPORT, _TREES + 1, _TREES_PER_REPORT):
+    step, n_jobs = (_TREES, 1) if cells < _FEWEST_CELLS_FOR_STEPS else (_TREES_PER_REPORT, job.n_jobs)
+    forest = kind(random_state=job.seed, n_jobs=n_jobs, warm_start=True, **settings)
+    for count in range(step, _TREES + 1, step):
         with muted(MANY_CLASSES):
             forest.set_params(n_estimators=count).fit(table, job.y, **job.weighting())
         job.progress(count / _TREES)
