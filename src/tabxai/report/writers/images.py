@@ -5,7 +5,9 @@ import warnings
 from collections.abc import Sequence
 
 import matplotlib
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure as MatplotlibFigure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from tabxai.core.errors import TabxaiWarning
 from tabxai.plotting.canvas import DisplayedFigure, saved
@@ -51,6 +53,16 @@ def inline_svg(panel: Panel, salt: str) -> str:
     """An <svg> element for the page. Its text stays text, which the browser draws in its own fonts."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", _MISSING_GLYPH)
-        svg = saved(draw([panel]), "svg", dpi=144, salt=salt).decode()
+        svg = saved(_laid_out(draw([panel])), "svg", dpi=144, salt=salt).decode()
     svg = re.sub(r"<metadata>.*?</metadata>|<style.*?</style>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
     return re.sub(r'<g id="[^"]*"', "<g", svg)  # these would repeat from figure to figure
+
+
+def _laid_out(figure: MatplotlibFigure) -> MatplotlibFigure:
+    """Saving a figure that still has a layout engine draws it twice."""
+    FigureCanvasSVG(figure)
+    figure.set_dpi(FigureCanvasSVG.fixed_dpi)
+    with matplotlib.rc_context(rc_params()):
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)
+    return figure
