@@ -38,15 +38,16 @@ def _spearman(first: Array, second: Array, union: Array, size: int) -> float:
 
 
 @lean_kernel
-def top_union_spearman(first: Array, second: Array, depths: Array, work: Array, scores: Array) -> None:
+def top_union_spearman(
+    first: Array, second: Array, depths: Array, tops: Array, union: Array, scores: Array
+) -> None:
     """Fill `scores` with each row's mean over the ascending depths, which are at most the count of columns.
 
-    Both matrices hold finite sizes. `work` is 3 × twice the last depth, of uint64.
+    Both matrices hold finite sizes. `tops` and `union` each have room for two sets of the last depth.
     """
-    tops, union = work, work[2]
     for row in range(len(first)):
-        _largest(first[row], tops[0, : depths[-1]])
-        _largest(second[row], tops[1, : depths[-1]])
+        _largest(first[row], tops[0])
+        _largest(second[row], tops[1])
         size = reached = np.int64(0)
         total = 0.0
         for at in range(len(depths)):

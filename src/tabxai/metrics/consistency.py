@@ -50,7 +50,8 @@ def consistency(first: Any, second: Any, *, depths: Sequence[int] = (2, 3, 4, 5)
     scores = np.empty(len(left))
     sizes = [np.ascontiguousarray(np.abs(side)) for side in (left, right)]
     rising = np.array([min(depth, left.shape[1]) for depth in sorted(depths)], dtype=np.int64)
-    top_union_spearman(*sizes, rising, np.empty((3, 2 * rising[-1]), np.uint64), scores)
+    tops, union = np.empty((2, rising[-1]), np.uint64), np.empty(2 * rising[-1], np.uint64)
+    top_union_spearman(*sizes, rising, tops, union, scores)
     return undefined_where_nan(scores, left, right)
 
 
