@@ -1,5 +1,8 @@
 """On linear models, whose exact explanation is known."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +15,8 @@ from tabxai.metrics.base import MetricOptions
 from tabxai.metrics.registry import find_metrics
 from tabxai.models.model import Model
 from tabxai.report.contents import views_of
+from tabxai.results.checks.of_explanations import no_better_than_control
+from tabxai.results.records import DifferenceRow
 from tabxai.results.verdicts import AHEAD, BEHIND, NOT_SHOWN, standings
 from tabxai.tasks import task_for
 from tests.support import only, quick, report_text
@@ -99,6 +104,17 @@ def test_one_ranking_with_noise_is_flagged_and_the_exact_explanation_is_not(rank
     assert (found["exact"], found["upside-down"]) == (AHEAD, BEHIND)
     assert found["blind 0"] == expected
     assert "exact is ahead" in report_text(results._run)
+
+
+def test_when_the_two_metrics_disagree_the_check_gives_both():
+    made = run([{"exact": exact}, "global"])._run
+    # Low is good for deletion, and high for insertion.
+    lower = (replace(test, difference=-0.2, ci_low=-0.3, ci_high=-0.1) for test in made.rows(DifferenceRow))
+    view = views_of(made.with_rows(DifferenceRow, lower))[0]
+    (finding,) = no_better_than_control(SimpleNamespace(results=view))
+    assert "ahead of one fixed ranking for everyone on deletion, but behind on insertion" in finding.evidence
+    assert finding.evidence.count("(−0.3") == 2 and "more rows" not in finding.advice
+    assert [found.verdict for found in standings(view).values()] == [NOT_SHOWN]
 
 
 def test_an_exact_explanation_with_one_dominant_yes_no_feature_is_not_taken_for_one_ranking():

@@ -24,8 +24,17 @@ def test_no_false_alarm_on_clean_synthetic_data(synthetic):
 
 
 @pytest.mark.slow
-def test_no_false_alarm_on_clean_synthetic_data_with_all_models():
-    assert codes(quick("synthetic", target=None, models=None, explainers=None, rows=None, n_jobs=2)) == set()
+def test_on_clean_synthetic_data_with_all_models_only_weak_explainers_are_flagged():
+    results = quick("synthetic", target=None, models=None, explainers=None, rows=None, n_jobs=2)
+    assert codes(results) == {"no_better_than_control"}
+    lime, tabnet = results.checks["evidence"]
+    against = results.table("differences").query("versus == 'global'").set_index(["explainer", "metric"])
+    # The true attributions bear this one out.
+    assert tabnet.startswith("TabNet's explanations are behind one fixed ranking")
+    assert against.loc[("tabnet", "recovery"), "ci_high"] < 0
+    # Low is good for deletion, and high for insertion.
+    assert lime.startswith("LIME's") and "on deletion, but behind on insertion" in lime
+    assert (against.loc[[("lime", "deletion"), ("lime", "insertion")], "ci_high"] < 0).all()
 
 
 @pytest.mark.parametrize("metric", ["deletion", "insertion", "recovery"])

@@ -44,6 +44,7 @@ class Standing(NamedTuple):
     verdict: str  # BEHIND, NOT_SHOWN or AHEAD
     test: DifferenceRow  # the one that decides
     is_one_ranking: bool = False  # it is ahead only as a better fixed ranking, since it hardly varies by row
+    contrary: DifferenceRow | None = None  # it is clearly ahead on this one, though behind on `test`
 
 
 class Comparison(NamedTuple):
@@ -160,7 +161,9 @@ def _standing(results: DatasetResults, tests: list[DifferenceRow]) -> Standing:
     )
     if ahead and not behind:
         return Standing(AHEAD, ahead[0])
-    return Standing(BEHIND if behind and not ahead else NOT_SHOWN, (behind or tests)[0])
+    if ahead:
+        return Standing(NOT_SHOWN, behind[0], contrary=ahead[0])
+    return Standing(BEHIND, behind[0]) if behind else Standing(NOT_SHOWN, tests[0])
 
 
 def _variety(results: DatasetResults, model: str, explainer: str) -> float:

@@ -8,6 +8,7 @@ from tabxai.core.errors import listed
 from tabxai.core.explanations.rules import Rules
 from tabxai.core.wording import in_a_sentence, interval, number
 from tabxai.results.checks.base import CheckContext, Finding
+from tabxai.results.records import DifferenceRow
 from tabxai.results.tables.data import noise_rates
 from tabxai.results.verdicts import BEHIND, NOT_SHOWN, standings
 from tabxai.scoring.chunks import Chunk
@@ -20,7 +21,7 @@ _OVERSTATED = 0.1
 
 def no_better_than_control(context: CheckContext) -> Iterator[Finding]:
     results = context.results
-    for (model, explainer), (verdict, test, is_one_ranking) in standings(results).items():
+    for (model, explainer), (verdict, test, is_one_ranking, contrary) in standings(results).items():
         title = results.run.explainers[explainer].title
         whose = f"{title}'s explanations" + (
             "" if results.family(explainer) else f" of {in_a_sentence(results.model_title(model))}"
@@ -30,8 +31,7 @@ def no_better_than_control(context: CheckContext) -> Iterator[Finding]:
             if results.run.explainers[test.versus].is_random
             else "one fixed ranking for everyone"
         )
-        size = f"{number(test.difference, signed=True)} ({interval(test.ci_low, test.ci_high)})"
-        gap = f"The difference in {test.metric} is {size}."
+        gap = f"The difference in {test.metric} is {_size(test)}."
         if is_one_ranking:
             said = "are nearly the same for every patient, so they are not shown to be ahead of one fixed ranking."
             yield Finding(
@@ -42,11 +42,22 @@ def no_better_than_control(context: CheckContext) -> Iterator[Finding]:
         elif verdict == BEHIND:
             said = f"are behind {control}: they are less faithful to the model. {gap}"
             yield Finding(f"{whose} {said}", "Do not read them as made for the patient.", model)
+        elif contrary:
+            yield Finding(
+                f"{whose} are ahead of {control} on {contrary.metric}, but behind on {test.metric}. "
+                f"The differences are {_size(contrary)} and {_size(test)}.",
+                "The two metrics disagree, so take care in reading them as made for the patient.",
+                model,
+            )
         elif verdict == NOT_SHOWN:
             advice = (
                 "If the interval is wide, explain more rows before you read them as made for the patient."
             )
             yield Finding(f"{whose} are not shown to be ahead of {control}. {gap}", advice, model)
+
+
+def _size(test: DifferenceRow) -> str:
+    return f"{number(test.difference, signed=True)} ({interval(test.ci_low, test.ci_high)})"
 
 
 def rule_precision_overstated(context: CheckContext) -> Iterator[Finding]:
