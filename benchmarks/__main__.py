@@ -20,6 +20,7 @@ NAMES = (
     "scaling",
     "startup",
     "waiting",
+    "against_release",
 )
 
 failed = []

@@ -28,8 +28,8 @@ class Side:
 
 
 def unpack_release(folder: Path) -> None:
-    """Put the source of release 0.1.0, from the git history, into `folder / "src"`."""
-    archive = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE, "src"])
+    """Put `src` and `benchmarks` of release 0.1.0, from the git history, into the folder."""
+    archive = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE, "src", "benchmarks"])
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder, filter="data")
 

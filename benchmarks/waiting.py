@@ -5,7 +5,7 @@
 
 import compileall
 import os
-import statistics
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,6 +15,13 @@ import pandas as pd
 
 from benchmarks.harness import DATA, ROOT, seconds, unpack_release
 
+SIDES, ROUNDS = ("ours", "release"), 5
+WORKS = {
+    "cached": "the demo, with cached kernels",
+    "extra": "the extra time of a first run",
+    "finished": "the same command on a finished folder",
+}
+DEMO = ["breast-cancer"]
 READMISSION = [
     str(DATA / "clinical" / "readmission.csv.gz"),
     "--target",
@@ -26,30 +33,23 @@ READMISSION = [
 
 def run(folder: Path, side: str, data: list[str], out: str) -> float:
     source = ROOT / "src" if side == "ours" else folder / "src"
-    environment = os.environ | {"PYTHONPATH": str(source), "NUMBA_CACHE_DIR": str(folder / f"cache-{side}")}
-    command = [
-        sys.executable,
-        "-m",
-        "tabxai",
-        "run",
-        *data,
-        "--quiet",
-        "--out",
-        str(folder / out),
-    ]
+    environment = os.environ | {"PYTHONPATH": str(source), "NUMBA_CACHE_DIR": str(folder / "cache" / side)}
+    command = [sys.executable, "-m", "tabxai", "run", *data, "--quiet", "--out", str(folder / side / out)]
     return seconds(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=environment))
 
 
-def in_turn(folder: Path, commands: list[tuple[str, list[str]]], *outs: str) -> list[float]:
-    """Each command's median time. They take turns, since the machine's speed drifts."""
-    rounds = [
-        [run(folder, side, data, f"{at}-{out}") for at, (side, data) in enumerate(commands)] for out in outs
-    ]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
-
-
-def both(folder: Path, data: list[str], *outs: str) -> list[float]:
-    return in_turn(folder, [("ours", data), ("release", data)], *outs)
+def one_round(folder: Path) -> dict[tuple[str, str], float]:
+    """The releases take turns, since the machine's speed drifts. Each round starts with no compiled kernel."""
+    for path in (*SIDES, "cache"):
+        shutil.rmtree(folder / path, ignore_errors=True)
+    times = {}
+    for side, work in [("ours", "first"), ("release", "first"), ("release", "cached"), ("ours", "cached")]:
+        times[side, work] = run(folder, side, DEMO, work)
+    times["ours", "no refits"] = run(folder, "ours", [*DEMO, "--refits", "0"], "no refits")
+    for side in SIDES:
+        times[side, "finished"] = run(folder, side, DEMO, "cached")
+        times[side, "extra"] = times[side, "first"] - times[side, "cached"]
+    return times
 
 
 def say(work: str, ours: float, theirs: float) -> None:
@@ -57,30 +57,29 @@ def say(work: str, ours: float, theirs: float) -> None:
 
 
 def quality(folder: Path, out: str) -> None:
-    tables = {
-        side: pd.read_csv(folder / f"{at}-{out}" / "performance.csv")
-        for at, side in enumerate(("ours", "release"))
-    }
+    tables = {side: pd.read_csv(folder / side / out / "performance.csv") for side in SIDES}
     scores = {side: table.set_index("model")[["auroc", "brier"]] for side, table in tables.items()}
     print(pd.concat(scores, axis=1).round(4).to_string(), flush=True)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
-        folder, demo = Path(name), ["breast-cancer"]
+        folder = Path(name)
         unpack_release(folder)
         for source in (ROOT / "src", folder / "src"):
             compileall.compile_dir(source, quiet=1)  # as pip does
-        first = both(folder, demo, "first")
-        commands = [("ours", demo), ("release", demo), ("ours", [*demo, "--refits", "0"])]
-        ours, theirs, without = in_turn(folder, commands, *"12345")
-        say("the demo, with cached kernels", ours, theirs)
-        print(f"refits add {ours / without - 1:.0%} to the demo", flush=True)
-        say("the extra time of a first run", first[0] - ours, first[1] - theirs)
-        say("the same command on a finished folder", *both(folder, demo, "1", "1", "1"))
-        quality(folder, "1")
+        rounds = pd.DataFrame([one_round(folder) for _ in range(ROUNDS)])
+        print(rounds.T.round(1).to_string(), flush=True)
+        times = rounds.median()
+        for work, title in WORKS.items():
+            say(title, *(times[side, work] for side in SIDES))
+        print(
+            f"refits add {times['ours', 'cached'] / times['ours', 'no refits'] - 1:.0%} to the demo",
+            flush=True,
+        )
+        quality(folder, "cached")
         if "readmission" in sys.argv[1:]:
-            say("readmission", *both(folder, READMISSION, "large"))
+            say("readmission", *(run(folder, side, READMISSION, "large") for side in SIDES))
             quality(folder, "large")
 
 
