@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -37,7 +37,7 @@ def command(
             tell(f"{found[0]} already holds this run.")
         sys.stdout.write(found[1])
         return
-    with stopping_cleanly():
+    with stopping_cleanly(), _head_start(given):
         from tabxai.pipeline.launch import launch
         from tabxai.report.brief.overview import run_summary
         from tabxai.results.losses import succeeded
@@ -56,6 +56,16 @@ def command(
         raise typer.Exit(1)
     if replay and folder and replay == Replay.of(*asked):  # a file may have been saved meanwhile
         replay.keep(folder, as_text(summary))
+
+
+def _head_start(given: dict[str, Any]) -> AbstractContextManager[None]:
+    """The default models include EBM, whose library takes as long to import as all of ours."""
+    from joblib import cpu_count
+
+    from tabxai.core.spare_process import spare_process
+
+    has_no_use = given.keys() & {"model", "models"} or 1 in (given.get("n_jobs"), cpu_count())
+    return nullcontext() if has_no_use else spare_process("interpret.glassbox")
 
 
 @contextmanager

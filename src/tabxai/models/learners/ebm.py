@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.schema import Schema
+from tabxai.core.spare_process import in_spare_process
 from tabxai.models.learners.base import Fitted, Job, Learner, muted
 from tabxai.models.learners.budget import sample_rows, strongest_columns
 
@@ -85,23 +87,32 @@ def _fit(job: Job) -> Fitted:
             "nominal" if is_category else "continuous" for is_category in design.schema.is_category
         ],
         random_state=job.seed % 2**31,
-        n_jobs=max(2, job.n_jobs),  # any number but 1 makes joblib use the backend
+        n_jobs=1,
         **((_RELEASE_0_6_1 if job.options.ebm == "0.6.1" else {}) | limits),
     )
+    fit = partial(machine.fit, design(job.X[rows]), job.y[rows], **job.weighting(rows))
+    # On a small table the steps are so short that threads would mostly wait for Python's lock.
+    is_brief = job.options.budget and _is_small(job, len(keep))
+    with muted(_ABOUT_ITS_PLOTS):
+        if is_brief and job.n_jobs > 1 and (fitted := in_spare_process(fit)) is not None:
+            machine = fitted
+        else:
+            machine.n_jobs = max(2, job.n_jobs)  # any number but 1 makes joblib use the backend
+            with parallel_config(backend=_backend(job, machine, is_brief or not job.options.budget)):
+                fit()
+    return Fitted(estimator=machine, design=design, inputs=design, notes=notes + more_notes)
+
+
+def _backend(job: Job, machine: Any, has_short_steps: bool) -> Any:
     # Each bag boosts single columns, then ranks the pairs, which takes no time, then boosts these.
-    bags, done = machine.outer_bags, itertools.count(1)
-    shares = (0, 0.3, 0.3, 1) if machine.interactions and len(keep) > 1 else (0, 1)
+    bags, width, done = machine.outer_bags, len(machine.feature_names), itertools.count(1)
+    shares = (0, 0.3, 0.3, 1) if machine.interactions and width > 1 else (0, 1)
 
     def report() -> None:
         job.progress(float(np.interp(next(done) / bags, range(len(shares)), shares)))
 
-    # On a small table the steps are so short that threads would mostly wait for Python's lock.
-    has_short_steps = _is_small(job, len(keep)) or not job.options.budget
-    in_processes = job.n_jobs > 1 and has_short_steps and len(keep) >= _FEWEST_COLUMNS_FOR_PROCESSES
-    backend = _processes(report) if in_processes else _threads(job.n_jobs, report)
-    with parallel_config(backend=backend), muted(_ABOUT_ITS_PLOTS):
-        machine.fit(design(job.X[rows]), job.y[rows], **job.weighting(rows))
-    return Fitted(estimator=machine, design=design, inputs=design, notes=notes + more_notes)
+    in_processes = job.n_jobs > 1 and has_short_steps and width >= _FEWEST_COLUMNS_FOR_PROCESSES
+    return _processes(report) if in_processes else _threads(job.n_jobs, report)
 
 
 def _is_small(job: Job, width: int) -> bool:
