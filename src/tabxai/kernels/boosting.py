@@ -126,8 +126,9 @@ def add_rounds(fold: Fold, settings: Settings, keys: Array, work: Work, sums: Ar
         terms, wanted = work.terms[margin], max(1, math.floor(settings.row_share * n_train))
         for node in range(len(spans)):
             spans[node, 0], spans[node, 1] = 0, wanted * (node == 1)
+        rows_key = subkey(key, np.int64(0))  # for a plain 0, numba would compile `subkey` a second time
         for row in range(len(nodes)):
-            nodes[row], marks[row] = 1, row < n_train and _is_drawn(subkey(key, 0), row, n_train, wanted)
+            nodes[row], marks[row] = 1, row < n_train and _is_drawn(rows_key, row, n_train, wanted)
             wanted -= marks[row]
         for column in range(n_columns):
             _part(fold.order[column], marks, lists[column], lists[n_columns])
