@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -58,14 +58,21 @@ def command(
         replay.keep(folder, as_text(summary))
 
 
-def _head_start(given: dict[str, Any]) -> AbstractContextManager[None]:
-    """The default models include EBM, whose library takes as long to import as all of ours."""
+@contextmanager
+def _head_start(given: dict[str, Any]) -> Iterator[None]:
+    """Importing and compiling use one core, so other processes do some of both."""
     from joblib import cpu_count
 
     from tabxai.core.spare_process import spare_process
 
-    has_no_use = given.keys() & {"model", "models"} or 1 in (given.get("n_jobs"), cpu_count())
-    return nullcontext() if has_no_use else spare_process("interpret.glassbox")
+    with ExitStack() as stack:
+        if 1 not in (given.get("n_jobs"), cpu_count()):
+            if not given.keys() & {"model", "models"}:  # the default models include EBM
+                stack.enter_context(spare_process("interpret.glassbox"))
+            from tabxai.scoring.rehearsal import compiling_ahead  # slow to import, so after that start
+
+            stack.enter_context(compiling_ahead())
+        yield
 
 
 @contextmanager

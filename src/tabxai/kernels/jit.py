@@ -1,9 +1,11 @@
 """The one way to compile a kernel."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numba
+from numba.core import event
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -26,3 +28,21 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]
 lean_kernel = kernel(_nrt=False)
 # For those of them that only other kernels call.
 inner_kernel = kernel(_nrt=False, no_cpython_wrapper=True)
+
+
+def on_first_compile(call: Callable[[], None]) -> AbstractContextManager[None]:
+    """Within the block, make the call when a kernel is first found missing from the cache."""
+    return event.install_listener("numba:compile", _FirstCompile(call))
+
+
+class _FirstCompile(event.Listener):
+    def __init__(self, call: Callable[[], None]) -> None:
+        self._call, self._has_called = call, False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self._has_called and started.data["dispatcher"].py_func.__module__.startswith("tabxai"):
+            self._has_called = True
+            self._call()
+
+    def on_end(self, ended: event.Event) -> None:
+        pass

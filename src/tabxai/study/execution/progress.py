@@ -4,11 +4,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from numba.core import event
 from rich import progress as bars
 from rich.console import Console
 
 from tabxai.core.errors import printable
+from tabxai.kernels.jit import on_first_compile
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -77,7 +77,9 @@ def showing_progress(show: bool | None) -> Iterator[Progress]:
     progress = Progress(console, display)
     with (
         display if is_watched else _logging(progress),
-        event.install_listener("numba:compile", _Compiling(progress)),
+        on_first_compile(
+            lambda: progress.say("Compiling the fast code for this machine. Later runs skip this.")
+        ),
     ):
         yield progress
 
@@ -96,19 +98,6 @@ def _logging(progress: Progress) -> Iterator[None]:
         yield
     finally:
         has_ended.set()
-
-
-class _Compiling(event.Listener):
-    def __init__(self, progress: Progress) -> None:
-        self._progress, self._has_said = progress, False
-
-    def on_start(self, started: event.Event) -> None:
-        if not self._has_said and started.data["dispatcher"].py_func.__module__.startswith("tabxai"):
-            self._has_said = True
-            self._progress.say("Compiling the fast code for this machine. Later runs skip this.")
-
-    def on_end(self, ended: event.Event) -> None:
-        pass
 
 
 class StepShare:
