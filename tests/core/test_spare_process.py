@@ -29,6 +29,14 @@ def test_warnings_come_back_and_printed_text_does_not():
         assert in_spare_process(partial(os.write, 1, b"noise")) == 5
 
 
+@pytest.mark.parametrize("greeting", ["Welcome\n", "Loading modules", "Be kind\nto the cluster\n"])
+def test_what_python_prints_at_its_start_is_no_answer(greeting, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(f"print({greeting!r}, end='', flush=True)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with spare_process("json"):
+        assert [in_spare_process(partial(int, text)) for text in "12"] == [1, 2]
+
+
 @pytest.mark.parametrize("library", ["json", "no_such_library"])
 def test_a_failure_leaves_the_call_to_the_caller(library, capfd):
     with spare_process(library):

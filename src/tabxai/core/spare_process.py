@@ -20,6 +20,9 @@ from threadpoolctl import threadpool_limits
 
 T = TypeVar("T")
 
+_ANSWER = (
+    b"tabxai answers\n"  # what comes before it is noise, such as a greeting that Python prints at its start
+)
 _started: list[Any] = []
 _in_use = threading.Lock()
 
@@ -51,6 +54,9 @@ def in_spare_process(call: Callable[[], T]) -> T | None:
         process = _started[0]
         process.stdin.write(pickle.dumps(call))
         process.stdin.flush()
+        for line in process.stdout:
+            if line.endswith(_ANSWER):
+                break
         result, caught = pickle.load(process.stdout)
     except (OSError, EOFError, pickle.UnpicklingError):
         return None
@@ -70,7 +76,7 @@ def _serve(module: str) -> None:
         call = pickle.load(sys.stdin.buffer)
         with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
             result = call()
-        answers.write(pickle.dumps((result, [entry.message for entry in caught])))
+        answers.write(_ANSWER + pickle.dumps((result, [entry.message for entry in caught])))
         answers.flush()
 
 
