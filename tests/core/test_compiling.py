@@ -74,6 +74,17 @@ def test_only_a_first_run_starts_a_rehearsal_and_it_ends_with_the_run(tmp_path):
     assert [run(AHEAD, tmp_path), run(AHEAD, tmp_path)] == [["1", "0"], ["0", "0"]]
 
 
+def test_with_no_cache_nothing_is_rehearsed_or_promised(tmp_path):
+    shown = (
+        "from tabxai.study.execution.progress import showing_progress\nimport sys\nsys.stderr = sys.stdout\n"
+    )
+    script = AHEAD.replace(
+        "with compiling_ahead():", f"{shown}with compiling_ahead(), showing_progress(True):"
+    )
+    said = run(NOWHERE_TO_WRITE + script, tmp_path)
+    assert said[-2:] == ["0", "0"] and "NUMBA_CACHE_DIR" in said and "skip" not in said
+
+
 @pytest.mark.slow
 def test_the_rehearsal_compiles_what_the_demo_needs_after_training_and_nothing_else(tmp_path):
     def compiled(cache):

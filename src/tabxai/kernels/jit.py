@@ -30,19 +30,20 @@ lean_kernel = kernel(_nrt=False)
 inner_kernel = kernel(_nrt=False, no_cpython_wrapper=True)
 
 
-def on_first_compile(call: Callable[[], None]) -> AbstractContextManager[None]:
-    """Within the block, make the call when a kernel is first found missing from the cache."""
+def on_first_compile(call: Callable[[bool], None]) -> AbstractContextManager[None]:
+    """Make the call when the block first compiles a kernel, and tell it whether there is a cache to keep that."""
     return event.install_listener("numba:compile", _FirstCompile(call))
 
 
 class _FirstCompile(event.Listener):
-    def __init__(self, call: Callable[[], None]) -> None:
+    def __init__(self, call: Callable[[bool], None]) -> None:
         self._call, self._has_called = call, False
 
     def on_start(self, started: event.Event) -> None:
-        if not self._has_called and started.data["dispatcher"].py_func.__module__.startswith("tabxai"):
+        compiled = started.data["dispatcher"]
+        if not self._has_called and compiled.py_func.__module__.startswith("tabxai"):
             self._has_called = True
-            self._call()
+            self._call(compiled.stats.cache_path is not None)
 
     def on_end(self, ended: event.Event) -> None:
         pass

@@ -23,7 +23,9 @@ from tabxai.metrics import consistency
 def compiling_ahead() -> Iterator[None]:
     """Rehearse in another process if the block has to compile. The run never waits for that process."""
 
-    def start() -> None:
+    def start(has_cache: bool) -> None:
+        if not has_cache:
+            return
         command = [sys.executable, "-P", "-m", __name__]
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         stack.enter_context(process)

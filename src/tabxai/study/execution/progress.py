@@ -75,12 +75,14 @@ def showing_progress(show: bool | None) -> Iterator[Progress]:
         speed_estimate_period=600,
     )
     progress = Progress(console, display)
-    with (
-        display if is_watched else _logging(progress),
-        on_first_compile(
-            lambda: progress.say("Compiling the fast code for this machine. Later runs skip this.")
-        ),
-    ):
+
+    def say_compiling(has_cache: bool) -> None:
+        later = (
+            "Later runs skip this." if has_cache else "To keep it, set NUMBA_CACHE_DIR to a writable folder."
+        )
+        progress.say(f"Compiling the fast code for this machine. {later}")
+
+    with display if is_watched else _logging(progress), on_first_compile(say_compiling):
         yield progress
 
 
