@@ -113,7 +113,10 @@ def test_when_the_two_metrics_disagree_the_check_gives_both():
     view = views_of(made.with_rows(DifferenceRow, lower))[0]
     (finding,) = no_better_than_control(SimpleNamespace(results=view))
     assert "ahead of one fixed ranking for everyone on deletion, but behind on insertion" in finding.evidence
-    assert finding.evidence.count("(−0.3") == 2 and "more rows" not in finding.advice
+    assert finding.evidence.endswith(
+        "are −0.200 (−0.300 to −0.100; lower is better) and −0.200 (−0.300 to −0.100; higher is better)."
+    )
+    assert "more rows" not in finding.advice
     assert [found.verdict for found in standings(view).values()] == [NOT_SHOWN]
 
 

@@ -1,5 +1,6 @@
 """The answer in a few lines, which must fit the first screen of a phone."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -128,8 +129,8 @@ def _worries(results: DatasetResults, model: str) -> Iterator[tuple[str, str]]:
         fired.discard("too_few_rows")
     advice = {row.code: row.advice for row in results.rows(CheckRow)}
     steps = {"censored_outcome": advice.get("censored_outcome", "")}
-    if "--folds" in advice.get("too_few_rows", ""):
-        steps["too_few_rows"] = "Test every row with --folds."
+    if folds := re.search(r"--folds \d+", advice.get("too_few_rows", "")):
+        steps["too_few_rows"] = f"Test every row with {folds[0]}."
     if lost := losses(results):
         yield f"{counted(len(lost), 'part')} of the run could not be done", ""
     for code in (code for code in _WORRIES if code in fired):

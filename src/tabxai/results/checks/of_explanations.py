@@ -8,6 +8,7 @@ from tabxai.core.errors import listed
 from tabxai.core.explanations.rules import Rules
 from tabxai.core.wording import in_a_sentence, interval, number
 from tabxai.results.checks.base import CheckContext, Finding
+from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.records import DifferenceRow
 from tabxai.results.tables.data import noise_rates
 from tabxai.results.verdicts import BEHIND, NOT_SHOWN, standings
@@ -31,7 +32,7 @@ def no_better_than_control(context: CheckContext) -> Iterator[Finding]:
             if results.run.explainers[test.versus].is_random
             else "one fixed ranking for everyone"
         )
-        gap = f"The difference in {test.metric} is {_size(test)}."
+        gap = f"The difference in {test.metric} is {_size(results, test)}."
         if is_one_ranking:
             said = "are nearly the same for every patient, so they are not shown to be ahead of one fixed ranking."
             yield Finding(
@@ -45,7 +46,7 @@ def no_better_than_control(context: CheckContext) -> Iterator[Finding]:
         elif contrary:
             yield Finding(
                 f"{whose} are ahead of {control} on {contrary.metric}, but behind on {test.metric}. "
-                f"The differences are {_size(contrary)} and {_size(test)}.",
+                f"The differences are {_size(results, contrary)} and {_size(results, test)}.",
                 "The two metrics disagree, so take care in reading them as made for the patient.",
                 model,
             )
@@ -56,8 +57,11 @@ def no_better_than_control(context: CheckContext) -> Iterator[Finding]:
             yield Finding(f"{whose} are not shown to be ahead of {control}. {gap}", advice, model)
 
 
-def _size(test: DifferenceRow) -> str:
-    return f"{number(test.difference, signed=True)} ({interval(test.ci_low, test.ci_high)})"
+def _size(results: DatasetResults, test: DifferenceRow) -> str:
+    better = "higher" if results.declared(test).better == "high" else "lower"
+    return (
+        f"{number(test.difference, signed=True)} ({interval(test.ci_low, test.ci_high)}; {better} is better)"
+    )
 
 
 def rule_precision_overstated(context: CheckContext) -> Iterator[Finding]:
