@@ -4,6 +4,7 @@ import atexit
 import gc
 import importlib
 import io
+import os
 import sys
 import warnings
 from typing import Annotated, Any
@@ -59,6 +60,8 @@ def program() -> None:
     # The libraries leave a million objects that live to the end, and scanning them again and again takes seconds.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # After Ctrl-C, a pool's trackers clear up after it, and would warn the user of "leaked" objects.
+    os.environ["PYTHONWARNINGS"] = f"ignore:resource_tracker,{os.environ.get('PYTHONWARNINGS', '')}"
     main()
 
 

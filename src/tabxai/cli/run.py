@@ -1,5 +1,6 @@
 """`tabxai run`."""
 
+import multiprocessing
 import os
 import sys
 from collections.abc import Iterator
@@ -37,7 +38,7 @@ def command(
             tell(f"{found[0]} already holds this run.")
         sys.stdout.write(found[1])
         return
-    with stopping_cleanly(), _head_start(given):
+    with stopping_cleanly(), _head_start(source, given):
         from tabxai.pipeline.launch import launch
         from tabxai.report.brief.overview import run_summary
         from tabxai.results.losses import succeeded
@@ -59,15 +60,22 @@ def command(
 
 
 @contextmanager
-def _head_start(given: dict[str, Any]) -> Iterator[None]:
+def _head_start(source: str, given: dict[str, Any]) -> Iterator[None]:
     """Importing and compiling use one core, so other processes do some of both."""
     from joblib import cpu_count
 
     from tabxai.core.spare_process import spare_process
 
+    if source.lower().endswith(".toml"):
+        from tabxai.study.config.study_file import gather  # slow to import
+
+        given = gather(source, given)[0]
+    asked, cores = given.get("n_jobs"), cpu_count()
+    jobs = min(asked, cores) if isinstance(asked, int) and asked > 0 else cores
     with ExitStack() as stack:
-        if 1 not in (given.get("n_jobs"), cpu_count()):
-            if not given.keys() & {"model", "models"}:  # the default models include EBM
+        if jobs > 1:
+            # The default models include EBM. With a core for each of its four bags, its own pool trains it.
+            if jobs < 4 and not given.keys() & {"model", "models", "model_file"}:
                 stack.enter_context(spare_process("interpret.glassbox"))
             from tabxai.scoring.rehearsal import compiling_ahead  # slow to import, so after that start
 
@@ -82,4 +90,6 @@ def stopping_cleanly() -> Iterator[None]:
     except KeyboardInterrupt:
         tell("Stopped. What was finished is kept: the same command goes on from there.")
         sys.stderr.flush()
+        for worker in multiprocessing.active_children():
+            worker.terminate()
         os._exit(130)  # a thread in the middle of training cannot be stopped, and Python would wait for it
