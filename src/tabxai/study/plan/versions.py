@@ -18,8 +18,9 @@ _PLUG_INS = ("explainers", "metrics", "models", "filters")
 def versions() -> dict[str, str]:
     """Of all that is installed."""
     found = required_versions() | versions_of(_OPTIONAL)
+    declared = metadata.entry_points()  # each call reads every installed package
     for kind in _PLUG_INS:
-        entries = metadata.entry_points(group=f"tabxai.{kind}")
+        entries = declared.select(group=f"tabxai.{kind}")
         found |= {entry.dist.name: entry.dist.version for entry in entries if entry.dist}
     return found
 
