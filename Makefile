@@ -4,13 +4,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint docs test-slow bench
+.PHONY: demo test test-uncompiled lint docs test-slow bench
 
 demo: $(VENV)/.demo
 	$(BIN)/tabxai run breast-cancer
 
-test: lint
+test: $(VENV)/.all
+	$(MAKE) --no-print-directory --jobs 2 lint test-uncompiled
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+test-uncompiled: $(VENV)/.all
 	NUMBA_DISABLE_JIT=1 $(BIN)/pytest --quiet tests/kernels
 
 lint: $(VENV)/.all
