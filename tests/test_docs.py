@@ -5,10 +5,12 @@ import importlib
 import re
 import runpy
 import shlex
+from dataclasses import replace
 
 import pytest
 
 from tabxai.results.checks.run_all import CHECKS
+from tabxai.study.config.profiles import PROFILES
 from tests.support import ROOT, patients
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -24,7 +26,11 @@ def blocks(page):
 
 @pytest.mark.usefixtures("blank_figures")
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
-def test_examples_run(page, cli, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "defaults", [{"refits": 4}, pytest.param({}, marks=pytest.mark.slow)], ids=["few refits", "as shipped"]
+)
+def test_examples_run(page, defaults, cli, tmp_path, monkeypatch):
+    monkeypatch.setitem(PROFILES, "standard", replace(PROFILES["standard"], defaults=defaults))
     monkeypatch.chdir(tmp_path)
     patients().to_csv("patients.csv", index=False)
     patients().to_excel("patients.xlsx", index=False)

@@ -97,6 +97,8 @@ def test_a_new_default_folder_takes_up_the_work_of_its_namesake(cli, tmp_path, m
         "rf",
         "--rows",
         5,
+        "--refits",
+        0,
         "--metrics",
         "simplicity",
     )
@@ -206,10 +208,10 @@ class Settings:
 )
 def test_an_option_that_is_an_object_is_known_by_its_contents(tmp_path, make, work):
     for _ in range(2):
-        quick(explainers=[make(1e-4)], metrics="simplicity", out=tmp_path)
+        quick(models="logistic", explainers=[make(1e-4)], metrics="simplicity", out=tmp_path)
     assert work["weighted original"] == 1
     with pytest.raises(tabxai.InputError, match="the explainer 'weighted'"):
-        quick(explainers=[make(0.3)], metrics="simplicity", out=tmp_path)
+        quick(models="logistic", explainers=[make(0.3)], metrics="simplicity", out=tmp_path)
 
 
 def test_overwrite_computes_a_users_pieces_again_and_an_interrupted_one_goes_on(tmp_path, work, monkeypatch):

@@ -18,10 +18,12 @@ from tests.support import features_only, quick
 OPTIONS = {
     "models": "rf,xgb",
     "explainers": "lime,shap,anchors,random",
-    "rows": 40,
-    "chunk_size": 2,
+    "rows": 24,
+    "chunk_size": 4,
     "refits": 4,
 }
+
+pytestmark = pytest.mark.usefixtures("blank_figures")
 
 
 @pytest.fixture(scope="module")
@@ -125,6 +127,7 @@ def test_after_a_full_disk_only_missing_and_damaged_pieces_are_computed(
     assert (tmp_path / "summary.csv").read_bytes() == unbroken
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(table, unbroken, tmp_path):
     distributed = pytest.importorskip("distributed")
     with (

@@ -12,7 +12,7 @@ from tabxai.explainers.lime.explainer import Lime
 from tabxai.study.config.profiles import PROFILES
 from tests.support import only, patients
 
-QUICK = ("--target", "outcome", "--models", "rf", "--rows", "10")
+QUICK = ("--target", "outcome", "--models", "rf", "--rows", "10", "--refits", "2")
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 
@@ -79,7 +79,7 @@ def test_a_missing_extra_fails_only_if_it_was_named(cli, monkeypatch):
     monkeypatch.setitem(
         PROFILES, "standard", replace(PROFILES["standard"], defaults={"models": ("rf", "tabnet")})
     )
-    common = ("run", "patients.csv", "--target", "outcome", "--rows", "3", "--metrics", "simplicity")
+    common = shlex.split("run patients.csv --target outcome --rows 3 --refits 0 --metrics simplicity")
     for more, expected in (((), 0), (("--models", "rf,tabnet"), 1), (("--explainers", "shap,tabnet"), 1)):
         code, out, _ = cli(*common, *more)
         assert code == expected and "pip install '.[tabnet]'" in out

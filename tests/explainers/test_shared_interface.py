@@ -33,6 +33,7 @@ def test_a_clone_has_the_options_and_not_the_fit():
         copied.explain(X)
 
 
+@pytest.mark.usefixtures("blank_figures")
 @pytest.mark.parametrize("index", INDEXES, ids=lambda index: type(index).__name__)
 def test_explanations_carry_the_labels_of_their_rows(index, tmp_path):
     assert TreeShap().fit(MODEL, X).explain(X.set_axis(index)).row_labels.equals(index)

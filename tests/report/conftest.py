@@ -49,6 +49,7 @@ def several(tmp_path_factory):
         "models": ["xgb"],
         "explainers": ["shap", "examples"],
         "folds": 2,
+        "refits": 4,
         "noise_sweep": True,
         "rows": 60,
     }

@@ -12,6 +12,8 @@ from tabxai.results.store.run_folder import read_run
 from tests.report.conftest import _stored
 from tests.support import report_text
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 def _run(folder, explainers, **more):
     """One patient has an outcome of their own."""
@@ -22,7 +24,16 @@ def _run(folder, explainers, **more):
     table.loc[0, ["outcome", "a"]] = ["dead", 1.777]
     settings = {"metrics": ["simplicity", "robustness", "consistency"], "subgroups": ["ward"], "rows": 30}
     return read_run(
-        _stored(folder, table, target="outcome", models=["xgb"], explainers=explainers, **settings, **more)
+        _stored(
+            folder,
+            table,
+            target="outcome",
+            models=["xgb"],
+            refits=2,
+            explainers=explainers,
+            **settings,
+            **more,
+        )
     )
 
 

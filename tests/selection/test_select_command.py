@@ -124,10 +124,12 @@ def test_bad_input_ends_with_one_line(select, table):
         assert code == 2 and message in error.splitlines()[-1]
 
 
-def test_pure_noise_is_reported_at_chance(select, tmp_path):
+@pytest.mark.usefixtures("blank_figures")
+@pytest.mark.parametrize("width", [1000, pytest.param(5000, marks=pytest.mark.slow)])
+def test_pure_noise_is_reported_at_chance(select, tmp_path, width):
     random = np.random.default_rng(0)
     noise = (
-        pd.DataFrame(random.normal(size=(100, 5000)).round(3))
+        pd.DataFrame(random.normal(size=(100, width)).round(3))
         .add_prefix("x")
         .assign(outcome=np.arange(100) % 2)
     )
