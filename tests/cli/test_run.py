@@ -12,7 +12,8 @@ from tabxai.explainers.lime.explainer import Lime
 from tabxai.study.config.profiles import PROFILES
 from tests.support import only, patients
 
-QUICK = ("--target", "outcome", "--models", "rf", "--rows", "10", "--refits", "2")
+ONE_FOREST = ("--target", "outcome", "--models", "rf", "--rows", "10")
+QUICK = (*ONE_FOREST, "--refits", "2")
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 
@@ -24,7 +25,7 @@ def in_a_folder_with_a_table(tmp_path, monkeypatch):
 
 
 def test_a_run_prints_the_six_metrics_in_a_screen_and_finds_its_folder_again(cli, tmp_path):
-    code, out, _ = cli("run", "patients.csv", *QUICK)
+    code, out, _ = cli("run", "patients.csv", *ONE_FOREST)
     (folder,) = (tmp_path / "tabxai-results").iterdir()
     results = tabxai.load(folder)
     assert code == 0 and len(out.splitlines()) <= 40
