@@ -136,7 +136,7 @@ class Attributions(Explanation):
         """
         from tabxai.core.explanations.plots import of_attributions
 
-        return of_attributions(self, kind, ax, top, feature, by)
+        return of_attributions(self, self.values, self.base, self.unit, kind, ax, top, feature, by)
 
     def to_shap(self) -> Any:
         """The same values as a `shap.Explanation`, which `shap.plots` accepts. It needs the `shap` package."""
@@ -151,10 +151,3 @@ class Attributions(Explanation):
 
     def _lines(self, row: int, positions: list[int]) -> list[Line]:
         return [Line(self._subject(row, at), float(self.values[row, at])) for at in positions]
-
-    def _subject(self, row: int, position: int) -> str:
-        at = self._column_of(position) if self.terms else position
-        if at is None:
-            return self.terms[position]
-        column = self.schema.columns[at]
-        return f"{column.title} = {column.show(self.rows[row, at])}"

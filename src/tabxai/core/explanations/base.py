@@ -128,6 +128,13 @@ class Explanation:
         own = axis.members[position]
         return own[0] if len(own) == 1 and self.schema.names[own[0]] == axis.names[position] else None
 
+    def _subject(self, row: int, position: int) -> str:
+        at = self._column_of(position)
+        if at is None:
+            return self.features[position]
+        column = self.schema.columns[at]
+        return f"{column.title} = {column.show(self.rows[row, at])}"
+
     def _arrays(self) -> dict[str, Array]:
         values = {entry.name: getattr(self, entry.name) for entry in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}

@@ -130,7 +130,7 @@ class AttributionsByClass(Explanation):
         """
         from tabxai.core.explanations.plots import of_classes
 
-        return of_classes(self, kind, ax, top)
+        return of_classes(self, self.values, self.unit, kind, ax, top)
 
     def to_shap(self) -> Any:
         """The same values as a `shap.Explanation`."""

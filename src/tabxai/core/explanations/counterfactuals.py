@@ -1,6 +1,7 @@
 """For each row, a changed row to which the model gives another class."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -104,9 +105,17 @@ class Counterfactuals(Explanation):
         -------
         matplotlib.figure.Figure
         """
-        from tabxai.core.explanations.plots import of_counterfactual
+        from tabxai.core.explanations.plots import in_lines
+        from tabxai.plotting.statements import changes
 
-        return of_counterfactual(self, ax)
+        name, moves = self._only_row("A counterfactual's plot"), self._moves(0)
+        title = (
+            f"{name}: the model would say {self.labels[self.new_class_index[0]]} if"
+            if self.found[0]
+            else f"{name}: no counterfactual was found"
+        )
+        note = f"This describes the model, and is no medical advice. {self.note}"
+        return in_lines(partial(changes, moves=moves, note=note), ax, len(moves) + 1, title)
 
     def _changes(self, row: int) -> list[str]:
         return [f"{title} were {after} instead of {before}" for title, before, after, _ in self._moves(row)]

@@ -92,7 +92,7 @@ class Interactions(Explanation):
         """
         from tabxai.core.explanations.plots import of_interactions
 
-        return of_interactions(self, kind, ax, top, feature, by)
+        return of_interactions(self, self.values, self.unit, self.strongest, kind, ax, top, feature, by)
 
     def to_shap(self) -> Any:
         """The same values as a `shap.Explanation`."""

@@ -1,10 +1,10 @@
 """From explanations to the arrays and words that `plotting` draws. It is loaded on the first plot."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from scipy.special import expit
 from scipy.stats import rankdata
@@ -13,138 +13,120 @@ from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, check_choice, check_whole
 from tabxai.core.explanations.base import Explanation
 from tabxai.core.wording import measurement, percent
-from tabxai.plotting import bars, effects, statements
+from tabxai.plotting import bars, effects
 from tabxai.plotting.canvas import drawn
 from tabxai.plotting.text import all_fitted, fitted
-
-if TYPE_CHECKING:
-    from tabxai.core.explanations.attributions import Attributions
-    from tabxai.core.explanations.by_class import AttributionsByClass
-    from tabxai.core.explanations.counterfactuals import Counterfactuals
-    from tabxai.core.explanations.interactions import Interactions
-    from tabxai.core.explanations.rules import Rules
 
 _KINDS = ("beeswarm", "bar", "waterfall", "dependence", "interaction")
 _SCATTER_HEIGHT = 3.6
 
 
 def of_attributions(
-    found: "Attributions", kind: str | None, ax: Any, top: int, feature: Any, by: Any
+    found: Explanation,
+    values: Array,
+    base: Array | None,
+    unit: str,
+    kind: str | None,
+    ax: Any,
+    top: int,
+    feature: Any,
+    by: Any,
 ) -> Figure:
     kind = kind or ("waterfall" if len(found) == 1 else "beeswarm")
     check_choice("kind of plot", kind, _KINDS)
-    sizes = np.abs(found.values).mean(axis=0) if len(found) else np.empty(0)
+    sizes = np.abs(values).mean(axis=0) if len(found) else np.empty(0)
     shown, rest = _leading(found, sizes, top)
     if kind == "waterfall":
-        return _waterfall(found, shown, rest, ax)
+        return _waterfall(found, values, base, unit, shown, rest, ax)
     if kind == "bar":
-        return _bars(_titles(found), {"": sizes}, shown, rest, f"Mean size of the {_axis(found)}", ax)
+        return _bars(_titles(found), {"": sizes}, shown, rest, f"Mean size of the {_axis(found, unit)}", ax)
     if kind == "beeswarm":
-        lines = [_effect(found, at, found.values[:, at]) for at in shown]
+        lines = [_effect(found, at, values[:, at]) for at in shown]
         if len(rest):
             nothing = np.full(len(found), np.nan)
-            lines.append(effects.Effect.of(_others(rest), "", (), nothing, found.values[:, rest].sum(axis=1)))
-        return _lines(lambda ax: effects.beeswarm(ax, lines, _opening(_axis(found))), ax, len(lines))
-    at, other = _pair(found, np.append(shown, rest), feature, by, kind)
-    return _scatter(found, at, other, found.values[:, at], _opening(_axis(found)), ax)
+            lines.append(effects.Effect.of(_others(rest), "", (), nothing, values[:, rest].sum(axis=1)))
+        return in_lines(lambda ax: effects.beeswarm(ax, lines, _opening(_axis(found, unit))), ax, len(lines))
+    at, other = _pair(found, values, np.append(shown, rest), feature, by, kind)
+    return _scatter(found, at, other, values[:, at], _opening(_axis(found, unit)), ax)
 
 
-def _pair(found: "Attributions", ranked: Array, feature: Any, by: Any, kind: str) -> tuple[int, int | None]:
+def _pair(
+    found: Explanation, values: Array, ranked: Array, feature: Any, by: Any, kind: str
+) -> tuple[int, int | None]:
     """The feature on the axis of a scatter plot, and the one that colours it."""
     other = None if by is None else _position(found, by)
     at = next((int(at) for at in ranked if at != other), 0) if feature is None else _position(found, feature)
     needs_partner = other is None and kind == "interaction"
     has_group = any(found._column_of(own) is None for own in (at, other) if own is not None)
-    if has_group or (needs_partner and found.terms):
+    if has_group or (needs_partner and found.features != found.schema.names):
         raise InputError(
             f"A {kind} plot needs single features, and not groups or terms. Name them with feature= and by=."
         )
-    return at, _partner(found, at) if needs_partner else other
+    return at, _partner(found, values, at) if needs_partner else other
 
 
-def of_classes(found: "AttributionsByClass", kind: str, ax: Any, top: int) -> Figure:
+def of_classes(found: Explanation, values: Array, unit: str, kind: str, ax: Any, top: int) -> Figure:
     if kind != "bar":
         raise InputError(
             f"Only 'bar' shows all classes at once; got {kind!r}. Choose one: explanation.of(label)."
         )
-    sizes = np.abs(found.values).mean(axis=0)
+    sizes = np.abs(values).mean(axis=0)
     by_class, label = (
         dict(zip(map(str, found.labels), sizes.T, strict=True)),
-        f"Mean size of the attribution ({found.unit})",
+        f"Mean size of the attribution ({unit})",
     )
     return _bars(_titles(found), by_class, *_leading(found, sizes.sum(axis=1), top), label, ax)
 
 
-def of_interactions(found: "Interactions", kind: str, ax: Any, top: int, feature: Any, by: Any) -> Figure:
+def of_interactions(
+    found: Explanation,
+    values: Array,
+    unit: str,
+    strongest: Callable[[int], pd.DataFrame],
+    kind: str,
+    ax: Any,
+    top: int,
+    feature: Any,
+    by: Any,
+) -> Figure:
     check_choice("kind of plot", kind, ("interaction", "bar"))
     if kind == "bar":
-        pairs, titles = found.strongest(top), dict(zip(found.features, _titles(found), strict=True))
+        pairs, titles = strongest(top), dict(zip(found.features, _titles(found), strict=True))
         names = [
             f"{fitted(titles[pair.feature], 30, 1)}\n× {fitted(titles[pair.other], 28, 1)}"
             for pair in pairs.itertuples()
         ]
-        label = f"Mean size of the pair's {_axis(found, 'interaction')}"
-        return _lines(
+        label = f"Mean size of the pair's {_axis(found, unit, 'interaction')}"
+        return in_lines(
             lambda ax: bars.bars(ax, names, {"": pairs["strength"].to_numpy()}, label), ax, len(names)
         )
-    sizes = np.abs(found.values).mean(axis=0)
+    sizes = np.abs(values).mean(axis=0)
     np.fill_diagonal(sizes, -1)
     strengths = sizes.max(axis=1) if by is None else sizes[_position(found, by)]
     at = int(strengths.argmax()) if feature is None else _position(found, feature)
     other = int(sizes[at].argmax()) if by is None else _position(found, by)
     if other == at:
-        return _scatter(found, at, None, found.values[:, at, at], _opening(_axis(found, "main effect")), ax)
+        return _scatter(found, at, None, values[:, at, at], _opening(_axis(found, unit, "main effect")), ax)
     return _scatter(
-        found, at, other, 2 * found.values[:, at, other], _opening(_axis(found, "interaction")), ax
+        found, at, other, 2 * values[:, at, other], _opening(_axis(found, unit, "interaction")), ax
     )
 
 
-def of_rule(found: "Rules", ax: Any) -> Figure:
-    name, columns = found._only_row("A rule's plot"), found.schema.columns
-    conditions = [
-        (found._condition(0, at), f"this row: {columns[at].show(found.rows[0, at])}")
-        for at in found._features_of(0)
-    ]
-    verdict = "asked" if found.met[0] else "not shown to reach"
-    shares = [
-        (
-            found._precision_name,
-            found.precision[0],
-            f"{percent(found.precision[0])}; {verdict} {100 * found.threshold:g}%",
-        ),
-        ("coverage", found.coverage[0], found._covered(0)),
-    ]
-    title = (
-        f"{name}: the model says {found.labels[found.class_index[0]]} {'if' if conditions else 'by default'}"
-    )
-    draw = partial(statements.rule, conditions=conditions, shares=shares, threshold=found.threshold)
-    return _lines(draw, ax, len(conditions) + 1, title)
-
-
-def of_counterfactual(found: "Counterfactuals", ax: Any) -> Figure:
-    name, moves = found._only_row("A counterfactual's plot"), found._moves(0)
-    title = (
-        f"{name}: the model would say {found.labels[found.new_class_index[0]]} if"
-        if found.found[0]
-        else f"{name}: no counterfactual was found"
-    )
-    note = f"This describes the model, and is no medical advice. {found.note}"
-    return _lines(partial(statements.changes, moves=moves, note=note), ax, len(moves) + 1, title)
-
-
-def _waterfall(found: "Attributions", shown: Array, rest: Array, ax: Any) -> Figure:
-    title, values = found._only_row("A waterfall"), found.values[0]
+def _waterfall(
+    found: Explanation, values: Array, bases: Array | None, unit: str, shown: Array, rest: Array, ax: Any
+) -> Figure:
+    title, values = found._only_row("A waterfall"), values[0]
     names, pushes = [found._subject(0, at) for at in shown], values[shown]
     if len(rest):
         names, pushes = [*names, _others(rest)], np.append(pushes, values[rest].sum())
-    base = 0.0 if found.base is None else float(found.base[0])
-    has_risks = found.unit == "log-odds" and found.base is not None and len(found.labels) == 2
+    base = 0.0 if bases is None else float(bases[0])
+    has_risks = unit == "log-odds" and bases is not None and len(found.labels) == 2
     start, end = (
         measurement(value) + (f" ({percent(expit(value))})" if has_risks else "")
         for value in (base, base + values.sum())
     )
-    names, label = all_fitted(names, 32), _opening(_axis(found, "output"))
-    return _lines(
+    names, label = all_fitted(names, 32), _opening(_axis(found, unit, "output"))
+    return in_lines(
         lambda ax: bars.waterfall(ax, names, pushes, base, (start, end), label), ax, len(names) + 2, title
     )
 
@@ -159,7 +141,7 @@ def _bars(
     )
     if len(rest):
         label += f"\n{_others(rest)}: {sum(own[rest].sum() for own in by_class.values()):.3g} in all"
-    return _lines(lambda ax: bars.bars(ax, names, sizes, label), ax, len(names))
+    return in_lines(lambda ax: bars.bars(ax, names, sizes, label), ax, len(names))
 
 
 def _scatter(found: Explanation, at: int, other: int | None, push: Array, label: str, ax: Any) -> Figure:
@@ -167,7 +149,7 @@ def _scatter(found: Explanation, at: int, other: int | None, push: Array, label:
     return drawn(lambda ax: effects.dependence(ax, own, label, coloured_by=by), ax, _SCATTER_HEIGHT)
 
 
-def _lines(draw: Callable[[Any], None], ax: Any, count: int, title: str = "") -> Figure:
+def in_lines(draw: Callable[[Any], None], ax: Any, count: int, title: str = "") -> Figure:
     def titled(ax: Any) -> None:
         draw(ax)
         if title:
@@ -204,7 +186,7 @@ def _position(found: Explanation, feature: Any) -> int:
     return found.features.index(str(feature))
 
 
-def _axis(found: "Attributions | Interactions", noun: str = "") -> str:
+def _axis(found: Explanation, unit: str, noun: str = "") -> str:
     noun, classes = (
         noun or ("SHAP value" if "shap" in found.method else "attribution"),
         np.unique(found.class_index),
@@ -215,14 +197,14 @@ def _axis(found: "Attributions | Interactions", noun: str = "") -> str:
             if len(classes) == 1
             else " for each row's own class"
         )
-    return f"{noun} ({found.unit})" if found.unit else noun
+    return f"{noun} ({unit})" if unit else noun
 
 
 def _opening(text: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def _partner(found: "Attributions", at: int) -> int | None:
+def _partner(found: Explanation, values: Array, at: int) -> int | None:
     """Among rows with like values of one feature, the other feature that goes best with its attribution."""
     if len(found.features) < 2:
         return None
@@ -232,7 +214,7 @@ def _partner(found: "Attributions", at: int) -> int | None:
     )
     strength = np.zeros(len(found.features))
     for members in (bins == label for label in np.unique(bins)):
-        push, others = found.values[members, at], ranks[members] - ranks[members].mean(axis=0)
+        push, others = values[members, at], ranks[members] - ranks[members].mean(axis=0)
         strength += (push @ others) ** 2 / np.maximum((others**2).sum(axis=0), 1e-9)
     strength[at] = -1
     return int(strength.argmax())

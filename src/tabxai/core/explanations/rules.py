@@ -1,6 +1,7 @@
 """An if-then rule per row."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -105,9 +106,23 @@ class Rules(Explanation):
         -------
         matplotlib.figure.Figure
         """
-        from tabxai.core.explanations.plots import of_rule
+        from tabxai.core.explanations.plots import in_lines
+        from tabxai.plotting.statements import rule
 
-        return of_rule(self, ax)
+        name, columns = self._only_row("A rule's plot"), self.schema.columns
+        conditions = [
+            (self._condition(0, at), f"this row: {columns[at].show(self.rows[0, at])}")
+            for at in self._features_of(0)
+        ]
+        verdict = "asked" if self.met[0] else "not shown to reach"
+        precision = f"{percent(self.precision[0])}; {verdict} {100 * self.threshold:g}%"
+        shares = [
+            (self._precision_name, self.precision[0], precision),
+            ("coverage", self.coverage[0], self._covered(0)),
+        ]
+        title = f"{name}: the model says {self.labels[self.class_index[0]]} {'if' if conditions else 'by default'}"
+        draw = partial(rule, conditions=conditions, shares=shares, threshold=self.threshold)
+        return in_lines(draw, ax, len(conditions) + 1, title)
 
     @property
     def _precision_name(self) -> str:
