@@ -1,44 +1,7 @@
-"""The other processes of `tabxai run`: when they start, and that they end."""
+"""The other processes of `tabxai run`: they end with it."""
 
 import subprocess
 import sys
-from contextlib import nullcontext
-
-import pytest
-
-from tabxai.cli.run import _head_start
-
-BOTH = ["spare", "rehearsal"]
-
-
-@pytest.mark.parametrize(
-    ("cores", "in_file", "flags", "expected"),
-    [
-        (2, "", {}, BOTH),
-        (1, "", {}, []),
-        (8, "", {}, ["rehearsal"]),
-        (8, "n_jobs = 2", {}, BOTH),
-        (2, "n_jobs = -1", {}, BOTH),
-        (2, "n_jobs = 1", {}, []),
-        (2, "n_jobs = 1", {"n_jobs": 2}, BOTH),
-        (2, "models = ['logistic']", {}, ["rehearsal"]),
-    ],
-)
-def test_the_study_file_and_the_flags_decide_what_starts(
-    cores, in_file, flags, expected, tmp_path, monkeypatch
-):
-    started, study = [], tmp_path / "study.toml"
-    study.write_text(f"{in_file}\n[[datasets]]\ndata = 'breast-cancer'\n")
-    monkeypatch.setattr("joblib.cpu_count", lambda: cores)
-    monkeypatch.setattr(
-        "tabxai.core.spare_process.spare_process", lambda _: nullcontext(started.append("spare"))
-    )
-    monkeypatch.setattr(
-        "tabxai.scoring.rehearsal.compiling_ahead", lambda: nullcontext(started.append("rehearsal"))
-    )
-    with _head_start(str(study), flags):
-        assert started == expected
-
 
 INTERRUPTED = """
 import importlib, time

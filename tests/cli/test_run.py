@@ -7,7 +7,6 @@ from dataclasses import replace
 import pytest
 
 import tabxai
-from tabxai.cli.replay import Replay
 from tabxai.explainers.lime.explainer import Lime
 from tabxai.study.config.profiles import PROFILES
 from tests.support import only, patients
@@ -140,46 +139,3 @@ def test_an_explainer_that_does_not_apply_says_why(cli, more):
     assert code == 0 and len(rows) and rows["status"].eq("not applicable").all()
     assert rows["note"].str.contains("regression has none").all()
     assert "Not applicable (counterfactual): counterfactual explains a predicted class" in out
-
-
-def test_a_finished_run_is_shown_again_only_while_nothing_has_changed(cli, tmp_path, monkeypatch):
-    from tabxai.pipeline import launch
-
-    def stopped(*_, **__):
-        raise tabxai.InputError("the usual way")
-
-    command = [
-        "run",
-        "patients.csv",
-        "--target",
-        "outcome",
-        "--models",
-        "logistic",
-        "--explainers",
-        "shap",
-        "--refits",
-        "0",
-        "--out",
-        "o",
-    ]
-    printed = cli(*command)[1]
-    monkeypatch.setattr(launch, "launch", stopped)
-    assert cli(*command) == (0, printed, "o already holds this run.\n")
-    assert [cli(*command, *more)[0] for more in (["--seed", "1"], ["--overwrite"], ["--details"])] == [
-        2,
-        2,
-        2,
-    ]
-    for name in ("patients.csv", "o/summary.csv", "o/manifest.json", "o/report.html", "o/work/printed.json"):
-        before = (tmp_path / name).read_bytes()
-        (tmp_path / name).write_bytes(before.replace(b"1", b"2", 1))
-        assert "the usual way" in cli(*command)[2], name
-        (tmp_path / name).write_bytes(before)
-    assert cli(*command)[:2] == (0, printed)
-
-
-@pytest.mark.skipif(os.name == "nt", reason="it makes a named pipe")
-def test_a_run_on_a_pipe_is_never_shown_again(tmp_path):
-    os.mkfifo(tmp_path / "pipe")
-    assert Replay.of(str(tmp_path / "pipe"), {}) is None
-    assert Replay.of("breast-cancer", {"test": tmp_path / "pipe"}) is None

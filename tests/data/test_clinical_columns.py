@@ -309,7 +309,7 @@ def test_the_quick_way_reads_numbers_as_python_does(path, seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_a_long_file_reads_as_its_lines_do_one_by_one(path, monkeypatch, seed):
+def test_a_file_reads_the_same_in_batches(path, monkeypatch, seed):
     random = np.random.default_rng(seed)
     table = patients(150, seed).assign(
         note=random.choice(["a, b", 'said "no"', "", " x"], 150),
@@ -320,7 +320,7 @@ def test_a_long_file_reads_as_its_lines_do_one_by_one(path, monkeypatch, seed):
     lines.insert(80, odd)
     text = ("\r\n" if seed % 2 else "\n").join(lines)
     plain = read(path, text)
-    monkeypatch.setattr("tabxai.data.reading.delimited._END_BYTES", 200)
+    monkeypatch.setattr("tabxai.data.reading.delimited._CELLS_PER_BATCH", 200)
     quick = read(path)
     assert (
         quick.frame.equals(plain.frame) and quick.notes == plain.notes and (quick.lines == plain.lines).all()

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from tabxai.core.errors import InputError
-from tabxai.core.spare_process import spare_process
 from tabxai.explainers.ebm import EbmTerms
 from tabxai.explainers.shap.tree import TreeShap
 from tabxai.explainers.tabnet import TabNetMasks
@@ -117,18 +116,6 @@ def test_ebm_on_a_small_table_is_the_librarys_also_in_processes(monkeypatch):
     own = ExplainableBoostingClassifier(outer_bags=4, interactions=1, n_jobs=1, **ebm._SMALL).fit(table, y)
     np.testing.assert_array_equal(model.predict(rows), own.predict_proba(table))
     assert model.notes[0].startswith("Training budget: 4 bags in place of 14") and len(shares) > 8
-
-
-def test_ebm_is_the_same_from_the_spare_process(monkeypatch):
-    monkeypatch.setattr(ebm, "_FULL_CELLS", 1000)
-    monkeypatch.setitem(ebm._SMALL, "max_rounds", 100)
-    table, y = patients(80), outcome(patients(80))
-    with spare_process("interpret.glassbox"):
-        here, rows = trained("ebm", table, y, n_jobs=1)
-        there, _ = trained("ebm", table, y, n_jobs=2)
-    assert (here.estimator.n_jobs, there.estimator.n_jobs) == (2, 1)  # the spare process has no backend
-    np.testing.assert_array_equal(there.predict(rows), here.predict(rows))
-    assert there.notes == here.notes
 
 
 def awkward_tables():

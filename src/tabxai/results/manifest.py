@@ -128,20 +128,19 @@ def explainer_record(name: str, given: Any, settings: list[str], methods: list[s
         title=title or name,
         colour=colour if _COLOUR.fullmatch(colour) else "",
         citations=distinct(str(work) for works in cited if isinstance(works, tuple | list) for work in works),
-        is_shap=_gives_shap(name, given),
+        is_shap=_gives_shap(given),
         is_random=bool(getattr(given, "is_random", False)),
         settings=settings,
         methods={method: found.title or method for method, found in ours.items()},
     )
 
 
-def _gives_shap(name: str, given: Any) -> bool:
+def _gives_shap(given: Any) -> bool:
     if isinstance(given, Attributions) and EXPLAINERS.is_built_in(given.method):
         return bool(EXPLAINERS.load(given.method)._gives_shap)
     if isinstance(given, Explainer) and (given._gives_shap or is_ours(type(given))):
         return given._gives_shap
-    # Of a user's own numbers, a container from the shap package or their name is all that we can go by.
-    return hasattr(given, "base_values") or bool(re.search("shap(?!e)", name, re.IGNORECASE))
+    return hasattr(given, "base_values")  # a container of the shap package
 
 
 def _methods(analysis: Analysis, name: str) -> list[str]:

@@ -96,7 +96,6 @@ class Anchors(Explainer[Rules]):
     is_random = True
     _shares_draws = True
     explains_prediction = True
-    search = "published"  # for subclasses whose own `__init__` does not set it
 
     def __init__(
         self,

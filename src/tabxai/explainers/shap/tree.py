@@ -74,8 +74,6 @@ class TreeShap(Explainer[Attributions]):
     summary = "Exact Shapley values, for tree models only"
     gives = frozenset({"attributions", "signs", "reconstruction"})
     by_construction = ADDS_UP
-    # For subclasses whose own `__init__` sets none of them.
-    perturbation, n_background, model_output = "path", 100, "raw"
 
     def __init__(
         self,

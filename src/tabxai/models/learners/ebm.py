@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.schema import Schema
-from tabxai.core.spare_process import in_spare_process
 from tabxai.models.learners.base import Fitted, Job, Learner, muted
 from tabxai.models.learners.budget import sample_rows, strongest_columns
 
@@ -87,19 +85,13 @@ def _fit(job: Job) -> Fitted:
             "nominal" if is_category else "continuous" for is_category in design.schema.is_category
         ],
         random_state=job.seed % 2**31,
-        n_jobs=1,
+        n_jobs=max(2, job.n_jobs),  # any number but 1 makes joblib use the backend
         **((_RELEASE_0_6_1 if job.options.ebm == "0.6.1" else {}) | limits),
     )
-    fit = partial(machine.fit, design(job.X[rows]), job.y[rows], **job.weighting(rows))
     # On a small table the steps are so short that threads would mostly wait for Python's lock.
-    is_brief = job.options.budget and _is_small(job, len(keep))
-    with muted(_ABOUT_ITS_PLOTS):
-        if is_brief and job.n_jobs > 1 and (fitted := in_spare_process(fit)) is not None:
-            machine = fitted
-        else:
-            machine.n_jobs = max(2, job.n_jobs)  # any number but 1 makes joblib use the backend
-            with parallel_config(backend=_backend(job, machine, is_brief or not job.options.budget)):
-                fit()
+    has_short_steps = not job.options.budget or _is_small(job, len(keep))
+    with muted(_ABOUT_ITS_PLOTS), parallel_config(backend=_backend(job, machine, has_short_steps)):
+        machine.fit(design(job.X[rows]), job.y[rows], **job.weighting(rows))
     return Fitted(estimator=machine, design=design, inputs=design, notes=notes + more_notes)
 
 

@@ -1,8 +1,6 @@
 """Blocks as text in a terminal. Results go to standard output; progress and errors to standard error."""
 
-import io
 from collections.abc import Iterable, Sequence
-from contextlib import redirect_stdout
 from itertools import zip_longest
 
 import rich.table
@@ -55,17 +53,6 @@ def show(blocks: Sequence[Block]) -> None:
             _show_table(block)
         elif isinstance(block, Answers):
             _show_answers(block)
-
-
-def as_text(blocks: Sequence[Block]) -> str:
-    """What `show` prints, with the colours of this terminal."""
-    is_terminal, encoding = console().is_terminal, console().encoding
-    stream = io.TextIOWrapper(io.BytesIO(), encoding, "backslashreplace", newline="")
-    stream.isatty = lambda: is_terminal  # type: ignore[method-assign]
-    with redirect_stdout(stream):
-        show(blocks)
-    stream.seek(0)
-    return stream.read()
 
 
 def _show_answers(answers: Answers) -> None:

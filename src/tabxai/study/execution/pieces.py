@@ -15,7 +15,7 @@ from tabxai.study.plan.keys import PieceKey
 Piece = tuple[dict[str, Any], dict[str, Array]]  # what JSON can hold, and named arrays
 
 _FOLDER = "work"
-_NAME = re.compile(r"[0-9a-f]{32}\.piece|printed\.json")  # the second is the command line's
+_NAME = re.compile(r"[0-9a-f]{32}\.piece")
 _SEAL_BYTES = 32
 
 
