@@ -23,8 +23,8 @@ from tabxai.reproduce.ofee.datasets import OPENML_IDS, find, load
 from tabxai.selection.ensemble import Candidate
 from tabxai.selection.filters import FILTERS
 from tabxai.selection.folds import Folds, partings
-from tabxai.selection.held_out import pruned_only, scorer_on, tried
 from tabxai.selection.measures import ACCURACIES, accuracy_of
+from tabxai.selection.methods import pruned_only, scorer_on, tried
 from tabxai.selection.plan import make_plan
 from tabxai.selection.sample import Sample
 from tabxai.selection.scorer import Scorer

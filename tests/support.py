@@ -61,3 +61,9 @@ def report_text(run):
         return f"{block.title} {block.text}" if isinstance(block, Paragraph) else ""
 
     return " ".join(words(block) for _, block in flattened(run_document(run).sections))
+
+
+def splits_of(dataset, **settings):
+    from tabxai.data.resampling import RandomSplits, design_for, make_splits
+
+    return make_splits(dataset, design_for(dataset, RandomSplits(**settings)))

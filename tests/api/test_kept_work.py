@@ -20,7 +20,7 @@ from tabxai.explainers import Attributions, Explainer, Lime
 from tabxai.metrics import Metric
 from tabxai.metrics.registry import find_metrics
 from tabxai.scoring import chunks
-from tabxai.study.execution import training
+from tabxai.study.validation import procedures as training
 from tests.support import features_only, quick
 
 OPTIONS = {"models": "rf,xgb,logistic", "explainers": "lime,shap", "rows": 10, "focal": "rf"}

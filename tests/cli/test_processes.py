@@ -6,7 +6,7 @@ import sys
 INTERRUPTED = """
 import importlib, time
 from joblib import Parallel, delayed
-from tabxai.cli.run import stopping_cleanly
+from tabxai.cli.launching import stopping_cleanly
 
 def main():
     with stopping_cleanly():

@@ -35,7 +35,7 @@ def test_kernels_work_where_nothing_can_be_written(tmp_path):
 WATCHED = """
 import sys, time
 from tabxai.metrics import consistency
-from tabxai.study.execution import progress
+from tabxai.study.validation import progress
 
 sys.stderr, progress._SECONDS_BETWEEN_LINES = sys.stdout, 0.05
 with progress.showing_progress(True) as shown, shown.step("Waiting"):

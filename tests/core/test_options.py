@@ -7,7 +7,7 @@ import tabxai
 from tabxai.core.options import option, options_of
 from tabxai.data.options import FileOptions
 from tabxai.study.config.options import ALL_OPTIONS, StudyConfig
-from tabxai.study.plan.fit_key import FitKey
+from tabxai.study.validation.split import FitKey
 from tests.api import surface
 from tests.support import quick
 

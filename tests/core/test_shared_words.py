@@ -8,7 +8,7 @@ from scipy import stats
 from tabxai.core.files import as_text, from_text
 from tabxai.core.schema import Schema
 from tabxai.core.streams import key, normals, number_keys, row_keys, uniforms
-from tabxai.tasks import task_for
+from tabxai.tasks import Binary
 
 
 @given(st.text(alphabet="'=+-@ \t1a.", max_size=5))
@@ -61,5 +61,5 @@ def test_a_frame_comes_back_from_its_matrix():
 @pytest.mark.parametrize(("ties_positive", "expected"), [(False, [1, 1, 0]), (True, [1, 0, 0])])
 def test_a_decision_follows_the_positive_class_and_its_threshold(ties_positive, expected):
     risks = np.array([0.1, 0.25, 0.3])
-    task = task_for(("ill", "well"), positive=0, threshold=0.25, ties_positive=ties_positive)
+    task = Binary(("ill", "well"), positive=0, threshold=0.25, ties_positive=ties_positive)
     assert task.decide(np.column_stack([risks, 1 - risks])).tolist() == expected

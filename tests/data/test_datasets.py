@@ -7,8 +7,8 @@ import pytest
 from tabxai import InputError
 from tabxai.data.load import load_dataset
 from tabxai.data.options import DataOptions
-from tabxai.data.splits import make_splits
 from tests.data.tables import cells, patients, said
+from tests.support import splits_of
 
 
 def load(source, test=None, **options):
@@ -93,7 +93,7 @@ def test_a_test_file_is_matched_by_name_and_may_hold_unseen_categories(tmp_path)
         [20.5, 21.5],
     ]
     assert dataset.y[60:].tolist() == [1, 0] and "'sex' (1 cell)" in said(dataset)
-    assert make_splits(dataset)[0][0].test.tolist() == [60, 61]
+    assert splits_of(dataset)[0][0].test.tolist() == [60, 61]
 
 
 def test_a_test_file_takes_the_training_types(tmp_path):
@@ -193,7 +193,7 @@ def test_awkward_tables(tmp_path, name, is_file):
     frame.to_csv(tmp_path / "t.csv", index=False)
     dataset = load(tmp_path / "t.csv" if is_file else frame)
     assert dataset.X.shape == (len(frame), n_features) and not np.isinf(dataset.X).any()
-    (split,), _ = make_splits(dataset)
+    (split,), _ = splits_of(dataset)
     assert len(split.test) and set(dataset.y[split.train]) == set(dataset.y)
 
 

@@ -6,8 +6,8 @@ import pytest
 from tabxai.data.load import load_dataset
 from tabxai.data.options import DataOptions
 from tabxai.data.screening import alone_scores
-from tabxai.data.splits import make_splits
 from tests.data.tables import read, said
+from tests.support import splits_of
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_readmission(shared):
     assert frame.shape == (101766, 50) and len(dataset.task.classes) == 3
     assert (frame["A1Cresult"] == "None").sum() == 84748 and not (frame["race"] == "?").any()
     assert {"250.83", "V57"} <= set(frame["diag_1"]) and dataset.left_out["encounter_id"] == "identifier"
-    (split,), _ = make_splits(dataset)
+    (split,), _ = splits_of(dataset)
     trained, tested = (set(frame["patient_nbr"].iloc[rows]) for rows in (split.train, split.test))
     assert len(trained) + len(tested) == len(trained | tested) == 71518
 

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from tabxai import InputError
 from tabxai.data.load import load_dataset
 from tabxai.data.options import DataOptions
-from tabxai.data.splits import make_splits, sample_rows
+from tabxai.data.sampling import sample_rows
 from tests.data.tables import patients
+from tests.support import splits_of
 
 
 def visits(seed=0, **options):
@@ -20,7 +21,7 @@ def visits(seed=0, **options):
 
 def test_a_stratified_split_keeps_the_shares_and_follows_the_seed():
     _, dataset = visits()
-    first, again, other = (make_splits(dataset, seed=seed)[0][0] for seed in (1, 1, 2))
+    first, again, other = (splits_of(dataset, seed=seed)[0][0] for seed in (1, 1, 2))
     assert np.bincount(dataset.y[first.test]).tolist() == [24, 12]
     assert sorted([*first.train, *first.test]) == list(range(120))
     assert first.test.tolist() == again.test.tolist() != other.test.tolist()
@@ -29,7 +30,7 @@ def test_a_stratified_split_keeps_the_shares_and_follows_the_seed():
 @given(seed=st.integers(0, 1000), folds=st.sampled_from([None, 2, 5]), stratify=st.booleans())
 def test_no_patient_is_on_both_sides(seed, folds, stratify):
     frame, dataset = visits(seed, group="who")
-    splits, _ = make_splits(dataset, seed=seed, folds=folds, repeats=2, stratify=stratify)
+    splits, _ = splits_of(dataset, seed=seed, folds=folds, repeats=2, stratify=stratify)
     assert len(splits) == 2 * (folds or 1)
     for split in splits:
         assert not set(frame["who"][split.train]) & set(frame["who"][split.test])
@@ -42,7 +43,7 @@ def test_no_patient_is_on_both_sides(seed, folds, stratify):
 @given(seed=st.integers(0, 1000), group=st.sampled_from([None, "who"]))
 def test_every_test_row_is_later_than_every_training_row(seed, group):
     frame, dataset = visits(seed, time="day", group=group)
-    (split,), notes = make_splits(dataset)
+    (split,), notes = splits_of(dataset)
     assert frame["day"][split.train].max() < frame["day"][split.test].min()
     if group:
         assert not set(frame["who"][split.train]) & set(frame["who"][split.test])
@@ -54,7 +55,7 @@ def test_dates_as_text_are_ordered_as_dates():
     frame = patients(30).assign(day=pd.date_range("2023-12-20", periods=30).strftime("%d/%m/%Y"))
     for verbatim in (False, True):
         dataset = load_dataset(frame, DataOptions(target="outcome", time="day", verbatim=verbatim))
-        assert make_splits(dataset)[0][0].test.tolist() == list(range(21, 30))
+        assert splits_of(dataset)[0][0].test.tolist() == list(range(21, 30))
 
 
 @pytest.mark.parametrize("verbatim", [False, True])
@@ -71,7 +72,7 @@ def test_patients_in_both_tables_are_said():
     frame, _ = visits()
     dataset = load_dataset(frame[:80], DataOptions(target="outcome", group="who"), test=frame[80:])
     both = len(set(frame["who"][:80]) & set(frame["who"][80:]))
-    assert make_splits(dataset)[1][0].startswith(f"{both} of the groups")
+    assert splits_of(dataset)[1][0].startswith(f"{both} of the groups")
 
 
 @pytest.mark.parametrize(
@@ -80,7 +81,7 @@ def test_patients_in_both_tables_are_said():
 )
 def test_impossible_splits(options, settings, message):
     with pytest.raises(InputError, match=message):
-        make_splits(visits(**options)[1], **settings)
+        splits_of(visits(**options)[1], **settings)
 
 
 def test_a_sample_keeps_the_shares_and_the_rare_class():

@@ -18,7 +18,7 @@ from sklearn.svm import LinearSVC
 from tabxai.core.errors import InputError
 from tabxai.explainers.shap.automatic import Shap
 from tabxai.models.adapters.adapt import adapt, category_columns, required_columns
-from tabxai.tasks import task_for
+from tabxai.tasks import Binary, task_for
 from tests.models.patients import encoded, explained, outcome, patients
 
 FULL = patients(150, typed=False)
@@ -69,7 +69,7 @@ def test_a_pipeline_needs_only_the_columns_that_it_keeps():
 def test_wrapped_models_decide_as_they_do_themselves_and_stay_unchanged(make, positive):
     fitted = make().fit(TABLE, Y)
     expected, before = fitted.predict(TABLE), pickle.dumps(fitted)
-    model = adapt(fitted, SCHEMA, ROWS, task=task_for(("no", "yes"), positive=positive))
+    model = adapt(fitted, SCHEMA, ROWS, task=Binary(("no", "yes"), positive=positive))
     np.testing.assert_allclose(model.predict(ROWS), fitted.predict_proba(TABLE), atol=1e-12)
     np.testing.assert_array_equal(decisions(model), expected)
     assert model.task.positive == positive and pickle.dumps(fitted) == before
@@ -106,7 +106,7 @@ def test_a_function_gets_the_users_columns_with_their_types():
         return np.where(table.sex == "m", 0.9, 0.2)
 
     schema, rows = encoded(FULL)
-    model = adapt(risk, schema, rows, task=task_for(("case", "control"), positive=0))
+    model = adapt(risk, schema, rows, task=Binary(("case", "control"), positive=0))
     assert (decisions(model, rows) == np.where(FULL.sex == "m", "case", "control")).all()
     assert "probability of 'case'" in model.notes[0]
 
@@ -182,7 +182,7 @@ def test_models_that_cannot_be_used_get_one_clear_line(make, said):
 @pytest.mark.parametrize("coded_as_1", ["case", "control"])
 @pytest.mark.parametrize("form", ["estimator", "threshold", "one output", "two outputs"])
 def test_the_training_rows_settle_which_code_is_which_class(form, coded_as_1, positive):
-    task = task_for(("case", "control"), positive=positive)
+    task = Binary(("case", "control"), positive=positive)
     y = (TABLE.age > TABLE.age.median()).to_numpy().astype(int)
     codes = (y == task.classes.index(coded_as_1)).astype(int)
     fitted = forest().fit(TABLE, codes)

@@ -14,7 +14,7 @@ from tabxai.explainers.ebm import EbmTerms
 from tabxai.explainers.tabnet import TabNetMasks
 from tabxai.models.adapters.adapt import adapt
 from tabxai.models.glass_box import ebm_shapes, ebm_terms
-from tabxai.tasks import task_for
+from tabxai.tasks import Binary, task_for
 from tests.models.libraries import histogram, preprocessing
 from tests.models.patients import encoded, explained, outcome, patients
 
@@ -64,7 +64,7 @@ def test_behind_a_pipeline_terms_are_the_users_columns_and_add_up(label):
 @pytest.mark.parametrize(("positive", "sign"), [(1, 1), (0, -1)])
 def test_shapes_are_the_librarys_tables_for_the_positive_class(positive, sign):
     fitted = machine("binary")
-    shapes = ebm_shapes(adapt(fitted, SCHEMA, ROWS, task=task_for((0, 1), positive=positive)))
+    shapes = ebm_shapes(adapt(fitted, SCHEMA, ROWS, task=Binary((0, 1), positive=positive)))
     assert list(shapes) == ["feature", "label", "low", "high", "score", "sd"]
     wards = shapes.query("feature == 'ward'")
     bins = [fitted.bins_[1][0].get(label, 0) for label in wards.label]

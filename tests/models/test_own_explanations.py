@@ -14,7 +14,7 @@ from tabxai.explainers.custom.explainer import custom_explainer
 from tabxai.explainers.hooks import Batch, Context
 from tabxai.models.adapters.adapt import adapt
 from tabxai.scoring.applicability import Capabilities
-from tabxai.tasks import task_for
+from tabxai.tasks import Binary
 from tests.models.patients import encoded, explained, outcome, patients
 
 TABLE = patients(40)[["age", "dose"]]
@@ -77,7 +77,7 @@ def test_what_each_kind_supports():
 
 @pytest.mark.parametrize("positive", [0, 1])
 def test_log_odds_of_the_second_class_are_recognised_whichever_is_positive(positive):
-    model = adapt(LINEAR, SCHEMA, ROWS, task=task_for((0, 1), positive=positive))
+    model = adapt(LINEAR, SCHEMA, ROWS, task=Binary((0, 1), positive=positive))
     found = read(lambda table: with_base(table * LINEAR.coef_[0], LINEAR.intercept_), model, positive)
     assert found.unit == "log-odds" and "log-odds" in found.note
     np.testing.assert_allclose(found.reconstruction, LINEAR.predict_proba(TABLE))

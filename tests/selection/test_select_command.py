@@ -5,7 +5,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.tree import DecisionTreeClassifier
 
 from tabxai import OFEE
-from tabxai.report.selection.sentences import cautions
+from tabxai.results.answer.selection import cautions
 from tabxai.results.store.folder import read_folder
 
 

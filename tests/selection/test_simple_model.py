@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import tabxai
 from tabxai.report.simple.tables import _risks_by_total, equation_table, points_tables
-from tabxai.results.store.folder import read_folder
+from tabxai.results.store.run_folder import read_run
 from tabxai.stats.regression import penalised_fit, with_intercept
 from tests.support import features_only
 
@@ -75,7 +75,8 @@ def test_the_printed_equation_and_points_give_the_models_risks(cli, tmp_path):
         == 0
     )
     assert cli("explain", tmp_path / "s", tmp_path / "a.csv", "--out", tmp_path / "e")[0] == 0
-    facts, tables = read_folder(tmp_path / "s")
+    run = read_run(tmp_path / "s")
+    facts, tables = run.facts, run.tables
     (_, start, *_), *terms = equation_table(facts, tables).rows
     filled, z = table.copy(), float(start.replace("−", "-"))
     for term, coefficient, _, if_missing in terms:

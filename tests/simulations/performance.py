@@ -9,7 +9,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from tabxai.study.execution.predictions import Predictions
+from tabxai.study.validation.predictions import Predictions
 from tabxai.tasks import task_for
 
 BINARY, THREE, QUANTITY = task_for(("no", "yes")), task_for(("a", "b", "c")), task_for()

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from tabxai.stats import survival
+
 
 def follow_up(n, seed, competing=0.0, censoring=0.25):
     """The outcomes, and each row's true risk by 3."""
@@ -13,4 +15,4 @@ def follow_up(n, seed, competing=0.0, censoring=0.25):
         np.full(n, competing + 1e-12),
     ]
     total = hazard + competing
-    return np.column_stack([times.min(axis=0), times.argmin(axis=0)]), hazard / total * -np.expm1(-3 * total)
+    return survival.follow_up(times.min(axis=0), times.argmin(axis=0)), hazard / total * -np.expm1(-3 * total)

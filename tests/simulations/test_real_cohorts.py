@@ -6,10 +6,10 @@ from sklearn.metrics import roc_auc_score
 
 from tabxai.data.load import load_dataset
 from tabxai.data.options import DataOptions
-from tabxai.data.splits import make_splits
 from tabxai.models.learners.base import TrainingOptions
 from tabxai.models.learners.training import train
 from tabxai.stats.performance import calibration
+from tests.support import splits_of
 
 PREDICTORS = "sex,race,age,height,weight,bpsystol,bpdiast,tcresult,tgresult,hdresult,hgb,hct,tibc,iron,hlthstat,heartatk"
 COHORTS = {
@@ -24,7 +24,7 @@ COHORTS = {
 def test_xgboost_is_calibrated_and_discriminates_as_well(shared, file):
     data = load_dataset(shared / "data" / file, COHORTS[file])
     figures = {"regularised": [], "defaults": []}
-    for split in make_splits(data, test_size=0.3, stratify=True, seed=0, folds=None, repeats=10)[0]:
+    for split in splits_of(data, test_size=0.3, stratify=True, seed=0, folds=None, repeats=10)[0]:
         for kind, found in figures.items():
             rows, options = split.train, TrainingOptions(boosting=kind)
             model = train("xgb", data.schema, data.X[rows], data.y[rows], data.task, seed=42, options=options)

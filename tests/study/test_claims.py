@@ -188,7 +188,7 @@ def test_the_test_rows_outcomes_and_the_workers_change_no_bit():
 def test_refits_are_kept_and_a_new_top_trains_nothing(tmp_path, monkeypatch):
     options = {"models": "logistic", "out": tmp_path} | CHEAP
     quick(known(0, 200), **options)
-    monkeypatch.setattr("tabxai.study.execution.refitting.train", None)
+    monkeypatch.setattr("tabxai.study.validation.procedures.train", None)
     assert "the two most important" in quick(known(0, 200), top=2, overwrite=True, **options).conclusions[0]
 
 

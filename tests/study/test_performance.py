@@ -5,7 +5,7 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from tabxai.stats.performance import calibration, regression_measures
-from tabxai.tasks import task_for
+from tabxai.tasks import Binary, task_for
 
 
 def weights_for(random, n):
@@ -18,7 +18,7 @@ def test_two_classes_equal_scikit_learn(seed, positive):
     random = np.random.default_rng(seed)
     risks = random.random(80).round(1)  # with ties
     has = random.random(80) < risks
-    task, y = task_for(("a", "b"), positive=positive, threshold=0.35), np.where(has, positive, 1 - positive)
+    task, y = Binary(("a", "b"), positive=positive, threshold=0.35), np.where(has, positive, 1 - positive)
     outputs = np.column_stack([1 - risks, risks] if positive else [risks, 1 - risks])
     weights, flagged = weights_for(random, 80), risks > 0.35
     found = task.measures(y, outputs, task.decide(outputs), weights)

@@ -15,7 +15,7 @@ from tabxai.models.adapters.survival import structured
 from tabxai.report.contents import views_of
 from tabxai.results.answer.summary import answer
 from tabxai.stats import survival
-from tabxai.study.execution.predictions import Predictions
+from tabxai.study.validation.predictions import Predictions
 from tabxai.tasks.survival import Survival
 from tests.simulations.survival import follow_up
 from tests.support import only, quick, report_text
@@ -49,7 +49,7 @@ def test_the_measures_are_scikit_survivals():
 @pytest.mark.parametrize("seed", range(3))
 def test_with_ties_and_competing_events_they_are_those_of_brute_force(seed):
     y, risks = follow_up(80, seed, competing=0.1)
-    (times, status), risks = (np.ceil(2 * y[:, 0]) / 2, y[:, 1]), risks.round(1)
+    (times, status), risks = (np.ceil(2 * y["time"]) / 2, y["status"]), risks.round(1)
 
     @cache
     def uncensored(up_to):
@@ -74,7 +74,7 @@ def test_with_ties_and_competing_events_they_are_those_of_brute_force(seed):
             for t in times[is_case]
         ]
     )
-    ours = measured(np.column_stack([times, status]), risks).values
+    ours = measured(survival.follow_up(times, status), risks).values
     assert ours["auroc"] == pytest.approx(
         np.average(wins, weights=np.outer(weights * is_case, weights * ~is_case))
     )
@@ -86,14 +86,14 @@ def test_with_ties_and_competing_events_they_are_those_of_brute_force(seed):
     for t in np.unique(times[times <= 3]):
         incidence += free * (is_case & (times == t)).sum() / (times >= t).sum()
         free *= 1 - ((times == t) & (status > 0)).sum() / (times >= t).sum()
-    assert survival.incidence(np.column_stack([times, status]), 3) == pytest.approx(incidence)
+    assert survival.incidence(survival.follow_up(times, status), 3) == pytest.approx(incidence)
 
 
 def test_cox_is_statsmodels():
     api, (y, risks) = pytest.importorskip("statsmodels.api"), follow_up(300, 1)
-    X, times = np.column_stack([risks, np.arange(300) % 2]), np.ceil(y[:, 0])
-    assert survival.cox_coefficients(X, times, y[:, 1] == 1, 0) == pytest.approx(
-        api.PHReg(times, X, y[:, 1]).fit().params
+    X, times = np.column_stack([risks, np.arange(300) % 2]), np.ceil(y["time"])
+    assert survival.cox_coefficients(X, times, y["status"] == 1, 0) == pytest.approx(
+        api.PHReg(times, X, y["status"]).fit().params
     )
 
 
@@ -152,7 +152,7 @@ def cohort():
     return (
         table,
         table.iloc[:, :3],
-        structured(np.column_stack([table["years"], table["outcome"] == "event"])),
+        structured(survival.follow_up(table["years"], table["outcome"] == "event")),
     )
 
 

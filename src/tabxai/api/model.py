@@ -10,6 +10,7 @@ from tabxai.core.errors import InputError, TabxaiWarning
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.data.intake import NewRows
 from tabxai.study.keeping import KeptModel
+from tabxai.tasks import Classification, Regression
 
 
 class FittedModel:
@@ -26,7 +27,7 @@ class FittedModel:
     @property
     def classes_(self) -> Array:
         """The classes, in the order of the columns of `predict_proba`."""
-        if not self._kept.model.task.has_classes:
+        if isinstance(self._kept.model.task, Regression):
             raise AttributeError("A model of a quantity has no classes.")
         return np.array(self._kept.model.task.classes, dtype=object)
 
@@ -47,7 +48,7 @@ class FittedModel:
         -------
         ndarray of shape (rows, classes)
         """
-        if not self._kept.model.task.has_classes:
+        if isinstance(self._kept.model.task, Regression):
             raise InputError("The model predicts a quantity, which has no probabilities. Use predict.")
         return self._kept.model.predict_own(self._read(X).rows)
 
@@ -65,7 +66,7 @@ class FittedModel:
         """
         task = self._kept.model.task
         found = task.predictions(self._kept.model.predict_own(self._read(X).rows))
-        return np.array(task.classes)[found] if task.has_classes else found
+        return np.array(task.classes)[found] if isinstance(task, Classification) else found
 
     def explain(self, X: Any) -> Attributions:
         """Each row's SHAP values.

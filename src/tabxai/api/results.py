@@ -10,7 +10,7 @@ import pandas as pd
 from tabxai.core.errors import InputError, check_whole, listed
 from tabxai.core.explanations.base import Explanation
 from tabxai.results import lookup
-from tabxai.results.run import Run
+from tabxai.results.run import RUN, Run
 from tabxai.results.store.run_folder import read_run
 
 if TYPE_CHECKING:
@@ -134,9 +134,10 @@ class Results:
         from tabxai.api.model import FittedModel
         from tabxai.results.store.models import read_model, stored_file
 
-        run, names = self._run, [facts.name for facts in self._run.datasets if not facts.selected_from]
+        run = self._run
         if run.trained is None:
             return FittedModel._of(read_model(run.stored_models[stored_file(run.manifest, name, dataset)]))
+        names = [facts.name for facts in run.datasets if not facts.selected_from]
         if dataset is None and len(names) > 1:
             raise InputError(f"The run has the data sets {listed(names)}. Choose one with dataset=.")
         return FittedModel._of(run.trained(dataset or names[0], name or run.manifest["focal"][0]))
@@ -208,6 +209,8 @@ class Results:
 
     def __repr__(self) -> str:
         manifest = self._run.manifest
+        if self._run.kind != RUN:
+            return f"<Results of a {self._run.kind}; tables {', '.join(self._run.tables)}>"
         names = [[entry["name"] for entry in manifest[key]] for key in ("datasets", "models")]
         datasets, models, explainers = map(", ".join, [*names, self._run.tables["explainers"]["explainer"]])
         return f"<Results for {datasets}; models {models}; explainers {explainers}; checks fired: {len(self.checks)}>"
@@ -219,12 +222,12 @@ class Results:
 
 
 def load(path: str | os.PathLike[str]) -> Results:
-    """Open a run folder. It runs no code, and refuses a file that was cut short or edited.
+    """Open a folder of any release. It runs no code, and refuses a file that was cut short or edited.
 
     Parameters
     ----------
     path : str or path
-        A folder that `tabxai run` or `Results.save` wrote.
+        A folder that `tabxai run`, `simplify`, `select` or `Results.save` wrote.
 
     Returns
     -------

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tabxai.core.options import Option, options_of
+from tabxai.core.options import Option, options_of, split_list
 
 DataArgument = Annotated[
     str,
@@ -63,11 +63,6 @@ def given_flags(flags: Mapping[str, Any]) -> dict[str, Any]:
     return given
 
 
-def split_list(values: list[str] | None) -> list[str]:
-    """A repeated or comma-separated flag whose items cannot hold a comma."""
-    return [item.strip() for value in values or () for item in value.split(",") if item.strip()]
-
-
 def typed(command: str, source: str, flags: Mapping[str, Any]) -> str:
     """The command line that gives the same numbers."""
     words = ["tabxai", command, source]
@@ -77,8 +72,3 @@ def typed(command: str, source: str, flags: Mapping[str, Any]) -> str:
             if item is not True:
                 words.append(str(item))
     return shlex.join(words)
-
-
-def column_names(items: list[str], names: Collection[str]) -> list[str]:
-    """Comma-separated, unless the whole item is a column's name."""
-    return [name for item in items for name in ([item] if item in names else split_list([item]))]

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from tabxai.cli.flags import split_list
 from tabxai.core.errors import InputError
+from tabxai.core.options import split_list
 from tabxai.report.writers.terminal import show
 
 

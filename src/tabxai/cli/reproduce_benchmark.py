@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from tabxai.cli.flags import split_list
 from tabxai.cli.run import DEFAULT_PARENT, stopping_cleanly
+from tabxai.core.options import split_list
 from tabxai.report.writers.terminal import say, show_table
 
 

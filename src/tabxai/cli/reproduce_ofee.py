@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from tabxai.cli.flags import split_list
 from tabxai.core.errors import InputError, check_choice, listed
+from tabxai.core.options import split_list
 from tabxai.report.writers.terminal import say, show_table, tell
 
 

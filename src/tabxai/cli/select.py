@@ -1,26 +1,25 @@
 """`tabxai select`."""
 
-from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from tabxai.cli.flags import DataArgument, column_names, flag, given_flags, split_list, typed, with_flags
-from tabxai.report.writers.terminal import say, show, tell
-from tabxai.study.config.options import DATASET_OPTIONS
+from tabxai.cli.flags import DataArgument, flag, given_flags
+from tabxai.cli.launching import command_line, stopping_cleanly, tell_notes, with_table_flags
+from tabxai.core.options import split_list
+from tabxai.report.writers.terminal import say, show
 
-_SAME_NAME = (
+_OF_OFEE = (
     *("profile", "model", "performance", "explainability", "combiner", "weight", "optimizer"),
-    *("max_loss", "keep_fraction", "drop_count", "min_votes"),
+    *("max_loss", "keep_fraction", "drop_count", "min_votes", "filters", "force", "max_features"),
 )
-_NOT_REPEATED = ("source", "options", "out", "overwrite", "quiet")
 
 
 _search = partial(flag, "The search")
 _ensemble = partial(flag, "The ensemble (searched, unless given)")
 
 
-@with_flags(*DATASET_OPTIONS, without=["subgroups"])
+@with_table_flags
 def command(
     source: DataArgument,
     filters: Annotated[
@@ -81,41 +80,32 @@ def command(
     **options: Any,
 ) -> None:
     """Choose features with OFEE, and show on held-out rows what that costs or gains."""
-    flags = given_flags(
-        {name: value for name, value in (locals() | options).items() if name not in _NOT_REPEATED}
-    )
+    own = given_flags({name: value for name, value in locals().items() if name in _OF_OFEE})
+    given = given_flags(options | {"folds": folds, "seed": seed, "out": out, "overwrite": overwrite})
+    parsed = own | {
+        "filters": split_list(filters) or None,
+        "max_features": max_features and _count_or_share(max_features),
+    }
+    with stopping_cleanly(has_folder=out is not None):
+        from tabxai.pipeline.launch import launch
+        from tabxai.pipeline.selection import Select
+        from tabxai.report.selection.sentences import selection_summary
 
-    from tabxai.pipeline.selection import select, store_selection
-    from tabxai.report.selection.sentences import selection_summary
-
-    manifest, tables = select(
-        source,
-        given_flags(options),
-        partial(_parameters, flags),
-        folds=folds,
-        command=typed("select", source, flags),
-        out=out,
-        overwrite=overwrite,
-        progress=(lambda _: None) if quiet else tell,
-    )
-    show(selection_summary(manifest, tables))
-    if out is None:
+        run, folder = launch(
+            source,
+            given | {"progress": not quiet},
+            command=command_line("select", source, given | own),
+            # A run has a `model` and a `profile` too, so OFEE's settings are recorded under names of their own.
+            preset=Select({f"ofee_{name}": parsed.get(name) for name in _OF_OFEE}),
+        )
+    if quiet:
+        tell_notes(run)
+    show(selection_summary(run))
+    if folder is None:
         say("Add --out DIR for the reduced table, every score and a report.")
         return
-    store_selection(out, manifest, tables)
-    say(f"Report: {out / 'report.html'}")
-    say(f"Reduced table (it holds patients' rows): {out / 'reduced.csv'}")
-
-
-def _parameters(flags: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    parameters = {name: flags[name] for name in _SAME_NAME if name in flags}
-    if "filters" in flags:
-        parameters["filters"] = split_list(flags["filters"])
-    if "force" in flags:
-        parameters["force"] = column_names(flags["force"], names)
-    if "max_features" in flags:
-        parameters["max_features"] = _count_or_share(flags["max_features"])
-    return parameters | {"random_state": flags.get("seed", 0)}
+    say(f"Report: {folder / 'report.html'}")
+    say(f"Reduced table (it holds patients' rows): {folder / 'reduced.csv'}")
 
 
 def _count_or_share(text: str) -> float | str:

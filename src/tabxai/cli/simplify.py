@@ -4,14 +4,15 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from tabxai.cli.flags import DataArgument, column_names, flag, given_flags, typed, with_flags
-from tabxai.report.writers.terminal import show, tell
-from tabxai.study.config.options import DATASET_OPTIONS
+from tabxai.cli.flags import DataArgument, flag, given_flags
+from tabxai.cli.launching import DEFAULT_PARENT, command_line, stopping_cleanly, tell_notes, with_table_flags
+from tabxai.report.document import Paragraph, Section
+from tabxai.report.writers.terminal import show
 
 _model = partial(flag, "The model")
 
 
-@with_flags(*DATASET_OPTIONS, without=["subgroups"])
+@with_table_flags
 def command(
     source: DataArgument,
     max_features: Annotated[int | None, _model("--max-features", "N", "Default: 8.")] = None,
@@ -32,20 +33,39 @@ def command(
     **options: Any,
 ) -> None:
     """Build a small risk model with an equation and a points score, and show on held-out rows what it costs."""
-    from tabxai.pipeline.simplify import simplify
-    from tabxai.study.simplifying import Settings
-
+    own = {"max_features": max_features, "force": force or None}
     given = given_flags(
-        {"max_features": max_features, "decision_threshold": decision_threshold, "folds": folds, "seed": seed}
+        options
+        | {
+            "decision_threshold": decision_threshold,
+            "folds": folds,
+            "seed": seed,
+            "out": out,
+            "overwrite": overwrite,
+        }
     )
-    show(
-        simplify(
+    with stopping_cleanly():
+        from tabxai.pipeline.launch import launch
+        from tabxai.pipeline.simplify import Simplify
+        from tabxai.report.simple.documents import simple_summary
+
+        run, folder = launch(
             source,
-            given_flags(options),
-            lambda names: Settings(**given, force=column_names(force or [], names)),
-            command=typed("simplify", source, given | given_flags(options | {"force": force})),
-            out=out and out.expanduser(),
-            overwrite=overwrite,
-            progress=(lambda _: None) if quiet else tell,
+            given | {"progress": not quiet},
+            command=command_line("simplify", source, given | given_flags(own)),
+            default_parent=DEFAULT_PARENT,
+            preset=Simplify(own),
         )
-    )
+    assert folder is not None
+    if quiet:
+        tell_notes(run)
+    places = [
+        f"Card to print: {folder / 'card.html'}",
+        *(
+            []
+            if run.manifest["cautions"]
+            else [f"For new patients: tabxai explain {folder} FILE --out FOLDER"]
+        ),
+        "The stored model holds its columns' categories and quantiles, whose extremes are patients' values.",
+    ]
+    show([*simple_summary(run), Section(f"Report: {folder / 'report.html'}", list(map(Paragraph, places)))])

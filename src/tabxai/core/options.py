@@ -4,7 +4,7 @@ Flags, the keywords of `evaluate`, the keys of study files, the manifest and the
 follow from the declaration. It needs the standard library only, so that `tabxai --help` stays quick.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, Literal, get_args
@@ -81,3 +81,13 @@ def as_tuple(given: Any) -> tuple[Any, ...]:
     if given is None:
         return ()
     return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+
+
+def split_list(values: list[str] | None) -> list[str]:
+    """A repeated or comma-separated flag whose items cannot hold a comma."""
+    return [item.strip() for value in values or () for item in value.split(",") if item.strip()]
+
+
+def column_names(items: list[str], names: Collection[str]) -> list[str]:
+    """Comma-separated, unless the whole item is a column's name."""
+    return [name for item in items for name in ([item] if item in names else split_list([item]))]

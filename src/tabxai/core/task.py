@@ -56,52 +56,15 @@ class Weighted(NamedTuple):
     weights: Array
 
 
-class Task(Protocol):
-    """The outputs, the outcomes and the measures of one kind of prediction.
+class Outputs(Protocol):
+    """What a model gives: rows × `n_outputs` numbers, and the decisions that follow from them."""
 
-    `outputs` are rows × `n_outputs`, as a model gives them. `y` holds the true outcomes, in a form that only
-    the task reads. Code elsewhere asks a task what to do, and not which kind it is.
-    """
-
-    kind: ClassVar[str]  # the name in manifests, and the one that plug-in models are asked for
-
-    has_classes: ClassVar[bool]  # whether a prediction is a class, as rules and counterfactuals need
-    has_threshold: ClassVar[bool]  # whether the decision is a threshold on one risk
-    is_mirrored: ClassVar[bool]  # whether there are two outputs, of which one is what the other leaves
-    explains_by_class: ClassVar[bool]  # whether rows are explained for different outputs
-    is_censored: ClassVar[bool]  # whether `y` holds follow-up, so that some outcomes are unknown
     output_unit: ClassVar[str]
     link_unit: ClassVar[str]  # the other scale on which attributions may add up
-
-    measure_groups: ClassVar[tuple[MeasureGroup, ...]]
-    headline: ClassVar[tuple[Measure, ...]]  # the few that a summary shows
-    ranking: ClassVar[tuple[Measure, Measure]]  # what the paper ranks models by, and what breaks a tie
-    proper_scores: ClassVar[
-        tuple[Measure, Measure]
-    ]  # the same, by scores that only the true risks do best on
-    discrimination: ClassVar[Measure]  # the one that is judged against its chance level
-    screening_title: ClassVar[str]  # what `discrimination` is called when one column predicts alone
-    curves: ClassVar[Mapping[str, Curve]]
 
     @property
     def classes(self) -> tuple[Any, ...]:
         """The names of the outputs, in their order. A quantity has none."""
-
-    @property
-    def positive(self) -> int:
-        """With a threshold, the position of the output that it applies to."""
-
-    @property
-    def threshold(self) -> float:
-        """The risk above which the decision is positive."""
-
-    @property
-    def ties_positive(self) -> bool:
-        """The decision at exactly the threshold."""
-
-    @property
-    def horizon(self) -> float:
-        """With censoring, the time by which the risk is predicted."""
 
     @property
     def n_outputs(self) -> int: ...
@@ -109,9 +72,6 @@ class Task(Protocol):
     @property
     def reported_outputs(self) -> list[int]:
         """The outputs that are worth showing. Of two classes, that is the positive one."""
-
-    def changed(self, **fields: Any) -> Self:
-        """A copy with other values of `classes`, `positive`, `threshold` or `ties_positive`."""
 
     def decide(self, outputs: Array, tolerance: float = 0.0) -> Array:
         """The position of each row's predicted class, or 0. Outputs within `tolerance` of a tie count as one."""
@@ -127,6 +87,10 @@ class Task(Protocol):
 
     def output_scale(self, background_outputs: Array) -> float:
         """What a gap between two outputs is divided by."""
+
+
+class Outcomes(Protocol):
+    """What happened to the patients. `y` holds positions in `classes`, numbers, or `FOLLOW_UP` records."""
 
     def strata(self, y: Array) -> Array | None:
         """Per row, the position in `classes` by which splits and samples are balanced."""
@@ -145,6 +109,21 @@ class Task(Protocol):
 
     def screening_targets(self, y: Array) -> Array:
         """rows × `reported_outputs`: what a single column is asked to predict."""
+
+    def constant_outputs(self, y: Array) -> Array:
+        """The outputs of a model that knows these outcomes and no feature."""
+
+
+class Performance(Protocol):
+    """How outputs are measured against outcomes."""
+
+    measure_groups: ClassVar[tuple[MeasureGroup, ...]]
+    headline: ClassVar[tuple[Measure, ...]]  # the few that a summary shows
+    ranking: ClassVar[tuple[Measure, Measure]]  # what the paper ranks models by, and what breaks a tie
+    proper_scores: ClassVar[tuple[Measure, Measure]]  # the same, by scores that reward only the true risks
+    discrimination: ClassVar[Measure]  # the one that is judged against its chance level
+    screening_title: ClassVar[str]  # what `discrimination` is called when one column predicts alone
+    curves: ClassVar[Mapping[str, Curve]]
 
     def measures(
         self, y: Array, outputs: Array, decisions: Array, weights: Array, splits: Array | None = None
@@ -174,9 +153,6 @@ class Task(Protocol):
 
     def curve_points(self, y: Array, outputs: Array) -> Iterator[CurvePoint]: ...
 
-    def events(self, y: Array) -> Array | None:
-        """With a threshold, per row 1 if it has the outcome whose risk is predicted, and else 0."""
-
     def rows_needed(
         self, parameters: int, training: Array, y: Array, outputs: Array
     ) -> tuple[float, dict[str, int]]:
@@ -190,6 +166,10 @@ class Task(Protocol):
 
     def errors(self, y: Array, outputs: Array, decisions: Array) -> Array:
         """Per row, how far off the model is. It is 0 where a predicted class is right."""
+
+
+class Wording(Protocol):
+    """The outcome and the predictions in words."""
 
     def describe_outcome(self) -> str:
         """The outcome in a few words, such as "3 classes"."""
@@ -211,3 +191,12 @@ class Task(Protocol):
 
     def describe_performance(self, values: Mapping[str, float], target: str, threshold: float) -> str:
         """The end of a sentence that begins with "The model"."""
+
+
+class Task(Outputs, Outcomes, Performance, Wording, Protocol):
+    """All that the kinds of outcome share. What only some have, such as a threshold, is a field of their class."""
+
+    kind: ClassVar[str]  # the name in manifests, and the one that plug-in models are asked for
+
+    def changed(self, **fields: Any) -> Self:
+        """A copy with other values of its fields."""

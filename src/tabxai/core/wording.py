@@ -76,3 +76,22 @@ def in_a_sentence(title: str) -> str:
 def opening(text: str) -> str:
     """With a capital, unless its first word has one inside, as "pH" does."""
     return text[0].upper() + text[1:] if text.partition(" ")[0].islower() else text
+
+
+class Note(str):
+    """A note that ends in advice on how to do otherwise. A paper quotes only its `fact`."""
+
+    fact: str
+    advice: str
+
+    def __new__(cls, fact: str, advice: str = "") -> "Note":
+        note = super().__new__(cls, f"{fact} {advice}".strip())
+        note.fact, note.advice = fact, advice
+        return note
+
+    def format(self, *values: Any, **named: Any) -> "Note":
+        return Note(self.fact.format(*values, **named), self.advice)
+
+
+def fact_of(note: str) -> str:
+    return note.fact if isinstance(note, Note) else note

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.hashing import digest
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
 
@@ -22,7 +25,7 @@ class Dataset:
     task: Task  # of two classes, the positive one is the second
     told_task: str | None = None  # "classification" or "regression", if the user said so
     X: Rows
-    y: Array  # positions in `task.classes`, floats for regression, or rows of (time, status)
+    y: Array  # positions in `task.classes`, floats for regression, or records of follow-up
     row_numbers: Array  # the position in the source table, from 0; rows of a test file count from 0 again
     row_labels: pd.Index  # the index of a DataFrame, and otherwise `row_numbers`
     row_lines: Array | None = None  # the line in the file, from 1; NaN for a row that has none
@@ -31,6 +34,7 @@ class Dataset:
     n_read: int  # rows in the source and the test file, before any was dropped
     groups: Array | None = None  # whole numbers, one per patient
     group_column: Any = None  # its key in `table`
+    time_column: Any = None
     times: Array | None = None  # floats that sort as the dates do
     is_test: Array | None = None  # set if a test file was given; its rows come last
     feature_groups: Mapping[str, str] = field(default_factory=dict)  # feature → its group in the codebook
@@ -47,6 +51,34 @@ class Dataset:
     @property
     def strata(self) -> Array | None:
         return self.task.strata(self.y)
+
+    @property
+    def has_fixed_test(self) -> bool:
+        """Whether a test file or a time column says which rows are the test rows."""
+        return self.is_test is not None or self.times is not None
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that a model can learn from, which does not change with the file's format."""
+        return digest(self.X, self.y, self.groups, self.schema.to_json(), vars(self.task), self.pooled)
+
+    def take(self, rows: Array, features: Array | None = None) -> "Dataset":
+        """Some rows, and perhaps some features, with only what it takes to learn from them."""
+        X = self.X[rows]
+        return Dataset(
+            name=self.name,
+            target=self.target,
+            schema=self.schema if features is None else self.schema.take(features),
+            task=self.task,
+            told_task=self.told_task,
+            X=X if features is None else np.ascontiguousarray(X[:, features]),
+            y=self.y[rows],
+            row_numbers=self.row_numbers[rows],
+            row_labels=pd.RangeIndex(len(rows)),
+            n_read=len(rows),
+            groups=None if self.groups is None else self.groups[rows],
+            pooled=self.pooled,
+        )
 
 
 @dataclass(frozen=True)

@@ -10,15 +10,23 @@ import pandas as pd
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, listed
 from tabxai.core.rounding import roundest
-from tabxai.core.wording import counted
+from tabxai.core.wording import Note, counted
 from tabxai.data.dataset import Dataset
 from tabxai.data.levels import levels_of
 from tabxai.data.names import Finder
 from tabxai.data.options import DataOptions
 from tabxai.data.reading.table import fold
 from tabxai.data.target import Target, named_positive
-from tabxai.stats.survival import CENSORED, COMPETING, EVENT, FEWEST_FOLLOWED, has_event, is_followed
-from tabxai.tasks.survival import Survival
+from tabxai.stats.survival import (
+    CENSORED,
+    COMPETING,
+    EVENT,
+    FEWEST_FOLLOWED,
+    follow_up,
+    has_event,
+    is_followed,
+)
+from tabxai.tasks import Classification, Survival
 
 _NOTHING = {"censored", "censor", "alive", "no event", "none", "event-free", "event free"}
 _NOTHING |= {"lost", "lost to follow-up", "lost to follow up", "ltfu", "withdrawn"}
@@ -46,10 +54,10 @@ def survival_target(
     happened, nothing = _meanings(str(events.name), labels, options)
     status = [EVENT if label in happened else CENSORED if label in nothing else COMPETING for label in labels]
     y, competing = (
-        np.column_stack([times, np.array(status)[codes]]),
+        follow_up(times, np.array(status)[codes]),
         [label for label in labels if label not in happened + nothing],
     )
-    if not (y[is_training, 1] == EVENT).any():
+    if not (y["status"][is_training] == EVENT).any():
         raise InputError(
             f"{str(events.name)!r} holds no event, only {listed(labels)}, so there is no risk to predict."
         )
@@ -139,10 +147,12 @@ def horizons_of(options: DataOptions) -> list[float]:
 def _horizon(y: Array, is_training: Array, name: str, options: DataOptions, notes: list[str]) -> float:
     if len(given := horizons_of(options)) > 1:
         raise InputError(f"Only `tabxai run` takes several horizons; got {listed(given)}. Give one.")
-    middle = np.median(y[is_training, :1], axis=0)
+    middle = np.median(y["time"][is_training], keepdims=True)
     horizon = given[0] if given else float(roundest(0.8 * middle, 1.1 * middle)[0])
     if not given:
-        notes.append(f"The horizon is {horizon:g}, near the median of {name!r}. Use --horizon to change it.")
+        notes.append(
+            Note(f"The horizon is {horizon:g}, near the median of {name!r}.", "Use --horizon to change it.")
+        )
     check_followed(y[is_training], horizon, "rows")
     check_followed(y[~is_training], horizon, "rows of the test table")
     if not has_event(y[is_training], horizon).any():
@@ -156,13 +166,13 @@ def check_followed(y: Array, horizon: float, rows: str) -> None:
     if len(y) and (count := is_followed(y, horizon).sum()) < FEWEST_FOLLOWED:
         raise InputError(
             f"Only {count} {rows} are followed to the horizon {horizon:g}, and it takes {FEWEST_FOLLOWED}. "
-            f"Give a --horizon below {np.sort(y[:, 0])[-FEWEST_FOLLOWED:][0]:g}, in the unit of the duration."
+            f"Give a --horizon below {np.sort(y['time'])[-FEWEST_FOLLOWED:][0]:g}, in the unit of the duration."
         )
 
 
 def unheeded_follow_up(data: Dataset) -> tuple[str, str] | None:
     """If a run without --duration looks as if it needs one, the evidence and the advice."""
-    if data.task.is_censored or data.table is None:
+    if isinstance(data.task, Survival) or data.table is None:
         return None
     table = data.table.rename(columns=str)
     events = [name for name in table if _EVENT.search(fold(name)) and 2 <= table[name].nunique() <= 4]
@@ -183,7 +193,7 @@ def unheeded_follow_up(data: Dataset) -> tuple[str, str] | None:
             events[0],
             "As the target, its censored times count as if they were events",
         )
-    elif data.task.has_classes and (
+    elif isinstance(data.task, Classification) and (
         found := [
             name
             for name in (*ordering, *data.schema.names)

@@ -11,7 +11,7 @@ import pandas as pd
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import listed
 from tabxai.core.schema import Column, Schema
-from tabxai.core.wording import shortened
+from tabxai.core.wording import Note, shortened
 from tabxai.data.codebook import codebook_of, read_codebook, type_of
 from tabxai.data.dataset import Dataset
 from tabxai.data.features import make_features
@@ -26,8 +26,11 @@ from tabxai.data.screening import alone_scores
 
 _NEARLY_PERFECT = 0.98
 _DOUBTS = {
-    "weight": "May be survey weights, which are no features and which tabxai does not apply: {}. --drop leaves them out.",
-    "missing": "May hold a code for missing: {}. If so, give it to --missing.",
+    "weight": Note(
+        "May be survey weights, which are no features and which tabxai does not apply: {}.",
+        "--drop leaves them out.",
+    ),
+    "missing": Note("May hold a code for missing: {}.", "If so, give it to --missing."),
     "code": "Read as quantities, but may be codes: {}. If so, give them the type category in a codebook.",
 }
 

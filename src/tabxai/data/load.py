@@ -13,7 +13,7 @@ import pandas as pd
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, listed
 from tabxai.core.schema import Schema
-from tabxai.core.wording import counted
+from tabxai.core.wording import Note, counted
 from tabxai.data.builtin import is_built_in
 from tabxai.data.codebook import Entry, read_codebook
 from tabxai.data.dataset import Dataset
@@ -105,10 +105,7 @@ def make_dataset(
         )
     parts = [table.frame]
     if test is not None:
-        notes += [
-            note.worded(f"Test table: {note}") if isinstance(note, Blanking) else f"Test table: {note}"
-            for note in test.notes
-        ]
+        notes += [_of_test_table(note) for note in test.notes]
         parts.append(matched(test.frame, table.frame))
     untouched = set(roles.candidates if options.verbatim else ())
     frame = parts[0] if test is None else joined(parts[0], parts[1], verbatim=untouched)
@@ -191,6 +188,7 @@ def make_dataset(
         n_read=n_read,
         groups=groups,
         group_column=roles.group,
+        time_column=roles.time,
         times=None if times is None else times[is_kept],
         is_test=None if test is None else is_test,
         subgroups={
@@ -209,6 +207,12 @@ def make_dataset(
         left_out=left_out,
         table=frame,
     )
+
+
+def _of_test_table(note: str) -> str:
+    if isinstance(note, Note):
+        return Note(f"Test table: {note.fact}", note.advice)
+    return note.worded(f"Test table: {note}") if isinstance(note, Blanking) else f"Test table: {note}"
 
 
 def _labels_of(table: Table) -> pd.Index:

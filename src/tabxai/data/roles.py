@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from tabxai.core.errors import InputError, listed
-from tabxai.core.wording import counted
+from tabxai.core.wording import Note, counted
 from tabxai.data.codebook import UNUSED_TYPES, Entry
 from tabxai.data.names import Finder
 from tabxai.data.options import DataOptions
@@ -53,7 +53,9 @@ def assign_roles(
     asked = table.target if options.target is None else options.target
     target = None if asked is None else finder.one("target", asked)
     if options.target is None and target is not None and table.how:
-        notes.append(f"Took {str(target)!r} for the target, as the source has it; --target chooses another.")
+        notes.append(
+            Note(f"Took {str(target)!r} for the target, as the source has it.", "--target chooses another.")
+        )
     group = None if options.group is None else finder.one("group column", options.group)
     time = None if options.time is None else finder.one("time column", options.time)
     duration = None if options.duration is None else finder.one("duration column", options.duration)
@@ -151,8 +153,11 @@ def people_in(frame: pd.DataFrame, roles: Roles, notes: list[str]) -> tuple[str,
     table = frame.rename(columns=str)
     for name, why in people.items():
         notes.append(
-            f"{name!r} has {table[name].nunique():,} values in {table[name].count():,} rows.{why} If these are patients, "
-            f"use --group {name!r}, or the same patient will be in the training and the test rows."
+            Note(
+                f"{name!r} has {table[name].nunique():,} values in {table[name].count():,} rows.{why}",
+                f"If these are patients, use --group {name!r}, "
+                "or the same patient will be in the training and the test rows.",
+            )
         )
     return tuple(people)
 

@@ -10,6 +10,7 @@ import pandas as pd
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, listed
 from tabxai.core.task import Task
+from tabxai.core.wording import Note
 from tabxai.data.levels import levels_of
 from tabxai.data.names import Finder
 from tabxai.data.reading.table import fold
@@ -50,15 +51,18 @@ def make_target(
         is_whole = all(isinstance(label, int) for label in labels)
         if is_whole and len(labels) <= min(_MOST_GUESSED_CLASSES, len(values) / 2):
             notes.append(
-                f"Took the {len(labels)} values of {name!r} for classes; --task regression overrules that."
+                Note(
+                    f"Took the {len(labels)} values of {name!r} for classes.",
+                    "--task regression overrules that.",
+                )
             )
         else:
             task = "regression"
-            other = (
-                "; --task classification overrules that" if is_whole and len(labels) <= MAX_CLASSES else ""
-            )
+            other = "--task classification overrules that." if is_whole and len(labels) <= MAX_CLASSES else ""
             notes.append(
-                f"Took {name!r}, with {len(labels):,} different numbers, for a regression target{other}."
+                Note(
+                    f"Took {name!r}, with {len(labels):,} different numbers, for a regression target.", other
+                )
             )
     if task == "regression":
         if texts := [label for label in labels if isinstance(label, str)]:
@@ -69,7 +73,9 @@ def make_target(
         chosen = Finder(labels, f"the target {name!r}").several("positive value", positive)
     elif len(labels) == 2:
         chosen = [_assumed_positive(labels, np.bincount(codes[is_training], minlength=2))]
-        notes.append(f"The positive class of {name!r} is {str(chosen[0])!r}. Use --positive to change it.")
+        notes.append(
+            Note(f"The positive class of {name!r} is {str(chosen[0])!r}.", "Use --positive to change it.")
+        )
     else:
         _check_classes(name, labels, len(values))
         return Target(task_for(tuple(labels)), codes)

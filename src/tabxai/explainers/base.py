@@ -17,6 +17,7 @@ from tabxai.core.explanations.base import Explanation
 from tabxai.core.explanations.by_class import AttributionsByClass
 from tabxai.core.schema import Schema
 from tabxai.explainers.hooks import Batch, Context
+from tabxai.tasks import Classification, Multiclass, Regression
 
 E = TypeVar("E", bound=Explanation)
 
@@ -113,7 +114,7 @@ class Explainer(ABC, Generic[E]):
         if (
             isinstance(classes, str)
             and classes == "all"
-            and model.task.has_classes
+            and isinstance(model.task, Classification)
             and "all" not in model.task.classes
         ):
             if not self.gives & {"attributions", "terms"}:
@@ -181,7 +182,7 @@ class Explainer(ABC, Generic[E]):
         if self.random_state is not None:
             check_whole("random_state", self.random_state, low=0)
             context = replace(context, seed=int(self.random_state))
-        if self.explains_prediction and not context.model.task.has_classes:
+        if self.explains_prediction and isinstance(context.model.task, Regression):
             raise NotApplicableError(f"{self.name} explains a predicted class, and regression has none.")
         self._check_options()
         self.context = context
@@ -215,9 +216,9 @@ class Explainer(ABC, Generic[E]):
     def _class_index(self, rows: Rows, classes: Any) -> Array:
         model = self.context.model
         if classes is None:
-            needs_outputs = self.explains_prediction or model.task.explains_by_class
+            needs_outputs = self.explains_prediction or isinstance(model.task, Multiclass)
             return self._default_classes(model.predict(rows) if needs_outputs else np.zeros((len(rows), 1)))
-        if not model.task.has_classes:
+        if isinstance(model.task, Regression):
             raise InputError(f"classes={classes!r} was given, but a regression model has no classes.")
         labels = [classes] * len(rows) if np.ndim(classes) == 0 else list(classes)
         if len(labels) != len(rows):

@@ -10,7 +10,7 @@ from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.task import Task
 from tabxai.metrics.base import Metric, MetricOptions
 from tabxai.metrics.inputs import as_numbers
-from tabxai.tasks import task_for
+from tabxai.tasks import Binary, task_for
 
 
 def score_fidelity(predicted: Any, reconstructed: Any, *, scale: float = 1.0) -> Array:
@@ -65,7 +65,8 @@ def decision_fidelity(predicted: Any, reconstructed: Any, *, threshold: float = 
     model, explanation = _paired(predicted, reconstructed)
     if model.ndim == 1:
         model, explanation = (np.column_stack([1 - side, side]) for side in (model, explanation))
-    task = task_for(tuple(range(model.shape[1])), threshold=threshold)
+    classes = tuple(range(model.shape[1]))
+    task = Binary(classes, threshold=threshold) if len(classes) == 2 else task_for(classes)
     return _same_label(model, explanation, task, MetricOptions().tie_tolerance)
 
 

@@ -11,6 +11,7 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import NotApplicableError
 from tabxai.core.schema import Column
 from tabxai.models.model import Model
+from tabxai.tasks import Multiclass
 
 _MOST_BINS = 64
 _MOST_ROWS = 20_000
@@ -109,7 +110,7 @@ def ebm_shapes(model: Model) -> pd.DataFrame:
             shape = {"feature": column.name, **bins}
             for name, values in (("score", scores), ("sd", spread)):
                 shape[name] = np.bincount(in_bin, values[:, term, output]) / counts
-            if model.task.explains_by_class:
+            if isinstance(model.task, Multiclass):
                 shape["class"] = model.task.output_name(output)
             shapes.append(pd.DataFrame(shape))
     if not shapes:

@@ -1,7 +1,7 @@
 """A fitted model as the layers above see it: encoded rows in, outputs out."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from tabxai.core.arrays import Array, Rows
@@ -35,6 +35,8 @@ class Model:
     has_own_threshold: bool = False  # `task.threshold` is part of the user's model
     untrained: bool = False  # training took no step: the weights are the random initial ones
     notes: tuple[str, ...] = ()  # what was imputed, sampled or assumed, for the user
+    # By name, other models that the same fit gives at little cost, such as a score of points. Each gives outputs.
+    variants: Mapping[str, Callable[[Rows], Array]] = field(default_factory=dict)
 
     def predict(self, rows: Rows) -> Array:
         """rows × outputs by the fastest way that proved equal to `predict_own`."""

@@ -19,14 +19,14 @@ _EXTENDED = ("explainers", "metrics")
 def refuse_changes(out: Path, earlier: Manifest, now: Manifest) -> None:
     """Raise an error unless the command is the same, or only adds explainers or metrics."""
     changes = {"other package versions": list(_versions(earlier, now))}
-    if "inputs" in earlier:  # format 1 has none, and differs in its version of tabxai
+    if earlier["versions"]["tabxai"] == now["versions"]["tabxai"]:  # another version may hash otherwise
         changes["other settings"] = list(_settings(earlier, now))
         changes["other data"] = list(_data(earlier, now))
         changes["another model"] = list(_models(earlier, now))
     said = [f"{what} ({'; '.join(found[:_MOST_NAMED])})" for what, found in changes.items() if found]
     if said:
         raise InputError(
-            f"{out} holds a run with {joined(said)}. Give --out another folder, or replace that run with "
+            f"{out} holds a {now['kind']} with {joined(said)}. Give --out another folder, or replace it with "
             "--overwrite, which reuses the work that is still valid."
         )
 

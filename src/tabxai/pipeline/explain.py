@@ -12,6 +12,7 @@ from tabxai.report.writing import write_document
 from tabxai.results.new_patients import NewPatients
 from tabxai.results.store import folder
 from tabxai.results.store.models import read_model, stored_file
+from tabxai.results.store.run_folder import read_model_file
 
 _TABLE, _PAGE = "predictions.csv", "patients.html"
 
@@ -27,15 +28,11 @@ def explain(
     overwrite: bool,
 ) -> list[Block]:
     manifest = folder.read_manifest(source)
-    if manifest["kind"] == "selection":
-        raise InputError(
-            f"{source} holds a selection, and no model. Give a folder of simplify, or of run --save-model."
-        )
     if (out / folder.MANIFEST).exists() or out.is_file():
         raise InputError(f"{out} is a file, or holds a run. Give --out a folder of its own.")
     if (out / _TABLE).exists() and not overwrite:
         raise InputError(f"{out} already holds {_TABLE}. Give --out another folder, or add --overwrite.")
-    kept = read_model(folder.read_file(source, manifest, stored_file(manifest, model, dataset)))
+    kept = read_model(read_model_file(source, manifest, stored_file(manifest, model, dataset)))
     new = kept.intake.read(data, reading)
     found = NewPatients(kept, new._replace(notes=[*manifest.get("cautions", ()), *new.notes]))
     write_csv(found.table, out / _TABLE)

@@ -2,16 +2,11 @@
 
 from pathlib import Path
 
-from tabxai.core.errors import InputError, check_choice
+from tabxai.core.errors import check_choice
 from tabxai.report import writing
-from tabxai.report.contents import run_document
-from tabxai.report.document import Block, Document, Paragraph
-from tabxai.report.selection.document import selection_document
-from tabxai.report.simple.documents import simple_document
-from tabxai.results.store import folder
+from tabxai.report.document import Block, Paragraph
+from tabxai.report.kinds import report_of
 from tabxai.results.store.run_folder import read_run
-
-_DOCUMENTS = {"selection": selection_document, "small model": simple_document}
 
 
 def export(
@@ -21,7 +16,7 @@ def export(
     _check_formats(format, image_formats)
     path = out or source / f"report{writing.SUFFIXES[format or 'html']}"
     format = writing.format_of(path, format)
-    document = _document(source, show_rows)
+    document = report_of(read_run(source), show_rows)
     writing.write_document(document, path, format=format)
     writing.write_figures(document, writing.figure_folder(path), dict.fromkeys(image_formats))
     said: list[Block] = [
@@ -55,14 +50,3 @@ def _check_formats(format: str | None, image_formats: list[str]) -> None:
         check_choice("format of the report", format, writing.SUFFIXES)
     for name in image_formats:
         check_choice("format of the figures", name, writing.FIGURE_FORMATS)
-
-
-def _document(source: Path, show_rows: int | None) -> Document:
-    kind = folder.read_manifest(source)["kind"]
-    if kind == "run":
-        return run_document(read_run(source), show_rows)
-    if kind not in _DOCUMENTS:
-        raise InputError(f"{source} holds a {kind}. Give a folder that tabxai run, select or simplify wrote.")
-    if show_rows:
-        raise InputError(f"{source} holds a {kind}, which has no rows to show. Leave --show-rows out.")
-    return _DOCUMENTS[kind](*folder.read_folder(source))

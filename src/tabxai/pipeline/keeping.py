@@ -5,37 +5,60 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from tabxai.core.errors import check_choice, listed
+from tabxai.core.errors import InputError, NotApplicableError, check_choice, listed
 from tabxai.core.memo import Memo
+from tabxai.models.model import Model
 from tabxai.models.storage import can_store
 from tabxai.results.records import NoteRow, PerformanceRow
 from tabxai.results.run import Run
 from tabxai.results.store.models import HOLDS, model_bytes
-from tabxai.scoring.status import MEASURED
+from tabxai.scoring.status import MEASURED, Problem
 from tabxai.study.config.resolve import Study
-from tabxai.study.execution.executor import Executor
-from tabxai.study.keeping import KeptModel, kept_model, refitted
-from tabxai.study.plan.splits import Cohort
+from tabxai.study.execution.refitting import half_splits, refit_trials
+from tabxai.study.keeping import KeptModel
+from tabxai.study.plan.cohorts import Cohort
+from tabxai.study.plan.halves import Halves
+from tabxai.study.plan.keys import Keys
+from tabxai.study.plan.procedures import procedures
+from tabxai.study.validation.loop import Trial
 
 
 class Keeper:
     """Trains a model again when it is asked for, so that a run need not hold them all."""
 
-    def __init__(self, study: Study, cohorts: list[Cohort], executor: Executor) -> None:
-        self._study, self._cohorts, self._executor, self._memo = (
-            study,
-            {own.name: own for own in cohorts},
-            executor,
-            Memo(),
-        )
+    def __init__(self, study: Study, keys: Keys, cohorts: list[Cohort]) -> None:
+        self._study, self._keys = study, keys
+        self._cohorts = {cohort.name: cohort for cohort in cohorts}
+        self._memo = Memo()
 
     def __call__(self, dataset: str, name: str) -> KeptModel:
         check_choice("data set", dataset, self._cohorts)
         check_choice("model", name, self._study.learners)
         with threadpool_limits(1):
-            return self._memo.get(
-                (dataset, name), lambda: kept_model(self._study, self._cohorts[dataset], name, self._executor)
+            return self._memo.get((dataset, name), lambda: self._kept(self._cohorts[dataset], name))
+
+    def _kept(self, cohort: Cohort, name: str) -> KeptModel:
+        study, data, learner = self._study, cohort.dataset, self._study.learners[name]
+        trial = Trial(procedures(study, self._keys, cohort)[name], cohort.development, study.config.seed)
+        try:
+            model = trial.fit(study.config.n_jobs)
+        except Exception as error:
+            raise InputError(f"The model {name!r} could not be trained: {Problem.of(error).note}") from error
+        source = next(source for source in study.sources if source.name == data.name)
+        return KeptModel.of(
+            learner.titles.get(data.task.kind, learner.title), model, data, source.options, trial.split.train
+        )
+
+    def _refits(self, cohort: Cohort, name: str) -> list[Model]:
+        """Those that the claims rest on."""
+        config = self._study.config
+        try:
+            splits = (
+                half_splits(cohort, Halves.of(cohort, config.refits, config.seed)) if config.refits else []
             )
+        except NotApplicableError:
+            return []
+        return [trial.fit() for trial in refit_trials(self._study, self._keys, name, splits)]
 
     def __reduce__(self) -> Any:
         return type(None), ()  # a user's models and the progress bar may not pickle, and results should
@@ -47,7 +70,7 @@ class Keeper:
             learner, file = self._study.learners[row.model], ""
             is_candidate = row.status == MEASURED and learner.fit is not None and not learner.family
             if is_candidate and can_store((kept := self(row.dataset, row.model)).model):
-                refits = refitted(self._study, self._cohorts[row.dataset], row.model) if row.focal else ()
+                refits = self._refits(self._cohorts[row.dataset], row.model) if row.focal else []
                 file = f"models/{len(files):03d}.npz"
                 files[file] = model_bytes(replace(kept, refits=tuple(filter(can_store, refits))))
             entries.append({"dataset": row.dataset, "model": row.model, "file": file})
@@ -62,6 +85,6 @@ class Keeper:
             said += (
                 ["The models of the selected features are not stored."] if self._study.config.select else []
             )
-            notes.append(NoteRow(name, "", "", " ".join(said)))
+            notes.append(NoteRow.of(name, "", "", " ".join(said)))
         run = replace(run, manifest={**run.manifest, "stored_models": entries}, stored_models=files)
         return run.with_rows(NoteRow, notes)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,37 +12,44 @@ from threadpoolctl import threadpool_limits
 from tabxai.core.errors import InputError
 from tabxai.core.hashing import ChangeTracker, digest
 from tabxai.pipeline.keeping import Keeper
+from tabxai.pipeline.preset import Preset
 from tabxai.pipeline.resume import run_in
 from tabxai.results.assemble import assemble
 from tabxai.results.manifest import settings_record
 from tabxai.results.records import NoteRow
 from tabxai.results.run import Run
+from tabxai.results.small_cells import without_small_cells
 from tabxai.results.store import folder
-from tabxai.results.store.run_folder import KIND, write_run
-from tabxai.study.config.resolve import Study, resolve
-from tabxai.study.config.study_file import gather
-from tabxai.study.execution.executor import Executor
-from tabxai.study.execution.pieces import PieceStore
-from tabxai.study.execution.progress import Progress, showing_progress
+from tabxai.results.store.run_folder import claimed, write_run
+from tabxai.study.config.resolve import Study
 from tabxai.study.execution.steps import execute
-from tabxai.study.execution.workers import dask_client
+from tabxai.study.plan.cohorts import Cohort, load_cohorts
 from tabxai.study.plan.experiments import check_plan
 from tabxai.study.plan.inputs import Inputs, fingerprint
 from tabxai.study.plan.keys import Keys
-from tabxai.study.plan.splits import Cohort, load_cohorts
 from tabxai.study.plan.versions import versions
+from tabxai.study.validation.executor import Executor
+from tabxai.study.validation.pieces import PieceStore
+from tabxai.study.validation.progress import Progress, showing_progress
+from tabxai.study.validation.workers import dask_client
 
 
 def launch(
-    source: Any, explicit: Mapping[str, Any], *, command: str, default_parent: Path | None = None
+    source: Any,
+    explicit: Mapping[str, Any],
+    *,
+    command: str,
+    default_parent: Path | None = None,
+    preset: Preset | None = None,
 ) -> tuple[Run, Path | None]:
     """The run and its folder. Without `out` that lies in `default_parent`, and without that there is none."""
-    study = resolve(*gather(source, {key: value for key, value in explicit.items() if value is not None}))
+    preset = preset or Preset()
+    study = preset.study(source, {key: value for key, value in explicit.items() if value is not None})
     check_plan(study)
     config = study.config
     out = None if config.out is None else Path(config.out).expanduser()
     if out is not None:
-        folder.check_destination(out, KIND)
+        folder.check_destination(out, preset.kind)
 
     # Our threads are the only ones: more would fight for the cores, and would change sums' last bits.
     with (
@@ -51,8 +59,11 @@ def launch(
         ChangeTracker() as tracker,
     ):
         cohorts = load_cohorts(study)
+        for cohort in cohorts:
+            preset.check(study, cohort)
         inputs, installed = Inputs.of(study, cohorts, tracker), versions()
         header: dict[str, Any] = {
+            "kind": preset.kind,
             "versions": installed,
             "settings": settings_record(study),
             "command": command,
@@ -61,15 +72,15 @@ def launch(
         }
         _introduce(cohorts, progress)
 
+        keys = Keys(study, inputs, installed)
         executor = Executor(
             n_jobs=config.n_jobs,
             client=client,
             chunk_size=config.chunk_size,
-            keys=Keys(study, inputs, installed),
-            store=PieceStore(None),
+            root=keys.root,
             progress=progress,
         )
-        keeper = Keeper(study, cohorts, executor)
+        keeper = Keeper(study, keys, cohorts)
 
         def with_models(run: Run) -> Run:
             if config.save_model and "stored_models" not in run.manifest:
@@ -81,16 +92,18 @@ def launch(
             return replace(run, trained=keeper)
 
         def compute(store: PieceStore) -> Run:
-            output = execute(study, cohorts, replace(executor, store=store))
+            storing = replace(executor, store=store)
+            output = execute(study, keys, cohorts, partial(preset.procedures, study, keys), storing)
             with progress.step("Scoring"):
-                return assemble(output, header, config.n_jobs)
+                run = assemble(output, header, config.n_jobs, preset.scope(study))
+            return without_small_cells(preset.finish(run, output, keys, storing), config.min_cell)
 
         neighbours: list[Path] = []
         if out is None and default_parent is not None:
-            out, neighbours = _default_folder(default_parent, study, header["fingerprint"])
+            out, neighbours = _default_folder(default_parent, study, preset, header["fingerprint"])
         if out is None:
             return with_models(compute(executor.store)), None
-        with folder.claimed(out, KIND) as earlier:
+        with claimed(out, preset.kind) as earlier:
             run = run_in(
                 out,
                 earlier,
@@ -102,32 +115,37 @@ def launch(
             )
             run = with_models(run)
             with progress.step("Writing the report"):
-                _write_report(run, out)
+                _write_pages(run, out)
         return run, out
 
 
 def save(run: Run, path: Path, *, overwrite: bool) -> None:
     """Write a run folder that holds no pieces of work."""
-    with folder.claimed(path, KIND) as earlier:
+    with claimed(path, run.kind) as earlier:
         if earlier and not overwrite and earlier["fingerprint"] != run.manifest["fingerprint"]:
             raise InputError(
-                f"{path} holds another run. Give another folder, or replace it with overwrite=True."
+                f"{path} holds another {run.kind}. Give another folder, or replace it with overwrite=True."
             )
         write_run(run, path)
         PieceStore(path).delete_unused()
-        _write_report(run, path)
+        _write_pages(run, path)
 
 
-def _write_report(run: Run, path: Path) -> None:
-    from tabxai.report.writing import write_report  # matplotlib loads only when it is needed
+def _write_pages(run: Run, path: Path) -> None:
+    from tabxai.report.kinds import pages_of  # matplotlib loads only when it is needed
+    from tabxai.report.writing import write_document
 
-    write_report(run, path / folder.REPORT)
+    for name, document in pages_of(run).items():
+        write_document(document, path / name)
 
 
-def _default_folder(parent: Path, study: Study, marks: Mapping[str, str]) -> tuple[Path, list[Path]]:
+def _default_folder(
+    parent: Path, study: Study, preset: Preset, marks: Mapping[str, str]
+) -> tuple[Path, list[Path]]:
     """The same command finds its folder again. Another gets its own, and the work of its namesakes."""
     name = study.sources[0].name if len(study.sources) == 1 else "study"
     readable = re.sub(r"[^\w.-]+", "-", name).strip("-.")[:40] or "table"
+    readable += preset.folder_suffix
     return parent / f"{readable}-{digest(marks)[:8]}", sorted(parent.glob(f"{readable}-{'?' * 8}"))
 
 

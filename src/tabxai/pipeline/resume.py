@@ -11,10 +11,10 @@ from tabxai.results.losses import has_failures
 from tabxai.results.run import Run
 from tabxai.results.store import folder
 from tabxai.results.store.folder import DamagedError, Manifest
-from tabxai.results.store.run_folder import KIND, read_run, write_run
-from tabxai.study.execution.pieces import PieceStore
-from tabxai.study.execution.progress import Progress
+from tabxai.results.store.run_folder import read_run, write_run
 from tabxai.study.execution.training import StaleFitError
+from tabxai.study.validation.pieces import PieceStore
+from tabxai.study.validation.progress import Progress
 
 
 def run_in(
@@ -34,11 +34,13 @@ def run_in(
         if (stored := _stored(out, earlier, header, progress)) is not None:
             return stored
     if earlier is not None and not earlier["complete"] and earlier["fingerprint"] == header["fingerprint"]:
-        progress.say(f"Going on with the unfinished run in {out}. To start afresh, delete {out / 'work'}.")
+        progress.say(
+            f"Going on with the unfinished {header['kind']} in {out}. To start afresh, delete {out / 'work'}."
+        )
     if earlier is None or not earlier["complete"]:
         # An unfinished run may list files that were written just before it was stopped.
         files = {"files": earlier["files"]} if earlier and "files" in earlier else {}
-        folder.write_manifest(out, header | files, kind=KIND, complete=False)
+        folder.write_manifest(out, header | files, kind=header["kind"], complete=False)
     store = PieceStore(out, header["generation"], neighbours)
     try:
         run = compute(store)
@@ -60,7 +62,7 @@ def _generation(earlier: Manifest | None, header: Manifest, *, overwrite: bool) 
     """
     if earlier is None:
         return ""
-    generation = earlier.get("generation", "")
+    generation = earlier["generation"]
     goes_on = not earlier["complete"] and earlier["fingerprint"] == header["fingerprint"]
     return digest(generation, header["fingerprint"]) if overwrite and not goes_on else generation
 
@@ -72,7 +74,9 @@ def _stored(out: Path, earlier: Manifest, header: Manifest, progress: Progress) 
     if earlier["fingerprint"] != header["fingerprint"]:
         added = additions(earlier, header)
         progress.say(
-            f"Adding {joined(added)} to the run in {out}." if added else f"Updating the run in {out}."
+            f"Adding {joined(added)} to the run in {out}."
+            if added
+            else f"Updating the {header['kind']} in {out}."
         )
         return None
     try:
@@ -83,7 +87,7 @@ def _stored(out: Path, earlier: Manifest, header: Manifest, progress: Progress) 
     if has_failures(run):
         progress.say(f"Trying again what failed in the run in {out}.")
         return None
-    progress.say(f"{out} already holds this run.")
+    progress.say(f"{out} already holds this {run.kind}.")
     if run.manifest["settings"] != header["settings"]:  # such as show_rows, which changes no number
-        folder.write_manifest(out, earlier | header, kind=KIND, complete=True)
+        folder.write_manifest(out, earlier | header, kind=header["kind"], complete=True)
     return replace(run, manifest={**run.manifest, **header})

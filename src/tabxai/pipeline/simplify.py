@@ -1,65 +1,82 @@
-"""A small model, from a table to a folder."""
+"""`tabxai simplify` as a preset."""
 
-from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import ClassVar
 
-from threadpoolctl import threadpool_limits
-
-from tabxai.core.errors import InputError
-from tabxai.core.hashing import digest
-from tabxai.data.load import load_dataset
-from tabxai.data.options import DataOptions
-from tabxai.pipeline.selection import say_notes
-from tabxai.report.document import Block, Paragraph, Section
-from tabxai.report.simple.documents import NOTHING, card, has_signal, simple_document, simple_summary
-from tabxai.report.words import slug
-from tabxai.report.writing import write_document
-from tabxai.results.store import folder
+from tabxai.core.errors import InputError, check_whole
+from tabxai.core.options import column_names
+from tabxai.pipeline.preset import OneTablePreset
+from tabxai.results.answer.small_model import NOTHING, has_signal
+from tabxai.results.checks.run_all import DATA_CHECKS
+from tabxai.results.run import SMALL_MODEL, Run
 from tabxai.results.store.models import model_bytes
-from tabxai.study.plan.inputs import data_hash
-from tabxai.study.plan.versions import versions
-from tabxai.study.simplifying import KIND, Settings, simplified
+from tabxai.selection.simple.search import MOST_FEATURES
+from tabxai.study.config.resolve import Study
+from tabxai.study.config.thresholds import ThresholdRule
+from tabxai.study.execution.steps import StudyOutput
+from tabxai.study.plan.cohorts import Cohort
+from tabxai.study.plan.keys import Keys
+from tabxai.study.simplifying import ALL_FEATURES, BLACK_BOXES, SIMPLE, Simplifying, simplified
+from tabxai.study.validation.executor import Executor
+from tabxai.study.validation.loop import Procedure
+from tabxai.study.validation.procedures import WithThreshold
+from tabxai.tasks import Binary
 
-_MODEL, _CARD = "models/000.npz", "card.html"
+_MODEL_FILE = "models/000.npz"
 
 
-def simplify(
-    source: str,
-    data_options: Mapping[str, Any],
-    settings: Callable[[tuple[str, ...]], Settings],
-    *,
-    command: str,
-    out: Path | None,
-    overwrite: bool,
-    progress: Callable[[str], None],
-) -> list[Block]:
-    """`settings` gives them for the names of the features."""
-    options = DataOptions.of(data_options)
-    data = load_dataset(source, options, test=data_options.get("test"))
-    origin = {"command": command, "data_hash": data_hash(data)}
-    out = out or Path("tabxai-results") / f"{slug(data.name)}-simple-{digest(origin)[:8]}"
-    earlier = folder.check_destination(out, KIND)
-    if earlier and not overwrite and any(earlier[key] != value for key, value in origin.items()):
-        raise InputError(f"{out} holds another model. Give --out another folder, or add --overwrite.")
-    say_notes(data)
-    with threadpool_limits(1):
-        facts, tables, kept = simplified(data, options, settings(data.schema.names), progress)
-    facts |= origin | {"versions": versions(), "focal": ["simple"]}
-    facts["stored_models"] = [{"dataset": data.name, "model": "simple", "file": _MODEL}]
-    facts["cautions"] = [] if has_signal(facts, tables) else [NOTHING]
-    folder.write_folder(out, facts, tables, kind=KIND, files={_MODEL: model_bytes(kept)})
-    write_document(simple_document(facts, tables), out / folder.REPORT)
-    write_document(card(facts, tables), out / _CARD)
-    places = [
-        Paragraph(f"Card to print: {out / _CARD}"),
-        *(
-            []
-            if facts["cautions"]
-            else [Paragraph(f"For new patients: tabxai explain {out} FILE --out FOLDER")]
-        ),
-        Paragraph(
-            "The stored model holds its columns' categories and quantiles, whose extremes are patients' values."
-        ),
-    ]
-    return [*simple_summary(facts, tables), Section(f"Report: {out / folder.REPORT}", places)]
+class Simplify(OneTablePreset):
+    kind: ClassVar[str] = SMALL_MODEL
+    folder_suffix: ClassVar[str] = "-simple"
+    models: ClassVar[tuple[str, ...]] = (SIMPLE, ALL_FEATURES, *BLACK_BOXES)
+    checks: ClassVar[tuple[str, ...]] = (
+        *DATA_CHECKS,
+        "no_better_than_base_rate",
+        "miscalibrated",
+        "implausibly_good",
+    )
+
+    def check(self, study: Study, cohort: Cohort) -> None:
+        data, procedure = cohort.dataset, self._procedure(study, cohort)
+        if not isinstance(data.task, Binary):
+            raise InputError(
+                f"simplify predicts a risk, and {data.target!r} is {data.task.describe_outcome()}. "
+                "Name the values that count as the outcome with --positive, or use tabxai select."
+            )
+        check_whole("--max-features", procedure.max_features, low=max(1, len(set(procedure.force))))
+        procedure.search(data, study.config.seed).make_plan()
+
+    def procedures(self, study: Study, keys: Keys, cohort: Cohort) -> dict[str, Procedure]:
+        rule = ThresholdRule("number", _threshold(study, cohort), is_explicit=True)
+        small = WithThreshold(self._procedure(study, cohort), rule)
+        return super().procedures(study, keys, replace(cohort, threshold=rule)) | {SIMPLE: small}
+
+    def finish(self, run: Run, output: StudyOutput, keys: Keys, executor: Executor) -> Run:
+        study, (cohort,) = output.study, output.cohorts
+        with executor.progress.step("Fitting the model to keep"):
+            facts, tables, kept = simplified(
+                output, self._procedure(study, cohort), _threshold(study, cohort)
+            )
+        manifest = {
+            **run.manifest,
+            "stored_models": [{"dataset": cohort.name, "model": SIMPLE, "file": _MODEL_FILE}],
+            "cautions": [] if has_signal(facts, tables) else [NOTHING],
+        }
+        return self.with_own(
+            replace(run, manifest=manifest, stored_models={_MODEL_FILE: model_bytes(kept)}), facts, tables
+        )
+
+    def _procedure(self, study: Study, cohort: Cohort) -> Simplifying:
+        force, most = (
+            column_names(self.settings["force"] or [], cohort.dataset.schema.names),
+            self.settings["max_features"],
+        )
+        return Simplifying(MOST_FEATURES if most is None else most, tuple(force), study.config.min_cell)
+
+
+def _threshold(study: Study, cohort: Cohort) -> float:
+    """The one that was given, or else the prevalence as it is printed."""
+    if study.threshold.is_explicit:
+        return study.threshold.value
+    data = cohort.dataset
+    return float(f"{data.task.constant_outputs(data.y[cohort.development.train])[1]:.3g}")

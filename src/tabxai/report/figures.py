@@ -9,11 +9,12 @@ from tabxai.metrics.registry import SHORT_NAMES
 from tabxai.plotting.text import fitted
 from tabxai.report.contents import SECTIONS, views_of
 from tabxai.report.document import Figure, Panel, figures_in
+from tabxai.report.kinds import report_of
 from tabxai.report.sections import follow_up, overview, patients
 from tabxai.report.view import View
 from tabxai.report.writers.images import draw
 from tabxai.results.grouping import distinct
-from tabxai.results.run import Run
+from tabxai.results.run import RUN, Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as MatplotlibFigure
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 
 def plot(run: Run, name: str, *, dataset: str | None = None, model: str | None = None) -> "MatplotlibFigure":
     """Without `dataset`, each data set gets panels of its own."""
+    if run.kind != RUN:
+        by_name = {figure.name: figure for figure in figures_in(report_of(run).sections)}
+        check_choice("figure", name, by_name)
+        return draw(by_name[name].panels)
     views = views_of(run, model=model)
     if dataset is not None:
         check_choice("data set", dataset, [view.name for view in views])

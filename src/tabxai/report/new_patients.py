@@ -6,6 +6,7 @@ from tabxai.core.wording import counted, measurement, number, percent
 from tabxai.plotting.style import BLUE, VERMILION
 from tabxai.report.document import Bar, Block, Card, Cards, Choice, Document, Paragraph, Section, Tiles
 from tabxai.results.new_patients import NewPatients
+from tabxai.tasks import Binary, Classification
 
 NOT_VALIDATED = "This model is not validated for clinical use."
 
@@ -33,7 +34,7 @@ def patients_document(found: NewPatients) -> Document:
 def _patient(found: NewPatients, record: dict[str, Any]) -> list[Block]:
     task, row, count = found.kept.model.task, record["row"], len(found.kept.refits)
     shown, label = (
-        percent if task.has_classes else measurement,
+        percent if isinstance(task, Classification) else measurement,
         task.output_name(found.reasons.class_index[row]),
     )
     spread = (
@@ -45,7 +46,7 @@ def _patient(found: NewPatients, record: dict[str, Any]) -> list[Block]:
         (f"Risk of {label}" if label else "Prediction", shown(record["prediction"]), spread),
         ("Baseline", shown(record["baseline"]), "in the training rows"),
     ]
-    if task.has_threshold:
+    if isinstance(task, Binary):
         stays = f"; the same in {percent(record['decision_share'])} of refits" if count else ""
         says = f"so the model says {record['decision']}{stays}" if record["decision"] else "no value is known"
         tiles.append(("Threshold", percent(task.threshold), says))

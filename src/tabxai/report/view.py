@@ -12,6 +12,7 @@ from tabxai.results.grouping import distinct
 from tabxai.results.records import KeyedRow, PerformanceRow, SummaryRow
 from tabxai.scoring.status import FAILED
 from tabxai.study.execution.inspection import EBM_TERMS
+from tabxai.tasks import Survival
 
 FEWEST_IN_A_BIN = 5  # rows; a mean of fewer is too close to a patient's own value
 
@@ -80,7 +81,7 @@ class View(DatasetResults):
 
     def outcome_title(self, outcome: str) -> str:
         """A bare 0 or "yes" does not say of what."""
-        if self.task.is_censored:
+        if isinstance(self.task, Survival):
             return outcome
         return f"{self.facts.target_label or self.facts.target} = {outcome}"
 

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from tabxai.core.errors import InputError, check_choice, listed
 from tabxai.core.files import write_bytes
-from tabxai.report.contents import notebook_blocks, run_document
+from tabxai.report.contents import notebook_blocks
 from tabxai.report.document import Document, Figure, figures_in
+from tabxai.report.kinds import report_of
 from tabxai.report.manuscript.documents import manuscript
 from tabxai.report.words import slug
 from tabxai.report.writers import html, latex
-from tabxai.results.run import Run
+from tabxai.results.run import RUN, Run
 
 SUFFIXES = {"html": ".html", "latex": ".tex", "docx": ".docx"}
 FIGURE_FORMATS = ("svg", "pdf", "png")
@@ -22,11 +23,15 @@ def write_report(
     run: Run, path: str | Path, *, format: str | None = None, show_rows: int | None = None
 ) -> None:
     """`format` goes by the suffix unless given, and `show_rows` by the run's own setting."""
-    write_document(run_document(run, show_rows), Path(path), format=format)
+    write_document(report_of(run, show_rows), Path(path), format=format)
 
 
 def write_manuscript(run: Run, path: Path, *, format: str | None = None) -> list[tuple[Document, Path]]:
     """The paper at `path`, and its supplement beside it."""
+    if run.kind != RUN:
+        raise InputError(
+            f"Only a run has a manuscript, and this is a {run.kind}. Export its report in its place."
+        )
     if format_of(path, format) == "html":
         raise InputError(
             f"A manuscript is a Word or LaTeX file; got {path.name}. End its name with .docx or .tex."
@@ -39,7 +44,7 @@ def write_manuscript(run: Run, path: Path, *, format: str | None = None) -> list
 
 def notebook_html(run: Run) -> str:
     """The summary alone, with no rows of patients."""
-    return html.fragment(notebook_blocks(run))
+    return html.fragment(notebook_blocks(run) if run.kind == RUN else report_of(run).sections[:1])
 
 
 def format_of(path: Path, format: str | None) -> str:

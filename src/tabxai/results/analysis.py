@@ -12,7 +12,7 @@ from tabxai.study.execution.inspection import ModelInspection
 from tabxai.study.execution.refitting import Refits
 from tabxai.study.execution.steps import StudyOutput
 from tabxai.study.plan.experiments import Experiment
-from tabxai.study.plan.splits import DataSplit
+from tabxai.study.validation.split import DataSplit
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

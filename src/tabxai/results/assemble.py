@@ -1,9 +1,9 @@
 """From a study's output to a finished run: the tables, then the winners, then the checks."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -55,7 +55,6 @@ from tabxai.results.records import (
     SweepRow,
 )
 from tabxai.results.run import Explained, Run
-from tabxai.results.small_cells import without_small_cells
 from tabxai.results.tables import (
     breakdowns,
     comparisons,
@@ -68,27 +67,33 @@ from tabxai.results.tables import (
 )
 from tabxai.results.verdicts import winner
 from tabxai.study.execution.steps import StudyOutput
-from tabxai.study.execution.training import Fit
-from tabxai.study.execution.workers import in_threads
+from tabxai.study.validation.fit import Fit
+from tabxai.study.validation.workers import in_threads
+from tabxai.tasks import Binary, Survival
 
 
-def assemble(output: StudyOutput, header: Mapping[str, Any], n_jobs: int) -> Run:
+class Scope(NamedTuple):
+    """Which of the study's tables and checks a command needs. None stands for all."""
+
+    tables: Collection[type[Row]] | None = None
+    checks: Collection[str] | None = None
+
+
+def assemble(output: StudyOutput, header: Mapping[str, Any], n_jobs: int, scope: Scope) -> Run:
     """`header` is the part of the manifest that is known before the work."""
     analysis = Analysis.of(output)
     first, *others = (cohort.dataset.row_labels[cohort.tested] for cohort in analysis.cohorts)
     manifest = {**header, **results_record(analysis)}
-    run = Run(manifest, _tables(analysis, n_jobs), tuple(_explained(analysis)), first.append(others))
+    run = Run(manifest, _tables(analysis, n_jobs, scope), tuple(_explained(analysis)), first.append(others))
     of_dataset = {facts.name: DatasetResults(run, facts) for facts in run.datasets}
     decided = (
         replace(test, better=winner(of_dataset[test.dataset], test)) for test in run.rows(DifferenceRow)
     )
     run = run.with_rows(DifferenceRow, decided)
-    return without_small_cells(
-        run.with_rows(CheckRow, check_rows(analysis, run)), analysis.study.config.min_cell
-    )
+    return run.with_rows(CheckRow, check_rows(analysis, run, scope.checks))
 
 
-def _tables(analysis: Analysis, n_jobs: int) -> dict[str, pd.DataFrame]:
+def _tables(analysis: Analysis, n_jobs: int, scope: Scope) -> dict[str, pd.DataFrame]:
     config, datasets = analysis.study.config, [cohort.dataset for cohort in analysis.cohorts]
     makers: dict[type[Row], Callable[[Analysis], Any]] = {
         PerformanceRow: models.performance_rows,
@@ -119,12 +124,12 @@ def _tables(analysis: Analysis, n_jobs: int) -> dict[str, pd.DataFrame]:
         SampleSizeRow: validation.sample_size_rows,
     }
     makers[SubgroupPerformanceRow] = validation.subgroup_performance_rows
-    if any(dataset.task.has_threshold for dataset in datasets):
+    if any(isinstance(dataset.task, Binary) for dataset in datasets):
         makers |= {NetBenefitRow: validation.net_benefit_rows, CalibrationRow: validation.calibration_rows}
         makers[RiskRow] = validation.risk_rows
-    if any(dataset.is_test is not None or dataset.times is not None for dataset in datasets):
+    if any(dataset.has_fixed_test for dataset in datasets):
         makers[SampleRow] = data.sample_rows
-    if any(dataset.task.is_censored for dataset in datasets):
+    if any(isinstance(dataset.task, Survival) for dataset in datasets):
         makers |= {FollowUpRow: follow_up.follow_up_rows, IncidenceRow: follow_up.incidence_rows}
     if analysis.claims:
         makers |= {
@@ -135,12 +140,17 @@ def _tables(analysis: Analysis, n_jobs: int) -> dict[str, pd.DataFrame]:
     if config.select:
         makers |= {SelectedRow: comparisons.selected_rows, SelectionRow: comparisons.selection_rows}
 
+    if scope.tables is not None:
+        makers = {kind: make for kind, make in makers.items() if kind in scope.tables}
+
     def table(kind: type[Row]) -> pd.DataFrame:
         made = makers[kind](analysis)
         return made if isinstance(made, pd.DataFrame) else kind.to_frame(made)
 
     made = dict(in_threads({kind: partial(table, kind) for kind in makers}, n_jobs))
     tables = {kind.table: made[kind] for kind in makers}
+    if scope.tables is not None:
+        return tables
     tables["predictions"] = validation.predictions_table(analysis)
     stability = StabilityRow.from_frame(made[StabilityRow]) if StabilityRow in made else []
     tables[ConclusionRow.table] = ConclusionRow.to_frame(conclusion_rows(analysis, stability))

@@ -27,13 +27,9 @@ from tabxai.results.records import (
     SummaryRow,
 )
 from tabxai.results.run import DatasetRecord, Explained, Run
-from tabxai.tasks import TASKS
+from tabxai.tasks import TASKS, Binary, Survival, task_for
 
 R = TypeVar("R", bound=Row)
-
-_TOO_OLD = (
-    "Claims about features were not assessed, since tabxai 0.1.0 made this run. Run it again to get them."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +82,6 @@ class DatasetResults:
         return [row.model for row in self.rows(PerformanceRow) if row.focal]
 
     def conclusions(self, model: str, *topics: str) -> list[str]:
-        if ConclusionRow.table not in self.run.tables:
-            return [_TOO_OLD] if "features" in topics else []
         return [
             row.sentence for row in self.rows(ConclusionRow) if row.model == model and row.topic in topics
         ]
@@ -102,7 +96,7 @@ class DatasetResults:
     @property
     def base_rate(self) -> float:
         """The share of all rows that have the positive outcome; NaN if that is withheld."""
-        if self.task.is_censored:
+        if isinstance(self.task, Survival):
             return next((row.risk for row in self.rows(FollowUpRow)), math.nan)
         return self.outcome_sizes.get(str(self.facts.positive), math.nan) / self.facts.n_rows
 
@@ -146,12 +140,11 @@ class DatasetResults:
         )
 
     def _task(self, classes: list[str]) -> Task:
-        task = TASKS[self.facts.task](tuple(classes), horizon=self.facts.horizon)
-        return (
-            task.changed(positive=classes.index(str(self.facts.positive)))
-            if self.facts.positive in classes
-            else task
-        )
+        if TASKS[self.facts.task] is Survival:
+            return Survival(tuple(classes), horizon=self.facts.horizon)
+        if len(classes) == 2 and self.facts.positive in classes:
+            return Binary(tuple(classes), classes.index(str(self.facts.positive)))
+        return task_for(classes)
 
     @cached_property
     def _rows(self) -> dict[type[Row], list[Any]]:

@@ -8,14 +8,17 @@ import pandas as pd
 from tabxai.core.errors import InputError, listed, unknown
 from tabxai.core.explanations.base import Explanation
 from tabxai.metrics.registry import SHORT_NAMES
+from tabxai.results.answer import selection, small_model
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import distinct
-from tabxai.results.run import Run
+from tabxai.results.run import RUN, SELECTION, SMALL_MODEL, Run
 
 
 def find_table(run: Run, name: str) -> pd.DataFrame:
     if name in run.tables:
         return run.tables[name].copy()
+    if run.kind != RUN:
+        raise unknown("table", name, run.tables, where=f"this {run.kind}")
     summary = run.tables["summary"]
     rows = summary[summary["metric"].isin(SHORT_NAMES.get(name, [name]))]
     if rows.empty and name in ("claims", "group_claims", "stability"):
@@ -27,6 +30,9 @@ def find_table(run: Run, name: str) -> pd.DataFrame:
 
 def conclusions(run: Run) -> list[str]:
     """With several data sets or focal models, each sentence begins with the one that it is about."""
+    if run.kind in (SMALL_MODEL, SELECTION):
+        answer = small_model if run.kind == SMALL_MODEL else selection
+        return [*answer.findings(run.facts, run.tables), *answer.cautions(run.facts, run.tables)]
     pairs = [
         (results, model)
         for results in (DatasetResults(run, facts) for facts in run.datasets)
@@ -44,7 +50,7 @@ def labelled(run: Run, name: str, table: pd.DataFrame) -> pd.DataFrame:
     if "row" not in table:
         raise InputError(f"The table {name!r} is not about single rows. Leave index=True out.")
     if run.row_labels is None:
-        raise InputError("A run by tabxai 0.1.0 does not know the labels of its rows. Leave index=True out.")
+        raise InputError("These results were stored without the labels of their rows. Leave index=True out.")
     keys = ["dataset", "row"]
     places = pd.MultiIndex.from_frame(run.tables["rows"][keys]).get_indexer(
         pd.MultiIndex.from_frame(table[keys])
@@ -54,6 +60,8 @@ def labelled(run: Run, name: str, table: pd.DataFrame) -> pd.DataFrame:
 
 def find_explanation(run: Run, wanted: Mapping[str, Any], pass_name: str) -> Explanation:
     records = list(run.explained)
+    if not records:
+        raise InputError(f"This {run.kind} holds no explanations.")
     for field, value in wanted.items():
         present = distinct(getattr(record, field) for record in records)
         if value is None and len(present) > 1:

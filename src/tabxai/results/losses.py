@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import PerformanceRow, SummaryRow
-from tabxai.results.run import Run
+from tabxai.results.run import RUN, Run
 from tabxai.scoring.status import FAILED, MEASURED, MISSING_DEPENDENCY, NOT_APPLICABLE
 
 
@@ -45,6 +45,9 @@ def losses(results: DatasetResults) -> list[Loss]:
 
 
 def has_failures(run: Run) -> bool:
+    """Only a run goes on after a failure. The other commands stop."""
+    if run.kind != RUN:
+        return False
     statuses = (run.tables[kind.table]["status"] for kind in (PerformanceRow, SummaryRow))
     return run.manifest["refits_failed"] or any((found == FAILED).any() for found in statuses)
 

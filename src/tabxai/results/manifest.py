@@ -12,7 +12,6 @@ from tabxai.core.hashing import is_ours
 from tabxai.core.options import options_of
 from tabxai.core.schema import plain
 from tabxai.data.builtin import is_built_in
-from tabxai.data.dataset import Dataset
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.registry import EXPLAINERS
 from tabxai.models.learners.base import Learner
@@ -23,9 +22,10 @@ from tabxai.scoring.chunks import Chunk
 from tabxai.scoring.status import FAILED, Problem
 from tabxai.study.config.options import Source, StudyConfig
 from tabxai.study.config.resolve import Study
+from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.plan.experiments import families
 from tabxai.study.plan.inputs import data_hash
-from tabxai.study.plan.splits import Cohort
+from tabxai.tasks import Binary, Survival
 
 _COLOUR = re.compile("#[0-9a-fA-F]{6}")
 
@@ -45,6 +45,7 @@ def settings_record(study: Study) -> dict[str, Any]:
     declared = options_of(StudyConfig)
     record = {name: getattr(study.config, name) for name in declared if declared[name].changes != "nothing"}
     record |= {
+        **study.preset_settings,
         "datasets": [_source_record(source) for source in study.sources],
         "explainer_options": {
             found.key: found.given._options() if isinstance(found.given, Explainer) else found.given
@@ -94,6 +95,7 @@ def results_record(analysis: Analysis) -> dict[str, Any]:
         "refits_failed": any(
             isinstance(found, Problem) and found.status == FAILED for found in analysis.refits.values()
         ),
+        "lacks": "",
         "caveats": {metric.name: metric.caveat for metric in study.metrics if metric.caveat},
         "at_cap": [
             {"key": list(found.key), "share": found.share_at_cap}
@@ -170,7 +172,7 @@ def _dataset_record(cohort: Cohort, study: Study) -> DatasetRecord:
         target=data.target,
         task=task.kind,
         classes=[str(label) for label in task.classes],
-        positive=task.output_name(task.positive) if task.has_threshold else None,
+        positive=task.output_name(task.positive) if isinstance(task, Binary) else None,
         n_read=int(data.n_read),
         n_rows=len(data.y),
         n_features=len(first.schema),
@@ -179,11 +181,11 @@ def _dataset_record(cohort: Cohort, study: Study) -> DatasetRecord:
         n_train=len(first.train),
         n_test=len(first.test),
         n_explained=len(np.unique(np.concatenate([split.positions for split in cohort.splits]))),
-        split=_split_in_words(data, source, study),
+        split=cohort.design.describe(data),
         built_in=is_built_in(source.data),
         selected_from=cohort.selected_from,
         hash=data_hash(data),
-        horizon=task.horizon,
+        horizon=task.horizon if isinstance(task, Survival) else 0.0,
         duration=next((name for name, why in data.left_out.items() if why == "duration"), ""),
         target_label=data.target_label,
     )
@@ -191,19 +193,3 @@ def _dataset_record(cohort: Cohort, study: Study) -> DatasetRecord:
 
 def _source_record(source: Source) -> dict[str, Any]:
     return {"name": source.name, "data": source.data, "test": source.test, **vars(source.options)}
-
-
-def _split_in_words(data: Dataset, source: Source, study: Study) -> str:
-    config = study.config
-    if data.is_test is not None:
-        return "a separate test table"
-    by_group = "" if data.groups is None else f", keeping each {source.options.group} on one side"
-    if data.times is not None:
-        return f"a split by {source.options.time}, with the later rows for testing{by_group}"
-    how = "stratified" if study.profile.stratify and data.strata is not None else "random"
-    repeated = f", repeated {config.repeats} times" if config.repeats > 1 else ""
-    if config.folds is not None:
-        return f"{how} {config.folds}-fold cross-validation{repeated}{by_group}"
-    return (
-        f"a {how} {100 * (1 - config.test_size):.3g}/{100 * config.test_size:.3g} split{repeated}{by_group}"
-    )

@@ -11,6 +11,7 @@ from tabxai.core.explanations.attributions import Attributions
 from tabxai.data.intake import NewRows
 from tabxai.metrics.stability import leading
 from tabxai.study.keeping import KeptModel
+from tabxai.tasks import Binary, Classification
 
 _REASONS = 3
 
@@ -33,9 +34,11 @@ class NewPatients:
         task, classes, rows = self.kept.model.task, self.reasons.class_index, np.arange(len(self.outputs))
         columns = {"row": rows, "line": self.new.table.lines, "identifier": self.new.identifiers}
         columns |= {"prediction": self.outputs[rows, classes], "baseline": self.kept.baseline[classes]}
-        columns["threshold"] = task.threshold if task.has_threshold else None
+        columns["threshold"] = task.threshold if isinstance(task, Binary) else None
         columns["decision"] = (
-            list(map(task.output_name, task.decide(self.outputs))) if task.has_classes else None
+            list(map(task.output_name, task.decide(self.outputs)))
+            if isinstance(task, Classification)
+            else None
         )
         columns |= self._stability() if self.kept.refits else {}
         lines = [
@@ -45,7 +48,7 @@ class NewPatients:
         columns |= {f"reason_{place + 1}": [own[place] for own in lines] for place in range(_REASONS)}
         columns["warning"] = self.kept.intake.warnings(self.new.rows)
         table = pd.DataFrame({name: values for name, values in columns.items() if values is not None})
-        if task.has_classes and self.kept.intake.needed:
+        if isinstance(task, Classification) and self.kept.intake.needed:
             table["decision"] = table["decision"].mask(np.isnan(self.new.rows).all(axis=1), "")
         return table
 
@@ -54,7 +57,7 @@ class NewPatients:
         outputs, decide = np.array([refit.predict(rows) for refit in kept.refits]), kept.model.task.decide
         own, first = outputs[:, np.arange(len(rows)), classes], leading(self.reasons.values, 1)[:, 0]
         found = {"prediction_low": own.min(axis=0), "prediction_high": own.max(axis=0)}
-        if kept.model.task.has_classes:
+        if isinstance(kept.model.task, Classification):
             found["decision_share"] = np.mean(
                 [decide(other) == decide(self.outputs) for other in outputs], axis=0
             )

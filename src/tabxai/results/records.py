@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import pandas as pd
 
 from tabxai.core.task import Measure
+from tabxai.core.wording import fact_of
 from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED
 from tabxai.stats.intervals import Estimate
 from tabxai.tasks.measures import MEASURES
@@ -32,12 +33,8 @@ class Row:
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame) -> list[Self]:
-        """A column that an earlier format lacks takes its default."""
-        present = {
-            entry.name: name for entry in fields(cls) if (name := entry.name.removesuffix("_")) in frame
-        }
-        lines = frame[list(present.values())].itertuples(index=False)
-        return [cls(**dict(zip(present, cells, strict=True))) for cells in lines]
+        lines = frame[[entry.name.removesuffix("_") for entry in fields(cls)]].itertuples(index=False)
+        return [cls(*cells) for cells in lines]
 
 
 class ScoreKey(NamedTuple):
@@ -227,6 +224,11 @@ class NoteRow(Row):
     model: str
     explainer: str
     note: str
+    fact: str  # the note without its advice on flags
+
+    @classmethod
+    def of(cls, dataset: str, model: str, explainer: str, note: str) -> "NoteRow":
+        return cls(dataset, model, explainer, str(note), fact_of(note))
 
 
 @dataclass(frozen=True)

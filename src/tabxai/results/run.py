@@ -1,4 +1,4 @@
-"""A finished run as plain data: its manifest, its tables and its explanations."""
+"""A finished study of any kind as plain data: its manifest, its tables and its explanations."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,6 +12,10 @@ from tabxai.core.explanations.base import Explanation
 from tabxai.results.records import Row, ScoreKey
 
 R = TypeVar("R", bound=Row)
+Facts = Mapping[str, Any]
+Tables = Mapping[str, pd.DataFrame]
+
+RUN, SELECTION, SMALL_MODEL = "run", "selection", "small model"  # the kinds of folder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +100,19 @@ class Run:
     trained: Callable[[str, str], Any] | None = (
         None  # in the process that made it: the `KeptModel` of a data set and model
     )
+
+    @property
+    def kind(self) -> str:
+        return str(self.manifest["kind"])
+
+    @cached_property
+    def facts(self) -> Facts:
+        """What `simplify` or `select` recorded beside its tables."""
+        return {
+            **self.manifest["facts"],
+            "command": self.manifest["command"],
+            "versions": self.manifest["versions"],
+        }
 
     def rows(self, kind: type[R]) -> list[R]:
         """There are none if the run has no such table."""

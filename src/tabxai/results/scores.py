@@ -12,8 +12,8 @@ from tabxai.scoring.scores import Score
 from tabxai.scoring.status import Problem
 from tabxai.stats.intervals import Estimate, mean_interval, paired_p_value, share_interval
 from tabxai.stats.jackknife import jackknife_error, jackknife_test
+from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.plan.experiments import Experiment
-from tabxai.study.plan.splits import Cohort
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,8 +18,10 @@ from tabxai.scoring.scores import Score, Scores, join
 from tabxai.scoring.status import NOT_APPLICABLE, Problem, all_or_problem
 from tabxai.study.execution.refitting import Refits
 from tabxai.study.execution.steps import StudyOutput
+from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.plan.experiments import Experiment, plan_pairs
-from tabxai.study.plan.splits import Cohort, DataSplit
+from tabxai.study.validation.split import DataSplit
+from tabxai.tasks import Classification
 
 _NO_PARTNER = Problem(
     NOT_APPLICABLE, "It needs a second explainer that gives the same, and the run has none."
@@ -193,7 +195,7 @@ class _Scorer:
         found = applicable(
             self._study.metrics,
             self._capabilities(experiment),
-            has_classes=data.task.has_classes,
+            has_classes=isinstance(data.task, Classification),
             has_truth=data.truth is not None,
         )
         return [

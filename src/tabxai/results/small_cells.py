@@ -42,6 +42,8 @@ def without_small_cells(run: Run, fewest: int) -> Run:
         )
         tables["follow_up"] = tables["follow_up"][~is_small].reset_index(drop=True)
         tables["incidence"] = tables["incidence"][:0]  # its steps are those of a few patients
+    if "tree" in tables:
+        tables["tree"] = _pruned(tables["tree"], fewest)
     if "gaps" in tables:
         kept, gaps = (
             set(tables["subgroups"][[*_KEY, "column", "group"]].itertuples(index=False)),
@@ -52,8 +54,17 @@ def without_small_cells(run: Run, fewest: int) -> Run:
             drop=True
         )
     note = f"Lines about fewer than {fewest} rows are withheld, and so are those from which they could be worked out."
-    notes = [*run.rows(NoteRow), *(NoteRow(facts.name, "", "", note) for facts in run.datasets)]
+    notes = [*run.rows(NoteRow), *(NoteRow.of(facts.name, "", "", note) for facts in run.datasets)]
     return replace(run, tables=tables).with_rows(NoteRow, notes)
+
+
+def _pruned(tree: pd.DataFrame, fewest: int) -> pd.DataFrame:
+    """A node's children are 2n and 2n + 1. A question that parts off too few rows goes, with all below it."""
+    cut = set(tree["node"][tree["n"] < fewest] // 2) - {0}
+    is_below = tree["node"].map(lambda node: any(node >> up in cut for up in range(1, node.bit_length())))
+    return tree.assign(question=tree["question"].mask(tree["node"].isin(cut), ""))[~is_below].reset_index(
+        drop=True
+    )
 
 
 def _with_complement(table: pd.DataFrame, is_small: pd.Series, total: list[str]) -> pd.Series:

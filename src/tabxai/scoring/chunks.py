@@ -12,6 +12,7 @@ from tabxai.scoring.applicability import Capabilities, applicable
 from tabxai.scoring.evaluation_data import EvaluationData
 from tabxai.scoring.scores import Scores, join, measure
 from tabxai.scoring.status import NOT_APPLICABLE, Problem
+from tabxai.tasks import Classification
 
 _MODEL_NEEDS = frozenset({"model", "neighbour_error"})
 _NOT_REFITTED = Problem(
@@ -38,7 +39,10 @@ class Workload:
 
 def metrics_for(data: EvaluationData, capabilities: Capabilities) -> dict[str, Metric | Problem]:
     return applicable(
-        data.metrics, capabilities, has_classes=data.task.has_classes, has_truth=data.truth is not None
+        data.metrics,
+        capabilities,
+        has_classes=isinstance(data.task, Classification),
+        has_truth=data.truth is not None,
     )
 
 

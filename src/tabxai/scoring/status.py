@@ -39,3 +39,10 @@ def all_or_problem(results: Iterable[T | Problem]) -> list[T] | Problem:
             return result
         found.append(result)
     return found
+
+
+def required(result: T | Problem) -> T:
+    """The result of work without which a command cannot go on."""
+    if isinstance(result, Problem):
+        raise (MissingDependencyError if result.status == MISSING_DEPENDENCY else InputError)(result.note)
+    return result

@@ -11,7 +11,7 @@ from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
 from tabxai.core.schema import Schema
 from tabxai.data.dataset import Dataset
-from tabxai.data.splits import make_splits
+from tabxai.data.resampling import RandomSplits, make_splits
 from tabxai.selection.columns import Matrix, by_block, dense
 from tabxai.selection.filters import Filter, ranks_of, scores_of
 from tabxai.selection.sample import Sample
@@ -48,8 +48,8 @@ class Fold:
                 fills[column] = np.median(known)
         return fills
 
-    def _filled(self, rows: Array, features: Array) -> Matrix:
-        X, fills = self._sample.X, self._fills[features]
+    def _filled(self, rows: Array, features: Array, source: Matrix | None = None) -> Matrix:
+        X, fills = self._sample.X if source is None else source, self._fills[features]
         if sparse.issparse(X):
             part = X[:, features][rows].tocsc()
             part.data = np.where(np.isnan(part.data), np.repeat(fills, np.diff(part.indptr)), part.data)
@@ -98,9 +98,15 @@ class Fold:
         ]
         return np.repeat(np.arange(len(features)), list(map(len, found))), np.concatenate(found)
 
-    def design(self, features: Array, *, scaled: bool) -> tuple[Matrix, Matrix, Array]:
-        """The training and test rows for a model, and how many columns each feature has become."""
-        train, test = self._filled(self.train, features), self._filled(self.test, features)
+    def design(
+        self, features: Array, *, scaled: bool, new_rows: Matrix | None = None
+    ) -> tuple[Matrix, Matrix, Array]:
+        """The training and test rows for a model, and how many columns each feature has become.
+
+        Any `new_rows` take the place of the test rows.
+        """
+        tested = self.test if new_rows is None else np.arange(new_rows.shape[0])
+        train, test = self._filled(self.train, features), self._filled(tested, features, new_rows)
         if len(features) <= MOST_DENSE:
             train, test = dense(train), dense(test)
         widths = np.ones(len(features), dtype=np.int64)
@@ -175,7 +181,7 @@ def partings(sample: Sample, folds: int | None, seed: int) -> list[tuple[Array, 
     )
     for count in [None] if folds is None else range(folds, 1, -1):
         try:
-            splits = make_splits(dataset, seed=seed % 2**32, folds=count)[0]
+            splits = make_splits(dataset, RandomSplits(seed=seed % 2**32, folds=count))[0]
         except InputError:
             continue
         return [(split.train, split.test) for split in splits]

@@ -8,7 +8,7 @@ import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
-from tabxai.data.splits import sample_rows
+from tabxai.data.sampling import sample_rows
 from tabxai.selection.columns import Matrix, dense
 from tabxai.stats.performance import risk_measures
 

@@ -15,6 +15,7 @@ from tabxai.core.errors import InputError, check_choice, listed
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
 from tabxai.selection.columns import Matrix
+from tabxai.tasks import Classification, Survival
 
 _LARGEST = float(np.finfo(np.float32).max)  # trees compute in single precision
 
@@ -37,9 +38,14 @@ class Sample:
         check_magnitudes(X, schema.names)
         _, y, weights = task.weighted(y)
         sample = cls(
-            X, y, schema.names, schema.is_category, groups, weights=weights if task.is_censored else None
+            X,
+            y,
+            schema.names,
+            schema.is_category,
+            groups,
+            weights=weights if isinstance(task, Survival) else None,
         )
-        return sample if task.has_classes else replace(sample, y=_fifths(y), quantity=y)
+        return sample if isinstance(task, Classification) else replace(sample, y=_fifths(y), quantity=y)
 
     @property
     def target(self) -> Array:

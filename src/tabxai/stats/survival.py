@@ -1,6 +1,6 @@
 """Censored follow-up: the weights that undo it, concordance, and Cox's model.
 
-An outcome is a row of (time, status). Of tied times, events come before censoring, so that the weighted share of
+An outcome is a `FOLLOW_UP` record. Of tied times, events come before censoring, so that the weighted share of
 events is the estimate of Kaplan and Meier, or with competing events that of Aalen and Johansen.
 """
 
@@ -11,23 +11,31 @@ from tabxai.core.arrays import Array, ratio
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 
+FOLLOW_UP = np.dtype([("time", np.float64), ("status", np.int8)])
 FEWEST_FOLLOWED = 10  # with fewer, the weights cannot stand in for the rows that were lost
 
 _PAIRS_AT_ONCE = 4_000_000
 _NEWTON_STEPS = 50
 
 
+def follow_up(times: Array, statuses: Array) -> Array:
+    """One record for each patient: when follow-up ended, and with which of the three statuses."""
+    records = np.empty(len(times), FOLLOW_UP)
+    records["time"], records["status"] = times, statuses
+    return records
+
+
 def has_event(y: Array, horizon: float) -> Array:
-    return (y[:, 0] <= horizon) & (y[:, 1] == EVENT)
+    return (y["time"] <= horizon) & (y["status"] == EVENT)
 
 
 def is_followed(y: Array, horizon: float) -> Array:
     """Seen without an event up to the horizon. In a trial, follow-up often ends on that very day."""
-    return (y[:, 0] > horizon) | ((y[:, 0] == horizon) & (y[:, 1] == CENSORED))
+    return (y["time"] > horizon) | ((y["time"] == horizon) & (y["status"] == CENSORED))
 
 
 def is_known(y: Array, horizon: float) -> Array:
-    return is_followed(y, horizon) | (y[:, 1] != CENSORED)
+    return is_followed(y, horizon) | (y["status"] != CENSORED)
 
 
 def censoring_weights(y: Array, horizon: float, counts: Array | None = None) -> Array:
@@ -35,7 +43,7 @@ def censoring_weights(y: Array, horizon: float, counts: Array | None = None) -> 
     if counts is None:
         return censoring_weights(y, horizon, np.ones((1, len(y))))[0]
     before, _ = _uncensored(
-        np.column_stack([np.where(is_followed(y, horizon), np.inf, y[:, 0]), y[:, 1]]), counts
+        follow_up(np.where(is_followed(y, horizon), np.inf, y["time"]), y["status"]), counts
     )
     return _over(counts * is_known(y, horizon), before)
 
@@ -46,14 +54,14 @@ def incidence(y: Array, horizon: float) -> float:
 
 def median_follow_up(y: Array) -> float:
     """By the reverse Kaplan–Meier estimate; NaN if it does not fall to a half."""
-    reached = y[_uncensored(y, np.ones((1, len(y))))[1][0] <= 0.5, 0]
+    reached = y["time"][_uncensored(y, np.ones((1, len(y))))[1][0] <= 0.5]
     return float(reached.min()) if len(reached) else np.nan
 
 
 def concordance(y: Array, risks: Array, horizon: float, counts: Array) -> Array:
     """Uno's, up to the horizon. As in Wolbers's form, an earlier competing event counts as never having the event."""
-    times, (before, after) = y[:, 0], _uncensored(y, counts)
-    cases, is_competing = np.flatnonzero(has_event(y, horizon)), y[:, 1] == COMPETING
+    times, (before, after) = y["time"], _uncensored(y, counts)
+    cases, is_competing = np.flatnonzero(has_event(y, horizon)), y["status"] == COMPETING
     weights, totals = _over(counts, before), np.zeros((2, len(counts)))
     for part in np.array_split(cases, 1 + len(cases) * len(y) // _PAIRS_AT_ONCE):
         is_later, wins = times[:, None] > times[part], (np.sign(risks[part] - risks[:, None]) + 1) / 2
@@ -104,10 +112,11 @@ def score_test(column: Array, times: Array, events: Array) -> tuple[float, float
 
 def _uncensored(y: Array, counts: Array) -> tuple[Array, Array]:
     """G just before and just after each row's time, for each line of counts."""
-    order = np.argsort(y[:, 0], kind="stable")
-    _, starts, place = np.unique(y[order, 0], return_index=True, return_inverse=True)
+    order = np.argsort(y["time"], kind="stable")
+    _, starts, place = np.unique(y["time"][order], return_index=True, return_inverse=True)
     ended, lost = (
-        np.add.reduceat(part[:, order], starts, axis=1) for part in (counts, counts * (y[:, 1] == CENSORED))
+        np.add.reduceat(part[:, order], starts, axis=1)
+        for part in (counts, counts * (y["status"] == CENSORED))
     )
     later = counts.sum(axis=1, keepdims=True) - ended.cumsum(axis=1)
     after = np.cumprod(1 - _over(lost, later + lost), axis=1)

@@ -1,106 +1,129 @@
 """A small model of a data set, judged by repeating the whole procedure inside outer folds."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 
-from tabxai.core.arrays import Array
-from tabxai.core.errors import InputError, check_number, check_whole
-from tabxai.data.dataset import Dataset, Split
-from tabxai.data.options import DataOptions
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.hashing import digest
+from tabxai.core.task import Task
+from tabxai.data.dataset import Dataset
 from tabxai.data.reading.table import fold
-from tabxai.data.splits import make_splits
 from tabxai.models.linear import Linear
+from tabxai.models.model import Model
 from tabxai.models.storage import linear_model
+from tabxai.scoring.status import required
 from tabxai.selection.sample import Sample
+from tabxai.selection.simple.equation import Equation
 from tabxai.selection.simple.points import Points
-from tabxai.selection.simple.search import MOST_FEATURES, SimpleSearch
+from tabxai.selection.simple.search import SimpleSearch
 from tabxai.stats.clinical import benefit_by_row, slope_gain
 from tabxai.stats.intervals import Estimate, mean_interval
 from tabxai.stats.model_intervals import widened
-from tabxai.study.execution.predictions import Predictions
-from tabxai.study.execution.workers import in_threads
+from tabxai.study.execution.steps import StudyOutput
 from tabxai.study.keeping import KeptModel
-from tabxai.study.out_of_fold import held_out_outputs, pooled
+from tabxai.study.validation.loop import Fitting
+from tabxai.study.validation.pieces import PieceKey
+from tabxai.study.validation.predictions import Predictions
+from tabxai.tasks import Survival
 
-KIND = "small model"
+SIMPLE = "simple"  # its name among the study's models
 EQUATION, POINTS, ALL_FEATURES = "equation", "points", "logistic"
 BLACK_BOXES = ("rf", "xgb")
 
-_FOLDS, _LARGEST_DRAWN = 5, 12
+_LARGEST_DRAWN = 12
 _MEASURES = ("auroc", "brier", "calibration_slope", "calibration_intercept")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    max_features: int = MOST_FEATURES
-    force: Sequence[str] = ()
-    decision_threshold: float | None = None
-    folds: int | None = None
-    seed: int = 0
+@dataclass(frozen=True)
+class Simplifying:
+    """The procedure of the small model. Its variants are the points, and the best equation of each size."""
 
-    def __post_init__(self) -> None:
-        check_whole("--max-features", self.max_features, low=max(1, len(set(self.force))))
-        if self.decision_threshold is not None:
-            check_number("--decision-threshold", self.decision_threshold, low=0, high=1, strict=True)
+    max_features: int
+    force: tuple[str, ...]
+    fewest: int  # a level of fewer rows is no term
+    cost: int = 3
+
+    @property
+    def key(self) -> PieceKey:
+        return PieceKey(digest("simplifying", vars(self)))
+
+    def search(self, data: Dataset, seed: int) -> SimpleSearch:
+        sample = Sample.of(data.schema, data.X, data.y, data.task, data.groups)
+        return SimpleSearch(
+            data.schema, sample, max(self.max_features, _LARGEST_DRAWN), self.force, seed, self.fewest
+        )
+
+    def points(self, search: SimpleSearch) -> Points:
+        return Points.fit(search.chosen(self.max_features), search.sample.X, np.ones(len(search.sample.y)))
+
+    def fit(self, data: Dataset, fitting: Fitting) -> Model:
+        search = self.search(data, fitting.seed)
+        points = self.points(search)
+        sizes = range(max(1, len(set(self.force))), min(len(data.schema), search.most_features) + 1)
+        risks = {POINTS: points.risks} | {str(size): search.of_size(size).risks for size in sizes}
+        return replace(
+            _as_model(points.equation, data.task),
+            predict_own=partial(_both_classes, points.equation.risks),
+            variants={name: partial(_both_classes, own) for name, own in risks.items()},
+        )
+
+
+def _both_classes(risks: Callable[[Rows], Array], rows: Rows) -> Array:
+    positive = risks(rows)
+    return np.column_stack([1 - positive, positive])
+
+
+def _as_model(equation: Equation, task: Task) -> Model:
+    coefficients, intercept = equation.model.coef_[:, None], np.array([equation.model.intercept_])
+    return linear_model(Linear(equation.encoding, coefficients, intercept, "logistic"), equation.schema, task)
 
 
 def simplified(
-    data: Dataset, options: DataOptions, settings: Settings, progress: Callable[[str], None]
+    output: StudyOutput, procedure: Simplifying, threshold: float
 ) -> tuple[dict[str, Any], dict[str, pd.DataFrame], KeptModel]:
-    """The facts, the tables, and the model of all rows but those of a fixed test set."""
-    if not data.task.has_threshold:
-        raise InputError(
-            f"simplify predicts a risk, and {data.target!r} is {data.task.describe_outcome()}. "
-            "Name the values that count as the outcome with --positive, or use tabxai select."
-        )
-    is_fixed = data.is_test is not None or data.times is not None
-    splits, notes = make_splits(
-        data, seed=settings.seed, folds=settings.folds if is_fixed else settings.folds or _FOLDS
+    """The facts, the tables, and the model of all development rows."""
+    study, (cohort,) = output.study, output.cohorts
+    data, rows = cohort.dataset, cohort.development.train
+    ours, *others = (
+        required(output.predictions[cohort.name, name]) for name in (SIMPLE, ALL_FEATURES, *BLACK_BOXES)
     )
-    rows = splits[0].train if is_fixed else np.arange(len(data.y))
-    progress(f"Choosing among {len(data.schema):,} features on {len(rows):,} rows")
-    points = _points(_search(data, rows, settings), settings)
-    equation, (_, y, weights) = points.equation, data.task.weighted(data.y[rows])
-    threshold = settings.decision_threshold or float(f"{np.average(y, weights=weights):.3g}")
-    data = replace(data, task=data.task.changed(threshold=threshold))
-    progress("Repeating it without the test rows, beside a forest and XGBoost")
-    done = dict(
-        in_threads(
-            {at: partial(_in_split, data, split, settings) for at, split in enumerate(splits)},
-            joblib.cpu_count(),
-        )
-    )
-    found = {
-        name: pooled(data, splits, [done[at][0][name] for at in range(len(splits))]) for name in done[0][0]
+    variants = {
+        name: ours.with_outputs([fit.variant_outputs[name] for fit in ours.fits])
+        for name in ours.fits[0].variant_outputs
     }
-    best = max(BLACK_BOXES, key=lambda name: found[name].values["auroc"])
+    held_out = {
+        EQUATION: ours,
+        POINTS: variants.pop(POINTS),
+        **dict(zip((ALL_FEATURES, *BLACK_BOXES), others, strict=True)),
+    }
+    best = max(BLACK_BOXES, key=lambda name: held_out[name].values["auroc"])
     pairs = [(EQUATION, best), (EQUATION, ALL_FEATURES), (POINTS, EQUATION)]
-    shares = np.mean([np.isin(equation.encoding.sources, chosen) for _, chosen in done.values()], axis=0)
-    linear = Linear(
-        equation.encoding, equation.model.coef_[:, None], np.array([equation.model.intercept_]), "logistic"
-    )
-    kept = KeptModel.of(
-        "Small logistic model", linear_model(linear, data.schema, data.task), data, options, rows
-    )
+
+    points = procedure.points(procedure.search(data.take(rows), study.config.seed))
+    equation = points.equation
+    model = _as_model(equation, data.task.changed(threshold=threshold))
+    kept = KeptModel.of(study.learners[SIMPLE].title, model, data, study.sources[0].options, rows)
+    shares = np.mean([np.isin(equation.encoding.sources, fit.features) for fit in ours.fits], axis=0)
     tables = {
         "equation": equation.to_frame().assign(chosen_share=[np.nan, *shares]),
         "points": points.to_frame(),
         "points_risk": points.risk_table(),
-        "performance": _frame(_performance(found), "model", "measure", "value"),
+        "performance": _frame(_performance(held_out), "model", "measure", "value"),
         "differences": _frame(
-            ((ours, theirs, *line) for ours, theirs in pairs for line in _gains(found[ours], found[theirs])),
+            (
+                (first, second, *line)
+                for first, second in pairs
+                for line in _gains(held_out[first], held_out[second])
+            ),
             *("model", "versus", "measure", "difference"),
         ),
         "curve": _frame(
-            ((size, *own.estimates["auroc"]) for size, own in found.items() if isinstance(size, int)),
-            "n_features",
-            "auroc",
+            ((int(size), *own.estimates["auroc"]) for size, own in variants.items()), "n_features", "auroc"
         ),
     }
     units = kept.intake.units | dict.fromkeys(kept.intake.dates, "days since 1970")
@@ -109,13 +132,12 @@ def simplified(
             unit or units.get(name, "") for name, unit in zip(table["feature"], table["unit"], strict=True)
         ]
     columns = [data.schema.columns[at] for at in equation.features]
+    is_censored, positive = isinstance(data.task, Survival), data.task.output_name(1)
     facts = {
         "name": data.name,
-        "outcome": data.task.output_name(1)
-        if data.task.is_censored
-        else f"{data.target_label or data.target} = {data.task.output_name(1)}",
-        "is_censored": data.task.is_censored,
-        "settings": asdict(settings),
+        "outcome": positive if is_censored else f"{data.target_label or data.target} = {positive}",
+        "is_censored": is_censored,
+        "max_features": procedure.max_features,
         "threshold": threshold,
         "black_box": best,
         "titles": {column.name: column.title for column in columns},
@@ -126,41 +148,12 @@ def simplified(
         },
         "n_candidates": len(data.schema),
         "n_rows": len(rows),
-        "n_events": int(y.sum()),
-        "n_tested": found[EQUATION].n_rows,
-        "n_splits": len(splits),
-        "mean_features": float(np.mean([len(chosen) for _, chosen in done.values()])),
-        "notes": [*data.notes, *notes],
+        "n_events": int(data.task.weighted(data.y[rows]).y.sum()),
+        "n_tested": ours.n_rows,
+        "n_splits": len(cohort.splits),
+        "mean_features": float(np.mean([len(fit.features) for fit in ours.fits])),
     }
     return facts, tables, kept
-
-
-def _search(data: Dataset, rows: Array, settings: Settings) -> SimpleSearch:
-    groups = None if data.groups is None else data.groups[rows]
-    sample = Sample.of(data.schema, data.X[rows], data.y[rows], data.task, groups)
-    return SimpleSearch(
-        data.schema, sample, max(settings.max_features, _LARGEST_DRAWN), settings.force, settings.seed
-    )
-
-
-def _points(search: SimpleSearch, settings: Settings) -> Points:
-    return Points.fit(search.chosen(settings.max_features), search.sample.X, np.ones(len(search.sample.y)))
-
-
-def _in_split(data: Dataset, split: Split, settings: Settings) -> tuple[dict[Any, Array], Array]:
-    """The outputs of each model and of each size, and the chosen features."""
-    search, rows = _search(data, split.train, settings), data.X[split.test]
-    points, sizes = (
-        _points(search, settings),
-        range(max(1, len(set(settings.force))), min(len(data.schema), search.most_features) + 1),
-    )
-    risks: dict[Any, Array] = {EQUATION: points.equation.risks(rows), POINTS: points.risks(rows)}
-    risks |= {size: search.of_size(size).risks(rows) for size in sizes}
-    outputs = {name: np.column_stack([1 - own, own]) for name, own in risks.items()}
-    outputs |= {
-        name: held_out_outputs(data, split, name, settings.seed) for name in (ALL_FEATURES, *BLACK_BOXES)
-    }
-    return outputs, points.equation.features
 
 
 def _frame(lines: Any, *columns: str) -> pd.DataFrame:
@@ -169,15 +162,15 @@ def _frame(lines: Any, *columns: str) -> pd.DataFrame:
 
 def _benefits(found: Predictions) -> Array:
     _, y, weights = found.task.weighted(found.y)
-    return weights * benefit_by_row(y, found.outputs[:, 1], found.task.threshold)
+    return weights * benefit_by_row(y, found.outputs[:, 1], found.threshold)
 
 
 def _mean(values: Array, found: Predictions) -> Estimate:
     return Estimate(float(values.mean()), *mean_interval(values, found.clusters))
 
 
-def _performance(found: dict[Any, Predictions]) -> Iterator[tuple[Any, ...]]:
-    for name, own in (entry for entry in found.items() if isinstance(entry[0], str)):
+def _performance(held_out: dict[str, Predictions]) -> Iterator[tuple[Any, ...]]:
+    for name, own in held_out.items():
         yield from ((name, measure, *own.estimates[measure]) for measure in _MEASURES)
         yield name, "net_benefit", *_mean(_benefits(own), own)
 

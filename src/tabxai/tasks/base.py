@@ -1,7 +1,7 @@
 """What all kinds of task share."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -11,18 +11,7 @@ from tabxai.core.task import Task, Weighted
 
 @dataclass(frozen=True)
 class BaseTask:
-    """Every kind has the fields of the decision rule, since plug-ins read them without asking for the kind."""
-
     classes: tuple[Any, ...] = ()
-    positive: int = 1
-    threshold: float = 0.5
-    ties_positive: bool = False
-    horizon: float = 0.0
-
-    has_threshold: ClassVar[bool] = False
-    is_censored: ClassVar[bool] = False
-    is_mirrored: ClassVar[bool] = False
-    explains_by_class: ClassVar[bool] = False
 
     @property
     def n_outputs(self) -> int:
@@ -48,9 +37,6 @@ class BaseTask:
         self, y: Array, outputs: Array, clusters: Array, *, corrected: bool = True
     ) -> dict[str, tuple[float, float]]:
         return {}
-
-    def events(self, y: Array) -> Array | None:
-        return None
 
     def rows_needed(
         self, parameters: int, training: Array, y: Array, outputs: Array

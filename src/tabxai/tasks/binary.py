@@ -1,6 +1,7 @@
 """Two classes, and a threshold on the risk of the positive one."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -13,10 +14,13 @@ from tabxai.tasks import measures as m
 from tabxai.tasks.classification import Classification
 
 
+@dataclass(frozen=True)
 class Binary(Classification):
+    positive: int = 1  # the position of the class whose risk is predicted
+    threshold: float = 0.5  # the risk above which the decision is positive
+    ties_positive: bool = False  # the decision at exactly the threshold
+
     kind: ClassVar[str] = "binary"
-    has_threshold: ClassVar[bool] = True
-    is_mirrored: ClassVar[bool] = True
     link_unit: ClassVar[str] = "log-odds"
     screening_title: ClassVar[str] = "AUROC"
     headline: ClassVar[tuple[Measure, ...]] = (m.AUROC, m.SENSITIVITY, m.SPECIFICITY, m.PPV, m.NPV)
@@ -63,6 +67,7 @@ class Binary(Classification):
         )
 
     def events(self, y: Array) -> Array:
+        """Per row, 1 if it has the outcome whose risk is predicted, and else 0."""
         return (y == self.positive).astype(np.float64)
 
     def rows_needed(

@@ -17,7 +17,6 @@ from tabxai.tasks.measures import ACCURACY, AUROC, BRIER, F1, LOG_LOSS
 
 
 class Classification(BaseTask):
-    has_classes: ClassVar[bool] = True
     output_unit: ClassVar[str] = "probability"
     ranking: ClassVar[tuple[Measure, Measure]] = (F1, ACCURACY)
     proper_scores: ClassVar[tuple[Measure, Measure]] = (LOG_LOSS, BRIER)
@@ -51,6 +50,10 @@ class Classification(BaseTask):
 
     def recode(self, y: Array, source: Task) -> Array:
         return np.array([self.classes.index(label) for label in source.classes])[y]
+
+    def constant_outputs(self, y: Array) -> Array:
+        _, labels, weights = self.weighted(y)
+        return np.bincount(labels, weights, self.n_outputs) / weights.sum()
 
     def screening_targets(self, y: Array) -> Array:
         return self.targets(y)

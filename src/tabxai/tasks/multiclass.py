@@ -15,7 +15,6 @@ _MOST_LISTED = 12
 
 class Multiclass(Classification):
     kind: ClassVar[str] = "multiclass"
-    explains_by_class: ClassVar[bool] = True
     link_unit: ClassVar[str] = "logit"
     screening_title: ClassVar[str] = "mean AUROC"
     headline: ClassVar[tuple[Measure, ...]] = (m.ACCURACY, m.F1, m.AUROC, m.BRIER)

@@ -18,7 +18,6 @@ from tabxai.tasks.measures import MAE, R2, RMSE
 
 class Regression(BaseTask):
     kind: ClassVar[str] = "regression"
-    has_classes: ClassVar[bool] = False
     output_unit: ClassVar[str] = "target"
     link_unit: ClassVar[str] = "log target"
     screening_title: ClassVar[str] = "R²"
@@ -63,6 +62,9 @@ class Regression(BaseTask):
 
     def targets(self, y: Array) -> Array:
         return y[:, None]
+
+    def constant_outputs(self, y: Array) -> Array:
+        return y.mean(keepdims=True)
 
     def screening_targets(self, y: Array) -> Array:
         return ((y - y.mean()) / y.std())[:, None]

@@ -1,6 +1,7 @@
-"""The risk of an event by a horizon. It is two classes, but `y` holds rows of (time, status)."""
+"""The risk of an event by a horizon. It is two classes, but `y` holds records of follow-up."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -20,11 +21,13 @@ _RESAMPLES = 200
 _RISKS, _DECISIONS = Binary.measure_groups
 
 
+@dataclass(frozen=True)
 class Survival(Binary):
     """Every measure weighs rows by the inverse of their chance of not being censored, as the evaluated rows show it."""
 
+    horizon: float = field(kw_only=True)  # the time by which the risk is predicted
+
     kind: ClassVar[str] = "survival"
-    is_censored: ClassVar[bool] = True
     measure_groups: ClassVar[tuple[MeasureGroup, ...]] = (
         _RISKS._replace(
             measures=(m.AUROC, m.CONCORDANCE, *_RISKS.measures[1:]),
@@ -40,7 +43,7 @@ class Survival(Binary):
 
     def strata(self, y: Array) -> Array:
         """By the event at any time, so that all horizons get the same split."""
-        return (y[:, 1] == survival.EVENT).astype(np.intp)
+        return (y["status"] == survival.EVENT).astype(np.intp)
 
     def outcome_groups(self, y: Array) -> dict[str, Array]:
         groups = super().outcome_groups(self._labels(y))
@@ -147,7 +150,7 @@ class Survival(Binary):
         return super().errors(self._labels(y), outputs, decisions) * survival.is_known(y, self.horizon)
 
     def describe_target(self, y: Array) -> str:
-        censored, events, competing = np.bincount(y[:, 1].astype(int), minlength=3)
+        censored, events, competing = np.bincount(y["status"], minlength=3)
         others = f", {competing:,} competing events" if competing else ""
         risk = percent(survival.incidence(y, self.horizon))
         return f"{events:,} events{others} and {censored:,} censored; the risk by {self.horizon:g} is {risk}"
@@ -162,7 +165,7 @@ class Survival(Binary):
         )
 
     def describe_value(self, outcome: Array) -> str:
-        return f"{('censored', 'event', 'competing event')[int(outcome[1])]} at {outcome[0]:g}"
+        return f"{('censored', 'event', 'competing event')[outcome['status']]} at {outcome['time']:g}"
 
     def _labels(self, y: Array) -> Array:
         return survival.has_event(y, self.horizon).astype(np.intp)

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 
 from tabxai.models.learners.training import train
+from tabxai.tasks import Classification
 from tabxai.testing.cases import KINDS, case, model_of, require, same
 
 _ROUNDING = 1e-5
@@ -32,7 +33,7 @@ def check_model(name: str) -> None:
             outputs.shape == (len(data.y_test), data.task.n_outputs),
             f"{where} gave the shape {outputs.shape}.",
         )
-        if data.task.has_classes:
+        if isinstance(data.task, Classification):
             adds_up = outputs.min() >= 0 and np.abs(outputs.sum(axis=1) - 1).max() < _ROUNDING
             require(adds_up, f"{where} gave outputs that are not probabilities.")
             learnt = (data.task.decide(outputs) == data.y_test).mean() > np.bincount(data.y_test).max() / len(

@@ -110,7 +110,7 @@ class Explanation:
             return frame
         if self.row_labels is None:
             raise InputError(
-                "These explanations do not know the labels of their rows, as those of a run by tabxai 0.1.0 do not. "
+                "These explanations were stored without the labels of their rows. "
                 "Leave index=True out; the table `scores` gives the number of each row, in the same order."
             )
         return frame.set_axis(self.row_labels[positions])

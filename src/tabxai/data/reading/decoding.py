@@ -4,6 +4,7 @@ import codecs
 import re
 
 from tabxai.core.errors import InputError
+from tabxai.core.wording import Note
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -33,8 +34,10 @@ def decode(content: bytes, name: str, given: str | None, notes: list[str]) -> tu
         text = content.decode(encoding, errors="replace")
         example = re.search(r"\w{0,12}[^\x00-\x7f]\w{0,12}", text)
         notes.append(
-            f"{name} is not UTF-8 and was read as {encoding}, which gives {example and example[0]!r}; "
-            "--encoding chooses another."
+            Note(
+                f"{name} is not UTF-8 and was read as {encoding}, which gives {example and example[0]!r}.",
+                "--encoding chooses another.",
+            )
         )
     head = text[:_SAMPLE]
     if len(re.findall(r"[\x00-\x08\x0e-\x19]", head)) > 2 + len(head) / 20 or head.startswith("%PDF"):

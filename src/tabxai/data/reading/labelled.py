@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from tabxai.core.errors import listed
-from tabxai.core.wording import counted
+from tabxai.core.wording import Note, counted
 from tabxai.data.reading.grid import text_of
 from tabxai.data.reading.spellings import tidy
 from tabxai.data.reading.table import Blanking, Changes, ReadOptions, Table, check_size, damaged, fold
@@ -16,7 +16,10 @@ from tabxai.data.reading.table import Blanking, Changes, ReadOptions, Table, che
 _SAS = bytes(12) + bytes.fromhex("c2ea8160b31411cfbd92080009c7318c181f1011")
 _READERS = {"SPSS": "read_sav", "Stata": "read_dta", "SAS": "read_sas7bdat", "SAS transport": "read_xport"}
 _CODED = Blanking("Took the codes that the file declares missing for missing in {}.")
-_PARTLY = "Kept the numbers, as only some have a label, in {}. If a label means missing, give its code to --missing."
+_PARTLY = Note(
+    "Kept the numbers, as only some have a label, in {}.",
+    "If a label means missing, give its code to --missing.",
+)
 
 
 def labelled_format(content: bytes) -> str | None:
@@ -42,7 +45,9 @@ def read_labelled(content: bytes, kind: str, path: Path, options: ReadOptions) -
         except UnicodeDecodeError:
             encoding = "cp1252"
             frame, meta = _read(read, content, kind, path.name, encoding)
-            notes.append(f"{path.name} is not UTF-8 and was read as cp1252; --encoding chooses another.")
+            notes.append(
+                Note(f"{path.name} is not UTF-8 and was read as cp1252.", "--encoding chooses another.")
+            )
         value_labels = dict(meta.variable_value_labels)
         if kind.startswith("SAS") and (catalog := _catalog_beside(path)):
             formats = pyreadstat.read_sas7bcat(str(catalog), encoding=encoding)[1].value_labels

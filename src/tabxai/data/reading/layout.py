@@ -10,7 +10,7 @@ import pandas as pd
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
-from tabxai.core.wording import counted, shortened
+from tabxai.core.wording import Note, counted, shortened
 from tabxai.data.reading.distinct import Distinct
 from tabxai.data.reading.footer import footer_start
 from tabxai.data.reading.grid import Grid, equals, is_filled, text_of
@@ -74,8 +74,10 @@ def find_body(grid: Grid, name: str, options: ReadOptions) -> Body:
         )
     if header is None and options.header is None:
         notes.append(
-            f"Found no column names, and called the columns {names[used[0]]} to {names[used[-1]]}; "
-            "--header LINE names the line that holds them."
+            Note(
+                f"Found no column names, and called the columns {names[used[0]]} to {names[used[-1]]}.",
+                "--header LINE names the line that holds them.",
+            )
         )
     how = "no header" if header is None else f"header in line {grid.lines[header]}"
     return Body(
@@ -136,8 +138,10 @@ def _header(
         or _counts_up(grid.row(row))
     ):
         notes.append(
-            f"Took line {grid.lines[row]} for the column names, though it looks partly like data; "
-            "--header none overrules that."
+            Note(
+                f"Took line {grid.lines[row]} for the column names, though it looks partly like data.",
+                "--header none overrules that.",
+            )
         )
         return row, row + 1
     return None, row

@@ -9,6 +9,7 @@ import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
+from tabxai.core.wording import Note
 from tabxai.data.reading.distinct import Distinct
 from tabxai.data.reading.grid import text_of
 from tabxai.data.reading.numbers import Number, parse_number
@@ -26,7 +27,7 @@ _PADDED_MEASURES = (
 _UNITS = "Took the unit off the numbers in {}."
 _FLAGGED = "Took the flags for abnormal values off the numbers in {}."
 _NEGATIVE = "Took brackets or a minus after a number for a minus sign in {}."
-_OPEN = "Had to choose between decimals and thousands in {}; --decimal overrules that."
+_OPEN = Note("Had to choose between decimals and thousands in {}.", "--decimal overrules that.")
 _OTHER_MARK = "Took commas for decimal marks in {}."
 # By the codebook's rule: the factors for a value below and above a limit, and the note.
 LIMIT_RULES = {

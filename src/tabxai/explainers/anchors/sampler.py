@@ -10,6 +10,7 @@ from tabxai.explainers.anchors.space import MOST_CELLS, RuleSpace
 from tabxai.kernels.anchor_samples import FREE
 from tabxai.kernels.rule_moves import WHOLE, moved_samples
 from tabxai.models.model import Model
+from tabxai.tasks import Binary
 
 _FLOOR = 0.01  # added to probabilities, so that a forest's last few votes do not decide a lead
 _CELLS_IN_CACHE = 2**18
@@ -59,7 +60,7 @@ class Sampler:
     def leads(self, outputs: Array, rows: Array) -> Array:
         """By how much they get it, in log-odds."""
         task, classes = self.model.task, self.classes[rows]
-        if task.has_threshold:
+        if isinstance(task, Binary):
             risks, bar = (
                 outputs[..., task.positive],
                 (task.threshold + _FLOOR) / (1 + _FLOOR - task.threshold),

@@ -7,6 +7,7 @@ import numpy as np
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.models.model import Model
+from tabxai.tasks import Binary
 
 _CELLS_AT_ONCE = 2**19
 # A library's last bits may depend on the size of the batch. They must not steer the search.
@@ -78,7 +79,7 @@ class Probe:
     def _margin(self, outputs: Array, own: Array) -> Array:
         task = self._model.task
         logs = np.log(np.maximum(outputs, 0) + self._floor)
-        if task.has_threshold:
+        if isinstance(task, Binary):
             bar = np.log(task.threshold + self._floor) - np.log(1 - task.threshold + self._floor)
             lead = logs[:, task.positive] - logs[:, 1 - task.positive] - bar
             margin = np.where(own == task.positive, -lead, lead)

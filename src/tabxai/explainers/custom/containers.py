@@ -12,6 +12,7 @@ from tabxai.core.errors import InputError, listed
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.task import Task
 from tabxai.models.model import Model
+from tabxai.tasks import Binary
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +72,7 @@ def _parts(given: Any, task: Task) -> tuple[Any, Any, list[str] | None]:
 
 def _for_the_positive(given: Attributions, task: Task) -> tuple[Array, Array | None]:
     """Our own attributions say which of two classes each row is about."""
-    if not task.is_mirrored or given.labels != task.classes:
+    if not isinstance(task, Binary) or given.labels != task.classes:
         return given.values, given.base
     signs = np.where(given.class_index == task.positive, 1.0, -1.0)
     whole = (signs < 0) * float(given.unit == "probability")

@@ -18,6 +18,7 @@ from tabxai.core.task import Task
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.custom.containers import Given, read_given
 from tabxai.explainers.hooks import Batch
+from tabxai.tasks import Binary, Multiclass
 
 _TRIAL_ROWS = 12
 _LINKS: dict[str, Callable[[Array], Array]] = {
@@ -44,7 +45,7 @@ class _Reading:
 
     def by_output(self, numbers: Array, whole: float = 0.0) -> Array:
         """Of two classes, one has what the other lacks of `whole`."""
-        if not self.task.is_mirrored or numbers.shape[-1] == 2:
+        if not isinstance(self.task, Binary) or numbers.shape[-1] == 2:
             return numbers
         pair = [whole - numbers, numbers]
         return np.concatenate(pair if self.about == 1 else pair[::-1], axis=-1)
@@ -59,13 +60,12 @@ class _Reading:
 
 def _reading(task: Task, given: Given, outputs: Array) -> _Reading:
     """The unit and class in which base values and attributions come nearest to the model's outputs."""
-    if given.base is None or (task.explains_by_class and given.values.shape[2] == 1):
-        return _Reading(task, task.positive)
+    positive = task.positive if isinstance(task, Binary) else 1
+    if given.base is None or (isinstance(task, Multiclass) and given.values.shape[2] == 1):
+        return _Reading(task, positive)
     # A single table of the shap package is about the model's second class, whichever is positive.
     readings = [
-        _Reading(task, about, unit)
-        for about in (task.positive, 1)
-        for unit in (task.output_unit, task.link_unit)
+        _Reading(task, about, unit) for about in (positive, 1) for unit in (task.output_unit, task.link_unit)
     ]
     return min(readings, key=lambda reading: np.nansum(np.abs(reading.outputs(given) - outputs)))
 
@@ -103,7 +103,9 @@ class _Custom(Explainer[Attributions]):
             self.gives |= {"signs"}
         if given.values.shape[2] == 1 and task.n_outputs > 1:
             about = (
-                "each row's prediction" if task.explains_by_class else repr(task.output_name(reading.about))
+                "each row's prediction"
+                if isinstance(task, Multiclass)
+                else repr(task.output_name(reading.about))
             )
             notes.append(f"The attributions were taken to be about {about}.")
         if reading.unit:

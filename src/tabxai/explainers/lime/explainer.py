@@ -13,6 +13,7 @@ from tabxai.explainers.base import Explainer
 from tabxai.explainers.hooks import Batch
 from tabxai.explainers.lime.sampling import Sampler, kernel_weights, neighbour_error
 from tabxai.explainers.lime.surrogate import Neighbourhood, Surrogates, fit_surrogates
+from tabxai.tasks import Binary
 
 _UNSEEN = (
     "Some rows have a value in a bin that holds no training row. LIME's weight for it there is the "
@@ -114,7 +115,7 @@ class Lime(Explainer[Attributions]):
         states = self._sampler.states(batch.rows)
         features, weights, at_row = self._surrogates(batch, states)
         rows, explained = np.arange(len(states)), batch.class_index
-        if task.is_mirrored:
+        if isinstance(task, Binary):
             features, weights = (
                 features[:, 0],
                 np.where(explained[:, None], weights[:, 0], 0.0 - weights[:, 0]),
@@ -142,7 +143,7 @@ class Lime(Explainer[Attributions]):
 
     def _surrogates(self, batch: Batch, states: Array) -> Surrogates:
         """One per row and output; of two classes, for the second only, as the first mirrors it."""
-        first = int(self.context.model.task.is_mirrored)
+        first = int(isinstance(self.context.model.task, Binary))
         own = np.ascontiguousarray(self.context.model.predict(batch.rows)[:, first:])
         n_columns, count = states.shape[1], min(int(self.n_features), states.shape[1])
         weights = kernel_weights(n_columns, self.kernel_width)

@@ -12,6 +12,7 @@ from tabxai.explainers.hooks import Batch
 from tabxai.explainers.lime.explainer import Lime
 from tabxai.explainers.lime.surrogate import Surrogates
 from tabxai.explainers.reference.seeding import keyed_global_state
+from tabxai.tasks import Classification, Multiclass
 
 
 class LimeReference(Lime):
@@ -37,11 +38,15 @@ class LimeReference(Lime):
     def _surrogates(self, batch: Batch, states: Array) -> Surrogates:
         model = self.context.model
         # The package files a regression's surrogate under label 1, and its negative under 0.
-        labels = model.task.reported_outputs if model.task.explains_by_class else [1]
+        labels = model.task.reported_outputs if isinstance(model.task, Multiclass) else [1]
         upstream = self.context.memo.get((self.name, self.kernel_width), self._upstream)
         shape = (len(states), len(labels), min(self.n_features, states.shape[1]))
         features, weights, at_row = np.empty(shape, dtype=np.intp), np.empty(shape), np.empty(shape[:2])
-        predict = model.predict_own if model.task.has_classes else lambda rows: model.predict_own(rows)[:, 0]
+        predict = (
+            model.predict_own
+            if isinstance(model.task, Classification)
+            else lambda rows: model.predict_own(rows)[:, 0]
+        )
         for at, key in enumerate(batch.keys(self.context.seed, self.name, batch.stream)):
             with keyed_global_state(key):
                 result = upstream.explain_instance(
@@ -63,7 +68,7 @@ class LimeReference(Lime):
         model = self.context.model
         return self._package().LimeTabularExplainer(
             self.context.background,
-            mode="classification" if model.task.has_classes else "regression",
+            mode="classification" if isinstance(model.task, Classification) else "regression",
             categorical_features=np.flatnonzero(model.schema.is_category).tolist(),
             kernel_width=self.kernel_width,
         )

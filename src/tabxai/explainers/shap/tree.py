@@ -18,6 +18,7 @@ from tabxai.explainers.shap.kernel import KernelShap
 from tabxai.models.model import Model
 from tabxai.models.trees.path import TreePath
 from tabxai.models.trees.shapley import ShapleyValues
+from tabxai.tasks import Binary
 
 ADDS_UP = frozenset({"score_fidelity", "decision_fidelity"})
 
@@ -202,7 +203,7 @@ class TreeShap(Explainer[Attributions]):
 
     @property
     def _is_mirrored(self) -> bool:
-        return self.context.model.task.is_mirrored and self._trees().forest.link in (
+        return isinstance(self.context.model.task, Binary) and self._trees().forest.link in (
             "identity",
             *OF_TWO_CLASSES,
         )

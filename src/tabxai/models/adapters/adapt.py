@@ -34,7 +34,7 @@ from tabxai.models.learners.base import muted
 from tabxai.models.model import Model
 from tabxai.models.predictor import Inputs, Predictor, as_matrix, probe_rows
 from tabxai.models.trees.pooled_classes import tree_fields
-from tabxai.tasks import task_for
+from tabxai.tasks import Binary, Classification, task_for
 
 _BLOCKS_AT_ONCE = 256
 _JUDGED_PER_CLASS = 500
@@ -83,7 +83,7 @@ def adapt(
     probe = probe_rows(background)
     feed, steps, answer = _first_answer(parts, schema, background, probe, at_horizon)
     outputs = as_matrix(answer, len(probe))
-    has_classes = None if task is None else task.has_classes
+    has_classes = None if task is None else isinstance(task, Classification)
     reading = Reading(True) if at_horizon else read_outputs(parts.final, answer, outputs, kind, has_classes)
     if kind is not None and reading.classifies != (kind == "classification"):
         raise InputError(
@@ -177,8 +177,12 @@ def _match(
     )
     if own is None and is_named and width > 1:
         own = tuple(answer.columns)
-    if task is not None and classifies != task.has_classes:
-        target = f"has the classes {listed(task.classes)}" if task.has_classes else "was read as a quantity"
+    if task is not None and classifies != isinstance(task, Classification):
+        target = (
+            f"has the classes {listed(task.classes)}"
+            if isinstance(task, Classification)
+            else "was read as a quantity"
+        )
         raise InputError(
             f"The model is a {'classifier' if classifies else 'regressor'}, but the target {target}. "
             "Check the target and its type, or say which it is with --task."
@@ -202,7 +206,7 @@ def _of_each_class(y: Array) -> Array:
 
 def _as_it_decides(parts: Parts, task: Task, *, keep_positive: bool) -> Task:
     own = libraries.classes_of(parts.final)
-    if own is None or parts.cutoff is None or not task.has_threshold:
+    if own is None or parts.cutoff is None or not isinstance(task, Binary):
         return with_own_ties(task, parts.final)
     return with_cutoff(task, own, parts.cutoff, keep_positive=keep_positive)
 
@@ -218,7 +222,11 @@ def _match_unnamed(
         raise InputError(
             f"The model gives probabilities for {len(codes)} classes, but the target has {listed(task.classes)}."
         )
-    if width > 1 or (libraries.is_raw_booster(final) and set(task.classes) == {0, 1}):
+    if (
+        width > 1
+        or not isinstance(task, Binary)
+        or (libraries.is_raw_booster(final) and set(task.classes) == {0, 1})
+    ):
         return match_classes(codes, task, None)
     negative, positive = task.classes[1 - task.positive], task.classes[task.positive]
     note = f"The model does not name its classes. Its output was taken to be the probability of {str(positive)!r}."

@@ -13,7 +13,7 @@ from tabxai.core.errors import InputError, listed
 from tabxai.core.task import Task
 from tabxai.models.adapters.pipeline import Cutoff
 from tabxai.models.libraries import is_a
-from tabxai.tasks import task_for
+from tabxai.tasks import Binary, task_for
 
 Groups = tuple[tuple[int, ...], ...]
 
@@ -36,9 +36,12 @@ def match_classes(
     """Name the model's columns, in its own order, by the labels of the data."""
     if task is None:
         return Matched(task_for(tuple(own)))
-    if pooled and len(own) > 2:
+    if not (pooled and isinstance(task, Binary)):
+        labels, notes = _labels(own, task.classes)
+    elif len(own) > 2:
         return _pool(own, task, pooled)
-    labels, notes = _pooled_labels(own, task, pooled) if pooled else _labels(own, task.classes)
+    else:
+        labels, notes = _pooled_labels(own, task, pooled)
     is_assumed = bool(notes)
     unknown = [label for label in task.classes if label not in labels]
     extra = [label for label in labels if label not in task.classes]
@@ -75,21 +78,25 @@ def turned_if_wrong(matched: Matched, task: Task, last: Array, y: Array) -> Matc
 
 def with_own_ties(task: Task, estimator: Any) -> Task:
     """At exactly one half, scikit-learn's gradient boosting answers its second class, unlike all others."""
-    if not task.has_threshold or task.threshold != 0.5 or not is_a(estimator, "GradientBoostingClassifier"):
+    if (
+        not isinstance(task, Binary)
+        or task.threshold != 0.5
+        or not is_a(estimator, "GradientBoostingClassifier")
+    ):
         return task
     return task.changed(ties_positive=task.positive == 1)
 
 
 def reordered(task: Task, classes: tuple[Any, ...]) -> Task:
     """The task with its classes in this order. At one half, a model answers with its first class."""
-    if len(classes) != 2:
+    if len(classes) != 2 or not isinstance(task, Binary):
         return task_for(classes)
     positive = classes.index(task.classes[task.positive])
     ties_positive = task.ties_positive or (positive == 0 and task.threshold == 0.5)
     return task.changed(classes=classes, positive=positive, ties_positive=ties_positive)
 
 
-def with_cutoff(task: Task, own: Sequence[Any], cutoff: Cutoff, *, keep_positive: bool) -> Task:
+def with_cutoff(task: Binary, own: Sequence[Any], cutoff: Cutoff, *, keep_positive: bool) -> Task:
     """The task that decides as a model with a threshold of its own does."""
     position = 1 if cutoff.label is None else list(own).index(cutoff.label)
     if keep_positive and position != task.positive:
@@ -119,7 +126,7 @@ def _labels(own: Sequence[Any], wanted: Sequence[Any]) -> tuple[list[Any], tuple
 
 
 def _pooled_labels(
-    own: Sequence[Any], task: Task, pooled: Mapping[Any, Sequence[Any]]
+    own: Sequence[Any], task: Binary, pooled: Mapping[Any, Sequence[Any]]
 ) -> tuple[list[Any], tuple[str, ...]]:
     """A two-class model for a pooled target: it knows one value of each side, or was fitted on 0 and 1."""
     side = {_text(value): label for label in task.classes for value in (label, *pooled.get(label, ()))}
@@ -132,7 +139,7 @@ def _pooled_labels(
     return _labels(own, task.classes)
 
 
-def _pool(own: Sequence[Any], task: Task, pooled: Mapping[Any, Sequence[Any]]) -> Matched:
+def _pool(own: Sequence[Any], task: Binary, pooled: Mapping[Any, Sequence[Any]]) -> Matched:
     members = {label: tuple(pooled.get(label, ())) for label in task.classes}
     positive, negative = task.classes[task.positive], task.classes[1 - task.positive]
     members[positive] = members[positive] or (positive,)

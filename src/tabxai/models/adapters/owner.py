@@ -18,6 +18,7 @@ from tabxai.models.learners.base import muted
 from tabxai.models.libraries import library_of
 from tabxai.models.model import Model
 from tabxai.models.predictor import Predictor
+from tabxai.stats.survival import follow_up
 from tabxai.tasks.survival import Survival
 
 CHECKED_ROWS = 200
@@ -75,7 +76,7 @@ def _follow_up(y: Any, n_rows: int) -> Array:
         raise InputError(
             f"y must be a structured array of (event, time), as scikit-survival takes it, for each of the {n_rows:,} rows."
         )
-    return np.column_stack([y[names[1]], y[names[0]]]).astype(np.float64)
+    return follow_up(y[names[1]], y[names[0]])
 
 
 def _encoded(estimator: Any, schema: Schema, table: Any) -> Rows:

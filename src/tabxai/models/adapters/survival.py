@@ -11,7 +11,6 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError
 from tabxai.core.links import Link
 from tabxai.core.schema import Schema
-from tabxai.core.task import Task
 from tabxai.models.adapters.adapt import adapt
 from tabxai.models.adapters.horizon import AtHorizon, margins
 from tabxai.models.adapters.pipeline import take_apart
@@ -20,7 +19,7 @@ from tabxai.models.libraries import booster_of
 from tabxai.models.model import Model
 from tabxai.models.predictor import probe_rows
 from tabxai.stats.survival import COMPETING, EVENT, baseline_hazard
-from tabxai.tasks import task_for
+from tabxai.tasks import Binary, Survival, task_for
 
 _AFT_LINKS: dict[str, Link] = {"normal": "probit", "logistic": "logistic", "extreme": "hazard"}
 _NO_COMPETING = (
@@ -35,12 +34,12 @@ def is_survival_model(final: Any) -> bool:
 def structured(y: Array) -> Array:
     """As scikit-survival takes outcomes. A competing event counts as censored."""
     return np.array(
-        list(zip(y[:, 1] == EVENT, y[:, 0], strict=True)), dtype=[("event", bool), ("time", float)]
+        list(zip(y["status"] == EVENT, y["time"], strict=True)), dtype=[("event", bool), ("time", float)]
     )
 
 
 def adapt_at_horizon(
-    estimator: Any, schema: Schema, background: Rows, y: Array | None, task: Task, *, name: str = "model"
+    estimator: Any, schema: Schema, background: Rows, y: Array | None, task: Survival, *, name: str = "model"
 ) -> Model:
     final, plain, horizon = take_apart(estimator).final, task_for((0, 1)), task.horizon
     if horizon > (last := np.max(getattr(final, "unique_times_", np.inf))):
@@ -62,8 +61,11 @@ def adapt_at_horizon(
         if reading != first:
             model = adapt(estimator, schema, background, name=name, task=plain, at_horizon=reading)
         notes = (
-            (*model.notes, _NO_COMPETING) if y is not None and (y[:, 1] == COMPETING).any() else model.notes
+            (*model.notes, _NO_COMPETING)
+            if y is not None and (y["status"] == COMPETING).any()
+            else model.notes
         )
+    assert isinstance(model.task, Binary)
     own = task.changed(threshold=model.task.threshold, ties_positive=model.task.ties_positive)
     return replace(model, task=own, notes=tuple(note for note in notes if "name its classes" not in note))
 
@@ -87,7 +89,7 @@ def _of_xgboost(model: Model, background: Rows, y: Array | None, horizon: float)
             "survival:cox gives hazard ratios, and a risk needs the training rows' outcomes. Give fit y=."
         )
     hazard = baseline_hazard(
-        y[:, 0], y[:, 1] == EVENT, np.exp(_margins(model, background)), np.array([horizon])
+        y["time"], y["status"] == EVENT, np.exp(_margins(model, background)), np.array([horizon])
     )[0]
     return AtHorizon(horizon, "hazard", 1.0, float(np.log(max(hazard, 1e-300))))
 

@@ -38,7 +38,7 @@ class Job:
     y: Array  # 0 to `n_classes` − 1, each of them present; floats for regression
     groups: Array | None = None  # the rows of one patient stay on one side of an inner split
     weights: Array | None = None  # with censoring, per row; their mean is 1
-    follow_up: Array | None = None  # for a learner that `takes_times`, rows of (time, status)
+    follow_up: Array | None = None  # for a learner that `takes_times`, records of time and status
     horizon: float = 0.0
     n_classes: int  # 0 for regression
     seed: int

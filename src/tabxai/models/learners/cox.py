@@ -38,7 +38,7 @@ def _fit(job: Job) -> Fitted:
     assert job.follow_up is not None
     keep, notes = strongest_columns(job, _MOST_COLUMNS)
     encoding = Encoding.of(job.schema, job.X, impute=True, keep=keep).scaled(job.schema, job.X)
-    table, (times, status) = encoding.transform(job.X), job.follow_up.T
+    table, times, status = encoding.transform(job.X), job.follow_up["time"], job.follow_up["status"]
     is_early = (times <= job.horizon) & (status != CENSORED)
     ends = np.append(np.quantile(times[is_early], np.arange(1, _INTERVALS) / _INTERVALS), job.horizon)
     causes = [status == cause for cause in (EVENT, COMPETING) if (is_early & (status == cause)).any()]

@@ -15,6 +15,7 @@ from tabxai.core.task import Task
 from tabxai.models.adapters.adapt import adapt
 from tabxai.models.adapters.survival import adapt_at_horizon, structured
 from tabxai.models.model import Model
+from tabxai.tasks import Classification, Survival
 
 
 def unfitted(estimator: Any, what: str) -> Any:
@@ -37,13 +38,15 @@ def train_recipe(
     A seed that the user set is kept, unless this is a refit, which must have one of its own.
     """
     estimator, schema, follow_up, (plain, y, weights) = clone(recipe), _as_read(schema), y, task.weighted(y)
-    takes_times = task.is_censored and hasattr(estimator, "predict_survival_function")
+    takes_times = isinstance(task, Survival) and hasattr(estimator, "predict_survival_function")
     weighting = weight_keyword(
-        name, estimator, weights[weights > 0] if task.is_censored and not takes_times else None
+        name, estimator, weights[weights > 0] if isinstance(task, Survival) and not takes_times else None
     )
     rows = slice(None) if takes_times else weights > 0
     settings: dict[str, Any] = {}
-    present, codes = np.unique(y, return_inverse=True) if task.has_classes else (np.empty(0, np.intp), y)
+    present, codes = (
+        np.unique(y, return_inverse=True) if isinstance(task, Classification) else (np.empty(0, np.intp), y)
+    )
     code_of = {str(task.classes[at]): code for code, at in enumerate(present)}
     for key, value in estimator.get_params().items():
         parameter = key.rpartition("__")[2]
@@ -64,7 +67,7 @@ def train_recipe(
         raise InputError(
             f"The training rows of {name!r} lack a class. Pool the rare classes, or leave them out."
         )
-    if task.is_censored:
+    if isinstance(task, Survival):
         return adapt_at_horizon(estimator, schema, X, follow_up, task, name=name)
     model = adapt(
         estimator, schema, X, name=name, task=plain.changed(classes=tuple(range(len(task.classes))))

@@ -19,6 +19,7 @@ from tabxai.models.libraries import gain_by_column
 from tabxai.models.model import Model
 from tabxai.models.predictor import Predictor, probe_rows
 from tabxai.models.trees.pooled_classes import tree_fields
+from tabxai.tasks import Classification, Survival
 
 __all__ = ["TrainingOptions", "impurity_importance", "train"]
 
@@ -51,9 +52,9 @@ def train(
     _check(schema, X, y, task)
     if chosen.fit is None:
         return train_recipe(name, chosen.recipe, schema, X, follow_up, task, seed, reseed=is_refit)
-    if chosen.takes_times and not task.is_censored:
+    if chosen.takes_times and not isinstance(task, Survival):
         raise NotApplicableError(f"{name} needs the time to the event. Name its column with --duration.")
-    if task.is_censored and not chosen.takes_times:
+    if isinstance(task, Survival) and not chosen.takes_times:
         is_known = weights > 0
         X, y, weights, groups = (
             X[is_known],
@@ -72,9 +73,9 @@ def train(
         X=np.ascontiguousarray(X, dtype=np.float64),
         y=codes,
         groups=groups,
-        weights=weights / weights.mean() if task.is_censored else None,
+        weights=weights / weights.mean() if isinstance(task, Survival) else None,
         follow_up=follow_up if chosen.takes_times else None,
-        horizon=task.horizon,
+        horizon=task.horizon if isinstance(task, Survival) else 0.0,
         n_classes=len(present),
         seed=seed % 2**32,
         options=options,
@@ -83,8 +84,10 @@ def train(
     )
     fitted = chosen.fit(job)
     inputs = fitted.inputs or fitted.design.transform
-    predictor = Predictor(inputs, fitted.estimator, classifies=task.has_classes)
-    notes = fitted.notes + (() if task.has_classes or chosen.is_baseline else _about_unit(job.y))
+    predictor = Predictor(inputs, fitted.estimator, classifies=isinstance(task, Classification))
+    notes = fitted.notes + (
+        () if isinstance(task, Classification) or chosen.is_baseline else _about_unit(job.y)
+    )
     absent = [label for at, label in enumerate(task.classes) if at not in present]
     if absent:
         pooled = tuple(tuple(np.flatnonzero(present == at).tolist()) for at in range(len(task.classes)))
@@ -150,7 +153,7 @@ def _check(schema: Schema, X: Rows, y: Array, task: Task) -> None:
         )
     if not np.isfinite(y).all():
         raise InputError("The target of a training row is missing or infinite. Leave such rows out.")
-    if task.has_classes and (y == y[0]).all():
+    if isinstance(task, Classification) and (y == y[0]).all():
         raise InputError(
             f"All {len(y)} training rows are of the class {str(task.classes[int(y[0])])!r}. "
             "Training needs rows of at least two classes."

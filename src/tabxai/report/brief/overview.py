@@ -15,6 +15,7 @@ from tabxai.results.records import CheckRow, NoteRow, PerformanceRow
 from tabxai.results.run import Run
 from tabxai.results.store.folder import REPORT
 from tabxai.scoring.status import MEASURED
+from tabxai.tasks import Binary
 
 _SIX = "Low is good for simplicity and robustness. † By construction. ‡ At its cap. * Explains its own model."
 _MOST_MEASURES, _MOST_NOTES = 4, 2
@@ -84,7 +85,7 @@ def _models(view: View) -> Table:
     lines: list[list[str | Cell]] = []
     for row in rows:
         cells: list[str | Cell] = [estimate(*row.estimate(measure)) for measure in measures]
-        if task.has_threshold:
+        if isinstance(task, Binary):
             cells.append(number(row.threshold))
         lines.append(
             [
@@ -95,7 +96,7 @@ def _models(view: View) -> Table:
     splits = f" in {facts.n_splits} splits" if facts.n_splits > 1 else ""
     return Table(
         f"Models on {max(row.n for row in rows):,} test rows{splits} (95% intervals in brackets)",
-        [*header, "\nthreshold"] if task.has_threshold else header,
+        [*header, "\nthreshold"] if isinstance(task, Binary) else header,
         lines,
         note=f"* Explained: {view.run.manifest['focal_reason']}",
     )

@@ -1,6 +1,5 @@
 """The manuscript and its supplement."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -30,6 +29,7 @@ from tabxai.report.words import metric_title
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import CheckRow, NoteRow, SummaryRow
 from tabxai.results.run import Run
+from tabxai.tasks import Survival
 
 _DRAFT = "A draft of the methods and results. The supplement's checklist says what the authors must add."
 
@@ -45,7 +45,7 @@ def manuscript(run: Run) -> tuple[Document, Document]:
     facts = view.facts
     outcome = (
         f"{facts.positive} ({facts.duration})"
-        if view.task.is_censored
+        if isinstance(view.task, Survival)
         else facts.target_label or facts.target
     )
     model, title = explained(view)[0], f"Predicting {outcome}"
@@ -78,11 +78,7 @@ def manuscript(run: Run) -> tuple[Document, Document]:
 
 
 def _supplement(view: View) -> Iterator[tuple[str, list[Block]]]:
-    notes = [
-        note
-        for note in distinct(_without_flags(row.note) for row in view.rows(NoteRow) if not row.model)
-        if note
-    ]
+    notes = [note for note in distinct(row.fact for row in view.rows(NoteRow) if not row.model) if note]
     warnings = [sentence(row.evidence) for row in view.rows(CheckRow)]
     parts: dict[str, list[Block]] = {
         "Participants": [*follow_up.summary(view), *table_one.by_outcome(view), *table_one.by_sample(view)],
@@ -135,8 +131,3 @@ def _scores(view: View) -> list[Block]:
     ]
     caption = "Each metric at its first setting, with 95% intervals"
     return [Table(caption, ["Metric", "Explainer", "Mean", "Records"], lines, left=2)] if lines else []  # type: ignore[arg-type]
-
-
-def _without_flags(note: str) -> str:
-    """What was done, without the advice on how to do otherwise."""
-    return sentence(" ".join(part for part in re.split(r"(?<=[.;]) ", note) if "--" not in part).rstrip(";"))

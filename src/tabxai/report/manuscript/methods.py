@@ -25,6 +25,7 @@ from tabxai.results.records import (
     SummaryRow,
 )
 from tabxai.scoring.status import MEASURED
+from tabxai.tasks import Binary, Classification, Survival
 
 _VERIFIED = (
     "Rules came from tabxai's own search, which accepts one only if a one-sided 95% bound on new samples reaches the "
@@ -97,7 +98,7 @@ def _data(view: View, cited: Bibliography) -> list[str]:
 
 
 def _outcome(view: View) -> str:
-    if view.task.is_censored:
+    if isinstance(view.task, Survival):
         return outcome_words(view)
     facts, sizes = view.facts, view.outcome_sizes
     if facts.positive is not None and (events := sizes.get(facts.positive)):
@@ -124,7 +125,7 @@ def _missing(view: View) -> str:
 def _sample_size(view: View, cited: Bibliography) -> str:
     if not (rows := view.rows(SampleSizeRow)):
         return ""
-    kind = "a Cox–Snell" if view.task.has_threshold else "an"
+    kind = "a Cox–Snell" if isinstance(view.task, Binary) else "an"
     return (
         "We judged the size of the sample afterwards by the criteria of Riley and others"
         f"{cited.cite(references.RILEY)}, for {counted(rows[0].parameters, 'parameter')} and {kind} R² of "
@@ -145,7 +146,7 @@ def _models(view: View, model: str, cited: Bibliography) -> list[str]:
     return [
         f"We trained {joined(_described(view, row.model, cited) for row in rows)}.",
         *(["To bound the work, training was limited.", *distinct(budgets)] if budgets else []),
-        _WEIGHTING if view.task.is_censored and any(row.model != "cox" for row in rows) else "",
+        _WEIGHTING if isinstance(view.task, Survival) and any(row.model != "cox" for row in rows) else "",
         _choice(view, model) if len(rows) > 1 else "",
         threshold,
     ]
@@ -206,19 +207,19 @@ def _performance(view: View, cited: Bibliography) -> list[str]:
 
 def _intervals(view: View) -> Iterator[str]:
     unit = "groups" if view.facts.n_groups else "records"
-    if view.task.is_censored:
+    if isinstance(view.task, Survival):
         yield "All were weighted for censoring, as estimated in the test records, and the concordance is Uno's."
         yield f"95% intervals come from a bootstrap over {unit}, which estimated the weights anew."
         return
     if not view.run.manifest["settings"].get("corrected_statistics"):
         yield f"95% intervals come from a bootstrap over {unit}, and for proportions from Wilson's method."
         return
-    if view.task.has_classes:
+    if isinstance(view.task, Classification):
         yield f"95% intervals are Wilson's, which for the AUROC rest on its bootstrap variance over {unit}."
         yield "That of the Brier score is a bootstrap-t interval."
     else:
         yield f"95% intervals come from a bootstrap over {unit}."
-    if view.task.has_threshold:
+    if isinstance(view.task, Binary):
         yield "Those of calibration come from logistic regression."
     if view.facts.n_splits > 1:
         yield "All were widened because the splits share training records."

@@ -22,6 +22,7 @@ from tabxai.results.grouping import grouped
 from tabxai.results.records import CheckRow, ModelDifferenceRow, PerformanceRow, SubgroupPerformanceRow
 from tabxai.scoring.status import MEASURED
 from tabxai.stats.intervals import Estimate
+from tabxai.tasks import Binary, Survival
 from tabxai.tasks.measures import MEASURES
 
 _MOST_LINES, _MOST_CLAIMS = 40, 15
@@ -91,7 +92,7 @@ class Results:
         )
         figures = (
             f"{in_a_sentence(each.title)} {with_interval(own.estimate(each))}"
-            for each in (measures if view.task.has_threshold else view.task.headline)
+            for each in (measures if isinstance(view.task, Binary) else view.task.headline)
             if each is not measure and each.name != "brier"
         )
         said = [
@@ -101,7 +102,7 @@ class Results:
             f"({self._shown(table)}; 95% intervals in brackets).",
             calibration_words(own).replace("test rows", "test records"),
         ]
-        if view.task.has_threshold:
+        if isinstance(view.task, Binary):
             decisions = joined(
                 f"{in_a_sentence(each.title)} {with_interval(own.estimate(each))}"
                 for each in view.task.headline[1:]
@@ -118,7 +119,7 @@ class Results:
                     f"Its {measure.title} differed from that of {in_a_sentence(view.model_title(row.versus))} by {gain}."
                 )
         curves = {figure.name: figure for figure in performance.curves(view)}
-        if view.task.is_censored:
+        if isinstance(view.task, Survival):
             curves.pop("roc", None)
             curves |= dict(zip(["incidence by predicted risk"], follow_up.incidence(view), strict=False))
         curves["calibration"] = validation.calibration(view, own.model) or curves.get("calibration")  # type: ignore[assignment]

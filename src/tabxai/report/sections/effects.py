@@ -15,6 +15,7 @@ from tabxai.plotting.effects import Effect, beeswarm, dependence
 from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Figure, Panel, Paragraph, Section
 from tabxai.report.view import FEWEST_IN_A_BIN, View
+from tabxai.tasks import Multiclass
 
 _IN_SUMMARY, _IN_DETAIL = 10, 6
 _MOST_BINS, _MOST_CLASSES = 8, 4
@@ -65,7 +66,7 @@ def blocks(view: View) -> list[Block]:
 
 
 def _figures(view: View, plotted: _Plotted) -> list[Block]:
-    batch, is_by_class = plotted.batch, view.task.explains_by_class
+    batch, is_by_class = plotted.batch, isinstance(view.task, Multiclass)
     dot = (
         "Each dot is one row"
         if plotted.with_rows

@@ -11,6 +11,7 @@ from tabxai.report.document import Block, Figure, Panel, Table
 from tabxai.report.view import View
 from tabxai.results.grouping import grouped
 from tabxai.results.records import FollowUpRow, ImportanceRow, IncidenceRow
+from tabxai.tasks import Survival
 
 _COLOURS = {"low": BLUE, "middle": ORANGE, "high": VERMILION}
 _MOST_FEATURES = 6
@@ -95,7 +96,7 @@ def _draw_incidence(view: View, rows: Sequence[IncidenceRow], ax: Any) -> None:
 def over_time(views: Sequence[View]) -> list[Figure]:
     """For each table that was run at several horizons, by the focal model's first explainer that gives SHAP values."""
     series: dict[tuple[str, str], dict[float, dict[str, float]]] = {}
-    for view in (view for view in views if view.task.is_censored and not view.facts.selected_from):
+    for view in (view for view in views if isinstance(view.task, Survival) and not view.facts.selected_from):
         own = [row for row in view.rows(ImportanceRow) if row.model == view.focal[0]]
         methods = grouped(own, "method")
         shap = [name for name in methods if name in view.run.explainers and view.run.explainers[name].is_shap]

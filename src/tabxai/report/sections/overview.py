@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tabxai.core.wording import joined, sentence
 from tabxai.plotting.style import BLUE, ORANGE, VERMILION
+from tabxai.report.checks import warnings_of
 from tabxai.report.document import Answers, Block, Cell, Choice, Paragraph, Section
 from tabxai.report.sections.six_metrics import six_metrics
 from tabxai.report.view import View
@@ -65,12 +66,7 @@ def warning_counts(views: Sequence[View]) -> list[Block]:
 
 
 def _warnings(view: View) -> list[Block]:
-    found: list[Block] = []
-    for (code, advice), checks in grouped(view.rows(CheckRow), "code", "advice").items():
-        evidence = " ".join(sentence(check.evidence) for check in checks)
-        found.append(
-            Paragraph(f"{evidence} {sentence(advice)}", "warning", f"Warning: {code.replace('_', ' ')}.")
-        )
+    found = warnings_of(view.rows(CheckRow))
     for loss in losses(view):
         found.append(
             Paragraph(sentence(loss.note), "warning", f"{loss.status.capitalize()}: {_what(view, loss)}.")

@@ -14,6 +14,7 @@ from tabxai.results.records import PerformanceRow, SummaryRow
 from tabxai.results.run import Explained
 from tabxai.results.verdicts import stand_in
 from tabxai.scoring.status import MEASURED
+from tabxai.tasks import Binary
 
 _HIDDEN = (
     "Rows are patients, so this report holds none. To add typical and worst cases, each with every "
@@ -104,7 +105,7 @@ def _patient(view: View, entries: list[Explained], model: str, row: int) -> list
             *task.describe_prediction(entry.outputs[at], entry.predicted[at]),
         ),
     ]
-    if task.has_threshold:
+    if isinstance(task, Binary):
         threshold = next(row.threshold for row in view.rows(PerformanceRow) if row.model == model)
         risk, positive = entry.outputs[at, task.positive], task.output_name(task.positive)
         baseline = view.base_rate

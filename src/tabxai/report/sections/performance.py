@@ -14,6 +14,7 @@ from tabxai.report.view import View, estimate, problem
 from tabxai.results.grouping import grouped
 from tabxai.results.records import CurveRow, PerformanceRow
 from tabxai.scoring.status import MEASURED
+from tabxai.tasks import Multiclass
 
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
 _MOST_CLASSES = 8
@@ -67,7 +68,7 @@ def _row(view: View, line: PerformanceRow, group: MeasureGroup) -> list[str | Ce
 
 
 def curves(view: View) -> list[Figure]:
-    is_by_class = view.task.explains_by_class
+    is_by_class = isinstance(view.task, Multiclass)
     figures = []
     safe = (point for point in view.rows(CurveRow) if point.n >= view.fewest)
     for curve, points in grouped(safe, "curve").items():

@@ -11,6 +11,7 @@ from tabxai.results.answer.model import subgroup_words
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import GapRow, KeyedRow, MetricRow, SubgroupPerformanceRow, SubgroupRow
 from tabxai.results.verdicts import is_clear_gap, stand_in
+from tabxai.tasks import Binary
 from tabxai.tasks.measures import CALIBRATION_INTERCEPT, CALIBRATION_SLOPE
 
 K = TypeVar("K", bound=KeyedRow)
@@ -87,7 +88,7 @@ def performance_table(view: View, rows: Sequence[SubgroupPerformanceRow]) -> Tab
             *view.task.headline,
         ]
     )[:5]
-    has_events, is_one = view.task.has_threshold, len(grouped(rows, "column")) == 1
+    has_events, is_one = isinstance(view.task, Binary), len(grouped(rows, "column")) == 1
     lines: list[list[str | Cell]] = []
     for row in rows:
         name = row.group if is_one else f"{view.feature_title(row.column)}: {row.group}"

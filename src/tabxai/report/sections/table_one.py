@@ -11,6 +11,7 @@ from tabxai.results.dataset_results import size_of
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import CohortRow, SampleRow
 from tabxai.stats.clinical import standardised_difference
+from tabxai.tasks import Survival
 
 _MOST_FEATURES = 300
 _MOST_OUTCOMES = 10
@@ -49,7 +50,7 @@ def _table(view: View, caption: str, rows: Sequence[CohortRow], titles: Mapping[
     if len(compared) == 2:
         header.append("SMD")
         note += f" SMD: the standardised difference, {titles[compared[1]]} less {titles[compared[0]]}."
-    if view.task.is_censored and "" in titles:
+    if isinstance(view.task, Survival) and "" in titles:
         note += " Rows that were censored before the horizon stand under All only. A competing event counts as no event."
     if any(_WITHHELD in line for line in lines):
         note += f" Withheld: it is about fewer than {view.fewest} rows, or would give such a count away."

@@ -15,18 +15,13 @@ from tabxai.report.sections import follow_up
 from tabxai.report.view import View
 from tabxai.results.answer.model import TREAT_ALL, TREAT_NONE, benefit_words, sample_size_words
 from tabxai.results.grouping import grouped
-from tabxai.results.records import CalibrationRow, ModelDifferenceRow, NetBenefitRow, RiskRow, SampleSizeRow
+from tabxai.results.records import CalibrationRow, ModelDifferenceRow, NetBenefitRow, RiskRow
 from tabxai.tasks.measures import MEASURES
-
-_TOO_OLD = (
-    "tabxai 0.1.0 made this run, so it lacks net benefit, the smooth calibration curve, differences between models, "
-    "performance by subgroup and the check of the sample's size. Run it again to get them."
-)
 
 
 def blocks(view: View) -> list[Block]:
-    if SampleSizeRow.table not in view.run.tables:
-        return [Paragraph(_TOO_OLD, "note")]
+    if lacks := view.run.manifest["lacks"]:
+        return [Paragraph(lacks, "note")]
     found: list[Block] = []
     for model in view.focal:
         found += filter(None, (calibration(view, model), decision_curve(view, model)))

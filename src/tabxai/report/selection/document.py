@@ -2,27 +2,29 @@
 
 from tabxai.core.wording import counted, interval, joined, number, opening
 from tabxai.report import references
+from tabxai.report.checks import check_blocks, data_notes
 from tabxai.report.document import Block, Bullets, Document, Figure, Paragraph, Section, Tiles
 from tabxai.report.selection.figures import front_panels, heat_panel, share_panel, tree_panel
 from tabxai.report.selection.sentences import (
     MODEL_TITLES,
-    Facts,
-    Tables,
-    by_merit,
-    cautions,
     chosen_table,
     cost_table,
-    fair_rival,
     feature_rows,
+    performance_table,
+)
+from tabxai.results.answer.selection import (
+    by_merit,
+    cautions,
+    fair_rival,
     findings,
     methods,
-    performance_table,
     rank_columns,
     score_of,
     score_title,
     size_unit,
 )
-from tabxai.selection.held_out import OURS
+from tabxai.results.run import Facts, Run, Tables
+from tabxai.selection.methods import OURS
 
 _MOST_DRAWN, _RUNNERS_UP = 25, 10
 _MEASURES = {
@@ -42,25 +44,27 @@ _LIMITS = (
 )
 
 
-def selection_document(manifest: Facts, tables: Tables) -> Document:
+def selection_document(run: Run) -> Document:
+    facts, tables = run.facts, run.tables
     sections = [
-        Section("Summary", _summary(manifest, tables)),
-        Section("Features and votes", _features(manifest, tables)),
-        Section("Held-out performance", [performance_table(manifest, tables), *cost_table(tables)]),
-        Section("The search", _search(manifest, tables)),
-        Section("Selection frequency", _frequency(manifest, tables)),
-        Section("Methods", _methods(manifest)),
+        Section("Summary", _summary(run)),
+        Section("Features and votes", _features(facts, tables)),
+        Section("Held-out performance", [performance_table(facts, tables), *cost_table(tables)]),
+        Section("The search", _search(facts, tables)),
+        Section("Selection frequency", _frequency(facts, tables)),
+        Section("Methods", _methods(facts, data_notes(run))),
     ]
     return Document(
-        title=f"Feature selection: {manifest['name']}",
-        subtitle=f"Target {manifest['target']}, {counted(manifest['n_selecting'], 'row')}",
+        title=f"Feature selection: {facts['name']}",
+        subtitle=f"Target {facts['target']}, {counted(facts['n_selecting'], 'row')}",
         sections=sections,
         notice="This report holds no rows of patients. The reduced table beside it does.",
     )
 
 
-def _summary(facts: Facts, tables: Tables) -> list[Block]:
-    found, features, (column, title) = methods(tables), tables["features"], score_of(facts, tables)
+def _summary(run: Run) -> list[Block]:
+    facts, tables = run.facts, run.tables
+    found, features, (column, title) = methods(tables), tables["features"], score_of(facts)
     ours, (choice, *test) = found[OURS], findings(facts, tables)
     chosen: list[Block] = [Tiles([("Features", f"{features['selected'].sum():,}", f"of {len(features):,}")])]
     if "tree" in tables:
@@ -80,6 +84,7 @@ def _summary(facts: Facts, tables: Tables) -> list[Block]:
     return [
         Paragraph(choice, "lead"),
         *(Paragraph(text, "warning") for text in cautions(facts, tables)),
+        *check_blocks(run),
         Section("The procedure, on held-out rows", [Paragraph(" ".join(test)), Tiles(tiles)]),
         Section("The chosen set", chosen),
     ]
@@ -141,7 +146,7 @@ def _frequency(facts: Facts, tables: Tables) -> list[Block]:
     return blocks
 
 
-def _methods(facts: Facts) -> list[Block]:
+def _methods(facts: Facts, notes: list[str]) -> list[Block]:
     given, versions = facts["parameters"], facts["versions"]
     model = MODEL_TITLES[given["model"]]
     text = (
@@ -179,6 +184,6 @@ def _methods(facts: Facts) -> list[Block]:
         Paragraph(facts["command"], "code"),
     ]
     blocks.append(Section("Limits", [Bullets(_LIMITS)]))
-    if facts["notes"]:
-        blocks.append(Section("How the table was read", [Bullets(facts["notes"])]))
+    if notes:
+        blocks.append(Section("How the table was read", [Bullets(notes)]))
     return blocks

@@ -6,16 +6,10 @@ from itertools import groupby
 
 from tabxai.core.wording import NO_VALUE, in_a_sentence, interval, number, percent
 from tabxai.report.document import Cell, Table
-from tabxai.report.selection.sentences import Facts, Tables
 from tabxai.report.view import estimate
+from tabxai.results.answer.small_model import TITLES
+from tabxai.results.run import Facts, Tables
 
-TITLES = {
-    "equation": "The equation",
-    "points": "The points",
-    "logistic": "Logistic regression on all features",
-    "rf": "Random forest",
-    "xgb": "XGBoost",
-}
 _MEASURES = {
     "auroc": "AUROC",
     "brier": "Brier score",
@@ -45,7 +39,7 @@ def equation_table(facts: Facts, tables: Tables) -> Table:
         step = "" if term.level else f" per {term.step:g} {term.unit}".rstrip()
         rows.append([name, exactly(term.coefficient), f"{term.odds_ratio:.3g}{step}", term.if_missing])
     note = "Add the lines up to z. The risk is 1 / (1 + exp(−z)). The odds ratios are shrunken, and are no causal effects."
-    for title, rule in facts.get("limit_rules", {}).items():
+    for title, rule in facts["limit_rules"].items():
         note += f" For {title}, a value such as <5 counts as {_BEYOND_LIMIT[rule]}."
     return Table("The equation", ["Term", "Coefficient", "Odds ratio", "If missing, take"], rows, note=note)
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from tabxai.selection.ensemble import Candidate
 from tabxai.selection.folds import Fold, Folds, partings
-from tabxai.selection.held_out import alone, tried
 from tabxai.selection.measures import accuracy_of, against_baseline, combined
+from tabxai.selection.methods import alone, tried
 from tabxai.selection.ofee import OFEE
 from tabxai.selection.plan import make_plan
 from tabxai.selection.sample import Sample

@@ -176,3 +176,16 @@ def subgroup_words(results: DatasetResults, rows: Sequence[SubgroupPerformanceRo
         f"By {column}, the {measure.title} ranges from {figures[0]} to {figures[1]}. That is no clear difference, "
         f"though one of up to {high:.2f} is possible."
     )
+
+
+def folds_to_try(results: DatasetResults) -> int | None:
+    """How many folds would test every row, if the run had one random split and could have folds."""
+    settings, facts = results.run.manifest["settings"], results.facts
+    source = next(
+        entry for entry in settings["datasets"] if entry["name"] == (facts.selected_from or facts.name)
+    )
+    if any(
+        given is not None for given in (settings["folds"], settings["model"], source["test"], source["time"])
+    ):
+        return None
+    return min(5, facts.n_groups or facts.n_rows)

@@ -1,12 +1,11 @@
 """The answer in a few lines, which must fit the first screen of a phone."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tabxai.core.wording import counted, joined
 from tabxai.results.answer.explainers import RELY, Reliance, reliances
-from tabxai.results.answer.model import is_at_chance, model_words, sites_of, subgroup_words
+from tabxai.results.answer.model import folds_to_try, is_at_chance, model_words, sites_of, subgroup_words
 from tabxai.results.claims.sentences import USUAL_REFITS
 from tabxai.results.claims.verdicts import CONTRIBUTES, FIRM
 from tabxai.results.dataset_results import DatasetResults
@@ -129,8 +128,8 @@ def _worries(results: DatasetResults, model: str) -> Iterator[tuple[str, str]]:
         fired.discard("too_few_rows")
     advice = {row.code: row.advice for row in results.rows(CheckRow)}
     steps = {"censored_outcome": advice.get("censored_outcome", "")}
-    if folds := re.search(r"--folds \d+", advice.get("too_few_rows", "")):
-        steps["too_few_rows"] = f"Test every row with {folds[0]}."
+    if n_folds := folds_to_try(results):
+        steps["too_few_rows"] = f"Test every row with --folds {n_folds}."
     if lost := losses(results):
         yield f"{counted(len(lost), 'part')} of the run could not be done", ""
     for code in (code for code in _WORRIES if code in fired):

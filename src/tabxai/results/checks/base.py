@@ -10,8 +10,8 @@ from tabxai.results.analysis import Analysis
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.records import ImportanceRow
 from tabxai.study.execution.inspection import EBM_TERMS
-from tabxai.study.execution.predictions import Predictions
-from tabxai.study.plan.splits import Cohort
+from tabxai.study.plan.cohorts import Cohort
+from tabxai.study.validation.predictions import Predictions
 
 
 class Finding(NamedTuple):

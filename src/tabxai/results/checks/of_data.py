@@ -11,8 +11,10 @@ from tabxai.core.wording import counted
 from tabxai.data.follow_up import unheeded_follow_up
 from tabxai.data.screening import alone_scores, score_of
 from tabxai.data.shift import column_shifts
+from tabxai.results.answer.model import folds_to_try
 from tabxai.results.checks.base import CheckContext, Finding
 from tabxai.stats.survival import is_known, score_test
+from tabxai.tasks import Survival
 
 _CENSORING_RATIO = 1.2  # of the hazards, for one SD
 _OVERLAP = 0.01  # of the test rows
@@ -31,14 +33,14 @@ def censored_outcome(context: CheckContext) -> Iterator[Finding]:
 
 def dependent_censoring(context: CheckContext) -> Iterator[Finding]:
     data = context.cohort.dataset
-    if not data.task.is_censored:
+    if not isinstance(data.task, Survival):
         return
     is_lost, found = ~is_known(data.y, data.task.horizon), {}
     for column, values in zip(data.schema.columns, data.X.T, strict=True):
         levels = range(len(column.categories)) if len(column.categories) > 2 else ()
         for own in (pd.Series(own, dtype=float) for own in [values == level for level in levels] or [values]):
             effect, p = score_test(
-                ((own - own.mean()) / own.std()).fillna(0).to_numpy(), data.y[:, 0], is_lost
+                ((own - own.mean()) / own.std()).fillna(0).to_numpy(), data.y["time"], is_lost
             )
             if abs(effect) > np.log(_CENSORING_RATIO) and p * max(1, len(levels)) * len(data.schema) < 0.05:
                 found[column.name] = p
@@ -51,8 +53,8 @@ def dependent_censoring(context: CheckContext) -> Iterator[Finding]:
 
 
 def leaking_column(context: CheckContext) -> Iterator[Finding]:
-    data, split = context.cohort.dataset, context.cohort.splits[0]
-    if len(split.schema) < 2:
+    data = context.cohort.dataset
+    if len(data.schema) < 2:
         return
     measure, chance = data.task.screening_title, data.task.discrimination.chance
     best = np.nan_to_num(
@@ -123,30 +125,23 @@ def too_few_rows(context: CheckContext) -> Iterator[Finding]:
     rarest, n_tested = min(events, key=events.__getitem__, default=None), len(np.unique(clusters))
     if n_tested >= _FEWEST_ROWS and (rarest is None or events[rarest] >= _FEWEST_EVENTS):
         return
-    analysis = context.analysis
-    can_fold = (
-        analysis.study.config.folds is None
-        and analysis.study.config.model is None
-        and data.is_test is None
-        and data.times is None
-    )
-    n_folds = min(5, len(np.unique(context.cohort.clusters)))
+    n_folds = folds_to_try(context.results)
     yield Finding(
         f"{counted(n_tested, unit)} {'is' if n_tested == 1 else 'are'} tested"
         + ("." if rarest is None else f", {events[rarest]:,} of them with {rarest!r}."),
         f"One split of so few is largely luck. Use --folds {n_folds}, which tests every row."
-        if can_fold
+        if n_folds
         else f"Read the intervals, not the means. Only more {unit}s can narrow them.",
     )
 
 
 def correlated_features(context: CheckContext) -> Iterator[Finding]:
-    data, split = context.cohort.dataset, context.cohort.splits[0]
+    data = context.cohort.dataset
     position = {
         column.name: at for at, column in enumerate(data.schema.columns) if len(column.categories) <= 2
     }
     names = [
-        name for name in dict.fromkeys([*context.weights().index, *split.schema.names]) if name in position
+        name for name in dict.fromkeys([*context.weights().index, *data.schema.names]) if name in position
     ]
     names = names[:_MOST_CORRELATED_COLUMNS]
     rows = data.X[:: -(-len(data.X) // _MOST_CORRELATED_ROWS)][:, [position[name] for name in names]]
@@ -161,7 +156,11 @@ def correlated_features(context: CheckContext) -> Iterator[Finding]:
         )
         yield Finding(
             f"{names[first]!r} and {names[second]!r} move together (Spearman {sizes[first, second]:.2f} in size).{more}",
-            "Explainers share the credit among such features by chance. "
+            (
+                "Explainers share the credit among such features by chance. "
+                if context.analysis.experiments
+                else "Which of such features is chosen is partly chance. "
+            )
             + _as_a_group(context, position[names[first]], position[names[second]]),
         )
 
@@ -177,8 +176,8 @@ def _as_a_group(context: CheckContext, *pair: int) -> str:
 
 
 def test_shift(context: CheckContext) -> Iterator[Finding]:
-    data, split = context.cohort.dataset, context.cohort.splits[0]
-    if data.is_test is None and data.times is None:
+    data, split = context.cohort.dataset, context.cohort.development
+    if not data.has_fixed_test:
         return
     if shifts := column_shifts(data, split.train, split.test):
         said = [f"{name!r} {how}" for name, how in list(shifts.items())[:3]]

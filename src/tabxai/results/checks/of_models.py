@@ -10,7 +10,8 @@ from tabxai.core.errors import listed
 from tabxai.core.wording import in_a_sentence, joined
 from tabxai.results.answer.model import calibration_faults, is_at_chance
 from tabxai.results.checks.base import CheckContext, Finding
-from tabxai.study.execution.predictions import Predictions
+from tabxai.study.validation.predictions import Predictions
+from tabxai.tasks import Binary, Regression
 
 _RARELY = 0.1  # predictions of a class, per row that has it
 _FEWEST_OF_CLASS = 5
@@ -37,14 +38,14 @@ def no_better_than_base_rate(context: CheckContext) -> Iterator[Finding]:
             interval = "" if np.isnan(low) else f" ({low:.2f} to {high:.2f})"
             yield Finding(
                 f"{model} has {title} {value:.2f}{interval}; knowing only the base rate gives {chance:g}.",
-                "Its explanations may describe noise. Check the target and the features before you read them.",
+                "What it has learnt may be noise. Check the target and the features before you read anything into it.",
                 model,
             )
 
 
 def class_rarely_predicted(context: CheckContext) -> Iterator[Finding]:
     for model, found in context.models():
-        if not found.task.has_classes:
+        if isinstance(found.task, Regression):
             continue
         _, y, weights = found.task.weighted(found.y)
         true, said = (
@@ -64,14 +65,14 @@ def class_rarely_predicted(context: CheckContext) -> Iterator[Finding]:
 
 
 def _remedy(found: Predictions, counts: Array, neglected: int) -> str:
-    if not found.task.has_threshold:
+    if not isinstance(found.task, Binary):
         return "Set it against the rest with --positive"
     # The prevalence helps only a rare class, and only if the threshold is not there already.
     prevalence = counts[found.task.positive] / counts.sum()
-    is_far = not 0.5 < found.fits[0].task.threshold / prevalence < 2
+    is_far = not 0.5 < found.thresholds[0] / prevalence < 2
     if counts[neglected] < counts.max() and is_far:
         return "Set --decision-threshold prevalence"
-    threshold, is_positive = found.fits[0].task.threshold, neglected == found.task.positive
+    threshold, is_positive = found.thresholds[0], neglected == found.task.positive
     weighted = (
         "; a model with weighted classes usually wants 0.5"
         if (threshold > 0.5) == is_positive and threshold != 0.5
@@ -100,6 +101,8 @@ def _recalibration(context: CheckContext, found: Predictions) -> str:
         return "Check that the model and the test rows mean the same class by the positive one."
     if context.analysis.study.config.model is not None:
         return "Recalibrate your model, as with CalibratedClassifierCV. Weighted or resampled classes are a usual cause."
+    if not context.analysis.experiments:
+        return "Recalibrate the model before it is used."
     return "Recalibrate the model, or explain another with --focal."
 
 

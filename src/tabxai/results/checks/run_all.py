@@ -1,7 +1,7 @@
 """Running every check."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from types import ModuleType
 
 from tabxai.results.analysis import Analysis
@@ -23,11 +23,11 @@ def _checks_in(module: ModuleType) -> dict[str, Check]:
 
 
 _OF_THE_RESULTS = _checks_in(of_models) | _checks_in(of_explanations)
-CHECKS = _checks_in(of_data) | _OF_THE_RESULTS
+DATA_CHECKS = _checks_in(of_data)
+CHECKS = DATA_CHECKS | _OF_THE_RESULTS
 
 
-def check_rows(analysis: Analysis, run: Run) -> Iterator[CheckRow]:
-    wanted = analysis.study.profile.checks
+def check_rows(analysis: Analysis, run: Run, wanted: Collection[str] | None) -> Iterator[CheckRow]:
     for cohort, facts in zip(analysis.cohorts, run.datasets, strict=True):
         context = CheckContext(analysis, cohort, DatasetResults(run, facts))
         # Feature selection brings no new table, so that is checked once.

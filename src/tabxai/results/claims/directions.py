@@ -9,6 +9,7 @@ from tabxai.core.arrays import Array
 from tabxai.core.task import Task
 from tabxai.stats.claims import is_one_trend, rank_correlation
 from tabxai.study.execution.refitting import Refits
+from tabxai.tasks import Multiclass
 
 UP, DOWN, MIXED = "up", "down", "mixed"
 
@@ -29,7 +30,7 @@ class Direction(NamedTuple):
             text = repr(text)
         return (
             f"{text} ({task.output_name(self.output)})"
-            if task.explains_by_class and self.trend in (UP, DOWN)
+            if isinstance(task, Multiclass) and self.trend in (UP, DOWN)
             else text
         )
 

@@ -13,6 +13,7 @@ from tabxai.results.records import ConclusionRow, StabilityRow
 from tabxai.scoring.refit import MOST_SHUFFLED
 from tabxai.scoring.status import Problem
 from tabxai.study.plan.halves import MOST_JUDGES, MOST_TRAINING_ROWS
+from tabxai.tasks import Classification
 
 FEATURES, GROUPS, PATIENTS, METHOD = "features", "groups", "patients", "method"
 NOT_ASSESSED = "Claims about features were not assessed."
@@ -71,7 +72,7 @@ def _of_features(claims: Claims) -> Iterator[str]:
             else (
                 "The data support no claim about any feature. More patients, above all with the rarer outcome, would "
                 "help, and so would fewer candidate features or groups of related ones."
-                if claims.refits.cohort.dataset.task.has_classes
+                if isinstance(claims.refits.cohort.dataset.task, Classification)
                 else "The data support no claim about any feature. More patients would help, and so would fewer "
                 "candidate features or groups of related ones."
             )
@@ -157,7 +158,7 @@ def _of_patients(claims: Claims, rows: list[StabilityRow]) -> Iterator[str]:
     task = claims.refits.cohort.dataset.task
     span = (
         f"predicted probability spanned {100 * width:.0f} percentage points"
-        if task.has_classes
+        if isinstance(task, Classification)
         else f"prediction spanned {measurement(width)}"
     )
     yield f"Over the refits, the median patient's {span}."

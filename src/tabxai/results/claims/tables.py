@@ -12,8 +12,9 @@ from tabxai.results.analysis import Analysis
 from tabxai.results.claims.verdicts import Claim, Claims
 from tabxai.results.records import ClaimRow, GroupClaimRow, StabilityRow
 from tabxai.study.execution.refitting import Refits
-from tabxai.study.execution.training import Fit
-from tabxai.study.plan.splits import DataSplit
+from tabxai.study.validation.fit import Fit
+from tabxai.study.validation.split import DataSplit
+from tabxai.tasks import Classification
 
 
 def claim_rows(analysis: Analysis) -> Iterator[ClaimRow]:
@@ -68,7 +69,7 @@ def _of_split(analysis: Analysis, refits: Refits, split: DataSplit, model: str) 
         own[rows, explained],
         np.fmin.reduce(predictions, axis=1),
         np.fmax.reduce(predictions, axis=1),
-        stays if data.task.has_classes else np.full(len(own), np.nan),
+        stays if isinstance(data.task, Classification) else np.full(len(own), np.nan),
         [split.schema.names[at] if at >= 0 else "" for at in reasons],
         np.where(reasons >= 0, ratio(same, counts), np.nan),
     )

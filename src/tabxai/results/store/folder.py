@@ -16,7 +16,7 @@ from tabxai.core.errors import InputError, TabxaiWarning, listed
 from tabxai.core.files import PARTIAL_SUFFIX, csv_bytes, file_error, from_text, replace_files, write_bytes
 
 FORMAT = "tabxai"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 REPORT = "report.html"
 
@@ -117,7 +117,7 @@ def claimed(path: Path, kind: str) -> Iterator[Manifest | None]:
         lock.acquire()
     except Timeout:
         raise InputError(
-            f"Another run is using {path}. Wait for it to end, or give --out another folder."
+            f"Another command is using {path}. Wait for it to end, or give --out another folder."
         ) from None
     except OSError as error:
         raise InputError(f"Cannot write to {path}: {error.strerror}. Give --out another folder.") from error
@@ -195,7 +195,9 @@ def read_folder(path: Path) -> tuple[Manifest, dict[str, pd.DataFrame]]:
     path = Path(path)
     manifest = read_manifest(path)
     if not manifest["complete"]:
-        raise InputError(f"The run in {path} is not finished. Run the same command again to go on with it.")
+        raise InputError(
+            f"The {manifest['kind']} in {path} is not finished. Run the same command again to go on with it."
+        )
     tables = {}
     for name, described in manifest["tables"].items():
         content = io.BytesIO(read_file(path, manifest, described["file"]))

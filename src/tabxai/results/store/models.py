@@ -9,6 +9,7 @@ from tabxai.core.errors import InputError, check_choice, listed
 from tabxai.core.explanations.archive import pack, unpack
 from tabxai.data.intake import Intake
 from tabxai.models.storage import flatten_model, restore_model
+from tabxai.results.run import RUN, SMALL_MODEL
 from tabxai.study.keeping import KeptModel
 from tabxai.tasks import TASKS
 
@@ -57,6 +58,10 @@ def read_model(content: bytes) -> KeptModel:
 def stored_file(manifest: Mapping[str, Any], name: str | None, dataset: str | None) -> str:
     """The file of a model, by default the focal one."""
     entries = manifest.get("stored_models")
+    if manifest["kind"] not in (RUN, SMALL_MODEL):
+        raise InputError(
+            f"This is a {manifest['kind']}, which holds no model. Use simplify, or run --save-model."
+        )
     if entries is None:
         raise InputError("This run holds no model. Run the same command again with --save-model.")
     datasets = list(dict.fromkeys(entry["dataset"] for entry in entries))

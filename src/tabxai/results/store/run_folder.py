@@ -1,10 +1,11 @@
-"""A run's way to and from its folder."""
+"""A finished study's way to and from its folder."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tabxai.core.errors import InputError
 from tabxai.core.explanations.archive import (
     flat_labels,
     flatten_passes,
@@ -16,9 +17,8 @@ from tabxai.core.explanations.archive import (
 from tabxai.core.schema import Schema
 from tabxai.results.run import Explained, Run
 from tabxai.results.store import folder
-from tabxai.results.store.migrations import migrated
+from tabxai.results.store.migrations import migrated, migrated_header, migrated_model
 
-KIND = "run"
 _LABELS = "row_labels.npz"
 _NAMES = ("dataset", "model", "explainer", "setting", "repeat", "fold")
 _ARRAYS = ("rows", "y", "outputs", "predicted", "perturbed_outputs", "perturbed_predicted")
@@ -36,15 +36,15 @@ def write_run(run: Run, path: Path) -> None:
         listing.append({"file": file} | {name: getattr(record, name) for name in _NAMES})
     if run.row_labels is not None:
         files[_LABELS] = pack({"labels": flat_labels(run.row_labels)}, {}, compress=True)
-    folder.write_contents(path, {**run.manifest, "explanations": listing}, run.tables, kind=KIND, files=files)
+    folder.write_contents(
+        path, {**run.manifest, "explanations": listing}, run.tables, kind=run.kind, files=files
+    )
 
 
 def read_run(path: Path) -> Run:
     manifest, tables = folder.read_folder(path)
-    if manifest["kind"] != KIND:
-        raise InputError(f"{path} holds a {manifest['kind']}, not a run. Open it with: tabxai report {path}")
     explained = []
-    for entry in manifest["explanations"]:
+    for entry in manifest.get("explanations", ()):
         facts, arrays = unpack(folder.read_file(path, manifest, entry["file"]))
         passes = restore_passes(facts["passes"], arrays, Schema.from_json(facts["schema"]))
         fields: dict[str, Any] = {name: entry[name] for name in _NAMES}
@@ -56,5 +56,16 @@ def read_run(path: Path) -> Run:
         else None
     )
     files = filter(None, (entry["file"] for entry in manifest.get("stored_models", ())))
-    models = {file: folder.read_file(path, manifest, file) for file in files}
+    models = {file: read_model_file(path, manifest, file) for file in files}
     return migrated(Run(manifest, tables, tuple(explained), restored_labels(stored), models))
+
+
+def read_model_file(path: Path, manifest: folder.Manifest, file: str) -> bytes:
+    return migrated_model(folder.read_file(path, manifest, file), manifest)
+
+
+@contextmanager
+def claimed(path: Path, kind: str) -> Iterator[folder.Manifest | None]:
+    """Hold the folder against other commands, and give the manifest of the work that it holds."""
+    with folder.claimed(path, kind) as earlier:
+        yield earlier and migrated_header(earlier)

@@ -13,8 +13,8 @@ from tabxai.results.records import ByClassRow, FoldRow, GapRow, SubgroupRow, Swe
 from tabxai.results.scores import row_values
 from tabxai.results.tables.summary import mean_estimate
 from tabxai.stats.intervals import gap_interval
-from tabxai.study.execution.predictions import Predictions
-from tabxai.study.plan.splits import noises
+from tabxai.study.plan.cohorts import noises
+from tabxai.study.validation.predictions import Predictions
 
 _SMALL_GROUP = 30  # patients
 

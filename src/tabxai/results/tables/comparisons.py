@@ -12,7 +12,7 @@ from tabxai.results.grouping import grouped
 from tabxai.results.records import DifferenceRow, ScoreKey, SelectedRow, SelectionRow
 from tabxai.results.scores import MetricScores
 from tabxai.stats.intervals import holm
-from tabxai.study.execution.predictions import Predictions
+from tabxai.study.validation.predictions import Predictions
 
 _ROUNDING = 1e-9  # of the scores' size: two exact methods differ by less, and neither is better for it
 

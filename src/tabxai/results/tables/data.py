@@ -14,8 +14,9 @@ from tabxai.results.analysis import Analysis
 from tabxai.results.grouping import distinct
 from tabxai.results.records import CohortRow, NoiseRow, NoteRow, SampleRow, SourceRow
 from tabxai.scoring.status import Problem
-from tabxai.study.execution.training import Fit
-from tabxai.study.plan.splits import Cohort
+from tabxai.study.plan.cohorts import Cohort
+from tabxai.study.validation.fit import Fit
+from tabxai.tasks import Binary, Classification, Survival
 
 
 def cohort_rows(analysis: Analysis) -> Iterator[CohortRow]:
@@ -33,12 +34,12 @@ def cohort_rows(analysis: Analysis) -> Iterator[CohortRow]:
 
 def sample_rows(analysis: Analysis) -> Iterator[SampleRow]:
     for cohort in analysis.cohorts:
-        data, split = cohort.dataset, cohort.splits[0]
-        if data.is_test is None and data.times is None:
+        data, split = cohort.dataset, cohort.development
+        if not data.has_fixed_test:
             continue
         target = (
             Column(data.target, "category", data.task.classes)
-            if data.task.has_classes
+            if isinstance(data.task, Classification)
             else Column(data.target)
         )
         schema = Schema((target, *split.schema.columns))
@@ -49,7 +50,7 @@ def sample_rows(analysis: Analysis) -> Iterator[SampleRow]:
             yield from (
                 SampleRow(**vars(row))
                 for row in described
-                if not data.task.is_censored or row.feature != data.target
+                if not isinstance(data.task, Survival) or row.feature != data.target
             )
 
 
@@ -90,7 +91,7 @@ def noise_rows(analysis: Analysis) -> Iterator[NoiseRow]:
 
 def note_rows(analysis: Analysis) -> list[NoteRow]:
     return distinct(
-        NoteRow(cohort.name, *said)
+        NoteRow.of(cohort.name, *said)
         for cohort in analysis.cohorts
         for said in _notes(analysis, cohort)
         if said[-1]
@@ -99,7 +100,7 @@ def note_rows(analysis: Analysis) -> list[NoteRow]:
 
 def _notes(analysis: Analysis, cohort: Cohort) -> Iterator[tuple[str, str, str]]:
     yield from (("", "", note) for note in cohort.notes)
-    if analysis.study.threshold.is_explicit and not cohort.dataset.task.has_threshold:
+    if analysis.study.threshold.is_explicit and not isinstance(cohort.dataset.task, Binary):
         yield "", "", "The decision threshold is for two classes, and is not used on this data set."
     for split in cohort.splits:
         for model in analysis.study.config.models:

@@ -7,23 +7,27 @@ import numpy as np
 from tabxai.results.analysis import Analysis
 from tabxai.results.records import FollowUpRow, IncidenceRow
 from tabxai.stats import survival
-from tabxai.study.execution.predictions import Predictions
+from tabxai.study.validation.predictions import Predictions
+from tabxai.tasks import Survival
 
 _GROUPS = ("low", "middle", "high")
 _STEPS = 40
 
 
 def follow_up_rows(analysis: Analysis) -> Iterator[FollowUpRow]:
-    for cohort in (cohort for cohort in analysis.cohorts if cohort.dataset.task.is_censored):
-        data, horizon, samples = cohort.dataset, cohort.dataset.task.horizon, {"all": cohort.dataset.y}
+    for cohort in analysis.cohorts:
+        data = cohort.dataset
+        if not isinstance(data.task, Survival):
+            continue
+        horizon, samples = data.task.horizon, {"all": data.y}
         if len(cohort.splits) == 1:
             samples |= {
-                "development": data.y[cohort.splits[0].train],
-                "validation": data.y[cohort.splits[0].test],
+                "development": data.y[cohort.development.train],
+                "validation": data.y[cohort.development.test],
             }
         for name, y in samples.items():
             censored, events, competing = np.bincount(
-                y[~survival.is_followed(y, horizon), 1].astype(int), minlength=3
+                y["status"][~survival.is_followed(y, horizon)], minlength=3
             )
             figures = survival.median_follow_up(y), survival.incidence(y, horizon)
             yield FollowUpRow(cohort.name, name, len(y), events, competing, censored, *figures)
@@ -32,14 +36,18 @@ def follow_up_rows(analysis: Analysis) -> Iterator[FollowUpRow]:
 def incidence_rows(analysis: Analysis) -> Iterator[IncidenceRow]:
     """On an even grid, since the steps of the curves would be single patients' times."""
     for (dataset, model), found in analysis.predictions.items():
-        if isinstance(found, Predictions) and found.task.is_censored and model in analysis.choice.focal:
+        if (
+            isinstance(found, Predictions)
+            and isinstance(found.task, Survival)
+            and model in analysis.choice.focal
+        ):
             is_first = found.splits < (analysis.study.config.folds or 1)  # each row once
             y, risks = found.y[is_first], found.outputs[is_first, 1]
             thirds = np.searchsorted(np.quantile(risks, [1 / 3, 2 / 3]), risks)
             for at in np.unique(thirds):
                 for time in np.linspace(0, found.task.horizon, _STEPS + 1):
                     own = y[thirds == at]
-                    at_risk = (own[:, 0] >= time).sum()
+                    at_risk = (own["time"] >= time).sum()
                     yield IncidenceRow(
                         dataset,
                         model,

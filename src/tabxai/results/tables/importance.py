@@ -12,8 +12,10 @@ from tabxai.results.analysis import Analysis
 from tabxai.results.grouping import grouped
 from tabxai.results.records import FaceValidityRow, ImportanceRow, InteractionRow, ShapeRow
 from tabxai.scoring.chunks import Chunk
+from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.plan.experiments import Experiment
-from tabxai.study.plan.splits import Cohort, DataSplit
+from tabxai.study.validation.split import DataSplit
+from tabxai.tasks import Multiclass
 
 _CLEAR_DIRECTION = 0.3  # Spearman's correlation of a feature's values with its attributions
 
@@ -111,7 +113,7 @@ def face_validity_rows(analysis: Analysis, importance: list[ImportanceRow]) -> I
 def _signed(analysis: Analysis, cohort: Cohort) -> dict[tuple[Any, Any], list[Attributions]]:
     """Of several classes, each row explains another one, so a feature has no single direction."""
     signed: dict[tuple[Any, Any], list[Attributions]] = {}
-    for split in () if cohort.dataset.task.explains_by_class else cohort.splits:
+    for split in () if isinstance(cohort.dataset.task, Multiclass) else cohort.splits:
         for experiment, chunk, explanation in _attributions(analysis, split):
             if "signs" in chunk.capabilities.gives and not explanation.terms:
                 signed.setdefault((experiment.model, experiment.explainer.key), []).append(explanation)

@@ -8,7 +8,7 @@ import numpy as np
 from tabxai.results.analysis import Analysis
 from tabxai.results.records import CurveRow, PerformanceRow, RankRow
 from tabxai.scoring.status import Problem
-from tabxai.study.execution.predictions import Predictions
+from tabxai.study.validation.predictions import Predictions
 
 
 def performance_rows(analysis: Analysis) -> Iterator[PerformanceRow]:
@@ -17,9 +17,9 @@ def performance_rows(analysis: Analysis) -> Iterator[PerformanceRow]:
         if isinstance(found, Problem):
             yield replace(row, status=found.status, note=found.note)
             continue
-        thresholds = [fit.task.threshold for fit in found.fits]
-        threshold = float(np.median(thresholds)) if found.task.has_threshold else np.nan
-        yield replace(row, estimates=found.estimates, threshold=threshold, n=found.n_rows, note=_note(found))
+        yield replace(
+            row, estimates=found.estimates, threshold=found.threshold, n=found.n_rows, note=_note(found)
+        )
 
 
 def _note(predictions: Predictions) -> str:
@@ -28,7 +28,7 @@ def _note(predictions: Predictions) -> str:
         notes.append(f"Undefined on these test rows: {', '.join(undefined)}.")
     if bare := [name for name, found in estimates.items() if np.isnan(found.low) and name not in undefined]:
         notes.append(f"These test rows give no interval for {', '.join(bare)}.")
-    if len({fit.task.threshold for fit in predictions.fits}) > 1:
+    if len(set(predictions.thresholds)) > 1:
         notes.append("Each split has its own threshold; this is their median.")
     return " ".join(notes)
 

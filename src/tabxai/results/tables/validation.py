@@ -22,8 +22,9 @@ from tabxai.scoring.status import MEASURED, UNDEFINED
 from tabxai.stats.clinical import THRESHOLDS, net_benefit, smooth_calibration
 from tabxai.stats.intervals import Estimate
 from tabxai.stats.survival import FEWEST_FOLLOWED, is_followed
-from tabxai.study.execution.predictions import Predictions
-from tabxai.study.plan.splits import Cohort
+from tabxai.study.plan.cohorts import Cohort
+from tabxai.study.validation.predictions import Predictions
+from tabxai.tasks import Binary, Multiclass, Survival
 
 MOST_SITES = 20
 
@@ -43,8 +44,8 @@ def _with_risks(
     analysis: Analysis, *, focal_only: bool = False
 ) -> Iterator[tuple[str, str, Predictions, Array, Array]]:
     for cohort, model, found in _measured(analysis, focal_only=focal_only):
-        if (events := found.task.events(found.y)) is not None:
-            yield cohort.name, model, found, events, found.outputs[:, found.task.positive]
+        if isinstance(found.task, Binary):
+            yield cohort.name, model, found, found.task.events(found.y), found.outputs[:, found.task.positive]
 
 
 def _tested(cohort: Cohort) -> Array:
@@ -64,10 +65,14 @@ def predictions_table(analysis: Analysis) -> pd.DataFrame:
         keys["row"] = cohort.dataset.row_numbers[_tested(cohort)]
         for at, outcomes in zip(task.reported_outputs, task.targets(found.y).T, strict=True):
             part = pd.DataFrame(keys | {"outcome": outcomes, "prediction": found.outputs[:, at]})
-            if task.is_censored:
+            if isinstance(task, Survival):
                 known = part["outcome"].where(task.weighted(found.y).weights > 0)
-                part = part.assign(outcome=known, duration=found.y[:, 0], status=found.y[:, 1].astype(int))
-            parts.append(part.assign(**{"class": task.output_name(at)}) if task.explains_by_class else part)
+                part = part.assign(
+                    outcome=known, duration=found.y["time"], status=found.y["status"].astype(int)
+                )
+            parts.append(
+                part.assign(**{"class": task.output_name(at)}) if isinstance(task, Multiclass) else part
+            )
     return pd.concat(parts, ignore_index=True)
 
 
@@ -170,21 +175,22 @@ def subgroup_performance_rows(analysis: Analysis) -> Iterator[SubgroupPerformanc
                     len(np.unique(tested[rows][has])) for has in own.task.outcome_groups(own.y).values()
                 ]
                 is_short = (
-                    own.task.is_censored and is_followed(own.y, own.task.horizon).sum() < FEWEST_FOLLOWED
+                    isinstance(own.task, Survival)
+                    and is_followed(own.y, own.task.horizon).sum() < FEWEST_FOLLOWED
                 )
                 yield SubgroupPerformanceRow(
                     cohort.name,
                     model,
                     model in analysis.choice.focal,
                     dict.fromkeys(own.estimates, Estimate()) if is_short else own.estimates,
-                    float(np.median([fit.task.threshold for fit in own.fits]))
-                    if own.task.has_threshold
-                    else np.nan,
+                    own.threshold,
                     own.n_rows,
                     UNDEFINED if is_short else MEASURED,
                     _SHORT if is_short else "",
                     column=column,
                     group=str(label),
                     is_site=is_site,
-                    events=counts[own.task.positive] if own.task.has_threshold else min(counts, default=None),
+                    events=counts[own.task.positive]
+                    if isinstance(own.task, Binary)
+                    else min(counts, default=None),
                 )

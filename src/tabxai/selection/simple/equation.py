@@ -25,10 +25,19 @@ class Equation:
 
     @classmethod
     def fit(
-        cls, schema: Schema, X: Rows, y: Array, weights: Array, features: Array, penalty: float
+        cls,
+        schema: Schema,
+        X: Rows,
+        y: Array,
+        weights: Array,
+        features: Array,
+        penalty: float,
+        fewest: int = 0,
     ) -> "Equation":
-        """The penalty is on standardised terms."""
-        terms = [(at, *term) for at in np.sort(features) for term in _terms(schema.columns[at], X[:, at])]
+        """The penalty is on standardised terms. A level of under `fewest` rows counts as the commonest one."""
+        terms = [
+            (at, *term) for at in np.sort(features) for term in _terms(schema.columns[at], X[:, at], fewest)
+        ]
         sources, levels, fill = np.array(terms, dtype=np.float64).reshape(-1, 3).T
         encoding = Encoding(sources.astype(np.intp), levels.astype(np.intp), fill)
         design = encoding.transform(X)
@@ -72,7 +81,7 @@ class Equation:
         )
 
 
-def _terms(column: Column, values: Array) -> list[tuple[int, float]]:
+def _terms(column: Column, values: Array, fewest: int) -> list[tuple[int, float]]:
     """Each term's level, and what stands for a missing value. The commonest category is the reference."""
     known = values[~np.isnan(values)]
     if not len(known):
@@ -81,10 +90,9 @@ def _terms(column: Column, values: Array) -> list[tuple[int, float]]:
         return [(VALUE, float(f"{np.median(known):.6g}"))]
     levels, counts = np.unique(known.astype(int), return_counts=True)
     usual = levels[counts.argmax()]
-    if len(values) - len(known) >= _FEWEST_MISSING:
-        return [(level, usual) for level in (*levels[levels != usual], IS_MISSING)]
-    return (
-        [(VALUE, usual)]
-        if len(column.categories) == 2
-        else [(level, usual) for level in levels[levels != usual]]
-    )
+    others = levels[(levels != usual) & (counts >= fewest)]
+    if len(values) - len(known) >= max(_FEWEST_MISSING, fewest):
+        return [(level, usual) for level in (*others, IS_MISSING)]
+    if len(column.categories) == 2 and counts.min() >= fewest:
+        return [(VALUE, usual)]
+    return [(level, usual) for level in others]

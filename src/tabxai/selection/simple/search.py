@@ -12,7 +12,7 @@ from tabxai.core.schema import Schema
 from tabxai.selection.ensemble import Candidate
 from tabxai.selection.folds import Folds
 from tabxai.selection.ofee import OFEE
-from tabxai.selection.plan import make_plan
+from tabxai.selection.plan import Plan, make_plan
 from tabxai.selection.sample import Sample
 from tabxai.selection.scorer import Scorer
 from tabxai.selection.simple.equation import Equation
@@ -33,6 +33,7 @@ class SimpleSearch:
     most_features: int  # that are searched
     force: Any = None
     seed: Any = 0
+    fewest: int = 0  # a level of fewer rows is no term
 
     def chosen(self, max_features: int) -> Equation:
         """The smallest set that is about as good as the best. It has only the forced features if none beats a constant."""
@@ -51,12 +52,15 @@ class SimpleSearch:
         table = self._table[self._table["n_features"] <= size]
         return self._best_of(table, max) if len(table) else self._fitted(Candidate(1, 0))
 
-    @cached_property
-    def _scorer(self) -> Scorer:
+    def make_plan(self) -> Plan:
         selector = OFEE(
             model="logistic", max_features=self.most_features, force=self.force, random_state=self.seed
         )
-        plan = make_plan(selector.get_params(deep=False), self.sample)
+        return make_plan(selector.get_params(deep=False), self.sample)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        plan = self.make_plan()
         return Scorer(Folds(self.sample, profile=plan.profile, seed=plan.seed), plan)
 
     @cached_property
@@ -78,7 +82,9 @@ class SimpleSearch:
 
         def fit(fold: Any, penalty: float) -> Equation:
             features: Array = scorer.ensemble(fold).members(candidate)
-            return Equation.fit(self.schema, X[fold.train], fold.y_train, fold.w_train, features, penalty)
+            return Equation.fit(
+                self.schema, X[fold.train], fold.y_train, fold.w_train, features, penalty, self.fewest
+            )
 
         def loss(penalty: float) -> float:
             return sum(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,9 @@ class Study:
     metric_options: MetricOptions
     threshold: ThresholdRule
     noise: Noise
+    preset_settings: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # those that only `simplify` or `select` has
 
 
 def resolve(given: Mapping[str, Any], datasets: list[dict[str, Any]]) -> Study:

@@ -9,7 +9,8 @@ import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
-from tabxai.core.task import Task, Weighted
+from tabxai.core.task import Weighted
+from tabxai.tasks import Binary
 
 _RARE = 0.25
 
@@ -52,7 +53,7 @@ class ThresholdRule:
             self.kind, self.kind
         )
 
-    def apply(self, task: Task, training: Weighted, risks: Callable[[], Array]) -> Task:
+    def apply(self, task: Binary, training: Weighted, risks: Callable[[], Array]) -> Binary:
         """The task with its threshold. `risks` gives each training row's probability of the positive class."""
         is_positive = training.y == task.positive
         prevalence = float(np.average(is_positive, weights=training.weights))

@@ -13,16 +13,18 @@ from tabxai.scoring.chunks import Chunk, Workload, explain_chunk, join_chunks, p
 from tabxai.scoring.evaluation_data import EvaluationData
 from tabxai.scoring.status import Problem, all_or_problem
 from tabxai.study.config.resolve import Study
-from tabxai.study.execution.executor import Executor
 from tabxai.study.execution.inspection import ModelInspection, inspect_model
-from tabxai.study.execution.progress import Progress
 from tabxai.study.execution.stored_chunks import StoredChunk
-from tabxai.study.execution.training import Fit, Trainer
-from tabxai.study.execution.workers import in_threads, on_cluster
+from tabxai.study.execution.training import Trainer
+from tabxai.study.plan.cohorts import noises
 from tabxai.study.plan.experiments import Experiment
-from tabxai.study.plan.fit_key import FitKey
-from tabxai.study.plan.keys import PieceKey
-from tabxai.study.plan.splits import DataSplit, noises
+from tabxai.study.plan.keys import Keys
+from tabxai.study.validation.executor import Executor
+from tabxai.study.validation.fit import Fit
+from tabxai.study.validation.pieces import PieceKey
+from tabxai.study.validation.progress import Progress
+from tabxai.study.validation.split import DataSplit, FitKey
+from tabxai.study.validation.workers import in_threads, on_cluster
 
 _INSPECTION_STEP = "Global importance"
 
@@ -56,8 +58,11 @@ class _Job:
 class Explaining:
     """`run` fills `data`, `explanations` and `inspections`."""
 
-    def __init__(self, study: Study, trainer: Trainer, focal: list[str], executor: Executor) -> None:
+    def __init__(
+        self, study: Study, keys: Keys, trainer: Trainer, focal: list[str], executor: Executor
+    ) -> None:
         self._study, self._trainer, self._focal, self._executor = study, trainer, focal, executor
+        self._keys = keys
         self._splits: dict[FitKey, DataSplit] = {}
         self._chunks: dict[
             tuple[DataSplit, Experiment], dict[int, Chunk | Problem]
@@ -91,12 +96,14 @@ class Explaining:
         if key not in self.data:
             self._splits[key], self.data[key] = split, _evaluation_data(self._study, split, fit, noisy)
         chunks = self._chunks[split, experiment] = {}
-        explainer, n_rows = self._executor.keys.explainer(split, experiment), len(split.explained)
+        explainer, n_rows = self._explainer_key(split, experiment), len(split.explained)
         # A finished explainer is found under the chunk size that it had, whatever is asked for now.
         earlier = self._executor.store.get(explainer.then("chunks", split.explained))
         starts = _starts(n_rows, self._executor.chunk_size) if earlier is None else earlier[0]["starts"]
         for at, (start, stop) in enumerate(pairwise([*starts, n_rows])):
-            stored = StoredChunk(self._executor, explainer, self.data[key], split.schema, slice(start, stop))
+            stored = StoredChunk(
+                self._executor.store, self._keys, explainer, self.data[key], split.schema, slice(start, stop)
+            )
             known = stored.load()
             if known is not None and stored.is_complete(known):
                 chunks[start] = known
@@ -110,7 +117,7 @@ class Explaining:
     def _compute(self, uninspected: list[FitKey]) -> None:
         executor, progress = self._executor, self._executor.progress
         needed = dict.fromkeys([*(job.fit_key for job in self._jobs), *uninspected])
-        models = self._trainer.take_models([(self._splits[key], key) for key in needed])
+        models = self._trainer.take_models(list(needed))
         calls: dict[_Job | FitKey, Callable[[], Any]] = {}
         arguments = self._arguments(models)
         for job, given in arguments.items():
@@ -169,12 +176,16 @@ class Explaining:
         chunks = all_or_problem(by_start.values())
         self.explanations[split, experiment] = chunks if isinstance(chunks, Problem) else join_chunks(chunks)
         if not isinstance(chunks, Problem):
-            key = self._executor.keys.explainer(split, experiment).then("chunks", split.explained)
+            key = self._explainer_key(split, experiment).then("chunks", split.explained)
             self._executor.store.put(key, ({"starts": list(by_start)}, {}))
 
+    def _explainer_key(self, split: DataSplit, experiment: Experiment) -> PieceKey:
+        return self._keys.explainer(self._trainer.key(split.fit_key(experiment.model)), experiment.explainer)
+
     def _inspection_key(self, key: FitKey) -> PieceKey:
-        fit = self._executor.keys.fit(self._splits[key], key)
-        return fit.then("inspection", key.model in self._focal, self.data[key].noisy["perturbed"])
+        return self._trainer.key(key).then(
+            "inspection", key.model in self._focal, self.data[key].noisy["perturbed"]
+        )
 
 
 def _starts(n_rows: int, chunk_size: int | None) -> list[int]:

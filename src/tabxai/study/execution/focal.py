@@ -11,13 +11,9 @@ from tabxai.core.wording import joined
 from tabxai.models.learners.base import Learner
 from tabxai.scoring.status import MISSING_DEPENDENCY, Problem
 from tabxai.study.config.resolve import Study
-from tabxai.study.execution import validation
-from tabxai.study.execution.predictions import AllPredictions, Predictions
-from tabxai.study.execution.training import Request
-from tabxai.study.plan.fit_key import FitKey
-from tabxai.study.plan.splits import Cohort
-
-Validate = Callable[[list[Request]], dict[FitKey, tuple[float, float]]]
+from tabxai.study.execution.focal_losses import MOST_ROWS, Losses
+from tabxai.study.plan.cohorts import Cohort
+from tabxai.study.validation.predictions import AllPredictions, Predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +29,10 @@ class FocalChoice:
 
 
 def choose_focal(
-    study: Study, cohorts: list[Cohort], predictions: AllPredictions, validate: Validate
+    study: Study,
+    cohorts: list[Cohort],
+    predictions: AllPredictions,
+    cross_validate: Callable[[list[str]], Losses],
 ) -> FocalChoice:
     config, is_proper = study.config, study.profile.proper_scores
     scored = {key: found for key, found in predictions.items() if isinstance(found, Predictions)}
@@ -51,17 +50,15 @@ def choose_focal(
             candidates, (np.nan, np.nan)
         )  # they would cost more training, and decide nothing
     else:
-        requests = [
-            (cohort.splits[0], cohort.splits[0].fit_key(model)) for cohort in cohorts for model in candidates
-        ]
+        keys = [(cohort.name, model) for cohort in cohorts for model in candidates]
         losses = (
-            validate(requests)
+            cross_validate(candidates)
             if on_training
-            else {key: _losses(scored[key.dataset, key.model], is_proper) for _, key in requests}
+            else {key: _losses(scored[key], is_proper) for key in keys}
         )
-        failed = list(dict.fromkeys(key.model for _, key in requests if np.isinf(losses[key][0])))
+        failed = list(dict.fromkeys(key[1] for key in keys if np.isinf(losses[key][0])))
         # Rounded, so that scores that are equal on paper tie.
-        table = np.array([[float(f"{loss:.12g}") for loss in losses[key]] for _, key in requests])
+        table = np.array([[float(f"{loss:.12g}") for loss in losses[key]] for key in keys])
         means = rankdata(table.reshape(len(cohorts), len(candidates), 2), axis=1).mean(axis=0)
         ranks = dict(zip(candidates, map(tuple, means), strict=True))
     best = min(candidates, key=ranks.__getitem__)
@@ -124,8 +121,8 @@ def _reason(
         where = "over the folds"
         remarks.append("That choice saw all rows, so its performance is a little too good.")
     else:
-        is_sampled = any(len(cohort.splits[0].train) > validation.MOST_ROWS for cohort in cohorts)
-        where = f"in cross-validation on {f'up to {validation.MOST_ROWS:,}' if is_sampled else 'the'} training rows"
+        is_sampled = any(len(cohort.splits[0].train) > MOST_ROWS for cohort in cohorts)
+        where = f"in cross-validation on {f'up to {MOST_ROWS:,}' if is_sampled else 'the'} training rows"
         if any(len(np.unique(cohort.clusters[cohort.splits[0].train])) == 1 for cohort in cohorts):
             remarks.append("They are all of one group, so its folds part rows and not groups.")
         if config.repeats > 1:

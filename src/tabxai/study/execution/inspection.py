@@ -10,7 +10,7 @@ import pandas as pd
 from tabxai.core.arrays import Array
 from tabxai.core.errors import NotApplicableError
 from tabxai.core.streams import generator
-from tabxai.data.splits import sample_rows
+from tabxai.data.sampling import sample_rows
 from tabxai.explainers.hooks import Batch, Context
 from tabxai.explainers.shap.tree import TreeShap
 from tabxai.models.glass_box import Terms, ebm_shapes, ebm_terms
@@ -18,9 +18,9 @@ from tabxai.models.learners.training import impurity_importance
 from tabxai.models.model import Model
 from tabxai.scoring.evaluation_data import EvaluationData
 from tabxai.scoring.status import Problem
-from tabxai.study.execution.pieces import Piece
-from tabxai.study.execution.training import Fit
-from tabxai.study.plan.splits import DataSplit
+from tabxai.study.validation.fit import Fit
+from tabxai.study.validation.pieces import Piece
+from tabxai.study.validation.split import DataSplit
 
 EBM_TERMS = "ebm terms"  # the method whose features are terms
 

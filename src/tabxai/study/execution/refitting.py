@@ -1,31 +1,31 @@
 """Refitting the focal models on halves of the training rows, and their quick rivals on two."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import NotApplicableError
-from tabxai.core.memo import Memo
+from tabxai.core.explanations.axis import FeatureAxis
 from tabxai.core.task import Task
-from tabxai.data.dataset import Dataset
 from tabxai.explainers.hooks import Batch
-from tabxai.models.learners.base import Learner, TrainingOptions
-from tabxai.models.learners.training import train
+from tabxai.models.model import Model
 from tabxai.scoring.refit import Narrowed, Refit, judge
 from tabxai.scoring.status import Problem, all_or_problem
 from tabxai.study.config.resolve import Study
-from tabxai.study.execution.executor import Executor
-from tabxai.study.execution.selecting import selected_features
-from tabxai.study.execution.training import Fit
-from tabxai.study.execution.workers import in_threads, on_cluster
-from tabxai.study.plan.fit_key import FitKey
+from tabxai.study.execution.selecting import select_on
+from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.plan.halves import Halves
-from tabxai.study.plan.keys import PieceKey
-from tabxai.study.plan.splits import Cohort, DataSplit
+from tabxai.study.plan.keys import Keys
+from tabxai.study.plan.procedures import training
+from tabxai.study.validation.executor import Executor
+from tabxai.study.validation.fit import Fit
+from tabxai.study.validation.loop import Trial, validate
+from tabxai.study.validation.pieces import Piece
+from tabxai.study.validation.split import DataSplit, FitKey
 
-_STEP = "Refitting"
 _QUICK = 5  # the highest `Learner.cost` at which a rival is refitted too
 
 
@@ -63,20 +63,9 @@ class Refits:
         return np.where(self.is_unseen(split)[:, :, None], leaders, np.nan)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class _Workload:
-    """All that a worker needs for the refits of one data set, so that it is sent there once."""
-
-    data: Dataset
-    halves: Halves
-    learners: dict[str, Learner]
-    options: TrainingOptions
-    selector: str | None  # the profile of OFEE, if each refit selects its features
-    memo: Memo = field(default_factory=Memo)
-
-
 def refit_all(
     study: Study,
+    keys: Keys,
     cohorts: list[Cohort],
     focal: list[str],
     fits: dict[FitKey, Fit | Problem],
@@ -98,7 +87,7 @@ def refit_all(
         counts = {model: 2 for model in trained if study.learners[model].cost <= _QUICK}
         counts |= {model: len(halves.halves) for model in focal if model in trained}
         followed = {model: _followed(cohort, model, fits) for model in focal if model in trained}
-        done = _run(study, cohort, halves, counts, followed, executor)
+        done = _refitted(study, keys, cohort, halves, counts, followed, executor)
         for model in followed:
             rivals = {
                 name: own[:2] for name, own in done.items() if name != model and not isinstance(own, Problem)
@@ -132,87 +121,53 @@ def _in_order_of(task: Task, source: Task, classes: Array) -> Array:
     )[classes]
 
 
-def _run(
+def half_splits(cohort: Cohort, halves: Halves) -> list[DataSplit]:
+    return [
+        DataSplit(cohort.name, cohort.dataset, half.train, half.test, replicate=replicate)
+        for replicate, half in enumerate(halves.split(cohort.dataset, []), 1)
+    ]
+
+
+def refit_trials(study: Study, keys: Keys, model: str, splits: Sequence[DataSplit]) -> list[Trial]:
+    procedure = training(study, keys, model, is_refit=True)
+    return [Trial(procedure, split, split.fit_key(model).seed(study.config.seed)) for split in splits]
+
+
+def _refitted(
     study: Study,
+    keys: Keys,
     cohort: Cohort,
     halves: Halves,
     counts: dict[str, int],
     followed: dict[str, Batch],
     executor: Executor,
 ) -> dict[str, list[Refit] | Problem]:
-    config, split = study.config, cohort.splits[0]
-    workload = _Workload(
-        data=replace(cohort.dataset, table=None, identifiers=None),
-        halves=halves,
-        learners={model: study.learners[model] for model in counts},
-        options=study.profile.training,
-        selector=config.profile if cohort.selected_from else None,
+    """Each refit repeats all that was learnt from the training rows, the selection of features too."""
+    splits = half_splits(cohort, halves)
+    if cohort.selected_from:
+        selected = select_on(splits, study, executor)
+        if isinstance(kept := all_or_problem(selected[split] for split in splits), Problem):
+            return dict.fromkeys(counts, kept)
+        splits = [replace(split, kept=own) for split, own in zip(splits, kept, strict=True)]
+    trials = {model: refit_trials(study, keys, model, splits[:count]) for model, count in counts.items()}
+    done: dict[Trial, Refit | Problem] = {}
+    rivals = [model for model in counts if model not in followed]
+    for models, patients in [*(([model], batch) for model, batch in followed.items()), (rivals, None)]:
+        assess = partial(_judged, halves.groups, patients)
+        own = [trial for model in models for trial in trials[model]]
+        for trial, result in validate(own, assess, executor, "Refitting", on_workers=True):
+            done[trial] = (
+                result
+                if isinstance(result, Problem)
+                else Refit(method=result.piece[0]["method"], **result.piece[1])
+            )
+    return {model: all_or_problem(done[trial] for trial in own) for model, own in trials.items()}
+
+
+def _judged(groups: FeatureAxis, followed: Batch | None, model: Model, trial: Trial) -> Piece:
+    split, data = trial.split, trial.split.dataset
+    narrowed = Narrowed(model, np.arange(len(data.schema)) if split.kept is None else split.kept)
+    refit = judge(
+        narrowed, data.X[split.train], data.X[split.test], data.y[split.test], groups, followed, trial.seed
     )
-    done: dict[FitKey, Refit | Problem] = {}
-    keys: dict[FitKey, PieceKey] = {}
-    jobs = {}
-    for model, count in counts.items():
-        patients = followed.get(model)
-        for key in (split.fit_key(model, replicate) for replicate in range(1, count + 1)):
-            half = halves.halves[key.replicate - 1]
-            keys[key] = executor.keys.fit(split, key).then(
-                "refit",
-                half.train,
-                halves.judges[half.held],
-                halves.groups.members,
-                patients and vars(patients),
-            )
-            if (piece := executor.store.get(keys[key])) is not None:
-                done[key] = Refit(method=piece[0]["method"], **piece[1])
-            else:
-                jobs[key] = workload, key, key.seed(config.seed), patients
-    if jobs:
-        executor.progress.add(_STEP, len(jobs))
-        executor.progress.advance(_STEP)
-    for key, result in (
-        in_threads({key: partial(_refit, *job) for key, job in jobs.items()}, executor.n_jobs)
-        if executor.client is None
-        else on_cluster(_refit, jobs, executor.client)
-    ):
-        done[key] = result
-        if isinstance(result, Refit):
-            executor.store.put(keys[key], ({"method": result.method}, result.arrays()))
-        executor.progress.advance(_STEP, 1)
-    return {model: all_or_problem(done[key] for key in keys if key.model == model) for model in counts}
-
-
-def _refit(workload: _Workload, key: FitKey, seed: int, followed: Batch | None) -> Refit | Problem:
-    """It repeats all that was learnt from the training rows."""
-    data, (rows, held) = workload.data, workload.halves.halves[key.replicate - 1]
-    try:
-        kept = (
-            np.arange(len(data.schema))
-            if workload.selector is None
-            else workload.memo.get(
-                key.replicate, lambda: selected_features(data, rows, str(workload.selector), seed)
-            )
-        )
-        model = train(
-            key.model,
-            data.schema.take(kept),
-            data.X[rows][:, kept],
-            data.y[rows],
-            data.task,
-            seed=seed,
-            groups=None if data.groups is None else data.groups[rows],
-            options=workload.options,
-            chosen=workload.learners[key.model],
-            is_refit=True,
-        )
-        judges = workload.halves.judges[held]
-        return judge(
-            Narrowed(model, kept),
-            data.X[rows],
-            data.X[judges],
-            data.y[judges],
-            workload.halves.groups,
-            followed,
-            seed,
-        )
-    except Exception as error:
-        return Problem.of(error)
+    return {"method": refit.method}, refit.arrays()

@@ -1,54 +1,78 @@
 """Choosing the features on each split's training rows."""
 
 import warnings
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import TabxaiWarning
 from tabxai.data.dataset import Dataset
+from tabxai.scoring.status import Problem, required
 from tabxai.study.config.resolve import Study
-from tabxai.study.execution.executor import Executor
-from tabxai.study.execution.workers import in_threads
-from tabxai.study.plan.splits import Cohort
+from tabxai.study.plan.cohorts import Cohort
+from tabxai.study.validation.executor import Executor
+from tabxai.study.validation.loop import Fitting, Trial, validate
+from tabxai.study.validation.pieces import Piece, PieceKey
+from tabxai.study.validation.split import DataSplit
+from tabxai.tasks import Regression, Survival
+
+
+@dataclass(frozen=True)
+class Selecting:
+    """A procedure that learns only which features to keep."""
+
+    profile: str
+    cost: int = 1
+
+    @property
+    def key(self) -> PieceKey:
+        return PieceKey(f"OFEE {self.profile}")
+
+    def fit(self, data: Dataset, fitting: Fitting) -> Array:
+        return selected_features(data, self.profile, fitting.seed)
+
+
+def select_on(
+    splits: Sequence[DataSplit], study: Study, executor: Executor
+) -> dict[DataSplit, Array | Problem]:
+    config = study.config
+    trials = [
+        Trial(Selecting(config.profile), split, split.fit_key("").seed(config.seed)) for split in splits
+    ]
+    return {
+        trial.split: result if isinstance(result, Problem) else result.piece[1]["kept"]
+        for trial, result in validate(trials, _kept, executor, "Selecting features")
+    }
+
+
+def _kept(features: Array, trial: Trial) -> Piece:
+    return {}, {"kept": features}
 
 
 def with_selection(study: Study, cohorts: list[Cohort], executor: Executor) -> list[Cohort]:
     """Each data set, followed by itself with the features that were chosen on each split's training rows."""
     if study.config.select is None:
         return cohorts
-    step, kept, calls = "Selecting features", {}, {}
-    for split in (split for cohort in cohorts for split in cohort.splits):
-        if (piece := executor.store.get(executor.keys.selection(split))) is not None:
-            kept[split] = piece[1]["kept"]
-        else:
-            calls[split] = partial(
-                selected_features, split.dataset, split.train, study.config.profile, study.config.seed
-            )
-            executor.progress.add(step, 1)
-            executor.progress.advance(step)
-    for split, positions in in_threads(calls, executor.n_jobs):
-        kept[split] = positions
-        executor.store.put(executor.keys.selection(split), ({}, {"kept": positions}))
-        executor.progress.advance(step, 1)
+    selected = select_on([split for cohort in cohorts for split in cohort.splits], study, executor)
+    kept = {split: required(result) for split, result in selected.items()}
     return [both for cohort in cohorts for both in (cohort, cohort.with_features(study.config.select, kept))]
 
 
-def selected_features(data: Dataset, rows: Array, profile: str, seed: int) -> Array:
-    from tabxai.selection.held_out import scorer_on
+def selected_features(data: Dataset, profile: str, seed: int) -> Array:
+    from tabxai.selection.methods import scorer_on
     from tabxai.selection.ofee import OFEE
     from tabxai.selection.plan import make_plan
     from tabxai.selection.sample import Sample, sample_of
     from tabxai.selection.search import search
 
-    groups = None if data.groups is None else data.groups[rows]
-    if data.task.is_censored or not data.task.has_classes:
-        sample = Sample.of(data.schema, data.X[rows], data.y[rows], data.task, groups)
+    if isinstance(data.task, Survival | Regression):
+        sample = Sample.of(data.schema, data.X, data.y, data.task, data.groups)
     else:  # through a frame, whose order of the categories decides ties
-        sample = sample_of(data.schema.decode(data.X[rows]), data.y[rows], groups, "classification")
+        sample = sample_of(data.schema.decode(data.X), data.y, data.groups, "classification")
     plan = make_plan(OFEE(random_state=seed, profile=profile).get_params(deep=False), sample)
-    outcome = search(scorer_on(sample, np.arange(len(rows)), plan))
+    outcome = search(scorer_on(sample, np.arange(len(data.y)), plan))
     if outcome.warning:
         warnings.warn(outcome.warning, TabxaiWarning, stacklevel=1)
     return outcome.features

@@ -10,14 +10,14 @@ from tabxai.scoring.chunks import Chunk, metrics_with_model, wanted_passes
 from tabxai.scoring.evaluation_data import EvaluationData
 from tabxai.scoring.scores import Score
 from tabxai.scoring.status import Problem
-from tabxai.study.execution.executor import Executor
-from tabxai.study.execution.pieces import Piece
-from tabxai.study.plan.keys import PieceKey
+from tabxai.study.plan.keys import Keys
+from tabxai.study.validation.pieces import Piece, PieceKey, PieceStore
 
 
 @dataclass(frozen=True, eq=False)
 class StoredChunk:
-    executor: Executor
+    store: PieceStore
+    keys: Keys
     explainer: PieceKey
     data: EvaluationData
     schema: Schema
@@ -25,7 +25,7 @@ class StoredChunk:
 
     def load(self) -> Chunk | None:
         """As much of it as the store holds."""
-        store = self.executor.store
+        store = self.store
         if (first := store.get(self._pass_key("original"))) is None:
             return None
         capabilities = Capabilities(
@@ -48,7 +48,7 @@ class StoredChunk:
 
     def save(self, chunk: Chunk, known: Chunk | None) -> None:
         """A metric that failed is left out, so that the next command tries it again."""
-        store = self.executor.store
+        store = self.store
         for name, explanation in chunk.passes.items():
             if known is None or name not in known.passes:
                 facts, arrays = flatten_passes({"pass": explanation})
@@ -68,7 +68,7 @@ class StoredChunk:
         return self.explainer.then(own, patients, name if noisy is None else noisy[self.rows])
 
     def _score_key(self, metric: Metric) -> PieceKey:
-        return self.executor.keys.score(
+        return self.keys.score(
             self._pass_key("original").then(
                 self.data.patients if "held_out_patients" in metric.needs else None
             ),

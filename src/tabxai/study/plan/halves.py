@@ -9,10 +9,11 @@ from tabxai.core.arrays import Array
 from tabxai.core.errors import NotApplicableError
 from tabxai.core.explanations.axis import FeatureAxis
 from tabxai.core.streams import generator, key
+from tabxai.data.dataset import Dataset, Split
 from tabxai.data.groups import feature_groups
-from tabxai.data.splits import sample_rows
+from tabxai.data.sampling import sample_rows
 from tabxai.stats.folds import inner_folds
-from tabxai.study.plan.splits import Cohort
+from tabxai.study.plan.cohorts import Cohort
 
 MOST_TRAINING_ROWS = 5000
 MOST_JUDGES = 4000
@@ -27,6 +28,8 @@ class Half(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Halves:
+    """A `Resampling` of a cohort's development rows."""
+
     n_rows: int  # that are halved
     judges: Array  # positions in the data set, in random order, so that the first few are a sample
     halves: list[Half]
@@ -34,9 +37,7 @@ class Halves:
 
     @classmethod
     def of(cls, cohort: Cohort, count: int, seed: int) -> "Halves":
-        """Of the training rows. With several splits every row is a training row, so of the whole table."""
-        data = cohort.dataset
-        rows = cohort.splits[0].train if len(cohort.splits) == 1 else np.arange(len(data.y))
+        data, rows = cohort.dataset, cohort.development.train
         clusters, strata = cohort.clusters[rows], data.task.strata(data.y[rows])
         if len(rows) < _FEWEST_ROWS:
             raise NotApplicableError(
@@ -56,3 +57,6 @@ class Halves:
                 halves.append(Half(rows[train], np.flatnonzero(np.isin(judges, held))))
         groups = feature_groups(data.schema, data.X[rows], data.feature_groups)
         return cls(len(rows), rows[judges], halves[:count], groups)
+
+    def split(self, dataset: Dataset, notes: list[str]) -> list[Split]:
+        return [Split(half.train, self.judges[half.held]) for half in self.halves]

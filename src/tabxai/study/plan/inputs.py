@@ -1,7 +1,5 @@
 """A hash of each input that decides a run's numbers, under the name by which the user knows it."""
 
-import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,17 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tabxai.core.containers import as_pandas
+from tabxai.core.containers import as_pandas, in_container
 from tabxai.core.hashing import ChangeTracker, digest
 from tabxai.core.options import options_of
-from tabxai.core.schema import plain
 from tabxai.data.dataset import Dataset
 from tabxai.explainers.base import Explainer
+from tabxai.models.adapters.owner import CHECKED_ROWS, check_view
 from tabxai.models.learners.registry import MODELS
+from tabxai.models.model import Model
 from tabxai.study.config.explainers import NamedExplainer
 from tabxai.study.config.options import StudyConfig
 from tabxai.study.config.resolve import Study
-from tabxai.study.plan.splits import Cohort, DataSplit, adapted
+from tabxai.study.plan.cohorts import Cohort
+from tabxai.study.validation.procedures import adapted
+from tabxai.study.validation.split import DataSplit
 
 _LOOKED_AT_ROWS = 64
 # Beside an explainer's options stand its class, function or stored values, and all that the instance holds.
@@ -52,11 +53,9 @@ class Inputs:
                 )
                 for cohort in cohorts
             },
-            settings={name: digest(value) for name, value in settings.items()},
+            settings={name: digest(value) for name, value in {**settings, **study.preset_settings}.items()},
             models={name: _of_model(name, study, cohorts, tracker) for name in config.models},
-            explainers={
-                found.key: _of_explainer(found, cohorts[0].splits[0], tracker) for found in study.explainers
-            },
+            explainers={found.key: _of_explainer(found, cohorts[0], tracker) for found in study.explainers},
             metrics={
                 name: tracker.digest([vars(metric) for metric in study.metrics if metric.name == name])
                 for name in config.metrics
@@ -81,24 +80,7 @@ def _origins(data: Dataset) -> list[Any]:
 
 
 def data_hash(data: Dataset) -> str:
-    """Of the rows as the models get them, so that it does not change with the file's format.
-
-    Selection folders store it, so its form is fixed.
-    """
-    arrays = [data.X, data.y, data.row_numbers, data.groups, data.times, data.is_test]
-    words = [
-        data.schema.to_json(),
-        list(data.task.classes),
-        {key: list(rows) for key, rows in data.subgroups.items()},
-    ]
-    return _hash_of(words, *(array for array in arrays if array is not None))
-
-
-def _hash_of(words: Any, *arrays: Any) -> str:
-    digest = hashlib.sha256(json.dumps(words, sort_keys=True, default=plain).encode())
-    for array in arrays:
-        digest.update(np.ascontiguousarray(array, dtype=np.float64).tobytes())
-    return digest.hexdigest()
+    return digest(data.digest, data.row_numbers, data.times, data.is_test, data.subgroups)
 
 
 def _of_model(name: str, study: Study, cohorts: list[Cohort], tracker: ChangeTracker) -> str:
@@ -109,14 +91,29 @@ def _of_model(name: str, study: Study, cohorts: list[Cohort], tracker: ChangeTra
     if own_model is None:
         return "" if MODELS.is_built_in(name) else tracker.digest(MODELS.load(name))
     seen = []
-    for split in (cohort.splits[0] for cohort in cohorts):
-        model = adapted(own_model, split)
+    for split in (cohort.development for cohort in cohorts):
+        model = adapted(own_model, split.dataset.take(split.train))
+        _check_view(own_model, model, split)
         tried = (split.X_test, split.X_train[:_LOOKED_AT_ROWS])
         seen.append([vars(model.task), [model.predict_own(rows).astype(np.float32) for rows in tried]])
     return digest(seen, recipe)
 
 
-def _of_explainer(explainer: NamedExplainer, split: DataSplit, tracker: ChangeTracker) -> dict[str, str]:
+def _check_view(own_model: Any, model: Model, split: DataSplit) -> None:
+    """The model must answer alike for our encoded rows and for the user's own table."""
+    if split.dataset.table is None:
+        return
+    table = split.dataset.table.iloc[split.test[:CHECKED_ROWS]][
+        [column.key for column in split.schema.columns]
+    ]
+    rows = split.X_test[: len(table)]
+    # An infinity or the like was taken for missing, with a note.
+    is_same = (np.isnan(rows) == table.isna().to_numpy()).all(axis=1)
+    if is_same.any():
+        check_view(own_model, model, in_container(table[is_same], split.schema.container), rows[is_same])
+
+
+def _of_explainer(explainer: NamedExplainer, cohort: Cohort, tracker: ChangeTracker) -> dict[str, str]:
     given = explainer.given
     if isinstance(given, Explainer):
         options = given._options()
@@ -128,7 +125,7 @@ def _of_explainer(explainer: NamedExplainer, split: DataSplit, tracker: ChangeTr
         return {CODE: digest(explainer.name, _attributions(given))}
     code = tracker.digest(given)
     try:  # its answers for two rows show what it calls
-        answers = _attributions(given(split.schema.decode(split.X_test[:2])))
+        answers = _attributions(given(cohort.dataset.schema.decode(cohort.dataset.X[cohort.tested[:2]])))
     except Exception:  # the run itself reports it, as that explainer's failure
         answers = None
     return {CODE: digest(explainer.name, code, answers)}

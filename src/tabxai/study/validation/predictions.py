@@ -1,6 +1,6 @@
 """One model's test predictions over all splits of a data set, measured with intervals."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,9 +18,10 @@ from tabxai.stats.intervals import (
 )
 from tabxai.stats.model_intervals import bootstrap_variance, noise_share, widened
 from tabxai.study.config.resolve import Study
-from tabxai.study.execution.training import Fit
-from tabxai.study.plan.fit_key import FitKey
-from tabxai.study.plan.splits import Cohort, DataSplit
+from tabxai.study.plan.cohorts import Cohort
+from tabxai.study.validation.fit import Fit
+from tabxai.study.validation.split import DataSplit, FitKey
+from tabxai.tasks import Binary
 from tabxai.tasks.measures import MEASURES
 
 _CELLS_PER_BLOCK = 1_000_000
@@ -68,10 +69,24 @@ class Predictions:
             corrected=study.profile.corrected_statistics,
         )
 
+    def with_outputs(self, by_split: Sequence[Array]) -> "Predictions":
+        """Those of another model for the same rows."""
+        outputs = np.concatenate(by_split)
+        return replace(self, outputs=outputs, predicted=self.task.decide(outputs))
+
     def among(self, rows: Array, n_rows: int, clusters: Array) -> "Predictions":
         arrays = {name: getattr(self, name)[rows] for name in ("y", "outputs", "predicted")}
         splits = np.unique(self.splits[rows], return_inverse=True)[1]
         return replace(self, **arrays, splits=splits, clusters=clusters, n_rows=n_rows)
+
+    @property
+    def thresholds(self) -> list[float]:
+        """Each split's decision threshold, if the outcome has two classes."""
+        return [fit.task.threshold for fit in self.fits if isinstance(fit.task, Binary)]
+
+    @property
+    def threshold(self) -> float:
+        return float(np.median(self.thresholds)) if self.thresholds else np.nan
 
     @cached_property
     def values(self) -> dict[str, float]:

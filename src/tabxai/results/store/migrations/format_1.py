@@ -1,5 +1,7 @@
-"""Bringing a run of an earlier format up to today's, in memory. Its tables stay as they were stored."""
+"""From format 1, which release 0.1.0 wrote, to format 2."""
 
+import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from typing import Any
@@ -8,16 +10,28 @@ from tabxai.explainers.registry import EXPLAINERS
 from tabxai.models.learners.registry import MODELS, learner
 from tabxai.results.grouping import distinct
 from tabxai.results.manifest import explainer_record, model_record
-from tabxai.results.records import ScoreKey
-from tabxai.results.run import ExplainerRecord, ModelRecord, Run
+from tabxai.results.records import ConclusionRow, ScoreKey
+from tabxai.results.run import RUN, SELECTION, ExplainerRecord, ModelRecord, Run
 from tabxai.results.scores import share_at_cap
+from tabxai.selection.methods import ALL
+
+_NO_CLAIMS = (
+    "Claims about features were not assessed, since tabxai 0.1.0 made this run. Run it again to get them."
+)
+_NO_VALIDATION = (
+    "tabxai 0.1.0 made this run, so it lacks net benefit, the smooth calibration curve, differences between models, "
+    "performance by subgroup and the check of the sample's size. Run it again to get them."
+)
 
 
-def migrated(run: Run) -> Run:
-    return _from_format_1(run) if run.manifest["format_version"] == 1 else run
+def upgraded(run: Run) -> Run:
+    if run.kind == SELECTION:  # it holds the accuracies only, and their gains are over the unpruned model
+        scores = {"score_column": "balanced_accuracy", "score": "balanced_accuracy", "gain_over": ALL}
+        return replace(run, manifest={**run.manifest, **scores})
+    return _upgraded_run(run) if run.kind == RUN else run
 
 
-def _from_format_1(run: Run) -> Run:
+def _upgraded_run(run: Run) -> Run:
     """It holds less about its models and explainers, so ours are recognised by their names."""
     manifest = run.manifest
     focal, reason = manifest["focal"][0], manifest["focal_reason"]
@@ -33,10 +47,18 @@ def _from_format_1(run: Run) -> Run:
         },
         "claims": [],
         "refits_failed": False,
+        "lacks": _NO_VALIDATION,
         "caveats": {},
         "at_cap": list(_at_cap(run)),
     }
-    return replace(run, manifest={**manifest, **added})
+    conclusions = [
+        ConclusionRow(facts.name, model, "features", _NO_CLAIMS)
+        for facts in run.datasets
+        for model in manifest["focal"]
+    ]
+    importance = run.tables["importance"].assign(rank_low=math.nan, rank_high=math.nan)
+    tables = {**run.tables, "importance": importance}
+    return replace(run, manifest={**manifest, **added}, tables=tables).with_rows(ConclusionRow, conclusions)
 
 
 def _model(entry: Mapping[str, Any]) -> ModelRecord:
@@ -54,7 +76,8 @@ def _explainer(run: Run, name: str) -> ExplainerRecord:
         ours.insert(0, name)
     keys = run.manifest["settings"]["explainer_options"]
     settings = [key.removeprefix(f"{name} ") for key in keys if key.startswith(f"{name} threshold=")]
-    return explainer_record(name, EXPLAINERS.load(ours[0])() if ours else None, settings or [""], methods)
+    record = explainer_record(name, EXPLAINERS.load(ours[0])() if ours else None, settings or [""], methods)
+    return record if ours else replace(record, is_shap=bool(re.search("shap(?!e)", name, re.IGNORECASE)))
 
 
 def _at_cap(run: Run) -> Iterator[dict[str, Any]]:

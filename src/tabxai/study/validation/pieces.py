@@ -5,18 +5,27 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tabxai.core.arrays import Array
 from tabxai.core.explanations.archive import pack, unpack
 from tabxai.core.files import replace_files, write_bytes
-from tabxai.study.plan.keys import PieceKey
+from tabxai.core.hashing import digest
 
 Piece = tuple[dict[str, Any], dict[str, Array]]  # what JSON can hold, and named arrays
 
 _FOLDER = "work"
 _NAME = re.compile(r"[0-9a-f]{32}\.piece")
 _SEAL_BYTES = 32
+
+
+class PieceKey(NamedTuple):
+    digest: str
+    # It depends on a user's function, object or plug-in, of which no hash sees everything.
+    is_users: bool = False
+
+    def then(self, *inputs: Any, is_users: bool = False) -> "PieceKey":
+        return PieceKey(digest(self.digest, *inputs), self.is_users or is_users)
 
 
 class PieceStore:

@@ -1,88 +1,74 @@
-"""A selection on a data set, with the tables that defend it."""
+"""The selection that `tabxai select` reports: the search on all development rows, and its tables."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array
-from tabxai.data.dataset import Dataset, Split
-from tabxai.data.splits import make_splits
-from tabxai.selection.held_out import held_out, scorer_on, tried
+from tabxai.data.dataset import Dataset
 from tabxai.selection.measures import stability
+from tabxai.selection.methods import scorer_on, tried
 from tabxai.selection.ofee import OFEE
-from tabxai.selection.plan import make_plan
+from tabxai.selection.plan import Plan, make_plan
 from tabxai.selection.sample import Sample
 from tabxai.selection.scorer import Scorer
 from tabxai.selection.search import COARSE_GRID, SearchResult, feature_table, heat_map, search, settings_of
+from tabxai.study.plan.cohorts import Cohort
 
-KIND = "selection"
-_FOLDS, _LEVELS_DRAWN = 5, 3
-
-
-@dataclass(frozen=True, eq=False)
-class Account:
-    facts: dict[str, Any]  # as JSON can hold them
-    tables: dict[str, pd.DataFrame]
-    splits: list[Split]
-    sets: list[Array]  # what was chosen in each
+_LEVELS_DRAWN = 3
 
 
-def account_of(
-    dataset: Dataset, parameters: Mapping[str, Any], *, folds: int | None, progress: Callable[[str], None]
-) -> Account:
-    """Select on all rows but those of a fixed test set, and judge the whole procedure on held-out rows."""
-    sample = Sample.of(dataset.schema, dataset.X, dataset.y, dataset.task, dataset.groups)
-    given = OFEE(**parameters).get_params(deep=False)
-    plan = make_plan(given, sample)
-    has_test_set = dataset.is_test is not None or dataset.times is not None
-    splits, notes = make_splits(
-        dataset, seed=plan.seed, folds=_FOLDS if folds is None and not has_test_set else folds
-    )
-    rows = splits[0].train if has_test_set else np.arange(len(sample.y))
-    progress(f"Selecting among {len(sample.names):,} features on {len(rows):,} rows")
-    scorer = scorer_on(sample, rows, plan)
+def sample_and_plan(data: Dataset, parameters: Mapping[str, Any]) -> tuple[Sample, Plan]:
+    sample = Sample.of(data.schema, data.X, data.y, data.task, data.groups)
+    return sample, make_plan(OFEE(**parameters).get_params(deep=False), sample)
+
+
+def final_selection(
+    cohort: Cohort, parameters: Mapping[str, Any], sets: list[Array]
+) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    """Its facts, as JSON can hold them, and its tables. `sets` are the features that each split chose."""
+    dataset, rows = cohort.dataset, cohort.development.train
+    sample, plan = sample_and_plan(dataset.take(rows), parameters)
+    scorer = scorer_on(sample, np.arange(len(rows)), plan)
     outcome = search(scorer)
-    judged = held_out(
-        sample,
-        plan,
-        [(split.train, split.test) for split in splits],
-        lambda number: progress(f"Repeating it without the test rows, split {number} of {len(splits)}"),
-    )
     features = feature_table(scorer, outcome)
-    features.insert(5, "outer_frequency", _shares(judged.sets, len(features)))
-    tables = {"features": features, "performance": judged.performance, "splits": judged.by_split}
+    features.insert(5, "outer_frequency", _shares(sets, len(features)))
+    tables = {"features": features}
     if not plan.is_fixed:
         tables["candidates"] = outcome.candidates
     if plan.judge.is_tree:
         tables["tree"] = _tree(dataset, scorer, outcome)
     if not plan.has_fixed_cut:
         tables["heat_map"] = _heat_map(scorer)
+    given = OFEE(**parameters).get_params(deep=False)
     # Pruning is part of the search.
     model = "tree" if plan.is_fixed and plan.judge.is_tree else plan.judge.model
-    used = {"filters": list(plan.filters), "model": model, "max_loss": plan.max_loss}
+    performance = plan.performance if isinstance(plan.performance, str) else given["performance"]
+    used = {
+        "filters": list(plan.filters),
+        "model": model,
+        "max_loss": plan.max_loss,
+        "performance": performance,
+    }
     facts = {
         "name": dataset.name,
         "target": dataset.target,
         "classes": [str(label) for label in dataset.task.classes],
         "is_grouped": dataset.groups is not None,
-        "parameters": given
-        | used
-        | {"performance": plan.performance if isinstance(plan.performance, str) else given["performance"]},
+        "parameters": given | used,
         "settings": settings_of(scorer, outcome.candidate),
         "length": outcome.candidate.length,
         "pruning": outcome.pruning,
         "baseline": {} if plan.is_fixed else _defined(scorer.baseline),
-        "stability": _defined(stability(judged.sets, len(features))) if len(splits) > 1 else {},
+        "stability": _defined(stability(sets, len(features))) if len(sets) > 1 else {},
         "n_selecting": len(rows),
-        "n_tested": sum(len(split.test) for split in splits),
-        "n_splits": len(splits),
+        "n_tested": len(cohort.tested),
+        "n_splits": len(cohort.splits),
         "warning": outcome.warning,
-        "notes": [*dataset.notes, *notes],
     }
-    return Account(facts, tables | _reduced(dataset, outcome.features), splits, judged.sets)
+    return facts, tables | _reduced(dataset, outcome.features)
 
 
 def _tree(dataset: Dataset, scorer: Scorer, outcome: SearchResult) -> pd.DataFrame:

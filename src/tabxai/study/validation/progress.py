@@ -103,11 +103,12 @@ def _logging(progress: Progress) -> Iterator[None]:
 
 
 class StepShare:
-    """Turns "this share is done", from any thread, into steps of the progress bar."""
+    """Announces one piece of work, and turns "this share is done", from any thread, into steps of the progress bar."""
 
     def __init__(self, progress: Progress, step: str, cost: int) -> None:
         self._progress, self._step, self._cost = progress, step, cost
         self._done = 0.0
+        progress.add(step, cost)
         self._lock = threading.Lock()
 
     def __call__(self, share: float) -> None:

@@ -1,0 +1,56 @@
+"""What the commands that make a study share."""
+
+import multiprocessing
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tabxai.cli.flags import typed, with_flags
+from tabxai.core.options import options_of
+from tabxai.report.writers.terminal import tell
+from tabxai.study.config.options import ALL_OPTIONS, DATASET_OPTIONS, StudyConfig
+
+if TYPE_CHECKING:
+    from tabxai.results.run import Run
+
+DEFAULT_PARENT = Path("tabxai-results")
+_RUNNING = ("min_cell", "n_jobs")
+
+# For `simplify` and `select`: the flags of a table, and those of `run` that say how to run.
+with_table_flags = with_flags(
+    *DATASET_OPTIONS,
+    StudyConfig,
+    without=["subgroups", *(name for name in options_of(StudyConfig) if name not in _RUNNING)],
+)
+
+
+def command_line(command: str, source: str, flags: dict[str, Any]) -> str:
+    """The command that gives the same numbers, without the flags that only say how or where to run."""
+    idle = [name for name, declared in options_of(*ALL_OPTIONS).items() if declared.changes == "nothing"]
+    return typed(command, source, {name: value for name, value in flags.items() if name not in idle})
+
+
+def tell_notes(run: "Run") -> None:
+    """A quiet command has not yet said how it read the table."""
+    from tabxai.report.checks import data_notes
+
+    for note in data_notes(run):
+        tell(f"Note: {note}", style="yellow")
+
+
+@contextmanager
+def stopping_cleanly(*, has_folder: bool = True) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        tell(
+            "Stopped."
+            + (" What was finished is kept: the same command goes on from there." if has_folder else "")
+        )
+        sys.stderr.flush()
+        for worker in multiprocessing.active_children():
+            worker.terminate()
+        os._exit(130)  # a thread in the middle of training cannot be stopped, and Python would wait for it

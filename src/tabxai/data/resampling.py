@@ -1,0 +1,236 @@
+"""Each way of parting a data set into training and test rows is a `Resampling`."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from sklearn.model_selection import KFold, train_test_split
+
+from tabxai.core.arrays import Array
+from tabxai.core.errors import InputError, listed
+from tabxai.core.streams import generator
+from tabxai.data.dataset import Dataset, Split
+from tabxai.data.follow_up import check_followed
+from tabxai.stats.folds import by_stratum, deal, inner_folds, units_of
+from tabxai.tasks import Survival
+
+
+class Resampling(Protocol):
+    def split(self, dataset: Dataset, notes: list[str]) -> list[Split]:
+        """The splits. Whatever the user must know about them is added to `notes`."""
+
+
+class Design(Resampling, Protocol):
+    """A resampling by which a study reports its performance."""
+
+    def describe(self, dataset: Dataset) -> str:
+        """As it stands after "tested by"."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RandomSplits:
+    """Cross-validation if there are `folds`, and otherwise one hold-out. Either may be repeated."""
+
+    folds: int | None = None
+    test_size: float = 0.3
+    repeats: int = 1
+    stratify: bool = True
+    seed: int = 42
+
+    def split(self, dataset: Dataset, notes: list[str]) -> list[Split]:
+        return [
+            Split(train, test, repeat, fold)
+            for repeat in range(self.repeats)
+            for fold, (train, test) in enumerate(
+                _at_random(
+                    dataset, self.test_size, self.stratify, (self.seed + repeat) % 2**32, self.folds, notes
+                )
+            )
+        ]
+
+    def describe(self, dataset: Dataset) -> str:
+        how = "stratified" if self.stratify and dataset.strata is not None else "random"
+        rest = (f", repeated {self.repeats} times" if self.repeats > 1 else "") + _by_group(dataset)
+        if self.folds is not None:
+            return f"{how} {self.folds}-fold cross-validation{rest}"
+        return f"a {how} {100 * (1 - self.test_size):.3g}/{100 * self.test_size:.3g} split{rest}"
+
+
+class SecondTable:
+    """The rows of the test file are the test rows."""
+
+    def split(self, dataset: Dataset, notes: list[str]) -> list[Split]:
+        is_test, groups = dataset.is_test, dataset.groups
+        assert is_test is not None
+        if groups is not None and len(shared := np.intersect1d(groups[is_test], groups[~is_test])):
+            notes.append(
+                f"{len(shared):,} of the groups have rows in both the training and the test table, "
+                "so the test scores may be too good."
+            )
+        return [Split(np.flatnonzero(~is_test), np.flatnonzero(is_test))]
+
+    def describe(self, dataset: Dataset) -> str:
+        return "a separate test table"
+
+
+@dataclass(frozen=True)
+class LaterRows:
+    """The latest rows are the test rows, unless their group was seen earlier."""
+
+    test_size: float
+
+    def split(self, dataset: Dataset, notes: list[str]) -> list[Split]:
+        assert dataset.times is not None
+        times = first_seen = dataset.times
+        if dataset.groups is not None:
+            groups = np.unique(dataset.groups, return_inverse=True)[1]
+            firsts = np.full(groups.max() + 1, np.inf)
+            np.minimum.at(firsts, groups, times)
+            first_seen = firsts[groups]
+        cuts = np.unique(first_seen)[1:]
+        if not len(cuts):
+            what = "row has" if dataset.groups is None else "group starts at"
+            raise InputError(f"Every {what} the same time, so none is later than another. Leave out --time.")
+        n_train = np.searchsorted(np.sort(times), cuts)
+        n_test = len(times) - np.searchsorted(np.sort(first_seen), cuts)
+        cut = cuts[np.argmin(np.abs(n_test / (n_train + n_test) - self.test_size))]
+        split = Split(np.flatnonzero(times < cut), np.flatnonzero(first_seen >= cut))
+        notes.append(
+            f"Split by time: {len(split.train):,} earlier rows train and {len(split.test):,} later rows test."
+        )
+        if unused := len(times) - len(split.train) - len(split.test):
+            notes.append(
+                f"{unused:,} of the later rows are not used, because their group is among the training rows."
+            )
+        return [split]
+
+    def describe(self, dataset: Dataset) -> str:
+        return f"a split by {dataset.time_column}, with the later rows for testing{_by_group(dataset)}"
+
+
+@dataclass(frozen=True)
+class InnerFolds:
+    """For choices that are made inside the training rows. Very few rows give fewer folds, or none."""
+
+    count: int
+    seed: int
+
+    def split(self, dataset: Dataset, notes: list[str]) -> list[Split]:
+        folds = inner_folds(len(dataset.y), dataset.strata, dataset.groups, self.count, self.seed)
+        return [Split(train, test, fold=fold) for fold, (train, test) in enumerate(folds)]
+
+
+def design_for(dataset: Dataset, at_random: RandomSplits) -> Design:
+    """A test file goes before a time column, and that before random splits."""
+    if not dataset.has_fixed_test:
+        return at_random
+    if at_random.folds is not None or at_random.repeats > 1:
+        fixed_by = "--test" if dataset.is_test is not None else "--time"
+        asked = "--folds" if at_random.folds is not None else "--repeats"
+        raise InputError(
+            f"{fixed_by} fixes the test rows, so {asked} cannot choose others. Leave one of the two out."
+        )
+    return SecondTable() if dataset.is_test is not None else LaterRows(at_random.test_size)
+
+
+def make_splits(dataset: Dataset, resampling: Resampling) -> tuple[list[Split], tuple[str, ...]]:
+    """The splits, once it is checked that they can be learnt from and scored, and what must be said of them."""
+    notes: list[str] = []
+    splits = resampling.split(dataset, notes)
+    _check_classes(dataset, splits, notes)
+    if isinstance(dataset.task, Survival):
+        tested = np.unique(np.concatenate([split.test for split in splits]))
+        for name, rows in [("test rows", tested), *(("training rows", split.train) for split in splits)]:
+            check_followed(dataset.y[rows], dataset.task.horizon, name)
+    return splits, tuple(dict.fromkeys(notes))
+
+
+def _by_group(dataset: Dataset) -> str:
+    return "" if dataset.groups is None else f", keeping each {dataset.group_column} on one side"
+
+
+def _at_random(
+    dataset: Dataset, test_size: float, stratify: bool, seed: int, folds: int | None, notes: list[str]
+) -> list[tuple[Array, Array]]:
+    rows = np.arange(len(dataset.y))
+    units = units_of(len(rows), dataset.groups)
+    word = "row" if dataset.groups is None else "group"
+    sizes = np.bincount(units)
+    classes = dataset.strata if stratify else None
+    if dataset.groups is None and classes is None:
+        _check_enough(len(rows), folds, word)
+        if folds is not None:
+            return list(KFold(folds, shuffle=True, random_state=seed).split(rows))
+        if np.ceil(test_size * len(rows)) >= len(rows):
+            raise InputError(
+                f"test_size {test_size} leaves none of the {len(rows)} rows to train on. Lower it."
+            )
+        train, test = train_test_split(rows, test_size=test_size, random_state=seed)
+        return [(train, test)]
+
+    is_free = np.ones(len(sizes), dtype=bool)
+    if classes is not None:
+        holders = np.unique(np.column_stack([classes, units]), axis=0)
+        is_lone = np.bincount(holders[:, 0])[holders[:, 0]] == 1
+        is_free[holders[is_lone, 1]] = False
+        if is_lone.any():
+            lone = listed(dataset.task.classes[at] for at in holders[is_lone, 0])
+            notes.append(
+                f"A class with only one {word} stays in the training rows and is never tested: {lone}."
+            )
+    if not is_free.all() and is_free.sum() < (folds or 1):
+        raise InputError(
+            f"Too few {word}s to test on: nearly every class has only one {word}. Add more rows."
+        )
+    _check_enough(len(sizes), folds, word)
+
+    shuffled = generator("split", seed).permutation(np.flatnonzero(is_free))
+    strata = by_stratum(shuffled, units, classes)
+    part = _hold_out(strata, sizes, test_size) if folds is None else deal(strata, sizes, folds)
+    return [(rows[part[units] != fold], rows[part[units] == fold]) for fold in range(folds or 1)]
+
+
+def _check_enough(count: int, folds: int | None, word: str) -> None:
+    if folds is not None and count < folds:
+        raise InputError(f"{folds} folds need at least {folds} {word}s; there are {count}. Lower --folds.")
+    if count < 2:
+        raise InputError(f"A split needs at least 2 {word}s; there is {count}.")
+
+
+def _hold_out(strata: list[Array], sizes: Array, test_size: float) -> Array:
+    """0 for the test units, -1 for the others. A stratum of two or more units is on both sides."""
+    part = np.full(len(sizes), -1)
+    owed = 0.0  # carried from stratum to stratum, so that rounding does not add up over many classes
+    for members in strata:
+        running = np.concatenate([[0], np.cumsum(sizes[members])])
+        owed += test_size * running[-1]
+        count = (
+            int(np.clip(np.argmin(np.abs(running - owed)), 1, len(members) - 1)) if len(members) > 1 else 0
+        )
+        part[members[:count]] = 0
+        owed -= running[count]
+    if (part < 0).all():
+        part[strata[-1][0]] = 0
+    return part
+
+
+def _check_classes(dataset: Dataset, splits: list[Split], notes: list[str]) -> None:
+    classes, strata = dataset.task.classes, dataset.strata
+    if strata is None:
+        return
+    untrained, untested = set(), set()
+    for split in splits:
+        trained = set(np.unique(strata[split.train]).tolist())
+        if len(trained) < 2:
+            raise InputError(
+                f"The training rows hold only the class {listed(classes[at] for at in trained)}, "
+                "so nothing can be learnt. Split them another way, or add rows of another class."
+            )
+        untrained |= set(range(len(classes))) - trained
+        untested |= set(range(len(classes))) - set(np.unique(strata[split.test]).tolist())
+    where = " of some splits" if len(splits) > 1 else ""
+    for side, absent in (("training", untrained), ("test", untested)):
+        if absent:
+            notes.append(
+                f"The {side} rows{where} hold no row of {listed(classes[at] for at in sorted(absent))}."
+            )

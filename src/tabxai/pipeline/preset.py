@@ -1,0 +1,81 @@
+"""A command as a preset of the one study. `Preset` itself is `tabxai run`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from tabxai.core.errors import InputError, listed
+from tabxai.results.assemble import Scope
+from tabxai.results.records import (
+    CheckRow,
+    CohortRow,
+    FollowUpRow,
+    NoteRow,
+    PerformanceRow,
+    SubgroupPerformanceRow,
+)
+from tabxai.results.run import RUN, Facts, Run, Tables
+from tabxai.study.config.resolve import Study, resolve
+from tabxai.study.config.study_file import SeveralDatasets, gather
+from tabxai.study.execution.steps import StudyOutput
+from tabxai.study.plan.cohorts import Cohort
+from tabxai.study.plan.keys import Keys
+from tabxai.study.plan.procedures import procedures
+from tabxai.study.validation.executor import Executor
+from tabxai.study.validation.loop import Procedure
+
+
+class Preset:
+    kind: ClassVar[str] = RUN
+    folder_suffix: ClassVar[str] = ""  # in the name of a default folder
+
+    def study(self, source: Any, given: Mapping[str, Any]) -> Study:
+        return resolve(*gather(source, given))
+
+    def check(self, study: Study, cohort: Cohort) -> None:
+        """Refuse, before any work, settings that do not fit the data."""
+
+    def procedures(self, study: Study, keys: Keys, cohort: Cohort) -> dict[str, Procedure]:
+        return procedures(study, keys, cohort)
+
+    def scope(self, study: Study) -> Scope:
+        return Scope(checks=study.profile.checks)
+
+    def finish(self, run: Run, output: StudyOutput, keys: Keys, executor: Executor) -> Run:
+        """Add what only this command gives."""
+        return run
+
+
+class OneTablePreset(Preset):
+    """What `simplify` and `select` share: one table, five folds, no explainers, and tables of their own."""
+
+    models: ClassVar[tuple[str, ...]]  # the first is the focal one
+    checks: ClassVar[tuple[str, ...]]
+    _SHARED_TABLES = (CheckRow, NoteRow, CohortRow, FollowUpRow)
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        """`settings` holds each of the command's own, with None for one that was not given."""
+        self.settings = settings
+
+    def study(self, source: Any, given: Mapping[str, Any]) -> Study:
+        folds = {} if "test" in given or "time" in given else {"folds": 5}
+        fixed = {"models": self.models, "focal": self.models[0], "refits": 0}
+        study = super().study(SeveralDatasets([{"data": source}]), {"seed": 0, **folds, **given, **fixed})
+        if len(study.sources) > 1:
+            raise InputError(
+                f"Only `tabxai run` takes several horizons; got {listed(given['horizon'])}. Give one."
+            )
+        config = replace(study.config, explainers=(), metrics=())
+        return replace(study, config=config, explainers=(), metrics=(), preset_settings=self.settings)
+
+    def scope(self, study: Study) -> Scope:
+        return Scope((*self._SHARED_TABLES, PerformanceRow, SubgroupPerformanceRow), self.checks)
+
+    def with_own(self, run: Run, facts: Facts, tables: Tables) -> Run:
+        """The study's tables of performance served the checks. The command's own take their place."""
+        shared = {
+            kind.table: run.tables[kind.table] for kind in self._SHARED_TABLES if kind.table in run.tables
+        }
+        return replace(
+            run, manifest={**run.manifest, "facts": facts}, tables={**tables, **shared}, row_labels=None
+        )

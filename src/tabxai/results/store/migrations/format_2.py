@@ -1,0 +1,73 @@
+"""From format 2, which release 0.2.0 wrote, to format 3."""
+
+import re
+from dataclasses import fields, replace
+
+from tabxai.core.explanations.archive import pack, unpack
+from tabxai.core.wording import sentence
+from tabxai.results.answer.selection import fair_rival
+from tabxai.results.records import CheckRow, NoteRow
+from tabxai.results.run import RUN, SELECTION, SMALL_MODEL, Explained, Run
+from tabxai.stats.survival import follow_up
+from tabxai.tasks import TASKS
+
+_SHARED = (
+    *("format", "format_version", "kind", "complete", "checksum", "tables", "files"),
+    *("command", "versions", "focal", "stored_models", "cautions"),
+)
+
+
+def upgraded(run: Run) -> Run:
+    if run.kind in (SELECTION, SMALL_MODEL):
+        return _as_a_study(run)
+    if run.kind != RUN:
+        return run
+    notes = run.tables["notes"]
+    return replace(
+        run,
+        manifest={"lacks": "", **run.manifest},
+        tables={**run.tables, "notes": notes.assign(fact=notes["note"].map(_without_advice).astype("str"))},
+        explained=tuple(map(_with_records, run.explained)),
+    )
+
+
+def upgraded_model(content: bytes) -> bytes:
+    """Every kind of outcome had the fields of all kinds."""
+    facts, arrays = unpack(content)
+    task = {entry.name: facts["task"][entry.name] for entry in fields(TASKS[facts["kind"]])}
+    return pack(facts | {"task": task}, arrays, compress=True)
+
+
+def _as_a_study(run: Run) -> Run:
+    """`simplify` and `select` kept their facts and notes at the top of the manifest, and ran no checks."""
+    facts = {key: value for key, value in run.manifest.items() if key not in _SHARED}
+    notes = [NoteRow(facts["name"], "", "", note, _without_advice(note)) for note in facts.pop("notes")]
+    if run.kind == SMALL_MODEL:
+        facts = {"limit_rules": {}, "max_features": facts["settings"]["max_features"]} | facts
+    else:
+        score = facts["parameters"]["performance"]
+        facts = {"score_column": "score", "score": score, "gain_over": fair_rival(run.tables)} | facts
+    lacks = (
+        f"tabxai {run.manifest['versions']['tabxai']} made this {run.kind}, and ran no checks. Run it again."
+    )
+    shared = {key: value for key, value in run.manifest.items() if key in _SHARED}
+    upgraded = replace(
+        run,
+        manifest=shared
+        | {
+            "facts": facts,
+            "lacks": lacks,
+            "fingerprint": {"facts": facts["data_hash"], "command": shared["command"]},
+        },
+    )
+    return upgraded.with_rows(NoteRow, notes).with_rows(CheckRow, [])
+
+
+def _with_records(entry: Explained) -> Explained:
+    """Follow-up was held as two columns."""
+    return replace(entry, y=follow_up(*entry.y.T)) if entry.y.ndim == 2 else entry
+
+
+def _without_advice(note: str) -> str:
+    """A note's advice was known only by the flags in it."""
+    return sentence(" ".join(part for part in re.split(r"(?<=[.;]) ", note) if "--" not in part).rstrip(";"))

@@ -1,0 +1,25 @@
+"""The procedure behind each of a study's models."""
+
+from tabxai.study.config.resolve import Study
+from tabxai.study.plan.cohorts import Cohort
+from tabxai.study.plan.keys import Keys
+from tabxai.study.validation.loop import Procedure
+from tabxai.study.validation.procedures import AlreadyFitted, Training, WithThreshold
+
+
+def training(study: Study, keys: Keys, name: str, *, is_refit: bool = False) -> Training:
+    return Training(
+        name, study.learners[name], study.profile.training, keys.model(name).then(is_refit), is_refit
+    )
+
+
+def procedures(study: Study, keys: Keys, cohort: Cohort) -> dict[str, Procedure]:
+    own_model = study.config.model
+    return {
+        name: WithThreshold(
+            training(study, keys, name) if own_model is None else AlreadyFitted(own_model, keys.model(name)),
+            cohort.threshold,
+            is_users=learner.fit is None,
+        )
+        for name, learner in study.learners.items()
+    }
