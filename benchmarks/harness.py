@@ -27,9 +27,9 @@ class Side:
     units: int = 1
 
 
-def unpack_release(folder: Path) -> None:
-    """Put `src` and `benchmarks` of release 0.1.0, from the git history, into the folder."""
-    archive = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE, "src", "benchmarks"])
+def unpack_release(folder: Path, commit: str = RELEASE) -> None:
+    """Put `src` and `benchmarks` of a release, by default 0.1.0, from the git history, into the folder."""
+    archive = subprocess.check_output(["git", "-C", ROOT, "archive", commit, "src", "benchmarks"])
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder, filter="data")
 

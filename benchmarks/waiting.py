@@ -1,4 +1,4 @@
-"""How long a user waits for `tabxai run`, beside release 0.1.0 from the git history, and how good the results are.
+"""How long a user waits for `tabxai run`, beside release 0.2.0 from the git history, and how good the results are.
 
 `python -m benchmarks.waiting readmission` does the same for a default run on the readmission data.
 """
@@ -65,7 +65,7 @@ def quality(folder: Path, out: str) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        unpack_release(folder)
+        unpack_release(folder, "7ca39f1")
         for source in (ROOT / "src", folder / "src"):
             compileall.compile_dir(source, quiet=1)  # as pip does
         rounds = pd.DataFrame([one_round(folder) for _ in range(ROUNDS)])

@@ -13,7 +13,13 @@ from tabxai.results.checks.run_all import CHECKS
 from tabxai.study.config.profiles import PROFILES
 from tests.support import ROOT, patients
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "CHANGELOG.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
+RELEASED = ROOT / "tests" / "fixtures" / "manual-0.2.0"
 SOURCE = ROOT / "src"
 BLOCK = re.compile(r"^```(python|console|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
@@ -31,6 +37,17 @@ def blocks(page):
 )
 def test_examples_run(page, defaults, cli, tmp_path, monkeypatch):
     monkeypatch.setitem(PROFILES, "standard", replace(PROFILES["standard"], defaults=defaults))
+    run_examples(page, cli, tmp_path, monkeypatch)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("blank_figures")
+@pytest.mark.parametrize("page", sorted(RELEASED.glob("*.md")), ids=lambda page: page.name)
+def test_the_examples_of_the_released_manual_still_run(page, cli, tmp_path, monkeypatch):
+    run_examples(page, cli, tmp_path, monkeypatch)
+
+
+def run_examples(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     patients().to_csv("patients.csv", index=False)
     patients().to_excel("patients.xlsx", index=False)
@@ -94,7 +111,9 @@ def test_the_importance_map_shows_the_bias_of_impurity():
 
 @pytest.mark.slow  # `make docs` runs them too
 @pytest.mark.parametrize(
-    "script", sorted((ROOT / "examples" / "gallery").glob("*.py")), ids=lambda file: file.stem
+    "script",
+    sorted([*(ROOT / "examples" / "gallery").glob("*.py"), *(RELEASED / "gallery").glob("*.py")]),
+    ids=lambda file: file.stem,
 )
 def test_the_gallery_draws(script):
     import matplotlib.pyplot as plt

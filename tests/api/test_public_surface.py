@@ -1,4 +1,4 @@
-"""Each name here is a promise. One may be added; none may go."""
+"""Each name here stands in the manual, and is a promise."""
 
 import json
 import subprocess

@@ -81,7 +81,7 @@ def test_the_same_call_mends_a_damaged_file(folder, original):
 
 
 @pytest.mark.parametrize(
-    ("change", "words"), [({"focal": ["xgb"]}, "edited"), ({"format_version": 3}, "format version 3")]
+    ("change", "words"), [({"focal": ["xgb"]}, "edited"), ({"format_version": 4}, "format version 4")]
 )
 def test_an_edited_or_newer_manifest_is_refused(folder, change, words):
     (folder / "manifest.json").write_text(
@@ -134,7 +134,7 @@ def test_a_folder_that_holds_something_else_or_is_in_use_is_left_alone(tmp_path,
         original[0].save(tmp_path / "thesis", overwrite=True)
     assert [file.read_text() for file in (tmp_path / "thesis").iterdir()] == ["mine"]
     before = contents(folder)
-    with store.claimed(folder, "run"), pytest.raises(tabxai.InputError, match="Another run"):
+    with store.claimed(folder, "run"), pytest.raises(tabxai.InputError, match="Another command"):
         quick(out=folder, overwrite=True)
     assert contents(folder) == before
 

@@ -1,5 +1,6 @@
 """What each release stored still opens. The fixtures were written by those releases, and never change."""
 
+import re
 import shutil
 
 import pandas as pd
@@ -7,12 +8,90 @@ import pytest
 
 import tabxai
 from tabxai.results.store.folder import FORMAT_VERSION
-from tests.support import ROOT, patients
+from tests.support import ROOT, features_only, patients
 
 FIXTURES = ROOT / "tests" / "fixtures"
-VERSIONS = range(1, FORMAT_VERSION + 1)
+VERSIONS = (1, 2)
+FOLDERS = sorted(folder.name for folder in FIXTURES.glob("format-*"))
 
 pytestmark = pytest.mark.filterwarnings("ignore::tabxai.TabxaiWarning")
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_every_kind_of_folder_opens_whole_and_can_be_saved_in_today_s_format(name, tmp_path):
+    folder, old = FIXTURES / name, tabxai.load(FIXTURES / name)
+    old.save(tmp_path)
+    new = tabxai.load(tmp_path)
+    assert new.manifest["format_version"] == FORMAT_VERSION
+    files = [file for file in folder.iterdir() if file.suffix in (".csv", ".parquet")]
+    assert {file.stem for file in files} == set(old.manifest["tables"])
+    for file in files:
+        stored = (
+            pd.read_csv(file, float_precision="round_trip")
+            if file.suffix == ".csv"
+            else pd.read_parquet(file)
+        )
+        numbers = stored.select_dtypes("number").dropna(axis=1, how="all")
+        for results in (old, new):
+            table = results.table(file.stem)
+            assert len(table) == len(stored) and set(stored) <= set(table)
+            typed = [column for column in numbers if table[column].dtype.kind in "fi"]
+            pd.testing.assert_frame_equal(
+                table[typed].astype(float), numbers[typed].astype(float), check_exact=True
+            )
+    assert old.conclusions == new.conclusions != []
+    assert repr(old) and old._repr_html_() and (tmp_path / "report.html").exists()
+
+
+@pytest.mark.parametrize("column", pd.read_csv(FIXTURES / "risks-0.2.0.csv"))
+def test_a_stored_model_gives_the_risks_that_its_release_gave(column, cli, tmp_path):
+    (name, model), table = column.split(), patients(20, 1)
+    expected = pd.read_csv(FIXTURES / "risks-0.2.0.csv")[column].to_numpy()
+    tabxai.load(FIXTURES / name).save(tmp_path / "saved")
+    table.to_csv(tmp_path / "new.csv", index=False)
+    for folder in (FIXTURES / name, tmp_path / "saved"):
+        assert tabxai.load(folder).model(model).predict_proba(table)[:, 1] == pytest.approx(
+            expected, abs=1e-12
+        )
+        assert (
+            cli(
+                "explain",
+                folder,
+                tmp_path / "new.csv",
+                "--model",
+                model,
+                "--out",
+                tmp_path / "e",
+                "--overwrite",
+            )[0]
+            == 0
+        )
+        assert pd.read_csv(tmp_path / "e" / "predictions.csv")["prediction"].to_numpy() == pytest.approx(
+            expected, abs=1e-12
+        )
+
+
+def test_stored_follow_up_is_shown_as_it_was(tmp_path):
+    tabxai.load(FIXTURES / "format-2-survival").report(tmp_path / "report.html", show_rows=6)
+    assert re.search(r"(censored|event) at \d+", (tmp_path / "report.html").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", ["format-1-selection", "format-2-selection", "format-2-small-model"])
+def test_a_command_replaces_an_earlier_release_s_folder_only_if_told_to(name, cli, tmp_path):
+    folder = shutil.copytree(FIXTURES / name, tmp_path / "old")
+    features_only(80).to_csv(tmp_path / "table.csv", index=False)
+    command = [
+        "select" if "selection" in name else "simplify",
+        tmp_path / "table.csv",
+        "--target",
+        "outcome",
+        "--folds",
+        "2",
+    ]
+    code, _, said = cli(*command, "--out", folder)
+    assert code == 2 and "--overwrite" in said and "ran no checks" in tabxai.load(folder)._repr_html_()
+    assert cli(*command, "--out", folder, "--overwrite")[0] == 0
+    assert tabxai.load(folder).manifest["format_version"] == FORMAT_VERSION
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -22,13 +101,6 @@ def test_a_run_opens_whole(version, tmp_path):
     assert results.manifest["format_version"] == version
     stored = pd.read_csv(folder / "summary.csv", dtype=str)
     pd.testing.assert_series_equal(results.summary["mean"], stored["mean"].map(float), check_exact=True)
-    files = {file.stem: file for file in folder.iterdir() if file.suffix in (".csv", ".parquet")}
-    assert set(results.manifest["tables"]) == set(files)
-    for name, file in files.items():
-        assert (
-            results.table(name).shape
-            == (pd.read_csv if file.suffix == ".csv" else pd.read_parquet)(file).shape
-        )
     kinds = set()
     for entry in results.manifest["explanations"]:
         explanation = results.explanation(**{key: value for key, value in entry.items() if key != "file"})

@@ -283,7 +283,7 @@ def test_the_intervals_cover(competing):
 
 def test_follow_up_that_ends_on_the_day_of_the_horizon_loses_nothing():
     y, risks = follow_up(400, 0)
-    capped = np.where(y[:, :1] > 3, [3, 0], y)
+    capped = survival.follow_up(np.minimum(y["time"], 3), y["status"] * (y["time"] <= 3))
     assert measured(capped, risks).values == pytest.approx(measured(y, risks).values)
 
 

@@ -56,8 +56,11 @@ def _upgraded_run(run: Run) -> Run:
         for facts in run.datasets
         for model in manifest["focal"]
     ]
-    importance = run.tables["importance"].assign(rank_low=math.nan, rank_high=math.nan)
-    tables = {**run.tables, "importance": importance}
+    tables = {
+        **run.tables,
+        "importance": run.tables["importance"].assign(rank_low=math.nan, rank_high=math.nan),
+        "cohort": run.tables["cohort"].assign(mean=math.nan, sd=math.nan),
+    }
     return replace(run, manifest={**manifest, **added}, tables=tables).with_rows(ConclusionRow, conclusions)
 
 
