@@ -104,3 +104,19 @@ def test_min_cell_withholds_a_rare_level(make, command, tmp_path):
     assert [name for name, text in shared.items() if b"hookah" in text] == []
     if command == "select":
         assert tabxai.load(tmp_path / "out").table("tree")["n"].min() >= 11
+
+
+def test_min_cell_goes_with_follow_up(make):
+    table = features_only().assign(days=lambda table: table["bmi"] * 37 % 400 + 20)
+    assert (
+        make(table, "out", "--duration", "days", "--horizon", "200", "--min-cell", "5", "--folds", "2")[0]
+        == 0
+    )
+
+
+def test_another_label_of_the_target_is_not_taken_for_the_same_study(make, command, tmp_path):
+    for label in ("Died", "Readmitted"):
+        (tmp_path / "codebook.csv").write_text(f"name,label\noutcome,{label}\n")
+        _, _, said = make(features_only(80), "out", "--codebook", tmp_path / "codebook.csv", "--folds", "2")
+        assert "already holds" not in said
+    assert tabxai.load(tmp_path / "out").manifest["datasets"][0]["target_label"] == "Readmitted"

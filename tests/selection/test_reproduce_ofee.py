@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_classification
 
+import tabxai
 from tabxai import OFEE, InputError
 from tabxai.reproduce.ofee import datasets
 from tabxai.reproduce.ofee.analysis import leads, meta_models, surface
@@ -26,6 +27,10 @@ def test_all_three_experiments_under_both_profiles(cli, folder):
     manifest, tables = read_folder(folder / "out")
     assert code == 0 and "Not found: arcene, arrhythmia" in printed and "0.890" in printed
     assert manifest["datasets"] == ["sonar"] and len(manifest["lacked"]) == 8
+    loaded = tabxai.load(folder / "out")
+    loaded.save(folder / "copy")
+    assert loaded.conclusions == [] and "summary" in loaded._repr_html_()
+    assert tabxai.load(folder / "copy").summary.equals(tables["summary"])
     assert "what pruning gains" in (folder / "out" / "report.html").read_text(encoding="utf-8")
     assert tables["descriptors"].shape == (1, 21) and tables["descriptors"].notna().all(axis=None)
     assert len(tables["contests"]) == 6

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from tabxai.cli.flags import DataArgument, flag, given_flags
 from tabxai.cli.launching import DEFAULT_PARENT, command_line, stopping_cleanly, tell_notes, with_table_flags
+from tabxai.core.errors import check_number
 from tabxai.report.document import Paragraph, Section
 from tabxai.report.writers.terminal import show
 
@@ -33,6 +34,8 @@ def command(
     **options: Any,
 ) -> None:
     """Build a small risk model with an equation and a points score, and show on held-out rows what it costs."""
+    if decision_threshold is not None:
+        check_number("--decision-threshold", decision_threshold, low=0, high=1, strict=True)
     own = {"max_features": max_features, "force": force or None}
     given = given_flags(
         options

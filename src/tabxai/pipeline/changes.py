@@ -60,7 +60,7 @@ def _settings(earlier: Manifest, now: Manifest) -> Iterator[str]:
     before, after = earlier["inputs"], now["inputs"]
     for name, value in after["settings"].items():
         if before["settings"].get(name, value) != value:
-            yield _change(name, earlier["settings"][name], now["settings"][name])
+            yield _change(name.removeprefix("ofee_"), earlier["settings"][name], now["settings"][name])
     for kind in _EXTENDED:
         if lacking := [key for key in before[kind] if key not in after[kind]]:
             yield f"the {kind} now lack {listed(lacking, _MOST_NAMED)}"

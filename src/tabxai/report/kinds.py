@@ -26,4 +26,6 @@ def report_of(run: Run, show_rows: int | None = None) -> Document:
 
 def pages_of(run: Run) -> dict[str, Document]:
     """By file name, the pages that stand in its folder."""
+    if run.kind not in (RUN, *_REPORTS):
+        return {}
     return {REPORT: report_of(run)} | ({CARD: card(run)} if run.kind == SMALL_MODEL else {})

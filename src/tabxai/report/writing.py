@@ -6,8 +6,8 @@ from pathlib import Path
 from tabxai.core.errors import InputError, check_choice, listed
 from tabxai.core.files import write_bytes
 from tabxai.report.contents import notebook_blocks
-from tabxai.report.document import Document, Figure, figures_in
-from tabxai.report.kinds import report_of
+from tabxai.report.document import Document, Figure, Paragraph, figures_in
+from tabxai.report.kinds import pages_of, report_of
 from tabxai.report.manuscript.documents import manuscript
 from tabxai.report.words import slug
 from tabxai.report.writers import html, latex
@@ -44,7 +44,10 @@ def write_manuscript(run: Run, path: Path, *, format: str | None = None) -> list
 
 def notebook_html(run: Run) -> str:
     """The summary alone, with no rows of patients."""
-    return html.fragment(notebook_blocks(run) if run.kind == RUN else report_of(run).sections[:1])
+    if run.kind == RUN:
+        return html.fragment(notebook_blocks(run))
+    pages = list(pages_of(run).values())
+    return html.fragment(pages[0].sections[:1] if pages else [Paragraph(f"Tables: {listed(run.tables)}.")])
 
 
 def format_of(path: Path, format: str | None) -> str:

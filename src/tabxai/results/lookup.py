@@ -33,6 +33,8 @@ def conclusions(run: Run) -> list[str]:
     if run.kind in (SMALL_MODEL, SELECTION):
         answer = small_model if run.kind == SMALL_MODEL else selection
         return [*answer.findings(run.facts, run.tables), *answer.cautions(run.facts, run.tables)]
+    if run.kind != RUN:
+        return []
     pairs = [
         (results, model)
         for results in (DatasetResults(run, facts) for facts in run.datasets)

@@ -41,6 +41,7 @@ def without_small_cells(run: Run, fewest: int) -> Run:
             .transform("any")
         )
         tables["follow_up"] = tables["follow_up"][~is_small].reset_index(drop=True)
+    if "incidence" in tables:
         tables["incidence"] = tables["incidence"][:0]  # its steps are those of a few patients
     if "tree" in tables:
         tables["tree"] = _pruned(tables["tree"], fewest)

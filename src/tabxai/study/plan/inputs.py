@@ -76,7 +76,15 @@ def fingerprint(
 
 
 def _origins(data: Dataset) -> list[Any]:
-    return [data.row_labels.to_numpy(), data.row_lines, data.identifiers]
+    """What changes the words of the results, and no number."""
+    return [
+        data.row_labels.to_numpy(),
+        data.row_lines,
+        data.identifiers,
+        data.target_label,
+        data.units,
+        data.notes,
+    ]
 
 
 def data_hash(data: Dataset) -> str:
