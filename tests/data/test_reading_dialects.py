@@ -88,7 +88,8 @@ def test_delimited_text(
     writer.writerows([*above, list(table), *rows, *below])
     content = text.getvalue().encode(encoding)
     path = tmp_path_factory.getbasetemp() / "dialect.csv"
-    assert_same(read(path, gzip.compress(content) if is_packed else content).frame, table)
+    told = {"encoding": encoding} if encoding == "cp1252" else {}
+    assert_same(read(path, gzip.compress(content) if is_packed else content, **told).frame, table)
 
 
 @given(table=tables(), top=st.integers(0, 3), left=st.integers(0, 2), has_notes=st.booleans())

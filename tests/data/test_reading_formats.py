@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+import rdata
 from scipy import sparse
 from sklearn.datasets import fetch_openml
 from sklearn.utils import Bunch
@@ -38,11 +39,17 @@ WRITERS = {
     "sav": pyreadstat.write_sav,
     "zsav": lambda frame, path: pyreadstat.write_sav(frame, path, compress=True),
     "xpt": pyreadstat.write_xport,
+    "rds": lambda frame, path: rdata.write_rds(path, for_r(frame)),
+    "rda": lambda frame, path: rdata.write_rda(path, {"trial": for_r(frame), "seed": 1}, compression="xz"),
     "gz": lambda _, path: path.write_bytes(gzip.compress(CSV)),
     "bz2": lambda _, path: path.write_bytes(bz2.compress(CSV)),
     "xz": lambda _, path: path.write_bytes(lzma.compress(CSV)),
     "zip": lambda frame, path: frame.to_csv(path, index=False),
 }
+
+
+def for_r(frame):
+    return frame.astype({name: object for name in frame if frame[name].dtype == "str"})
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
@@ -58,6 +65,33 @@ def test_a_file_that_is_cut_off_is_refused(tmp_path, suffix):
     WRITERS[suffix](patients(), path)
     with pytest.raises(InputError, match="Cannot read"):
         read(path, path.read_bytes()[: path.stat().st_size * 2 // 3])
+
+
+def test_the_data_frames_of_an_r_file(tmp_path):
+    path, graded = tmp_path / "trial.rda", pd.Categorical(["low", None, "high"], ["low", "high"])
+    rdata.write_rda(path, {"entry": pd.DataFrame({"grade": graded}), "visits": for_r(patients())})
+    with pytest.raises(InputError, match=r"the data frames 'entry', 'visits'. Choose one with --sheet"):
+        read(path)
+    assert load_dataset(path, DataOptions(target="outcome")).n_read == 60
+    grade = read(path, sheet="entry").frame["grade"]
+    assert cells(grade) == ["low", None, "high"] and list(grade.cat.categories) == ["low", "high"]
+    rdata.write_rds(path, np.arange(3.0))
+    with pytest.raises(InputError, match="holds no data frame"):
+        read(path)
+
+
+def test_r_dates_are_dates(tmp_path):
+    from rdata.conversion import to_r
+
+    stored = rdata.conversion.convert_python_to_r_data(pd.DataFrame({"seen": [19723.0, np.nan], "n": [1, 2]}))
+    stored.object.value[0] = to_r.build_r_object(
+        rdata.parser.RObjectType.REAL,
+        value=np.array([19723.0, np.nan]),
+        is_object=True,
+        attributes=to_r.ConverterFromPythonToR().convert_to_r_attributes({"class": "Date"}),
+    )
+    seen = read(tmp_path / "seen.rds", rdata.unparser.unparse_data(stored)).frame["seen"]
+    assert cells(seen) == [pd.Timestamp("2024-01-01"), None]
 
 
 def test_sheets(tmp_path):

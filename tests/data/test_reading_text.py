@@ -111,13 +111,16 @@ def test_refusals_name_the_cause(path, content, message):
     ("encoding", "words"),
     [
         ("cp1252", ["Müller", "Crème"]),
+        ("cp1250", ["oddział", "żółć"]),
         ("cp1251", ["мужской", "женский пол"]),
         ("cp932", ["男性です", "女性の患者"]),
     ],
 )
-def test_old_encodings(path, encoding, words):
-    table = read(path, ("k,x\n" + "".join(f"{at},{words[at % 2]}\n" for at in range(20))).encode(encoding))
-    assert cells(table.frame["x"])[:2] == words and "--encoding" in said(table)
+def test_old_encodings_are_never_guessed(path, encoding, words):
+    content = ("k,x\n" + "".join(f"{at},{words[at % 2]}\n" for at in range(20))).encode(encoding)
+    with pytest.raises(InputError, match=r"Line 2 of .* Save the file as UTF-8, or .* --encoding"):
+        read(path, content)
+    assert cells(read(path, encoding=encoding).frame["x"])[:2] == words
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,9 @@ def read_codebook(source: Any) -> dict[str, Entry]:
     where = f"the codebook {Path(source).name}" if isinstance(source, str | os.PathLike) else "the codebook"
     wanted: dict[str, Wanted] = dict.fromkeys(FIELDS, "raw")
     wanted.update(dict.fromkeys(_NUMBERS, "exact"))
-    frame = read_source(source, ReadOptions(wanted=wanted, needed=("name",), whole=True)).frame
+    frame = read_source(
+        source, ReadOptions(wanted=wanted, needed=("name",), whole=True, takes_encoding=False)
+    ).frame
     frame = frame.rename(columns=lambda name: _SPACED.get(fold(name), fold(name)))
     if "name" not in frame:
         raise InputError(

@@ -1,6 +1,8 @@
 """The one door through which tables come in."""
 
+import json
 import os
+import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,16 +15,17 @@ from tabxai.core.containers import as_pandas, container_of
 from tabxai.core.errors import InputError, TabxaiWarning
 from tabxai.data.builtin import built_in_table, is_built_in
 from tabxai.data.reading.arff import is_arff, read_arff
-from tabxai.data.reading.decoding import decode
 from tabxai.data.reading.delimited import SAMPLE_BYTES, check_text_size, read_delimited, separator_name
 from tabxai.data.reading.files import ZIP, read_bytes
 from tabxai.data.reading.frames import table_of_body, tidied
 from tabxai.data.reading.labelled import labelled_format, read_labelled
 from tabxai.data.reading.layout import find_body
 from tabxai.data.reading.openml import PREFIX, read_openml
+from tabxai.data.reading.r_data import is_r_data, read_r_data
 from tabxai.data.reading.table import ReadOptions, Table
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_FORMATS = "Use CSV, Excel, ARFF, Parquet, R, SPSS, Stata or SAS."
 
 
 def read_table(
@@ -43,16 +46,16 @@ def read_table(
     Parameters
     ----------
     source : path, str or DataFrame
-        CSV or other delimited text, Excel, OpenDocument, ARFF, Parquet, SPSS, Stata or SAS, perhaps
+        CSV or other delimited text, Excel, OpenDocument, ARFF, Parquet, R, SPSS, Stata or SAS, perhaps
         compressed; ``"openml:ID"``; the name of a built-in table; or a pandas, polars or Arrow table, which is not changed.
     sheet : str or int, optional
-        The sheet of a workbook, by name or by number from 1.
+        The sheet of a workbook, by name or by number from 1, or the data frame of an R file.
     separator : str, optional
         One character, or ``"tab"`` or ``"space"``.
     decimal : {".", ","}, optional
         The decimal mark in numbers such as 1,234.
     encoding : str, optional
-        Such as ``"utf-8"`` or ``"cp1250"``.
+        Such as ``"cp1252"``, for text that is not UTF-8, UTF-16 or UTF-32.
     header : int or "none", optional
         The line that holds the column names, from 1.
     missing : list of str or numbers, optional
@@ -124,11 +127,13 @@ def _read_content(content: bytes, path: Path, options: ReadOptions) -> Table:
         from tabxai.data.reading.parquet import read_parquet
 
         return tidied(read_parquet(content, name), name, options)
+    elif is_r_data(content):
+        return tidied(read_r_data(content, name, options), name, options)
     elif kind := labelled_format(content):
         return tidied(read_labelled(content, kind, path, options), name, options)
     else:
         check_text_size(content, name, options.separator)
-        content, encoding = _in_utf8(content, name, options.encoding, notes)
+        content, encoding = _in_utf8(content, name, options)
         if is_arff(content[:SAMPLE_BYTES].decode(errors="ignore")):
             table, how = tidied(read_arff(content.decode(), name), name, options), []
         else:
@@ -140,8 +145,29 @@ def _read_content(content: bytes, path: Path, options: ReadOptions) -> Table:
     return replace(table, notes=notes + table.notes, how=how + table.how)
 
 
-def _in_utf8(content: bytes, name: str, given: str | None, notes: list[str]) -> tuple[bytes, str]:
-    """Plain ASCII is that already, so only its start is looked at."""
-    is_plain = given is None and content.isascii() and b"\0" not in content and not content.endswith(b"\x1a")
-    text, encoding = decode(content[:SAMPLE_BYTES] if is_plain else content, name, given, notes)
-    return content if is_plain else text.encode(), encoding
+def _in_utf8(content: bytes, name: str, options: ReadOptions) -> tuple[bytes, str]:
+    """The text in UTF-8, and the encoding that it had."""
+    encoding = options.encoding or json.detect_encoding(content)
+    shown = encoding.removesuffix("-sig")
+    try:
+        text = content.decode(encoding)
+    except UnicodeError as error:
+        _check_is_table(content[: 2**16].decode("latin-1"), name)
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        other = (
+            ", or name its encoding with --encoding, such as cp1252 or cp1250"
+            if options.takes_encoding
+            else ""
+        )
+        raise InputError(
+            f"Line {line} of {name} is not valid {shown}. Save the file as UTF-8{other}."
+        ) from None
+    _check_is_table(text[: 2**16], name)
+    return text.replace("\ufeff", "").replace("\x00", "").rstrip("\x1a").encode(), shown
+
+
+def _check_is_table(head: str, name: str) -> None:
+    if len(re.findall(r"[\x00-\x08\x0e-\x19]", head)) > 2 + len(head) / 20 or head.startswith("%PDF"):
+        raise InputError(f"{name} is not a table in a known format. {_FORMATS}")
+    if re.match(r'\W?\s*(<(\?xml|!doctype|html|table)|\[?\s*\{\s*"[^"]*"\s*:)', head, re.IGNORECASE):
+        raise InputError(f"{name} holds HTML, XML or JSON. {_FORMATS}")

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from tabxai.core.errors import listed
+from tabxai.core.errors import InputError, listed
 from tabxai.core.wording import Note, counted
 from tabxai.data.reading.grid import text_of
 from tabxai.data.reading.spellings import tidy
@@ -39,22 +39,18 @@ def read_labelled(content: bytes, kind: str, path: Path, options: ReadOptions) -
     read = getattr(pyreadstat, _READERS[kind])
     notes: list[str] = []
     try:
-        encoding = options.encoding
-        try:
-            frame, meta = _read(read, content, kind, path.name, encoding)
-        except UnicodeDecodeError:
-            encoding = "cp1252"
-            frame, meta = _read(read, content, kind, path.name, encoding)
-            notes.append(
-                Note(f"{path.name} is not UTF-8 and was read as cp1252.", "--encoding chooses another.")
-            )
+        frame, meta = _read(read, content, kind, path.name, options.encoding)
         value_labels = dict(meta.variable_value_labels)
         if kind.startswith("SAS") and (catalog := _catalog_beside(path)):
-            formats = pyreadstat.read_sas7bcat(str(catalog), encoding=encoding)[1].value_labels
+            formats = pyreadstat.read_sas7bcat(str(catalog), encoding=options.encoding)[1].value_labels
             value_labels |= {
                 key: formats[name] for key, name in meta.variable_to_label.items() if name in formats
             }
             notes.append(f"Took the value labels from {catalog.name}.")
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{path.name} does not say how its text is encoded. Give --encoding, such as cp1252."
+        ) from None
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError) as error:
         raise damaged(path.name, f"a {kind} file", error) from error
 

@@ -61,6 +61,7 @@ class ReadOptions(FileOptions):
     needed: tuple[str, ...] = ()  # columns that the right sheet has
     verbatim: bool = False  # names and text as pandas' own readers give them
     whole: bool = False  # the header holds the needed names, and every row below it counts
+    takes_encoding: bool = True  # --encoding is about the data, and does not reach a codebook
     padded: frozenset[str] = frozenset()  # folded names of columns in which 07 is the number 7
 
     def takes_padded(self, name: str) -> bool:
