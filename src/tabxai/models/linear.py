@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -61,3 +61,11 @@ def linear_path(
         if ours.shape == own.shape and np.abs(ours - own).max() <= _ROUNDING * np.abs(own).max():
             return found
     return None
+
+
+class Effects(NamedTuple):
+    """The coefficients of a design's columns, for drawing each feature's effect with its band."""
+
+    coefficients: Array
+    covariance: Array
+    unit: str

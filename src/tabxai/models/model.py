@@ -8,7 +8,7 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.design import Design
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
-from tabxai.models.linear import Linear
+from tabxai.models.linear import Effects, Linear
 
 if TYPE_CHECKING:  # it loads numba
     from tabxai.models.trees.path import TreePath
@@ -28,6 +28,7 @@ class Model:
     trees: "TreePath | None" = None
     why_no_trees: str = ""
     linear: Linear | None = None
+    effects: Effects | None = None
     family: str = ""  # "ebm" or "tabnet" for a model that has an explanation of its own
     # Per class of the task, the outputs of `estimator` that add up to it; None if they are the same.
     groups: tuple[tuple[int, ...], ...] | None = None

@@ -11,19 +11,22 @@ from tabxai.core.forest import Forest
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
 from tabxai.models.learners.encoding import Encoding
+from tabxai.models.learners.spline_basis import SplineBasis
 from tabxai.models.linear import Linear
 from tabxai.models.model import Model
 from tabxai.models.trees.path import TreePath
 
-_PARTS: dict[str, Any] = {"encoding": Encoding, "forest": Forest, "linear": Linear}
+_PARTS: dict[str, Any] = {"encoding": Encoding, "splines": SplineBasis, "forest": Forest, "linear": Linear}
 
 
 def can_store(model: Model) -> bool:
-    return isinstance(model.design, Encoding) and (model.trees is not None or model.linear is not None)
+    return isinstance(model.design, Encoding | SplineBasis) and (
+        model.trees is not None or model.linear is not None
+    )
 
 
 def flatten_model(model: Model, training: Rows, prefix: str) -> tuple[dict[str, Any], dict[str, Array]]:
-    parts: dict[str, Any] = {"encoding": model.design}
+    parts: dict[str, Any] = {"splines" if isinstance(model.design, SplineBasis) else "encoding": model.design}
     if model.trees is not None:
         parts["forest"] = model.trees.forest
     elif model.linear is not None:
@@ -49,7 +52,7 @@ def restore_model(
         own = {key.removeprefix(start): value for key, value in arrays.items() if key.startswith(start)}
         return _PARTS[name](**{key: as_tuples(value) for key, value in facts[name].items()}, **own, **more)
 
-    design = part("encoding")
+    design = part("splines" if "splines" in facts else "encoding")
     if "forest" in facts:
         trees = TreePath(part("forest"), design)
         return Model(name="", schema=schema, task=task, predict_own=trees.predict, design=design, trees=trees)

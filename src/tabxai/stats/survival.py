@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from tabxai.core.arrays import Array, ratio
+from tabxai.stats.likelihoods import cox
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 
@@ -74,19 +75,12 @@ def concordance(y: Array, risks: Array, horizon: float, counts: Array) -> Array:
 
 def cox_coefficients(design: Array, times: Array, events: Array, penalty: float) -> Array:
     """With Breslow's handling of ties, and an L2 penalty."""
-    order = np.argsort(-times, kind="stable")
-    design, times, events = design[order], times[order], events[order]
-    ends, coefficients = np.searchsorted(-times, -times[events], side="right") - 1, np.zeros(design.shape[1])
+    likelihood, coefficients = cox(design, times, events), np.zeros(design.shape[1])
     for _ in range(_NEWTON_STEPS):
-        margins = design @ coefficients
-        hazards = np.exp(margins - margins.max())
-        totals = hazards.cumsum()[ends]
-        means = (design * hazards[:, None]).cumsum(axis=0)[ends] / totals[:, None]
-        expected = hazards * np.bincount(ends, 1 / totals, len(times))[::-1].cumsum()[::-1]
-        information = (
-            design.T @ (design * expected[:, None]) - means.T @ means + penalty * np.eye(len(coefficients))
+        _, gradient, information = likelihood(coefficients)
+        step = np.linalg.solve(
+            information + penalty * np.eye(len(coefficients)), gradient - penalty * coefficients
         )
-        step = np.linalg.solve(information, design.T @ (events - expected) - penalty * coefficients)
         coefficients += step / max(1.0, np.abs(step).max())
         if np.abs(step).max() < 1e-9:
             break

@@ -11,6 +11,7 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.design import Design
 from tabxai.core.errors import check_choice, import_extra
 from tabxai.core.schema import Schema
+from tabxai.models.linear import Effects
 
 MANY_CLASSES = "The number of unique classes is greater than"  # a warning of scikit-learn
 
@@ -66,6 +67,7 @@ class Fitted:
     block: int = 0  # set if a row's last bits depend on the size of its batch: always predict this many
     notes: tuple[str, ...] = ()
     untrained: bool = False
+    effects: Effects | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +80,7 @@ class Learner:
     describe: Callable[[TrainingOptions], str] = lambda _: ""  # its settings, for a paper's methods
     if_censored: str = ""  # in place of that, if it has other settings for censored outcomes
     fit: Callable[[Job], Fitted] | None = None
-    takes_times: bool = False  # it needs follow-up, and no weights
+    takes_times: bool = False  # of a censored outcome it gets the follow-up, and no weights
     recipe: Any = None  # in place of `fit`: a user's estimator, which takes the columns as they stand
     family: str = ""  # "ebm" or "tabnet": the explanation that it has of its own
     extra: str = ""  # the extra that brings `module`

@@ -15,6 +15,7 @@ MODELS = Registry(
         "ebm": "tabxai.models.learners.ebm:EBM",
         "tabnet": "tabxai.models.learners.tabnet:TABNET",
         "logistic": "tabxai.models.learners.linear:LOGISTIC",
+        "spline": "tabxai.models.learners.spline:SPLINE",
         "cox": "tabxai.models.learners.cox:COX",
         "simple": "tabxai.selection.simple.learner:SIMPLE",
     },

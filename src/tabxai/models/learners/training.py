@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
-from tabxai.core.errors import InputError, NotApplicableError, listed
+from tabxai.core.errors import InputError, listed
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
 from tabxai.models.adapters.class_matching import with_own_ties
@@ -52,8 +52,6 @@ def train(
     _check(schema, X, y, task)
     if chosen.fit is None:
         return train_recipe(name, chosen.recipe, schema, X, follow_up, task, seed, reseed=is_refit)
-    if chosen.takes_times and not isinstance(task, Survival):
-        raise NotApplicableError(f"{name} needs the time to the event. Name its column with --duration.")
     if isinstance(task, Survival) and not chosen.takes_times:
         is_known = weights > 0
         X, y, weights, groups = (
@@ -74,7 +72,7 @@ def train(
         y=codes,
         groups=groups,
         weights=weights / weights.mean() if isinstance(task, Survival) else None,
-        follow_up=follow_up if chosen.takes_times else None,
+        follow_up=follow_up if chosen.takes_times and isinstance(task, Survival) else None,
         horizon=task.horizon if isinstance(task, Survival) else 0.0,
         n_classes=len(present),
         seed=seed % 2**32,
@@ -104,6 +102,7 @@ def train(
         inputs=inputs,
         design=fitted.design,
         **trees,
+        effects=fitted.effects,
         family=chosen.family,
         groups=predictor.groups,
         sample=sample_for(chosen.family, job.X),

@@ -1,0 +1,171 @@
+"""Penalised linear, logistic or Cox regression with restricted cubic splines."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tabxai.core.arrays import Array
+from tabxai.core.links import through
+from tabxai.models.blocks import BLOCK
+from tabxai.models.learners.base import Fitted, Job, Learner, muted
+from tabxai.models.learners.budget import strongest_columns
+from tabxai.models.learners.cox import cause_specific_model, causes_of
+from tabxai.models.learners.encoding import FILLED, VALUE, Encoding
+from tabxai.models.learners.spline_basis import SplineBasis
+from tabxai.models.linear import Effects, LinearRisk
+from tabxai.stats import likelihoods
+from tabxai.stats.regression import with_intercept
+from tabxai.stats.shrinkage import FREE, STRAIGHT, ShrunkFit, shrunk_fit
+from tabxai.stats.survival import EVENT
+
+_MOST_FEATURES = 200
+# By the number of knots, the events that it takes in all and for each numeric feature.
+_EVENTS_NEEDED = {5: (400, 20), 4: (100, 8), 3: (20, 1)}
+_CLASSES_TRIED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class _Quantity:
+    coef_: Array
+    intercept_: float
+
+    def predict(self, table: Array) -> Array:
+        return np.einsum("rc,c->r", table, self.coef_) + self.intercept_
+
+
+@dataclass(frozen=True, eq=False)
+class _Classes:
+    coef_: Array
+    intercept_: Array
+
+    def predict_proba(self, table: Array) -> Array:
+        return through("softmax", np.einsum("rc,mc->rm", table, self.coef_) + self.intercept_)
+
+
+class _Standardised(NamedTuple):
+    """The basis in the form that is penalised: `(table - centre) @ rotation`."""
+
+    table: Array
+    centre: Array
+    rotation: Array
+    blocks: Array
+
+    def with_intercept(self, likelihood_of: Any) -> ShrunkFit:
+        return shrunk_fit(likelihood_of(with_intercept(self.table)), np.append(FREE, self.blocks))
+
+    def effects(self, fit: ShrunkFit, unit: str, scale: float = 1.0) -> Effects:
+        start, rotation = len(fit.coefficients) - len(self.blocks), scale * self.rotation
+        return Effects(
+            rotation @ fit.coefficients[start:], rotation @ fit.covariance[start:, start:] @ rotation.T, unit
+        )
+
+
+def basis_for(job: Job) -> tuple[SplineBasis, tuple[str, ...]]:
+    keep, notes = strongest_columns(job, _MOST_FEATURES)
+    encoding = Encoding.of(job.schema, job.X, impute=True, keep=keep)
+    if job.follow_up is not None:
+        n_events = int((job.follow_up["status"] == EVENT).sum())
+    else:
+        n_events = len(job.y) - int(np.bincount(job.y).max()) if job.n_classes else len(job.y)
+    n_numbers = int((~job.schema.is_category[keep]).sum())
+    allowed = (
+        count for count, (total, each) in _EVENTS_NEEDED.items() if n_events >= max(total, each * n_numbers)
+    )
+    return SplineBasis.of(job.schema, job.X, encoding, next(allowed, 0)), encoding.notes + notes
+
+
+def _standardised(basis: SplineBasis, job: Job) -> _Standardised:
+    """A feature's curved terms lose their straight part, so that shrinking them leaves a straight line."""
+    table = basis.transform(job.X)
+    centre = table.mean(axis=0)
+    table -= centre
+    is_number = (basis.levels == VALUE) & ~job.schema.is_category[basis.sources]
+    spread = np.where(is_number & (np.ptp(table, axis=0) > 0), table.std(axis=0), 0.5)
+    rotation = np.diag(1 / spread)
+    is_curved = basis.is_bent | ~np.isnan(basis.shift)
+    for source in np.unique(basis.sources[is_curved]):
+        own = is_number & (basis.sources == source)
+        straight, bent = np.flatnonzero(own & ~is_curved), np.flatnonzero(own & is_curved)
+        shared = np.linalg.lstsq(table[:, straight], table[:, bent])[0]
+        _, sizes, axes = np.linalg.svd(table[:, bent] - table[:, straight] @ shared, full_matrices=False)
+        # The smoothest shape gets an SD of 1, and wigglier ones less, which penalises them more.
+        is_real = sizes > 1e-6 * np.linalg.norm(table[:, bent])
+        scaled = axes.T * np.sqrt(np.divide(len(table), sizes * sizes[0], out=0 * sizes, where=is_real))
+        rotation[np.ix_(bent, bent)], rotation[np.ix_(straight, bent)] = scaled, -shared @ scaled
+    blocks = np.where(is_curved, basis.sources, STRAIGHT)
+    return _Standardised(table @ rotation, centre, rotation, blocks)
+
+
+def _fit(job: Job) -> Fitted:
+    basis, notes = basis_for(job)
+    columns = _standardised(basis, job)
+    fit = _cox if job.follow_up is not None else {0: _linear, 2: _logistic}.get(job.n_classes, _multinomial)
+    estimator, effects = fit(columns, job)
+    return Fitted(estimator=estimator, design=basis, block=BLOCK, notes=notes, effects=effects)
+
+
+def _logistic(columns: _Standardised, job: Job) -> tuple[Any, Effects]:
+    fit = columns.with_intercept(lambda design: likelihoods.logistic(design, job.y, np.ones(len(job.y))))
+    effects = columns.effects(fit, "log-odds")
+    return LinearRisk(
+        effects.coefficients, float(fit.coefficients[0] - columns.centre @ effects.coefficients)
+    ), effects
+
+
+def _linear(columns: _Standardised, job: Job) -> tuple[Any, Effects]:
+    scale, variance = job.y.std() or 1.0, 1.0
+    y = (job.y - job.y.mean()) / scale
+    for _ in range(3):  # the penalties and the residual variance depend on each other
+        fit = columns.with_intercept(partial(likelihoods.gaussian, y=y, variance=variance))
+        residuals = y - columns.table @ fit.coefficients[1:]
+        variance = max(1e-6, residuals @ residuals / max(1.0, len(y) - fit.degrees_of_freedom))
+    effects = columns.effects(fit, "target", scale)
+    return _Quantity(
+        effects.coefficients, float(job.y.mean() - columns.centre @ effects.coefficients)
+    ), effects
+
+
+def _cox(columns: _Standardised, job: Job) -> tuple[Any, Effects]:
+    assert job.follow_up is not None
+    times = job.follow_up["time"]
+    fits = [
+        shrunk_fit(likelihoods.cox(columns.table, times, events), columns.blocks) for events in causes_of(job)
+    ]
+    effects = [columns.effects(fit, "log hazard") for fit in fits]
+    margins = [columns.table @ fit.coefficients for fit in fits]
+    return cause_specific_model(job, [own.coefficients for own in effects], margins, columns.centre), effects[
+        0
+    ]
+
+
+def _multinomial(columns: _Standardised, job: Job) -> tuple[Any, None]:
+    """Each term gets the mildest penalty that any of the commonest classes, against the rest, asks for."""
+    from sklearn.linear_model import LogisticRegression
+
+    fits = [
+        columns.with_intercept(partial(likelihoods.logistic, y=job.y == label, weights=np.ones(len(job.y))))
+        for label in np.argsort(-np.bincount(job.y), kind="stable")[:_CLASSES_TRIED]
+    ]
+    scale = np.min([fit.penalties[1:] for fit in fits], axis=0) ** -0.5
+    with muted("lbfgs failed to converge|The number of unique classes is greater than"):
+        model = LogisticRegression(max_iter=1000).fit(columns.table * scale, job.y)
+    coefficients = (model.coef_ * scale) @ columns.rotation.T
+    return _Classes(coefficients, model.intercept_ - coefficients @ columns.centre), None
+
+
+SPLINE = Learner(
+    title="Logistic regression with splines",
+    titles={"regression": "Linear regression with splines", "survival": "Cox regression with splines"},
+    fit=_fit,
+    takes_times=True,
+    describe=lambda _: (
+        "restricted cubic splines with up to five knots, as the events allowed, of the logarithm for skewed values, "
+        f"with the outer 0.5% of each number clipped and L2 penalties chosen by marginal likelihood; {FILLED}"
+    ),
+    citations=(
+        "Harrell FE. Regression Modeling Strategies. 2nd ed. Springer; 2015. doi:10.1007/978-3-319-19425-7",
+    ),
+    is_baseline=True,
+)

@@ -1,0 +1,101 @@
+"""The columns of an additive model: restricted cubic splines of numbers, and indicators of categories."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import skew
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.schema import Schema
+from tabxai.models.learners.encoding import VALUE, Encoding
+
+_KNOT_QUANTILES = {  # Harrell's
+    3: (0.1, 0.5, 0.9),
+    4: (0.05, 0.35, 0.65, 0.95),
+    5: (0.05, 0.275, 0.5, 0.725, 0.95),
+}
+_TAIL = 0.005  # the share of the values at each end that count as the value at its edge
+_SKEWED = 1.0
+_FEWEST_VALUES = 6  # different ones, for a curve
+
+
+@dataclass(frozen=True, eq=False)
+class SplineBasis:
+    """A `Design`. Each column starts as one of an `Encoding`. A number is then clipped, and may be logged and bent."""
+
+    sources: Array
+    levels: Array
+    fill: Array
+    limits: Array  # columns × (lowest, highest)
+    shift: Array  # the column is log(value + shift), unless this is NaN
+    knots: Array  # columns × (its own knot, the last but one, the last), on the logged scale; NaN if it is not bent
+
+    @classmethod
+    def of(cls, schema: Schema, training: Rows, encoding: Encoding, n_knots: int) -> "SplineBasis":
+        """With fewer than three knots, every effect is straight."""
+        assert encoding.fill is not None
+        columns = []
+        for source, level, fill in zip(encoding.sources, encoding.levels, encoding.fill, strict=True):
+            values = training[:, source]
+            is_number = level == VALUE and not schema.is_category[source]
+            terms = _terms(values[~np.isnan(values)] if is_number else values[:0], n_knots)
+            columns += [(source, level, fill, *term) for term in terms]
+        sources, levels, fills, limits, shifts, knots = map(np.array, zip(*columns, strict=True))
+        return cls(sources, levels, fills, limits, shifts, knots)
+
+    @property
+    def is_bent(self) -> Array:
+        return ~np.isnan(self.knots[:, 0])
+
+    def transform(self, rows: Rows) -> Array:
+        table = np.clip(Encoding(self.sources, self.levels, self.fill).transform(rows), *self.limits.T)
+        is_logged = ~np.isnan(self.shift)
+        table[:, is_logged] = np.log(table[:, is_logged] + self.shift[is_logged])
+        table[:, self.is_bent] = restricted_cubic(table[:, self.is_bent], *self.knots[self.is_bent].T)
+        return table
+
+
+def restricted_cubic(x: Array, knot: Array, last_but_one: Array, last: Array) -> Array:
+    """One term of a spline that is straight before its first knot and after its last."""
+
+    def cube(start: Array) -> Array:
+        beyond = np.maximum(x - start, 0)
+        return beyond * beyond * beyond
+
+    share = (last - knot) / (last - last_but_one)
+    return cube(knot) - share * cube(last_but_one) + (share - 1) * cube(last)
+
+
+def _terms(known: Array, n_knots: int) -> list[tuple[tuple[float, float], float, tuple[float, ...]]]:
+    """The limits, shift and knots of each of one column's terms."""
+    straight = (np.nan,) * 3
+    if len(np.unique(known)) < _FEWEST_VALUES:
+        return [((-np.inf, np.inf), np.nan, straight)]
+    low, high = _rounded(np.quantile(known, [_TAIL, 1 - _TAIL]), known.std())
+    if not low < high:  # nearly all values are one
+        return [((-np.inf, np.inf), np.nan, straight)]
+    limits, shift, values = (low, high), np.nan, np.clip(known, low, high)
+    terms = [(limits, shift, straight)]
+    if n_knots >= 3 and low >= 0 and skew(values) > _SKEWED:
+        # A laboratory value usually acts by ratios. Its plain value stays too, in case it does not.
+        shift = 0.0 if low > 0 else float(f"{np.quantile(values[values > 0], 0.1):.2g}")
+        terms.append((limits, shift, straight))
+        values = np.log(values + shift)
+    knots = _knots(values, n_knots)
+    return terms + [(limits, shift, (knot, knots[-2], knots[-1])) for knot in knots[:-2]]
+
+
+def _knots(values: Array, n_knots: int) -> Array:
+    """Where many rows share a value, the knots are spread over the different values."""
+    for among in (values, np.unique(values)) if n_knots >= 3 else ():
+        if len(knots := np.unique(_rounded(np.quantile(among, _KNOT_QUANTILES[n_knots]), values.std()))) >= 3:
+            return knots
+    return values[:0]
+
+
+def _rounded(values: Array, spread: float) -> Array:
+    """To three significant digits, or to more where the spread needs them, so that an equation can print them."""
+    finest = 1 - np.floor(np.log10(spread))
+    return np.array(
+        [round(value, int(max(finest, 2 - np.floor(np.log10(abs(value) or 1))))) for value in values.tolist()]
+    )
