@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Self
 
 NO_VALUE = "–"
 
@@ -79,19 +79,27 @@ def opening(text: str) -> str:
 
 
 class Note(str):
-    """A note that ends in advice on how to do otherwise. A paper quotes only its `fact`."""
+    """A note with parts that not every reader gets. A paper quotes only its `fact`, and a report adds the `advice`.
+
+    `in_full` is the fact with the cells, lines or small counts behind it. Only the terminal and the table `notes` show that.
+    """
 
     fact: str
     advice: str
+    in_full: str
 
-    def __new__(cls, fact: str, advice: str = "") -> "Note":
-        note = super().__new__(cls, f"{fact} {advice}".strip())
-        note.fact, note.advice = fact, advice
+    def __new__(cls, fact: str, advice: str = "", *, in_full: str = "") -> Self:
+        note = super().__new__(cls, f"{in_full or fact} {advice}".strip())
+        note.fact, note.advice, note.in_full = fact, advice, in_full or fact
         return note
 
     def format(self, *values: Any, **named: Any) -> "Note":
         return Note(self.fact.format(*values, **named), self.advice)
 
+    def detailed(self, brief: str, in_full: str) -> Self:
+        """A pattern with its {} filled in: briefly for what is shared, and in full for the user."""
+        return type(self)(self.fact.format(brief), self.advice, in_full=self.in_full.format(in_full))
 
-def fact_of(note: str) -> str:
-    return note.fact if isinstance(note, Note) else note
+
+def as_note(note: str) -> Note:
+    return note if isinstance(note, Note) else Note(note)

@@ -13,7 +13,7 @@ import pandas as pd
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, listed
 from tabxai.core.schema import Schema
-from tabxai.core.wording import Note, counted
+from tabxai.core.wording import Note, as_note, counted
 from tabxai.data.builtin import is_built_in
 from tabxai.data.codebook import Entry, read_codebook
 from tabxai.data.dataset import Dataset
@@ -105,7 +105,7 @@ def make_dataset(
         )
     parts = [table.frame]
     if test is not None:
-        notes += [_of_test_table(note) for note in test.notes]
+        notes += [_of_test_table(as_note(note)) for note in test.notes]
         parts.append(matched(test.frame, table.frame))
     untouched = set(roles.candidates if options.verbatim else ())
     frame = parts[0] if test is None else joined(parts[0], parts[1], verbatim=untouched)
@@ -209,10 +209,11 @@ def make_dataset(
     )
 
 
-def _of_test_table(note: str) -> str:
-    if isinstance(note, Note):
-        return Note(f"Test table: {note.fact}", note.advice)
-    return note.worded(f"Test table: {note}") if isinstance(note, Blanking) else f"Test table: {note}"
+def _of_test_table(note: Note) -> Note:
+    marked = type(note)(f"Test table: {note.fact}", note.advice, in_full=f"Test table: {note.in_full}")
+    if isinstance(note, Blanking) and isinstance(marked, Blanking):
+        marked.columns = note.columns
+    return marked
 
 
 def _labels_of(table: Table) -> pd.Index:
@@ -285,9 +286,9 @@ def _times(values: pd.Series, table: Table, options: DataOptions) -> Array:
 def _groups(values: pd.Series, notes: list[str]) -> Array:
     groups = pd.factorize(values)[0].copy()
     if unknown := int((groups < 0).sum()):
-        notes.append(
-            f"{str(values.name)!r} is missing in {counted(unknown, 'row')}; each is a group of its own."
-        )
+        note = Note("{}; each is a group of its own.")
+        lacks = f"{str(values.name)!r} is missing in"
+        notes.append(note.detailed(f"{lacks} some rows", f"{lacks} {counted(unknown, 'row')}"))
         groups[groups < 0] = groups.max() + 1 + np.arange(unknown)
     return groups
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tabxai.core.wording import counted
+from tabxai.core.wording import Note, counted
 from tabxai.data.levels import MAX_LEVELS
 from tabxai.data.reading.table import Table, fold
 from tabxai.data.reading.words import names_a_person
@@ -39,7 +39,8 @@ def with_pairs_split(
         )
         n_lost = int((numbers[parts[0]].isna() & frame[name].notna()).sum())
         lost = f" They are missing in {counted(n_lost, 'row')} with a code or other text." if n_lost else ""
-        notes.append(f"Split {name!r} into the numbers {parts[0]!r} and {parts[1]!r}.{lost}")
+        said = f"Split {name!r} into the numbers {parts[0]!r} and {parts[1]!r}."
+        notes.append(Note(said, in_full=said + lost))
         frame, pairs[name] = pd.concat([frame.iloc[:, :at], numbers, frame.iloc[:, at:]], axis=1), parts
     return replace(table, frame=frame, notes=notes, pairs=pairs)
 

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import pandas as pd
 
 from tabxai.core.task import Measure
-from tabxai.core.wording import fact_of
+from tabxai.core.wording import as_note
 from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED
 from tabxai.stats.intervals import Estimate
 from tabxai.tasks.measures import MEASURES
@@ -224,11 +224,13 @@ class NoteRow(Row):
     model: str
     explainer: str
     note: str
-    fact: str  # the note without its advice on flags
+    fact: str  # the note without its advice, and without the cells, lines and small counts that it quotes
+    advice: str
 
     @classmethod
     def of(cls, dataset: str, model: str, explainer: str, note: str) -> "NoteRow":
-        return cls(dataset, model, explainer, str(note), fact_of(note))
+        parts = as_note(note)
+        return cls(dataset, model, explainer, str(note), parts.fact, parts.advice)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.errors import InputError, listed
-from tabxai.core.wording import counted, shortened
+from tabxai.core.wording import Note, counted, shortened
 from tabxai.data.reading.table import Table, check_size
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -73,9 +73,8 @@ def read_arff(text: str, name: str) -> Table:
     notes: list[str] = []
     if weighted := [number for number, line in lines if line.endswith("}") and _WEIGHT.search(line)]:
         lines = [(number, _WEIGHT.sub("", line)) for number, line in lines]
-        notes.append(
-            f"The instance weights in {counted(len(weighted), 'line')} are not applied: {shortened(weighted)}."
-        )
+        said = f"The instance weights in {counted(len(weighted), 'line')} are not applied: {shortened(weighted)}."
+        notes.append(Note("The instance weights are not applied.", in_full=said))
     is_sparse = all(line.startswith("{") for _, line in lines)
     numbers, texts = _sparse(lines, attributes, name) if is_sparse else _dense(lines, attributes, name, notes)
     frame = pd.DataFrame(numbers, copy=False)
@@ -138,9 +137,8 @@ def _dense(
             )
         cells[row] = fields
     if mended:
-        notes.append(
-            f"Skipped an empty field too many in {counted(len(mended), 'line')}: {shortened(mended)}."
-        )
+        note = Note("Skipped an empty field too many in {}.")
+        notes.append(note.detailed("some lines", f"{counted(len(mended), 'line')}: {shortened(mended)}"))
     numbers = np.zeros(cells.shape, order="F")
     texts = {}
     for at, attribute in enumerate(attributes):
@@ -204,7 +202,8 @@ def _column(attribute: _Attribute, cells: Any, notes: list[str]) -> pd.Series:
     declared = set(attribute.levels)
     undeclared = [value for value in dict.fromkeys(values) if value is not None and value not in declared]
     if undeclared:
-        notes.append(f"{attribute.name!r} holds {listed(undeclared, 5)}, which its @attribute line lacks.")
+        note, holds = Note("{}, which its @attribute line lacks."), f"{attribute.name!r} holds"
+        notes.append(note.detailed(f"{holds} further values", f"{holds} {listed(undeclared, 5)}"))
     levels = [*attribute.levels, *undeclared]
     column = column.astype(pd.CategoricalDtype(levels))
     as_numbers = pd.to_numeric(pd.Index(levels), errors="coerce")
@@ -225,9 +224,8 @@ def _dates(attribute: _Attribute, texts: pd.Series, notes: list[str]) -> pd.Seri
         )
         if 2 * dates.count() >= texts.count():
             if n_lost := texts.count() - dates.count():
-                notes.append(
-                    f"Took {counted(n_lost, 'cell')} of {attribute.name!r} not in its format for missing."
-                )
+                note, whose = Note("Took {} not in its format for missing."), f"of {attribute.name!r}"
+                notes.append(note.detailed(f"cells {whose}", f"{counted(n_lost, 'cell')} {whose}"))
             return dates
     notes.append(
         f"{attribute.name!r} does not follow its format {attribute.date_format!r}, which was not used."

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from tabxai.core.errors import InputError
-from tabxai.core.wording import counted, shortened
+from tabxai.core.wording import Note, counted, shortened
 from tabxai.data.reading.grid import Grid
 from tabxai.data.reading.table import MAX_CELLS, MAX_ROWS, ReadOptions, check_size
 
@@ -41,10 +41,8 @@ def read_delimited(text: bytes, name: str, options: ReadOptions, notes: list[str
         if wrapped:
             raise
     if wrapped:
-        notes.append(
-            f"Text in quotes runs over several lines in {counted(len(wrapped), 'row')}, "
-            f"from line {shortened(wrapped, 5)}."
-        )
+        where = f"{counted(len(wrapped), 'row')}, from line {shortened(wrapped, 5)}"
+        notes.append(Note("Text in quotes runs over several lines in {}.").detailed("some rows", where))
     return grid, separator
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tabxai.core.wording import Note
 from tabxai.data.reading.distinct import Distinct
 from tabxai.data.reading.grid import Grid, is_filled, text_of
 from tabxai.data.reading.numbers import parse_number
@@ -30,9 +31,8 @@ def footer_start(grid: Grid, first: int, notes: list[str]) -> int:
     n_rows = _legend_start(grid, first)
     end = _remarks_start(grid, first, n_rows)
     if end < n_rows and _only_looks_like_a_summary(grid, first, end):
-        notes.append(
-            f"Kept line {grid.lines[end]} as data, since its figures are not the {_opening(grid, end)} of the others."
-        )
+        said = f"Kept line {grid.lines[end]} as data, since its figures are not the {_opening(grid, end)} of the others."
+        notes.append(Note("Kept a line as data that only looks like a summary of the others.", in_full=said))
         return end + 1
     return end
 

@@ -251,12 +251,13 @@ def _check_widths(
             "quotes round a value that holds the separator, or give --separator or --header."
         )
     for is_odd, what in (
-        (widths[rows] < n_named, "Took the last cells for missing in {} with too few fields: {}."),
-        (widths[rows] > max(width, usual), "Skipped empty fields too many at the end of {}: {}."),
+        (widths[rows] < n_named, "Took the last cells for missing in {} with too few fields"),
+        (widths[rows] > max(width, usual), "Skipped empty fields too many at the end of {}"),
     ):
         if is_odd.any():
             lines = grid.lines[rows[is_odd]].tolist()
-            notes.append(what.format(counted(len(lines), "line"), shortened(lines)))
+            in_full = f"{what.format(counted(len(lines), 'line'))}: {shortened(lines)}."
+            notes.append(Note(f"{what.format('lines')}.", in_full=in_full))
     return names
 
 
@@ -265,4 +266,5 @@ def _note_skipped(grid: Grid, rows: range | list[int], where: str, notes: list[s
         lines = grid.lines[list(rows)].tolist()
         opening = " ".join(text_of(cell).strip() for cell in grid.row(rows[0])[:50] if is_filled(cell))
         shown = opening if len(opening) <= 40 else opening[:37] + "..."
-        notes.append(f"Skipped {counted(len(lines), 'line')} {where} ({shortened(lines, 5)}: {shown!r}).")
+        said = f"Skipped {counted(len(lines), 'line')} {where}"
+        notes.append(Note(f"{said}.", in_full=f"{said} ({shortened(lines, 5)}: {shown!r})."))

@@ -13,7 +13,7 @@ from tabxai.core.arrays import Array
 from tabxai.core.containers import Container
 from tabxai.core.errors import InputError, check_choice, unknown
 from tabxai.core.options import as_tuple, options_of
-from tabxai.core.wording import shortened
+from tabxai.core.wording import Note, as_note, shortened
 from tabxai.data.options import FileOptions
 
 MAX_BYTES = 500_000_000  # of a file, once unpacked
@@ -90,15 +90,10 @@ class ReadOptions(FileOptions):
         )
 
 
-class Blanking(str):
+class Blanking(Note):
     """A note, or the pattern of one, which says that cells of some `columns` were taken for missing."""
 
     columns: Collection[str] = ()
-
-    def worded(self, text: str, columns: Collection[str] = ()) -> "Blanking":
-        note = type(self)(text)
-        note.columns = columns or self.columns
-        return note
 
 
 class Unreadable(Blanking):
@@ -115,15 +110,17 @@ class Changes:
         self._columns: dict[str, list[tuple[str, str]]] = defaultdict(list)
 
     def add(self, sentence: str, name: str, detail: str = "") -> None:
-        """`sentence` has {} where the columns go."""
+        """`sentence` has {} where the columns go. The `detail` stays out of documents, so it may quote cells."""
         self._columns[sentence].append((name, f"{name!r} ({detail})" if detail else repr(name)))
 
     def notes(self) -> list[str]:
-        notes = []
+        notes: list[str] = []
         for sentence, entries in self._columns.items():
             names, said = zip(*entries, strict=True)
-            text = sentence.format(shortened(said))
-            notes.append(sentence.worded(text, names) if isinstance(sentence, Blanking) else text)
+            note = as_note(sentence).detailed(shortened(list(map(repr, names))), shortened(said))
+            if isinstance(note, Blanking):
+                note.columns = names
+            notes.append(note)
         return notes
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from tabxai.core.errors import InputError, listed, unknown
-from tabxai.core.wording import counted
+from tabxai.core.wording import Note, counted
 from tabxai.data.reading.extent import scan_sheets
 from tabxai.data.reading.files import ZIP
 from tabxai.data.reading.grid import Grid
@@ -21,10 +21,11 @@ def read_workbook(content: bytes, name: str, options: ReadOptions, notes: list[s
     """The table and the name of its sheet."""
     try:
         if content.startswith(ZIP) and (count := scan_sheets(content, name)):
-            notes.append(
-                f"{name} has {counted(count, 'formula')} with no stored value, and such cells are read as missing. "
-                "Open it in a spreadsheet program and save it again."
+            note = Note(
+                "{} with no stored value, and such cells are read as missing.",
+                "Open it in a spreadsheet program and save it again.",
             )
+            notes.append(note.detailed(f"{name} has formulas", f"{name} has {counted(count, 'formula')}"))
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             bodies, errors = {}, []
             for sheet in _sheets(book, name, options.sheet):

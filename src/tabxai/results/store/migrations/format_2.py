@@ -15,6 +15,7 @@ _SHARED = (
     *("format", "format_version", "kind", "complete", "checksum", "tables", "files"),
     *("command", "versions", "focal", "stored_models", "cautions"),
 )
+_QUOTED_CELLS = re.compile(r""" \((?:'[^']*'|"[^"]*"|[^()])*\)|: [\d, ]+(?:and \d+ more)?(?=\.$)""")
 
 
 def upgraded(run: Run) -> Run:
@@ -22,11 +23,11 @@ def upgraded(run: Run) -> Run:
         return _as_a_study(run)
     if run.kind != RUN:
         return run
-    notes = run.tables["notes"]
+    notes = [_note(*cells) for cells in run.tables["notes"].itertuples(index=False)]
     return replace(
         run,
         manifest={"lacks": "", **run.manifest},
-        tables={**run.tables, "notes": notes.assign(fact=notes["note"].map(_without_advice).astype("str"))},
+        tables={**run.tables, "notes": NoteRow.to_frame(notes)},
         explained=tuple(map(_with_records, run.explained)),
     )
 
@@ -41,7 +42,7 @@ def upgraded_model(content: bytes) -> bytes:
 def _as_a_study(run: Run) -> Run:
     """`simplify` and `select` kept their facts and notes at the top of the manifest, and ran no checks."""
     facts = {key: value for key, value in run.manifest.items() if key not in _SHARED}
-    notes = [NoteRow(facts["name"], "", "", note, _without_advice(note)) for note in facts.pop("notes")]
+    notes = [_note(facts["name"], "", "", note) for note in facts.pop("notes")]
     if run.kind == SMALL_MODEL:
         facts = {"limit_rules": {}, "max_features": facts["settings"]["max_features"]} | facts
     else:
@@ -68,6 +69,8 @@ def _with_records(entry: Explained) -> Explained:
     return replace(entry, y=follow_up(*entry.y.T)) if entry.y.ndim == 2 else entry
 
 
-def _without_advice(note: str) -> str:
-    """A note's advice was known only by the flags in it."""
-    return sentence(" ".join(part for part in re.split(r"(?<=[.;]) ", note) if "--" not in part).rstrip(";"))
+def _note(dataset: str, model: str, explainer: str, note: str) -> NoteRow:
+    """A note's advice was known only by the flags in it, and the cells that it quotes by their brackets."""
+    parts = re.split(r"(?<=[.;]) ", note if model else _QUOTED_CELLS.sub("", note))
+    fact = sentence(" ".join(part for part in parts if "--" not in part).rstrip(";"))
+    return NoteRow(dataset, model, explainer, note, fact, " ".join(part for part in parts if "--" in part))
