@@ -13,6 +13,7 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.schema import Schema
 from tabxai.models.learners.base import Fitted, Job, Learner, muted
 from tabxai.models.learners.budget import sample_rows, strongest_columns
+from tabxai.models.processes import ending_with_us
 
 _RELEASE_0_6_1 = {
     "interactions": 0.95,
@@ -150,7 +151,9 @@ def _reporting(kind: Any, on_done: Callable[[], None]) -> Any:
 def _processes(on_done: Callable[[], None]) -> Any:
     from joblib.parallel import LokyBackend
 
-    return _reporting(LokyBackend, on_done)(nesting_level=0, idle_worker_timeout=_IDLE_SECONDS)
+    return _reporting(LokyBackend, on_done)(
+        nesting_level=0, idle_worker_timeout=_IDLE_SECONDS, **ending_with_us()
+    )
 
 
 def _threads(count: int, on_done: Callable[[], None]) -> Any:

@@ -8,6 +8,7 @@ from tabxai.models.blocks import BLOCK
 from tabxai.models.learners.base import Fitted, Job
 from tabxai.models.learners.encoding import Encoding
 from tabxai.models.learners.recipe import weight_keyword
+from tabxai.models.processes import in_threads
 from tabxai.tasks import kind_for
 
 
@@ -26,5 +27,6 @@ def fit_plug_in(name: str, make: Callable[[str, int], Any], job: Job) -> Fitted:
     )
     encoding = Encoding.of(job.schema, job.X, impute=not takes_missing)
     weighting = weight_keyword(name, estimator, job.weights)
-    estimator.fit(encoding.transform(job.X).copy(), job.y, **weighting)
+    with in_threads():
+        estimator.fit(encoding.transform(job.X).copy(), job.y, **weighting)
     return Fitted(estimator=estimator, design=encoding, block=BLOCK, notes=encoding.notes)
