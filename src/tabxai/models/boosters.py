@@ -8,6 +8,7 @@ from scipy.special import expit, softmax
 from tabxai.models.libraries import booster_of, is_raw_booster, library_of, xgboost_configuration
 
 LOG_LINKED = ("Poisson", "Tweedie")  # CatBoost's losses
+COX_LOSSES = ("survival:cox", "Cox")  # of XGBoost and CatBoost
 ONE_AGAINST_ALL = ("multiclassova", "MultiClassOneVsAll")
 
 

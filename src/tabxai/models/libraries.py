@@ -101,8 +101,11 @@ def gain_by_column(estimator: Any) -> Any:
         return np.array([gains.get(name, 0.0) for name in names])
     if library == "lightgbm":
         return booster_of(estimator).feature_importance("gain")
-    # CatBoost and TabNet keep other measures under this name.
-    return None if library else getattr(estimator, "feature_importances_", None)
+    try:
+        # CatBoost and TabNet keep other measures under this name.
+        return None if library else estimator.feature_importances_
+    except Exception:  # a survival forest, for one, raises NotImplementedError
+        return None
 
 
 def xgboost_configuration(booster: Any) -> dict[str, Any]:

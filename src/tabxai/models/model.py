@@ -34,6 +34,7 @@ class Model:
     groups: tuple[tuple[int, ...], ...] | None = None
     sample: Rows | None = None  # an EBM's training rows, or a spread of them: its shapes are read there
     has_own_threshold: bool = False  # `task.threshold` is part of the user's model
+    decides_otherwise: bool = False  # the user's `predict` follows no threshold on its probabilities
     untrained: bool = False  # training took no step: the weights are the random initial ones
     notes: tuple[str, ...] = ()  # what was imputed, sampled or assumed, for the user
     # By name, other models that the same fit gives at little cost, such as a score of points. Each gives outputs.

@@ -12,8 +12,10 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError
 from tabxai.models.adapters.class_matching import Groups
 from tabxai.models.adapters.horizon import AtHorizon
+from tabxai.models.adapters.labelled import in_order_of
 from tabxai.models.boosters import booster_outputs, objective_of
 from tabxai.models.libraries import is_function, is_raw_booster
+from tabxai.models.processes import in_threads
 
 _PROBE_ROWS = 256
 
@@ -28,7 +30,8 @@ class Inputs:
     def __call__(self, rows: Rows) -> Any:
         table = self.feed(rows)
         for step in self.steps:
-            table = step.transform(table)
+            with in_threads():
+                table = step.transform(table)
         return table
 
 
@@ -72,6 +75,10 @@ class Predictor:
             return self.ask(table)
 
     def ask(self, table: Any) -> Any:
+        with in_threads():
+            return in_order_of(table, self._ask(table))
+
+    def _ask(self, table: Any) -> Any:
         if self.at_horizon is not None:
             return self.at_horizon.outputs(self.final, table)
         if is_function(self.final):

@@ -21,8 +21,9 @@ from tabxai.models.adapters.class_matching import (
     with_cutoff,
     with_own_ties,
 )
+from tabxai.models.adapters.decisions import Decisions, read_decisions
 from tabxai.models.adapters.feed import Feed, categories_used, columns_used, containers_to_try, feed_for
-from tabxai.models.adapters.foreign import KerasStyle, TorchModule
+from tabxai.models.adapters.foreign import KerasStyle, StatsmodelsCox, TorchModule
 from tabxai.models.adapters.horizon import AtHorizon
 from tabxai.models.adapters.native_categories import coding_for, typing_steps
 from tabxai.models.adapters.outputs import Reading, read_outputs, says_it_classifies
@@ -72,11 +73,10 @@ def adapt(
     if len(background) == 0 or len(schema) == 0:
         raise InputError("The training rows are empty. Give the rows that the model was fitted on.")
     parts = take_apart(estimator)
-    if (
-        at_horizon is None
-        and not hasattr(parts.final, "predict")
-        and hasattr(parts.final, "predict_survival_function")
-    ):
+    has_only_curves = hasattr(parts.final, "predict_survival_function") and not hasattr(
+        parts.final, "predict"
+    )
+    if at_horizon is None and (has_only_curves or isinstance(parts.final, StatsmodelsCox)):
         raise InputError(
             "The model predicts survival. Give --duration, or for an explainer fit(model, X, horizon=...)."
         )
@@ -96,6 +96,8 @@ def adapt(
     if matched.is_assumed and task is not None and y is not None:
         judged = _of_each_class(y)
         matched = turned_if_wrong(matched, task, predictor(background[judged])[:, -1], y[judged])
+    decisions = Decisions(parts.cutoff) if parts.cutoff else read_decisions(predictor, background)
+    parts = replace(parts, cutoff=decisions.cutoff)
     matched = replace(matched, task=_as_it_decides(parts, matched.task, keep_positive=task is not None))
     _check_cutoff(parts, predictor, probe, outputs)
     predictor = replace(
@@ -117,7 +119,8 @@ def adapt(
         groups=matched.groups,
         sample=sample_for(family, background),
         has_own_threshold=parts.cutoff is not None,
-        notes=reading.notes + matched.notes + _about_codes(feed),
+        decides_otherwise=bool(decisions.notes),
+        notes=reading.notes + matched.notes + decisions.notes + _about_codes(feed),
     )
 
 

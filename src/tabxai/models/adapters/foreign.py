@@ -10,19 +10,40 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.containers import as_frame, as_pandas
+from tabxai.core.errors import InputError
 from tabxai.models.libraries import is_a
 
 
 def with_predict(model: Any) -> Any:
-    """The model itself, unless it is one of these."""
+    """Wrap a network or a statsmodels result; return any other model unchanged."""
     packages = _packages_of(model)
-    if "statsmodels" in packages and hasattr(model, "params") and hasattr(model, "model"):
-        return Statsmodels(model)
+    if _is_statsmodels(owner := getattr(model, "__self__", model)):  # also its `predict` as a function
+        _refuse_offsets(owner.model)
+    if _is_statsmodels(model):
+        return StatsmodelsCox(model) if is_a(model.model, "PHReg") else Statsmodels(model)
     if hasattr(model, "predict_proba") or isinstance(model, type):
         return model
     if hasattr(model, "predict"):
         return KerasStyle(model) if "keras" in packages or hasattr(model, "layers") else model
     return TorchModule.of(model) if "torch" in packages and is_a(model, "Module") else model
+
+
+def _is_statsmodels(model: Any) -> bool:
+    return "statsmodels" in _packages_of(model) and hasattr(model, "params") and hasattr(model, "model")
+
+
+def _refuse_offsets(model: Any) -> None:
+    """A result does not know which column they came from, and predicts new rows as if it had none."""
+    if used := [name for name in ("exposure", "offset") if np.any(getattr(model, name, None))]:
+        given = ", ".join(f"{name}=rows[{name.upper()}_COLUMN]" for name in used)
+        remedy = (
+            "Give a function of the risk by the horizon in its place."
+            if is_a(model, "PHReg")
+            else "Keep that column among the features, and give this function as the model: "
+            f"lambda rows: result.predict(rows[COLUMNS], {given})."
+        )
+        keywords = " and ".join(f"{name}=" for name in used)
+        raise InputError(f"The model was fitted with {keywords}, which its predictions need too. {remedy}")
 
 
 def _packages_of(model: Any) -> set[str]:
@@ -87,15 +108,35 @@ class Statsmodels:
 
     def predict(self, table: Any) -> Any:
         if self._formula:
-            return np.asarray(self._results.predict(as_pandas(table)))
+            return self._predict(as_pandas(table))
         exog = as_frame(table).to_numpy(np.float64)
         if self._constant is not None and exog.shape[1] < len(self._names):
             exog = np.insert(exog, self._constant, 1.0, axis=1)
-        return np.asarray(self._results.predict(exog))
+        return self._predict(exog)
 
     def as_its_owner(self, table: Any) -> Any:
         """Without our help, which works only on a table that holds the constant."""
         has_all = (
             not self._formula and isinstance(table, pd.DataFrame) and set(self._names) <= set(table.columns)
         )
-        return np.asarray(self._results.predict(table[self._names] if has_all else as_pandas(table)))
+        return self._predict(table[self._names] if has_all else as_pandas(table))
+
+    def _predict(self, exog: Any) -> Any:
+        return np.asarray(self._results.predict(exog))
+
+
+class StatsmodelsCox(Statsmodels):
+    """`PHReg`, whose `predict` here gives the log hazard ratio."""
+
+    def __init__(self, results: Any) -> None:
+        super().__init__(results)
+        model = results.model
+        if (model.strata is not None and len(np.unique(model.strata)) > 1) or np.any(model.entry):
+            raise InputError(
+                "The PHReg model was fitted with strata= or entry=, so one baseline hazard does not give its risks. "
+                "Give a function of the risk by the horizon in its place."
+            )
+        self.coef_ = np.asarray(results.params)
+
+    def _predict(self, exog: Any) -> Any:
+        return np.asarray(self._results.predict(exog=exog, pred_type="lhr").predicted_values)

@@ -11,10 +11,11 @@ from tabxai.core.arrays import Array
 from tabxai.core.errors import NotApplicableError
 from tabxai.core.forest import Forest
 from tabxai.core.links import Link, through
+from tabxai.models.adapters.labelled import in_order_of
 from tabxai.models.boosters import booster_outputs, objective_of
-from tabxai.models.libraries import library_of
+from tabxai.models.libraries import is_a, library_of
 from tabxai.models.linear import LinearRisk
-from tabxai.models.trees import survival, xgboost
+from tabxai.models.trees import catboost, survival, xgboost
 
 
 @dataclass(frozen=True)
@@ -33,29 +34,32 @@ class AtHorizon:
         return np.column_stack([surviving, 1 - surviving])
 
     def forest(self, final: Any) -> Forest:
-        if not (library_of(final) == "xgboost" or hasattr(final, "estimators_") or hasattr(final, "tree_")):
+        convert = {"xgboost": xgboost.convert, "catboost": catboost.convert}.get(library_of(final))
+        if not (convert or hasattr(final, "estimators_") or hasattr(final, "tree_")):
             raise NotApplicableError("it has none")
         if self.link is None:
             return survival.at_horizon(final, self.horizon)
-        trees = xgboost.convert(final) if library_of(final) == "xgboost" else survival.boosted(final)
+        trees = (convert or survival.boosted)(final)
         return replace(
             trees, value=self.slope * trees.value, base=self.slope * trees.base + self.offset, link=self.link
         )
 
     def linear(self, final: Any) -> LinearRisk | None:
-        is_linear = self.link is not None and np.ndim(getattr(final, "coef_", 0)) == 1
-        return (
-            LinearRisk(self.slope * np.asarray(final.coef_), self.offset, self.link)
-            if self.link and is_linear
-            else None
-        )
+        if self.link is None:
+            return None
+        if is_a(final, "CoxnetSurvivalAnalysis"):  # it predicts with the last penalty of its path
+            return LinearRisk(final.coef_[:, -1], self.offset - final.offset_[-1], self.link)
+        is_linear = np.ndim(getattr(final, "coef_", 0)) == 1
+        return LinearRisk(self.slope * np.asarray(final.coef_), self.offset, self.link) if is_linear else None
 
 
 def margins(final: Any, table: Any) -> Array:
     """The log hazard ratio, or for an accelerated failure time model the log time."""
     if library_of(final) == "xgboost":
         return np.log(np.asarray(booster_outputs(final, objective_of(final), table), dtype=np.float64))
-    return np.asarray(final.predict(table), dtype=np.float64)
+    if library_of(final) == "catboost":
+        return np.asarray(final.predict(table, prediction_type="RawFormulaVal"), dtype=np.float64)
+    return np.asarray(in_order_of(table, final.predict(table)), dtype=np.float64)
 
 
 def _surviving(final: Any, table: Any, horizon: float) -> Array:
@@ -65,7 +69,7 @@ def _surviving(final: Any, table: Any, horizon: float) -> Array:
     ):
         times, curves = final.unique_times_, final.predict_survival_function(table, return_array=True)
     elif isinstance(curves := final.predict_survival_function(table), pd.DataFrame):  # a column for each row
-        times, curves = curves.index.to_numpy(), curves.to_numpy().T
+        times, curves = curves.index.to_numpy(), in_order_of(table, curves.T).to_numpy()
     else:
         return np.array([curve(horizon) for curve in curves], dtype=np.float64)
     at = np.searchsorted(times, horizon, side="right") - 1

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.containers import container_of, part_of
@@ -18,6 +19,7 @@ from tabxai.models.learners.base import muted
 from tabxai.models.libraries import library_of
 from tabxai.models.model import Model
 from tabxai.models.predictor import Predictor
+from tabxai.models.processes import in_threads
 from tabxai.stats.survival import follow_up
 from tabxai.tasks.survival import Survival
 
@@ -127,11 +129,14 @@ def check_view(estimator: Any, model: Model, table: Any, rows: Rows) -> None:
 def _own_outputs(estimator: Any, predictor: Predictor, table: Any, count: int) -> Array | None:
     """None if the model does not take the table as it is, as a booster does not take a file's text."""
     table = table.copy() if hasattr(table, "copy") else table  # a model may write into it
+    if isinstance(table, pd.DataFrame) and not table.index.is_unique:
+        table = table.reset_index(drop=True)  # an answer may be matched to its row by label
     try:
-        with muted(""):
+        with muted(""), in_threads():
             for step in take_apart(estimator).steps:
                 table = step.transform(table)
-            ask = predictor.final.as_its_owner if isinstance(predictor.final, Statsmodels) else predictor.ask
+            needs_constant = isinstance(predictor.final, Statsmodels) and predictor.at_horizon is None
+            ask = predictor.final.as_its_owner if needs_constant else predictor.ask
             return predictor.outputs(ask(table), count)
     except Exception:
         return None

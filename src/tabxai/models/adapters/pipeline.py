@@ -47,6 +47,8 @@ def take_apart(model: Any) -> Parts:
         return take_apart(owner)
     if is_a(model, "FrozenEstimator"):
         return take_apart(model.estimator)
+    if is_a(model, "_ScoreOverrideMixin") and hasattr(model, "estimator_"):  # scikit-survival's scorers
+        return take_apart(model.estimator_)
     if is_a(model, "Pipeline") and hasattr(model, "steps"):
         rest = take_apart(model.steps[-1][1])
         return replace(rest, steps=(*transformers([step for _, step in model.steps[:-1]]), *rest.steps))

@@ -1,6 +1,5 @@
 """A user's model for a time-to-event outcome: a survival model, or a classifier of the risk by the horizon."""
 
-import json
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -12,10 +11,11 @@ from tabxai.core.errors import InputError
 from tabxai.core.links import Link
 from tabxai.core.schema import Schema
 from tabxai.models.adapters.adapt import adapt
+from tabxai.models.adapters.foreign import StatsmodelsCox
 from tabxai.models.adapters.horizon import AtHorizon, margins
 from tabxai.models.adapters.pipeline import take_apart
-from tabxai.models.boosters import objective_of
-from tabxai.models.libraries import booster_of
+from tabxai.models.boosters import COX_LOSSES, objective_of
+from tabxai.models.libraries import booster_of, is_a, xgboost_configuration
 from tabxai.models.model import Model
 from tabxai.models.predictor import probe_rows
 from tabxai.stats.survival import COMPETING, EVENT, baseline_hazard
@@ -28,7 +28,17 @@ _NO_COMPETING = (
 
 
 def is_survival_model(final: Any) -> bool:
-    return hasattr(final, "predict_survival_function") or objective_of(final).startswith("survival:")
+    is_aft = objective_of(final) == "survival:aft"
+    return is_aft or _gives_only_ratios(final) or hasattr(final, "predict_survival_function")
+
+
+def _gives_only_ratios(final: Any) -> bool:
+    """Whether it is a Cox model without a baseline hazard."""
+    return (
+        objective_of(final) in COX_LOSSES
+        or isinstance(final, StatsmodelsCox)
+        or (is_a(final, "CoxnetSurvivalAnalysis") and not final.fit_baseline_model)
+    )
 
 
 def structured(y: Array) -> Array:
@@ -42,7 +52,8 @@ def adapt_at_horizon(
     estimator: Any, schema: Schema, background: Rows, y: Array | None, task: Survival, *, name: str = "model"
 ) -> Model:
     final, plain, horizon = take_apart(estimator).final, task_for((0, 1)), task.horizon
-    if horizon > (last := np.max(getattr(final, "unique_times_", np.inf))):
+    needs_baseline = _gives_only_ratios(final)
+    if horizon > (last := np.inf if needs_baseline else np.max(getattr(final, "unique_times_", np.inf))):
         raise InputError(
             f"The model knows no time after {last:g}, and the horizon is {horizon:g}. Give an earlier one."
         )
@@ -50,14 +61,15 @@ def adapt_at_horizon(
         model = adapt(estimator, schema, background, name=name, task=plain)
         notes = (*model.notes, f"The model's probability was taken for the risk by {horizon:g}.")
     else:
-        is_xgboost = not hasattr(final, "predict_survival_function")
-        first = AtHorizon(horizon, "hazard" if is_xgboost else None)
+        has_curves = hasattr(final, "predict_survival_function") and not needs_baseline
+        first = AtHorizon(horizon, None if has_curves else "hazard")
         model = adapt(estimator, schema, background, name=name, task=plain, at_horizon=first)
-        reading = (
-            _of_xgboost(model, background, y, horizon)
-            if is_xgboost
-            else _if_proportional(model, background, first)
-        )
+        if has_curves:
+            reading = _if_proportional(model, background, first)
+        else:
+            reading = (
+                _by_breslow(model, background, y, horizon) if needs_baseline else _of_aft(final, horizon)
+            )
         if reading != first:
             model = adapt(estimator, schema, background, name=name, task=plain, at_horizon=reading)
         notes = (
@@ -75,18 +87,18 @@ def _margins(model: Model, rows: Rows) -> Array:
     return margins(model.estimator, model.inputs(rows))
 
 
-def _of_xgboost(model: Model, background: Rows, y: Array | None, horizon: float) -> AtHorizon:
-    if objective_of(model.estimator) == "survival:aft":
-        settings = json.loads(booster_of(model.estimator).save_config())["learner"]["objective"][
-            "aft_loss_param"
-        ]
-        scale = float(settings["aft_loss_distribution_scale"])
-        return AtHorizon(
-            horizon, _AFT_LINKS[settings["aft_loss_distribution"]], -1 / scale, np.log(horizon) / scale
-        )
+def _of_aft(final: Any, horizon: float) -> AtHorizon:
+    settings = xgboost_configuration(booster_of(final))["objective"]["aft_loss_param"]
+    scale = float(settings["aft_loss_distribution_scale"])
+    return AtHorizon(
+        horizon, _AFT_LINKS[settings["aft_loss_distribution"]], -1 / scale, np.log(horizon) / scale
+    )
+
+
+def _by_breslow(model: Model, background: Rows, y: Array | None, horizon: float) -> AtHorizon:
     if y is None:
         raise InputError(
-            "survival:cox gives hazard ratios, and a risk needs the training rows' outcomes. Give fit y=."
+            "The Cox model gives only hazard ratios, and a risk needs the training rows' outcomes. Give fit y=."
         )
     hazard = baseline_hazard(
         y["time"], y["status"] == EVENT, np.exp(_margins(model, background)), np.array([horizon])

@@ -113,9 +113,8 @@ class WithThreshold:
             return replace(model, notes=(*model.notes, "The decision threshold is the model's own."))
         if self.is_users and not rule.is_explicit:
             # Its owner may have weighted the classes, and then the prevalence would be a useless threshold.
-            return (
-                replace(model, notes=(*model.notes, _OWN_DECISIONS)) if rule.kind == "prevalence" else model
-            )
+            is_noted = rule.kind == "prevalence" and not model.decides_otherwise
+            return replace(model, notes=(*model.notes, _OWN_DECISIONS)) if is_noted else model
         decided = rule.apply(
             task,
             task.weighted(task.recode(data.y, data.task)),
