@@ -149,3 +149,45 @@ def test_forced_features_do_not_hide_that_nothing_was_found():
 def test_extreme_risks_are_not_printed_as_certain():
     risks = [1e-7, 0.0004, 0.0123, 0.5, 0.9995, 0.99999]
     assert _risks_by_total(risks) == ["0–1: <0.1%", "2: 1.23%", "3: 50%", "4–5: >99.9%"]
+
+
+def test_a_level_of_one_patient_is_no_term_and_moves_no_risk(cli, tmp_path):
+    table = features_only(300)
+    survivor = table["glucose"].idxmax()  # of high risk, so a term for this patient alone would be huge
+    table.loc[survivor, ["smoker", "outcome"]] = "hookah", "no"
+    table.to_csv(tmp_path / "table.csv", index=False)
+    flags = ["--target", "outcome", "--force", "smoker", "--folds", "2", "--jobs", "1"]
+    _, printed, _ = cli("simplify", tmp_path / "table.csv", *flags, "--out", tmp_path / "small")
+    said = "levels of fewer than 10 patients count as the commonest level"
+    for shown in (" ".join(printed.split()), (tmp_path / "small" / "card.html").read_text(encoding="utf-8")):
+        assert said in shown and "hookah" not in shown
+
+    table.loc[[survivor] * 3].assign(smoker=["hookah", "no", "yes"]).to_csv(tmp_path / "new.csv", index=False)
+    cli("explain", tmp_path / "small", tmp_path / "new.csv", "--out", tmp_path / "new")
+    rare, usual, other = pd.read_csv(tmp_path / "new" / "predictions.csv", keep_default_na=False).itertuples()
+    assert 0.9 < rare.prediction == usual.prediction < other.prediction
+    assert "smoker = hookah was too rare in training" in rare.warning and not usual.warning + other.warning
+
+
+@pytest.mark.parametrize(("usual", "rare"), [("no", "yes"), (0, 1)])
+def test_the_many_visits_of_one_patient_make_no_term(usual, rare):
+    table, patients = features_only(240), np.arange(240) // 12
+    X = table[["glucose"]].assign(flag=np.where(patients == 0, rare, usual))
+    assert "flag" in set(tabxai.SimpleModel(force=["flag"]).fit(X, table["outcome"]).equation_["feature"])
+    with pytest.warns(tabxai.TabxaiWarning, match="Though forced, 'flag' got no term"):
+        model = tabxai.SimpleModel(force=["flag"]).fit(X, table["outcome"], groups=patients)
+    assert list(model.equation_["feature"]) == ["intercept", "glucose"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["simplify"], ["run", "--models", "simple", "--explainers", "shap", "--refits", "0", "--save-model"]],
+)
+def test_a_leak_goes_with_the_model_to_its_card_and_to_new_patients(command, cli, tmp_path, blank_figures):
+    table = features_only(120).assign(leak=lambda own: own["outcome"].eq("yes") + own["bmi"] / 1000)
+    table.to_csv(file := tmp_path / "table.csv", index=False)
+    cli(*command, file, "--target", "outcome", "--folds", "2", "--jobs", "1", "--out", tmp_path / "kept")
+    _, printed, _ = cli("explain", tmp_path / "kept", file, "--out", tmp_path / "new")
+    pages = [tmp_path / "new" / "patients.html", *(tmp_path / "kept").glob("card.html")]
+    for shown in (" ".join(printed.split()), *(page.read_text(encoding="utf-8") for page in pages)):
+        assert "alone does about as well" in shown and "recorded after the outcome" in shown

@@ -46,6 +46,7 @@ class Intake:
     limit_rules: dict[str, str]
     missing: list[str]  # the user's codes for it
     complete: list[str] = field(default_factory=list)  # the columns that no training row lacked
+    pooled: dict[str, list[float]] = field(default_factory=dict)  # the codes that count as the commonest one
 
     @classmethod
     def of(cls, data: Dataset, options: DataOptions, training: Array, needed: Array) -> "Intake":
@@ -119,7 +120,7 @@ class Intake:
         )
 
     def warnings(self, rows: Rows) -> list[str]:
-        """Per row, the values that are missing or lie outside the training data."""
+        """Per row, the values that are missing, lie outside the training data, or were too rare in it."""
         said: list[list[str]] = [[] for _ in rows]
         for name, (low, *_, high) in self.quantiles.items():
             column, values = self.schema.columns[at := self.schema.names.index(name)], rows[:, at]
@@ -127,6 +128,13 @@ class Intake:
                 said[row].append(
                     f"{column.title} = {column.show(values[row])} lies outside the training range of "
                     f"{measurement(low)} to {measurement(high)}; check its unit."
+                )
+        for name, codes in self.pooled.items():
+            column, values = self.schema.columns[at := self.schema.names.index(name)], rows[:, at]
+            for row in np.flatnonzero(np.isin(values, codes)):
+                said[row].append(
+                    f"{column.title} = {column.show(values[row])} was too rare in training to estimate, "
+                    "and counts as the commonest level."
                 )
         for name in self.needed:
             at, risk = self.schema.names.index(name), _NEVER_MISSING if name in self.complete else ""

@@ -32,15 +32,18 @@ def explain(
         raise InputError(f"{out} is a file, or holds a run. Give --out a folder of its own.")
     if (out / _TABLE).exists() and not overwrite:
         raise InputError(f"{out} already holds {_TABLE}. Give --out another folder, or add --overwrite.")
-    kept = read_model(read_model_file(source, manifest, stored_file(manifest, model, dataset)))
+    file = stored_file(manifest, model, dataset)
+    kept = read_model(read_model_file(source, manifest, file))
+    entry = next(entry for entry in manifest["stored_models"] if entry["file"] == file)
+    grave = [f"When the model was tested: {caution}" for caution in entry.get("cautions", ())]
     new = kept.intake.read(data, reading)
-    found = NewPatients(kept, new._replace(notes=[*manifest.get("cautions", ()), *new.notes]))
+    found = NewPatients(kept, new._replace(notes=[*manifest.get("cautions", ()), *grave, *new.notes]))
     write_csv(found.table, out / _TABLE)
     write_document(patients_document(found), out / _PAGE)
     said = [f"Note: {note}" for note in found.new.notes]
     if n_outside := (found.table["warning"] != "").sum():
         said.append(
-            f"Warning: a value is missing or lies outside the training data in {counted(n_outside, 'row')}. "
+            f"Warning: a value is missing, too rare to estimate or outside the training data in {counted(n_outside, 'row')}. "
             "See the column `warning`."
         )
     return [

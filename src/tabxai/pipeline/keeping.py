@@ -9,7 +9,8 @@ from tabxai.core.errors import InputError, NotApplicableError, check_choice, lis
 from tabxai.core.memo import Memo
 from tabxai.models.model import Model
 from tabxai.models.storage import can_store
-from tabxai.results.records import NoteRow, PerformanceRow
+from tabxai.results.answer.grave import grave_cautions
+from tabxai.results.records import CheckRow, NoteRow, PerformanceRow
 from tabxai.results.run import Run
 from tabxai.results.store.models import HOLDS, model_bytes
 from tabxai.scoring.status import MEASURED, Problem
@@ -73,7 +74,9 @@ class Keeper:
                 refits = self._refits(self._cohorts[row.dataset], row.model) if row.focal else []
                 file = f"models/{len(files):03d}.npz"
                 files[file] = model_bytes(replace(kept, refits=tuple(filter(can_store, refits))))
-            entries.append({"dataset": row.dataset, "model": row.model, "file": file})
+            checks = (check for check in run.rows(CheckRow) if check.dataset == row.dataset)
+            cautions = grave_cautions(checks, row.model)
+            entries.append({"dataset": row.dataset, "model": row.model, "file": file, "cautions": cautions})
         for name in self._cohorts:
             lacking = [entry["model"] for entry in entries if entry["dataset"] == name and not entry["file"]]
             said = [HOLDS] if files else []

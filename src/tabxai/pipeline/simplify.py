@@ -6,10 +6,13 @@ from typing import ClassVar
 from tabxai.core.errors import InputError, check_whole
 from tabxai.core.options import column_names
 from tabxai.pipeline.preset import OneTablePreset
+from tabxai.results.answer.grave import grave_cautions
 from tabxai.results.answer.small_model import NOTHING, has_signal
 from tabxai.results.checks.run_all import DATA_CHECKS
+from tabxai.results.records import CheckRow
 from tabxai.results.run import SMALL_MODEL, Run
 from tabxai.results.store.models import model_bytes
+from tabxai.selection.simple.equation import FEWEST_FOR_A_TERM
 from tabxai.selection.simple.search import MOST_FEATURES
 from tabxai.study.config.resolve import Study
 from tabxai.study.config.thresholds import ThresholdRule
@@ -57,9 +60,12 @@ class Simplify(OneTablePreset):
             facts, tables, kept = simplified(
                 output, self._procedure(study, cohort), _threshold(study, cohort)
             )
+        grave = grave_cautions(run.rows(CheckRow), SIMPLE)
         manifest = {
             **run.manifest,
-            "stored_models": [{"dataset": cohort.name, "model": SIMPLE, "file": _MODEL_FILE}],
+            "stored_models": [
+                {"dataset": cohort.name, "model": SIMPLE, "file": _MODEL_FILE, "cautions": grave}
+            ],
             "cautions": [] if has_signal(facts, tables) else [NOTHING],
         }
         return self.with_own(
@@ -71,7 +77,8 @@ class Simplify(OneTablePreset):
             column_names(self.settings["force"] or [], cohort.dataset.schema.names),
             self.settings["max_features"],
         )
-        return Simplifying(MOST_FEATURES if most is None else most, tuple(force), study.config.min_cell)
+        fewest = max(FEWEST_FOR_A_TERM, study.config.min_cell)
+        return Simplifying(MOST_FEATURES if most is None else most, tuple(force), fewest)
 
 
 def _threshold(study: Study, cohort: Cohort) -> float:

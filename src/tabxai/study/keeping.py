@@ -1,6 +1,6 @@
 """A model as something to keep, with all that it takes to read and explain new rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from tabxai.data.intake import Intake
 from tabxai.data.options import DataOptions
 from tabxai.explainers.hooks import Batch, Context
 from tabxai.explainers.shap.automatic import Shap
+from tabxai.models.learners.encoding import Encoding
 from tabxai.models.model import Model
 from tabxai.tasks import Survival
 
@@ -29,6 +30,9 @@ class KeptModel:
     def of(cls, title: str, model: Model, data: Dataset, options: DataOptions, rows: Array) -> "KeptModel":
         needed = np.arange(len(data.schema)) if model.design is None else np.unique(model.design.sources)
         intake = Intake.of(data, options, rows, needed)
+        if isinstance(model.design, Encoding):
+            pooled = model.design.pooled_levels(data.schema, data.X[rows])
+            intake = replace(intake, pooled={data.schema.names[at]: codes for at, codes in pooled.items()})
         return cls(
             title=title,
             target=f"“{data.task.output_name(1)}”"

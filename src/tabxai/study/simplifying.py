@@ -45,7 +45,7 @@ class Simplifying:
 
     max_features: int
     force: tuple[str, ...]
-    fewest: int  # a level of fewer rows is no term
+    fewest: int  # a level of fewer patients is no term
     cost: int = 3
 
     @property
@@ -104,7 +104,8 @@ def simplified(
     best = max(BLACK_BOXES, key=lambda name: held_out[name].values["auroc"])
     pairs = [(EQUATION, best), (EQUATION, ALL_FEATURES), (POINTS, EQUATION)]
 
-    points = procedure.points(procedure.search(data.take(rows), study.config.seed))
+    search = procedure.search(data.take(rows), study.config.seed)
+    points = procedure.points(search)
     equation = points.equation
     model = _as_model(equation, data.task.changed(threshold=threshold))
     kept = KeptModel.of(study.learners[SIMPLE].title, model, data, study.sources[0].options, rows)
@@ -146,6 +147,7 @@ def simplified(
             for column in columns
             if (rule := kept.intake.limit_rules.get(fold(column.name)))
         },
+        "too_rare": search.notes(equation),
         "n_candidates": len(data.schema),
         "n_rows": len(rows),
         "n_events": int(data.task.weighted(data.y[rows]).y.sum()),

@@ -80,6 +80,16 @@ class Encoding:
             table /= self.scale
         return table
 
+    def pooled_levels(self, schema: Schema, training: Rows) -> dict[int, list[float]]:
+        """By source, the categories of the training rows that have no column, and so count as the one in `fill`."""
+        pooled = {}
+        for source in np.unique(self.sources[schema.is_category[self.sources]]):
+            is_of_source, values = self.sources == source, training[:, source]
+            if self.fill is not None and VALUE not in self.levels[is_of_source]:
+                kept = [*self.levels[is_of_source], *self.fill[is_of_source]]
+                pooled[int(source)] = np.setdiff1d(values[~np.isnan(values)], kept).tolist()
+        return {source: levels for source, levels in pooled.items() if levels}
+
     def folded_into(self, forest: Forest) -> Forest | None:
         """The same trees over the user's columns, so that predicting needs no wide table of indicators."""
         inner = forest.left >= 0

@@ -3,13 +3,14 @@
 from collections import Counter
 from dataclasses import replace
 
-from tabxai.core.wording import counted, in_a_sentence, joined, percent, sentence
+from tabxai.core.wording import counted, in_a_sentence, joined, percent
 from tabxai.report.document import Block, Cell, Figure, Paragraph, Section, Table, figures_in
 from tabxai.report.manuscript.methods import performance_measures
 from tabxai.report.sections import claims, effects, follow_up, performance, subgroups, table_one, validation
 from tabxai.report.sections.six_metrics import six_metrics
 from tabxai.report.view import View, estimate
 from tabxai.results.answer.explainers import AVOID, CARE, RELY, reliances
+from tabxai.results.answer.grave import grave_cautions
 from tabxai.results.answer.model import (
     benefit_words,
     calibration_words,
@@ -27,16 +28,6 @@ from tabxai.tasks.measures import MEASURES
 
 _MOST_LINES, _MOST_CLAIMS = 40, 15
 _VERDICTS = {RELY: "met our criteria", CARE: "needs care", AVOID: "did not meet our criteria"}
-_TOO_GOOD = "The performance may therefore be overstated."
-_GRAVE = {
-    "train_test_overlap": _TOO_GOOD,
-    "patient_overlap": _TOO_GOOD,
-    "leaking_column": "It may have been recorded after the outcome.",
-    "implausibly_good": "A predictor may have been recorded after the outcome.",
-    "censored_outcome": "The analysis did not allow for censoring.",
-    "dependent_censoring": "The weighted models and measures may therefore be biased.",
-    "test_shift": "The two samples may not be comparable.",
-}
 
 
 class Results:
@@ -137,10 +128,7 @@ class Results:
 
     def _cautions(self) -> list[str]:
         """Whoever reads only the paper must still learn of what may undo its figures."""
-        rows = [
-            row for row in self._view.rows(CheckRow) if row.code in _GRAVE and row.model in ("", self._model)
-        ]
-        return [f"{sentence(row.evidence)} {_GRAVE[row.code]}" for row in rows]
+        return grave_cautions(self._view.rows(CheckRow), self._model)
 
     def _subgroups(self) -> list[str]:
         rows = [row for row in self._view.rows(SubgroupPerformanceRow) if row.model == self._model]

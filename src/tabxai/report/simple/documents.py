@@ -15,9 +15,12 @@ from tabxai.report.simple.tables import (
     performance_table,
     points_tables,
 )
+from tabxai.results.answer.grave import grave_cautions
 from tabxai.results.answer.model import with_interval
 from tabxai.results.answer.small_model import NOTHING, TITLES, auroc_of, cautions, findings, has_signal
+from tabxai.results.records import CheckRow
 from tabxai.results.run import Facts, Run, Tables
+from tabxai.study.simplifying import SIMPLE
 
 
 def simple_summary(run: Run) -> list[Block]:
@@ -50,6 +53,7 @@ def card(run: Run) -> Document:
     figures = (f"{with_interval(auroc_of(tables, name))} for the {name}" for name in ("equation", "points"))
     said = Paragraph(f"Held-out AUROC, with 95% intervals: {joined(figures)}.")
     blocks: list[Block] = [said] if has_signal(facts, tables) else [Paragraph(NOTHING, "warning")]
+    blocks += [Paragraph(caution, "warning") for caution in grave_cautions(run.rows(CheckRow), SIMPLE)]
     blocks += [equation_table(facts, tables), *points_tables(facts, tables)]
     return Document(
         f"Risk of {facts['outcome']}",

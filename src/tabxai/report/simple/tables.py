@@ -39,6 +39,7 @@ def equation_table(facts: Facts, tables: Tables) -> Table:
         step = "" if term.level else f" per {term.step:g} {term.unit}".rstrip()
         rows.append([name, exactly(term.coefficient), f"{term.odds_ratio:.3g}{step}", term.if_missing])
     note = "Add the lines up to z. The risk is 1 / (1 + exp(−z)). The odds ratios are shrunken, and are no causal effects."
+    note = " ".join([note, *facts["too_rare"]])
     for title, rule in facts["limit_rules"].items():
         note += f" For {title}, a value such as <5 counts as {_BEYOND_LIMIT[rule]}."
     return Table("The equation", ["Term", "Coefficient", "Odds ratio", "If missing, take"], rows, note=note)

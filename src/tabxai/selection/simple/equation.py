@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.patients import patients_by_level, patients_of
 from tabxai.core.rounding import roundest
 from tabxai.core.schema import Column, Schema
 from tabxai.models.learners.encoding import IS_MISSING, VALUE, Encoding
@@ -13,7 +14,7 @@ from tabxai.models.linear import LinearRisk
 from tabxai.stats.regression import penalised_fit, with_intercept
 
 _DIGITS = 4
-_FEWEST_MISSING = 10  # rows of a category, from which on being missing is a level of its own
+FEWEST_FOR_A_TERM = 10  # patients
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,7 @@ class Equation:
     encoding: Encoding
     model: LinearRisk
     steps: Array  # per term, a round step of about one SD, for its odds ratio
+    pooled: Array  # per term, whether rare levels of its feature count as the commonest one
 
     @classmethod
     def fit(
@@ -32,11 +34,15 @@ class Equation:
         weights: Array,
         features: Array,
         penalty: float,
-        fewest: int = 0,
+        fewest: int = FEWEST_FOR_A_TERM,
+        groups: Array | None = None,
     ) -> "Equation":
-        """The penalty is on standardised terms. A level of under `fewest` rows counts as the commonest one."""
+        """The penalty is on standardised terms. A level of under `fewest` patients counts as the commonest one."""
+        patients = patients_of(groups, len(X))
         terms = [
-            (at, *term) for at in np.sort(features) for term in _terms(schema.columns[at], X[:, at], fewest)
+            (at, *term)
+            for at in np.sort(features)
+            for term in _terms(schema.columns[at], X[:, at], patients, fewest)
         ]
         sources, levels, fill = np.array(terms, dtype=np.float64).reshape(-1, 3).T
         encoding = Encoding(sources.astype(np.intp), levels.astype(np.intp), fill)
@@ -51,6 +57,7 @@ class Equation:
             encoding,
             LinearRisk(coefficients, round(float(fit[0] - centre @ coefficients), _DIGITS)),
             steps,
+            np.isin(encoding.sources, list(encoding.pooled_levels(schema, X))),
         )
 
     @property
@@ -62,7 +69,7 @@ class Equation:
 
     def to_frame(self) -> pd.DataFrame:
         """A term with a `level` is 1 for that category and 0 otherwise. The others are the feature's value."""
-        lines = [("intercept", "", "", self.model.intercept_, np.nan, np.nan, "")]
+        lines = [("intercept", "", "", self.model.intercept_, np.nan, np.nan, "", False)]
         assert self.encoding.fill is not None
         for term, (at, level) in enumerate(zip(self.encoding.sources, self.encoding.levels, strict=True)):
             column, coefficient, step = self.schema.columns[at], self.model.coef_[term], self.steps[term]
@@ -73,26 +80,33 @@ class Equation:
                 empty = "an empty cell" if "missing" in column.categories else "missing"
                 name = empty if level == IS_MISSING else column.show(1 if level == VALUE else level)
                 filled = empty if IS_MISSING in own else column.show(self.encoding.fill[term])
+            odds_ratio = np.exp(coefficient * step)
             lines.append(
-                (column.name, name, column.unit, coefficient, step, np.exp(coefficient * step), filled)
+                (column.name, name, column.unit, coefficient, step, odds_ratio, filled, self.pooled[term])
             )
         return pd.DataFrame(
-            lines, columns=["feature", "level", "unit", "coefficient", "step", "odds_ratio", "if_missing"]
+            lines,
+            columns=["feature", "level", "unit", "coefficient", "step", "odds_ratio", "if_missing", "pooled"],
         )
 
 
-def _terms(column: Column, values: Array, fewest: int) -> list[tuple[int, float]]:
+def _terms(column: Column, values: Array, patients: Array, fewest: int) -> list[tuple[int, float]]:
     """Each term's level, and what stands for a missing value. The commonest category is the reference."""
-    known = values[~np.isnan(values)]
-    if not len(known):
+    is_known = ~np.isnan(values)
+    if not is_known.any():
         return []
+    levels, codes, counts = np.unique(values[is_known], return_inverse=True, return_counts=True)
     if column.kind == "number":
-        return [(VALUE, float(f"{np.median(known):.6g}"))]
-    levels, counts = np.unique(known.astype(int), return_counts=True)
-    usual = levels[counts.argmax()]
-    others = levels[(levels != usual) & (counts >= fewest)]
-    if len(values) - len(known) >= max(_FEWEST_MISSING, fewest):
+        # A number in which only a few patients differ from all the others is a rare level by another name.
+        differing = np.unique(patients[is_known][codes != counts.argmax()])
+        return [(VALUE, float(f"{np.median(values[is_known]):.6g}"))] if len(differing) >= fewest else []
+    is_common = patients_by_level(codes, patients[is_known], len(levels)) >= fewest
+    if not is_common.any():
+        return []
+    usual = levels[(counts * is_common).argmax()]
+    others = levels[is_common & (levels != usual)].astype(int)
+    if len(np.unique(patients[~is_known])) >= fewest:
         return [(level, usual) for level in (*others, IS_MISSING)]
-    if len(column.categories) == 2 and counts.min() >= fewest:
+    if len(column.categories) == 2 and len(others):
         return [(VALUE, usual)]
     return [(level, usual) for level in others]

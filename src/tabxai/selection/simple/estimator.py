@@ -43,6 +43,7 @@ class SimpleModel(ClassifierMixin, BaseEstimator):
     ----------
     equation_ : DataFrame
         The intercept and each term's `coefficient`, its `odds_ratio` for one `step`, and what counts `if_missing`.
+        A level of fewer than ten patients has no term and counts as the commonest one; `pooled` marks such features.
     points_ : DataFrame
         The conditions of the score, and their `points`.
     risk_table_ : DataFrame
@@ -98,7 +99,9 @@ class SimpleModel(ClassifierMixin, BaseEstimator):
         self._points = Points.fit(search.chosen(self.max_features), rows, np.ones(len(y)))
         self.equation_ = self._points.equation.to_frame()
         self.points_, self.risk_table_ = self._points.to_frame(), self._points.risk_table()
-        if not search.has_evidence(self.max_features):
+        for note in search.notes(self._points.equation):
+            warnings.warn(note, TabxaiWarning, stacklevel=2)
+        if not search.has_evidence(self.max_features) or not self.get_support().any():
             warnings.warn(
                 _ONLY_FORCED if self.get_support().any() else NOTHING_FOUND, TabxaiWarning, stacklevel=2
             )

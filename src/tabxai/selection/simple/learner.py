@@ -3,6 +3,7 @@
 from tabxai.core.errors import NotApplicableError
 from tabxai.models.learners.base import Fitted, Job, Learner
 from tabxai.selection.sample import Sample
+from tabxai.selection.simple.equation import FEWEST_FOR_A_TERM
 from tabxai.selection.simple.search import MOST_FEATURES, SimpleSearch
 
 NOTHING_FOUND = "No set of features predicted clearly better than a constant, so everyone gets the same risk."
@@ -12,8 +13,9 @@ def _fit(job: Job) -> Fitted:
     if job.n_classes != 2:
         raise NotApplicableError("simple predicts the risk of one class of two. Choose one with --positive.")
     sample = Sample(job.X, job.y, job.schema.names, job.schema.is_category, job.groups, weights=job.weights)
-    equation = SimpleSearch(job.schema, sample, MOST_FEATURES, seed=job.seed).chosen(MOST_FEATURES)
-    notes = () if len(equation.features) else (NOTHING_FOUND,)
+    search = SimpleSearch(job.schema, sample, MOST_FEATURES, seed=job.seed)
+    equation = search.chosen(MOST_FEATURES)
+    notes = tuple(search.notes(equation)) if len(equation.features) else (NOTHING_FOUND,)
     return Fitted(estimator=equation.model, design=equation.encoding, notes=notes)
 
 
@@ -21,7 +23,8 @@ SIMPLE = Learner(
     title="Small logistic model",
     fit=_fit,
     describe=lambda _: (
-        f"at most {MOST_FEATURES} predictors chosen by OFEE, and an L2 penalty, both by cross-validation; missing values "
+        f"at most {MOST_FEATURES} predictors chosen by OFEE, and an L2 penalty, both by cross-validation, with "
+        f"levels of fewer than {FEWEST_FOR_A_TERM} patients counted as the commonest one; missing values "
         "were replaced by the training median or commonest category"
     ),
     cost=2,

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array
+from tabxai.core.errors import listed
 from tabxai.core.schema import Schema
 from tabxai.selection.ensemble import Candidate
 from tabxai.selection.folds import Folds
@@ -15,7 +16,7 @@ from tabxai.selection.ofee import OFEE
 from tabxai.selection.plan import Plan, make_plan
 from tabxai.selection.sample import Sample
 from tabxai.selection.scorer import Scorer
-from tabxai.selection.simple.equation import Equation
+from tabxai.selection.simple.equation import FEWEST_FOR_A_TERM, Equation
 from tabxai.stats.regression import total_loss
 
 MOST_FEATURES = 8
@@ -33,7 +34,7 @@ class SimpleSearch:
     most_features: int  # that are searched
     force: Any = None
     seed: Any = 0
-    fewest: int = 0  # a level of fewer rows is no term
+    fewest: int = FEWEST_FOR_A_TERM  # a level of fewer patients is no term
 
     def chosen(self, max_features: int) -> Equation:
         """The smallest set that is about as good as the best. It has only the forced features if none beats a constant."""
@@ -46,6 +47,21 @@ class SimpleSearch:
         fold, table = self._scorer.folds.whole, self._table[self._table["n_features"] <= max_features]
         constant = total_loss(fold.y_train, fold.constant[1], fold.w_train, is_logistic=True)
         return bool(table["performance"].max() * constant > _EVIDENCE)
+
+    def notes(self, equation: Equation) -> list[str]:
+        """What was too rare to estimate. No level is named."""
+        said = []
+        if pooled := list(self.schema.take(np.unique(equation.encoding.sources[equation.pooled])).names):
+            said.append(
+                f"In {listed(pooled)}, levels of fewer than {self.fewest} patients count as the commonest level."
+            )
+        if lost := self.schema.take(
+            np.setdiff1d(self._scorer.plan.forced, equation.features).astype(int)
+        ).names:
+            said.append(
+                f"Though forced, {listed(lost)} got no term: fewer than {self.fewest} patients differ from the others."
+            )
+        return said
 
     def of_size(self, size: int) -> Equation:
         """The best of the largest sets that have no more features."""
@@ -82,8 +98,9 @@ class SimpleSearch:
 
         def fit(fold: Any, penalty: float) -> Equation:
             features: Array = scorer.ensemble(fold).members(candidate)
+            groups = None if self.sample.groups is None else self.sample.groups[fold.train]
             return Equation.fit(
-                self.schema, X[fold.train], fold.y_train, fold.w_train, features, penalty, self.fewest
+                self.schema, X[fold.train], fold.y_train, fold.w_train, features, penalty, self.fewest, groups
             )
 
         def loss(penalty: float) -> float:

@@ -44,7 +44,7 @@ def _as_a_study(run: Run) -> Run:
     facts = {key: value for key, value in run.manifest.items() if key not in _SHARED}
     notes = [_note(facts["name"], "", "", note) for note in facts.pop("notes")]
     if run.kind == SMALL_MODEL:
-        facts = {"limit_rules": {}, "max_features": facts["settings"]["max_features"]} | facts
+        facts = {"limit_rules": {}, "too_rare": [], "max_features": facts["settings"]["max_features"]} | facts
     else:
         score = facts["parameters"]["performance"]
         facts = {"score_column": "score", "score": score, "gain_over": fair_rival(run.tables)} | facts

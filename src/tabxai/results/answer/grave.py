@@ -1,0 +1,26 @@
+"""The checks that may undo a model's figures. They go wherever the model goes."""
+
+from collections.abc import Iterable
+
+from tabxai.core.wording import sentence
+from tabxai.results.records import CheckRow
+
+_TOO_GOOD = "The performance may therefore be overstated."
+_CONSEQUENCES = {
+    "train_test_overlap": _TOO_GOOD,
+    "patient_overlap": _TOO_GOOD,
+    "leaking_column": "It may have been recorded after the outcome.",
+    "implausibly_good": "A predictor may have been recorded after the outcome.",
+    "censored_outcome": "The analysis did not allow for censoring.",
+    "dependent_censoring": "The weighted models and measures may therefore be biased.",
+    "test_shift": "The two samples may not be comparable.",
+}
+
+
+def grave_cautions(checks: Iterable[CheckRow], model: str) -> list[str]:
+    """`checks` are those of one data set."""
+    return [
+        f"{sentence(row.evidence)} {_CONSEQUENCES[row.code]}"
+        for row in checks
+        if row.code in _CONSEQUENCES and row.model in ("", model)
+    ]
