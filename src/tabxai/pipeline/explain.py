@@ -43,7 +43,7 @@ def explain(
     said = [f"Note: {note}" for note in found.new.notes]
     if n_outside := (found.table["warning"] != "").sum():
         said.append(
-            f"Warning: a value is missing, too rare to estimate or outside the training data in {counted(n_outside, 'row')}. "
+            f"Warning: a value is missing, too rare or outside the training data in {counted(n_outside, 'row')}. "
             "See the column `warning`."
         )
     return [
