@@ -9,6 +9,7 @@ from tabxai.report.contents import notebook_blocks
 from tabxai.report.document import Document, Figure, Paragraph, figures_in
 from tabxai.report.kinds import pages_of, report_of
 from tabxai.report.manuscript.documents import manuscript
+from tabxai.report.seal import BLANK, refuse_if_edited, seal_of
 from tabxai.report.words import slug
 from tabxai.report.writers import html, latex
 from tabxai.results.run import RUN, Run
@@ -36,7 +37,10 @@ def write_manuscript(run: Run, path: Path, *, format: str | None = None) -> list
         raise InputError(
             f"A manuscript is a Word or LaTeX file; got {path.name}. End its name with .docx or .tex."
         )
-    written = list(zip(manuscript(run), (path, path.with_stem(f"{path.stem}-supplement")), strict=True))
+    places = (path, path.with_stem(f"{path.stem}-supplement"))
+    for place in places:  # neither is written unless both can be
+        refuse_if_edited(place)
+    written = list(zip(manuscript(run), places, strict=True))
     for document, place in written:
         write_document(document, place, format=format)
     return written
@@ -66,13 +70,16 @@ def format_of(path: Path, format: str | None) -> str:
 
 def write_document(document: Document, path: Path, *, format: str | None = None) -> None:
     format = format_of(path, format)
+    if format != "html":
+        refuse_if_edited(path)
     if format == "html":
         content = html.page(document).encode()
     elif format == "latex":
         folder = figure_folder(path)
         write_figures(document, folder, ["pdf"])
         files = {id(figure): f"{folder.name}/{name}.pdf" for name, figure in _named_figures(document).items()}
-        content = latex.source(document, files).encode()
+        content = f"% {BLANK}\n{latex.source(document, files)}".encode()
+        content = content.replace(BLANK.encode(), seal_of(content).encode(), 1)
     else:
         from tabxai.report.writers import docx
 

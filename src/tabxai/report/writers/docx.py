@@ -10,6 +10,7 @@ from docx.shared import Cm, Inches, Pt
 
 from tabxai.plotting.text import printable
 from tabxai.report.document import Bullets, Cell, Document, Figure, Paragraph, Section, Table
+from tabxai.report.seal import BLANK, seal_of
 from tabxai.report.writers.images import image
 from tabxai.report.writers.paper import column_shares, flattened
 
@@ -39,6 +40,12 @@ def content(document: Document) -> bytes:
             _add_table(file, block, f"{document.prefix}{(n_tables := n_tables + 1)}")
         elif isinstance(block, Figure):
             _add_figure(file, block, f"{document.prefix}{(n_figures := n_figures + 1)}")
+    file.core_properties.identifier = BLANK
+    file.core_properties.identifier = seal_of(_saved(file))
+    return _saved(file)
+
+
+def _saved(file: Any) -> bytes:
     stream = io.BytesIO()
     file.save(stream)
     return stream.getvalue()
