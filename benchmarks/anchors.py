@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,8 @@ from tabxai.explainers import Anchors
 from tabxai.explainers.reference.anchors import AnchorsReference
 
 PEER_ROWS = 4
+published = partial(Anchors, search="published")
+
 SEEDS = 20
 RELEASED_SEARCH = """
 import pickle, sys
@@ -44,7 +47,7 @@ def agree(forest: Case, sample: np.ndarray, ours: Rules, theirs: Rules) -> str:
 
     if ours.note:
         raise AssertionError(f"Ours did not run the full search: {ours.note}")
-    others = (Anchors(random_state=seed).fit(forest.model, forest.train) for seed in range(SEEDS - 1))
+    others = (published(random_state=seed).fit(forest.model, forest.train) for seed in range(SEEDS - 1))
     seeds = np.array([means(ours._take(sample)), *(means(other.explain(theirs.rows)) for other in others)])
     # Few rows may have the same length at every seed; one predicate more in one of them is no disagreement.
     allowed = np.maximum(4 * seeds.std(axis=0, ddof=1), [0, 0, 1 / len(sample)])
@@ -55,13 +58,13 @@ def agree(forest: Case, sample: np.ndarray, ours: Rules, theirs: Rules) -> str:
     return said
 
 
-def explain(kind: type[Anchors | AnchorsReference], forest: Case, rows: np.ndarray) -> Rules:
+def explain(kind: Callable[..., Anchors | AnchorsReference], forest: Case, rows: np.ndarray) -> Rules:
     """Fitted anew, so that no sample is left from an earlier round."""
     return kind(threshold=0.95).fit(forest.model, forest.train).explain(rows)
 
 
 def in_threads(forest: Case, count: int) -> float:
-    explainer = Anchors().fit(forest.model, forest.train)
+    explainer = published().fit(forest.model, forest.train)
     with threadpool_limits(1), ThreadPoolExecutor(count) as pool:
         return seconds(lambda: list(pool.map(explainer.explain, np.array_split(forest.test, 2))))
 
@@ -87,7 +90,7 @@ def verified(name: str, forest: Case) -> None:
                 f"Verified rules at 0.95, {name}, per row",
                 Side(
                     "tabxai",
-                    lambda: Anchors(search="verified").fit(forest.model, forest.train).explain(rows),
+                    lambda: Anchors().fit(forest.model, forest.train).explain(rows),
                     len(rows),
                 ),
                 Side("0.1.0 with reuse_samples=False", released, len(rows)),
@@ -106,12 +109,12 @@ def main() -> None:
         verified(name, forest)
         if importlib.util.find_spec("anchor") is None:
             print(f"Anchors, {name}: no comparison, since anchor-exp is not installed")
-            explain(Anchors, forest, forest.test[:2])
+            explain(published, forest, forest.test[:2])
         else:
             sample = np.linspace(0, len(forest.test) - 1, PEER_ROWS).astype(int)
             compare(
                 f"Anchors at 0.95, {name}, per row",
-                Side("tabxai", partial(explain, Anchors, forest, forest.test), len(forest.test)),
+                Side("tabxai", partial(explain, published, forest, forest.test), len(forest.test)),
                 Side(
                     "anchor-exp", partial(explain, AnchorsReference, forest, forest.test[sample]), PEER_ROWS
                 ),

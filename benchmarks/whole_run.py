@@ -47,7 +47,7 @@ def agreement(theirs: tabxai.Results) -> str:
     explainers: dict[str, Any] = {"shap": "shap"}
     for seed in range(SEEDS):
         explainers[f"lime-{seed}"] = Lime(random_state=seed)
-        explainers[f"anchors-{seed}"] = Anchors(threshold=0.95, random_state=seed)
+        explainers[f"anchors-{seed}"] = Anchors(search="published", threshold=0.95, random_state=seed)
     ours, said = timed(explainers, rows=SAMPLED_ROWS, metrics="fidelity,simplicity,precision")[0].summary, []
     for method, metric, setting in COMPARED:
         mine, peer = (

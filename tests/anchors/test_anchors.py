@@ -1,6 +1,7 @@
 import itertools
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ from tabxai.core.explanations.rules import Rules
 from tabxai.explainers import Anchors
 from tabxai.explainers.anchors import arena
 from tabxai.explainers.hooks import Batch
+
+published_search = partial(Anchors, search="published")
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +64,7 @@ def test_precision_and_coverage_against_brute_force(max_samples):
     if max_samples is None:
         training = np.array(list(itertools.product([-1.3, -0.4, 0.5, 1.2], repeat=3)))
         test = training[::2]
-    rules = Anchors(threshold=0.9, max_samples=max_samples).fit(decide, training).explain(test)
+    rules = published_search(threshold=0.9, max_samples=max_samples).fit(decide, training).explain(test)
     exact = np.array([exact_precision(rules, row, training, decide) for row in range(len(test))])
     assert np.abs(rules.precision - exact).mean() < 0.025
     assert abs((rules.precision - exact).mean()) < 0.015
@@ -78,7 +81,7 @@ def test_without_reuse_the_precision_is_that_of_fresh_samples_also_for_correlate
     decide, training, test = on_array(lambda X: X.sum(axis=1) > 0), X[:32], X[32:]
 
     def excess(**options):
-        rules = Anchors(**options).fit(decide, training).explain(test)
+        rules = published_search(**options).fit(decide, training).explain(test)
         exact = np.array([exact_precision(rules, row, training, decide) for row in range(len(test))])
         return rules.precision - exact, exact[rules.met]
 
@@ -98,7 +101,9 @@ def test_rules_read_in_the_users_words():
     def model(table):
         return ((table["Polyuria"] == "Yes") & (table["Age"] > 45) & (table["Age"] <= 58)).to_numpy(float)
 
-    rules = Anchors().fit(model, X).explain(pd.DataFrame({"Polyuria": ["Yes", "No"], "Age": [52, 52]}))
+    rules = (
+        published_search().fit(model, X).explain(pd.DataFrame({"Polyuria": ["Yes", "No"], "Age": [52, 52]}))
+    )
     assert rules.text == ["Polyuria = Yes AND 45 < Age <= 58", "Polyuria = No"]
     assert [line.text for line in rules.describe(0)] == [
         "IF Polyuria = Yes",
@@ -112,8 +117,8 @@ def test_rules_read_in_the_users_words():
 @pytest.mark.parametrize("options", [{}, {"beam_width": 3}, {"max_samples": 2000}, {"reuse_samples": False}])
 def test_any_batch_order_thread_or_earlier_threshold_gives_the_same_bits(forest, options, monkeypatch):
     model, training, test = forest
-    whole = Anchors(**options).fit(model, training).explain(test)
-    explainer = Anchors(threshold=0.8, **options).fit(model, training)
+    whole = published_search(**options).fit(model, training).explain(test)
+    explainer = published_search(threshold=0.8, **options).fit(model, training)
     explainer.explain(test)
     explainer.threshold = 0.95
     assert_same(whole._take(slice(None, None, -1)), explainer.explain(test[::-1]))
@@ -129,13 +134,13 @@ def test_any_batch_order_thread_or_earlier_threshold_gives_the_same_bits(forest,
 
 def test_each_seed_and_pass_draws_its_own_samples(forest):
     model, training, test = forest
-    explainer = Anchors().fit(model, training)
+    explainer = published_search().fit(model, training)
     first = explainer.explain(test[:30])
     others = [
         explainer.explain_batch(Batch(first.rows, first.class_index, name))
         for name in ("perturbed", "repeated")
     ]
-    others.append(Anchors(random_state=1).fit(model, training).explain(test[:30]))
+    others.append(published_search(random_state=1).fit(model, training).explain(test[:30]))
     for one, other in itertools.combinations([first, *others], 2):
         assert (one.precision != other.precision).mean() > 0.5
 
@@ -148,7 +153,7 @@ def test_a_second_threshold_reuses_the_samples(forest):
         asked.append(len(X))
         return model.predict_proba(X)
 
-    explainer = Anchors().fit(counted, training)
+    explainer = published_search().fit(counted, training)
     explainer.explain(test[:20])
     first, explainer.threshold = sum(asked), 0.9
     explainer.explain(test[:20])
@@ -164,7 +169,7 @@ def test_the_beam_width_reaches_the_search():
     def model(table):
         return (table["a"] | table["b"] & table["c"]).to_numpy(float)
 
-    texts = [Anchors(beam_width=width).fit(model, X).explain(X.head(1)).text for width in (1, 4)]
+    texts = [published_search(beam_width=width).fit(model, X).explain(X.head(1)).text for width in (1, 4)]
     assert texts == [["a = True"], ["b = True AND c = True"]]
 
 
@@ -173,7 +178,7 @@ def test_every_row_of_iris_gets_a_rule_with_xgboost():
 
     X, y = load_iris(return_X_y=True, as_frame=True)
     model = XGBClassifier(n_estimators=20, n_jobs=1).fit(X, y)
-    rules = Anchors().fit(model, X).explain(X)
+    rules = published_search().fit(model, X).explain(X)
     assert rules.classes.tolist() == model.predict(X).tolist()
     assert set(rules.classes[rules.met]) == {0, 1, 2}
     assert (rules.precision[rules.met] >= 0.95).all()
@@ -182,7 +187,7 @@ def test_every_row_of_iris_gets_a_rule_with_xgboost():
 
 def test_a_rule_that_no_training_row_meets():
     X = np.repeat(np.arange(40.0)[:, None], 2, axis=1)
-    rules = Anchors().fit(on_array(lambda X: X[:, 0] - X[:, 1] > 19), X).explain([[39, 0]])
+    rules = published_search().fit(on_array(lambda X: X[:, 0] - X[:, 1] > 19), X).explain([[39, 0]])
     assert rules.text == ["x0 > 29.25 AND x1 <= 9.75"]
     assert (rules.coverage[0], rules.precision[0], rules.met[0]) == (0, 1, True)
 
@@ -190,7 +195,7 @@ def test_a_rule_that_no_training_row_meets():
 def test_a_rule_that_misses_its_threshold_is_flagged():
     """The rare class is every fourth value, which no quartile can single out."""
     X = np.arange(80.0)[:, None]
-    rules = Anchors().fit(on_array(lambda X: X[:, 0] % 4 == 0), X).explain(X[:8])
+    rules = published_search().fit(on_array(lambda X: X[:, 0] % 4 == 0), X).explain(X[:8])
     assert not rules.met.any()
     assert not rules.cut_short.any()
     np.testing.assert_allclose(rules.precision, [0.25, 0.75, 0.75, 0.75] * 2, atol=0.06)
@@ -200,7 +205,7 @@ def test_a_rule_that_misses_its_threshold_is_flagged():
 def test_missing_is_a_state_for_numbers_and_categories():
     X = pd.DataFrame(itertools.product([1, 2, 3, np.nan], ["a", "b", None]), columns=["dose", "ward"])
     rows = pd.DataFrame({"dose": [np.nan, 1], "ward": ["a", None]})
-    rules = Anchors().fit(lambda table: table.isna().any(axis=1).to_numpy(float), X).explain(rows)
+    rules = published_search().fit(lambda table: table.isna().any(axis=1).to_numpy(float), X).explain(rows)
     assert rules.text == ["dose is missing", "ward is missing"]
     np.testing.assert_allclose(rules.coverage, [1 / 4, 1 / 3], atol=0.02)
 
@@ -212,14 +217,14 @@ def test_states_that_training_lacks_use_each_rows_own_value():
         return ((table["flag"] > 1) | table["flag"].isna() | (table["ward"] == "new")).to_numpy(float)
 
     rows = pd.DataFrame({"flag": [5, np.nan, 0], "ward": ["a", "a", "new"], "empty": [1, np.nan, 1]})
-    rules = Anchors().fit(model, X).explain(rows)
+    rules = published_search().fit(model, X).explain(rows)
     assert rules.text == ["flag > 1", "flag is missing", "ward = new"]
     assert rules.coverage.tolist() == [0, 0, 0]
 
 
 def test_a_row_with_no_predicate_gets_the_empty_rule_flagged():
     X = np.full((12, 1), np.nan)
-    rules = Anchors().fit(on_array(lambda X: np.isfinite(X[:, 0])), X).explain([[1.0]])
+    rules = published_search().fit(on_array(lambda X: np.isfinite(X[:, 0])), X).explain([[1.0]])
     assert (rules.text, rules.precision[0], rules.coverage[0], rules.met[0]) == (["always"], 0, 1, False)
 
 
@@ -227,7 +232,7 @@ def test_a_row_with_no_predicate_gets_the_empty_rule_flagged():
 def test_twelve_rows_of_one_feature(batch_size):
     X = np.arange(12.0)[:, None]
     model = DecisionTreeClassifier().fit(X, X[:, 0] > 5)
-    rules = Anchors(batch_size=batch_size).fit(model, X).explain(X)
+    rules = published_search(batch_size=batch_size).fit(model, X).explain(X)
     assert rules.met.all()
     assert (rules.upper[:6] <= 5.5).all()
     assert (rules.lower[6:] >= 5.5).all()
@@ -236,7 +241,9 @@ def test_twelve_rows_of_one_feature(batch_size):
 @pytest.mark.parametrize("threshold", [0.9, 0.99, 1])
 def test_a_constant_model_needs_no_condition(forest, threshold):
     _, training, test = forest
-    rules = Anchors(threshold=threshold).fit(lambda X: np.full(len(X), 0.8), training).explain(test[:3])
+    rules = (
+        published_search(threshold=threshold).fit(lambda X: np.full(len(X), 0.8), training).explain(test[:3])
+    )
     assert rules.text == ["always"] * 3
     assert rules.precision.tolist() == rules.coverage.tolist() == [1, 1, 1]
 
@@ -250,7 +257,7 @@ def test_a_budget_bounds_the_samples_and_flags_what_it_stopped():
         asked.append(len(X))
         return (X[:, 0] > np.quantile(training[:, 0], 0.75)) | (np.sin(1e4 * X.sum(axis=1)) > 0)
 
-    explainer = Anchors(max_samples=4000).fit(model, training)
+    explainer = published_search(max_samples=4000).fit(model, training)
     rows = random.normal(size=(40, 30))
     rows[:, 0] = [3, -3] * 20
     asked.clear()
@@ -265,7 +272,7 @@ def test_a_budget_bounds_the_samples_and_flags_what_it_stopped():
 def test_a_wide_table_is_screened_and_budgeted_and_says_so():
     X = np.random.default_rng(0).normal(size=(200, 600))
     median = np.median(X[:, 555])
-    rules = Anchors().fit(on_array(lambda X: X[:, 555] > median), X).explain(X[:10])
+    rules = published_search().fit(on_array(lambda X: X[:, 555] > median), X).explain(X[:10])
     assert np.flatnonzero(rules.used.any(axis=0)).tolist() == [555]
     assert "100 of 600 columns" in rules.note
     assert "budget" in rules.note
@@ -273,7 +280,7 @@ def test_a_wide_table_is_screened_and_budgeted_and_says_so():
 
 def test_a_small_table_has_no_budget(forest):
     model, training, test = forest
-    assert Anchors().fit(model, training).explain(test[:1]).note == ""
+    assert published_search().fit(model, training).explain(test[:1]).note == ""
 
 
 @pytest.mark.parametrize(
@@ -292,7 +299,7 @@ def test_a_small_table_has_no_budget(forest):
 )
 def test_a_bad_option_is_named(option):
     with pytest.raises(InputError, match=next(iter(option))):
-        Anchors(**option)
+        published_search(**option)
 
 
 def test_regression_is_refused():
@@ -300,4 +307,4 @@ def test_regression_is_refused():
 
     X = np.arange(12.0)[:, None]
     with pytest.raises(NotApplicableError, match="regression"):
-        Anchors().fit(LinearRegression().fit(X, X[:, 0]), X)
+        published_search().fit(LinearRegression().fit(X, X[:, 0]), X)

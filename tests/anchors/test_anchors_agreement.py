@@ -1,6 +1,7 @@
 """Agreement with the anchor-exp package, and with the figures published with it."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,8 @@ from sklearn.model_selection import train_test_split
 from tabxai.core.errors import NotApplicableError
 from tabxai.explainers import Anchors
 from tabxai.explainers.reference.anchors import AnchorsReference
+
+published_search = partial(Anchors, search="published")
 
 SEEDS = range(10)
 
@@ -44,7 +47,7 @@ def test_means_over_seeds_agree_with_anchor_exp(threshold, n_features, n_rows, n
     argsort = np.argsort
     monkeypatch.setattr(np, "argsort", lambda *given, **more: argsort(*given, **more | {"kind": "stable"}))
     case = threshold, *linear_case(n_features, n_rows)
-    ours = means_by_seed(Anchors, range(n_ours), *case)
+    ours = means_by_seed(published_search, range(n_ours), *case)
     theirs = means_by_seed(AnchorsReference, range(n_theirs), *case)
     error = np.sqrt(ours.var(axis=0, ddof=1) / n_ours + theirs.var(axis=0, ddof=1) / n_theirs)
     assert (np.abs(ours.mean(axis=0) - theirs.mean(axis=0)) <= 3 * error).all()
@@ -52,8 +55,8 @@ def test_means_over_seeds_agree_with_anchor_exp(threshold, n_features, n_rows, n
 
 def test_shared_samples_keep_the_means_steadier_than_their_intervals():
     model, training, test = linear_case(6, 200)
-    by_seed = means_by_seed(Anchors, SEEDS, 0.95, model, training, test)
-    rules = Anchors().fit(model, training).explain(test)
+    by_seed = means_by_seed(published_search, SEEDS, 0.95, model, training, test)
+    rules = published_search().fit(model, training).explain(test)
     spread = np.std([rules.precision, rules.coverage, rules.n_predicates], axis=1, ddof=1)
     assert (by_seed.std(axis=0, ddof=1) <= spread / np.sqrt(len(test))).all()
 
@@ -97,7 +100,7 @@ def clinical_table(shared, name):
 )
 def test_the_published_figures(shared, paper_results, name):
     training, test, y, _ = train_test_split(*clinical_table(shared, name), test_size=0.3, random_state=42)
-    explainer = Anchors().fit(RandomForestClassifier(random_state=42).fit(training, y), training)
+    explainer = published_search().fit(RandomForestClassifier(random_state=42).fit(training, y), training)
     published = json.loads((paper_results / "tables.json").read_text())[name]["anchors"]
     for threshold, figures in published.items():
         explainer.threshold = float(threshold)

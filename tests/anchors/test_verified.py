@@ -37,7 +37,7 @@ def forest(X, y, n_trees=100):
 
 def test_met_rules_keep_their_promise_on_correlated_columns():
     model, training, test = forest(*table("breast-cancer"), n_trees=20)
-    rules = Anchors(search="verified").fit(model, training).explain(test[:40])
+    rules = Anchors().fit(model, training).explain(test[:40])
     true = true_precision(rules, model, training)
     assert rules.met.mean() > 0.9 and (true[rules.met] >= 0.95).mean() >= 0.95
     assert rules.precision == pytest.approx(true, abs=0.02)
@@ -57,33 +57,33 @@ def test_the_rule_of_a_known_model_has_no_spare_condition():
     def model(rows):
         return ((rows["dose"] > 6) & (rows["ward"] == "b") & rows["lab"].isna()) * 0.8 + 0.1
 
-    rules = Anchors(search="verified").fit(model, X).explain(X[model(X) > 0.5])
+    rules = Anchors().fit(model, X).explain(X[model(X) > 0.5])
     assert set(rules.text) <= {f"dose > {cut} AND ward = b AND lab is missing" for cut in (6, 7, 8)}
     assert (rules.precision == 1).all() and rules.met.all()
 
 
 def test_a_rule_that_cannot_be_precise_is_not_met():
     X = np.random.default_rng(0).normal(size=(500, 2))
-    rules = Anchors(search="verified").fit(lambda rows: np.asarray(rows)[:, 0] * 1e4 % 1, X).explain(X[:5])
+    rules = Anchors().fit(lambda rows: np.asarray(rows)[:, 0] * 1e4 % 1, X).explain(X[:5])
     assert not rules.met.any() and (rules.precision < 0.9).all()
 
 
 def test_a_rule_depends_on_neither_its_batch_nor_the_other_thresholds():
     X = features_only().select_dtypes("number")
     model = RandomForestClassifier(10, random_state=0).fit(X, features_only()["outcome"])
-    together = Anchors(search="verified").fit(model, X).explain(X[:70])
-    alone = Anchors(search="verified").fit(model, X).explain(X[66:67])
+    together = Anchors().fit(model, X).explain(X[:70])
+    alone = Anchors().fit(model, X).explain(X[66:67])
     assert alone.to_frame(index=True).equals(together[66].to_frame(index=True))
     one, three = (
         quick(explainers=explainers, metrics="coverage").explanation("anchors", setting="threshold=0.99")
-        for explainers in (Anchors(search="verified", threshold=0.99), "anchors")
+        for explainers in (Anchors(threshold=0.99), "anchors")
     )
     assert one.to_frame().equals(three.to_frame())
 
 
 def test_the_samples_of_a_move_are_those_of_the_moved_rule():
     X = np.random.default_rng(0).normal(size=(300, 3))
-    fitted = Anchors(search="verified").fit(DecisionTreeClassifier().fit(X, X.sum(axis=1) > 0), X)
+    fitted = Anchors().fit(DecisionTreeClassifier().fit(X, X.sum(axis=1) > 0), X)
     sampler = Sampler(fitted.context.model, fitted._space(), X[:1], np.array([1]))
     keys, bounds, rows = np.array([7], np.uint64), free_bounds(1, 3), np.array([0])
     bounds[0, :, :2] = [[3, 0], [9, 5]]
@@ -100,7 +100,7 @@ def test_giving_up_early_changes_no_answer_of_the_stopping_samples(seed):
     random = np.random.default_rng(seed)
     X = random.normal(size=(300, 3))
     model = RandomForestClassifier(5, random_state=0).fit(X, X @ [2, 1, 0] > 0)
-    fitted, rows = Anchors(search="verified").fit(model, X), np.arange(12)
+    fitted, rows = Anchors().fit(model, X), np.arange(12)
     sampler = Sampler(fitted.context.model, fitted._space(), X[rows], np.ones(12, int))
     keys, bounds = random.integers(2**63, size=12, dtype=np.uint64), free_bounds(12, 3)
     bounds[:, 0], bounds[:, 1] = random.integers(4, 16, size=(12, 3)), 19
@@ -120,8 +120,8 @@ def test_giving_up_early_changes_no_answer_of_the_stopping_samples(seed):
 
 
 def test_options_of_the_published_search_ask_for_it(tmp_path):
-    with pytest.raises(tabxai.InputError, match="does not use 'beam_width'"):
-        Anchors(search="verified", beam_width=2)
+    with pytest.raises(tabxai.InputError, match=r"does not use 'beam_width'.*give search='published'"):
+        Anchors(beam_width=2)
     features_only().to_csv(tmp_path / "a.csv", index=False)
     (tmp_path / "s.toml").write_text(
         '[[datasets]]\ndata = "a.csv"\ntarget = "outcome"\n[options.anchors]\nbeam_width = 2\nthreshold = 0.9\n'
@@ -147,7 +147,7 @@ def test_verified_rules_beat_the_released_search_on_fresh_samples(shared, name):
         model, training, test = forest(*table(name))
     ours, theirs = (
         Anchors(**options).fit(model, training).explain(test)
-        for options in ({"search": "verified"}, {"reuse_samples": False})
+        for options in ({"search": "verified"}, {"search": "published", "reuse_samples": False})
     )
     holds = [true_precision(rules, model, training) >= 0.95 for rules in (ours, theirs)]
     for rules, own in zip((ours, theirs), holds, strict=True):
@@ -168,7 +168,7 @@ def test_rules_reach_into_the_tail_and_print_large_bounds_whole():
 
     days = 20_240_000 + np.arange(1600.0)[:, None]
     model = DecisionTreeClassifier().fit(days, days[:, 0] > 20_241_550)
-    rules = Anchors(search="verified").fit(model, days).explain(days[[-1, 1552]])
+    rules = Anchors().fit(model, days).explain(days[[-1, 1552]])
     assert rules.met[0] and float(rules.text[0].split()[-1]) == rules.lower[0, 0]
     with pytest.raises(tabxai.InputError, match="to_frame"):
         np.asarray(rules)
@@ -179,10 +179,6 @@ def test_a_rule_that_is_not_met_is_the_most_precise_on_its_path():
 
     table = np.column_stack([np.random.default_rng(0).lognormal(2, 0.8, 2000), np.zeros(2000)])
     model = DecisionTreeClassifier().fit(table, table[:, 0] > 14)
-    rules = (
-        Anchors(search="verified")
-        .fit(model, table)
-        .explain(np.column_stack([np.linspace(14.1, 14.5, 20), np.zeros(20)]))
-    )
+    rules = Anchors().fit(model, table).explain(np.column_stack([np.linspace(14.1, 14.5, 20), np.zeros(20)]))
     above = [(table[table[:, 0] > low, 0] > 14).mean() for low in rules.lower[:, 0]]
     assert not rules.met.any() and (rules.precision > np.array(above) - 0.05).all()

@@ -191,7 +191,7 @@ class PlainSearch:
 @pytest.mark.parametrize(("beam_width", "threshold"), [(1, 0.9), (1, 0.99), (3, 0.85)])
 def test_the_search_equals_one_that_keeps_every_sample(table, beam_width, threshold):
     options = {"beam_width": beam_width, "threshold": threshold, "batch_size": BLOCK, "tau": 0.35}
-    explainer = Anchors(**options).fit(model, table)
+    explainer = Anchors(search="published", **options).fit(model, table)
     rows = pd.DataFrame({"age": [20, 52, np.nan, 45], "ward": list("abca"), "visits": [0, 1, 1, 7]})
     rules = explainer.explain(rows)
     ours = zip(rules.n_predicates, rules.precision, rules.coverage, rules.met, strict=True)
@@ -202,7 +202,7 @@ def test_the_search_equals_one_that_keeps_every_sample(table, beam_width, thresh
 @pytest.mark.parametrize("ranges", [[], [(0, 1, 2)], [(0, 4, 4), (1, 2, 2)], [(0, 0, 0), (2, 3, 3)]])
 @pytest.mark.parametrize("block", [0, 3])
 def test_samples_equal_the_plain_ones(table, ranges, block):
-    explainer = Anchors().fit(model, table)
+    explainer = Anchors(search="published").fit(model, table)
     space, own = explainer._space(), np.array([30.0, 1, 7])
     bounds = np.array([[[0] * 3, [FREE] * 3]], np.int32)
     for column, low, high in ranges:

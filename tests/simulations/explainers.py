@@ -27,7 +27,9 @@ def trial(seed, n=128):
         own = 2 * seed + copy
         explainers[f"kernel {copy}"] = KernelShap(n_samples=14, n_background=2, random_state=own)
         explainers[f"lime {copy}"] = Lime(n_samples=100, random_state=own)
-        explainers[f"anchors {copy}"] = Anchors(threshold=0.9, batch_size=30, random_state=own)
+        explainers[f"anchors {copy}"] = Anchors(
+            search="published", threshold=0.9, batch_size=30, random_state=own
+        )
     training, test = table(np.random.default_rng(0), 300), table(np.random.default_rng([1, seed]), n)
     results = quick(
         training, test=test, model=model, explainers=explainers, metrics=METRICS, rows="all", seed=seed

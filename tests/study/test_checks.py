@@ -117,9 +117,9 @@ def test_noise_that_misses_the_columns_that_matter():
 
 def test_rules_that_lean_on_correlated_columns():
     options = {"data": "breast-cancer", "target": None, "metrics": "precision", "rows": 10}
-    assert "rule_precision_overstated" in codes(quick(explainers=[Anchors()], **options))
+    assert "rule_precision_overstated" in codes(quick(explainers=[Anchors(search="published")], **options))
     assert "rule_precision_overstated" not in codes(
-        quick(explainers=[Anchors(reuse_samples=False)], **options)
+        quick(explainers=[Anchors(search="published", reuse_samples=False)], **options)
     )
 
 
@@ -145,7 +145,12 @@ def test_a_likely_code_for_missing_is_said_in_a_run():
 def test_rules_that_miss_their_threshold_stay_in_the_means():
     """With classes 25:75 that no quartile singles out, every rule misses."""
     frame = pd.DataFrame({"x": np.arange(80.0), "outcome": np.arange(80) % 4 == 0})
-    options = {"explainers": [Anchors()], "decision_threshold": 0.5, "features": "x", "rows": "all"}
+    options = {
+        "explainers": [Anchors(search="published")],
+        "decision_threshold": 0.5,
+        "features": "x",
+        "rows": "all",
+    }
     summary = quick(frame, test=frame, model=lambda rows: 1.0 * (rows["x"] % 4 == 0), **options).summary
     assert only(summary, metric="missed_threshold")["mean"] == 1
     precision = only(summary, metric="precision")

@@ -47,7 +47,7 @@ class Budget(NamedTuple):
         return (
             f"Search budget: about {self.max_samples:,} samples a row, in short races, so a full search may find "
             "rules that cover more. A rule still growing at that point is marked as cut short. "
-            "Anchors(max_samples=None) lifts the budget."
+            "max_samples=None lifts the budget."
         )
 
 

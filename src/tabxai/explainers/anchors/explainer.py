@@ -48,10 +48,10 @@ class Anchors(Explainer[Rules]):
     ----------
     threshold : float, default 0.95
         The precision that a rule must reach.
-    search : {"published", "verified"}, default "published"
-        Use "verified": a rule is then `met` only if a one-sided 95% bound on fresh samples reaches the threshold.
+    search : {"verified", "published"}, default "verified"
+        With "verified", a rule is `met` only if a one-sided 95% bound on fresh samples reaches the threshold.
         "published" is the search of the `anchor-exp` package, whose precision can be far too high. The options
-        `beam_width`, `delta`, `tau`, `batch_size` and `reuse_samples` belong to it.
+        `beam_width`, `delta`, `tau`, `batch_size` and `reuse_samples` belong to it, and need `search="published"`.
     beam_width : int
         How many rules of each length are grown further. A wider beam finds rules that cover more rows.
     delta : float
@@ -79,7 +79,7 @@ class Anchors(Explainer[Rules]):
     >>> from tabxai.explainers import Anchors
     >>> X = pd.DataFrame({"age": range(20, 101), "visits": [0, 1, 2] * 27})
     >>> model = DecisionTreeClassifier().fit(X, X["age"] > 80)
-    >>> rules = Anchors(search="verified").fit(model, X).explain(X.tail(1))
+    >>> rules = Anchors().fit(model, X).explain(X.tail(1))
     >>> rules.text, rules.precision.tolist()
     (['age > 80'], [1.0])
     """
@@ -101,7 +101,7 @@ class Anchors(Explainer[Rules]):
         self,
         *,
         threshold: float = 0.95,
-        search: Literal["published", "verified"] = "published",
+        search: Literal["published", "verified"] = "verified",
         beam_width: int = 1,
         delta: float = 0.1,
         tau: float = 0.15,
@@ -220,10 +220,17 @@ class Anchors(Explainer[Rules]):
         check_threshold(self.threshold)
         check_choice("search", self.search, ("published", "verified"))
         if self.search == "verified":
-            check_number("threshold of a verified search", self.threshold, low=0, high=HIGHEST_THRESHOLD)
+            if self.threshold > HIGHEST_THRESHOLD:
+                raise InputError(
+                    f"The threshold of a verified search can be at most {HIGHEST_THRESHOLD:g}; "
+                    f"got {self.threshold:g}. Lower it, or give search='published'."
+                )
             defaults = inspect.signature(Anchors).parameters
             if given := [name for name in _OF_PUBLISHED if getattr(self, name) != defaults[name].default]:
-                raise InputError(f"search='verified' does not use {listed(given)}. Leave that out.")
+                raise InputError(
+                    f"The verified search, which is the default, does not use {listed(given)}. "
+                    "Leave that out, or give search='published', whose precision can be far too high."
+                )
         check_whole("beam_width", self.beam_width, low=1, high=_MOST_BEAM_WIDTH)
         check_number("delta", self.delta, low=0, high=1, strict=True)
         check_number("tau", self.tau, low=0, high=1, strict=True)

@@ -86,7 +86,7 @@ def rule_precision_overstated(context: CheckContext) -> Iterator[Finding]:
         yield Finding(
             evidence,
             "The rules lean on correlated columns that they do not name: they describe such rows, but do not alone "
-            "fix the answer. Anchors' option reuse_samples=false finds rules that do.",
+            "fix the answer. Anchors' verified search finds rules that do.",
             model,
         )
 

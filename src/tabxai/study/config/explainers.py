@@ -13,7 +13,7 @@ from tabxai.explainers.base import Explainer
 from tabxai.explainers.registry import EXPLAINERS
 from tabxai.study.config.profiles import Profile
 
-_GENERAL_OPTIONS = {"threshold", "max_samples", "random_state"}
+_OF_ANY_SEARCH = {"threshold", "max_samples", "random_state"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,9 +135,10 @@ def _built(name: str, options: Mapping[str, Any], profile: Profile) -> list[Expl
     accepted = inspect.signature(kind).parameters
     for option in options:
         check_choice(f"option of {name}", option, accepted)
-    # Options of one search, such as a beam width, ask for that search and not for the profile's.
-    if options.keys() <= _GENERAL_OPTIONS and options.get("threshold") != 1:
-        options = {**profile.explainer_options.get(name, {}), **options}
+    if name == "anchors" and (options.keys() - _OF_ANY_SEARCH or options.get("threshold") == 1):
+        # A study file keeps its meaning, and these options have always asked for the published search.
+        options = {"search": "published", **options}
+    options = {**profile.explainer_options.get(name, {}), **options}
     if "threshold" not in accepted or "rules" not in kind.gives:
         return [build(**options)]
     thresholds = as_list(f"The threshold of {name}", options.get("threshold", profile.anchor_thresholds))

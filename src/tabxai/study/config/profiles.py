@@ -32,7 +32,7 @@ class Profile:
 
 
 PROFILES = {
-    "standard": Profile(explainer_options={"anchors": {"search": "verified"}}),
+    "standard": Profile(),
     "paper": Profile(
         defaults={
             "models": ("rf", "gbc", "xgb", "ebm", "tabnet"),
@@ -61,7 +61,11 @@ PROFILES = {
             *("no_better_than_control", "rule_precision_overstated", "noise_missed"),
         ),
         built_in_positive={"breast-cancer": "benign"},
-        explainer_options={"ebm": {"pairs": "terms"}, "shap": {"linear": False}},
+        explainer_options={
+            "anchors": {"search": "published"},
+            "ebm": {"pairs": "terms"},
+            "shap": {"linear": False},
+        },
         training=TrainingOptions(ebm="0.6.1", tabnet="defaults", boosting="defaults", budget=False),
         metric_options=MetricOptions(
             depths=(2, 3, 4, 5, 6),
