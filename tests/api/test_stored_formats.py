@@ -33,7 +33,7 @@ def test_every_kind_of_folder_opens_whole_and_can_be_saved_in_today_s_format(nam
         )
         numbers = stored.select_dtypes("number").dropna(axis=1, how="all")
         for results in (old, new):
-            table = results.table(file.stem)
+            table = results.table(file.stem, index=False)
             assert len(table) == len(stored) and set(stored) <= set(table)
             typed = [column for column in numbers if table[column].dtype.kind in "fi"]
             pd.testing.assert_frame_equal(
@@ -69,6 +69,14 @@ def test_a_stored_model_gives_the_risks_that_its_release_gave(column, cli, tmp_p
         assert pd.read_csv(tmp_path / "e" / "predictions.csv")["prediction"].to_numpy() == pytest.approx(
             expected, abs=1e-12
         )
+
+
+def test_rows_whose_labels_were_not_stored_join_to_no_patient():
+    results = tabxai.load(FIXTURES / "format-1")
+    entry = results.manifest["explanations"][0]
+    frame = results.explanation(**{key: value for key, value in entry.items() if key != "file"}).to_frame()
+    assert patients()[["outcome"]].join(frame, how="inner").empty
+    assert set(frame.index) == set(results.scores.index) == {f"row {row}" for row in results.scores["row"]}
 
 
 def test_stored_follow_up_is_shown_as_it_was(tmp_path):

@@ -35,7 +35,7 @@ def words(figure):
 
 
 def test_rows_are_selected_as_in_pandas(found):
-    frame, old = found.to_frame(index=True), X["age"] > 70
+    frame, old = found.to_frame(), X["age"] > 70
     for ours, theirs in [
         (found[-1], frame.iloc[[-1]]),
         (found[3:9:2], frame.iloc[3:9:2]),
@@ -44,7 +44,7 @@ def test_rows_are_selected_as_in_pandas(found):
         (found.loc["P7"], frame.loc[["P7"]]),
         (found.loc[["P9", "P2"]], frame.loc[["P9", "P2"]]),
     ]:
-        assert ours.to_frame(index=True).equals(theirs) and (np.asarray(ours) == theirs.to_numpy()).all()
+        assert ours.to_frame().equals(theirs) and (np.asarray(ours) == theirs.to_numpy()).all()
     with pytest.raises(tabxai.InputError, match="other labels"):
         found[old.sort_index()]
 

@@ -43,7 +43,8 @@ def test_explanations_carry_the_labels_of_their_rows(index, tmp_path):
     results = tabxai.load(tmp_path)
     labels, positions = results.explanation("shap").row_labels, results.scores["row"].unique()
     pd.testing.assert_index_equal(labels, index[positions])
-    assert results.explanation("shap").to_frame().index.equals(pd.RangeIndex(len(labels)))
+    assert results.explanation("shap").to_frame().index.equals(labels)
+    assert results.scores.index.equals(index[results.scores["row"]])
 
 
 def test_an_array_s_rows_are_labelled_by_position_and_each_feature_is_its_own_column():

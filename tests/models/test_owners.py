@@ -79,12 +79,12 @@ def test_shap_adds_up_to_the_model_s_own_prediction_and_a_join_finds_each_patien
     assert total(explanation) == pytest.approx(own, abs=1e-5)
     assert explanation.features[0] == ("x0" if container.startswith(("numpy", "sparse")) else NAMES[0])
     patients = pd.DataFrame({"own": own}, index=test.index if isinstance(test, pd.DataFrame) else None)
-    joined = patients.sample(frac=1, random_state=0).join(explanation.to_frame(index=True))
+    joined = patients.sample(frac=1, random_state=0).join(explanation.to_frame())
     summed = explanation.base[0] + joined.drop(columns="own").sum(axis=1)
     assert (expit(summed) if explanation.unit == "log-odds" else summed).to_numpy() == pytest.approx(
         joined["own"], abs=1e-5
     )
-    assert explanation.to_frame().index.equals(pd.RangeIndex(len(own)))
+    assert explanation.to_frame(index=False).index.equals(pd.RangeIndex(len(own)))
 
 
 def test_xgboost_tells_a_stored_zero_from_an_absent_cell_and_a_dense_zero():
@@ -319,11 +319,9 @@ def test_every_frame_about_rows_has_a_labelled_form():
         kind.fit(model, rows).explain(test)
         for kind in (Anchors(), Counterfactual(), SimilarRows(n_examples=2))
     )
-    assert rules.to_frame(index=True).index.equals(test.index) and changes.to_frame(index=True).index.equals(
-        test.index
-    )
-    assert changes.to_rows(index=True).index.equals(test.index[changes.found])
-    assert similar.to_frame(index=True).index.equals(test.index.repeat(2))
+    assert rules.to_frame().index.equals(test.index) and changes.to_frame().index.equals(test.index)
+    assert changes.to_rows().index.equals(test.index[changes.found])
+    assert similar.to_frame().index.equals(test.index.repeat(2))
 
 
 def test_a_run_s_rows_lead_back_to_their_labels_lines_and_identifiers(tmp_path):
@@ -332,11 +330,11 @@ def test_a_run_s_rows_lead_back_to_their_labels_lines_and_identifiers(tmp_path):
     labelled = table.set_axis(pd.Index([f"row {at}" for at in range(60)], name="key"))
     quick(labelled, metrics="simplicity", out=tmp_path / "run")
     results = tabxai.load(tmp_path / "run")
-    scores, explanation = results.table("scores", index=True), results.explanation("shap")
+    scores, explanation = results.table("scores"), results.explanation("shap")
     assert scores.index.equals(labelled.index[scores["row"]]) and set(scores.index) == set(
-        explanation.to_frame(index=True).index
+        explanation.to_frame().index
     )
-    assert (labelled.loc[explanation.to_frame(index=True).index, "age"] == explanation.rows[:, 0]).all()
+    assert (labelled.loc[explanation.to_frame().index, "age"] == explanation.rows[:, 0]).all()
     (tmp_path / "a.csv").write_text(text := "Exported on Monday\n\n" + table.to_csv(index=False))
     sources = quick(tmp_path / "a.csv", metrics="simplicity").table("rows")
     assert [text.split("\n")[line - 1].split(",")[-1] for line in sources["line"]] == list(

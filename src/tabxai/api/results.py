@@ -60,14 +60,14 @@ class Results:
         """The settings, versions and data sets of the run."""
         return copy.deepcopy(dict(self._run.manifest))
 
-    def table(self, name: str, *, index: bool = False) -> pd.DataFrame:
+    def table(self, name: str, *, index: bool = True) -> pd.DataFrame:
         """One metric's rows of the summary, or one of the run's tables.
 
         Parameters
         ----------
         name : str
             A metric, such as "simplicity", or a table, such as "claims" or "importance".
-        index : bool, default False
+        index : bool, default True
             Whether a table about single rows, such as "scores", gets the labels of the rows that went in.
 
         Returns
@@ -75,7 +75,7 @@ class Results:
         DataFrame
         """
         table = lookup.find_table(self._run, name)
-        return lookup.labelled(self._run, name, table) if index else table
+        return lookup.labelled(self._run, table) if index else table
 
     def explanation(
         self,

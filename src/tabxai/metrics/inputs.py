@@ -31,9 +31,16 @@ def as_matrix(given: Any) -> Array:
 
 
 def as_matrices(first: Any, second: Any) -> tuple[Array, Array]:
-    """Two sets of attributions for the same rows. Named features are matched by name."""
+    """Two sets of attributions for the same rows. Named features are matched by name.
+
+    A row that the two explain for different classes becomes all NaN.
+    """
+    ours = [side for side in (first, second) if isinstance(side, Attributions)]
     first, second = (
-        side.to_frame() if isinstance(side, Attributions) else as_pandas(side) for side in (first, second)
+        pd.DataFrame(side.values, columns=list(side.features))
+        if isinstance(side, Attributions)
+        else as_pandas(side)
+        for side in (first, second)
     )
     both_named = isinstance(first, pd.DataFrame) and isinstance(second, pd.DataFrame)
     if both_named and not first.columns.equals(second.columns):
@@ -48,6 +55,8 @@ def as_matrices(first: Any, second: Any) -> tuple[Array, Array]:
         raise InputError(
             f"The two sets of attributions must have one shape; got {left.shape} and {right.shape}."
         )
+    if len(ours) == 2 and set(ours[0].labels) == set(ours[1].labels) != set():
+        left = np.where(np.asarray(ours[0].classes == ours[1].classes)[:, None], left, np.nan)
     return left, right
 
 

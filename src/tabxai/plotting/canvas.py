@@ -33,6 +33,13 @@ def drawn(draw: Callable[[Any], None], ax: Any, height: float) -> Figure:
     return ax.get_figure(root=True)
 
 
+def panels(count: int, height: float) -> list[Any]:
+    """The axes of a new figure, one below the other."""
+    with matplotlib.rc_context(rc_params()):
+        figure = DisplayedFigure(figsize=(6.4, count * height), layout="constrained")
+        return list(figure.subplots(count, squeeze=False)[:, 0])
+
+
 def saved(figure: Figure, format: str, dpi: int, salt: str = "tabxai") -> bytes:
     stream = io.BytesIO()
     settings: Any = rc_params() | {"svg.hashsalt": salt}

@@ -1,6 +1,6 @@
 """Finding a table or an explanation in a run by the user's words."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -47,17 +47,22 @@ def conclusions(run: Run) -> list[str]:
     ]
 
 
-def labelled(run: Run, name: str, table: pd.DataFrame) -> pd.DataFrame:
-    """A table with a line for each row, under the labels of the rows that went in."""
+def labelled(run: Run, table: pd.DataFrame) -> pd.DataFrame:
+    """Give a table that is about single rows the labels of the rows that went in."""
     if "row" not in table:
-        raise InputError(f"The table {name!r} is not about single rows. Leave index=True out.")
+        return table
     if run.row_labels is None:
-        raise InputError("These results were stored without the labels of their rows. Leave index=True out.")
+        return table.set_axis(unknown_labels(table["row"]))
     keys = ["dataset", "row"]
     places = pd.MultiIndex.from_frame(run.tables["rows"][keys]).get_indexer(
         pd.MultiIndex.from_frame(table[keys])
     )
     return table.set_axis(run.row_labels[places])
+
+
+def unknown_labels(numbers: Iterable[int]) -> pd.Index:
+    """Labels for rows whose own were not stored. Plain numbers could be joined to the wrong patients."""
+    return pd.Index([f"row {number}" for number in numbers])
 
 
 def find_explanation(run: Run, wanted: Mapping[str, Any], pass_name: str) -> Explanation:

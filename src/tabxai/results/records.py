@@ -435,6 +435,7 @@ class ImportanceRow(Row):
     rank: int
     rank_low: float
     rank_high: float
+    class_: str = ""  # of several classes, the one whose rows and attributions it is about
 
 
 @dataclass(frozen=True)
@@ -451,6 +452,7 @@ class InteractionRow(Row):
     share: float
     unit: str
     n: int
+    class_: str = ""
 
 
 @dataclass(frozen=True)

@@ -61,19 +61,26 @@ class Attributions(Explanation):
     def features(self) -> tuple[str, ...]:
         return self.terms or self.schema.names
 
-    def to_frame(self, *, index: bool = False) -> pd.DataFrame:
+    def to_frame(self, *, index: bool = True) -> pd.DataFrame:
         """A line for each row, and a column for each feature.
+
+        If the rows are explained for different classes, the first column is `explained_class`. Group by it to take means.
 
         Parameters
         ----------
-        index : bool, default False
+        index : bool, default True
             Whether the lines get the labels of the rows that went in, so that they can be joined to them.
 
         Returns
         -------
         DataFrame
         """
-        return self._labelled(pd.DataFrame(self.values, columns=list(self.features)), index)
+        frame = pd.DataFrame(self.values, columns=list(self.features))
+        if (
+            self._mixing
+        ):  # pandas refuses the mean of a categorical, so none is taken over all rows by mistake
+            frame.insert(0, "explained_class", pd.Categorical.from_codes(self.class_index, list(self.labels)))
+        return self._labelled(frame, index)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.values, dtype=dtype, copy=copy)
@@ -119,7 +126,7 @@ class Attributions(Explanation):
         feature: str | None = None,
         by: str | None = None,
     ) -> "Figure":
-        """Draw the attributions, and return the matplotlib figure.
+        """Draw the attributions, and return the matplotlib figure. Each explained class gets a panel of its own.
 
         Parameters
         ----------
@@ -134,9 +141,18 @@ class Attributions(Explanation):
             The feature of a dependence plot, and the one that colours it. By default the leading feature, and for an
             interaction plot the one that seems to change its effect most.
         """
-        from tabxai.core.explanations.plots import of_attributions
+        from tabxai.core.explanations.plots import for_each_class, of_attributions
 
-        return of_attributions(self, self.values, self.base, self.unit, kind, ax, top, feature, by)
+        kind = kind or ("waterfall" if len(self) == 1 else "beeswarm")
+        if kind == "waterfall":
+            self._only_row("A waterfall")
+        return for_each_class(
+            self,
+            lambda rows, ax: of_attributions(
+                rows, rows.values, rows.base, rows.unit, kind, ax, top, feature, by
+            ),
+            ax,
+        )
 
     def to_shap(self) -> Any:
         """The same values as a `shap.Explanation`, which `shap.plots` accepts. It needs the `shap` package."""

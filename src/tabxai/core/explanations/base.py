@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
-from tabxai.core.errors import InputError
+from tabxai.core.errors import InputError, listed
 from tabxai.core.explanations.axis import FeatureAxis
 from tabxai.core.schema import Schema
 
@@ -105,15 +105,20 @@ class Explanation:
     def _labelled(
         self, frame: pd.DataFrame, index: bool, positions: Array | slice = slice(None)
     ) -> pd.DataFrame:
-        """The frame, whose lines are about the rows at these positions, under those rows' labels if asked."""
-        if not index:
-            return frame
-        if self.row_labels is None:
+        """The frame, whose lines are about the rows at these positions, under those rows' labels."""
+        return frame.set_axis(self.row_labels[positions]) if index and self.row_labels is not None else frame
+
+    def _by_class(self) -> dict[Any, Self]:
+        """The rows that are explained for each class."""
+        return {self.labels[at]: self[self.class_index == at] for at in np.unique(self.class_index)}
+
+    def _refuse_mixing(self, what: str) -> None:
+        if self._mixing:
+            label = self.labels[self.class_index[0]]
             raise InputError(
-                "These explanations were stored without the labels of their rows. "
-                "Leave index=True out; the table `scores` gives the number of each row, in the same order."
+                f"{what} is for one class, and these rows are explained for {listed(self._by_class(), 5)}. "
+                f"Give explain(X, classes={label!r}), or choose rows: explanation[explanation.classes == {label!r}]."
             )
-        return frame.set_axis(self.row_labels[positions])
 
     @property
     def _mixing(self) -> str:

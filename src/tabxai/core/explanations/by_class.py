@@ -94,12 +94,12 @@ class AttributionsByClass(Explanation):
         """
         return replace(self, parts=tuple(part.grouped(groups) for part in self.parts))
 
-    def to_frame(self, *, index: bool = False) -> pd.DataFrame:
+    def to_frame(self, *, index: bool = True) -> pd.DataFrame:
         """A line for each row, and a column for each class and feature.
 
         Parameters
         ----------
-        index : bool, default False
+        index : bool, default True
             Whether the lines get the labels of the rows that went in, so that they can be joined to them.
 
         Returns

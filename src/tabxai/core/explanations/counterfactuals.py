@@ -47,12 +47,12 @@ class Counterfactuals(Explanation):
         """rows × features: whether the counterfactual changes the cell."""
         return differs(self.rows, self.values) & self.found[:, None]
 
-    def to_frame(self, *, index: bool = False) -> pd.DataFrame:
+    def to_frame(self, *, index: bool = True) -> pd.DataFrame:
         """A line for each row: its class, whether a counterfactual was found, its new class and its changes.
 
         Parameters
         ----------
-        index : bool, default False
+        index : bool, default True
             Whether the lines get the labels of the rows that went in, so that they can be joined to them.
 
         Returns
@@ -70,12 +70,12 @@ class Counterfactuals(Explanation):
         )
         return self._labelled(frame, index)
 
-    def to_rows(self, *, index: bool = False) -> pd.DataFrame:
+    def to_rows(self, *, index: bool = True) -> pd.DataFrame:
         """The changed rows as the model takes them. Rows with no counterfactual are absent.
 
         Parameters
         ----------
-        index : bool, default False
+        index : bool, default True
             Whether the index holds the rows' labels in place of their positions.
 
         Returns

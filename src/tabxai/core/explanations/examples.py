@@ -42,12 +42,12 @@ class Examples(Explanation):
     predictions: Array
     gaps: Array
 
-    def to_frame(self, *, index: bool = False) -> pd.DataFrame:
+    def to_frame(self, *, index: bool = True) -> pd.DataFrame:
         """A line for each example. `X_train.iloc[frame.training_row]` gives their records.
 
         Parameters
         ----------
-        index : bool, default False
+        index : bool, default True
             Whether each line gets the label of the row that it explains.
 
         Returns

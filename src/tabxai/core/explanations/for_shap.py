@@ -11,6 +11,7 @@ from tabxai.core.explanations.base import Explanation
 
 def shap_explanation(found: Explanation, values: Array, base: Array | None, **more: Any) -> Any:
     """`data` holds numbers and codes, by which shap colours its dots, and `display_data` the categories' names."""
+    found._refuse_mixing("A shap.Explanation")
     shap = import_extra("shap", extra="reference", purpose="to_shap")
     columns = [found._column_of(position) for position in range(values.shape[1])]
     data = np.full(values.shape[:2], np.nan)

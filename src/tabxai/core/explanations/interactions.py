@@ -44,6 +44,8 @@ class Interactions(Explanation):
     def strongest(self, count: int = 10) -> pd.DataFrame:
         """The pairs by their mean absolute effect, with its share of all main effects and pairs.
 
+        If the rows are explained for different classes, each class has its own pairs, under `explained_class`.
+
         Parameters
         ----------
         count : int
@@ -54,6 +56,12 @@ class Interactions(Explanation):
         DataFrame
         """
         check_whole("count", count, low=1)
+        if not self._mixing:
+            return self._strongest(count)
+        pairs = {label: rows._strongest(count) for label, rows in self._by_class().items()}
+        return pd.concat(pairs, names=["explained_class"]).reset_index(0).reset_index(drop=True)
+
+    def _strongest(self, count: int) -> pd.DataFrame:
         sizes = np.abs(self.values).mean(axis=0)
         pairs = self._pairs(sizes, count).rename(columns={"effect": "strength"})
         return pairs.assign(share=pairs["strength"] / sizes.sum())
@@ -90,9 +98,15 @@ class Interactions(Explanation):
         -------
         matplotlib.figure.Figure
         """
-        from tabxai.core.explanations.plots import of_interactions
+        from tabxai.core.explanations.plots import for_each_class, of_interactions
 
-        return of_interactions(self, self.values, self.unit, self.strongest, kind, ax, top, feature, by)
+        return for_each_class(
+            self,
+            lambda rows, ax: of_interactions(
+                rows, rows.values, rows.unit, rows.strongest, kind, ax, top, feature, by
+            ),
+            ax,
+        )
 
     def to_shap(self) -> Any:
         """The same values as a `shap.Explanation`."""

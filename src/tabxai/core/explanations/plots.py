@@ -1,6 +1,7 @@
 """From explanations to the arrays and words that `plotting` draws. It is loaded on the first plot."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,34 @@ from scipy.stats import rankdata
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, check_choice, check_whole
-from tabxai.core.explanations.base import Explanation
-from tabxai.core.wording import measurement, percent
+from tabxai.core.explanations.base import E, Explanation
+from tabxai.core.wording import counted, measurement, percent
 from tabxai.plotting import bars, effects
-from tabxai.plotting.canvas import drawn
+from tabxai.plotting.canvas import drawn, panels
 from tabxai.plotting.text import all_fitted, fitted
 
 _KINDS = ("beeswarm", "bar", "waterfall", "dependence", "interaction")
 _SCATTER_HEIGHT = 3.6
+
+
+def for_each_class(explanation: E, draw: Callable[[E, Any], Figure], ax: Any) -> Figure:
+    """Draw the rows of each explained class on axes of their own."""
+    if ax is not None:
+        explanation._refuse_mixing("A plot on your own axes")
+    if not explanation._mixing:
+        return draw(explanation, ax)
+    parts = explanation._by_class()
+    axes = panels(len(parts), _SCATTER_HEIGHT)
+    for (label, rows), ax in zip(parts.items(), axes, strict=True):
+        figure = draw(rows, ax)
+        title = f"{counted(len(rows), 'row')} explained for “{fitted(str(label), 24, 1)}”"
+        drawn(partial(_entitle, title), ax, _SCATTER_HEIGHT)
+    figure.set_figheight(sum(max(_SCATTER_HEIGHT, _height_of(len(ax.get_yticks()))) for ax in axes))
+    return figure
+
+
+def _entitle(title: str, ax: Any) -> None:
+    ax.set_title(title, parse_math=False)
 
 
 def of_attributions(
@@ -26,13 +47,12 @@ def of_attributions(
     values: Array,
     base: Array | None,
     unit: str,
-    kind: str | None,
+    kind: str,
     ax: Any,
     top: int,
     feature: Any,
     by: Any,
 ) -> Figure:
-    kind = kind or ("waterfall" if len(found) == 1 else "beeswarm")
     check_choice("kind of plot", kind, _KINDS)
     sizes = np.abs(values).mean(axis=0) if len(found) else np.empty(0)
     shown, rest = _leading(found, sizes, top)
@@ -155,7 +175,11 @@ def in_lines(draw: Callable[[Any], None], ax: Any, count: int, title: str = "") 
         if title:
             ax.set_title(fitted(title.removeprefix(": "), 50), parse_math=False)
 
-    return drawn(titled, ax, 1.1 + 0.33 * count)
+    return drawn(titled, ax, _height_of(count))
+
+
+def _height_of(lines: int) -> float:
+    return 1.1 + 0.33 * lines
 
 
 def _leading(found: Explanation, sizes: Array, top: int) -> tuple[Array, Array]:
@@ -187,16 +211,9 @@ def _position(found: Explanation, feature: Any) -> int:
 
 
 def _axis(found: Explanation, unit: str, noun: str = "") -> str:
-    noun, classes = (
-        noun or ("SHAP value" if "shap" in found.method else "attribution"),
-        np.unique(found.class_index),
-    )
+    noun = noun or ("SHAP value" if "shap" in found.method else "attribution")
     if found.labels:
-        noun += (
-            f" for “{fitted(str(found.labels[classes[0]]), 24, 1)}”"
-            if len(classes) == 1
-            else " for each row's own class"
-        )
+        noun += f" for “{fitted(str(found.labels[found.class_index[0]]), 24, 1)}”"
     return f"{noun} ({unit})" if unit else noun
 
 

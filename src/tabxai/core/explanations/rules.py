@@ -62,12 +62,12 @@ class Rules(Explanation):
         """Each rule in words, such as `Polyuria = Yes AND 45 < Age <= 58`."""
         return [" AND ".join(self._conditions(row)) or "always" for row in range(len(self))]
 
-    def to_frame(self, *, index: bool = False) -> pd.DataFrame:
+    def to_frame(self, *, index: bool = True) -> pd.DataFrame:
         """A line for each row, with its rule, precision and coverage.
 
         Parameters
         ----------
-        index : bool, default False
+        index : bool, default True
             Whether the lines get the labels of the rows that went in, so that they can be joined to them.
 
         Returns

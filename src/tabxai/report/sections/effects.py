@@ -86,7 +86,8 @@ def _figures(view: View, plotted: _Plotted) -> list[Block]:
     summary = [
         Panel(partial(_draw_summary, plotted, label, is_by_class), height, 4.5) for label in plotted.classes
     ]
-    leading = _leading(batch.values, _IN_DETAIL)
+    sizes = [np.abs(batch.values[rows]).mean(axis=0) for rows in plotted.classes.values()]
+    leading = _leading(np.max(sizes, axis=0, keepdims=True), _IN_DETAIL)
     pushes = np.concatenate([_dots(plotted, label, at).push for label in plotted.classes for at in leading])
     detail = [Panel(partial(_draw_dependence, plotted, at, pushes), 2.5) for at in leading]
     return [

@@ -1,20 +1,23 @@
 """Which features matter overall, by each method."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
+from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.wording import NO_VALUE, number, percent
 from tabxai.plotting.bars import bars
 from tabxai.plotting.text import fitted
-from tabxai.report.document import Block, Cell, Figure, Panel, Table
+from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Table
 from tabxai.report.view import View
-from tabxai.results.grouping import grouped
+from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import ImportanceRow, InteractionRow
 from tabxai.study.execution.inspection import EBM_TERMS
 
-_MOST_LISTED, _MOST_DRAWN = 50, 10
+_MOST_LISTED, _MOST_DRAWN, _MOST_CLASSES = 50, 10, 4
 
 
 def blocks(view: View) -> list[Block]:
@@ -23,11 +26,36 @@ def blocks(view: View) -> list[Block]:
         for line in view.rows(ImportanceRow)
         if not view.is_control(line.method) and line.method != EBM_TERMS
     ]
+    by_class = grouped(lines, "class_")
+    shown = [label for label in ("", *_common_classes(view)) if label in by_class]
+    if not shown:
+        return []
+    tables, panels = zip(*(_of_class(view, by_class[label], label) for label in shown), strict=True)
+    caption = (
+        f"The leading features by each method. {view.other_models(line.method for line in lines)}".strip()
+    )
+    omitted = "Only the commonest classes are shown, and none with too few rows; importance.csv has more."
+    return [
+        *tables,
+        *([Paragraph(omitted, "note")] if len(shown) < len(by_class) else []),
+        Figure("importance", caption, list(chain(*panels)), on_page=False),
+    ]
+
+
+def _common_classes(view: View) -> list[str]:
+    """The classes with the most explained rows, without any of which some model has too few."""
+    counts: Counter[tuple[str, str, str]] = Counter()
+    for entry in view.explained:
+        if isinstance(batch := entry.passes["original"], Attributions) and batch.labels:
+            counts.update((entry.model, entry.explainer, str(batch.labels[at])) for at in batch.class_index)
+    rare = {label for (*_, label), count in counts.items() if count < view.fewest}
+    return distinct(label for (*_, label), _ in counts.most_common() if label not in rare)[:_MOST_CLASSES]
+
+
+def _of_class(view: View, lines: Sequence[ImportanceRow], label: str) -> tuple[Table, list[Panel]]:
     methods = sorted(
         grouped(lines, "model", "method").values(), key=lambda same: same[0].model not in view.focal
     )
-    if not methods:
-        return []
     columns = [{line.feature: line for line in same} for same in methods]
     leading = [column for column in columns if next(iter(column.values())).model == methods[0][0].model]
     features = sorted(
@@ -59,12 +87,12 @@ def blocks(view: View) -> list[Block]:
         for column in columns
         if set(drawn) & set(column)
     ]
-    return [
-        Table("Rank and importance of each feature, by method", header, rows, note=note, first_rows=12),
-        Figure(
-            "importance", f"The leading features by each method. {caution}".strip(), panels, on_page=False
-        ),
-    ]
+    caption = f"Rank and importance of each feature{_among(label)}, by method"
+    return Table(caption, header, rows, note=note, first_rows=12), panels
+
+
+def _among(label: str) -> str:
+    return f" for “{label}”, among the rows that are predicted as that" if label else ""
 
 
 def terms(view: View) -> list[Block]:
@@ -111,12 +139,14 @@ def _draw(view: View, lines: Sequence[ImportanceRow], ax: Any) -> None:
         [line.importance for line in lines],
     )
     bars(ax, names, {"": sizes}, fitted(lines[0].unit), colour=view.colour(lines[0].method))
-    ax.set_title(fitted(_title(view, lines[0]), 20))
+    of_class = f"\nfor {fitted(lines[0].class_, 16, 1)}" if lines[0].class_ else ""
+    ax.set_title(fitted(_title(view, lines[0]), 20) + of_class)
 
 
 def pairs(view: View) -> list[Block]:
     tables: list[Block] = []
-    for model, same in grouped(view.rows(InteractionRow), "model").items():
+    lines = [line for line in view.rows(InteractionRow) if not line.class_ or line.n >= view.fewest]
+    for (model, label), same in grouped(lines, "model", "class_").items():
         rows: list[list[str | Cell]] = [
             [
                 " × ".join(map(view.feature_title, (row.feature, row.other))),
@@ -130,5 +160,7 @@ def pairs(view: View) -> list[Block]:
             "effects and pairs. Pairs were not checked over refits, so take them as hints."
         )
         header = ["Pair", f"Strength ({same[0].unit})", "Share"]
-        tables.append(Table(f"The strongest pairs in {view.model_title(model)}", header, rows, note=note))
+        tables.append(
+            Table(f"The strongest pairs in {view.model_title(model)}{_among(label)}", header, rows, note=note)
+        )
     return tables

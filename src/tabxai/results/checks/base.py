@@ -40,7 +40,9 @@ class CheckContext:
         """Each feature's share of the focal model's importance, by the mean of the methods; largest first."""
         importance = self.results.table(ImportanceRow)
         rows = importance[
-            (importance["model"] == self.analysis.choice.focal[0]) & (importance["method"] != EBM_TERMS)
+            (importance["model"] == self.analysis.choice.focal[0])
+            & (importance["method"] != EBM_TERMS)
+            & (importance["class"] == "")
         ]
         sizes = rows["importance"].clip(lower=0)
         shares = (

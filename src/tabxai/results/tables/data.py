@@ -114,7 +114,8 @@ def _notes(analysis: Analysis, cohort: Cohort) -> Iterator[tuple[str, str, str]]
             elif inspection is not None:
                 yield from ((model, "", note) for note in inspection.notes)
         for experiment, chunk in analysis.chunks(split):
-            for note in (chunk.passes["original"].note, chunk.passes["original"]._mixing):
+            mixing = "" if analysis.study.profile.corrected_statistics else chunk.passes["original"]._mixing
+            for note in (chunk.passes["original"].note, mixing):
                 yield experiment.model, experiment.explainer.name, note
 
 

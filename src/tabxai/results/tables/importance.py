@@ -1,6 +1,7 @@
 """Global inspection: each method's importance of each feature, EBM's shapes, and face validity."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.schema import Column
 from tabxai.results.analysis import Analysis
-from tabxai.results.grouping import grouped
+from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import FaceValidityRow, ImportanceRow, InteractionRow, ShapeRow
 from tabxai.scoring.chunks import Chunk
 from tabxai.study.plan.cohorts import Cohort
@@ -27,10 +28,17 @@ def importance_rows(analysis: Analysis) -> Iterator[ImportanceRow]:
             for model, frame in _of_split(analysis, split):
                 for method, found in frame.groupby("method", sort=False):
                     by_method.setdefault((model, str(method)), []).append(found.set_index("feature"))
-        weights = [len(split.explained) for split in cohort.explained_splits]
         for key, splits in by_method.items():
-            if len(splits) == len(weights):  # a method that failed in one split is left out
-                yield from (ImportanceRow(cohort.name, *key, *cells) for cells in _pooled(splits, weights))
+            if len(splits) < len(cohort.explained_splits):  # a method that failed in one split is left out
+                continue
+            for label in distinct(label for split in splits for label in split["class"].unique()):
+                parts = [part for split in splits if len(part := split[split["class"] == label])]
+                weights = [part["n"].iloc[0] for part in parts]
+                if not label or sum(weights) >= analysis.study.config.min_cell:
+                    yield from (
+                        replace(ImportanceRow(cohort.name, *key, *cells), class_=label)
+                        for cells in _pooled(parts, weights)
+                    )
 
 
 def _attributions(analysis: Analysis, split: DataSplit) -> Iterator[tuple[Experiment, Chunk, Attributions]]:
@@ -41,16 +49,23 @@ def _attributions(analysis: Analysis, split: DataSplit) -> Iterator[tuple[Experi
 
 def _of_split(analysis: Analysis, split: DataSplit) -> Iterator[tuple[str, pd.DataFrame]]:
     for experiment, _, explanation in _attributions(analysis, split):
-        sizes = pd.DataFrame(np.abs(explanation.values))
-        columns = {"feature": explanation.features, "importance": sizes.mean(), "sd": sizes.std()}
-        yield (
-            experiment.model,
-            pd.DataFrame({"method": experiment.explainer.key, **columns, "unit": explanation.unit}),
-        )
+        is_by_class = len(explanation.labels) > 2 and analysis.study.profile.corrected_statistics
+        parts = explanation._by_class() if is_by_class else {"": explanation}
+        sizes = pd.concat([_mean_sizes(part, str(label)) for label, part in parts.items()])
+        yield experiment.model, sizes.assign(method=experiment.explainer.key)
     for model in analysis.study.config.models:
         inspection = analysis.inspection(split, model)
         if inspection and inspection.importance:
-            yield model, pd.DataFrame(inspection.importance)
+            yield (
+                model,
+                pd.DataFrame(inspection.importance).assign(**{"class": "", "n": len(split.explained)}),
+            )
+
+
+def _mean_sizes(explanation: Attributions, label: str) -> pd.DataFrame:
+    sizes = pd.DataFrame(np.abs(explanation.values))
+    columns = {"feature": explanation.features, "importance": sizes.mean(), "sd": sizes.std()}
+    return pd.DataFrame({**columns, "unit": explanation.unit, "class": label, "n": len(explanation)})
 
 
 def _pooled(splits: list[pd.DataFrame], weights: list[int]) -> Iterator[tuple[Any, ...]]:
@@ -90,14 +105,18 @@ def interaction_rows(analysis: Analysis) -> Iterator[InteractionRow]:
     for split in (cohort.explained_splits[0] for cohort in analysis.cohorts):
         for model in analysis.choice.focal:
             if inspection := analysis.inspection(split, model):
-                yield from (InteractionRow(split.name, model, **pair) for pair in inspection.pairs)
+                yield from (
+                    InteractionRow(split.name, model, **pair)
+                    for pair in inspection.pairs
+                    if not pair["class_"] or pair["n"] >= analysis.study.config.min_cell
+                )
 
 
 def face_validity_rows(analysis: Analysis, importance: list[ImportanceRow]) -> Iterator[FaceValidityRow]:
     for cohort in analysis.cohorts:
         known = {column.name: column for column in cohort.dataset.schema.columns if column.expected}
         signed = _signed(analysis, cohort)
-        own = (row for row in importance if row.dataset == cohort.name)
+        own = (row for row in importance if row.dataset == cohort.name and not row.class_)
         for (model, method), ranked in grouped(own, "model", "method").items():
             for row in (row for row in ranked if row.feature in known):
                 expected = known[row.feature].expected

@@ -21,6 +21,7 @@ from tabxai.scoring.status import Problem
 from tabxai.study.validation.fit import Fit
 from tabxai.study.validation.pieces import Piece
 from tabxai.study.validation.split import DataSplit
+from tabxai.tasks import Multiclass
 
 EBM_TERMS = "ebm terms"  # the method whose features are terms
 
@@ -62,7 +63,7 @@ def inspect_model(
         if is_focal:
             _add_permutation(inspection, model, split, fit, data.seed, is_proper)
         if is_focal and model.trees is not None and split.repeat == split.fold == 0:
-            _add_pairs(inspection, model, split, data.seed)
+            _add_pairs(inspection, model, split, data.seed, is_proper)
     except Exception as error:
         return Problem.of(error)
     return inspection
@@ -113,7 +114,9 @@ def _add_permutation(
     )
 
 
-def _add_pairs(inspection: ModelInspection, model: Model, split: DataSplit, seed: int) -> None:
+def _add_pairs(
+    inspection: ModelInspection, model: Model, split: DataSplit, seed: int, by_class: bool
+) -> None:
     assert model.trees is not None
     if (
         len(split.schema) > _MOST_PAIR_FEATURES
@@ -126,7 +129,10 @@ def _add_pairs(inspection: ModelInspection, model: Model, split: DataSplit, seed
     rows = split.X_test[sample_rows(len(split.test), _PAIR_ROWS, seed, None)]
     explainer = TreeShap()._bound(Context(model, rows, seed))
     found = explainer._interactions(Batch(rows, explainer._class_index(rows, None)))
-    inspection.pairs.extend(found.strongest(_PAIRS).assign(unit=found.unit, n=len(rows)).to_dict("records"))
+    parts = found._by_class() if by_class and isinstance(model.task, Multiclass) else {"": found}
+    for label, part in parts.items():
+        pairs = part._strongest(_PAIRS).assign(unit=part.unit, n=len(part), class_=str(label))
+        inspection.pairs.extend(pairs.to_dict("records"))
 
 
 def _add_ebm(inspection: ModelInspection, model: Model) -> None:

@@ -9,9 +9,10 @@ from typing import Any
 from tabxai.explainers.registry import EXPLAINERS
 from tabxai.models.learners.registry import MODELS, learner
 from tabxai.results.grouping import distinct
+from tabxai.results.lookup import unknown_labels
 from tabxai.results.manifest import explainer_record, model_record
 from tabxai.results.records import ConclusionRow, ScoreKey
-from tabxai.results.run import RUN, SELECTION, ExplainerRecord, ModelRecord, Run
+from tabxai.results.run import RUN, SELECTION, Explained, ExplainerRecord, ModelRecord, Run
 from tabxai.results.scores import share_at_cap
 from tabxai.selection.methods import ALL
 
@@ -61,7 +62,16 @@ def _upgraded_run(run: Run) -> Run:
         "importance": run.tables["importance"].assign(rank_low=math.nan, rank_high=math.nan),
         "cohort": run.tables["cohort"].assign(mean=math.nan, sd=math.nan),
     }
-    return replace(run, manifest={**manifest, **added}, tables=tables).with_rows(ConclusionRow, conclusions)
+    explained = tuple(map(_with_labels, run.explained))
+    upgraded = replace(run, manifest={**manifest, **added}, tables=tables, explained=explained)
+    return upgraded.with_rows(ConclusionRow, conclusions)
+
+
+def _with_labels(entry: Explained) -> Explained:
+    labels = unknown_labels(entry.rows)
+    return replace(
+        entry, passes={name: replace(batch, row_labels=labels) for name, batch in entry.passes.items()}
+    )
 
 
 def _model(entry: Mapping[str, Any]) -> ModelRecord:

@@ -24,10 +24,15 @@ def upgraded(run: Run) -> Run:
     if run.kind != RUN:
         return run
     notes = [_note(*cells) for cells in run.tables["notes"].itertuples(index=False)]
+    by_class = {
+        name: run.tables[name].assign(**{"class": ""})
+        for name in ("importance", "interactions")
+        if name in run.tables
+    }
     return replace(
         run,
         manifest={"lacks": "", **run.manifest},
-        tables={**run.tables, "notes": NoteRow.to_frame(notes)},
+        tables={**run.tables, **by_class, "notes": NoteRow.to_frame(notes)},
         explained=tuple(map(_with_records, run.explained)),
     )
 
