@@ -1,6 +1,7 @@
 """With three classes each row is explained for its own, and nothing may pool those."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from sklearn.datasets import load_iris
@@ -74,3 +75,33 @@ def test_a_run_ranks_features_and_pairs_by_class(shap):
     captions = " ".join(block.caption for block in blocks if isinstance(block, Table))
     assert "each feature for “setosa”, among the rows that are predicted as that" in captions
     assert "for “virginica”" not in captions  # a mean of two patients
+
+
+def test_classes_that_could_be_matched_in_two_ways_are_refused(shap):
+    with pytest.raises(tabxai.InputError, match="match them by label"):
+        shap.explain(X, classes=pd.Series(Y)[::-1])
+
+
+def test_attributions_for_one_class_do_not_pass_for_those_of_the_predicted_ones(shap):
+    table = X.assign(outcome=Y)
+    training, options = (
+        table.drop(X.index[::5]),
+        {"test": table[::5], "model": MODEL, "metrics": "simplicity"},
+    )
+    for classes in (None, "all"):
+        mine = quick(
+            training, explainers={"mine": shap.explain(X[::5], classes=classes)}, rows="all", **options
+        )
+        assert mine.explanation("mine").values == pytest.approx(shap.explain(X[::5]).values)
+    with pytest.raises(tabxai.InputError, match=r"For 20 of 30 rows.*not about the predicted class"):
+        quick(training, explainers={"mine": shap.explain(X[::5], classes="setosa")}, **options)
+
+
+def test_codes_that_are_not_in_the_sorted_order_of_the_classes_are_refused():
+    names, model = (
+        np.array(["low", "medium", "high"]),
+        RandomForestClassifier(5, random_state=0).fit(X, IRIS.target),
+    )
+    table = X.assign(outcome=names[IRIS.target])
+    with pytest.raises(tabxai.InputError, match="not in the sorted order 'high', 'low', 'medium'"):
+        quick(table.drop(X.index[::5]), test=table[::5], model=model)

@@ -75,7 +75,7 @@ class Explainer(ABC, Generic[E]):
         horizon : float, optional
             A survival model is explained by its risk at this time.
         y : structured array of (event, time), optional
-            The training rows' outcomes. Only XGBoost's Cox model needs them.
+            The training rows' outcomes. Only a Cox model without a baseline hazard needs them.
 
         Returns
         -------
@@ -105,7 +105,7 @@ class Explainer(ABC, Generic[E]):
         """
         fitted, rows = self._encoded(X)
         model = fitted.context.model
-        warn_if_reordered(classes, X)
+        refuse_if_reordered(classes, X)
 
         def explained(classes: Any) -> Any:
             found = fitted.explain_batch(Batch(rows, fitted._class_index(rows, classes)))
@@ -235,13 +235,12 @@ class Explainer(ABC, Generic[E]):
         return index
 
 
-def warn_if_reordered(classes: Any, X: Any) -> None:
+def refuse_if_reordered(classes: Any, X: Any) -> None:
     are_labelled = isinstance(classes, pd.Series) and isinstance(X, pd.DataFrame)
     if are_labelled and not classes.index.equals(X.index) and classes.index.isin(X.index).all():
-        warnings.warn(
-            "classes is taken by position, and its labels are in another order than the rows'. Give classes.loc[X.index].",
-            TabxaiWarning,
-            stacklevel=3,
+        raise InputError(
+            "classes has the labels of the rows in another order. Give classes.loc[X.index] to match them by label, "
+            "or classes.to_numpy() to match them by position."
         )
 
 

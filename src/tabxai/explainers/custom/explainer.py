@@ -92,6 +92,22 @@ class _Custom(Explainer[Attributions]):
             note=self._note,
         )
 
+    def _read(self, given: Any, rows: Rows) -> Given:
+        model = self.context.model
+        read = read_given(self.name, given, len(rows), model)
+        if (
+            isinstance(given, Attributions)
+            and isinstance(model.task, Multiclass)
+            and given.labels == model.task.classes
+        ):
+            is_other = given.class_index != model.decide(rows)
+            if is_other.any():
+                raise InputError(
+                    f"For {is_other.sum()} of {len(rows)} rows, the attributions of {self.name!r} are not about the "
+                    "predicted class, which a run explains. Leave `classes` out of explain, or give classes='all'."
+                )
+        return read
+
     def _settle(self, given: Given, rows: Rows) -> None:
         """Decide once, for all chunks, how the numbers are read and what they support."""
         model = self.context.model
@@ -127,8 +143,8 @@ class _Stored(_Custom):
         return frozenset({"original"})
 
     def prepare(self) -> None:
-        self._all = read_given(self.name, self._stored, len(self._test_rows), self.context.model)
         self._check_order()
+        self._all = self._read(self._stored, self._test_rows)
         self._settle(self._all, self._test_rows)
 
     def _given(self, batch: Batch) -> Given:
@@ -176,4 +192,4 @@ class _Function(_Custom):
     def _call(self, rows: Rows) -> Given:
         model = self.context.model
         with self._memo.get("one call at a time", threading.Lock):  # it need not be safe for threads
-            return read_given(self.name, self._function(model.schema.decode(rows)), len(rows), model)
+            return self._read(self._function(model.schema.decode(rows)), rows)

@@ -10,7 +10,7 @@ from tabxai.core.errors import InputError, NotApplicableError, check_choice, che
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.explanations.interactions import Interactions
 from tabxai.core.links import OF_TWO_CLASSES, unit_of
-from tabxai.explainers.base import Explainer, row_labels, warn_if_reordered
+from tabxai.explainers.base import Explainer, refuse_if_reordered, row_labels
 from tabxai.explainers.hooks import Batch
 from tabxai.explainers.shap.background import background_pools, representative_rows
 from tabxai.explainers.shap.interventional import in_probabilities
@@ -115,7 +115,7 @@ class TreeShap(Explainer[Attributions]):
         Interactions
         """
         fitted, rows = self._encoded(X)
-        warn_if_reordered(classes, X)
+        refuse_if_reordered(classes, X)
         if self.perturbation != "path":
             raise InputError("Interaction values are path-dependent. Use TreeShap() with no perturbation.")
         if len(rows) * rows.shape[1] ** 2 > _MOST_INTERACTIONS:

@@ -95,7 +95,7 @@ def adapt(
     matched = _match(parts, answer, outputs.shape[1], reading.classifies, task, pooled)
     if matched.is_assumed and task is not None and y is not None:
         judged = _of_each_class(y)
-        matched = turned_if_wrong(matched, task, predictor(background[judged])[:, -1], y[judged])
+        matched = turned_if_wrong(matched, task, predictor(background[judged]), y[judged])
     decisions = Decisions(parts.cutoff) if parts.cutoff else read_decisions(predictor, background)
     parts = replace(parts, cutoff=decisions.cutoff)
     matched = replace(matched, task=_as_it_decides(parts, matched.task, keep_positive=task is not None))

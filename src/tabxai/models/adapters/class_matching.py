@@ -54,26 +54,39 @@ def match_classes(
     return Matched(reordered(task, (*labels, *unknown)), groups, notes, is_assumed)
 
 
-def turned_if_wrong(matched: Matched, task: Task, last: Array, y: Array) -> Matched:
-    """Swap two classes whose order was only assumed, if the training rows clearly refute it.
+def turned_if_wrong(matched: Matched, task: Task, outputs: Array, y: Array) -> Matched:
+    """Swap two classes whose order was only assumed, if the training rows clearly refute it. Refuse more than two.
 
-    `last` is the model's last output for rows whose classes, as positions in those of `task`, are `y`.
+    `outputs` are the model's for rows whose classes, as positions in those of `task`, are `y`.
     """
     classes = matched.task.classes
-    if not matched.is_assumed or len(classes) != 2:
+    if len(classes) > 2:
+        for at, label in enumerate(classes):
+            if (
+                auroc := _reversed_auroc(outputs[:, at], y == task.classes.index(label), len(classes))
+            ) is not None:
+                raise InputError(
+                    f"The model does not name its classes, and they are not in the sorted order {listed(classes)}: on the "
+                    f"training rows, its output {at} has an AUROC of {1 - auroc:.2f} for {str(label)!r}. Give the target "
+                    "as the model's codes, or a function that returns a DataFrame with the classes as its columns."
+                )
         return matched
-    is_second = y == task.classes.index(classes[1])
-    if is_second.all() or not is_second.any():
+    if (auroc := _reversed_auroc(outputs[:, 1], y == task.classes.index(classes[1]), 1)) is None:
         return matched
-    ranks = mannwhitneyu(last[is_second], last[~is_second], alternative="less", method="asymptotic")
-    if not ranks.pvalue < _REFUTED:
-        return matched
-    auroc = 1 - ranks.statistic / (is_second.sum() * (~is_second).sum())
     note = (
         f"The model does not name its classes. Its class 1, or only output, was taken to be {str(classes[0])!r}, "
         f"as the training rows show (AUROC {auroc:.2f}, against {1 - auroc:.2f} for {str(classes[1])!r})."
     )
     return Matched(reordered(task, classes[::-1]), notes=(note,))
+
+
+def _reversed_auroc(risks: Array, is_member: Array, n_tests: int) -> float | None:
+    """1 − AUROC, if the members of a class clearly have the lower risks of it; otherwise None."""
+    if is_member.all() or not is_member.any():
+        return None
+    ranks = mannwhitneyu(risks[is_member], risks[~is_member], alternative="less", method="asymptotic")
+    is_clear = ranks.pvalue < _REFUTED / n_tests
+    return 1 - ranks.statistic / (is_member.sum() * (~is_member).sum()) if is_clear else None
 
 
 def with_own_ties(task: Task, estimator: Any) -> Task:
