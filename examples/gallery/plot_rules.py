@@ -16,7 +16,7 @@ X, y = load_breast_cancer(return_X_y=True, as_frame=True)
 train, patient = X[:400], X[400:401]
 model = RandomForestClassifier(50, random_state=0).fit(train, y[:400].map({0: "malignant", 1: "benign"}))
 
-rule = Anchors(search="verified").fit(model, train).explain(patient)
+rule = Anchors().fit(model, train).explain(patient)
 plt.figure(rule.plot())
 
 # %%
