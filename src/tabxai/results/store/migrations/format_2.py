@@ -23,7 +23,9 @@ def upgraded(run: Run) -> Run:
         return _as_a_study(run)
     if run.kind != RUN:
         return run
-    notes = [_note(*cells) for cells in run.tables["notes"].itertuples(index=False)]
+    notes = [
+        _note(row.dataset, row.model, row.explainer, row.note) for row in run.tables["notes"].itertuples()
+    ]
     by_class = {
         name: run.tables[name].assign(**{"class": ""})
         for name in ("importance", "interactions")
