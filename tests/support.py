@@ -32,11 +32,12 @@ def features_only(n=200, seed=0):
 
 
 def quick(data=None, **options):
-    """`evaluate` on one forest and a few rows, without its notes."""
+    """`evaluate` on one forest, one split and a few rows, without its notes."""
     import tabxai
 
     defaults = {"target": "outcome", "explainers": "shap", "rows": 20, "n_jobs": 1}
     defaults |= {} if "model" in options else {"models": "rf", "refits": 0}
+    defaults |= {} if options.keys() & {"folds", "test"} else {"test_size": 0.3}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", tabxai.TabxaiWarning)
         return tabxai.evaluate(features_only() if data is None else data, **defaults | options)
@@ -64,6 +65,6 @@ def report_text(run):
 
 
 def splits_of(dataset, **settings):
-    from tabxai.data.resampling import RandomSplits, design_for, make_splits
+    from tabxai.data.resampling import design_for, make_splits
 
-    return make_splits(dataset, design_for(dataset, RandomSplits(**settings)))
+    return make_splits(dataset, design_for(dataset, **{"test_size": 0.3} | settings))

@@ -25,14 +25,14 @@ def kept(tmp_path_factory):
 
     folder, models = (
         tmp_path_factory.mktemp("kept"),
-        ["rf", "gbc", "xgb", "logistic", "simple", {"mine": DummyClassifier()}],
+        ["rf", "gbc", "xgb", "logistic", "spline", "simple", {"mine": DummyClassifier()}],
     )
     settings = {"models": models, "focal": "xgb", "refits": 4, "metrics": "simplicity", "out": folder}
-    return quick(TABLE, save_model=True, **settings), folder
+    return quick(TABLE.assign(day=TABLE.index), time="day", save_model=True, **settings), folder
 
 
 @pytest.mark.filterwarnings("ignore::tabxai.TabxaiWarning")
-@pytest.mark.parametrize("name", ["rf", "gbc", "xgb", "logistic", "simple"])
+@pytest.mark.parametrize("name", ["rf", "gbc", "xgb", "logistic", "spline", "simple"])
 def test_a_kept_and_a_stored_model_give_the_runs_predictions(kept, name):
     own = kept[0].table("predictions").query("model == @name")
     for results in (kept[0], tabxai.load(kept[1])):

@@ -36,7 +36,7 @@ def test_a_run_prints_the_six_metrics_in_a_screen_and_finds_its_folder_again(cli
         "Precision",
         "Coverage",
         "is good",
-        "too_few_rows",
+        "cross-validation",
     ):
         assert word in out
     assert f"{only(results.summary, explainer='lime', metric='score_fidelity')['mean']:.3f}" in out

@@ -25,6 +25,8 @@ def awkward_folder(tmp_path_factory):
         awkward_table(),
         target=TARGET,
         models=["rf", "logistic"],
+        focal="rf",
+        test_size=0.3,
         explainers=[Lime(n_samples=300), "shap", Anchors(), "random", "global", {BROKEN: broken}],
         metrics=[*FAMILIAR, PLUG_IN],
         subgroups=["=1+1"],

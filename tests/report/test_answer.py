@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from tabxai.report.contents import views_of
 from tabxai.report.sections import subgroups
-from tabxai.results.answer.explainers import AVOID, CARE, RELY
+from tabxai.results.answer.explainers import AVOID, CARE, RELY, UNSURE
 from tabxai.results.answer.model import benefit_words, grade, sample_size_words
 from tabxai.results.answer.summary import answer
 from tabxai.results.records import CheckRow, PerformanceRow, SummaryRow
@@ -70,8 +70,8 @@ def test_calibration(tmp_path, slope, shift, n, said):
 )
 def test_the_grade_and_the_net_benefit(tmp_path, strength, grade):
     view, found = own(tmp_path, lambda rows: expit(max(strength, 0.1) * margin(rows)), strength)
-    assert f" is {grade}: " in found.model
-    assert ("is not shown to give" in benefit_words(view, view.focal[0])) == (strength == 0)
+    assert grade in found.model.partition(":")[0]
+    assert ("cannot tell whether" in benefit_words(view, view.focal[0])) == (strength == 0)
     assert ("learnt nothing" in found.worries) == (found.explainers[0].verdict == AVOID) == (strength == 0)
 
 
@@ -124,7 +124,8 @@ def test_features_are_held_back_where_the_outcome_or_the_model_is_in_doubt(train
 
 @pytest.mark.parametrize(("auroc", "word"), [(0.694, "weak"), (0.698, "moderate")])
 def test_the_grade_is_that_of_the_printed_figure(auroc, word):
-    assert grade(AUROC, Estimate(auroc, 0.6, 0.8)) == word
+    assert grade(AUROC, Estimate(auroc, auroc - 0.001, auroc)) == word
+    assert grade(AUROC, Estimate(auroc, 0.6, 0.8)) == "weak to good (the data cannot tell which)"
 
 
 def test_on_noise_nothing_is_named_or_trusted(tmp_path):
@@ -138,6 +139,9 @@ def test_on_noise_nothing_is_named_or_trusted(tmp_path):
     ("metric", "mean", "verdict", "reason"),
     [
         ("relative_robustness", 0.19, RELY, "beats the controls"),
+        ("relative_robustness", 0.198, UNSURE, "interval spans the limit"),
+        ("relative_robustness", 0.202, UNSURE, "interval spans the limit"),
+        ("relative_robustness", 0.402, CARE, "40% of it shifts"),
         ("relative_robustness", 0.25, CARE, "25% of it shifts"),
         ("relative_robustness", 0.45, AVOID, "45% of it shifts"),
         ("refit_stability", 0.5, CARE, "only 50% of a patient's"),
@@ -146,7 +150,10 @@ def test_on_noise_nothing_is_named_or_trusted(tmp_path):
 )
 def test_the_size_of_a_score_decides(trained, metric, mean, verdict, reason):
     run = trained[0].run
-    rows = (replace(row, mean=mean) if row.metric == metric else row for row in run.rows(SummaryRow))
+    rows = (
+        replace(row, mean=mean, ci_low=mean - 0.005, ci_high=mean + 0.005) if row.metric == metric else row
+        for row in run.rows(SummaryRow)
+    )
     found = answer(views_of(run.with_rows(SummaryRow, rows))[0], "logistic").explainers
     assert [(entry.verdict, reason in entry.reason) for entry in found if entry.explainer == "shap"] == [
         (verdict, True)

@@ -95,7 +95,7 @@ def test_a_pair_metric_without_a_partner_is_explained(tmp_path):
 
 
 def test_rows_that_repeats_test_twice_are_counted_as_rows(tmp_path):
-    run = _run(tmp_path / "run", ["shap"], repeats=2)
+    run = _run(tmp_path / "run", ["shap"], repeats=2, test_size=0.3)
     n = run.tables["performance"]["n"].item()
     assert n < 2 * run.manifest["datasets"][0]["n_test"]
     assert f"On {n} test rows in 2 splits" in report_text(run)

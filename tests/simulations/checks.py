@@ -56,7 +56,9 @@ FIRES = {
         partial(with_model, slope=0.4),
         partial(with_model, shift=1.2),
     ],
-    "simpler_model_as_good": [lambda seed: quick(cohort(seed, 2000), models="rf,logistic", **CHEAP)],
+    "simpler_model_as_good": [
+        lambda seed: quick(cohort(seed, 2000), models="rf,logistic", focal="rf", **CHEAP)
+    ],
     "implausibly_good": [leaked],
     "test_shift": [
         partial(with_test, change=lambda test: test.assign(lab=88 * test["lab"])),
@@ -70,7 +72,7 @@ FIRES = {
 QUIET = {
     "miscalibrated": with_model,
     "simpler_model_as_good": lambda seed: quick(
-        cohort(seed, interaction=1.5), models="xgb,logistic", **CHEAP
+        cohort(seed, interaction=1.5), models="xgb,logistic", focal="xgb", **CHEAP
     ),
     "implausibly_good": partial(with_test, n=25),
     "test_shift": partial(with_test, n=25),

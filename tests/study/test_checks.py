@@ -13,7 +13,12 @@ def codes(results):
 @pytest.fixture(scope="module")
 def synthetic():
     return quick(
-        "synthetic", target=None, models="rf,logistic", explainers="lime,shap,random,global", rows=300
+        "synthetic",
+        target=None,
+        models="rf,logistic",
+        focal="rf",
+        explainers="lime,shap,random,global",
+        rows=300,
     )
 
 

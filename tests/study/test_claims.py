@@ -82,7 +82,14 @@ def test_ranks_and_patients_equal_a_plain_loop_over_the_same_halves(monkeypatch)
     monkeypatch.setattr(Halves, "of", lambda *given: seen.append(original(*given)) or seen[-1])
     table = known(1, 300).drop(columns=["ward", "twin"])
     X, y = table.drop(columns="outcome"), table["outcome"]
-    results = quick(table, models={"mine": LogisticRegression()}, refits=6, top=3, metrics="refit_stability")
+    results = quick(
+        table.assign(day=table.index),
+        time="day",
+        models={"mine": LogisticRegression()},
+        refits=6,
+        top=3,
+        metrics="refit_stability",
+    )
     patients_, own = results.table("stability"), results.explanation("shap").to_frame(index=True).abs()
     ranks, risks, leaders = [], [], []
     for train, held in seen[0].halves:
@@ -163,7 +170,7 @@ def test_every_kind_of_split(options):
         "firm",
         "up",
     ]
-    assert set(results.table("stability")["n_refits"]) == {5 if {"folds", "repeats"} & set(options) else 10}
+    assert set(results.table("stability")["n_refits"]) == {10 if {"time", "test"} & set(options) else 5}
     assert "“top” meant the first 2, and not 5" in " ".join(results.conclusions)
 
 

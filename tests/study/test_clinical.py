@@ -50,7 +50,13 @@ def test_the_sample_sizes_are_those_of_rileys_worked_examples():
 @pytest.fixture(scope="module")
 def validated(tmp_path_factory):
     folder, table = tmp_path_factory.mktemp("validated"), features_only(500).rename(index="p{}".format)
-    settings = {"models": "rf,logistic", "subgroups": "sex", "metrics": "simplicity", "out": folder}
+    settings = {
+        "models": "rf,logistic",
+        "subgroups": "sex",
+        "metrics": "simplicity",
+        "out": folder,
+        "focal": "rf",
+    }
     return quick(table[:300], test=table[300:], **settings), table[300:], folder
 
 
@@ -119,7 +125,7 @@ def test_one_tested_site_is_judged_by_its_own_figure(tmp_path):
 
 def test_many_hospitals_count_by_their_patients():
     results = quick(features_only(900).assign(site=np.arange(900) % 30), group="site", metrics="simplicity")
-    assert set(results.table("sample_size")["available"]) == {results.manifest["datasets"][0]["n_train"]}
+    assert set(results.table("sample_size")["available"]) == {900}
 
 
 def test_an_outcome_that_is_a_small_cell_is_refused():

@@ -55,7 +55,7 @@ def test_with_folds_the_choice_goes_by_log_loss_and_says_that_it_saw_all_rows():
         for model, own in grouped(results._run.explained, "model").items()
     }
     chosen = quick(cohort(0, 200), models="rf,xgb", folds=3, **CHEAP).manifest
-    assert chosen["focal"] == [min(losses, key=losses.get)] and "saw all rows" in chosen["focal_reason"]
+    assert chosen["focal"] == [min(losses, key=losses.get)] and chosen["focal_choice"]["saw_test_rows"]
 
 
 def test_a_class_weighted_model_keeps_its_decisions():

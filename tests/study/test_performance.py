@@ -35,6 +35,12 @@ def test_two_classes_equal_scikit_learn(seed, positive):
             "auroc": (metrics.roc_auc_score, has, risks),
             "auprc": (metrics.average_precision_score, has, risks),
             "brier": (metrics.brier_score_loss, has, risks),
+            "scaled_brier": (metrics.r2_score, has, risks),
+            "oe_ratio": (
+                lambda *sides, sample_weight: np.divide(*np.array(sides) @ sample_weight),
+                has,
+                risks,
+            ),
         }
         assert set(found) == set(expected)
         for name, (function, *sides) in expected.items():

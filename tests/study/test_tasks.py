@@ -25,9 +25,9 @@ def test_regression_ranks_by_rmse_and_has_no_decisions():
     candidates = results.performance.query("model != 'logistic'")
     assert results.manifest["focal"] == [candidates.loc[candidates["rmse"].idxmin(), "model"]]
     assert set(results.summary.query("explainer == 'anchors'")["status"]) == {"not applicable"}
-    assert only(results.summary, explainer="shap", metric="score_fidelity")["mean"] == pytest.approx(
-        1, abs=1e-5
-    )
+    assert only(results.summary, model="logistic", explainer="shap", metric="score_fidelity")[
+        "mean"
+    ] == pytest.approx(1, abs=1e-5)
     assert "decision_fidelity" not in set(results.scores["metric"])
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from tabxai.core.errors import InputError, check_whole, listed
+from tabxai.core.errors import InputError, check_choice, check_whole, listed
 from tabxai.core.explanations.base import Explanation
 from tabxai.results import lookup
 from tabxai.results.run import RUN, Run
@@ -95,9 +95,10 @@ class Results:
         explainer : str
             Its name in the run, such as "shap".
         dataset, model, setting : str, optional
-            The data set, the explained model, and a setting such as "threshold=0.95".
+            The data set, the explained model, and a setting such as "threshold=0.95". The model is by default the
+            recommended one, if this explainer explained it.
         repeat, fold : int, optional
-            The split, if the run has several.
+            The repeat, if several were explained, and one fold in place of all.
         perturbed : bool, default False
             Whether to give the explanations of the rows with noise.
 
@@ -116,7 +117,7 @@ class Results:
         return lookup.find_explanation(self._run, wanted, "perturbed" if perturbed else "original")
 
     def model(self, name: str | None = None, *, dataset: str | None = None) -> "FittedModel":
-        """A fitted model, by default the focal one. With several splits, it is trained on all rows.
+        """A fitted model, by default the recommended one. It is fitted on all rows but those of a test table or later time.
 
         Results that were loaded from a folder have only the models that `save_model` stored.
 
@@ -140,7 +141,8 @@ class Results:
         names = [facts.name for facts in run.datasets if not facts.selected_from]
         if dataset is None and len(names) > 1:
             raise InputError(f"The run has the data sets {listed(names)}. Choose one with dataset=.")
-        return FittedModel._of(run.trained(dataset or names[0], name or run.manifest["focal"][0]))
+        check_choice("data set", dataset := dataset or names[0], names)
+        return FittedModel._of(run.trained(dataset, name or run.manifest["recommended"][dataset]))
 
     def plot(self, name: str, *, dataset: str | None = None, model: str | None = None) -> "Figure":
         """A matplotlib figure of a metric, or one of the report's other figures.

@@ -19,7 +19,7 @@ def command(
         str, typer.Argument(metavar="DATA", help="A table of new patients. It needs no outcome.")
     ],
     out: Annotated[Path, flag("Output", "--out", "FOLDER", "Write predictions.csv and the page here.")],
-    model: Annotated[str | None, flag("Model", "--model", "NAME", "Default: the focal model.")] = None,
+    model: Annotated[str | None, flag("Model", "--model", "NAME", "Default: the recommended model.")] = None,
     dataset: Annotated[str | None, flag("Model", "--dataset", "NAME", "If the run has several.")] = None,
     overwrite: Annotated[bool, flag("Output", "--overwrite", None, "Replace earlier predictions.")] = False,
     **options: Any,

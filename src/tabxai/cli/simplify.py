@@ -25,6 +25,9 @@ def command(
     folds: Annotated[
         int | None, _model("--folds", "K", "Folds for the held-out figures. Default: 5.")
     ] = None,
+    bootstrap: Annotated[
+        int | None, _model("--bootstrap", "N", "Also correct for optimism, with N samples.")
+    ] = None,
     seed: Annotated[int | None, _model("--seed", "N", "Of the folds and the models. Default: 0.")] = None,
     out: Annotated[
         Path | None, flag("Output", "--out", "DIR", "Default: a folder in tabxai-results.")
@@ -42,6 +45,7 @@ def command(
         | {
             "decision_threshold": decision_threshold,
             "folds": folds,
+            "bootstrap": bootstrap,
             "seed": seed,
             "out": out,
             "overwrite": overwrite,

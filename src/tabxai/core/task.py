@@ -154,15 +154,21 @@ class Performance(Protocol):
     def curve_points(self, y: Array, outputs: Array) -> Iterator[CurvePoint]: ...
 
     def rows_needed(
-        self, parameters: int, training: Array, y: Array, outputs: Array
+        self, parameters: int, training: Array, y: Array, outputs: Array, *, has_signal: bool
     ) -> tuple[float, dict[str, int]]:
-        """The R² that the test rows suggest, and by Riley's criteria the training rows that it takes. There may be none."""
+        """The R² that the test rows show, and by Riley's criteria the training rows that it takes. There may be none.
+
+        A model without signal shows no R², so a modest one is assumed.
+        """
 
     def loss(self, y: Array, outputs: Array) -> float:
         """The first measure of `ranking`, signed so that low is good."""
 
     def proper_losses(self, y: Array, outputs: Array) -> tuple[float, float]:
         """The values of `proper_scores`. Low is good."""
+
+    def row_losses(self, y: Array, outputs: Array) -> Array:
+        """Per row, the log loss or the squared error."""
 
     def errors(self, y: Array, outputs: Array, decisions: Array) -> Array:
         """Per row, how far off the model is. It is 0 where a predicted class is right."""

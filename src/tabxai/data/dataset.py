@@ -64,7 +64,11 @@ class Dataset:
 
     def take(self, rows: Array, features: Array | None = None) -> "Dataset":
         """Some rows, and perhaps some features, with only what it takes to learn from them."""
-        X = self.X[rows]
+        X, groups = self.X[rows], self.groups
+        if groups is None and len(np.unique(rows)) < len(rows):
+            groups = np.arange(
+                len(self.y)
+            )  # copies of a row in a bootstrap sample must stay in one inner fold
         return Dataset(
             name=self.name,
             target=self.target,
@@ -76,7 +80,7 @@ class Dataset:
             row_numbers=self.row_numbers[rows],
             row_labels=pd.RangeIndex(len(rows)),
             n_read=len(rows),
-            groups=None if self.groups is None else self.groups[rows],
+            groups=None if groups is None else groups[rows],
             pooled=self.pooled,
         )
 

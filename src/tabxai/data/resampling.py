@@ -1,6 +1,7 @@
 """Each way of parting a data set into training and test rows is a `Resampling`."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -13,6 +14,12 @@ from tabxai.data.dataset import Dataset, Split
 from tabxai.data.follow_up import check_followed
 from tabxai.stats.folds import by_stratum, deal, inner_folds, units_of
 from tabxai.tasks import Survival
+
+TEST_SIZE = 0.3
+_FOLDS, _MOST_REPEATS = 5, 10
+# The folds are repeated until they have tested this many events in all. The seed then moves an AUROC by about 0.005.
+_EVENTS_OVER_REPEATS = 500
+_EVENTS_IN_A_HOLD_OUT = 1000  # of each class, which gives an AUROC to about 0.01
 
 
 class Resampling(Protocol):
@@ -32,8 +39,10 @@ class RandomSplits:
     """Cross-validation if there are `folds`, and otherwise one hold-out. Either may be repeated."""
 
     folds: int | None = None
-    test_size: float = 0.3
+    test_size: float = TEST_SIZE
     repeats: int = 1
+    is_automatic: bool = False  # the size of the table chose it
+    repeats_are_automatic: bool = False
     stratify: bool = True
     seed: int = 42
 
@@ -108,6 +117,34 @@ class LaterRows:
         return f"a split by {dataset.time_column}, with the later rows for testing{_by_group(dataset)}"
 
 
+class AllRows:
+    """For a model that is already fitted. The rows test it, and are the background of its explanations."""
+
+    def split(self, dataset: Dataset, notes: list[str]) -> list[Split]:
+        return [Split(np.arange(len(dataset.y)), np.arange(len(dataset.y)))]
+
+    def describe(self, dataset: Dataset) -> str:
+        return "all rows as test rows"
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """Patients are drawn with replacement to train on, and all rows test."""
+
+    count: int
+    seed: int
+
+    def split(self, dataset: Dataset, notes: list[str]) -> list[Split]:
+        rows, units = np.arange(len(dataset.y)), units_of(len(dataset.y), dataset.groups)
+        splits = []
+        for repeat in range(self.count):
+            drawn = generator(self.seed, "bootstrap", repeat).integers(units.max() + 1, size=units.max() + 1)
+            splits.append(
+                Split(np.repeat(rows, np.bincount(drawn, minlength=len(drawn))[units]), rows, repeat)
+            )
+        return splits
+
+
 @dataclass(frozen=True)
 class InnerFolds:
     """For choices that are made inside the training rows. Very few rows give fewer folds, or none."""
@@ -120,17 +157,50 @@ class InnerFolds:
         return [Split(train, test, fold=fold) for fold, (train, test) in enumerate(folds)]
 
 
-def design_for(dataset: Dataset, at_random: RandomSplits) -> Design:
-    """A test file goes before a time column, and that before random splits."""
-    if not dataset.has_fixed_test:
-        return at_random
-    if at_random.folds is not None or at_random.repeats > 1:
-        fixed_by = "--test" if dataset.is_test is not None else "--time"
-        asked = "--folds" if at_random.folds is not None else "--repeats"
-        raise InputError(
-            f"{fixed_by} fixes the test rows, so {asked} cannot choose others. Leave one of the two out."
-        )
-    return SecondTable() if dataset.is_test is not None else LaterRows(at_random.test_size)
+def design_for(
+    dataset: Dataset,
+    *,
+    folds: int | None = None,
+    test_size: float | None = None,
+    repeats: int | None = None,
+    stratify: bool = True,
+    seed: int = 42,
+    is_fitted: bool = False,
+) -> Design:
+    """A test file goes before a time column, and that before what was asked for. Otherwise every patient is tested."""
+    if dataset.has_fixed_test:
+        if folds is not None or (repeats or 1) > 1:
+            fixed_by = "--test" if dataset.is_test is not None else "--time"
+            asked = "--folds" if folds is not None else "--repeats"
+            raise InputError(
+                f"{fixed_by} fixes the test rows, so {asked} cannot choose others. Leave one of the two out."
+            )
+        return SecondTable() if dataset.is_test is not None else LaterRows(test_size or TEST_SIZE)
+    design = RandomSplits(
+        folds=folds, test_size=test_size or TEST_SIZE, repeats=repeats or 1, stratify=stratify, seed=seed
+    )
+    if folds is not None or test_size is not None:
+        return design
+    if is_fitted:
+        return AllRows()
+    n_rows, n_units = len(dataset.y), units_of(len(dataset.y), dataset.groups).max() + 1
+    sizes = (
+        sorted(int(has.sum()) for has in dataset.task.outcome_groups(dataset.y).values()) or [n_rows // 2] * 2
+    )
+    if TEST_SIZE * sizes[0] * n_units / n_rows >= _EVENTS_IN_A_HOLD_OUT:
+        return replace(design, is_automatic=True)
+    needed = (
+        min(_MOST_REPEATS, math.ceil(_EVENTS_OVER_REPEATS / max(1, sum(sizes[:-1]))))
+        if n_units > _FOLDS
+        else 1
+    )
+    return replace(
+        design,
+        folds=int(np.clip(n_units, 2, _FOLDS)),
+        repeats=repeats or needed,
+        is_automatic=True,
+        repeats_are_automatic=repeats is None,
+    )
 
 
 def make_splits(dataset: Dataset, resampling: Resampling) -> tuple[list[Split], tuple[str, ...]]:

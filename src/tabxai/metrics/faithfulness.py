@@ -98,6 +98,11 @@ class _Replacing:
         if not self._uses_log_odds:
             return outputs
         risks = np.clip(outputs, self._floor, 1 - self._floor)
+        fast = self.model.trees.forest if self.model.trees is not None else self.model.linear
+        if (
+            fast is not None and fast.link == "hazard"
+        ):  # a Cox model adds up on the log of the cumulative hazard
+            return np.log(-np.log(risks[:, :1])) * [-1, 1]
         return np.log(risks) - np.log1p(-risks)
 
     def _keys(self, purpose: str) -> Array:

@@ -11,6 +11,7 @@ from tabxai.report.new_patients import NOT_VALIDATED, patients_document
 from tabxai.report.writing import write_document
 from tabxai.results.new_patients import NewPatients
 from tabxai.results.store import folder
+from tabxai.results.store.migrations import migrated_models
 from tabxai.results.store.models import read_model, stored_file
 from tabxai.results.store.run_folder import read_model_file
 
@@ -27,7 +28,7 @@ def explain(
     dataset: str | None,
     overwrite: bool,
 ) -> list[Block]:
-    manifest = folder.read_manifest(source)
+    manifest = migrated_models(folder.read_manifest(source))
     if (out / folder.MANIFEST).exists() or out.is_file():
         raise InputError(f"{out} is a file, or holds a run. Give --out a folder of its own.")
     if (out / _TABLE).exists() and not overwrite:

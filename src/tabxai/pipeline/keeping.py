@@ -71,7 +71,7 @@ class Keeper:
             learner, file = self._study.learners[row.model], ""
             is_candidate = row.status == MEASURED and learner.fit is not None and not learner.family
             if is_candidate and can_store((kept := self(row.dataset, row.model)).model):
-                refits = self._refits(self._cohorts[row.dataset], row.model) if row.focal else []
+                refits = self._refits(self._cohorts[row.dataset], row.model) if row.recommended else []
                 file = f"models/{len(files):03d}.npz"
                 files[file] = model_bytes(replace(kept, refits=tuple(filter(can_store, refits))))
             checks = (check for check in run.rows(CheckRow) if check.dataset == row.dataset)

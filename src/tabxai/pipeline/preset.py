@@ -11,6 +11,7 @@ from tabxai.results.records import (
     CohortRow,
     FollowUpRow,
     NoteRow,
+    OptimismRow,
     PerformanceRow,
     SubgroupPerformanceRow,
 )
@@ -51,7 +52,7 @@ class OneTablePreset(Preset):
 
     models: ClassVar[tuple[str, ...]]  # the first is the focal one
     checks: ClassVar[tuple[str, ...]]
-    _SHARED_TABLES = (CheckRow, NoteRow, CohortRow, FollowUpRow)
+    _SHARED_TABLES = (CheckRow, NoteRow, CohortRow, FollowUpRow, OptimismRow)
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         """`settings` holds each of the command's own, with None for one that was not given."""
@@ -60,12 +61,15 @@ class OneTablePreset(Preset):
     def study(self, source: Any, given: Mapping[str, Any]) -> Study:
         folds = {} if "test" in given or "time" in given else {"folds": 5}
         fixed = {"models": self.models, "focal": self.models[0], "refits": 0}
-        study = super().study(SeveralDatasets([{"data": source}]), {"seed": 0, **folds, **given, **fixed})
+        shared = {
+            name: value for name, value in given.items() if name != "bootstrap"
+        }  # of the regressions only
+        study = super().study(SeveralDatasets([{"data": source}]), {"seed": 0, **folds, **shared, **fixed})
         if len(study.sources) > 1:
             raise InputError(
                 f"Only `tabxai run` takes several horizons; got {listed(given['horizon'])}. Give one."
             )
-        config = replace(study.config, explainers=(), metrics=())
+        config = replace(study.config, bootstrap=given.get("bootstrap"), explainers=(), metrics=())
         return replace(study, config=config, explainers=(), metrics=(), preset_settings=self.settings)
 
     def scope(self, study: Study) -> Scope:

@@ -21,6 +21,7 @@ from tabxai.report.sections import (
     performance,
     sensitivity,
     shapes,
+    splines,
     subgroups,
     validation,
 )
@@ -40,6 +41,7 @@ SECTIONS: dict[str, tuple[Maker, ...]] = {
         importance.blocks,
         effects.blocks,
         importance.pairs,
+        splines.blocks,
         shapes.blocks,
         sensitivity.face_validity,
     ),

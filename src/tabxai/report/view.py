@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from tabxai.core.wording import interval, joined, number
+from tabxai.core.wording import in_a_sentence, interval, joined, number
 from tabxai.plotting.style import GREY, PURPLE, colour_for
 from tabxai.report.document import Cell
 from tabxai.results.dataset_results import DatasetResults
@@ -91,6 +91,12 @@ class View(DatasetResults):
         last = row.explainers[-1]
         detail = " · ".join(filter(None, (self._models_of(row), row.setting)))
         return Cell(title, detail, tone="muted" if self.is_control(last) else "", colour=self.colour(last))
+
+    def explainer_of(self, explainer: str, model: str) -> str:
+        """An explainer with the model that it explains."""
+        if self.family(explainer):
+            return f"{self.title(explainer)} (own model)"
+        return f"{self.title(explainer)} on {in_a_sentence(self.model_title(model))}"
 
     def marked_title(self, explainer: str) -> str:
         return f"{self.title(explainer)} (control)" if self.is_control(explainer) else self.title(explainer)

@@ -23,6 +23,7 @@ from tabxai.results.records import (
     ConclusionRow,
     CurveRow,
     DifferenceRow,
+    EffectRow,
     ExplainerRow,
     FaceValidityRow,
     FoldRow,
@@ -37,6 +38,7 @@ from tabxai.results.records import (
     NetBenefitRow,
     NoiseRow,
     NoteRow,
+    OptimismRow,
     PerformanceRow,
     RankRow,
     RiskRow,
@@ -117,6 +119,10 @@ def _tables(analysis: Analysis, n_jobs: int, scope: Scope) -> dict[str, pd.DataF
         makers[SubgroupRow] = breakdowns.subgroup_rows
     if any(len(cohort.splits) > 1 for cohort in analysis.cohorts):
         makers[FoldRow] = breakdowns.fold_rows
+    if config.bootstrap is not None:
+        makers[OptimismRow] = models.optimism_rows
+    if analysis.effect_curves:
+        makers[EffectRow] = models.effect_rows
     if config.noise_sweep:
         makers[SweepRow] = breakdowns.sweep_rows
     makers |= {

@@ -12,7 +12,7 @@ from tabxai.core.arrays import Array
 from tabxai.core.explanations.base import Explanation
 from tabxai.core.schema import Column
 from tabxai.core.task import Task
-from tabxai.results.grouping import grouped
+from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import (
     CohortRow,
     ConclusionRow,
@@ -80,6 +80,12 @@ class DatasetResults:
     @cached_property
     def focal(self) -> list[str]:
         return [row.model for row in self.rows(PerformanceRow) if row.focal]
+
+    @cached_property
+    def leading(self) -> list[str]:
+        """The recommended model, and with --focal all the others after it."""
+        recommended = [row.model for row in self.rows(PerformanceRow) if row.recommended]
+        return distinct([*recommended, *(self.focal if self.run.manifest["focal"][1:] else ())])
 
     def conclusions(self, model: str, *topics: str) -> list[str]:
         return [

@@ -11,7 +11,8 @@ from tabxai.metrics.registry import SHORT_NAMES
 from tabxai.results.answer import selection, small_model
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import distinct
-from tabxai.results.run import RUN, SELECTION, SMALL_MODEL, Run
+from tabxai.results.records import PerformanceRow
+from tabxai.results.run import RUN, SELECTION, SMALL_MODEL, Explained, Run
 
 
 def find_table(run: Run, name: str) -> pd.DataFrame:
@@ -29,7 +30,7 @@ def find_table(run: Run, name: str) -> pd.DataFrame:
 
 
 def conclusions(run: Run) -> list[str]:
-    """With several data sets or focal models, each sentence begins with the one that it is about."""
+    """With several data sets or leading models, each sentence begins with the one that it is about."""
     if run.kind in (SMALL_MODEL, SELECTION):
         answer = small_model if run.kind == SMALL_MODEL else selection
         return [*answer.findings(run.facts, run.tables), *answer.cautions(run.facts, run.tables)]
@@ -38,7 +39,7 @@ def conclusions(run: Run) -> list[str]:
     pairs = [
         (results, model)
         for results in (DatasetResults(run, facts) for facts in run.datasets)
-        for model in results.focal
+        for model in results.leading
     ]
     return [
         f"{results.name}, {model}: {sentence}" if len(pairs) > 1 else sentence
@@ -71,7 +72,13 @@ def find_explanation(run: Run, wanted: Mapping[str, Any], pass_name: str) -> Exp
         raise InputError(f"This {run.kind} holds no explanations.")
     for field, value in wanted.items():
         present = distinct(getattr(record, field) for record in records)
-        if value is None and len(present) > 1:
+        if (
+            value is None
+            and field == "model"
+            and (leading := _recommended(run, records[0].dataset)) in present
+        ):
+            value = leading
+        if value is None and len(present) > 1 and not (field == "fold" and _can_join(records)):
             raise InputError(
                 f"There are several explanations of {wanted['explainer']}. Give {field}= one of {listed(present)}."
             )
@@ -82,4 +89,15 @@ def find_explanation(run: Run, wanted: Mapping[str, Any], pass_name: str) -> Exp
         raise InputError(
             f"{wanted['explainer']} did not explain the perturbed rows: no metric of robustness ran for it."
         )
-    return records[0].passes[pass_name]
+    first, *others = (record.passes[pass_name] for record in records)
+    return first._concatenate([first, *others]) if others else first
+
+
+def _recommended(run: Run, dataset: str) -> str:
+    return next(row.model for row in run.rows(PerformanceRow) if row.dataset == dataset and row.recommended)
+
+
+def _can_join(records: list[Explained]) -> bool:
+    """Folds that selected other features, or learnt other terms, have other columns."""
+    batches = [record.passes["original"] for record in records]
+    return len({(batch.features, batch.labels, getattr(batch, "unit", "")) for batch in batches}) == 1

@@ -76,6 +76,8 @@ def results_record(analysis: Analysis) -> dict[str, Any]:
             for name, same in variants.items()
         ],
         "focal": choice.focal,
+        "recommended": dict(choice.recommended),
+        "recommended_by_rule": choice.is_by_rule,
         "focal_reason": f"{choice.subject} {choice.reason}".strip(),
         "focal_choice": {
             "subject": choice.subject,
@@ -188,6 +190,7 @@ def _dataset_record(cohort: Cohort, study: Study) -> DatasetRecord:
         horizon=task.horizon if isinstance(task, Survival) else 0.0,
         duration=next((name for name, why in data.left_out.items() if why == "duration"), ""),
         target_label=data.target_label,
+        chooses_on_tested_rows=cohort.chooses_on_tested_rows,
     )
 
 

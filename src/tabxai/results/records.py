@@ -366,6 +366,9 @@ class NetBenefitRow(Row):
     model: str
     threshold: float
     net_benefit: float
+    ci_low: float
+    ci_high: float
+    gain_low: float  # the lower end of its lead over the better of treating all and treating none
 
 
 @dataclass(frozen=True)
@@ -419,6 +422,36 @@ class SampleSizeRow(Row):
     available: int
     parameters: int
     r2: float
+    is_assumed: bool  # the model found nothing, so its own R² could not be used
+
+
+@dataclass(frozen=True)
+class OptimismRow(Row):
+    table = "optimism"
+
+    dataset: str
+    model: str
+    measure: str
+    apparent: float
+    optimism: float
+    corrected: float
+    n_samples: int
+
+
+@dataclass(frozen=True)
+class EffectRow(Row):
+    """A point of a feature's effect in the spline model, against its median or its commonest level."""
+
+    table = "effect_curves"
+
+    dataset: str
+    feature: str
+    level: str
+    value: float
+    effect: float
+    ci_low: float
+    ci_high: float
+    unit: str
 
 
 @dataclass(frozen=True)
@@ -569,6 +602,7 @@ class PerformanceRow(Row):
     n: int = 0
     status: str = MEASURED
     note: str = ""
+    recommended: bool = False
 
     def estimate(self, measure: Measure) -> Estimate:
         return self.estimates.get(measure.name, Estimate())
@@ -589,7 +623,7 @@ class PerformanceRow(Row):
             figures[f"{measure.name}_{end}"] = [getattr(row.estimate(measure), end) for row in rows]
         leading = {
             name: columns.pop(name)
-            for name in ("dataset", "model", "column", "group", "focal")
+            for name in ("dataset", "model", "column", "group", "focal", "recommended")
             if name in columns
         }
         return pd.DataFrame(leading | figures | columns)

@@ -41,6 +41,7 @@ class DatasetRecord:
     hash: str
     horizon: float = 0.0
     duration: str = ""
+    chooses_on_tested_rows: bool = False  # otherwise models were chosen by folds of the training rows
     target_label: str = ""  # from a codebook
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from tabxai.core.arrays import Array
-from tabxai.stats.intervals import Z_95, Estimate, standard_error
+from tabxai.stats.intervals import Z_95, Estimate, small_sample_factor, standard_error
 from tabxai.stats.performance import log_odds, logistic_fit
 
 THRESHOLDS = np.arange(1, 100) / 100
@@ -31,6 +31,19 @@ def net_benefit(events: Array, risks: Array, weights: Array) -> Array:
 
 def benefit_by_row(events: Array, risks: Array, threshold: float) -> Array:
     return (risks >= threshold) * np.where(events, 1, -threshold / (1 - threshold))
+
+
+def benefit_margins(events: Array, risks: Array, weights: Array, clusters: Array) -> tuple[Array, Array]:
+    """At each threshold, the 95% margins of the net benefit, and of its difference from that of treating all."""
+    codes, margins = np.unique(clusters, return_inverse=True)[1], np.empty((2, len(THRESHOLDS)))
+    factor = Z_95 * small_sample_factor(codes.max() + 1) / len(risks)
+    for at, threshold in enumerate(THRESHOLDS):
+        ours, everyone = (
+            weights * benefit_by_row(events, own, threshold) for own in (risks, np.ones(len(risks)))
+        )
+        for margin, values in zip(margins, (ours, ours - everyone), strict=True):
+            margin[at] = factor * np.linalg.norm(np.bincount(codes, values - values.mean()))
+    return margins[0], margins[1]
 
 
 def slope_gain(events: Array, first: Array, second: Array, clusters: Array, weights: Array) -> Estimate:
@@ -93,21 +106,40 @@ def largest_r2(prevalence: float) -> float:
     return 1 - (prevalence**prevalence * (1 - prevalence) ** (1 - prevalence)) ** 2
 
 
-def expected_r2(observed: float, largest: float) -> float:
+def largest_survival_r2(event_share: float) -> float:
+    """The same for a time to an event, from the likelihood of a constant hazard."""
+    return 1 - math.exp(2 * event_share * (math.log(event_share) - 1))
+
+
+def expected_r2(observed: float, largest: float, *, has_signal: bool) -> float:
     """A model that shows nothing would need endless rows, so a modest one is assumed then."""
-    return min(observed, 0.85 * largest) if observed > 0.01 * largest else _MODEST_R2 * largest
+    return float(np.clip(observed, 0.01 * largest, 0.85 * largest)) if has_signal else _MODEST_R2 * largest
 
 
 def rows_for_risks(parameters: int, r2: float, prevalence: float) -> dict[str, int]:
     """By criterion, the rows that a logistic model needs (Riley and others 2019, part II)."""
+    precise = math.ceil((1.96 / _MARGIN) ** 2 * prevalence * (1 - prevalence))
+    return _against_overfitting(parameters, r2, largest_r2(prevalence)) | {
+        "overall risk within 0.05": precise
+    }
 
+
+def rows_for_survival(parameters: int, r2: float, event_share: float, horizon: float) -> dict[str, int]:
+    """The same for a Cox model. The horizon is in units of the mean follow-up."""
+    survivors = math.exp(-event_share * horizon)
+    precise = math.ceil((1.96 * survivors * horizon / _MARGIN) ** 2 * event_share)
+    return _against_overfitting(parameters, r2, largest_survival_r2(event_share)) | {
+        "overall risk within 0.05": precise
+    }
+
+
+def _against_overfitting(parameters: int, r2: float, largest: float) -> dict[str, int]:
     def rows(shrinkage: float) -> int:
         return math.ceil(parameters / ((shrinkage - 1) * math.log(1 - r2 / shrinkage)))
 
     return {
         "shrinkage of at least 0.9": rows(_SHRINKAGE),
-        "optimism in R² of at most 0.05": rows(r2 / (r2 + _OPTIMISM * largest_r2(prevalence))),
-        "overall risk within 0.05": math.ceil((1.96 / _MARGIN) ** 2 * prevalence * (1 - prevalence)),
+        "optimism in R² of at most 0.05": rows(r2 / (r2 + _OPTIMISM * largest)),
     }
 
 

@@ -17,9 +17,15 @@ def bootstrap_variance(resampled: Array) -> float:
 
 def explained_variance_interval(value: float, resampled: Array, n_groups: int) -> tuple[float, float]:
     """For R², on the logarithm of what is left unexplained."""
-    error = np.sqrt(bootstrap_variance(np.log(np.where(resampled < 1, 1 - resampled, np.nan))))
+    low, high = ratio_interval(1 - value, 1 - resampled, n_groups)
+    return 1 - high, 1 - low
+
+
+def ratio_interval(value: float, resampled: Array, n_groups: int) -> tuple[float, float]:
+    """On the logarithm."""
+    error = np.sqrt(bootstrap_variance(np.log(np.where(resampled > 0, resampled, np.nan))))
     stretch = float(np.exp(Z_95 * error * small_sample_factor(n_groups)))
-    return 1 - (1 - value) * stretch, 1 - (1 - value) / stretch
+    return value / stretch, value * stretch
 
 
 def worth_of_mean(worths: Iterable[float]) -> float:

@@ -39,6 +39,6 @@ class BaseTask:
         return {}
 
     def rows_needed(
-        self, parameters: int, training: Array, y: Array, outputs: Array
+        self, parameters: int, training: Array, y: Array, outputs: Array, *, has_signal: bool
     ) -> tuple[float, dict[str, int]]:
         return np.nan, {}

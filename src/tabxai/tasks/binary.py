@@ -6,10 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from tabxai.core.arrays import Array
+from tabxai.core.arrays import Array, ratio
 from tabxai.core.task import Measure, MeasureGroup
 from tabxai.core.wording import percent
 from tabxai.stats import clinical, performance
+from tabxai.stats.model_intervals import explained_variance_interval, ratio_interval
 from tabxai.tasks import measures as m
 from tabxai.tasks.classification import Classification
 
@@ -27,10 +28,19 @@ class Binary(Classification):
     measure_groups: ClassVar[tuple[MeasureGroup, ...]] = (
         MeasureGroup(
             "Predicted risks",
-            (m.AUROC, m.AUPRC, m.BRIER, m.CALIBRATION_SLOPE, m.CALIBRATION_INTERCEPT),
+            (
+                m.AUROC,
+                m.AUPRC,
+                m.BRIER,
+                m.SCALED_BRIER,
+                m.OE_RATIO,
+                m.CALIBRATION_SLOPE,
+                m.CALIBRATION_INTERCEPT,
+            ),
             "AUROC: how often a positive row gets a higher risk than a negative one; 0.5 is a coin toss. AUPRC: the "
-            "area under the precision–recall curve. Brier score: the mean squared error of the risk. Well calibrated "
-            "risks have a slope of 1 and an intercept of 0.",
+            "area under the precision–recall curve. Brier score: the mean squared error of the risk; scaled, it is "
+            "the share of a constant risk's error that is saved. O/E: observed over expected events. Well calibrated "
+            "risks have an O/E and a slope of 1, and an intercept of 0.",
         ),
         MeasureGroup(
             "Decisions",
@@ -52,6 +62,39 @@ class Binary(Classification):
     def explained_classes(self, outputs: Array) -> Array:
         return np.full(len(outputs), self.positive)
 
+    def measures(
+        self, y: Array, outputs: Array, decisions: Array, weights: Array, splits: Array | None = None
+    ) -> dict[str, Array]:
+        measures = super().measures(y, outputs, decisions, weights, splits)
+        observed = weights @ (y == self.positive) / weights.sum(axis=1)
+        return measures | {
+            "scaled_brier": 1 - ratio(measures["brier"], observed * (1 - observed)),
+            "oe_ratio": ratio(observed, weights @ outputs[:, self.positive] / weights.sum(axis=1)),
+        }
+
+    def intervals(
+        self,
+        y: Array,
+        outputs: Array,
+        clusters: Array,
+        values: Mapping[str, float],
+        resampled: Mapping[str, Array],
+    ) -> dict[str, tuple[float, float]]:
+        return super().intervals(y, outputs, clusters, values, resampled) | self._ratio_intervals(
+            y, clusters, values, resampled
+        )
+
+    def _ratio_intervals(
+        self, y: Array, clusters: Array, values: Mapping[str, float], resampled: Mapping[str, Array]
+    ) -> dict[str, tuple[float, float]]:
+        rarest = max(2, min(len(np.unique(clusters[has])) for has in self.outcome_groups(y).values()))
+        return {
+            "scaled_brier": explained_variance_interval(
+                values["scaled_brier"], resampled["scaled_brier"], rarest
+            ),
+            "oe_ratio": ratio_interval(values["oe_ratio"], resampled["oe_ratio"], rarest),
+        }
+
     def proportions(self, y: Array, decisions: Array) -> dict[str, Array]:
         has, flagged = y == self.positive, decisions == self.positive
         among = {"recall": has, "sensitivity": has, "specificity": ~has}
@@ -71,13 +114,13 @@ class Binary(Classification):
         return (y == self.positive).astype(np.float64)
 
     def rows_needed(
-        self, parameters: int, training: Array, y: Array, outputs: Array
+        self, parameters: int, training: Array, y: Array, outputs: Array, *, has_signal: bool
     ) -> tuple[float, dict[str, int]]:
         prevalence, tested = float(self.events(training).mean()), float(self.events(y).mean())
         observed = 1 - (1 - clinical.largest_r2(tested)) * np.exp(
             2 * performance.log_losses(y, outputs).mean()
         )
-        r2 = clinical.expected_r2(float(observed), clinical.largest_r2(prevalence))
+        r2 = clinical.expected_r2(float(observed), clinical.largest_r2(prevalence), has_signal=has_signal)
         return r2, clinical.rows_for_risks(parameters, r2, prevalence)
 
     def describe_outcome(self) -> str:

@@ -116,6 +116,10 @@ class Classification(BaseTask):
         squared = performance.squared_errors(y, outputs, self.reported_outputs)
         return float(performance.log_losses(y, outputs).mean()), float(squared.mean())
 
+    def row_losses(self, y: Array, outputs: Array) -> Array:
+        _, labels, weights = self.weighted(y)
+        return weights * performance.log_losses(labels, outputs)
+
     def errors(self, y: Array, outputs: Array, decisions: Array) -> Array:
         return (1 - outputs[np.arange(len(y)), y.astype(int)]) * (decisions != y)
 

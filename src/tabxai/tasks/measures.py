@@ -16,6 +16,8 @@ AUROC = Measure("auroc", "AUROC", chance=0.5, grades=(0.7, 0.8, 0.9))
 CONCORDANCE = Measure("concordance", "Concordance", chance=0.5)
 AUPRC = Measure("auprc", "AUPRC")
 BRIER = Measure("brier", "Brier score", "low", high=2.0)
+SCALED_BRIER = Measure("scaled_brier", "Scaled Brier score", chance=0.0, low=-math.inf)
+OE_RATIO = Measure("oe_ratio", "O/E", "", high=math.inf, overlap=0.0)
 LOG_LOSS = Measure("log_loss", "log loss", "low", high=math.inf)
 CALIBRATION_SLOPE = Measure("calibration_slope", "Calibration slope", "", low=-math.inf, high=math.inf)
 CALIBRATION_INTERCEPT = Measure(

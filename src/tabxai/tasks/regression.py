@@ -102,14 +102,17 @@ class Regression(BaseTask):
     def proper_losses(self, y: Array, outputs: Array) -> tuple[float, float]:
         return self.loss(y, outputs), float(np.abs(outputs[:, 0] - y).mean())
 
+    def row_losses(self, y: Array, outputs: Array) -> Array:
+        return (outputs[:, 0] - y) ** 2
+
     def errors(self, y: Array, outputs: Array, decisions: Array) -> Array:
         return np.abs(outputs[:, 0] - y)
 
     def rows_needed(
-        self, parameters: int, training: Array, y: Array, outputs: Array
+        self, parameters: int, training: Array, y: Array, outputs: Array, *, has_signal: bool
     ) -> tuple[float, dict[str, int]]:
         observed = performance.regression_measures(y, outputs[:, 0], np.ones((1, len(y))))["r2"][0]
-        r2 = clinical.expected_r2(float(observed), 1.0)
+        r2 = clinical.expected_r2(float(observed), 1.0, has_signal=has_signal)
         return r2, clinical.rows_for_quantity(parameters, r2)
 
     def describe_outcome(self) -> str:

@@ -7,12 +7,13 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import expit
 
-from tabxai.core.arrays import Array
+from tabxai.core.arrays import Array, ratio
 from tabxai.core.task import CurvePoint, MeasureGroup, Task, Weighted
 from tabxai.core.wording import percent
 from tabxai.stats import clinical, performance, survival
 from tabxai.stats.curves import calibration_points, roc_points
 from tabxai.stats.intervals import resample_counts, share_interval, small_sample_factor
+from tabxai.stats.likelihoods import cox
 from tabxai.stats.model_intervals import bootstrap_variance
 from tabxai.tasks import measures as m
 from tabxai.tasks.binary import Binary
@@ -63,6 +64,10 @@ class Survival(Binary):
     ) -> dict[str, Array]:
         undone = survival.censoring_weights(y, self.horizon, weights)
         found = super().measures(self._labels(y), outputs, decisions, undone, splits)
+        # Every patient has a predicted risk, so the expected share needs no weights.
+        found["oe_ratio"] = ratio(
+            undone @ self._labels(y) / undone.sum(axis=1), weights @ outputs[:, 1] / weights.sum(axis=1)
+        )
         return found | {"concordance": survival.concordance(y, outputs[:, 1], self.horizon, weights)}
 
     def intervals(
@@ -88,7 +93,8 @@ class Survival(Binary):
         return {
             name: share_interval(value, few**2 * bootstrap_variance(resampled[name]), min(most[name], 1e9))
             for name, value in values.items()
-        }
+            if name not in ("scaled_brier", "oe_ratio")
+        } | self._ratio_intervals(y, clusters, values, resampled)
 
     def proportions(self, y: Array, decisions: Array) -> dict[str, Array]:
         return {}
@@ -125,17 +131,23 @@ class Survival(Binary):
             yield CurvePoint("calibration", self.output_name(1), *tenth)
 
     def rows_needed(
-        self, parameters: int, training: Array, y: Array, outputs: Array
+        self, parameters: int, training: Array, y: Array, outputs: Array, *, has_signal: bool
     ) -> tuple[float, dict[str, int]]:
-        """Those of two classes, raised by the share of the patients whose outcome is unknown."""
-        risk, tested = (survival.incidence(rows, self.horizon) for rows in (training, y))
-        observed = 1 - (1 - clinical.largest_r2(tested)) * np.exp(2 * self.proper_losses(y, outputs)[0])
-        r2, known = (
-            clinical.expected_r2(float(observed), clinical.largest_r2(risk)),
-            survival.is_known(training, self.horizon),
+        """The R² is Cox and Snell's, from the likelihood ratio of a Cox model on the predicted log hazard."""
+        margins = np.log(-np.log(np.clip(outputs[:, :1], 1e-9, 1 - 1e-9)))
+        events = y["status"] == survival.EVENT
+        slope = survival.cox_coefficients(margins, y["time"], events, 1e-6).clip(0)
+        likelihood = cox(margins, y["time"], events)
+        observed = -np.expm1(
+            -2 * (likelihood(slope).log_likelihood - likelihood(0 * slope).log_likelihood) / len(y)
         )
-        needed = clinical.rows_for_risks(parameters, r2, risk) if 0 < risk < 1 else {}
-        return r2, {criterion: int(np.ceil(count / known.mean())) for criterion, count in needed.items()}
+        event_share = float((training["status"] == survival.EVENT).mean())
+        r2 = clinical.expected_r2(
+            float(observed), clinical.largest_survival_r2(event_share), has_signal=has_signal
+        )
+        return r2, clinical.rows_for_survival(
+            parameters, r2, event_share, self.horizon / training["time"].mean()
+        )
 
     def loss(self, y: Array, outputs: Array) -> float:
         _, labels, weights = self.weighted(y)

@@ -1,8 +1,9 @@
 """An if-then rule per row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -49,7 +50,7 @@ class Rules(Explanation):
     threshold: float
     cut_short: Array | None = None
     n_covered: Array | None = None
-    n_training: int = 0
+    n_training: int | Array = 0  # per row, if the rows come from several folds
     verified: bool = False
 
     @property
@@ -128,10 +129,20 @@ class Rules(Explanation):
     def _precision_name(self) -> str:
         return "precision" if self.verified else "unverified precision"
 
+    @classmethod
+    def _concatenate(cls, batches: Sequence[Self]) -> Self:
+        sizes = [np.broadcast_to(batch.n_training, len(batch)) for batch in batches]
+        joined = super()._concatenate([replace(batch, n_training=0) for batch in batches])
+        return replace(
+            joined, n_training=np.concatenate(sizes) if np.ptp(np.concatenate(sizes)) else int(sizes[0][0])
+        )
+
     def _covered(self, row: int) -> str:
         if self.n_covered is None:
             return f"{percent(self.coverage[row])} of the training rows"
-        return f"{self.n_covered[row]:,} of {self.n_training:,} training rows"
+        return (
+            f"{self.n_covered[row]:,} of {np.broadcast_to(self.n_training, len(self))[row]:,} training rows"
+        )
 
     def _counted(self, training: Rows) -> "Rules":
         counts = np.array([self._holds(row, training).sum() for row in range(len(self))])

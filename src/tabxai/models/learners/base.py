@@ -89,6 +89,10 @@ class Learner:
     cost: int = 1  # a rough time to train, by which the slowest start first
     is_baseline: bool = False  # simple enough to be its own explanation
 
+    @property
+    def is_slow(self) -> bool:
+        return self.cost > 5
+
     def require(self) -> None:
         """Raise `MissingDependencyError` if its library is not installed."""
         if self.extra:

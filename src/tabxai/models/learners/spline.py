@@ -13,16 +13,13 @@ from tabxai.models.learners.base import Fitted, Job, Learner, muted
 from tabxai.models.learners.budget import strongest_columns
 from tabxai.models.learners.cox import cause_specific_model, causes_of
 from tabxai.models.learners.encoding import FILLED, VALUE, Encoding
-from tabxai.models.learners.spline_basis import SplineBasis
+from tabxai.models.learners.spline_basis import SplineBasis, knots_allowed
 from tabxai.models.linear import Effects, LinearRisk
 from tabxai.stats import likelihoods
 from tabxai.stats.regression import with_intercept
 from tabxai.stats.shrinkage import FREE, STRAIGHT, ShrunkFit, shrunk_fit
-from tabxai.stats.survival import EVENT
 
 _MOST_FEATURES = 200
-# By the number of knots, the events that it takes in all and for each numeric feature.
-_EVENTS_NEEDED = {5: (400, 20), 4: (100, 8), 3: (20, 1)}
 _CLASSES_TRIED = 3
 
 
@@ -65,15 +62,10 @@ class _Standardised(NamedTuple):
 def basis_for(job: Job) -> tuple[SplineBasis, tuple[str, ...]]:
     keep, notes = strongest_columns(job, _MOST_FEATURES)
     encoding = Encoding.of(job.schema, job.X, impute=True, keep=keep)
-    if job.follow_up is not None:
-        n_events = int((job.follow_up["status"] == EVENT).sum())
-    else:
-        n_events = len(job.y) - int(np.bincount(job.y).max()) if job.n_classes else len(job.y)
-    n_numbers = int((~job.schema.is_category[keep]).sum())
-    allowed = (
-        count for count, (total, each) in _EVENTS_NEEDED.items() if n_events >= max(total, each * n_numbers)
+    n_knots = knots_allowed(
+        job.y if job.follow_up is None else job.follow_up, int((~job.schema.is_category[keep]).sum())
     )
-    return SplineBasis.of(job.schema, job.X, encoding, next(allowed, 0)), encoding.notes + notes
+    return SplineBasis.of(job.schema, job.X, encoding, n_knots), encoding.notes + notes
 
 
 def _standardised(basis: SplineBasis, job: Job) -> _Standardised:

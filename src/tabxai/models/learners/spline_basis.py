@@ -8,12 +8,15 @@ from scipy.stats import skew
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.schema import Schema
 from tabxai.models.learners.encoding import VALUE, Encoding
+from tabxai.stats.survival import EVENT, FOLLOW_UP
 
 _KNOT_QUANTILES = {  # Harrell's
     3: (0.1, 0.5, 0.9),
     4: (0.05, 0.35, 0.65, 0.95),
     5: (0.05, 0.275, 0.5, 0.725, 0.95),
 }
+# By the number of knots, the events that it takes in all and for each numeric feature.
+_EVENTS_NEEDED = {5: (400, 20), 4: (100, 8), 3: (20, 1)}
 _TAIL = 0.005  # the share of the values at each end that count as the value at its edge
 _SKEWED = 1.0
 _FEWEST_VALUES = 6  # different ones, for a curve
@@ -53,6 +56,22 @@ class SplineBasis:
         table[:, is_logged] = np.log(table[:, is_logged] + self.shift[is_logged])
         table[:, self.is_bent] = restricted_cubic(table[:, self.is_bent], *self.knots[self.is_bent].T)
         return table
+
+
+def knots_allowed(y: Array, n_numbers: int) -> int:
+    """By the events: those of follow-up, the rows outside the commonest class, or all rows of a quantity."""
+    if y.dtype == FOLLOW_UP:
+        n_events = int((y["status"] == EVENT).sum())
+    else:
+        n_events = len(y) if y.dtype.kind == "f" else len(y) - int(np.bincount(y).max())
+    return next(
+        (
+            count
+            for count, (total, each) in _EVENTS_NEEDED.items()
+            if n_events >= max(total, each * n_numbers)
+        ),
+        0,
+    )
 
 
 def restricted_cubic(x: Array, knot: Array, last_but_one: Array, last: Array) -> Array:

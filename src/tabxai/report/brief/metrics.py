@@ -216,7 +216,7 @@ def _selection(view: View, shown: set[ScoreKey]) -> list[Block]:
     measures = {measure.name: measure for measure in (view.task.ranking[0], view.task.discrimination)}
     lines: list[list[str | Cell]] = []
     for row in view.rows(SelectionRow):
-        if row.key in shown or (not row.explainer and row.model in view.focal and row.metric in measures):
+        if row.key in shown or (not row.explainer and row.model in view.leading and row.metric in measures):
             better = view.declared(row).better if row.explainer else measures[row.metric].better
             figures = (
                 number(row.all_features),

@@ -7,6 +7,7 @@ from tabxai.core.wording import number
 from tabxai.report.brief import metrics
 from tabxai.report.document import Answers, Block, Cell, Paragraph, Section, Table
 from tabxai.report.sections.overview import answers, explained
+from tabxai.report.sections.performance import optimism
 from tabxai.report.sections.six_metrics import six_metrics
 from tabxai.report.view import View, estimate
 from tabxai.results.grouping import distinct, grouped
@@ -26,7 +27,7 @@ def run_summary(run: Run, folder: Path | None, *, details: bool, data_notes: boo
     blocks: list[Block] = []
     for view in (View(run, facts) for facts in run.datasets):
         notes = [note for note in view.rows(NoteRow) if data_notes or note.model]
-        blocks.append(_answer(view))
+        blocks += [_answer(view), *optimism(view)]
         if details:
             blocks += [
                 _models(view),
@@ -89,7 +90,7 @@ def _models(view: View) -> Table:
             cells.append(number(row.threshold))
         lines.append(
             [
-                f"{row.model} *" if row.focal else row.model,
+                row.model + " *" * row.focal + " (recommended)" * (row.recommended and not row.focal),
                 *(cells if row.status == MEASURED else [row.status]),
             ]
         )
@@ -106,9 +107,9 @@ def _claims(view: View) -> Section:
     said = [
         Paragraph(
             " ".join(view.conclusions(model, "features", "groups")),
-            title=f"{model}:" if len(view.focal) > 1 else "",
+            title=f"{model}:" if len(view.leading) > 1 else "",
         )
-        for model in view.focal
+        for model in view.leading
     ]
     return Section("What may be said about the features", said)
 
@@ -135,7 +136,7 @@ def _checks(view: View) -> Section:
     said = []
     for code, rows in grouped(view.rows(CheckRow), "code").items():
         of_model = grouped(rows, "model")
-        model = next((name for name in of_model if name in view.focal), rows[0].model)
+        model = next((name for name in of_model if name in view.leading), rows[0].model)
         evidence = " ".join(row.evidence for row in of_model.pop(model))
         also = f" Also for {', '.join(of_model)}." if of_model else ""
         said.append(Paragraph(f"{evidence}{also}", "warning", f"! {code}:"))

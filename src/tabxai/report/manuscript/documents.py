@@ -19,6 +19,7 @@ from tabxai.report.sections import (
     performance,
     sensitivity,
     shapes,
+    splines,
     table_one,
     validation,
 )
@@ -35,7 +36,7 @@ _DRAFT = "A draft of the methods and results. The supplement's checklist says wh
 
 
 def manuscript(run: Run) -> tuple[Document, Document]:
-    """The paper is about the first data set and its focal model, and the supplement has all. Neither shows a patient."""
+    """The paper is about the first data set and its recommended model, and the supplement has all."""
     views = views_of(run, 0)
     view, cited = views[0], Bibliography()
     if not explained(view):
@@ -50,7 +51,9 @@ def manuscript(run: Run) -> tuple[Document, Document]:
     )
     model, title = explained(view)[0], f"Predicting {outcome}"
     others = (
-        " The supplement has the other data sets and models." if len(views) > 1 or len(view.focal) > 1 else ""
+        " The supplement has the other data sets and models."
+        if len(views) > 1 or len(view.leading) > 1
+        else ""
     )
     sections = [
         Section("Methods", methods(view, model, cited)),
@@ -87,7 +90,13 @@ def _supplement(view: View) -> Iterator[tuple[str, list[Block]]]:
         "Performance of all models": [*_tables(performance.blocks(view)), *validation.differences(view)],
         "Claims about predictors": list(_tables(claims.blocks(view))),
         "Importance and effects": _unfolded(
-            [*importance.blocks(view), *effects.blocks(view), *importance.pairs(view), *shapes.blocks(view)]
+            [
+                *importance.blocks(view),
+                *effects.blocks(view),
+                *importance.pairs(view),
+                *splines.blocks(view),
+                *shapes.blocks(view),
+            ]
         ),
         "Scores of the explanations": _scores(view),
         "Sensitivity analyses": _unfolded([*sensitivity.noise(view), *sensitivity.blocks(view)]),

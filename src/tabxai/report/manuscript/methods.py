@@ -18,6 +18,7 @@ from tabxai.results.records import (
     ModelDifferenceRow,
     NetBenefitRow,
     NoteRow,
+    OptimismRow,
     PerformanceRow,
     RankRow,
     SampleSizeRow,
@@ -25,14 +26,16 @@ from tabxai.results.records import (
     SummaryRow,
 )
 from tabxai.scoring.status import MEASURED
-from tabxai.tasks import Binary, Classification, Survival
+from tabxai.study.validation.imputing import GIVES_UP
+from tabxai.tasks import Binary, Classification, Regression, Survival
 
 _VERIFIED = (
     "Rules came from tabxai's own search, which accepts one only if a one-sided 95% bound on new samples reaches the "
     "precision that was asked for."
 )
 _WEIGHTING = (
-    "Each model but Cox's was trained on the event by the horizon, with inverse probability of censoring weights from the "
+    "Each model but the Cox models was trained on the event by the horizon, with inverse probability "
+    "of censoring weights from the "
     "Kaplan–Meier estimate in its training records. This assumes that censoring is independent of the predictors."
 )
 _METRICS = {
@@ -81,7 +84,12 @@ def _data(view: View, cited: Bibliography) -> list[str]:
             f", after {lost:,} with no outcome{' or time' if source['time'] else ''} had been left out"
         )
     if facts.n_splits > 1:
-        split = f"We used {facts.split}, and pooled the predictions for the held-out records."
+        split = (
+            f"We used {facts.split}, and measured performance on the held-out records. The final model "
+            "was fitted on all records."
+        )
+    elif facts.n_test == facts.n_rows:
+        split = "All records tested the model."
     elif source["test"] is not None:
         split = (
             f"{facts.n_train:,} records served for development, and a separate data set of "
@@ -146,8 +154,12 @@ def _models(view: View, model: str, cited: Bibliography) -> list[str]:
     return [
         f"We trained {joined(_described(view, row.model, cited) for row in rows)}.",
         *(["To bound the work, training was limited.", *distinct(budgets)] if budgets else []),
-        _WEIGHTING if isinstance(view.task, Survival) and any(row.model != "cox" for row in rows) else "",
-        _choice(view, model) if len(rows) > 1 else "",
+        _WEIGHTING
+        if isinstance(view.task, Survival) and any(row.model not in ("cox", "spline") for row in rows)
+        else "",
+        _recommendation(view, model),
+        _choice(view, model if model in view.focal else view.focal[0]) if len(rows) > 1 else "",
+        *distinct(row.note for row in view.rows(NoteRow) if row.note == GIVES_UP),
         threshold,
     ]
 
@@ -161,6 +173,23 @@ def _described(view: View, model: str, cited: Bibliography) -> str:
     return f"{title} ({settings or 'to be described by the authors'})"
 
 
+def _recommendation(view: View, model: str) -> str:
+    if not view.run.manifest["recommended_by_rule"]:
+        return ""
+    loss = "squared error" if isinstance(view.task, Regression) else "log loss"
+    rule = (
+        f"We report {in_a_sentence(view.model_title(model))}, the simplest model whose {loss} lay "
+        "within one paired standard "
+        "error of the best"
+    )
+    if not view.facts.chooses_on_tested_rows:
+        return f"{rule} in 3-fold cross-validation on the training records."
+    return (
+        f"{rule}. Its performance was corrected for that choice by repeating it in bootstrap samples of "
+        "the held-out predictions."
+    )
+
+
 def _choice(view: View, model: str) -> str:
     settings, title = view.run.manifest["settings"], in_a_sentence(view.model_title(model))
     candidates = [in_a_sentence(view.model_title(row.model)) for row in view.rows(RankRow) if row.candidate]
@@ -168,12 +197,16 @@ def _choice(view: View, model: str) -> str:
         return f"The model that we explain is {title}."
     if not settings.get("corrected_statistics"):
         best = f"{view.task.ranking[0].title} on the test records"
-    elif settings["folds"]:
-        best = f"{view.task.proper_scores[0].title} over the folds"
+    elif view.facts.chooses_on_tested_rows:
+        best = f"{view.task.proper_scores[0].title} on the held-out records"
     else:
         best = f"{view.task.proper_scores[0].title} in 3-fold cross-validation on the training records"
-    choice = f"Of {joined(candidates)}, we explain {title}, which had the best {best}."
-    if view.run.manifest["focal_choice"]["saw_test_rows"]:
+    choice = (
+        f"Of {joined(candidates)}, we compared the explanation methods on {title}, which had the best {best}."
+    )
+    if view.run.manifest["focal_choice"]["saw_test_rows"] and not (
+        view.run.manifest["recommended_by_rule"] and model in view.leading
+    ):
         choice += " That choice saw the test records, so its performance is slightly optimistic."
     return choice
 
@@ -194,6 +227,11 @@ def _threshold(view: View, row: PerformanceRow) -> str:
 def _performance(view: View, cited: Bibliography) -> list[str]:
     titles = distinct(in_a_sentence(measure.title) for measure in performance_measures(view))
     said = [f"On the test records we measured {joined(titles)}.", *_intervals(view)]
+    if optimism := view.rows(OptimismRow):
+        count = max(row.n_samples for row in optimism)
+        said.append(
+            f"The regression models were also corrected for optimism by Harrell's method, with {count:,} bootstrap samples."
+        )
     if view.rows(ModelDifferenceRow):
         said.append("Models were compared by a paired bootstrap.")
     if view.rows(CalibrationRow):

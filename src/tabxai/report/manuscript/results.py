@@ -9,7 +9,7 @@ from tabxai.report.manuscript.methods import performance_measures
 from tabxai.report.sections import claims, effects, follow_up, performance, subgroups, table_one, validation
 from tabxai.report.sections.six_metrics import six_metrics
 from tabxai.report.view import View, estimate
-from tabxai.results.answer.explainers import AVOID, CARE, RELY, reliances
+from tabxai.results.answer.explainers import AVOID, CARE, RELY, UNSURE, reliances_beside
 from tabxai.results.answer.grave import grave_cautions
 from tabxai.results.answer.model import (
     benefit_words,
@@ -27,7 +27,12 @@ from tabxai.tasks import Binary, Survival
 from tabxai.tasks.measures import MEASURES
 
 _MOST_LINES, _MOST_CLAIMS = 40, 15
-_VERDICTS = {RELY: "met our criteria", CARE: "needs care", AVOID: "did not meet our criteria"}
+_VERDICTS = {
+    UNSURE: "could not be judged from these data",
+    RELY: "met our criteria",
+    CARE: "needs care",
+    AVOID: "did not meet our criteria",
+}
 
 
 class Results:
@@ -84,7 +89,7 @@ class Results:
         figures = (
             f"{in_a_sentence(each.title)} {with_interval(own.estimate(each))}"
             for each in (measures if isinstance(view.task, Binary) else view.task.headline)
-            if each is not measure and each.name != "brier"
+            if each is not measure and each.name not in ("brier", "scaled_brier")
         )
         said = [
             site_words(view, own),
@@ -169,9 +174,8 @@ class Results:
             for table in six_metrics(view, self._model, with_intervals=True)
         ]
         return said + [
-            f"{view.title(entry.explainer)} {_VERDICTS[entry.verdict]}: {entry.reason}."
-            for entry in reliances(view)
-            if entry.model == self._model or view.family(entry.explainer)
+            f"{view.explainer_of(entry.explainer, entry.model)} {_VERDICTS[entry.verdict]}: {entry.reason}."
+            for entry in reliances_beside(view, self._model)
         ]
 
 

@@ -19,9 +19,9 @@ _ARROWS = {"up": "↑ up", "down": "↓ down"}
 
 
 def blocks(view: View) -> list[Block]:
-    if len(view.focal) == 1:
-        return of_model(view, view.focal[0])
-    return [Section(view.model_title(model), of_model(view, model)) for model in view.focal]
+    if len(view.leading) == 1:
+        return of_model(view, view.leading[0])
+    return [Section(view.model_title(model), of_model(view, model)) for model in view.leading]
 
 
 def of_model(view: View, model: str) -> list[Block]:

@@ -38,7 +38,7 @@ def blocks(view: View) -> list[Block]:
     ]
     if not entries:
         return []
-    first = entries[0]
+    first = next((entry for entry in entries if entry.model in view.leading), entries[0])
     batches: list[Any] = [
         entry.passes["original"]
         for entry in entries

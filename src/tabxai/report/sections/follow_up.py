@@ -97,7 +97,7 @@ def over_time(views: Sequence[View]) -> list[Figure]:
     """For each table that was run at several horizons, by the focal model's first explainer that gives SHAP values."""
     series: dict[tuple[str, str], dict[float, dict[str, float]]] = {}
     for view in (view for view in views if isinstance(view.task, Survival) and not view.facts.selected_from):
-        own = [row for row in view.rows(ImportanceRow) if row.model == view.focal[0]]
+        own = [row for row in view.rows(ImportanceRow) if row.model == view.leading[0]]
         methods = grouped(own, "method")
         shap = [name for name in methods if name in view.run.explainers and view.run.explainers[name].is_shap]
         for method in [*shap, *methods][:1]:
@@ -105,7 +105,7 @@ def over_time(views: Sequence[View]) -> list[Figure]:
             shares = {
                 view.feature_title(row.feature): max(0, row.importance) / total for row in methods[method]
             }
-            title = f"{view.title(method)} on {view.model_title(view.focal[0])}"
+            title = f"{view.title(method)} on {view.model_title(view.leading[0])}"
             series.setdefault((view.facts.duration, title), {})[view.facts.horizon] = shares
     return [
         Figure(

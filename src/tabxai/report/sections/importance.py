@@ -54,7 +54,7 @@ def _common_classes(view: View) -> list[str]:
 
 def _of_class(view: View, lines: Sequence[ImportanceRow], label: str) -> tuple[Table, list[Panel]]:
     methods = sorted(
-        grouped(lines, "model", "method").values(), key=lambda same: same[0].model not in view.focal
+        grouped(lines, "model", "method").values(), key=lambda same: same[0].model not in view.leading
     )
     columns = [{line.feature: line for line in same} for same in methods]
     leading = [column for column in columns if next(iter(column.values())).model == methods[0][0].model]

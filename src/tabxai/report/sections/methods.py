@@ -7,6 +7,7 @@ from tabxai.core.wording import counted, joined, sentence
 from tabxai.report.document import Block, Bullets, Paragraph, Section, Table
 from tabxai.report.references import BENCHMARK, OFEE, Bibliography
 from tabxai.report.view import View
+from tabxai.results.answer.model import recommendation_words
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import DifferenceRow, ExplainerRow, PerformanceRow, SummaryRow
 from tabxai.scoring.status import MEASURED
@@ -72,7 +73,7 @@ def _models(views: Sequence[View], cited: Bibliography) -> str:
         f"{line.threshold:.3g}" + (f" on {each.name}" if len(views) > 1 else "")
         for each in views
         for line in each.rows(PerformanceRow)
-        if line.focal and not math.isnan(line.threshold)
+        if line.model in each.leading and not math.isnan(line.threshold)
     )
     threshold = f" The decision threshold was {joined(thresholds)}." if thresholds else ""
     if manifest["settings"]["model"] is not None:
@@ -84,6 +85,11 @@ def _models(views: Sequence[View], cited: Bibliography) -> str:
         f"{view.model_title(name)}{cited.cite(*view.run.models[name].citations)}" for name in trained
     )
     focal = joined(map(view.model_title, manifest["focal"]))
+    if why := recommendation_words(view):
+        threshold = (
+            f" {joined(distinct(each.model_title(each.leading[0]) for each in views))} leads the results. "
+            f"{why}{threshold}"
+        )
     return f"We trained: {names}. The post-hoc methods explain: {focal}. {view.focal_reason}{threshold}"
 
 
@@ -148,7 +154,10 @@ def noise_words(view: View) -> str:
 def limits(views: Sequence[View]) -> list[str]:
     view = views[0]
     explainers = [line.explainer for line in view.rows(ExplainerRow)]
-    was_chosen = view.run.manifest["focal_choice"]["saw_test_rows"]
+    manifest = view.run.manifest
+    was_chosen = manifest["focal_choice"]["saw_test_rows"] and not (
+        manifest["recommended_by_rule"] and view.leading == view.focal
+    )
     particular = [
         "The results come from one split of the data."
         if all(each.facts.n_splits == 1 for each in views)

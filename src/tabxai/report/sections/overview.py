@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 
 from tabxai.core.wording import joined, sentence
-from tabxai.plotting.style import BLUE, ORANGE, VERMILION
+from tabxai.plotting.style import BLUE, GREY, ORANGE, VERMILION
 from tabxai.report.checks import warnings_of
 from tabxai.report.document import Answers, Block, Cell, Choice, Paragraph, Section
 from tabxai.report.sections.six_metrics import six_metrics
 from tabxai.report.view import View
-from tabxai.results.answer.explainers import AVOID, CARE, RELY, Reliance
+from tabxai.results.answer.explainers import AVOID, CARE, RELY, UNSURE
 from tabxai.results.answer.summary import answer
 from tabxai.results.grouping import grouped
 from tabxai.results.losses import Loss, losses
 from tabxai.results.records import CheckRow, PerformanceRow
 from tabxai.scoring.status import MEASURED
 
-_COLOURS = {RELY: BLUE, CARE: ORANGE, AVOID: VERMILION}
+_COLOURS = {RELY: BLUE, UNSURE: GREY, CARE: ORANGE, AVOID: VERMILION}
 
 
 def blocks(view: View) -> list[Block]:
@@ -30,14 +30,18 @@ def blocks(view: View) -> list[Block]:
 
 
 def explained(view: View) -> list[str]:
-    return [row.model for row in view.rows(PerformanceRow) if row.focal and row.status == MEASURED]
+    return [
+        model
+        for model in view.leading
+        if any(row.model == model and row.status == MEASURED for row in view.rows(PerformanceRow))
+    ]
 
 
 def answers(view: View, model: str) -> Answers:
     found = answer(view, model)
     explainers = [
         Cell(
-            f"{joined(_name(view, entry) for entry in same)}: {verdict}.",
+            f"{joined(view.explainer_of(entry.explainer, entry.model) for entry in same)}: {verdict}.",
             sentence(f"For each, {reason}" if len(same) > 1 else reason[0].upper() + reason[1:]),
             True,
             colour=_COLOURS[verdict],
@@ -52,11 +56,6 @@ def answers(view: View, model: str) -> Answers:
         "Next": [Cell(found.steps)] if found.steps else [],
     }
     return Answers([(label, cells) for label, cells in lines.items() if cells])
-
-
-def _name(view: View, entry: Reliance) -> str:
-    is_other = view.family(entry.explainer) and entry.model not in view.focal
-    return f"{view.title(entry.explainer)} (own model)" if is_other else view.title(entry.explainer)
 
 
 def warning_counts(views: Sequence[View]) -> list[Block]:

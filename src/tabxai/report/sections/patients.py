@@ -34,6 +34,9 @@ def blocks(view: View) -> list[Block]:
     if not entries:
         return [Paragraph("No explainer gave an explanation, so there is no row to show.")]
     model = next((entry.model for entry in entries if entry.model in view.focal), entries[0].model)
+    entries = [
+        entry for entry in entries if entry.model in (model, *view.focal) or view.family(entry.explainer)
+    ]
     cases = list(_cases(view, [entry for entry in entries if entry.model == model]).items())[: view.show_rows]
     options = [Section(f"Row {row}: {reason}", _patient(view, entries, model, row)) for row, reason in cases]
     intro = (

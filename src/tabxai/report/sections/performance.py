@@ -1,20 +1,22 @@
 """How well each model predicts, and why one of them was explained."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from tabxai.core.task import MeasureGroup
-from tabxai.core.wording import in_a_sentence
+from tabxai.core.wording import in_a_sentence, number
 from tabxai.plotting.style import GREY, INK, SERIES
 from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Table
 from tabxai.report.view import View, estimate, problem
 from tabxai.results.grouping import grouped
-from tabxai.results.records import CurveRow, PerformanceRow
+from tabxai.results.records import CurveRow, OptimismRow, PerformanceRow
 from tabxai.scoring.status import MEASURED
 from tabxai.tasks import Multiclass
+from tabxai.tasks.measures import MEASURES
 
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
 _MOST_CLASSES = 8
@@ -38,12 +40,37 @@ def blocks(view: View) -> list[Block]:
         if line.status == MEASURED and line.note
     ]
     return [
-        *(_in_words(view, line) for line in lines if line.focal and line.status == MEASURED),
+        *(_in_words(view, line) for line in lines if line.model in view.leading and line.status == MEASURED),
         reason,
         *tables,
         *remarks,
+        *optimism(view),
         *curves(view),
     ]
+
+
+def optimism(view: View) -> list[Table]:
+    rows = view.rows(OptimismRow)
+    return [optimism_table(rows, view.model_title)] if rows else []
+
+
+def optimism_table(rows: Sequence[OptimismRow], title_of: Callable[[str], str]) -> Table:
+    lines: list[list[str | Cell]] = [
+        [
+            title_of(row.model),
+            MEASURES[row.measure].title,
+            *map(number, (row.apparent, row.optimism, row.corrected)),
+        ]
+        for row in rows
+    ]
+    return Table(
+        f"Performance corrected for optimism, by {max(row.n_samples for row in rows):,} bootstrap samples",
+        ["Model", "Measure", "Apparent", "Optimism", "Corrected"],
+        lines,
+        left=2,
+        note="Apparent: the kept model on its own rows. Optimism: how much better a model of a bootstrap sample does on "
+        "that sample than on the original rows.",
+    )
 
 
 def _in_words(view: View, line: PerformanceRow) -> Paragraph:
@@ -59,8 +86,12 @@ def _row(view: View, line: PerformanceRow, group: MeasureGroup) -> list[str | Ce
     threshold = f"threshold {line.threshold:.3g}" if group.uses_threshold and line.status == MEASURED else ""
     name = Cell(
         view.model_title(line.model),
-        " · ".join(filter(None, ("focal" if line.focal else "", threshold))),
-        bool(line.focal),
+        " · ".join(
+            filter(
+                None, ("recommended" if line.recommended else "", "focal" if line.focal else "", threshold)
+            )
+        ),
+        line.model in view.leading,
     )
     if line.status != MEASURED:
         return [name, problem(line)]
@@ -75,7 +106,7 @@ def curves(view: View) -> list[Figure]:
         title, x_label, y_label, reading = view.task.curves[curve]
         of_model = grouped(points, "model")
         if is_by_class:
-            model = next((name for name in view.focal if name in of_model), next(iter(of_model)))
+            model = next((name for name in view.leading if name in of_model), next(iter(of_model)))
             of_class = list(grouped(of_model[model], "class_").items())
             series = [
                 (label, line, SERIES[at], False) for at, (label, line) in enumerate(of_class[:_MOST_CLASSES])
@@ -84,7 +115,7 @@ def curves(view: View) -> list[Figure]:
             reading = f"{view.model_title(model)}, {first} against the rest. {reading}"
         else:
             series = [
-                (view.model_title(model), line, _colour(view, model, at), view.focal == [model])
+                (view.model_title(model), line, _colour(view, model, at), view.leading == [model])
                 for at, (model, line) in enumerate(of_model.items())
             ]
         draw = partial(

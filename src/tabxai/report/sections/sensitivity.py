@@ -96,7 +96,7 @@ def _draw_sweep(view: View, lines: Sequence[SweepRow], ax: Any) -> None:
 
 def _with_models(view: View, lines: Sequence[K]) -> list[tuple[Cell, list[K]]]:
     """The focal models' performance, then the explainers' metrics."""
-    own = [line for line in lines if not line.explainer and line.model in view.focal]
+    own = [line for line in lines if not line.explainer and line.model in view.leading]
     return [
         *(
             (Cell(MEASURES[metric].title, view.model_title(model)), same)

@@ -1,6 +1,6 @@
 """The benchmark's six metrics in one small table."""
 
-from tabxai.core.wording import number
+from tabxai.core.wording import in_a_sentence, number
 from tabxai.report.document import Cell, Table
 from tabxai.report.view import View, estimate
 from tabxai.results.answer.explainers import leading_scores
@@ -29,7 +29,8 @@ _LEGENDS = {
 
 
 def six_metrics(view: View, model: str, *, with_intervals: bool = False) -> list[Table]:
-    lines = {}
+    """Of the focal model, on which the explainers are compared, unless every model is explained."""
+    lines, model = {}, model if model in view.focal else view.focal[0]
     for (own, explainer), scores in leading_scores(view).items():
         if own == model or view.family(explainer):
             scores = _pairs(view, own, explainer) | scores
@@ -52,8 +53,9 @@ def six_metrics(view: View, model: str, *, with_intervals: bool = False) -> list
         ]
         for explainer, own in lines.items()
     ]
-    caption = f"The explanations of {view.facts.n_explained:,} test rows" + (
-        ", with 95% intervals" if with_intervals else ""
+    caption = (
+        f"The explanations of {in_a_sentence(view.model_title(model))} for {view.facts.n_explained:,} test rows"
+        + (", with 95% intervals" if with_intervals else "")
     )
     titles = [list(_SIX)[at] for at in used]
     if with_intervals:  # in a paper, the supplement has other metrics under the plain names

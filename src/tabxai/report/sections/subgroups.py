@@ -59,7 +59,7 @@ def blocks(view: View) -> list[Block]:
     for column in distinct([*performance, *scores]):
         parts: list[Block] = []
         for model, rows in grouped(
-            (row for row in performance.get(column, ()) if row.focal), "model"
+            (row for row in performance.get(column, ()) if row.model in view.leading), "model"
         ).items():
             parts.append(
                 Paragraph(

@@ -23,7 +23,7 @@ def blocks(view: View) -> list[Block]:
     if lacks := view.run.manifest["lacks"]:
         return [Paragraph(lacks, "note")]
     found: list[Block] = []
-    for model in view.focal:
+    for model in view.leading:
         found += filter(None, (calibration(view, model), decision_curve(view, model)))
     found += follow_up.incidence(view)
     if words := sample_size_words(view):
@@ -121,10 +121,16 @@ def decision_curve(view: View, model: str) -> Figure | None:
     def draw(ax: Any) -> None:
         for name, look in looks.items():
             ax.plot(*zip(*((row.threshold, row.net_benefit) for row in curves[name]), strict=True), **look)
+        x, low, high = np.array([(row.threshold, row.ci_low, row.ci_high) for row in curves[model]]).T
+        ax.fill_between(x, low, high, color=BLUE, alpha=0.18, lw=0)
         top = max(0.01, *(row.net_benefit for name in looks for row in curves[name]))
         last = max((row.threshold for row in curves[model] if row.net_benefit > 0.02 * top), default=0.3)
         ax.set(title="Decision curve", xlabel="Threshold of risk", ylabel="Net benefit")
         ax.set(xlim=(0, min(1, last + 0.1)), ylim=(-0.2 * top, 1.08 * top))
         ax.legend(loc="upper left", bbox_to_anchor=(-0.04, -0.2), ncols=2, columnspacing=1)
 
-    return Figure("net_benefit", f"Decision curve. {benefit_words(view, model)}", [Panel(draw, height=3.7)])
+    return Figure(
+        "net_benefit",
+        f"Decision curve, with the model's 95% band. {benefit_words(view, model)}",
+        [Panel(draw, height=3.7)],
+    )

@@ -9,6 +9,7 @@ from tabxai.report import references
 from tabxai.report.checks import check_blocks, data_notes
 from tabxai.report.document import Block, Bullets, Document, Figure, Panel, Paragraph, Section
 from tabxai.report.new_patients import NOT_VALIDATED
+from tabxai.report.sections.performance import optimism_table
 from tabxai.report.simple.tables import (
     differences_table,
     equation_table,
@@ -18,7 +19,7 @@ from tabxai.report.simple.tables import (
 from tabxai.results.answer.grave import grave_cautions
 from tabxai.results.answer.model import with_interval
 from tabxai.results.answer.small_model import NOTHING, TITLES, auroc_of, cautions, findings, has_signal
-from tabxai.results.records import CheckRow
+from tabxai.results.records import CheckRow, OptimismRow
 from tabxai.results.run import Facts, Run, Tables
 from tabxai.study.simplifying import SIMPLE
 
@@ -28,7 +29,7 @@ def simple_summary(run: Run) -> list[Block]:
     if not has_signal(facts, tables):
         return [Section("", _findings(run))]
     shown = [equation_table(facts, tables), *points_tables(facts, tables), performance_table(facts, tables)]
-    return [Section("", _findings(run)), *shown]
+    return [Section("", _findings(run)), *shown, *_optimism(run)]
 
 
 def simple_document(run: Run) -> Document:
@@ -40,7 +41,10 @@ def simple_document(run: Run) -> Document:
     sections = [
         Section("Summary", [*_findings(run), curve]),
         Section("The model", [equation_table(facts, tables), *points_tables(facts, tables)]),
-        Section("Held-out performance", [performance_table(facts, tables), differences_table(tables)]),
+        Section(
+            "Held-out performance",
+            [performance_table(facts, tables), differences_table(tables), *_optimism(run)],
+        ),
         Section("Methods", _methods(facts, data_notes(run))),
     ]
     return Document(
@@ -76,6 +80,11 @@ def _findings(run: Run) -> list[Block]:
         *map(Paragraph, rest),
         *check_blocks(run),
     ]
+
+
+def _optimism(run: Run) -> list[Block]:
+    rows, titles = run.rows(OptimismRow), TITLES | {"simple": TITLES["equation"]}
+    return [optimism_table(rows, titles.__getitem__)] if rows else []
 
 
 def _draw_curve(facts: Facts, tables: Tables, ax: Any) -> None:

@@ -1,5 +1,6 @@
 """For each explainer, whether to rely on it here, and the one reason that decides."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,9 +12,8 @@ from tabxai.results.records import CheckRow, SummaryRow
 from tabxai.results.verdicts import AHEAD, BEHIND, Standing, asked_precision, share_of_gap, standings
 from tabxai.scoring.status import MEASURED
 
-RELY, CARE, AVOID = "rely on it", "use with care", "do not use here"
-
-_ORDER = (AVOID, CARE, RELY)
+RELY, UNSURE, CARE, AVOID = "rely on it", "the data cannot tell", "use with care", "do not use here"
+_ORDER = (AVOID, CARE, UNSURE, RELY)
 _USUAL_PRECISION = 0.95
 _FEWEST_ROWS = 30
 
@@ -33,7 +33,7 @@ class _Limit(NamedTuple):
 
 
 _LIMITS = (
-    _Limit("sign_faithfulness", 0.6, 0.8, "only {share} of its leading features push the way that it says"),
+    _Limit("sign_faithfulness", 0.6, 0.8, "{only}{share} of its leading features push the way that it says"),
     _Limit("repeatability", 0.3, 0.1, "{share} of it changes with the random seed alone"),
     _Limit(
         "decision_fidelity", None, 0.9, "it implies another decision than the model's for {rest} of patients"
@@ -43,11 +43,11 @@ _LIMITS = (
         "refit_stability",
         None,
         0.6,
-        "only {share} of a patient's leading features stay when the model is refitted",
+        "{only}{share} of a patient's leading features stay when the model is refitted",
     ),
-    _Limit("validity", 0.5, 0.9, "it finds a valid change for only {share} of patients"),
+    _Limit("validity", 0.5, 0.9, "it finds a valid change for {only}{share} of patients"),
     _Limit("missed_threshold", None, 0.2, "it finds no precise rule for {share} of patients"),
-    _Limit("coverage", None, 0.05, "its rules cover only {share} of patients"),
+    _Limit("coverage", None, 0.05, "its rules cover {only}{share} of patients"),
 )
 _SHORTFALLS = {AVOID: 0.15, CARE: 0.05}  # of a rule's precision
 _POOR_FIT = 0.25  # of the way from a constant to a perfect fidelity
@@ -100,17 +100,18 @@ def _judged(
         yield (
             (AVOID, f"it is less faithful than {control}")
             if standing.verdict == BEHIND
-            else (CARE, f"it is not shown to beat {control}")
+            else (
+                CARE if standing.is_one_ranking or standing.contrary else UNSURE,
+                f"it is not shown to beat {control}",
+            )
         )
     precision = scores.get("precision")
     if precision and (asked := asked_precision(precision)):
-        for verdict in (
-            verdict for verdict, shortfall in _SHORTFALLS.items() if precision.mean < asked - shortfall
-        ):
-            yield (
-                verdict,
-                f"its rules hold for {percent(precision.mean)} of simulated patients, where {percent(asked)} was asked",
-            )
+        reason = f"its rules hold for {percent(precision.mean)} of simulated patients, where {percent(asked)} was asked"
+        yield from (
+            (verdict, reason)
+            for verdict in _against(precision, 1, asked - _SHORTFALLS[AVOID], asked - _SHORTFALLS[CARE])
+        )
     yield from _beyond_limits(results, scores)
     if (
         (fit := scores.get("score_fidelity"))
@@ -144,6 +145,26 @@ def _beyond_limits(results: DatasetResults, scores: Scores) -> Iterator[tuple[st
     for metric, avoid, care, reason in _LIMITS:
         if (row := scores.get(metric)) is not None and row.status == MEASURED:
             sign = 1 if results.declared(row).better == "high" else -1
-            for verdict, limit in ((AVOID, avoid), (CARE, care)):
-                if limit is not None and sign * row.mean < sign * limit:
-                    yield verdict, reason.format(share=percent(row.mean), rest=percent(1 - row.mean))
+            for verdict in _against(row, sign, avoid, care):
+                doubt = ", and its interval spans the limit" if verdict == UNSURE else ""
+                said = reason.format(
+                    share=percent(row.mean), rest=percent(1 - row.mean), only="" if doubt else "only "
+                )
+                yield verdict, said + doubt
+
+
+def _against(row: SummaryRow, sign: int, avoid: float | None, care: float) -> Iterator[str]:
+    """A limit is crossed only if the whole interval lies beyond it. `sign` is 1 where high is good."""
+    worst, best = sorted(sign * (row.mean if math.isnan(end) else end) for end in (row.ci_low, row.ci_high))
+    if avoid is not None and best < sign * avoid:
+        yield AVOID
+    elif best < sign * care:
+        yield CARE
+    elif worst < sign * care:
+        yield UNSURE
+
+
+def reliances_beside(results: DatasetResults, model: str) -> list[Reliance]:
+    """Those that belong in the answer about one leading model."""
+    models = [model] if len(results.leading) > 1 else [model, *results.focal]
+    return [entry for entry in reliances(results) if entry.model in models or results.family(entry.explainer)]

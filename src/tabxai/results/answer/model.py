@@ -39,7 +39,16 @@ def grade(measure: Measure, found: Estimate) -> str:
     if not found.value > measure.chance or found.low <= measure.chance:
         return AT_CHANCE
     # As printed, so that an AUROC of 0.70 never reads as under 0.7.
-    return _GRADES[sum(round(found.value, 2) >= edge for edge in measure.grades)]
+    ends = (found.value, found.value) if math.isnan(found.low) else (found.low, found.high)
+    low, high = (_GRADES[sum(round(end, 2) >= edge for edge in measure.grades)] for end in ends)
+    return low if low == high else f"{low} to {high} (the data cannot tell which)"
+
+
+def recommendation_words(results: DatasetResults) -> str:
+    if not results.run.manifest["recommended_by_rule"]:
+        return ""
+    loss = results.task.proper_scores[0].title.replace("RMSE", "squared error")
+    return f"It is recommended as the simplest model whose {loss} is within one standard error of the best."
 
 
 def sites_of(results: DatasetResults, model: str) -> list[SubgroupPerformanceRow]:
@@ -123,9 +132,12 @@ def benefit_words(results: DatasetResults, model: str) -> str:
     if model not in curves:
         return ""
     thresholds = [row.threshold for row in results.rows(NetBenefitRow) if row.model == model]
+    # Folders that were stored without intervals are judged by their estimates.
     leads = (
-        ours - max(everyone, 0) > _USEFUL * curves[TREAT_ALL][0]
-        for ours, everyone in zip(curves[model], curves[TREAT_ALL], strict=True)
+        row.net_benefit - max(everyone, 0) > _USEFUL * curves[TREAT_ALL][0] and not row.gain_low <= 0
+        for row, everyone in zip(
+            (row for row in results.rows(NetBenefitRow) if row.model == model), curves[TREAT_ALL], strict=True
+        )
     )
     stretches = [
         [threshold for threshold, _ in same]
@@ -134,7 +146,9 @@ def benefit_words(results: DatasetResults, model: str) -> str:
     ]
     longest = max(stretches, key=len, default=[])
     if len(longest) < 3 or is_at_chance(results, model):
-        return "The model is not shown to give more net benefit than treating everyone or no one."
+        return (
+            "The data cannot tell whether the model gives more net benefit than treating everyone or no one."
+        )
     return (
         f"On the test rows, acting on the model gave more net benefit than treating everyone or no one at thresholds "
         f"from {percent(longest[0])} to {percent(longest[-1])}."
@@ -146,10 +160,19 @@ def sample_size_words(results: DatasetResults) -> str:
     if not rows:
         return ""
     strictest = max(rows, key=lambda row: row.needed)
+    is_enough = strictest.available >= strictest.needed
+    verdict = f"There were {strictest.available:,}, which is {'enough' if is_enough else 'too few'}."
+    if strictest.is_assumed and is_enough:
+        verdict = f"There were {strictest.available:,}, but the data cannot tell whether that is enough for a weaker signal."
+    source = (
+        "which is assumed since the model found nothing"
+        if strictest.is_assumed
+        else "as the test rows suggest"
+    )
     return (
-        f"By Riley's criteria, a regression with {counted(strictest.parameters, 'parameter')} needs "
-        f"{strictest.needed:,} patients for its development. There were {strictest.available:,}, which is "
-        f"{'enough' if strictest.available >= strictest.needed else 'too few'}; more flexible models need more."
+        f"By Riley's criteria, a regression with {counted(strictest.parameters, 'parameter')} and an "
+        f"R² of {strictest.r2:.2g}, "
+        f"{source}, needs {strictest.needed:,} patients for its development. {verdict} More flexible models need more."
     )
 
 
@@ -184,8 +207,7 @@ def folds_to_try(results: DatasetResults) -> int | None:
     source = next(
         entry for entry in settings["datasets"] if entry["name"] == (facts.selected_from or facts.name)
     )
-    if any(
-        given is not None for given in (settings["folds"], settings["model"], source["test"], source["time"])
-    ):
+    is_fixed = any(given is not None for given in (settings["model"], source["test"], source["time"]))
+    if is_fixed or settings["folds"] is not None or settings["test_size"] is None:
         return None
     return min(5, facts.n_groups or facts.n_rows)

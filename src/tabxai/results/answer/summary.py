@@ -4,8 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tabxai.core.wording import counted, joined
-from tabxai.results.answer.explainers import RELY, Reliance, reliances
-from tabxai.results.answer.model import folds_to_try, is_at_chance, model_words, sites_of, subgroup_words
+from tabxai.results.answer.explainers import RELY, Reliance, reliances_beside
+from tabxai.results.answer.model import (
+    folds_to_try,
+    is_at_chance,
+    model_words,
+    recommendation_words,
+    sites_of,
+    subgroup_words,
+)
 from tabxai.results.claims.sentences import USUAL_REFITS
 from tabxai.results.claims.verdicts import CONTRIBUTES, FIRM
 from tabxai.results.dataset_results import DatasetResults
@@ -47,7 +54,7 @@ _WORRIES = {
     "too_few_rows": ("few patients or events were tested", ""),
     "simpler_model_as_good": (
         "a simple regression does as well",
-        "Explain the simpler model with --focal logistic.",
+        "Leave --focal out, to get the simplest model that will do.",
     ),
     "class_rarely_predicted": ("one class is hardly ever predicted", "Reconsider --decision-threshold."),
     "correlated_features": ("correlated features share their credit by chance", ""),
@@ -57,7 +64,7 @@ _SAID_OF_EXPLAINERS = ("untrained_model", "no_better_than_control", "rule_precis
 
 
 class Answer(NamedTuple):
-    """About one focal model."""
+    """About one leading model."""
 
     model: str
     features: str
@@ -68,9 +75,7 @@ class Answer(NamedTuple):
 
 def answer(results: DatasetResults, model: str) -> Answer:
     performance = next(row for row in results.rows(PerformanceRow) if row.model == model)
-    explainers = [
-        entry for entry in reliances(results) if entry.model == model or results.family(entry.explainer)
-    ]
+    explainers = reliances_beside(results, model)
     worries = list(_worries(results, model))
     named = [worry for worry, _ in worries[:_MOST_WORRIES]]
     more = f" See below for {len(worries) - _MOST_WORRIES} more." if worries[_MOST_WORRIES:] else ""
@@ -78,7 +83,7 @@ def answer(results: DatasetResults, model: str) -> Answer:
         filter(None, [*(step for _, step in worries), *_steps(results, performance, explainers)])
     )
     return Answer(
-        model_words(results, performance),
+        f"{model_words(results, performance)} {recommendation_words(results) if performance.recommended else ''}".strip(),
         _features(results, model),
         explainers,
         f"{named[0][0].upper()}{'; '.join(named)[1:]}.{more}"

@@ -33,14 +33,14 @@ class CheckContext:
             if isinstance(found := self.analysis.predictions[self.cohort.name, model], Predictions):
                 yield model, found
 
-    def focal_models(self) -> Iterator[tuple[str, Predictions]]:
-        return (pair for pair in self.models() if pair[0] in self.analysis.choice.focal)
+    def leading_models(self) -> Iterator[tuple[str, Predictions]]:
+        return (pair for pair in self.models() if pair[0] in self.results.leading)
 
     def weights(self) -> pd.Series:
-        """Each feature's share of the focal model's importance, by the mean of the methods; largest first."""
+        """Each feature's share of the recommended model's importance, by the mean of the methods; largest first."""
         importance = self.results.table(ImportanceRow)
         rows = importance[
-            (importance["model"] == self.analysis.choice.focal[0])
+            (importance["model"] == self.results.leading[0])
             & (importance["method"] != EBM_TERMS)
             & (importance["class"] == "")
         ]

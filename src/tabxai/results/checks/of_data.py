@@ -9,6 +9,7 @@ from tabxai.core.errors import listed
 from tabxai.core.streams import row_keys
 from tabxai.core.wording import counted
 from tabxai.data.follow_up import unheeded_follow_up
+from tabxai.data.resampling import AllRows
 from tabxai.data.screening import alone_scores, score_of
 from tabxai.data.shift import column_shifts
 from tabxai.results.answer.model import folds_to_try
@@ -91,6 +92,8 @@ def leaking_column(context: CheckContext) -> Iterator[Finding]:
 
 
 def train_test_overlap(context: CheckContext) -> Iterator[Finding]:
+    if isinstance(context.cohort.design, AllRows):
+        return
     splits = [split for split in context.cohort.splits if split.repeat == 0]
     keys = row_keys(context.cohort.dataset.X)
     seen = np.concatenate([np.isin(keys[split.test], keys[split.train]) for split in splits])
@@ -104,7 +107,7 @@ def train_test_overlap(context: CheckContext) -> Iterator[Finding]:
 
 def patient_overlap(context: CheckContext) -> Iterator[Finding]:
     data, split = context.cohort.dataset, context.cohort.splits[0]
-    for name in data.people:
+    for name in () if isinstance(context.cohort.design, AllRows) else data.people:
         assert data.table is not None
         people = data.table.rename(columns=str)[name]
         seen = people.iloc[split.test].isin(people.iloc[split.train].dropna())
@@ -166,7 +169,7 @@ def correlated_features(context: CheckContext) -> Iterator[Finding]:
 
 
 def _as_a_group(context: CheckContext, *pair: int) -> str:
-    claims = context.analysis.claims.get((context.cohort.name, context.analysis.choice.focal[0]))
+    claims = context.analysis.claims.get((context.cohort.name, context.results.leading[0]))
     if claims is None:
         return "Read them as one, or keep one of each."
     for claim in claims.of_groups:

@@ -82,7 +82,7 @@ def _remedy(found: Predictions, counts: Array, neglected: int) -> str:
 
 
 def miscalibrated(context: CheckContext) -> Iterator[Finding]:
-    for model, found in context.focal_models():
+    for model, found in context.leading_models():
         faults = [
             f"{meaning} ({measure.title.lower()} {estimate.value:.2f}, {estimate.low:.2f} to {estimate.high:.2f}; "
             f"it should be {ideal})"
@@ -110,11 +110,16 @@ def simpler_model_as_good(context: CheckContext) -> Iterator[Finding]:
     baselines = [
         (name, found)
         for name, found in context.models()
-        if context.results.run.models[name].is_baseline and name not in context.analysis.choice.focal
+        if context.results.run.models[name].is_baseline
+        and name not in context.results.leading
+        and not context.analysis.choice.is_by_rule
     ]
-    for (model, found), (baseline, simple) in product(context.focal_models(), baselines):
+    for (model, found), (baseline, simple) in product(context.leading_models(), baselines):
         measure = found.task.discrimination
-        if found.gain_over(simple, measure.name).high < _NEGLIGIBLE_GAIN:
+        if (
+            not context.results.run.models[model].is_baseline
+            and found.gain_over(simple, measure.name).high < _NEGLIGIBLE_GAIN
+        ):
             ours, theirs = (in_a_sentence(context.results.model_title(name)) for name in (model, baseline))
             yield Finding(
                 f"The {measure.title} of {ours} is {found.values[measure.name]:.3f}, and that of {theirs} is "
@@ -125,7 +130,7 @@ def simpler_model_as_good(context: CheckContext) -> Iterator[Finding]:
 
 
 def implausibly_good(context: CheckContext) -> Iterator[Finding]:
-    for model, found in context.focal_models():
+    for model, found in context.leading_models():
         measure = found.task.discrimination
         value, low, _ = found.estimates[measure.name]
         if value >= _IMPLAUSIBLE and not low < _AT_LEAST:

@@ -24,7 +24,9 @@ USUAL_REFITS = 20
 
 
 def conclusion_rows(analysis: Analysis, stability: Sequence[StabilityRow]) -> Iterator[ConclusionRow]:
-    for key in ((cohort.name, model) for cohort in analysis.cohorts for model in analysis.choice.focal):
+    for key in (
+        (cohort.name, model) for cohort in analysis.cohorts for model in analysis.choice.leading(cohort)
+    ):
         if (claims := analysis.claims.get(key)) is None:
             yield ConclusionRow(
                 *key, FEATURES, f"{NOT_ASSESSED} {_why_not(analysis, analysis.refits.get(key))}"
@@ -177,7 +179,7 @@ def _of_patients(claims: Claims, rows: list[StabilityRow]) -> Iterator[str]:
 def _method(claims: Claims, analysis: Analysis, model: str) -> Iterator[str]:
     refits, data, learners = claims.refits, claims.refits.cohort.dataset, analysis.study.learners
     halves, count = refits.halves, len(refits.own)
-    source = "training rows" if len(refits.cohort.splits) == 1 else "rows"
+    source = "training rows" if data.has_fixed_test else "rows"
     is_exact = bool(refits.own[0].leaders.size)
     yield (
         f"The model was refitted {count} times, each time on half of the {halves.n_rows:,} {source}"

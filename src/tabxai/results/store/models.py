@@ -56,7 +56,7 @@ def read_model(content: bytes) -> KeptModel:
 
 
 def stored_file(manifest: Mapping[str, Any], name: str | None, dataset: str | None) -> str:
-    """The file of a model, by default the focal one."""
+    """The file of a model, by default the recommended one."""
     entries = manifest.get("stored_models")
     if manifest["kind"] not in (RUN, SMALL_MODEL):
         raise InputError(
@@ -69,10 +69,10 @@ def stored_file(manifest: Mapping[str, Any], name: str | None, dataset: str | No
         raise InputError(f"The run has the data sets {listed(datasets)}. Choose one with --dataset.")
     check_choice("data set", dataset or datasets[0], datasets)
     files = {entry["model"]: entry["file"] for entry in entries if dataset in (None, entry["dataset"])}
-    check_choice("model", name := name or manifest["focal"][0], files)
+    check_choice("model", name := name or manifest["recommended"][dataset or datasets[0]], files)
     if not files[name]:
         stored = listed(other for other, file in files.items() if file) or "none"
         raise InputError(
-            f"The model {name!r} cannot be stored without running code. The run stored {stored}."
+            f"The model {name!r} cannot be stored without running code. The run stored {stored}; name one with --model."
         )
     return str(files[name])

@@ -68,8 +68,11 @@ def gap_rows(analysis: Analysis, subgroups: Iterable[SubgroupRow]) -> Iterator[G
 
 def fold_rows(analysis: Analysis) -> Iterator[FoldRow]:
     for cohort in analysis.cohorts:
-        for model, split in product(analysis.study.config.models, cohort.splits):
-            found = Predictions.of(analysis.study, cohort, (split,), model, analysis.fits)
+        learners = analysis.study.learners.items()
+        for model, split in (
+            (model, split) for model, learner in learners for split in cohort.splits_for(learner)
+        ):
+            found = Predictions.of(analysis.study, (split,), model, analysis.fits)
             for name, value in found.values.items() if isinstance(found, Predictions) else ():
                 yield FoldRow(
                     cohort.name, model, "", "", name, "", split.repeat, split.fold, len(split.test), value

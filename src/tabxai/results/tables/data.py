@@ -102,10 +102,13 @@ def _notes(analysis: Analysis, cohort: Cohort) -> Iterator[tuple[str, str, str]]
     yield from (("", "", note) for note in cohort.notes)
     if analysis.study.threshold.is_explicit and not isinstance(cohort.dataset.task, Binary):
         yield "", "", "The decision threshold is for two classes, and is not used on this data set."
+    for model in analysis.study.config.models:
+        if isinstance(failure := analysis.optimism.get((cohort.name, model)), Problem):
+            yield model, "", f"It could not be bootstrapped: {failure.note}"
     for split in cohort.splits:
         for model in analysis.study.config.models:
             fit, inspection = (
-                analysis.fits[split.fit_key(model)],
+                analysis.fits.get(split.fit_key(model)),
                 analysis.inspections.get(split.fit_key(model)),
             )
             yield from ((model, "", note) for note in (fit.notes if isinstance(fit, Fit) else ()))

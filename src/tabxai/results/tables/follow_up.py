@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tabxai.data.resampling import AllRows
 from tabxai.results.analysis import Analysis
 from tabxai.results.records import FollowUpRow, IncidenceRow
 from tabxai.stats import survival
@@ -20,10 +21,10 @@ def follow_up_rows(analysis: Analysis) -> Iterator[FollowUpRow]:
         if not isinstance(data.task, Survival):
             continue
         horizon, samples = data.task.horizon, {"all": data.y}
-        if len(cohort.splits) == 1:
+        if len(cohort.splits) == 1 and not isinstance(cohort.design, AllRows):
             samples |= {
-                "development": data.y[cohort.development.train],
-                "validation": data.y[cohort.development.test],
+                "development": data.y[cohort.splits[0].train],
+                "validation": data.y[cohort.splits[0].test],
             }
         for name, y in samples.items():
             censored, events, competing = np.bincount(
@@ -39,9 +40,9 @@ def incidence_rows(analysis: Analysis) -> Iterator[IncidenceRow]:
         if (
             isinstance(found, Predictions)
             and isinstance(found.task, Survival)
-            and model in analysis.choice.focal
+            and model in {*analysis.choice.focal, *analysis.choice.recommended.values()}
         ):
-            is_first = found.splits < (analysis.study.config.folds or 1)  # each row once
+            is_first = found.repeats == 0  # each row once
             y, risks = found.y[is_first], found.outputs[is_first, 1]
             thirds = np.searchsorted(np.quantile(risks, [1 / 3, 2 / 3]), risks)
             for at in np.unique(thirds):

@@ -5,24 +5,32 @@ from dataclasses import replace
 
 import numpy as np
 
+from tabxai.core.wording import number
 from tabxai.results.analysis import Analysis
-from tabxai.results.records import CurveRow, PerformanceRow, RankRow
+from tabxai.results.records import CurveRow, EffectRow, OptimismRow, PerformanceRow, RankRow
 from tabxai.scoring.status import Problem
 from tabxai.study.validation.predictions import Predictions
 
 
 def performance_rows(analysis: Analysis) -> Iterator[PerformanceRow]:
+    cohorts = {cohort.name: cohort for cohort in analysis.cohorts}
     for (dataset, model), found in analysis.predictions.items():
-        row = PerformanceRow(dataset, model, model in analysis.choice.focal)
+        cohort = cohorts[dataset]
+        is_recommended = model == analysis.choice.leading(cohort)[0]
+        row = PerformanceRow(dataset, model, model in analysis.choice.focal, recommended=is_recommended)
         if isinstance(found, Problem):
             yield replace(row, status=found.status, note=found.note)
             continue
         yield replace(
-            row, estimates=found.estimates, threshold=found.threshold, n=found.n_rows, note=_note(found)
+            row,
+            estimates=found.estimates,
+            threshold=found.threshold,
+            n=found.n_rows,
+            note=_note(found, cohort.splits[-1].repeat + 1),
         )
 
 
-def _note(predictions: Predictions) -> str:
+def _note(predictions: Predictions, n_repeats: int) -> str:
     estimates, notes = predictions.estimates, []
     if undefined := [name for name, found in estimates.items() if np.isnan(found.value)]:
         notes.append(f"Undefined on these test rows: {', '.join(undefined)}.")
@@ -30,6 +38,14 @@ def _note(predictions: Predictions) -> str:
         notes.append(f"These test rows give no interval for {', '.join(bare)}.")
     if len(set(predictions.thresholds)) > 1:
         notes.append("Each split has its own threshold; this is their median.")
+    if predictions.repeats.max() + 1 < n_repeats:
+        notes.append(f"It is slow to train, so it had one of the {n_repeats} repeats.")
+    if predictions.optimism:
+        measure = predictions.task.discrimination
+        notes.append(
+            "Its figures allow for its having been chosen on these rows. "
+            f"Without that, its {measure.title} is {number(predictions.values[measure.name])}."
+        )
     return " ".join(notes)
 
 
@@ -47,3 +63,17 @@ def rank_rows(analysis: Analysis) -> Iterator[RankRow]:
         yield RankRow(
             model, model in ranks, *ranks.get(model, (np.nan, np.nan)), model in analysis.choice.focal
         )
+
+
+def optimism_rows(analysis: Analysis) -> Iterator[OptimismRow]:
+    for key, by_measure in analysis.optimism.items():
+        for measure, (apparent, optimism, n_samples) in (
+            () if isinstance(by_measure, Problem) else by_measure.items()
+        ):
+            yield OptimismRow(*key, measure, apparent, optimism, apparent - optimism, n_samples)
+
+
+def effect_rows(analysis: Analysis) -> Iterator[EffectRow]:
+    return (
+        EffectRow(dataset, *point) for dataset, points in analysis.effect_curves.items() for point in points
+    )

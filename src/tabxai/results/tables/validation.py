@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array
+from tabxai.data.dataset import Dataset
 from tabxai.data.levels import subgroups_of
+from tabxai.models.learners.encoding import Encoding
+from tabxai.models.learners.spline_basis import SplineBasis, knots_allowed
 from tabxai.results.analysis import Analysis
-from tabxai.results.answer.model import TREAT_ALL, TREAT_NONE
+from tabxai.results.answer.model import AT_CHANCE, TREAT_ALL, TREAT_NONE, grade
 from tabxai.results.grouping import natural
 from tabxai.results.records import (
     CalibrationRow,
@@ -19,7 +22,7 @@ from tabxai.results.records import (
     SubgroupPerformanceRow,
 )
 from tabxai.scoring.status import MEASURED, UNDEFINED
-from tabxai.stats.clinical import THRESHOLDS, net_benefit, smooth_calibration
+from tabxai.stats.clinical import THRESHOLDS, benefit_margins, net_benefit, smooth_calibration
 from tabxai.stats.intervals import Estimate
 from tabxai.stats.survival import FEWEST_FOLLOWED, is_followed
 from tabxai.study.plan.cohorts import Cohort
@@ -33,24 +36,19 @@ _RISK_BINS = 20
 _SHORT = f"A group has no figures if fewer than {FEWEST_FOLLOWED} of its rows are followed to the horizon."
 
 
-def _measured(analysis: Analysis, *, focal_only: bool = False) -> Iterator[tuple[Cohort, str, Predictions]]:
+def _measured(analysis: Analysis, *, leading_only: bool = False) -> Iterator[tuple[Cohort, str, Predictions]]:
     for cohort in analysis.cohorts:
-        for model in analysis.choice.focal if focal_only else analysis.study.config.models:
+        for model in analysis.choice.leading(cohort) if leading_only else analysis.study.config.models:
             if isinstance(found := analysis.predictions[cohort.name, model], Predictions):
                 yield cohort, model, found
 
 
 def _with_risks(
-    analysis: Analysis, *, focal_only: bool = False
+    analysis: Analysis, *, leading_only: bool = False
 ) -> Iterator[tuple[str, str, Predictions, Array, Array]]:
-    for cohort, model, found in _measured(analysis, focal_only=focal_only):
+    for cohort, model, found in _measured(analysis, leading_only=leading_only):
         if isinstance(found.task, Binary):
             yield cohort.name, model, found, found.task.events(found.y), found.outputs[:, found.task.positive]
-
-
-def _tested(cohort: Cohort) -> Array:
-    """In the order of `Predictions`."""
-    return np.concatenate([split.test for split in cohort.splits])
 
 
 def predictions_table(analysis: Analysis) -> pd.DataFrame:
@@ -62,7 +60,7 @@ def predictions_table(analysis: Analysis) -> pd.DataFrame:
             np.array([(split.repeat, split.fold) for split in cohort.splits])[found.splits],
         )
         keys = {"dataset": cohort.name, "model": model, "repeat": places[:, 0], "fold": places[:, 1]}
-        keys["row"] = cohort.dataset.row_numbers[_tested(cohort)]
+        keys["row"] = cohort.dataset.row_numbers[found.positions]
         for at, outcomes in zip(task.reported_outputs, task.targets(found.y).T, strict=True):
             part = pd.DataFrame(keys | {"outcome": outcomes, "prediction": found.outputs[:, at]})
             if isinstance(task, Survival):
@@ -77,16 +75,25 @@ def predictions_table(analysis: Analysis) -> pd.DataFrame:
 
 
 def net_benefit_rows(analysis: Analysis) -> Iterator[NetBenefitRow]:
-    curves = {}
+    curves, nothing = {}, np.zeros(len(THRESHOLDS))
     for dataset, model, found, events, risks in _with_risks(analysis):
-        weights = found.task.weighted(found.y).weights
-        curves[dataset, TREAT_ALL] = net_benefit(events, np.ones(len(events)), weights)
-        curves[dataset, TREAT_NONE] = np.zeros(len(THRESHOLDS))
-        curves[dataset, model] = net_benefit(events, risks, weights)
+        weights, ones = found.task.weighted(found.y).weights, np.ones(len(events))
+        everyone, ours = net_benefit(events, ones, weights), net_benefit(events, risks, weights)
+        if (dataset, TREAT_ALL) not in curves:
+            margin = benefit_margins(events, ones, weights, found.clusters)[0]
+            curves[dataset, TREAT_ALL] = everyone, everyone - margin, everyone + margin, nothing * np.nan
+            curves[dataset, TREAT_NONE] = nothing, nothing, nothing, nothing * np.nan
+        margin, paired = benefit_margins(events, risks, weights, found.clusters)
+        curves[dataset, model] = (
+            ours,
+            ours - margin,
+            ours + margin,
+            np.minimum(ours - margin, ours - everyone - paired),
+        )
     return (
         NetBenefitRow(*key, *point)
         for key, curve in curves.items()
-        for point in zip(THRESHOLDS, curve, strict=True)
+        for point in zip(THRESHOLDS, *curve, strict=True)
     )
 
 
@@ -102,7 +109,7 @@ def calibration_rows(analysis: Analysis) -> Iterator[CalibrationRow]:
 
 def risk_rows(analysis: Analysis) -> Iterator[RiskRow]:
     for dataset, model, found, _, risks in _with_risks(analysis):
-        is_first = found.splits < (found.splits.max() + 1) // analysis.study.config.repeats  # each row once
+        is_first = found.repeats == 0  # each row once
         edges = np.linspace(0, min(1, np.ceil(10 * risks.max() + 1e-9) / 10), _RISK_BINS + 1)
         for outcome, has in found.task.outcome_groups(found.y).items():
             counts = np.histogram(risks[has & is_first], edges)[0]
@@ -113,7 +120,7 @@ def risk_rows(analysis: Analysis) -> Iterator[RiskRow]:
 
 
 def model_difference_rows(analysis: Analysis) -> Iterator[ModelDifferenceRow]:
-    for cohort, model, found in _measured(analysis, focal_only=True):
+    for cohort, model, found in _measured(analysis, leading_only=True):
         task = found.task
         measures = [
             task.discrimination,
@@ -129,20 +136,35 @@ def model_difference_rows(analysis: Analysis) -> Iterator[ModelDifferenceRow]:
 
 
 def sample_size_rows(analysis: Analysis) -> Iterator[SampleSizeRow]:
-    for cohort, model, found in _measured(analysis, focal_only=True):
-        if model == analysis.choice.focal[0]:
+    for cohort, model, found in _measured(analysis, leading_only=True):
+        if model == analysis.choice.leading(cohort)[0]:
             # Selection chose among all features, so all count.
             data = cohort.dataset
-            train = np.unique(np.concatenate([split.train for split in cohort.splits]))
-            parameters = sum(max(1, len(column.categories) - 1) for column in data.schema.columns)
+            train = cohort.development.train
+            parameters, measure = _parameters(data.take(train), model == "spline"), found.task.discrimination
+            has_signal = grade(measure, found.estimates[measure.name]) != AT_CHANCE
             r2, needed = found.task.rows_needed(
-                parameters, found.task.recode(data.y[train], data.task), found.y, found.outputs
+                parameters,
+                found.task.recode(data.y[train], data.task),
+                found.y,
+                found.outputs,
+                has_signal=has_signal,
             )
             n_groups = len(np.unique(cohort.clusters[train]))
             available = len(train) if len(train) >= _FEWEST_ROWS_A_SITE * n_groups else n_groups
             yield from (
-                SampleSizeRow(cohort.name, *entry, available, parameters, r2) for entry in needed.items()
+                SampleSizeRow(cohort.name, *entry, available, parameters, r2, not has_signal)
+                for entry in needed.items()
             )
+
+
+def _parameters(data: Dataset, has_splines: bool) -> int:
+    """Every candidate term counts: each level but one, each marker of missing values, and each term of a spline."""
+    encoding = Encoding.of(data.schema, data.X, impute=True)
+    is_complete: Array = np.isnan(data.X).sum(axis=0) == 0
+    n_references = int(is_complete[np.unique(encoding.sources[encoding.levels >= 0])].sum())
+    n_knots = knots_allowed(data.y, int((~data.schema.is_category).sum())) if has_splines else 0
+    return len(SplineBasis.of(data.schema, data.X, encoding, n_knots).sources) - n_references
 
 
 def _sites(cohort: Cohort) -> tuple[str, Array] | None:
@@ -160,8 +182,12 @@ def _sites(cohort: Cohort) -> tuple[str, Array] | None:
 
 def subgroup_performance_rows(analysis: Analysis) -> Iterator[SubgroupPerformanceRow]:
     for cohort, model, found in _measured(analysis):
-        sites, tested = _sites(cohort), _tested(cohort)
-        if not (sites or model in analysis.choice.focal or analysis.study.learners[model].is_baseline):
+        sites, tested = _sites(cohort), found.positions
+        if not (
+            sites
+            or model in [*analysis.choice.focal, *analysis.choice.leading(cohort)]
+            or analysis.study.learners[model].is_baseline
+        ):
             continue
         for column, labels in (dict([sites] if sites else []) | dict(cohort.dataset.subgroups)).items():
             is_site = sites is not None and column == sites[0]
@@ -187,6 +213,7 @@ def subgroup_performance_rows(analysis: Analysis) -> Iterator[SubgroupPerformanc
                     own.n_rows,
                     UNDEFINED if is_short else MEASURED,
                     _SHORT if is_short else "",
+                    recommended=model == analysis.choice.leading(cohort)[0],
                     column=column,
                     group=str(label),
                     is_site=is_site,

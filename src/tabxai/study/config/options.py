@@ -73,8 +73,8 @@ class StudyConfig:
         changes="everything",
     )
     models: Any = _models(
-        ("rf", "gbc", "xgb", "ebm", "tabnet", "logistic"),
-        "The models to train. Default: rf,gbc,xgb,ebm,tabnet,logistic.",
+        ("rf", "gbc", "xgb", "ebm", "tabnet", "logistic", "spline"),
+        "The models to train. Default: rf,gbc,xgb,ebm,tabnet,logistic,spline.",
         python_help="The names of the models to train, and dictionaries that name unfitted estimators or pipelines.",
         metavar="NAMES",
         flag_type=list[str],
@@ -96,25 +96,45 @@ class StudyConfig:
     )
     focal: str | None = _models(
         None,
-        "The model to explain, or all. Default: the best log loss on the training rows.",
+        "The model to explain and recommend, or all. Default: by the log loss.",
         metavar="MODEL",
     )
     decision_threshold: str | float = _models(
         "auto", "A number, prevalence or sensitivity:0.9.", metavar="RULE"
     )
-    test_size: float = _models(
-        0.3, "The share of test rows. Default: 0.3.", metavar="SHARE", check=between(0, 1)
+    test_size: float | None = _models(
+        None, "Test on one random share of the rows, in place of folds.", metavar="SHARE", check=between(0, 1)
     )
     folds: int | None = _models(
-        None, "Cross-validate; each row is explained out of fold.", metavar="K", check=whole(2)
+        None,
+        "Folds of cross-validation. Default: 5, unless the table is very large.",
+        metavar="K",
+        check=whole(2),
     )
-    repeats: int = _models(1, "Repeat the split, or the folds.", metavar="N", check=whole(1))
+    repeats: int | None = _models(
+        None,
+        "Repeat the folds, or the split. Default: more often on a small table.",
+        metavar="N",
+        check=whole(1),
+    )
+    bootstrap: int | None = _models(
+        None,
+        "Also correct the regression models for optimism, with this many samples.",
+        metavar="N",
+        check=whole(2),
+    )
+    impute: str = _models(
+        "single",
+        "single (default): fill and mark missing values. multiple: impute several times, and pool.",
+        metavar="KIND",
+        check=one_of("single", "multiple"),
+    )
     select: str | None = _models(
         None, "Also run on selected features, and compare.", metavar="ofee", check=one_of("ofee")
     )
     refits: int = _models(
         20,
-        "Refit on halves of the training rows, to see which claims about features hold. Default: 20; 0 for none.",
+        "Refit on halves of the rows, to see which claims about features hold. Default: 20; 0 for none.",
         metavar="N",
         check=_check_refits,
     )

@@ -23,6 +23,7 @@ class Profile:
     proper_scores: bool = (
         True  # for the focal model, chosen on the training rows, and for permutation importance
     )
+    recommends: bool = True  # the simplest model that will do; otherwise the focal model leads
     checks: tuple[str, ...] | None = None  # None: all
     built_in_positive: Mapping[str, str] = field(default_factory=dict)
     anchor_thresholds: tuple[float, ...] = (0.9, 0.95, 0.99)
@@ -38,6 +39,7 @@ PROFILES = {
             "models": ("rf", "gbc", "xgb", "ebm", "tabnet"),
             "explainers": ("lime", "shap", "anchors", "ebm", "tabnet"),
             "metrics": ("fidelity", "simplicity", "consistency", "robustness", "precision", "coverage"),
+            "test_size": 0.3,
             "rows": "all",
             "refits": 0,
             "decision_threshold": 0.5,
@@ -49,6 +51,7 @@ PROFILES = {
         black_boxes_first=False,
         corrected_statistics=False,
         proper_scores=False,
+        recommends=False,
         checks=(
             *(
                 "leaking_column",

@@ -66,6 +66,11 @@ def resolve(given: Mapping[str, Any], datasets: list[dict[str, Any]]) -> Study:
     models = _models(config)
     if config.focal is not None:
         check_choice("focal model", config.focal, (*models, "all"))
+    if config.bootstrap is not None:
+        _check_bootstrap(
+            [*(models if "models" in given else ()), *(name for name in models if name == config.focal)],
+            models,
+        )
     sources = _sources(datasets, profile, config.model)
     explainers = named_explainers(
         config.explainers, {} if config.options is None else config.options, profile
@@ -102,7 +107,7 @@ def resolve(given: Mapping[str, Any], datasets: list[dict[str, Any]]) -> Study:
 def _refuse_conflicts(given: Mapping[str, Any]) -> None:
     if "model" in given and "model_file" in given:
         raise InputError("model and model_file were both given. Leave one of the two out.")
-    for key in ("models", "folds", "repeats", "select"):
+    for key in ("models", "folds", "repeats", "select", "bootstrap", "impute"):
         if key in given and ("model" in given or "model_file" in given):
             raise InputError(
                 f"A model of your own is never trained, so it cannot go with {key}. Leave one of the two out."
@@ -110,6 +115,16 @@ def _refuse_conflicts(given: Mapping[str, Any]) -> None:
     if "test_size" in given and "folds" in given:
         raise InputError(
             "--folds sets the share of test rows, so --test-size cannot. Leave one of the two out."
+        )
+
+
+def _check_bootstrap(named: list[str], models: Mapping[str, Learner]) -> None:
+    if not any(learner.is_baseline for learner in models.values()):
+        named = list(models)
+    if flattered := [name for name in dict.fromkeys(named) if not models[name].is_baseline]:
+        raise InputError(
+            f"--bootstrap would flatter {listed(flattered)}, since a flexible model nearly memorises its training rows. "
+            "Use it with logistic, spline, cox or simple in --models, or rely on the cross-validation."
         )
 
 

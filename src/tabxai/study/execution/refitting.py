@@ -1,4 +1,4 @@
-"""Refitting the focal models on halves of the training rows, and their quick rivals on two."""
+"""Refitting the leading models on halves of the development rows, and their quick rivals on two."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +15,7 @@ from tabxai.models.model import Model
 from tabxai.scoring.refit import Narrowed, Refit, judge
 from tabxai.scoring.status import Problem, all_or_problem
 from tabxai.study.config.resolve import Study
+from tabxai.study.execution.choosing import Choice
 from tabxai.study.execution.selecting import select_on
 from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.plan.halves import Halves
@@ -26,12 +27,10 @@ from tabxai.study.validation.loop import Trial, validate
 from tabxai.study.validation.pieces import Piece
 from tabxai.study.validation.split import DataSplit, FitKey
 
-_QUICK = 5  # the highest `Learner.cost` at which a rival is refitted too
-
 
 @dataclass(frozen=True, eq=False)
 class Refits:
-    """Of one focal model on one data set. The followed patients are the explained rows, split after split."""
+    """Of one leading model on one data set. The followed patients are the explained rows, split after split."""
 
     cohort: Cohort
     halves: Halves
@@ -67,26 +66,30 @@ def refit_all(
     study: Study,
     keys: Keys,
     cohorts: list[Cohort],
-    focal: list[str],
+    choice: Choice,
     fits: dict[FitKey, Fit | Problem],
     executor: Executor,
 ) -> dict[tuple[str, str], Refits | Problem]:
-    """By data set and focal model."""
+    """By data set and leading model."""
     found: dict[tuple[str, str], Refits | Problem] = {}
     for cohort in cohorts if study.config.refits else ():
+        leading = choice.leading(cohort)
         try:
             halves = Halves.of(cohort, study.config.refits, study.config.seed)
         except NotApplicableError as error:
-            found |= {(cohort.name, model): Problem.of(error) for model in focal}
+            found |= {(cohort.name, model): Problem.of(error) for model in leading}
             continue
         trained = [
             model
             for model in study.learners
-            if all(isinstance(fits[split.fit_key(model)], Fit) for split in cohort.splits)
+            if all(
+                isinstance(fits[split.fit_key(model)], Fit)
+                for split in cohort.splits_for(study.learners[model])
+            )
         ]
-        counts = {model: 2 for model in trained if study.learners[model].cost <= _QUICK}
-        counts |= {model: len(halves.halves) for model in focal if model in trained}
-        followed = {model: _followed(cohort, model, fits) for model in focal if model in trained}
+        counts = {model: 2 for model in trained if not study.learners[model].is_slow}
+        counts |= {model: len(halves.halves) for model in leading if model in trained}
+        followed = {model: _followed(cohort, model, fits) for model in leading if model in trained}
         done = _refitted(study, keys, cohort, halves, counts, followed, executor)
         for model in followed:
             rivals = {

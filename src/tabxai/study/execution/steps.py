@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from tabxai.scoring.chunks import Chunk
 from tabxai.scoring.evaluation_data import EvaluationData
 from tabxai.scoring.status import Problem, required
 from tabxai.study.config.resolve import Study
+from tabxai.study.execution.choosing import Choice, choose
+from tabxai.study.execution.effect_curves import effect_curves
 from tabxai.study.execution.explaining import Explaining
-from tabxai.study.execution.focal import FocalChoice, choose_focal
-from tabxai.study.execution.focal_losses import Losses, validation_losses
+from tabxai.study.execution.inner_validation import inner_predictions
 from tabxai.study.execution.inspection import ModelInspection
+from tabxai.study.execution.optimism import Optimism, bootstrap_optimism
 from tabxai.study.execution.refitting import Refits, refit_all
 from tabxai.study.execution.selecting import with_selection
 from tabxai.study.execution.training import Trainer
@@ -20,7 +23,7 @@ from tabxai.study.plan.keys import Keys
 from tabxai.study.plan.procedures import training
 from tabxai.study.validation.executor import Executor
 from tabxai.study.validation.fit import Fit
-from tabxai.study.validation.loop import Procedure, Trial
+from tabxai.study.validation.loop import Procedure, Trial, validate
 from tabxai.study.validation.predictions import AllPredictions, Predictions
 from tabxai.study.validation.split import DataSplit, FitKey
 
@@ -33,12 +36,16 @@ class StudyOutput:
     cohorts: list[Cohort]
     fits: dict[FitKey, Fit | Problem]
     predictions: AllPredictions
-    choice: FocalChoice
+    choice: Choice
     experiments: list[Experiment]
     data: dict[FitKey, EvaluationData]
     explanations: dict[tuple[DataSplit, Experiment], Chunk | Problem]
     inspections: dict[FitKey, ModelInspection | Problem]
-    refits: dict[tuple[str, str], Refits | Problem]  # by data set and focal model
+    refits: dict[tuple[str, str], Refits | Problem]  # by data set and leading model
+    optimism: dict[
+        tuple[str, str], dict[str, Optimism] | Problem
+    ]  # by data set and model, and then by measure
+    effect_curves: dict[str, list[list[Any]]]  # by data set, the points of the spline model
 
 
 def execute(
@@ -54,25 +61,28 @@ def execute(
         split.fit_key(model): Trial(procedure, split, config.seed)
         for cohort in cohorts
         for model, procedure in procedures(cohort).items()
-        for split in cohort.splits
+        for split in cohort.splits_for(study.learners[model])
     }
     trainer = Trainer(trials, executor, "Training models" if config.model is None else "Checking the model")
     trainer.fit_all()
     for fit in trainer.fits.values() if config.model is not None else ():
         required(fit)  # the user's one model is their input, and nothing else could run
     predictions = {
-        (cohort.name, model): Predictions.of(study, cohort, cohort.splits, model, trainer.fits)
+        (cohort.name, model): Predictions.of(
+            study, cohort.splits_for(study.learners[model]), model, trainer.fits
+        )
         for cohort in cohorts
         for model in models
     }
 
-    def cross_validate(candidates: list[str]) -> Losses:
-        plain = {name: training(study, keys, name) for name in candidates}
-        return validation_losses(given, plain, config.seed, executor)
+    def cross_validate(cohort: Cohort, names: list[str]) -> dict[str, Predictions]:
+        return inner_predictions(
+            cohort, {name: training(study, keys, name) for name in names}, config.seed, executor
+        )
 
-    choice = choose_focal(study, given, predictions, cross_validate)
-    experiments = plan_experiments(study, choice.focal)
-    explaining = Explaining(study, keys, trainer, choice.focal, executor)
+    choice, predictions = choose(study, given, predictions, cross_validate)
+    experiments = plan_experiments(study, choice.focal, list(choice.recommended.values()))
+    explaining = Explaining(study, keys, trainer, [*choice.focal, *choice.recommended.values()], executor)
     explaining.run([split for cohort in cohorts for split in cohort.explained_splits], experiments)
     return StudyOutput(
         study=study,
@@ -84,5 +94,40 @@ def execute(
         data=explaining.data,
         explanations=explaining.explanations,
         inspections=explaining.inspections,
-        refits=refit_all(study, keys, cohorts, choice.focal, trainer.fits, executor),
+        refits=refit_all(study, keys, cohorts, choice, trainer.fits, executor),
+        optimism=_optimism(study, given, procedures, executor),
+        effect_curves=_effect_curves(study, keys, given, executor),
     )
+
+
+def _optimism(
+    study: Study,
+    cohorts: list[Cohort],
+    procedures: Callable[[Cohort], Mapping[str, Procedure]],
+    executor: Executor,
+) -> dict[tuple[str, str], dict[str, Optimism] | Problem]:
+    results: dict[tuple[str, str], dict[str, Optimism] | Problem] = {}
+    if (n_samples := study.config.bootstrap) is not None:
+        for cohort in cohorts:
+            regressions = {
+                name: own for name, own in procedures(cohort).items() if study.learners[name].is_baseline
+            }
+            by_model = bootstrap_optimism(cohort, regressions, n_samples, study.config.seed, executor)
+            results |= {(cohort.name, model): own for model, own in by_model.items()}
+    return results
+
+
+def _effect_curves(
+    study: Study, keys: Keys, cohorts: list[Cohort], executor: Executor
+) -> dict[str, list[list[Any]]]:
+    if "spline" not in study.learners:
+        return {}
+    trials = [
+        Trial(training(study, keys, "spline"), cohort.development, study.config.seed) for cohort in cohorts
+    ]
+    done = dict(validate(trials, effect_curves, executor, "Fitting the effects"))
+    return {
+        trial.split.name: result.piece[0]["points"]
+        for trial in trials
+        if not isinstance(result := done[trial], Problem)
+    }

@@ -15,7 +15,7 @@ from tabxai.data.load import load_dataset
 from tabxai.data.perturbations import SWEEP, Noise
 from tabxai.data.resampling import Design, RandomSplits, design_for, make_splits
 from tabxai.data.sampling import sample_rows, sampling_priority
-from tabxai.study.config.options import StudyConfig
+from tabxai.models.learners.base import Learner
 from tabxai.study.config.resolve import Study
 from tabxai.study.config.thresholds import ThresholdRule
 from tabxai.study.validation.split import DataSplit
@@ -46,11 +46,27 @@ class Cohort:
 
     @cached_property
     def development(self) -> DataSplit:
-        """The rows of the model that a user keeps: the training rows of the only split, or else all rows."""
-        if len(self.splits) == 1:
+        """The rows of the model that a user keeps: all, but for those of a test file or a later time."""
+        if self.dataset.has_fixed_test:
             return self.splits[0]
         rows = np.arange(len(self.dataset.y))
         return DataSplit(self.name, self.dataset, rows, rows[:0])
+
+    @property
+    def has_folds(self) -> bool:
+        return isinstance(self.design, RandomSplits) and self.design.folds is not None
+
+    @property
+    def chooses_on_tested_rows(self) -> bool:
+        """Whether models are chosen on the tested rows. Rows that the user set aside are kept out of any choice."""
+        return self.has_folds or (isinstance(self.design, RandomSplits) and self.design.is_automatic)
+
+    def splits_for(self, learner: Learner) -> tuple[DataSplit, ...]:
+        """A slow learner is spared the repeats that nobody asked for."""
+        is_spared = (
+            learner.is_slow and isinstance(self.design, RandomSplits) and self.design.repeats_are_automatic
+        )
+        return tuple(split for split in self.splits if not (is_spared and split.repeat))
 
     @property
     def explained_splits(self) -> list[DataSplit]:
@@ -90,14 +106,15 @@ def load_cohorts(study: Study) -> list[Cohort]:
 
 def _cohort(dataset: Dataset, study: Study) -> Cohort:
     config = study.config
-    at_random = RandomSplits(
+    design = design_for(
+        dataset,
+        folds=config.folds,
         test_size=config.test_size,
+        repeats=config.repeats,
         stratify=study.profile.stratify,
         seed=config.seed,
-        folds=config.folds,
-        repeats=config.repeats,
+        is_fitted=config.model is not None,
     )
-    design = design_for(dataset, at_random)
     made, notes = make_splits(dataset, design)
     _check_small_classes(dataset, made, config.min_cell)
     threshold = study.threshold.settled(dataset.task.weighted(dataset.y[made[0].train]))
@@ -106,7 +123,7 @@ def _cohort(dataset: Dataset, study: Study) -> Cohort:
             dataset.name,
             dataset,
             **vars(split),
-            explained=_explained(dataset, split, config) if study.explainers else split.test[:0],
+            explained=_explained(dataset, split, study, design),
         )
         for split in made
     )
@@ -143,9 +160,12 @@ def _with_patients(dataset: Dataset, splits: tuple[DataSplit, ...], seed: int) -
     return tuple(replace(split, patients=numbers[clusters[split.test]]) for split in splits)
 
 
-def _explained(dataset: Dataset, split: Split, config: StudyConfig) -> Array:
-    """The folds of one repeat share the rows to explain evenly."""
-    count, folds = len(split.test), config.folds or 1
+def _explained(dataset: Dataset, split: Split, study: Study, design: Design) -> Array:
+    """The folds of one repeat share the rows to explain evenly. Repeats that nobody asked for explain none."""
+    config, at_random = study.config, design if isinstance(design, RandomSplits) else RandomSplits()
+    if not study.explainers or (split.repeat and at_random.repeats_are_automatic):
+        return split.test[:0]
+    count, folds = len(split.test), at_random.folds or 1
     if isinstance(config.rows, int) and config.rows < len(dataset.y):
         count = (config.rows + folds - 1 - split.fold) // folds
     return sample_rows(len(split.test), count, config.seed, dataset.task.strata(dataset.y[split.test]))
@@ -163,6 +183,10 @@ def _warnings(dataset: Dataset, splits: tuple[DataSplit, ...], study: Study) -> 
             f"A {how} of {n_explained:,} of the {n_test:,} test rows is explained.",
             "--rows all explains each.",
         )
+    if study.config.bootstrap is not None and not all(
+        learner.is_baseline for learner in study.learners.values()
+    ):
+        yield "Only the regression models are bootstrapped, since the bootstrap would flatter the others."
     if dataset.is_test is not None:
         return
     if any(explainer.is_stored for explainer in study.explainers):
@@ -171,7 +195,7 @@ def _warnings(dataset: Dataset, splits: tuple[DataSplit, ...], study: Study) -> 
         )
     if study.config.model is not None:
         yield Note(
-            "No test table was given, so the table was split. If your model was fitted on all of it, "
+            "No test table was given, so rows of this table test the model. If it was fitted on them, "
             "its performance here is too good.",
             "Give rows that it has not seen as --test.",
         )

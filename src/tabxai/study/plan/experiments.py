@@ -1,5 +1,6 @@
 """The plan of work: which explainer explains which model, and which pairs are compared."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from tabxai.core.errors import InputError
+from tabxai.explainers.shap.automatic import Shap
 from tabxai.models.adapters.pipeline import take_apart
 from tabxai.models.libraries import family_of
 from tabxai.study.config.explainers import NamedExplainer
@@ -60,15 +62,23 @@ def _check_index(explainer: NamedExplainer, test: Any) -> None:
         )
 
 
-def plan_experiments(study: Study, focal: list[str]) -> list[Experiment]:
-    """Post-hoc explainers on the focal models, glass boxes on themselves, and controls beside them all."""
+def plan_experiments(study: Study, focal: list[str], recommended: Collection[str]) -> list[Experiment]:
+    """Post-hoc explainers on the focal models, glass boxes on themselves, and controls beside them all.
+
+    A recommended model gets SHAP too, which is exact for our trees and regressions.
+    """
     of_model = families(study)
+    with_shap = [model for model in recommended if not of_model[model]]
     experiments = [
         Experiment(model, explainer)
         for explainer in study.explainers
         for model in study.config.models
         if not explainer.is_control
-        and (of_model[model] == explainer.family if explainer.family else model in focal)
+        and (
+            of_model[model] == explainer.family
+            if explainer.family
+            else model in focal or (model in with_shap and isinstance(explainer.given, Shap))
+        )
     ]
     explained = list(dict.fromkeys([*focal, *(experiment.model for experiment in experiments)]))
     experiments += [

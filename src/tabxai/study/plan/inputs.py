@@ -99,7 +99,7 @@ def _of_model(name: str, study: Study, cohorts: list[Cohort], tracker: ChangeTra
     if own_model is None:
         return "" if MODELS.is_built_in(name) else tracker.digest(MODELS.load(name))
     seen = []
-    for split in (cohort.development for cohort in cohorts):
+    for split in (cohort.splits[0] for cohort in cohorts):
         model = adapted(own_model, split.dataset.take(split.train))
         _check_view(own_model, model, split)
         tried = (split.X_test, split.X_train[:_LOOKED_AT_ROWS])

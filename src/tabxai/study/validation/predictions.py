@@ -1,7 +1,7 @@
 """One model's test predictions over all splits of a data set, measured with intervals."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +18,6 @@ from tabxai.stats.intervals import (
 )
 from tabxai.stats.model_intervals import bootstrap_variance, noise_share, widened
 from tabxai.study.config.resolve import Study
-from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.validation.fit import Fit
 from tabxai.study.validation.split import DataSplit, FitKey
 from tabxai.tasks import Binary
@@ -36,16 +35,20 @@ class Predictions:
     predicted: Array  # each by its own split's threshold
     clusters: Array
     splits: Array  # per row, the number of the split that tested it
+    positions: Array = field(default_factory=lambda: np.empty(0, np.intp))  # per row, in the data set
+    repeats: Array = field(default_factory=lambda: np.empty(0, np.intp))
     n_rows: int  # each counted once, however many repeats test it
     n_features: int
     fits: tuple[Fit, ...] = ()
+    optimism: Mapping[str, float] = field(
+        default_factory=dict
+    )  # by measure, from having been chosen on these rows
     corrected: bool = True  # as `Profile.corrected_statistics`
 
     @classmethod
     def of(
         cls,
         study: Study,
-        cohort: Cohort,
         splits: tuple[DataSplit, ...],
         model: str,
         fits: Mapping[FitKey, Fit | Problem],
@@ -53,20 +56,36 @@ class Predictions:
         own = all_or_problem(fits[split.fit_key(model)] for split in splits)
         if isinstance(own, Problem):
             return own
-        tested = np.concatenate([split.test for split in splits])
-        return cls(
+        return replace(
+            cls.of_outputs(splits, [fit.test_outputs for fit in own]),
             task=own[0].task,
             y=np.concatenate(
                 [fit.outcomes(split, split.test) for fit, split in zip(own, splits, strict=True)]
             ),
-            outputs=np.concatenate([fit.test_outputs for fit in own]),
             predicted=np.concatenate([fit.task.decide(fit.test_outputs) for fit in own]),
-            clusters=cohort.clusters[tested],
-            splits=np.repeat(np.arange(len(splits)), [len(split.test) for split in splits]),
-            n_rows=len(np.unique(tested)),
-            n_features=len(cohort.dataset.schema),
             fits=tuple(own),
             corrected=study.profile.corrected_statistics,
+        )
+
+    @classmethod
+    def of_outputs(cls, splits: Sequence[DataSplit], by_split: Sequence[Array]) -> "Predictions":
+        """For outputs in the data's order of the classes."""
+        data, outputs = splits[0].dataset, np.concatenate(by_split)
+        tested, sizes = (
+            np.concatenate([split.test for split in splits]),
+            [len(split.test) for split in splits],
+        )
+        return cls(
+            task=data.task,
+            y=data.y[tested],
+            outputs=outputs,
+            predicted=data.task.decide(outputs),
+            clusters=tested if data.groups is None else data.groups[tested],
+            splits=np.repeat(np.arange(len(splits)), sizes),
+            positions=tested,
+            repeats=np.repeat([split.repeat for split in splits], sizes),
+            n_rows=len(np.unique(tested)),
+            n_features=len(data.schema),
         )
 
     def with_outputs(self, by_split: Sequence[Array]) -> "Predictions":
@@ -75,9 +94,11 @@ class Predictions:
         return replace(self, outputs=outputs, predicted=self.task.decide(outputs))
 
     def among(self, rows: Array, n_rows: int, clusters: Array) -> "Predictions":
-        arrays = {name: getattr(self, name)[rows] for name in ("y", "outputs", "predicted")}
+        arrays = {
+            name: getattr(self, name)[rows] for name in ("y", "outputs", "predicted", "positions", "repeats")
+        }
         splits = np.unique(self.splits[rows], return_inverse=True)[1]
-        return replace(self, **arrays, splits=splits, clusters=clusters, n_rows=n_rows)
+        return replace(self, **arrays, splits=splits, clusters=clusters, n_rows=n_rows, optimism={})
 
     @property
     def thresholds(self) -> list[float]:
@@ -122,6 +143,8 @@ class Predictions:
 
     def gain_over(self, other: "Predictions", name: str) -> Estimate:
         """The paired difference in one measure from another model on the same rows."""
+        if len(self.y) != len(other.y):  # a slow learner has only the first repeat
+            return self._first_repeat.gain_over(other._first_repeat, name)
         gain = self.values[name] - other.values[name]
         found = Estimate(gain, *bootstrap_interval(gain, self.resampled[name] - other.resampled[name]))
         if not self.corrected:
@@ -134,6 +157,11 @@ class Predictions:
         # One more patient of the rarest outcome can move it this far, which no resample shows.
         step = 1 / max(1, self._fewest_patients)
         return Estimate(gain, float(np.fmin(found.low, gain - step)), float(np.fmax(found.high, gain + step)))
+
+    @cached_property
+    def _first_repeat(self) -> "Predictions":
+        rows = np.flatnonzero(self.repeats == 0)
+        return self if len(rows) == len(self.y) else self.among(rows, self.n_rows, self.clusters[rows])
 
     @property
     def _overlaps(self) -> bool:
@@ -152,7 +180,7 @@ class Predictions:
         return noise_share(lead, self.n_features)
 
     def _widened(self, name: str, found: Estimate) -> Estimate:
-        measure = MEASURES[name]
+        measure, found = MEASURES[name], Estimate(*(end - self.optimism.get(name, 0) for end in found))
         if self._overlaps and measure.overlap:
             found = widened(found, np.sqrt(1 + measure.overlap * self._noise_share))
         ends = np.clip([found.low, found.high], measure.low, measure.high)

@@ -23,3 +23,8 @@ def migrated_model(content: bytes, manifest: Manifest) -> bytes:
 def migrated_header(manifest: Manifest) -> Manifest:
     """Enough of the manifest to refuse or to replace the folder's work, which may be unfinished."""
     return {"fingerprint": {}, "generation": ""} | manifest
+
+
+def migrated_models(manifest: Manifest) -> Manifest:
+    """Enough of the manifest to find a stored model."""
+    return format_2.with_recommended(manifest) if manifest["format_version"] <= 2 else manifest

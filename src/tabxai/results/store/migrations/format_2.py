@@ -1,7 +1,11 @@
 """From format 2, which release 0.2.0 wrote, to format 3."""
 
+import math
 import re
 from dataclasses import fields, replace
+from typing import Any
+
+import pandas as pd
 
 from tabxai.core.explanations.archive import pack, unpack
 from tabxai.core.wording import sentence
@@ -13,12 +17,13 @@ from tabxai.tasks import TASKS
 
 _SHARED = (
     *("format", "format_version", "kind", "complete", "checksum", "tables", "files"),
-    *("command", "versions", "focal", "stored_models", "cautions"),
+    *("command", "versions", "focal", "recommended", "stored_models", "cautions"),
 )
 _QUOTED_CELLS = re.compile(r""" \((?:'[^']*'|"[^"]*"|[^()])*\)|: [\d, ]+(?:and \d+ more)?(?=\.$)""")
 
 
 def upgraded(run: Run) -> Run:
+    run = replace(run, manifest=with_recommended(dict(run.manifest)))
     if run.kind in (SELECTION, SMALL_MODEL):
         return _as_a_study(run)
     if run.kind != RUN:
@@ -26,6 +31,8 @@ def upgraded(run: Run) -> Run:
     notes = [
         _note(row.dataset, row.model, row.explainer, row.note) for row in run.tables["notes"].itertuples()
     ]
+    has_folds = run.manifest["settings"]["folds"] is not None
+    datasets = [entry | {"chooses_on_tested_rows": has_folds} for entry in run.manifest["datasets"]]
     by_class = {
         name: run.tables[name].assign(**{"class": ""})
         for name in ("importance", "interactions")
@@ -33,10 +40,20 @@ def upgraded(run: Run) -> Run:
     }
     return replace(
         run,
-        manifest={"lacks": "", **run.manifest},
-        tables={**run.tables, **by_class, "notes": NoteRow.to_frame(notes)},
+        manifest={"lacks": "", "recommended_by_rule": False, **run.manifest, "datasets": datasets},
+        tables={**_with_new_columns(run), **by_class, "notes": NoteRow.to_frame(notes)},
         explained=tuple(map(_with_records, run.explained)),
     )
+
+
+def with_recommended(manifest: dict[str, Any]) -> dict[str, Any]:
+    """The focal model was the one to use."""
+    if manifest["kind"] not in (RUN, SMALL_MODEL):
+        return manifest
+    names = (
+        [entry["name"] for entry in manifest["datasets"]] if manifest["kind"] == RUN else [manifest["name"]]
+    )
+    return manifest | {"recommended": dict.fromkeys(names, manifest["focal"][0])}
 
 
 def upgraded_model(content: bytes) -> bytes:
@@ -69,6 +86,20 @@ def _as_a_study(run: Run) -> Run:
         },
     )
     return upgraded.with_rows(NoteRow, notes).with_rows(CheckRow, [])
+
+
+def _with_new_columns(run: Run) -> dict[str, pd.DataFrame]:
+    """The focal model led every answer, and net benefit had no intervals."""
+    tables = dict(run.tables)
+    for name in {"performance", "subgroup_performance"} & tables.keys():
+        tables[name] = tables[name].assign(recommended=tables[name]["model"] == run.manifest["focal"][0])
+    if "net_benefit" in tables:
+        tables["net_benefit"] = tables["net_benefit"].assign(
+            ci_low=math.nan, ci_high=math.nan, gain_low=math.nan
+        )
+    if "sample_size" in tables:
+        tables["sample_size"] = tables["sample_size"].assign(is_assumed=False)
+    return tables
 
 
 def _with_records(entry: Explained) -> Explained:

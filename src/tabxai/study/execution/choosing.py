@@ -1,7 +1,7 @@
-"""The rule, fixed in advance, that picks the model for the post-hoc explainers."""
+"""The rules, fixed in advance, that pick the model for the post-hoc explainers and the one to recommend."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.stats import rankdata
@@ -11,13 +11,14 @@ from tabxai.core.wording import joined
 from tabxai.models.learners.base import Learner
 from tabxai.scoring.status import MISSING_DEPENDENCY, Problem
 from tabxai.study.config.resolve import Study
-from tabxai.study.execution.focal_losses import MOST_ROWS, Losses
+from tabxai.study.execution.inner_validation import MOST_ROWS
+from tabxai.study.execution.recommending import Contest
 from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.validation.predictions import AllPredictions, Predictions
 
 
 @dataclass(frozen=True, eq=False)
-class FocalChoice:
+class Choice:
     focal: list[str]
     mean_ranks: dict[
         str, tuple[float, float]
@@ -26,61 +27,92 @@ class FocalChoice:
     subject: str
     reason: str
     saw_test_rows: bool = False  # then the focal model's performance is a little too good
+    recommended: Mapping[str, str] = field(default_factory=dict)  # by data set
+    is_by_rule: bool = False  # otherwise the recommended model is the focal one
+
+    def leading(self, cohort: Cohort) -> list[str]:
+        """The models whose features and risks are judged: the recommended one, and with --focal all the others too."""
+        return list(
+            dict.fromkeys(
+                [
+                    self.recommended[cohort.selected_from or cohort.name],
+                    *(self.focal if self.focal[1:] else ()),
+                ]
+            )
+        )
 
 
-def choose_focal(
+def choose(
     study: Study,
     cohorts: list[Cohort],
     predictions: AllPredictions,
-    cross_validate: Callable[[list[str]], Losses],
-) -> FocalChoice:
-    config, is_proper = study.config, study.profile.proper_scores
+    cross_validate: Callable[[Cohort, list[str]], dict[str, Predictions]],
+) -> tuple[Choice, AllPredictions]:
+    """The choice, and the predictions, in which a model that was chosen on the tested rows now allows for that."""
+    config, profile = study.config, study.profile
     scored = {key: found for key, found in predictions.items() if isinstance(found, Predictions)}
     usable = [model for model in config.models if all((cohort.name, model) in scored for cohort in cohorts)]
     if not usable:
         raise _no_model(predictions)
+    is_by_rule = profile.recommends and len(usable) > 1 and config.focal in (None, "all")
+    compared = {}
+    for cohort in cohorts:
+        if cohort.chooses_on_tested_rows or not profile.proper_scores or len(usable) == 1:
+            compared[cohort.name] = {model: scored[cohort.name, model] for model in usable}
+        else:
+            compared[cohort.name] = cross_validate(cohort, usable) if is_by_rule else {}
+    focal = _choose_focal(study, cohorts, usable, compared)
+    recommended, predictions = dict.fromkeys(compared, focal.focal[0]), dict(predictions)
+    for cohort in cohorts if is_by_rule else ():
+        contest = Contest(compared[cohort.name])
+        recommended[cohort.name] = contest.winner() if contest.predictions else usable[0]
+        if cohort.chooses_on_tested_rows:
+            predictions[cohort.name, recommended[cohort.name]] = contest.allowing_for_choice()
+    return replace(focal, recommended=recommended, is_by_rule=is_by_rule), predictions
+
+
+def _choose_focal(
+    study: Study, cohorts: list[Cohort], usable: list[str], compared: Mapping[str, Mapping[str, Predictions]]
+) -> Choice:
+    config, is_proper = study.config, study.profile.proper_scores
     black_boxes = [model for model in usable if config.model is None and _is_black_box(study.learners[model])]
     candidates = black_boxes if study.profile.black_boxes_first and black_boxes else usable
-
-    # With folds, the run's own predictions are cross-validated already.
-    on_training = is_proper and config.folds is None and len(candidates) > 1
-    failed: list[str] = []
-    if on_training and config.focal is not None:
+    on_training = is_proper and not any(cohort.chooses_on_tested_rows for cohort in cohorts)
+    failed = [model for model in candidates if any(model not in own for own in compared.values())]
+    if config.focal is not None and failed:
         ranks = dict.fromkeys(
             candidates, (np.nan, np.nan)
         )  # they would cost more training, and decide nothing
     else:
-        keys = [(cohort.name, model) for cohort in cohorts for model in candidates]
-        losses = (
-            cross_validate(candidates)
-            if on_training
-            else {key: _losses(scored[key], is_proper) for key in keys}
-        )
-        failed = list(dict.fromkeys(key[1] for key in keys if np.isinf(losses[key][0])))
+        losses = [
+            _losses(own[model], is_proper) if model in own else (np.inf, np.inf)
+            for own in compared.values()
+            for model in candidates
+        ]
         # Rounded, so that scores that are equal on paper tie.
-        table = np.array([[float(f"{loss:.12g}") for loss in losses[key]] for key in keys])
+        table = np.array([[float(f"{loss:.12g}") for loss in pair] for pair in losses])
         means = rankdata(table.reshape(len(cohorts), len(candidates), 2), axis=1).mean(axis=0)
         ranks = dict(zip(candidates, map(tuple, means), strict=True))
     best = min(candidates, key=ranks.__getitem__)
 
     if config.model is not None:
-        return FocalChoice([best], ranks, "", "It is the model that was given.")
+        return Choice([best], ranks, "", "It is the model that was given.")
     if config.focal == "all":
-        return FocalChoice(usable, ranks, "", "Every model is explained (--focal all).")
+        return Choice(usable, ranks, "", "Every model is explained (--focal all).")
     if config.focal is not None:
-        return FocalChoice([config.focal], ranks, config.focal, "was named with --focal.")
+        return Choice([config.focal], ranks, config.focal, "was named with --focal.")
     if len(usable) == 1:
-        return FocalChoice([best], ranks, best, "is the only model.")
+        return Choice([best], ranks, best, "is the only model.")
     if len(candidates) == 1:
-        return FocalChoice([best], ranks, best, "is the only model with no explanation of its own.")
-    saw_test_rows = not on_training or config.repeats > 1
+        return Choice([best], ranks, best, "is the only model with no explanation of its own.")
+    saw_test_rows = not on_training or (config.repeats or 1) > 1
     if len(failed) == len(candidates):
         reason = "is the first in the list, since no model could be cross-validated on the training rows."
-        return FocalChoice([best], ranks, best, reason)
+        return Choice([best], ranks, best, reason)
     reason = _reason(study, cohorts, best, ranks, candidates != usable)
     if failed:
         reason += f" Training on its folds failed for {joined(failed)}."
-    return FocalChoice([best], ranks, best, reason, saw_test_rows)
+    return Choice([best], ranks, best, reason, saw_test_rows)
 
 
 def _is_black_box(found: Learner) -> bool:
@@ -117,15 +149,14 @@ def _reason(
         remarks.append(f"A tie went by {second}, then by the order of the list.")
     if not is_proper:
         where = "on the test rows"
-    elif config.folds is not None:
-        where = "over the folds"
-        remarks.append("That choice saw all rows, so its performance is a little too good.")
+    elif any(cohort.chooses_on_tested_rows for cohort in cohorts):
+        where = "on the held-out rows"
     else:
         is_sampled = any(len(cohort.splits[0].train) > MOST_ROWS for cohort in cohorts)
         where = f"in cross-validation on {f'up to {MOST_ROWS:,}' if is_sampled else 'the'} training rows"
         if any(len(np.unique(cohort.clusters[cohort.splits[0].train])) == 1 for cohort in cohorts):
             remarks.append("They are all of one group, so its folds part rows and not groups.")
-        if config.repeats > 1:
+        if (config.repeats or 1) > 1:
             remarks.append("Those are the first split's, and later repeats test some of them.")
     among = " among the models with no explanation of their own" if is_among_some else ""
     return " ".join([f"has {what} {where}{among} ({', '.join(ranks)}).", *remarks])
