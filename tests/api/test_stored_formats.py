@@ -152,6 +152,12 @@ def test_a_study_file_of_the_first_release_keeps_its_meaning(tmp_path):
     file = shutil.copy(FIXTURES / "study-0.1.0.toml", tmp_path)
     patients().to_csv(tmp_path / "patients.csv", sep=";", decimal=",", index=False)
     patients().to_excel(tmp_path / "patients.xlsx", index=False)
+    with pytest.raises(
+        tabxai.InputError, match="--group none"
+    ):  # its last data set tests on its training table
+        tabxai.evaluate(file)
+    with open(file, "a", encoding="utf-8") as stream:
+        stream.write('group = "none"\n')
     manifest = tabxai.evaluate(file).manifest
     settings = manifest["settings"]
     found = [

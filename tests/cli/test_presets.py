@@ -33,12 +33,13 @@ def tables_of(folder):
 def test_it_fires_the_checks_of_the_data_that_a_run_fires(make, cli, tmp_path):
     table = features_only(100)
     table = table.assign(leak=table["outcome"].eq("yes") + table["bmi"] / 1000, twin=2 * table["age"])
-    _, printed, _ = make(pd.concat([table] * 2), "ours")
+    _, printed, _ = make(pd.concat([table] * 2), "ours", "--group", "none")
     flags = ["--target", "outcome", "--models", "logistic,rf", "--folds", "5", "--seed", "0", "--refits", "0"]
     cli(
         "run",
         tmp_path / "table.csv",
         *flags,
+        *("--group", "none"),
         "--explainers",
         "shap",
         "--rows",

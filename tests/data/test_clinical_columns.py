@@ -284,13 +284,11 @@ def test_measurements_are_not_taken_for_one(seed):
     assert person_column(pd.concat([table, table[::2]]), "outcome") is None
 
 
-def test_a_run_warns_of_a_person_s_number_and_leaves_out_one_with_decimals():
-    assert (
-        "--group 'kennz'"
-        in quick(visits(0).rename_axis("id").reset_index(), metrics="simplicity", rows=2).checks.set_index(
-            "code"
-        )["advice"]["patient_overlap"]
-    )
+def test_group_none_is_warned_of_and_a_number_with_decimals_is_left_out():
+    checks = quick(
+        visits(0).rename_axis("id").reset_index(), group="none", metrics="simplicity", rows=2
+    ).checks
+    assert "--group 'kennz'" in checks.set_index("code")["advice"]["patient_overlap"]
     table = visits(0, lambda number: number / 1000).rename(columns={"kennz": "patient_id"})
     inspection = inspect_table(table, DataOptions(target="outcome"))
     assert inspection.dataset.left_out == {"patient_id": "identifier"} and "--group" in inspection.notes[-1]

@@ -28,17 +28,17 @@ def test_inspect_shows_the_reading_and_what_to_look_at(cli, path):
     assert code == 0 and "60 rows, 11 columns, 8 features" in out and "semicolons" in out
     assert "positive 'yes' (20) against 'no' (40)" in out
     assert (
-        rows["=[bold]after"][-1] == "1.00" and rows["crp"][-2] == "3%" and "identifier" in rows["patient_id"]
+        rows["=[bold]after"][-1] == "1.00" and rows["crp"][-2] == "5%" and "identifier" in rows["patient_id"]
     )
     for advice in (
         "away: '=[bold]after'",
         "codes: 'region'",
         "apply: 'finalwgt'",
-        "'crp' (-99)",
+        "'crp' (1 cell: -99)",
         "--date-order",
     ):
         assert advice in out
-    assert "'crp' (-99)" not in cli("inspect", path, "--missing", "-99")[1]
+    assert "look like codes" not in cli("inspect", path, "--missing", "-99")[1]
 
 
 @pytest.mark.parametrize("flags", [[], ["--target", "outcome"]])

@@ -128,19 +128,21 @@ def test_rules_that_lean_on_correlated_columns():
     )
 
 
-def test_a_patient_on_both_sides_is_flagged_until_grouped():
+def test_a_patient_on_both_sides_is_flagged_if_the_user_allows_it():
     assert (
         "'patient_id'"
-        in only(quick(patients(), metrics="simplicity").checks, code="patient_overlap")["evidence"]
+        in only(quick(patients(), group="none", metrics="simplicity").checks, code="patient_overlap")[
+            "evidence"
+        ]
     )
-    assert "patient_overlap" not in codes(quick(patients(), group="patient_id", metrics="simplicity"))
+    assert "patient_overlap" not in codes(quick(patients(), metrics="simplicity"))
 
 
-def test_a_likely_code_for_missing_is_said_in_a_run():
+def test_a_likely_code_for_missing_is_only_pointed_at_under_paper():
     frame = features_only()
     frame.loc[::20, "age"] = 999
     assert (
-        quick(frame, metrics="simplicity")
+        quick(frame, profile="paper", metrics="simplicity")
         .table("notes")["note"]
         .str.contains("code for missing: 'age'")
         .any()

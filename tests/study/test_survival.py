@@ -173,7 +173,7 @@ def test_shap_adds_up_to_a_scikit_survival_models_own_risk(cohort, module, name,
     assert found.method == method and own == pytest.approx(
         total if found.unit == "probability" else -np.expm1(-np.exp(total))
     )
-    results = quick(table, test=table[:50], model=model, horizon=4, refits=2, **SYNTHETIC)
+    results = quick(table, test=table[:50], group="none", model=model, horizon=4, refits=2, **SYNTHETIC)
     assert (
         results.table("predictions")["prediction"].tolist() == pytest.approx(own)
         and len(results.table("claims")) == 3
@@ -194,7 +194,7 @@ def test_xgboosts_survival_models_give_risks(cohort):
     aft = xgboost.train(
         {"objective": "survival:aft", "aft_loss_distribution_scale": 1.3, "nthread": 1}, rows, 10
     )
-    results = quick(table, test=table, model=aft, horizon=4, **SYNTHETIC)
+    results = quick(table, test=table, group="none", model=aft, horizon=4, **SYNTHETIC)
     assert results.explanation("shap").method == "tree-shap"
     assert results.table("predictions")["prediction"].to_numpy() == pytest.approx(
         norm.cdf(np.log(4 / aft.predict(rows)) / 1.3), abs=1e-5
@@ -228,9 +228,10 @@ def test_bad_follow_up_gives_one_line(cohort, cli, tmp_path, change, flags, said
     "options", [{}, {"target": "years"}, {"time": "years"}, {"drop": "years"}, {"duration": "years"}]
 )
 def test_follow_up_in_another_part_fires_the_check(cohort, options):
+    task = "regression" if "target" in options else "classification"  # or the run would stop
     results = quick(
         cohort[0].rename(columns={"outcome": "status"}),
-        **{"target": "status"} | options,
+        **{"target": "status"} | options | ({} if "duration" in options else {"task": task}),
         models="logistic",
         metrics="simplicity",
     )

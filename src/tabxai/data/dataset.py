@@ -1,9 +1,9 @@
 """A table made ready for models."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,16 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.hashing import digest
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
+from tabxai.data.levels import levels_of
+
+
+class Inferred(NamedTuple):
+    """Groups that the user did not name."""
+
+    groups: Array
+    column: Any  # its key in the table; None for copies
+    unit: str  # what one group is called: the column's name, or "set of copies"
+    chance: float = 0.0  # the share of rows that would have a copy among distinct patients
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,6 +44,7 @@ class Dataset:
     n_read: int  # rows in the source and the test file, before any was dropped
     groups: Array | None = None  # whole numbers, one per patient
     group_column: Any = None  # its key in `table`
+    inferred: Inferred | None = None  # set if `groups` are our own guess, which never names sites
     time_column: Any = None
     times: Array | None = None  # floats that sort as the dates do
     is_test: Array | None = None  # set if a test file was given; its rows come last
@@ -46,6 +57,8 @@ class Dataset:
     left_out: Mapping[str, str] = field(default_factory=dict)  # column → why it is no feature
     units: Mapping[str, str] = field(default_factory=dict)  # column → its unit in the file
     pairs: Mapping[str, list[str]] = field(default_factory=dict)  # column → the two that it was split into
+    ticked: Mapping[str, dict[str, str]] = field(default_factory=dict)  # column → option → its yes/no column
+    missing_codes: Mapping[str, list[float]] = field(default_factory=dict)  # column → the codes that we found
     table: pd.DataFrame | None = None  # the kept rows with every column as it was read, before encoding
 
     @property
@@ -56,6 +69,25 @@ class Dataset:
     def has_fixed_test(self) -> bool:
         """Whether a test file or a time column says which rows are the test rows."""
         return self.is_test is not None or self.times is not None
+
+    @property
+    def group_unit(self) -> str:
+        """What one group is called, as it stands after "each"."""
+        return "" if self.groups is None else self.inferred.unit if self.inferred else str(self.group_column)
+
+    @cached_property
+    def as_recorded(self) -> "Dataset":
+        """For describing the rows: a category that only the test table has is a level, and not missing."""
+        if self.table is None or self.is_test is None:
+            return self
+        X, columns, table = self.X.copy(), list(self.schema.columns), self.table.rename(columns=str)
+        for at in np.flatnonzero(self.schema.is_category):
+            column = columns[at]
+            is_unseen = np.isnan(X[:, at]) & table[column.name].notna().to_numpy()
+            codes, labels = levels_of(table[column.name][is_unseen])
+            X[is_unseen, at] = len(column.categories) + codes
+            columns[at] = replace(column, categories=(*column.categories, *labels))
+        return replace(self, X=X, schema=replace(self.schema, columns=tuple(columns)))
 
     @cached_property
     def digest(self) -> str:

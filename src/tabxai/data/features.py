@@ -12,7 +12,7 @@ from tabxai.core.errors import InputError, listed
 from tabxai.core.schema import Column, Schema
 from tabxai.core.wording import counted
 from tabxai.data.codebook import FEATURE_TYPES, Entry
-from tabxai.data.kinds import unfit_number, unfit_text
+from tabxai.data.kinds import is_record_number, unfit_number, unfit_text
 from tabxai.data.levels import MAX_LEVELS, levels_of, pool
 from tabxai.data.names import Finder
 from tabxai.data.reading.table import Changes, Table, fold
@@ -48,6 +48,7 @@ def make_features(
     entries: Mapping[str, Entry],
     named: Collection[str],
     text_as: str,
+    safeguards: bool,
 ) -> Features:
     """Encode the columns that are fit to be features. Every guess rests on the training rows alone."""
     X = np.empty(frame.shape)
@@ -71,6 +72,8 @@ def make_features(
         if values.dtype.kind in "fiu":
             encoded = _finite(values.to_numpy(dtype=np.float64, na_value=np.nan), name, changes)
             reason = unfit_number(name, encoded[is_training], source.labels.get(name, ""))
+            if safeguards and name not in source.units and is_record_number(name, encoded[is_training]):
+                reason = "identifier"
         else:
             reason = unfit_text(name, values[is_training])
         # The published experiments keep constant columns, and a forest's draws depend on their number.

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, listed
 from tabxai.core.rounding import roundest
 from tabxai.core.wording import Note, counted
+from tabxai.data.codebook import FEATURE_TYPES, Entry
 from tabxai.data.dataset import Dataset
 from tabxai.data.levels import levels_of
 from tabxai.data.names import Finder
 from tabxai.data.options import DataOptions
 from tabxai.data.reading.table import fold
+from tabxai.data.reading.words import words_of
 from tabxai.data.target import Target, named_positive
 from tabxai.stats.survival import (
     CENSORED,
@@ -33,9 +36,12 @@ _NOTHING |= {"lost", "lost to follow-up", "lost to follow up", "ltfu", "withdraw
 _MAY_BE_REVERSED = re.compile("cens|cnsr|alive|surviv")  # in such a column, 1 often means no event
 _UNIT = "(time|days|months|years)"
 _FOLLOW_UP = re.compile(
-    rf"follow.?up(.?{_UNIT})?$|len.?fol|^fu.?{_UNIT}|surv\w*.?{_UNIT}"
+    rf"follow.?up(.?{_UNIT})?$|len.?fol|^fu.?{_UNIT}|surv(?!e[yi])\w*.?{_UNIT}"
     rf"|^(os|rfs|pfs|dfs|tte)(.?{_UNIT})?$|{_UNIT}.?to.?(event|death)"
 )
+# "sbp at follow-up" is a measurement: only these words may stand before a bare "follow-up".
+_BARE = re.compile(r"(.*?) ?follow ?up")
+_OF_TIME = re.compile(rf"(({_UNIT}|weeks|length|duration|period|total|last|of|in|to|at|until) ?)*")
 _TIME = re.compile(r"(t|\w?time|duration|days|weeks|months|years)")
 _EVENT = re.compile(r"event|status|death|dead|died|censor|relapse|recurr|progress|mortality|fstat")
 
@@ -170,8 +176,35 @@ def check_followed(y: Array, horizon: float, rows: str) -> None:
         )
 
 
+def check_follow_up(data: Dataset, options: DataOptions, entries: Mapping[str, Entry]) -> None:
+    """Stop at a time of follow-up in another part, unless the user has said that it is meant."""
+    if not options.safeguards or options.verbatim or options.task is not None or data.table is None:
+        return
+    finder = Finder(list(data.table.columns), data.name)
+    typed = [finder.get(name) for name, entry in entries.items() if entry.type in FEATURE_TYPES]
+    meant = set(map(str, [*finder.several("feature", options.features), *typed]))
+    if (unheeded := misused_follow_up(data, meant)) is None:
+        return
+    column, evidence, advice = unheeded
+    if column == data.target:
+        other = "If no time is censored, say so with --task regression."
+    elif column in data.schema.names:
+        other = (
+            f"Or leave it out with {shlex.join(['--drop', column])}. If it is known at the time of "
+            "prediction, name it in --features, or give it the type number in a codebook."
+        )
+    else:
+        other = "If it is a calendar time, give it the type number in a codebook."
+    raise InputError(f"{evidence} {advice} {other}")
+
+
 def unheeded_follow_up(data: Dataset) -> tuple[str, str] | None:
     """If a run without --duration looks as if it needs one, the evidence and the advice."""
+    return misused[1:] if (misused := misused_follow_up(data)) else None
+
+
+def misused_follow_up(data: Dataset, meant: Collection[str] = ()) -> tuple[str, str, str] | None:
+    """A column that looks like the time of follow-up and plays another part, with the evidence and the advice."""
     if isinstance(data.task, Survival) or data.table is None:
         return None
     table = data.table.rename(columns=str)
@@ -179,8 +212,11 @@ def unheeded_follow_up(data: Dataset) -> tuple[str, str] | None:
 
     def is_follow_up(name: str, has_event: bool) -> bool:
         is_named = _FOLLOW_UP.search(fold(name)) or (has_event and _TIME.fullmatch(fold(name)))
+        bare = _BARE.fullmatch(words_of(name))
         return (
             bool(is_named)
+            and name not in meant
+            and (bare is None or bool(_OF_TIME.fullmatch(bare[1])))
             and table[name].dtype.kind in "fiu"
             and table[name].min() >= 0
             and table[name].nunique() > 10
@@ -210,6 +246,7 @@ def unheeded_follow_up(data: Dataset) -> tuple[str, str] | None:
         return None
     flags = shlex.join(["--target", event, "--duration", duration])
     return (
+        duration,
         f"{duration!r} looks like the time of follow-up for {event!r}. {fault}.",
         f"For a censored outcome, use {flags}{', without --time' if duration in ordering else ''}, "
         "and give the time of interest as --horizon.",

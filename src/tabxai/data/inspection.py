@@ -15,13 +15,15 @@ from tabxai.core.wording import Note, shortened
 from tabxai.data.codebook import codebook_of, read_codebook, type_of
 from tabxai.data.dataset import Dataset
 from tabxai.data.features import make_features
-from tabxai.data.follow_up import unheeded_follow_up
+from tabxai.data.follow_up import misused_follow_up
 from tabxai.data.kinds import doubt_about
-from tabxai.data.load import make_dataset, name_of, open_table
+from tabxai.data.load import make_dataset, missing_codes_of, name_of, open_table
+from tabxai.data.missing_codes import without_codes
 from tabxai.data.names import label_of
 from tabxai.data.options import DataOptions
+from tabxai.data.patients import infer_groups, with_person_found
 from tabxai.data.reading.table import Table
-from tabxai.data.roles import assign_roles, left_out_notes, likely_targets, people_in
+from tabxai.data.roles import assign_roles, left_out_notes, likely_targets
 from tabxai.data.screening import alone_scores
 
 _NEARLY_PERFECT = 0.98
@@ -62,19 +64,26 @@ def inspect_table(source: Any, options: DataOptions, *, test: Any = None) -> Ins
     table = open_table(source, options, entries)
     notes = list(table.notes)
     roles = assign_roles(table, options, entries, name_of(source), notes)
-    frame, dataset = table.frame, None
+    frame, dataset, follow_up = table.frame, None, None
     if roles.target is None:
+        is_test, person = np.zeros(len(frame), dtype=bool), None
+        codes = missing_codes_of(frame, ~is_test, roles, options)
+        frame = without_codes(frame, codes, notes)
+        if options.group is None:
+            roles, person = with_person_found(frame, roles, is_test, keep_features=False)
         features = make_features(
             frame[roles.candidates],
-            np.ones(len(frame), dtype=bool),
+            ~is_test,
             source=table,
             entries=roles.entries,
             named=roles.named,
             text_as=options.text_as,
+            safeguards=options.safeguards,
         )
         schema, X, left_out = features.schema, features.X, roles.left_out | features.left_out
         notes += [*left_out_notes(left_out), *features.notes]
-        people_in(frame, roles, notes)
+        if options.group is None:
+            infer_groups(frame, X, person, is_test, notes)
         scores = np.full(len(schema), np.nan)
         advice = [
             f"To see how well each column predicts, give --target, perhaps {listed(likely_targets(frame))}."
@@ -83,7 +92,7 @@ def inspect_table(source: Any, options: DataOptions, *, test: Any = None) -> Ins
         other = None if test is None else open_table(test, options, entries, table)
         dataset = make_dataset(table, options, entries, name=name_of(source), test=other)
         schema, X, left_out, notes = dataset.schema, dataset.X, dict(dataset.left_out), list(dataset.notes)
-        scores = _training_scores(dataset)
+        frame, scores = without_codes(frame, dataset.missing_codes, []), _training_scores(dataset)
         leaks = [name for name, score in zip(schema.names, scores, strict=True) if score >= _NEARLY_PERFECT]
         advice = (
             [
@@ -93,7 +102,9 @@ def inspect_table(source: Any, options: DataOptions, *, test: Any = None) -> Ins
             if leaks
             else []
         )
-        advice += filter(None, [" ".join(unheeded_follow_up(dataset) or ())])
+        if misused := misused_follow_up(dataset):
+            follow_up = misused[0]
+            advice.append(" ".join(misused[1:]))
 
     positions = {name: at for at, name in enumerate(schema.names)}
     findings = []
@@ -108,14 +119,11 @@ def inspect_table(source: Any, options: DataOptions, *, test: Any = None) -> Ins
             findings.append(
                 Finding(name, type_of(column), True, _values(column, X[:, at]), missing, scores[at])
             )
-    if n_repeats := int(frame.duplicated().sum()):
-        advice.append(
-            f"{n_repeats:,} of the {len(frame):,} rows repeat an earlier row in every column. If they are the same "
-            "patients, delete them, or the models will be tested on rows that they have seen."
-        )
     declared = {name for name, entry in roles.entries.items() if entry.type}
     advice += [*_doubts(schema, X, table.labels, declared), *table.open_dates.values()]
     codebook = codebook_of(frame.columns, schema, left_out, table.labels, roles.entries)
+    if follow_up not in declared:  # a type would say that the column is meant
+        codebook.loc[codebook["name"] == follow_up, "type"] = ""
     return Inspection(table, dataset, findings, notes, advice, codebook)
 
 
@@ -142,6 +150,7 @@ def _doubts(schema: Schema, X: Rows, labels: Mapping[str, str], declared: set[st
     found = defaultdict(list)
     for column, values in zip(schema.columns, X.T, strict=True):
         doubt = column.kind == "number" and doubt_about(column.name, values, labels.get(column.name, ""))
-        if doubt and not (doubt[0] == "code" and column.name in declared):
+        is_settled = {"code": column.name in declared, "missing": (column.low, column.high) != (None, None)}
+        if doubt and not is_settled.get(doubt[0]):
             found[doubt[0]].append(repr(column.name) + (f" ({doubt[1]})" if doubt[1] else ""))
     return [_DOUBTS[kind].format(shortened(names, 12)) for kind, names in found.items()]

@@ -13,14 +13,16 @@ from tabxai.core.wording import counted, measurement
 from tabxai.data.codebook import read_codebook
 from tabxai.data.dataset import Dataset
 from tabxai.data.features import LARGEST, days_of
-from tabxai.data.joining import check_units, matched, spelling_key
+from tabxai.data.joining import check_units, check_unrepeated, matched, spelling_key
 from tabxai.data.levels import levels_of
+from tabxai.data.missing_codes import without_codes
 from tabxai.data.options import DataOptions
 from tabxai.data.pairs import with_pairs_split
 from tabxai.data.reading import read_source
 from tabxai.data.reading.table import ReadOptions, Table, Unreadable, Wanted, fold
 from tabxai.data.reading.words import DASHES, names_a_person
 from tabxai.data.shift import number_shift
+from tabxai.data.ticked import with_options_split
 
 _QUANTILES = np.linspace(0, 1, 21)
 _NEVER_MISSING = ", which it never was in training, so the prediction may be far off"
@@ -47,6 +49,8 @@ class Intake:
     missing: list[str]  # the user's codes for it
     complete: list[str] = field(default_factory=list)  # the columns that no training row lacked
     pooled: dict[str, list[float]] = field(default_factory=dict)  # the codes that count as the commonest one
+    missing_codes: dict[str, list[float]] = field(default_factory=dict)  # those found in the training rows
+    ticked: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, data: Dataset, options: DataOptions, training: Array, needed: Array) -> "Intake":
@@ -69,7 +73,12 @@ class Intake:
         missing = list(map(str, options.reading.get("missing", ())))
         complete = [data.schema.names[at] for at in needed if not np.isnan(data.X[training, at]).any()]
         units |= data.units
-        return cls(data.schema, codes, quantiles, dates, units, dict(data.pairs), rules, missing, complete)
+        names = {*codes, *quantiles}
+        return cls(
+            *(data.schema, codes, quantiles, dates, units, dict(data.pairs), rules, missing, complete),
+            missing_codes={name: values for name, values in data.missing_codes.items() if name in names},
+            ticked={name: parts for name, parts in data.ticked.items() if names & set(parts.values())},
+        )
 
     @property
     def needed(self) -> list[str]:
@@ -91,6 +100,7 @@ class Intake:
             for name, pairs in self.codes.items()
             if all(isinstance(label, str) for label, _ in pairs)
         }
+        wanted |= {fold(name): "text" for name in self.ticked}
         options = ReadOptions.of(reading | {"missing": [*self.missing, *reading.get("missing", ())]})
         results = frozenset(fold(name) for name, pairs in self.codes.items() if DASHES & dict(pairs).keys())
         table = read_source(
@@ -101,10 +111,14 @@ class Intake:
                 raise InputError(
                     f"The model needs cells that cannot be read. Mend them, or empty them. {note}"
                 )
-        table = with_pairs_split(
-            table, (), options.missing, trained := replace(table, pairs=self.pairs, units=self.units)
+        trained = replace(table, pairs=self.pairs, units=self.units, ticked=self.ticked)
+        split = [name for name, parts in trained.parts.items() if set(parts) & set(self.needed)]
+        check_unrepeated(table, [*self.needed, *split], self.schema.names, "the new rows")
+        table = with_options_split(with_pairs_split(table, (), options.missing, trained), (), trained)
+        notes = list(table.notes)
+        frame = without_codes(
+            matched(table.frame, pd.DataFrame(columns=self.needed)), self.missing_codes, notes
         )
-        frame = matched(table.frame, pd.DataFrame(columns=self.needed))
         if absent := [name for name in self.needed if name not in frame]:
             raise InputError(
                 f"The new rows lack the columns {listed(absent)}, which the model needs; they have "
@@ -115,9 +129,7 @@ class Intake:
         for name in self.needed:
             rows[:, self.schema.names.index(name)] = self._encoded(name, frame[name], table)
         people = [key for key in table.frame if names_a_person(str(key))]
-        return NewRows(
-            rows, table, table.frame[people[0]] if people else None, [*table.notes, *self._shifts(rows)]
-        )
+        return NewRows(rows, table, table.frame[people[0]] if people else None, [*notes, *self._shifts(rows)])
 
     def warnings(self, rows: Rows) -> list[str]:
         """Per row, the values that are missing, lie outside the training data, or were too rare in it."""

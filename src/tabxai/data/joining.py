@@ -26,6 +26,21 @@ def matched(test: pd.DataFrame, training: pd.DataFrame) -> pd.DataFrame:
     return test[list(pairs.values())].set_axis(list(pairs), axis=1)
 
 
+def check_unrepeated(table: Table, needed: Collection[str], trained_on: Collection[str], what: str) -> None:
+    """Of two columns with one name, nothing says which is meant, unless the training table had both."""
+    wanted, known = set(map(fold, needed)), set(map(fold, trained_on))
+    doubtful = [
+        original
+        for name, original in table.repeated.items()
+        if fold(original) in wanted and fold(name) not in known
+    ]
+    if doubtful:
+        raise InputError(
+            f"Several columns of {what} are called {listed(dict.fromkeys(doubtful))}, and the model needs one of them. "
+            "Delete or rename the others."
+        )
+
+
 def check_units(training: Table, test: Table, names: Collection[str], what: str = "the test table") -> None:
     theirs = {fold(name): unit for name, unit in test.units.items()}
     for name, unit in training.units.items():

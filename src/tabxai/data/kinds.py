@@ -4,9 +4,11 @@ import re
 
 import numpy as np
 import pandas as pd
+from scipy.special import kolmogorov
 
 from tabxai.core.arrays import Array
 from tabxai.data.levels import MAX_LEVELS
+from tabxai.data.missing_codes import codes_in
 from tabxai.data.reading.grid import text_of
 from tabxai.data.reading.table import fold
 from tabxai.data.reading.words import NO, names_a_person, words_of
@@ -20,7 +22,7 @@ _DIAGNOSIS = re.compile(r"(.* )?(icd ?\d*|diagnos[ie]s|diag|dx|drg|atc)( ?(code|
 _WEIGHT = re.compile(
     r".*(wgt|\b(sampl\w*|survey|final|person|design) (weight|wt)\b).*|[ps]weight|wt(mec|int|saf)\w*"
 )
-_MISSING_CODE = re.compile(r"-[1-9]|-?(7+|8+|9+|66+|9+[678])")
+_AMOUNT = re.compile(r"platelet|plt|count|cost|charge|price|income|salary|load|reads|volume|area")
 
 
 def unfit_number(name: str, values: Array, description: str = "") -> str | None:
@@ -42,6 +44,25 @@ def unfit_number(name: str, values: Array, description: str = "") -> str | None:
     if len(known) >= 30 and high - low == len(known) - 1 and (np.diff(known) == 1).all():
         return "identifier"
     return None
+
+
+def is_record_number(name: str, values: Array) -> bool:
+    """Whether these numbers were handed out, one to each row. Measurements tie by chance, and crowd about a middle."""
+    known = np.sort(values[~np.isnan(values)])
+    steps = np.diff(known)
+    if len(known) < 50 or known[0] < 0 or (known % 1).any() or not steps.all() or _AMOUNT.search(fold(name)):
+        return False
+    # Chance would tie half as many pairs as it makes neighbours.
+    if (steps == 1).sum() >= 30:
+        return True
+    is_long = known[0] >= 10**7 and len(text_of(known[0])) == len(text_of(known[-1]))
+    return bool(is_long or (known[0] >= 10**5 and is_evenly_spread(known)))
+
+
+def is_evenly_spread(ordered: Array) -> bool:
+    """A uniform sample spans 3.5 standard deviations, and a bell-shaped one of fifty or more well over 4."""
+    distance = np.abs((ordered - ordered[0]) / np.ptp(ordered) - np.linspace(0, 1, len(ordered))).max()
+    return bool(np.ptp(ordered) < 3.9 * ordered.std() and kolmogorov(distance * np.sqrt(len(ordered))) > 1e-4)
 
 
 def unfit_text(name: str, values: pd.Series) -> str | None:
@@ -67,41 +88,16 @@ def unfit_text(name: str, values: pd.Series) -> str | None:
 
 def doubt_about(name: str, values: Array, description: str = "") -> tuple[str, str] | None:
     """The kind of doubt that a numeric feature raises ("weight", "missing" or "code"), and a detail."""
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    distinct = np.unique(values[~np.isnan(values)])
     if len(distinct) < 3:
         return None
     words = words_of(name)
     if _WEIGHT.fullmatch(words) or _WEIGHT.fullmatch(words_of(description)):
         return "weight", ""
-    if codes := _missing_codes(distinct, counts):
-        return "missing", ", ".join(f"{code:.0f}" for code in codes)
+    if codes := codes_in(values):
+        return "missing", ", ".join(map(text_of, codes))
     is_whole = (distinct == np.floor(distinct)).all()
     is_described = len(re.findall(r"\d ?=", description)) >= 2
     if is_whole and len(distinct) <= 100 and (_CODE.fullmatch(words) or is_described):
         return "code", ""
     return None
-
-
-def _missing_codes(distinct: Array, counts: Array) -> list[float]:
-    """Values such as 77, 99 and −9 that stand apart at the ends of the sorted distinct values."""
-    ends = {*distinct[:5].tolist(), *distinct[-5:].tolist()}
-    codes = sorted(value for value in ends if _MISSING_CODE.fullmatch(text_of(value)))
-    rest = distinct[~np.isin(distinct, codes)]
-    if len(rest) < 2:
-        return []
-    low, high = rest[0], rest[-1]
-    for code in (code for code in codes if code > 0):
-        high = max(high, code) if code - high <= high - low else high
-    below, above = [code for code in codes if code < min(low, 0)], [code for code in codes if code > high]
-    is_far = bool(below) and low - below[-1] > high - low
-    is_coded = is_far or (low >= 0 and any(code == -9 or code < -10 for code in below))
-    return (below if is_coded else []) + (
-        above if _are_codes(above, high, counts[np.isin(distinct, above)].sum()) else []
-    )
-
-
-def _are_codes(above: list[float], high: float, n_cells: int) -> bool:
-    """A stray 77 or 9 is more likely a measurement."""
-    if not above or above[-1] < 9 or (above == [9] and high > 4):
-        return False
-    return n_cells >= 3 or above[-1] in (99, 999, 9999, 99999)

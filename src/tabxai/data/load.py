@@ -18,16 +18,20 @@ from tabxai.data.builtin import is_built_in
 from tabxai.data.codebook import Entry, read_codebook
 from tabxai.data.dataset import Dataset
 from tabxai.data.features import LARGEST, days_of, make_features, verbatim_features
-from tabxai.data.follow_up import survival_target
-from tabxai.data.joining import check_units, joined, matched
+from tabxai.data.follow_up import check_follow_up, survival_target
+from tabxai.data.joining import check_units, check_unrepeated, joined, matched
 from tabxai.data.levels import subgroups_of
+from tabxai.data.missing_codes import find_codes, without_codes
+from tabxai.data.names import match_key
 from tabxai.data.options import DataOptions
 from tabxai.data.pairs import with_pairs_split
+from tabxai.data.patients import infer_groups, numbered, with_person_found
 from tabxai.data.reading import read_source
 from tabxai.data.reading.table import Blanking, ReadOptions, Table, Wanted, fold
-from tabxai.data.reading.words import DASHES
+from tabxai.data.reading.words import DASHES, names_a_person
 from tabxai.data.roles import Roles, assign_roles, identifier_of, left_out_notes, likely_targets, people_in
 from tabxai.data.target import make_target
+from tabxai.data.ticked import with_options_split
 
 
 def load_dataset(source: Any, options: DataOptions, *, test: Any = None, name: str | None = None) -> Dataset:
@@ -35,7 +39,9 @@ def load_dataset(source: Any, options: DataOptions, *, test: Any = None, name: s
     entries = {} if options.codebook is None else read_codebook(options.codebook)
     table = open_table(source, options, entries)
     other = None if test is None else open_table(test, options, entries, table)
-    return make_dataset(table, options, entries, name=name or name_of(source), test=other)
+    dataset = make_dataset(table, options, entries, name=name or name_of(source), test=other)
+    check_follow_up(dataset, options, entries)
+    return dataset
 
 
 def name_of(source: Any) -> str:
@@ -56,7 +62,7 @@ def open_table(
         wanted |= {
             fold(name): declared[entry.type] for name, entry in entries.items() if entry.type in declared
         }
-    if options.group is not None and wanted.get(fold(options.group)) != "text":
+    if options.group_column is not None and wanted.get(fold(options.group)) != "text":
         wanted[fold(options.group)] = "exact"
     needed = () if options.target is None else (str(options.target),)
     if needed and options.task == "classification":
@@ -78,7 +84,10 @@ def open_table(
     table = read_source(source, reading)
     typed = [name for name, entry in entries.items() if entry.type not in ("", "number")]
     whole = set(map(fold, [options.target, options.group, options.time, options.duration, *typed]))
-    return table if options.verbatim else with_pairs_split(table, whole, reading.missing, training)
+    if options.verbatim:
+        return table
+    table = with_pairs_split(table, whole, reading.missing, training)
+    return with_options_split(table, whole, training) if options.safeguards else table
 
 
 def _types_of(training: Table, target: Any) -> dict[str, Wanted]:
@@ -114,6 +123,8 @@ def make_dataset(
     row_labels = _labels_of(table) if test is None else _labels_of(table).append(_labels_of(test))
     row_lines = np.concatenate([_lines_of(part) for part in (table, test) if part is not None])
     n_read = len(frame)
+    codes = missing_codes_of(frame, ~is_test, roles, options)
+    frame = without_codes(frame, codes, notes)
 
     if test is not None:
         _check_present(
@@ -138,6 +149,9 @@ def make_dataset(
             else survival_target(frame[roles.target], frame[roles.duration], ~is_test, options, notes)
         )
 
+    infers, person = options.safeguards and options.group is None, None
+    if infers:
+        roles, person = with_person_found(frame, roles, is_test, keep_features=options.verbatim)
     if options.verbatim:
         if test is not None:
             _check_present(parts[1], roles.candidates)
@@ -151,6 +165,7 @@ def make_dataset(
             entries=roles.entries,
             named=roles.named,
             text_as=options.text_as,
+            safeguards=options.safeguards,
         )
         if test is not None:
             _check_present(parts[1], list(features.schema.names))
@@ -159,6 +174,8 @@ def make_dataset(
     if not len(features.schema):
         raise InputError(" ".join([f"No column of {name} is left to predict from.", *left_out_said]))
     if test is not None:
+        needed = [str(roles.target), *features.schema.names, *table.parts]
+        check_unrepeated(test, needed, table.frame.columns, "the test table")
         check_units(
             table,
             test,
@@ -168,7 +185,9 @@ def make_dataset(
                 if "unit" not in roles.entries.get(name, Entry()).details
             ],
         )
-    people, identifier = people_in(frame, roles, left_out_said), identifier_of(frame, roles, left_out)
+    people = () if infers else people_in(frame, roles, left_out_said)
+    inferred = infer_groups(frame, features.X, person, is_test, left_out_said) if infers else None
+    identifier = identifier_of(frame, roles, left_out)
     groups = None if roles.group is None else _groups(frame[roles.group], notes)
     categories = {key for key, entry in roles.entries.items() if entry.type == "category"}
     return Dataset(
@@ -186,8 +205,9 @@ def make_dataset(
         identifiers=None if identifier is None else frame[identifier],
         people=people,
         n_read=n_read,
-        groups=groups,
-        group_column=roles.group,
+        groups=inferred.groups if inferred else groups,
+        group_column=inferred.column if inferred else roles.group,
+        inferred=inferred,
         time_column=roles.time,
         times=None if times is None else times[is_kept],
         is_test=None if test is None else is_test,
@@ -202,11 +222,31 @@ def make_dataset(
         truth=_truth(table, features.schema, str(roles.target)),
         units=dict(table.units),
         pairs=dict(table.pairs),
+        ticked=dict(table.ticked),
+        missing_codes=codes,
         notes=(*notes, *left_out_said, *features.notes),
         pooled=target.pooled,
         left_out=left_out,
         table=frame,
     )
+
+
+def missing_codes_of(
+    frame: pd.DataFrame, is_training: Array, roles: Roles, options: DataOptions
+) -> dict[str, list[float]]:
+    """A fitted model has learnt whatever its codes were. A user who calls the target's values classes or events means it."""
+    if options.verbatim or not options.safeguards:
+        return {}
+    keys = [*roles.candidates, *roles.subgroups, roles.duration]
+    is_category = roles.entries.get(str(roles.target), Entry()).type == "category"
+    if not (is_category or options.task == "classification" or roles.duration is not None):
+        keys.append(roles.target)
+    measured = [key for key in keys if key is not None and not names_a_person(str(key))]
+    codes = find_codes(frame, measured, is_training, roles.entries)
+    positive = {match_key(part) for item in options.positive for part in str(item).split(",")}
+    if positive & set(codes.get(str(roles.target), ())):
+        del codes[str(roles.target)]
+    return codes
 
 
 def _of_test_table(note: Note) -> Note:
@@ -284,13 +324,11 @@ def _times(values: pd.Series, table: Table, options: DataOptions) -> Array:
 
 
 def _groups(values: pd.Series, notes: list[str]) -> Array:
-    groups = pd.factorize(values)[0].copy()
-    if unknown := int((groups < 0).sum()):
+    if unknown := int(values.isna().sum()):
         note = Note("{}; each is a group of its own.")
         lacks = f"{str(values.name)!r} is missing in"
         notes.append(note.detailed(f"{lacks} some rows", f"{lacks} {counted(unknown, 'row')}"))
-        groups[groups < 0] = groups.max() + 1 + np.arange(unknown)
-    return groups
+    return numbered(values)
 
 
 @dataclass(frozen=True)

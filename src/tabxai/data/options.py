@@ -33,7 +33,7 @@ class DataOptions:
     censored: Any = _several("With --duration, the target's value for no event.", metavar="VALUES")
     features: Any = _several("Use only these columns.")
     drop: Any = _several("Leave these columns out.")
-    group: Any = _column("Keep each patient's rows on one side of a split.")
+    group: Any = _column("Keep each patient's rows on one side of a split. Found out unless given; or none.")
     time: Any = _column("Train on earlier rows and test on later ones.")
     subgroups: Any = _several("Also give results by these columns.")
     codebook: Any = data_option(
@@ -49,6 +49,8 @@ class DataOptions:
     )
 
     text_as: str = "category"  # or "number", as in the published experiments
+    # Infer the patients, codes for missing, record numbers and ticked options, and stop at a time of follow-up.
+    safeguards: bool = True
     verbatim: bool = False  # for a fitted model: the features exactly as they stand
     categories: tuple[str, ...] = ()  # with `verbatim`: columns of numbers that the model takes as codes
     reading: Mapping[str, Any] = field(default_factory=dict)  # the keywords of `FileOptions`
@@ -62,6 +64,11 @@ class DataOptions:
         if self.duration is None and (self.horizon or self.censored):
             raise InputError("--horizon and --censored are about follow-up. Name its column with --duration.")
         check_choice("text_as", self.text_as, ("category", "number"))
+
+    @property
+    def group_column(self) -> Any:
+        """None too if the user said that every row is a patient."""
+        return None if str(self.group).strip().lower() in ("none", "false") else self.group
 
     @classmethod
     def of(cls, given: Mapping[str, Any], **more: Any) -> "DataOptions":

@@ -1,19 +1,86 @@
 """Finding the column that numbers the people in a table with several rows for each."""
 
-from typing import Any
+import re
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.stats import chi2
 
 from tabxai.core.arrays import Array
 from tabxai.core.streams import generator
+from tabxai.data.kinds import is_evenly_spread
+from tabxai.data.reading.words import names_a_person, words_of
 
-_FEWEST_PEOPLE = 15
-_MOST_ROWS_EACH = 200
+_FEWEST_PEOPLE, _FEWEST_NAMED = 15, 5
+_MOST_ROWS_EACH, _USUAL_ROWS_EACH = 200, 10
 _MOST_CANDIDATES, _MOST_OTHERS, _MOST_PAIRS = 100, 40, 2000
 # How much a column differs between two rows, as a share of what it does between any two.
-_ALIKE, _ALIKE_IN_OUTCOME, _UNRELATED = 0.05, 0.5, 0.6
+_ALIKE, _NEARLY_ALIKE, _ALIKE_IN_OUTCOME, _UNRELATED = 0.05, 0.25, 0.5, 0.6
 _STANDARD_ERRORS = 4
+_SITE = re.compile(
+    r"\b(site|cent(re|er|ro)|ctr|zentrum|hosp\w*|[ck]lini[ck]|ward|station|unit|dep(t|artment)|inst(itution)?|facility"
+    r"|practice|gp|doctor|physician|surgeon|clinician|provider|nurse|therapist|rater|reader|operator|arzt|country|region"
+    r"|county|district|city|village|school|cluster|trial|study|lab|batch|scanner)(id|no|nr|num)?\d*\b"
+)
+_PERSONAL = re.compile(r"\b(age|sex|gender|male|female|dob|birth\w*|alter|geschlecht|edad|sex[eo])\b")
+
+
+class Person(NamedTuple):
+    key: Any
+    witness: str = ""  # a column in which a person's rows agree, unless the name is evidence enough
+    is_label: bool = True  # else it may be a measurement that each person has once, such as a height
+
+
+def find_person(frame: pd.DataFrame, target: Any, is_test: Array) -> Person | None:
+    """The column that numbers the people, by its name or else by its behaviour, if some have several rows."""
+    counts = {
+        key: count
+        for key in frame.columns
+        if key != target
+        and names_a_person(str(key))
+        and _FEWEST_NAMED <= (count := frame[key].nunique()) < frame[key].count()
+    }
+    # A study's id numbers its patients, or else the trials that were pooled.
+    named = [
+        key
+        for key, count in counts.items()
+        if not _SITE.search(words_of(str(key))) or _is_like_a_person(frame, key, count)
+    ]
+    if named:
+        return Person(min(named, key=counts.__getitem__))  # patients hold encounters
+    found = person_column(frame[~is_test], target) or (is_test.any() and person_column(frame, target))
+    if not found:
+        return None
+    key = next(key for key in frame.columns if str(key) == found[0])
+    return Person(key, found[1], _is_label(frame[key]))
+
+
+def are_same_people(frame: pd.DataFrame, key: Any, is_test: Array) -> bool:
+    """Whether the numbers that both tables have mean the same people. Each may count its own from 1."""
+    numbers = _ranks(frame[key])
+    sides = [np.flatnonzero(side & ~np.isnan(numbers)) for side in (~is_test, is_test)]
+    _, *places = np.intersect1d(numbers[sides[0]], numbers[sides[1]], return_indices=True)
+    ours, theirs = (rows[at] for rows, at in zip(sides, places, strict=True))
+    others = [other for other in frame.columns if other != key][:_MOST_OTHERS]
+    for ranks in (_ranks(frame[other]) for other in others):
+        known = np.sort(ranks[sides[0]][~np.isnan(ranks[sides[0]])])
+        is_known = ~np.isnan(ranks[ours] - ranks[theirs])
+        first, second = ranks[ours][is_known], ranks[theirs][is_known]
+        if not len(first):
+            continue
+        gaps = np.abs(first - second)
+        # For each pair, the chance that a training row at random lies as close. Fisher's method combines them.
+        chances = (
+            np.searchsorted(known, second + gaps, "right") - np.searchsorted(known, second - gaps)
+        ) / len(known)
+        is_rare = chi2.sf(-2 * np.log(chances).sum(), 2 * len(gaps)) < 0.001 / len(others)
+        # Two tables in the same order, say of dates, agree as well in the rows beside each other.
+        beside = np.abs(np.roll(first, 1) - second)
+        is_steady = (beside - gaps).mean() > _STANDARD_ERRORS * beside.std() / np.sqrt(len(gaps))
+        if gaps.sum() <= beside.sum() / 2 and (is_rare or (is_steady and len(gaps) >= _FEWEST_PEOPLE)):
+            return True
+    return False
 
 
 def person_column(frame: pd.DataFrame, target: Any) -> tuple[str, str] | None:
@@ -23,26 +90,65 @@ def person_column(frame: pd.DataFrame, target: Any) -> tuple[str, str] | None:
     A measurement differs: what goes with one value also goes with the values beside it.
     """
     keys = [key for key in frame.columns[:_MOST_CANDIDATES] if key != target]
-    candidates = [key for key in keys if _repeats(frame[key])]
+    candidates = [key for key in keys if not _SITE.search(words_of(str(key))) and _repeats(frame[key])]
     if not candidates:
         return None
-    others = [*([] if target is None else [target]), *keys[:_MOST_OTHERS]]
+    personal = _personal(frame)
+    others = list(dict.fromkeys([*([] if target is None else [target]), *personal, *keys[:_MOST_OTHERS]]))
     # Copies of whole rows would make any column look like one.
     frame = frame[list(dict.fromkeys([*others, *candidates]))].drop_duplicates()
     ranks = {key: _ranks(frame[key]) for key in frame.columns}
     found = []
     for key in candidates:
         pairs = _pairs(ranks[key])
+        limits = dict.fromkeys(personal, _NEARLY_ALIKE) | {target: _ALIKE_IN_OUTCOME}
         agreeing = [
             other
             for other in others
-            if other != key
-            and _follows(ranks[other], pairs, _ALIKE_IN_OUTCOME if other == target else _ALIKE)
+            if other != key and _follows(ranks[other], pairs, limits.get(other, _ALIKE))
         ]
-        # One column that follows another may be derived from it, as a chapter is from a diagnosis.
-        if target in agreeing or len(agreeing) > 1 or (agreeing and _is_in_runs(ranks[key])):
-            found.append((len(agreeing), frame[key].nunique(), str(key), str(agreeing[0])))
-    return max(found, key=lambda entry: entry[:2])[2:] if found else None
+        if key in personal or not agreeing:
+            continue
+        # A site has things in common too, such as its country, but its patients differ in age and sex.
+        shared = [other for other in personal if _agrees(ranks[other], pairs)]
+        if len(shared) < len(personal):
+            is_telling = target is not None and _follows(
+                ranks[target], pairs, _NEARLY_ALIKE if shared else _ALIKE
+            )
+            is_person = is_telling and _is_label(frame[key])
+        elif target in agreeing or any(frame[other].nunique() > _FEWEST_PEOPLE for other in shared):
+            is_person = True
+        else:
+            # One column that follows another may be derived from it, as a chapter is from a diagnosis.
+            is_small = bool(personal) or len(frame) <= _USUAL_ROWS_EACH * frame[key].nunique()
+            is_person = is_small and (len(agreeing) > 1 or _is_in_runs(ranks[key]))
+        if is_person:
+            found.append(
+                (_is_label(frame[key]), len(agreeing), frame[key].nunique(), str(key), str(agreeing[0]))
+            )
+    return max(found, key=lambda entry: entry[:3])[3:] if found else None
+
+
+def _personal(frame: pd.DataFrame) -> list[Any]:
+    named = [key for key in frame.columns if _PERSONAL.search(words_of(str(key)))]
+    return [key for key in named[:_MOST_OTHERS] if frame[key].nunique() > 1]
+
+
+def _is_like_a_person(frame: pd.DataFrame, key: Any, count: int) -> bool:
+    if frame[key].count() <= _USUAL_ROWS_EACH * count:
+        return True
+    pairs = _pairs(_ranks(frame[key]))
+    return any(_agrees(_ranks(frame[other]), pairs) for other in _personal(frame))
+
+
+def _is_label(values: pd.Series) -> bool:
+    """Text, or whole numbers that were counted off or drawn from a wide range."""
+    if values.dtype.kind not in "fiu":
+        return True
+    distinct = np.unique(values.dropna().to_numpy(dtype=np.float64))
+    filled = len(distinct) / (np.ptp(distinct) + 1)
+    is_drawn = filled < 0.1 and (distinct[0] >= 100_000 or is_evenly_spread(distinct))
+    return bool((distinct % 1 == 0).all() and (filled > 0.9 or is_drawn))
 
 
 def _repeats(values: pd.Series) -> bool:
@@ -74,9 +180,20 @@ def _pairs(ranks: Array) -> list[Array]:
     ]
 
 
-def _follows(ranks: Array, pairs: list[Array], alike: float) -> bool:
+def _gaps(ranks: Array, pairs: list[Array]) -> list[Array]:
     gaps = [np.abs(ranks[rows[:, 0]] - ranks[rows[:, 1]]) for rows in pairs]
-    same, beside, anyhow = (found[~np.isnan(found)] for found in gaps)
+    return [gap[~np.isnan(gap)] for gap in gaps]
+
+
+def _agrees(ranks: Array, pairs: list[Array]) -> bool:
+    """As a person's own rows do: the sex stays, and the age moves a little."""
+    same, _, anyhow = _gaps(ranks, pairs)
+    alike = _ALIKE if pd.Series(ranks).nunique() <= 2 else _NEARLY_ALIKE
+    return bool(len(same) and len(anyhow) and same.mean() <= alike * anyhow.mean())
+
+
+def _follows(ranks: Array, pairs: list[Array], alike: float) -> bool:
+    same, beside, anyhow = _gaps(ranks, pairs)
     if min(len(same), len(beside)) < _FEWEST_PEOPLE - 1 or not anyhow.any():
         return False
     is_clear = anyhow.mean() - same.mean() > _STANDARD_ERRORS * anyhow.std() / np.sqrt(len(same))

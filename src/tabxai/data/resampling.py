@@ -12,6 +12,7 @@ from tabxai.core.errors import InputError, listed
 from tabxai.core.streams import generator
 from tabxai.data.dataset import Dataset, Split
 from tabxai.data.follow_up import check_followed
+from tabxai.data.patients import check_apart
 from tabxai.stats.folds import by_stratum, deal, inner_folds, units_of
 from tabxai.tasks import Survival
 
@@ -91,14 +92,14 @@ class LaterRows:
     def split(self, dataset: Dataset, notes: list[str]) -> list[Split]:
         assert dataset.times is not None
         times = first_seen = dataset.times
-        if dataset.groups is not None:
+        if dataset.groups is not None and dataset.inferred is None:  # a guess must remove no row
             groups = np.unique(dataset.groups, return_inverse=True)[1]
             firsts = np.full(groups.max() + 1, np.inf)
             np.minimum.at(firsts, groups, times)
             first_seen = firsts[groups]
         cuts = np.unique(first_seen)[1:]
         if not len(cuts):
-            what = "row has" if dataset.groups is None else "group starts at"
+            what = "row has" if first_seen is times else "group starts at"
             raise InputError(f"Every {what} the same time, so none is later than another. Leave out --time.")
         n_train = np.searchsorted(np.sort(times), cuts)
         n_test = len(times) - np.searchsorted(np.sort(first_seen), cuts)
@@ -207,6 +208,7 @@ def make_splits(dataset: Dataset, resampling: Resampling) -> tuple[list[Split], 
     """The splits, once it is checked that they can be learnt from and scored, and what must be said of them."""
     notes: list[str] = []
     splits = resampling.split(dataset, notes)
+    check_apart(dataset, splits[0])
     _check_classes(dataset, splits, notes)
     if isinstance(dataset.task, Survival):
         tested = np.unique(np.concatenate([split.test for split in splits]))
@@ -216,7 +218,7 @@ def make_splits(dataset: Dataset, resampling: Resampling) -> tuple[list[Split], 
 
 
 def _by_group(dataset: Dataset) -> str:
-    return "" if dataset.groups is None else f", keeping each {dataset.group_column} on one side"
+    return "" if dataset.groups is None else f", keeping each {dataset.group_unit} on one side"
 
 
 def _at_random(

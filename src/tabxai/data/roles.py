@@ -56,14 +56,14 @@ def assign_roles(
         notes.append(
             Note(f"Took {str(target)!r} for the target, as the source has it.", "--target chooses another.")
         )
-    group = None if options.group is None else finder.one("group column", options.group)
+    group = None if options.group_column is None else finder.one("group column", options.group)
     time = None if options.time is None else finder.one("time column", options.time)
     duration = None if options.duration is None else finder.one("duration column", options.duration)
     features = [
-        part for key in finder.several("feature", options.features) for part in table.pairs.get(key, [key])
+        part for key in finder.several("feature", options.features) for part in table.parts.get(key, [key])
     ]
     dropped = {
-        part for key in finder.several("column to drop", options.drop) for part in table.pairs.get(key, [key])
+        part for key in finder.several("column to drop", options.drop) for part in table.parts.get(key, [key])
     }
     for flag, chosen in (
         ("--group", [group]),
@@ -88,7 +88,7 @@ def assign_roles(
         notes.append(f"The codebook names columns that the table lacks: {listed(absent)}.")
     described = {str(key): entries[entry] for entry, key in found.items() if key is not None}
     described = {
-        part: described[key] for key in table.pairs if key in described for part in table.pairs[key]
+        part: described[key] for key, parts in table.parts.items() if key in described for part in parts
     } | described
 
     named = set(features)
@@ -103,6 +103,8 @@ def assign_roles(
             left_out[str(key)] = "group" if key == group else "time"
         elif key in table.pairs:
             left_out[str(key)] = "split in two"
+        elif key in table.ticked:
+            left_out[str(key)] = "split into options"
         elif key in dropped or named:
             left_out[str(key)] = "dropped" if key in dropped else "not chosen"
         elif declared in UNUSED_TYPES and not options.verbatim:
@@ -140,7 +142,7 @@ def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
 
 
 def people_in(frame: pd.DataFrame, roles: Roles, notes: list[str]) -> tuple[str, ...]:
-    """Without a group, the columns that name people who have several rows. Each gets a note."""
+    """Where no groups are inferred or given, the columns that name people who have several rows. Each gets a note."""
     if roles.group is not None:
         return ()
     named = [key for key in frame.columns if names_a_person(str(key)) and key != roles.target]

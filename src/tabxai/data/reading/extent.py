@@ -1,4 +1,4 @@
-"""What the reader of workbooks does not tell: how far their cells reach, and which formulas lack a value.
+"""What the reader of workbooks does not tell: how far their cells reach, and which cells lack a value.
 
 One stray cell far from the table would make the reader set aside memory for all between. The old xls
 format needs no check: its 65,536 rows and 256 columns are within the limits.
@@ -9,6 +9,7 @@ import re
 import zipfile
 from itertools import product
 
+from tabxai.data.reading.files import ZIP
 from tabxai.data.reading.table import check_size
 
 Reach = tuple[int, int]  # rows and columns
@@ -20,13 +21,21 @@ _UNCOMPUTED = re.compile(  # in xlsx, where a formula may rightly give empty tex
     rb'<c\b(?![^>]*t="str")[^>]*><f\b[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
     rb"|<table:table-cell\b(?![^>]*value-type=)[^>]*table:formula=[^>]*/>"
 )
+_ERROR = re.compile(rb'<(?:\w+:)?c\b[^>]*\bt="e"|calcext:value-type="error"')
+# In xls, the records of an error and of a formula that gave one: their type, length, place and error code.
+_XLS_ERROR = re.compile(
+    rb"\x05\x02\x08\x00.{6}[\x00\x07\x0f\x17\x1d\x24\x2a]\x01|\x06\x00.\x00.{6}\x02\x00[\x00\x07\x0f\x17\x1d\x24\x2a].{3}\xff\xff",
+    re.DOTALL,
+)
 _XLSB_ROW = 0
 _XLSB_FILLED_CELLS = range(2, 12)  # the record types of values and formulas
 
 
-def scan_sheets(content: bytes, name: str) -> int:
-    """Refuse a workbook whose cells reach too far, and count its formulas that have no stored value."""
-    n_uncomputed = 0
+def scan_sheets(content: bytes, name: str) -> tuple[int, int]:
+    """Refuse a workbook whose cells reach too far. Count its formulas with no stored value, and its errors."""
+    if not content.startswith(ZIP):
+        return 0, len(_XLS_ERROR.findall(content))
+    n_uncomputed = n_errors = 0
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         for member, (pattern, measure) in product(archive.infolist(), _MEASURES.items()):
             if re.fullmatch(pattern, member.filename):
@@ -35,7 +44,8 @@ def scan_sheets(content: bytes, name: str) -> int:
                 for height, width in measure(sheet):
                     check_size(f"{name}, whose cells reach {_letters(width)}{height},", height, width)
                 n_uncomputed += len(_UNCOMPUTED.findall(sheet))
-    return n_uncomputed
+                n_errors += len(_ERROR.findall(sheet))
+    return n_uncomputed, n_errors
 
 
 def _letters(column: int) -> str:

@@ -40,7 +40,13 @@ def table_of_body(body: Body, options: ReadOptions, *, is_comma_separated: bool 
     }
     units |= typer.quantities.units
     return Table(
-        frame, notes + typer.changes.notes(), how, open_dates=typer.open_dates, lines=lines, units=units
+        frame,
+        notes + typer.changes.notes(),
+        how,
+        open_dates=typer.open_dates,
+        lines=lines,
+        units=units,
+        repeated=_repeated(body.names, names),
     )
 
 
@@ -68,7 +74,14 @@ def tidied(table: Table, name: str, options: ReadOptions) -> Table:
     if changed:
         frame = pd.concat([frame.drop(columns=list(changed)), pd.DataFrame(changed)], axis=1)[frame.columns]
     notes += typer.changes.notes()
-    return replace(table, frame=frame, notes=notes, open_dates=typer.open_dates, units=typer.quantities.units)
+    return replace(
+        table,
+        frame=frame,
+        notes=notes,
+        open_dates=typer.open_dates,
+        units=typer.quantities.units,
+        repeated=_repeated(given, list(frame.columns)),
+    )
 
 
 def _for_a_fitted_model(table: Table, options: ReadOptions) -> Table:
@@ -114,6 +127,11 @@ def _categories(name: str, values: pd.Series, typer: Typer) -> Any:
     texts = typer.text(name, values.to_numpy(dtype=object, na_value=""))
     order = pd.Series(texts).iloc[np.argsort(values.cat.codes.to_numpy(), kind="stable")].dropna().unique()
     return pd.Categorical(texts, categories=order, ordered=values.dtype.ordered)
+
+
+def _repeated(given: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+    pairs = zip(names, map(tidy, given), strict=True)
+    return {name: original for name, original in pairs if original and tidy(name) != original}
 
 
 def _own_names(given: Sequence[str], notes: list[str], *, verbatim: bool) -> list[str]:

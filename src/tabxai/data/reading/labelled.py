@@ -58,6 +58,10 @@ def read_labelled(content: bytes, kind: str, path: Path, options: ReadOptions) -
     codes = set(map(fold, options.missing))
     for key in frame.columns:
         values = frame[key]
+        if letters := meta.missing_user_values.get(key):  # Stata's and SAS's .a to .z
+            is_code = values.isin(letters)
+            changes.add(_CODED, key, counted(int(is_code.sum()), "cell"))
+            frame[key] = values = values.mask(is_code).infer_objects()
         if spans := meta.missing_ranges.get(key):
             is_code = pd.concat([values.between(span["lo"], span["hi"]) for span in spans], axis=1).any(
                 axis=1
@@ -74,8 +78,10 @@ def read_labelled(content: bytes, kind: str, path: Path, options: ReadOptions) -
 def _read(read: Any, content: bytes, kind: str, name: str, encoding: str | None) -> tuple[pd.DataFrame, Any]:
     meta = read(io.BytesIO(content), metadataonly=True, encoding=encoding)[1]
     check_size(name, meta.number_rows or 0, meta.number_columns)
-    # SPSS's codes are read as they stand, so that they can be counted.
-    return read(io.BytesIO(content), encoding=encoding, **({"user_missing": True} if kind == "SPSS" else {}))
+    # Codes for missing are read as they stand, so that they can be counted.
+    return read(
+        io.BytesIO(content), encoding=encoding, **({} if kind == "SAS transport" else {"user_missing": True})
+    )
 
 
 def _catalog_beside(path: Path) -> Path | None:

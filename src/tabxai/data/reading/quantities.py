@@ -14,7 +14,7 @@ from tabxai.data.reading.distinct import Distinct
 from tabxai.data.reading.grid import text_of
 from tabxai.data.reading.numbers import Number, parse_number
 from tabxai.data.reading.table import WORDS_FOR_MISSING, Blanking, Changes, ReadOptions, Unreadable, fold
-from tabxai.data.reading.words import FLAGS, MISSING, OTHER_FLAGS
+from tabxai.data.reading.words import FLAGS, GAPS, MISSING, OTHER_FLAGS
 
 _STRAY = Unreadable(
     "Took cells that are no numbers for missing in {}. If they mean something, recode them in the file."
@@ -47,6 +47,7 @@ LIMIT_RULES = {
 
 _CODE = re.compile(r"[A-Za-z]{1,2}\d[\d.]*")  # V57 among diagnoses
 _LIST = re.compile(r"\d\d?(,\d\d?){2,}")  # ticked boxes, among which 1,2 is not 1.2
+_TWO_OPTIONS = re.compile(r"\d\d?,\d\d?")
 _LEADING_ZERO = re.compile(r"0\d+([.,]\d+)?")
 _INEXACT = re.compile(r"0\d+(\.\d+)?|\d+\.\d*[1-9]0+|\d{16,}")  # a float would lose a zero, or digits
 _FEW_VALUES = 10
@@ -70,13 +71,14 @@ class Quantities:
         numbers = {at: number for at, number in numbers.items() if at not in grades}
         is_stray = ~is_blank
         is_stray[list(numbers)] = False
-        is_worded = is_blank & np.array([bool(text) and text not in MISSING for text in column.texts])
+        is_worded = is_blank & np.array([bool(text) and text not in GAPS for text in column.texts])
+        has_words = any(column.texts[at] not in MISSING for at in np.flatnonzero(is_worded))
         if not numbers:
             return None if (is_stray | is_worded).any() else np.full(len(is_blank), np.nan)
         if grades and wanted is None:
             column.note(self._changes, _MIXED, grades)
             return None
-        if not self._is_numeric(column, numbers, is_stray, bool(is_worded.any() or unit), wanted):
+        if not self._is_numeric(column, numbers, is_stray, has_words or bool(unit), wanted):
             return None
         mark = self._mark(column, numbers)
         below, above, sentence = LIMIT_RULES[self._options.limit_rules.get(fold(column.name), "limit")]
@@ -118,7 +120,14 @@ class Quantities:
         is_listed = any(_LIST.fullmatch(column.texts[at]) for at in strays) and all(
             "." not in column.texts[at] for at in numbers
         )
-        if is_level or (is_listed and n_stray > n_numbers / 50) or (n_coded > 1 and n_coded > n_stray / 2):
+        # Options are listed in order, which the digits of decimals are not.
+        pairs = [column.texts[at].split(",") for at in numbers if _TWO_OPTIONS.fullmatch(column.texts[at])]
+        if is_listed and (
+            n_stray > n_numbers / 50
+            or (all(int(first) < int(second) for first, second in pairs) and len(pairs) > 2)
+        ):
+            return False
+        if is_level or (n_coded > 1 and n_coded > n_stray / 2):
             column.note(self._changes, _MIXED, strays)
             return False
         return self._options.takes_padded(column.name) or not self._are_codes(

@@ -47,6 +47,17 @@ class Table:
     pairs: dict[str, list[str]] = field(
         default_factory=dict
     )  # a column such as 143/68 → the two made from it
+    ticked: dict[str, dict[str, str]] = field(
+        default_factory=dict
+    )  # a column such as 1,3,4 → option → its column
+    repeated: dict[str, str] = field(
+        default_factory=dict
+    )  # a numbered name such as AC.1 → the name in the file
+
+    @property
+    def parts(self) -> dict[str, list[str]]:
+        """The columns that were split, each with those made from it."""
+        return self.pairs | {name: list(options.values()) for name, options in self.ticked.items()}
 
 
 @dataclass(frozen=True, kw_only=True)

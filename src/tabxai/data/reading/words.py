@@ -1,6 +1,7 @@
 """Words that mean yes, no, missing, abnormal or a person's number."""
 
 import re
+import string
 from collections.abc import Collection
 
 from tabxai.data.reading.table import fold
@@ -9,22 +10,15 @@ YES = frozenset({"yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim", "wahr
 NO = frozenset({"no", "n", "false", "f", "nein", "nee", "non", "não", "falsch", "faux"})
 
 # Missing in any column, as written here: "Na" may be sodium and "Nan" a name.
-MISSING = frozenset(
+GAPS = frozenset(
     {"?", ".", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "NaN", "nan", "NAN", "NaT", "<NA>", "\\N"}
-    | {
-        "NULL",
-        "null",
-        "Null",
-        "#N/A",
-        "#NA",
-        "#NV",
-        "#NULL!",
-        "#DIV/0!",
-        "#VALUE!",
-        "#REF!",
-        "#NUM!",
-        "#NAME?",
-    }
+    | {"NULL", "null", "Null"}
+)
+# These are missing too, and always counted: a spreadsheet's errors, and Stata's and SAS's reasons from .a to .z.
+MISSING = (
+    GAPS
+    | {"#N/A", "#NA", "#NV", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}
+    | {f".{letter}" for letter in string.ascii_letters}
 )
 # Missing too, unless the column holds test results.
 DASHES = frozenset({"-", "--", "---", "–", "—", "−"})
@@ -45,7 +39,9 @@ FLAGS = frozenset({"H", "L", "HH", "LL", "HI", "LO", "HIGH", "LOW", "High", "Low
 
 _PERSON = r"(patient|pat|pt|subject|subj|participant|person|respondent|case|record|study|sample|encounter)"
 _NUMBER = r"(id|no|nr|nbr|num|number|#|code|key)"
-_SURE_IDENTIFIER = re.compile(rf"{_PERSON} ?{_NUMBER}|id|pid|mrn|seqn|u?subjid|patient|subject|participant")
+_SURE_IDENTIFIER = re.compile(
+    rf"{_PERSON} ?{_NUMBER}|(icu ?stay|stay|hadm|admission) ?id|id|pid|mrn|seqn|u?subjid|patient|subject|participant"
+)
 # These are flags only beside the others: normal, abnormal and critical.
 OTHER_FLAGS = frozenset({"N", "A", "C", "h", "l"})
 _UNIT = re.compile(

@@ -11,7 +11,6 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from tabxai.core.errors import InputError, listed, unknown
 from tabxai.core.wording import Note, counted
 from tabxai.data.reading.extent import scan_sheets
-from tabxai.data.reading.files import ZIP
 from tabxai.data.reading.grid import Grid
 from tabxai.data.reading.layout import Body, find_body
 from tabxai.data.reading.table import ReadOptions, check_size, damaged, fold
@@ -20,7 +19,11 @@ from tabxai.data.reading.table import ReadOptions, check_size, damaged, fold
 def read_workbook(content: bytes, name: str, options: ReadOptions, notes: list[str]) -> tuple[Body, str]:
     """The table and the name of its sheet."""
     try:
-        if content.startswith(ZIP) and (count := scan_sheets(content, name)):
+        count, n_errors = scan_sheets(content, name)
+        if n_errors:
+            note = Note("{} with an error such as #DIV/0!, and such cells are read as missing.")
+            notes.append(note.detailed(f"{name} has cells", f"{name} has {counted(n_errors, 'cell')}"))
+        if count:
             note = Note(
                 "{} with no stored value, and such cells are read as missing.",
                 "Open it in a spreadsheet program and save it again.",

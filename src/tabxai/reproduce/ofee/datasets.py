@@ -32,11 +32,15 @@ def find(folder: Path, name: str) -> Path | None:
 def load(file: Path) -> Sample:
     """The target is the last column."""
     table = read_table(file)
-    return _sample(load_dataset(table, DataOptions(target=table.columns[-1], task="classification")))
+    return _sample(
+        load_dataset(table, DataOptions(target=table.columns[-1], task="classification", safeguards=False))
+    )
 
 
 def download(name: str) -> Sample:
-    return _sample(load_dataset(f"openml:{OPENML_IDS[name]}", DataOptions(task="classification")))
+    return _sample(
+        load_dataset(f"openml:{OPENML_IDS[name]}", DataOptions(task="classification", safeguards=False))
+    )
 
 
 def _sample(data: Dataset) -> Sample:

@@ -21,7 +21,7 @@ from tabxai.tasks import Binary, Classification, Survival
 
 def cohort_rows(analysis: Analysis) -> Iterator[CohortRow]:
     for cohort in analysis.cohorts:
-        data = cohort.dataset
+        data = cohort.dataset.as_recorded
         used = {name for split in cohort.splits for name in split.schema.names}
         kept = [at for at, name in enumerate(data.schema.names) if name in used]
         outcomes: list[tuple[str, Array | slice]] = [
@@ -34,7 +34,7 @@ def cohort_rows(analysis: Analysis) -> Iterator[CohortRow]:
 
 def sample_rows(analysis: Analysis) -> Iterator[SampleRow]:
     for cohort in analysis.cohorts:
-        data, split = cohort.dataset, cohort.development
+        data, split = cohort.dataset.as_recorded, cohort.development
         if not data.has_fixed_test:
             continue
         target = (
@@ -42,7 +42,8 @@ def sample_rows(analysis: Analysis) -> Iterator[SampleRow]:
             if isinstance(data.task, Classification)
             else Column(data.target)
         )
-        schema = Schema((target, *split.schema.columns))
+        recorded = {column.name: column for column in data.schema.columns}
+        schema = Schema((target, *(recorded[name] for name in split.schema.names)))
         for sample, rows in (("development", split.train), ("validation", split.test)):
             cells = np.column_stack([data.task.weighted(data.y[rows]).y, split.narrowed(data.X[rows])])
             described = _describe(cohort.name, sample, schema, cells)

@@ -15,6 +15,7 @@ class Profile:
     defaults: Mapping[str, Any] = field(default_factory=dict)  # in place of those of `StudyConfig`
     stratify: bool = True
     text_as: str = "category"
+    safeguards: bool = True  # see `DataOptions`
     black_boxes_first: bool = (
         True  # only models with no explanation of their own may be focal, if there are any
     )
@@ -48,6 +49,7 @@ PROFILES = {
         },
         stratify=False,
         text_as="number",
+        safeguards=False,
         black_boxes_first=False,
         corrected_statistics=False,
         proper_scores=False,

@@ -175,6 +175,7 @@ def _sources(datasets: list[dict[str, Any]], profile: Profile, own_model: Any) -
         options = DataOptions.of(
             entry,
             text_as=profile.text_as,
+            safeguards=profile.safeguards,
             verbatim=own_model is not None,
             categories=() if own_model is None else tuple(category_columns(own_model)),
         )

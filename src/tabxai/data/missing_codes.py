@@ -1,0 +1,106 @@
+"""Numbers such as 9999, −99 and 77 that stand for a missing value."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabxai.core.arrays import Array
+from tabxai.core.wording import counted
+from tabxai.data.codebook import Entry
+from tabxai.data.reading.grid import text_of
+from tabxai.data.reading.table import Blanking, Changes
+
+_CONVENTIONAL = re.compile(r"-[1-9]|[789]|-?(66+|77+|88+|9+[5-9])(\.9+)?|9\.99+")
+_TAIL = 10  # cells
+_BEYOND_TAIL = 10  # times the tail's own length: a real value gets that far about once in 20,000 columns
+_RECURRING, _PILED = 3, 5  # cells
+_TAKEN = Blanking(
+    "Took numbers that look like codes, and lie far from all other values, for missing in {}.",
+    "To keep them, give the column a low and high in a codebook that include them.",
+)
+
+
+def find_codes(
+    frame: pd.DataFrame, keys: Iterable[Any], is_training: Array, entries: Mapping[str, Entry]
+) -> dict[str, list[float]]:
+    """By column, the codes in the training rows."""
+    codes, dtypes = {}, frame.dtypes.to_dict()
+    for key in (key for key in keys if dtypes[key].kind in "fiu"):
+        details = entries.get(str(key), Entry()).details
+        values = frame[key].to_numpy(dtype=np.float64, na_value=np.nan)[is_training]
+        if in_column := codes_in(values, details.get("low"), details.get("high")):
+            codes[str(key)] = in_column
+    return codes
+
+
+def without_codes(frame: pd.DataFrame, codes: Mapping[str, list[float]], notes: list[str]) -> pd.DataFrame:
+    """The table with those cells missing, which a note counts."""
+    frame, changes = frame.copy(deep=False), Changes()
+    for key in (key for key in frame.columns if str(key) in codes):
+        if (is_code := frame[key].isin(codes[str(key)])).any():
+            shown = ", ".join(map(text_of, sorted(frame[key][is_code].unique())))
+            changes.add(_TAKEN, str(key), f"{counted(int(is_code.sum()), 'cell')}: {shown}")
+            frame[key] = frame[key].mask(is_code)
+    notes += changes.notes()
+    return frame
+
+
+def codes_in(values: Array, low: float | None = None, high: float | None = None) -> list[float]:
+    """The conventional values that a wide gap parts from all others. None lies between `low` and `high`."""
+    cells = np.sort(values[np.isfinite(values)])
+    codes: list[float] = []
+    # Codes at one end widen the span by which the other end is judged, so the first gets a second look.
+    for sign in (1, -1, 1):
+        if not len(cells):
+            break
+        limit = high if sign > 0 else low
+        at_end = _codes_at_end(cells[::sign], sign, -np.inf if limit is None else sign * limit)
+        if at_end:
+            codes, cells = codes + at_end, cells[~np.isin(cells, at_end)]
+    return sorted(codes)
+
+
+def _codes_at_end(cells: Array, sign: int, limit: float) -> list[float]:
+    """`cells` are in order towards the end in question."""
+    candidates: list[float] = []
+    cuts, end = [], len(cells)
+    while end and sign * (value := float(cells[end - 1])) > max(limit, 0) and _is_conventional(value):
+        candidates.append(value)
+        end -= int((cells == value).sum())
+        cuts.append(end)
+    for count in range(len(cuts), 0, -1):
+        rest, codes = cells[: cuts[count - 1]], candidates[:count]
+        if len(rest) and _stand_apart(sign * rest, np.abs(codes), len(cells) - len(rest), sign < 0):
+            return codes
+    return []
+
+
+def _is_conventional(value: float) -> bool:
+    return bool(_CONVENTIONAL.fullmatch(text_of(value)))
+
+
+def _stand_apart(rest: Array, sizes: Array, n_cells: int, are_negative: bool) -> bool:
+    """The column is turned so that the candidates, whose `sizes` descend, lie above the `rest`."""
+    distinct, counts = np.unique(rest, return_counts=True)
+    if len(distinct) < 2:
+        return False
+    gap, span, recur = sizes[-1] - rest[-1], rest[-1] - rest[0], n_cells >= _RECURRING
+    if gap < sizes[-1] / 4:  # saturations of 95 to 99 above a few of 92
+        return False
+    is_scale = bool((np.diff(distinct) == 1).all())
+    if sizes[0] < 10 and not (recur and (are_negative or (is_scale and sizes[0] == 9))):
+        return False  # a stray 9 is more likely a count
+    if gap > 100 * span or (recur and is_scale and gap >= max(span, 3)):
+        return True
+    # A long tail, or a few scattered values, may reach that far once. They do not pile up there.
+    are_piled = n_cells >= _PILED and (len(sizes) > 1 or len(distinct) >= _PILED)
+    if not are_piled and (
+        len(rest) - counts.max() < _TAIL or gap < _BEYOND_TAIL * np.mean(rest[-_TAIL:] - rest[-_TAIL - 1])
+    ):
+        return False
+    if are_negative and rest[-1] <= 0:  # no other value is negative
+        return bool(gap >= 5 * min(1, np.median(np.diff(distinct))))
+    return bool(gap > (span if recur else 2 * span))

@@ -1,0 +1,82 @@
+"""The options that were ticked in one cell, such as 1,3,4, as a yes/no column each."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+
+import pandas as pd
+
+from tabxai.core.errors import InputError, listed
+from tabxai.core.wording import Note
+from tabxai.data.levels import MAX_LEVELS
+from tabxai.data.names import in_order, match_key
+from tabxai.data.reading.table import Table, fold
+from tabxai.data.reading.words import names_a_person
+
+_SEPARATOR = re.compile(r"\s*[,;|]\s*(?![^(]*\))")  # but not inside brackets
+_SEVERAL = 0.05  # of the cells hold more than one option
+_PROBE = 1000
+
+
+def with_options_split(table: Table, whole: Collection[str], training: Table | None = None) -> Table:
+    """Each list stays in the table, and its options follow it. A test table follows its `training` table.
+
+    The columns in `whole`, by folded name, are left alone.
+    """
+    frame, notes, ticked = table.frame, list(table.notes), {}
+    known = {} if training is None else {fold(name): parts for name, parts in training.ticked.items()}
+    for name, dtype in table.frame.dtypes.items():
+        if (dtype.kind != "O" and fold(name) not in known) or fold(name) in whole:
+            continue
+        parts = _parts(name, frame[name].dropna()) if training is None else known.get(fold(name))
+        if parts is None or frame.columns.isin(list(parts.values())).any():
+            continue
+        cells = {cell: set(map(fold, _options(cell))) for cell in frame[name].dropna().unique()}
+        if unseen := sorted(set().union(*cells.values()) - set(parts)):
+            raise InputError(
+                f"Column {name!r} holds the options {listed(unseen, 3)}, which the training rows never had; they had "
+                f"{listed(parts)}. Take those out of the cells."
+            )
+        boxes = pd.DataFrame(
+            {
+                part: frame[name]
+                .map({cell: float(option in held) for cell, held in cells.items()})
+                .astype(float)
+                for option, part in parts.items()
+            }
+        )
+        said = f"Split {name!r} into {len(parts)} yes/no features, one for each option that its cells list."
+        empty = " Where its cell is empty, they are missing." if frame[name].isna().any() else ""
+        notes.append(Note(said + empty, "The codebook type category keeps it whole."))
+        at, ticked[name] = frame.columns.get_loc(name) + 1, parts
+        frame = pd.concat([frame.iloc[:, :at], boxes, frame.iloc[:, at:]], axis=1)
+    return replace(table, frame=frame, notes=notes, ticked=ticked)
+
+
+def _options(cell: object) -> list[str]:
+    return [option for option in _SEPARATOR.split(str(cell).strip()) if option]
+
+
+def _parts(name: str, known: pd.Series) -> dict[str, str] | None:
+    """By folded option, the name of its column. "Yes, mild" and "Smith, Ann" are no lists: their parts do not recombine."""
+    if (
+        names_a_person(name)
+        or not known.iloc[:_PROBE].astype("str").str.contains(_SEPARATOR).mean() >= _SEVERAL
+    ):
+        return None
+    lists = [_options(cell) for cell in known.unique()]
+    spelling = {fold(option): option for options in lists for option in options}
+    combinations = {frozenset(map(fold, options)) for options in lists}
+    uses = Counter(option for combination in combinations for option in combination)
+    n_alone = sum(len(combination) == 1 for combination in combinations)
+    are_mixed = 2 * n_alone > len(uses) or len({len(combination) for combination in combinations}) > 2
+    is_repeated = any(len(set(options)) < len(options) for options in lists)
+    if len(uses) > MAX_LEVELS or len(combinations) <= len(uses) or is_repeated or not are_mixed:
+        return None
+    keys = {option: match_key(option) for option in uses}
+    order = in_order(set(keys.values()))
+    return {
+        option: f"{name}: {spelling[option]}"
+        for option in sorted(uses, key=lambda o: (order.index(keys[o]), o))
+    }
