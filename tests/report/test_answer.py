@@ -112,7 +112,7 @@ def test_the_true_features_are_named_and_the_exact_explainer_is_trusted(trained)
 
 def test_features_are_held_back_where_the_outcome_or_the_model_is_in_doubt(trained):
     view = trained[0]
-    censored = view.run.with_rows(CheckRow, [CheckRow(view.name, "", "censored_outcome", "", "")])
+    censored = view.run.with_rows(CheckRow, [CheckRow(view.name, "", "censored_outcome", "", "", "")])
     assert answer(views_of(censored)[0], "logistic").features.startswith("Name none yet")
     at_chance = (
         replace(row, estimates=row.estimates | {"auroc": Estimate(0.55, 0.45, 0.65)})

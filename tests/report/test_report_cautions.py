@@ -57,12 +57,11 @@ def test_a_cap_wins_nothing_in_a_run_that_does_not_score_it(run):
 
 
 def test_an_outcome_of_one_patient_does_not_show_their_row(run):
-    def column(show_rows):
-        (table,) = tables_in(cohort.blocks(views_of(run, show_rows)[0]))
-        return [row[table.header.index("outcome = dead (n = 1)")].text for row in table.cells]
-
-    assert set(column(0)) <= {"withheld", "–"}
-    assert "1.8 (1.8 to 1.8)" in column(1)
+    shared, whole = (next(tables_in(cohort.blocks(views_of(run, show_rows)[0]))) for show_rows in (0, 1))
+    assert not any("dead" in title for title in shared.header)
+    assert "1.8 (1.8 to 1.8)" in [
+        row[whole.header.index("outcome = dead (n = 1)")].text for row in whole.cells
+    ]
 
 
 def test_lines_of_several_units_name_them(run):

@@ -8,11 +8,11 @@ FEWEST_SHOWN = 5  # patients; what describes fewer stays out of the files that a
 FEWEST_ROWS_A_SITE = 20  # on average; smaller groups are patients
 
 
-def patients_of(groups: Array | None, n_rows: int) -> Array:
+def patients_of(groups: Array | None, n_rows: int, *, are_patients: bool = False) -> Array:
     """A number for each row's patient. Without groups, or with groups as large as sites, each row is one."""
     if groups is not None:
         names, numbers = np.unique(groups, return_inverse=True)
-        if n_rows < FEWEST_ROWS_A_SITE * len(names):
+        if are_patients or n_rows < FEWEST_ROWS_A_SITE * len(names):
             return numbers
     return np.arange(n_rows)
 

@@ -18,7 +18,7 @@ from tabxai.results.assemble import assemble
 from tabxai.results.manifest import settings_record
 from tabxai.results.records import NoteRow
 from tabxai.results.run import Run
-from tabxai.results.small_cells import without_small_cells
+from tabxai.results.sharing.shareable import without_small_cells
 from tabxai.results.store import folder
 from tabxai.results.store.run_folder import claimed, write_run
 from tabxai.study.config.resolve import Study

@@ -27,6 +27,7 @@ from tabxai.report.sections import (
 )
 from tabxai.report.view import View
 from tabxai.results.run import Run
+from tabxai.results.sharing.shareable import shareable
 
 Maker = Callable[[View], list[Block]]
 
@@ -61,6 +62,7 @@ def views_of(run: Run, show_rows: int | None = None, model: str | None = None) -
     if show_rows is None:
         show_rows = run.manifest["settings"]["show_rows"]
     check_whole("show_rows", show_rows, low=0)
+    run = shareable(run, with_rows=bool(show_rows))
     return [View(run, facts, model, show_rows) for facts in run.datasets]
 
 

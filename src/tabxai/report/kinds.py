@@ -6,6 +6,7 @@ from tabxai.report.document import Document
 from tabxai.report.selection.document import selection_document
 from tabxai.report.simple.documents import card, simple_document
 from tabxai.results.run import RUN, SELECTION, SMALL_MODEL, Run
+from tabxai.results.sharing.shareable import shareable
 from tabxai.results.store.folder import REPORT
 
 CARD = "card.html"
@@ -21,11 +22,11 @@ def report_of(run: Run, show_rows: int | None = None) -> Document:
         )
     if show_rows:
         raise InputError(f"A {run.kind} has no rows to show. Leave --show-rows out.")
-    return _REPORTS[run.kind](run)
+    return _REPORTS[run.kind](shareable(run))
 
 
 def pages_of(run: Run) -> dict[str, Document]:
     """By file name, the pages that stand in its folder."""
     if run.kind not in (RUN, *_REPORTS):
         return {}
-    return {REPORT: report_of(run)} | ({CARD: card(run)} if run.kind == SMALL_MODEL else {})
+    return {REPORT: report_of(run)} | ({CARD: card(shareable(run))} if run.kind == SMALL_MODEL else {})

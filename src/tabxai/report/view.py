@@ -25,7 +25,7 @@ _OTHER_METHODS = {
 
 
 def estimate(value: float, low: float, high: float, n: int | None = None) -> Cell:
-    details = (interval(low, high), "" if n is None else f"n = {n:,.0f}")
+    details = (interval(low, high), f"n = {n:,.0f}" if n else "")
     return Cell(number(value), "; ".join(filter(None, details)))
 
 
@@ -39,16 +39,16 @@ class View(DatasetResults):
 
     @property
     def fewest(self) -> int:
-        """The fewest rows that a shown summary may be of."""
+        """The fewest rows behind a dot or a box of a figure."""
         return max(self.run.manifest["settings"].get("min_cell", 0), 0 if self.show_rows else FEWEST_IN_A_BIN)
 
     @property
     def withholding(self) -> str:
-        """For tables from which the run has taken lines out."""
-        fewest = self.run.manifest["settings"].get("min_cell", 0)
+        """For tables from which lines or counts may have been taken out."""
+        fewest = self.run.manifest.get("withheld", {}).get(self.name)
         return (
-            f"Lines about fewer than {fewest} rows, and those that would give them away, are left out."
-            if fewest > 1
+            f"Whatever describes fewer than {fewest} patients, or would give that away, is withheld."
+            if fewest
             else ""
         )
 

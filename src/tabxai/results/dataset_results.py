@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array
@@ -167,5 +168,7 @@ class DatasetResults:
 
 def size_of(rows: Sequence[CohortRow]) -> int:
     """Of one outcome. The table counts only the rows with a value, and may lack a withheld level."""
-    sizes = (row.n / (row.share if row.level else 1) / (1 - row.missing) for row in rows if row.n)
+    sizes = (
+        row.n / (row.share if row.level else 1) / (1 - np.nan_to_num(row.missing)) for row in rows if row.n
+    )
     return round(next(sizes, 0))

@@ -34,7 +34,7 @@ class Row:
     @classmethod
     def from_frame(cls, frame: pd.DataFrame) -> list[Self]:
         lines = frame[[entry.name.removesuffix("_") for entry in fields(cls)]].itertuples(index=False)
-        return [cls(*cells) for cells in lines]
+        return [cls(*(None if cell is pd.NA else cell for cell in cells)) for cells in lines]
 
 
 class ScoreKey(NamedTuple):
@@ -242,6 +242,7 @@ class CheckRow(Row):
     code: str
     evidence: str
     advice: str
+    fact: str  # the evidence without the cells and small counts that it quotes
 
 
 @dataclass(frozen=True)
@@ -301,7 +302,10 @@ class CurveRow(Row):
 
 @dataclass(frozen=True)
 class CohortRow(Row):
-    """`n` counts the rows with a value, or with the level; `share` is of the rows with a value."""
+    """`n` counts the rows with a value, or with the level; `share` is of the rows with a value.
+
+    Where `missing` is withheld, `share` and a number's `n` count all rows.
+    """
 
     table = "cohort"
 
@@ -317,6 +321,7 @@ class CohortRow(Row):
     q3: float = math.nan
     mean: float = math.nan
     sd: float = math.nan
+    patients: int = 0  # behind the `n` rows
 
 
 @dataclass(frozen=True)
@@ -335,9 +340,9 @@ class FollowUpRow(Row):
     dataset: str
     sample: str  # "all", "development" or "validation"
     n: int
-    events: int
-    competing: int
-    censored: int
+    events: int | None  # None where it is withheld
+    competing: int | None
+    censored: int | None
     median_follow_up: float
     risk: float
 
@@ -654,3 +659,5 @@ class SubgroupPerformanceRow(PerformanceRow):
     group: str = ""
     is_site: bool = False
     events: int | None = None
+    patients: int = 0
+    small: bool = False  # too few rows of an outcome to compare it with other groups

@@ -113,20 +113,24 @@ def _outcome(view: View) -> str:
         title, share = view.outcome_title(facts.positive), percent(events / facts.n_rows)
         return f"The outcome was “{title}”, with {counted(events, 'event')} ({share})."
     classes = joined(f"“{name}” (n = {size:,})" for name, size in sizes.items())
-    return f"The outcome was “{facts.target}”" + (f", with the classes {classes}." if classes else ".")
+    lead = "the classes" if len(sizes) == len(facts.classes) else f"{len(facts.classes)} classes, among them"
+    return f"The outcome was “{facts.target}”" + (f", with {lead} {classes}." if classes else ".")
 
 
 def _missing(view: View) -> str:
     shares = {row.feature: row.missing for row in view.rows(CohortRow) if not row.outcome and row.missing}
-    if view.withholding:
-        return "No record was left out for a missing predictor. Table 1 gives the missing shares that could be shown."
+    handled = (
+        "No record was left out for that, and missing values were "
+        f"{'passed to the model as they were' if is_own_model(view) else 'handled within each model'}."
+    )
+    if any(map(math.isnan, shares.values())):
+        return f"Values were missing in {counted(len(shares), 'predictor')} (see Table 1). {handled}"
     if not shares:
         return "No value of a predictor was missing."
     worst = max(shares, key=shares.__getitem__)
     return (
         f"Values were missing in {counted(len(shares), 'predictor')}, most often in {view.feature_title(worst)} "
-        f"({percent(shares[worst])}). No record was left out for that, and missing values were "
-        f"{'passed to the model as they were' if is_own_model(view) else 'handled within each model'}."
+        f"({percent(shares[worst])}). {handled}"
     )
 
 
@@ -167,7 +171,7 @@ def _models(view: View, model: str, cited: Bibliography) -> list[str]:
 def _described(view: View, model: str, cited: Bibliography) -> str:
     record = view.run.models[model]
     settings = record.settings
-    if not view.withholding and not any(row.missing for row in view.rows(CohortRow)):
+    if not any(row.missing for row in view.rows(CohortRow)):
         settings = settings.partition("; ")[0].partition(", which took")[0]
     title = in_a_sentence(view.model_title(model)) + cited.cite(*record.citations)
     return f"{title} ({settings or 'to be described by the authors'})"

@@ -1,10 +1,11 @@
 """A time-to-event outcome: the follow-up, incidence by predicted risk, and importance over the horizons."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from tabxai.core.wording import counted, measurement, percent
+from tabxai.core.wording import counted, joined, measurement, percent
 from tabxai.plotting.style import BLUE, MUTED, ORANGE, SERIES, VERMILION
 from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Figure, Panel, Table
@@ -18,18 +19,23 @@ _MOST_FEATURES = 6
 
 
 def estimator(view: View) -> str:
-    return "Aalen–Johansen" if any(row.competing for row in view.rows(FollowUpRow)) else "Kaplan–Meier"
+    return "Aalen–Johansen" if any(row.competing != 0 for row in view.rows(FollowUpRow)) else "Kaplan–Meier"
 
 
 def outcome_words(view: View) -> str:
     facts = view.facts
     said = f"The outcome was “{facts.positive}”, with the time from “{facts.duration}” and the event from “{facts.target}”."
     for row in view.rows(FollowUpRow)[:1]:
-        competing = f", {counted(row.competing, 'competing event')}" if row.competing else ""
-        said += (
-            f" By then there were {counted(row.events, 'event')}{competing} and {counted(row.censored, 'censored record')}, "
-            f"which gives a risk of {percent(row.risk)} ({estimator(view)})."
+        counts = {"event": row.events, "competing event": row.competing, "censored record": row.censored}
+        parts = (
+            f"a few {noun}s" if count is None else counted(count, noun)
+            for noun, count in counts.items()
+            if count != 0 or noun != "competing event"
         )
+        risk = (
+            "" if row.events is None else f", which gives a risk of {percent(row.risk)} ({estimator(view)})"
+        )
+        said += f" By then there were {joined(parts)}{risk}."
     return said
 
 
@@ -37,7 +43,10 @@ def summary(view: View) -> list[Block]:
     rows = [
         [
             row.sample.capitalize(),
-            *(f"{count:,}" for count in (row.n, row.events, row.competing, row.censored)),
+            *(
+                "withheld" if count is None else f"{count:,}"
+                for count in (row.n, row.events, row.competing, row.censored)
+            ),
             measurement(row.median_follow_up),
             percent(row.risk),
         ]
@@ -56,11 +65,16 @@ def summary(view: View) -> list[Block]:
 
 
 def incidence(view: View) -> list[Figure]:
+    rounded = (
+        ", which are rounded up. The lines join points that lie several events apart"
+        if view.withholding
+        else ""
+    )
     return [
         Figure(
             "incidence",
             f"Cumulative incidence ({estimator(view)}) in the test rows, by third of the risk that "
-            f"{view.model_title(model)} predicts, with the numbers at risk.",
+            f"{view.model_title(model)} predicts, with the numbers at risk{rounded}.",
             [Panel(partial(_draw_incidence, view, rows), 3.6, 4.4)],
         )
         for model, rows in grouped(view.rows(IncidenceRow), "model").items()
@@ -83,8 +97,8 @@ def _draw_incidence(view: View, rows: Sequence[IncidenceRow], ax: Any) -> None:
 
     write("At risk", 0, 0, MUTED, is_label=True)
     for line, (group, own) in enumerate(reversed(grouped(rows, "group").items()), 1):
-        times = [row.time for row in own]
-        ax.step(times, [row.incidence for row in own], where="post", color=_COLOURS[group])
+        points = [(row.time, row.incidence) for row in own if not math.isnan(row.incidence)]
+        ax.plot(*zip(*points, strict=True), color=_COLOURS[group], marker=".")
         write(group, 0, line, _COLOURS[group], is_label=True)
         for row in own[:: (len(own) - 1) // 5]:
             write(f"{row.at_risk:,}", row.time, line, _COLOURS[group])

@@ -101,9 +101,10 @@ def _row(view: View, line: PerformanceRow, group: MeasureGroup) -> list[str | Ce
 def curves(view: View) -> list[Figure]:
     is_by_class = isinstance(view.task, Multiclass)
     figures = []
-    safe = (point for point in view.rows(CurveRow) if point.n >= view.fewest)
-    for curve, points in grouped(safe, "curve").items():
+    for curve, points in grouped(view.rows(CurveRow), "curve").items():
         title, x_label, y_label, reading = view.task.curves[curve]
+        if curve == "roc" and view.withholding:
+            reading += " Each step joins several patients, which keeps the area under the curve."
         of_model = grouped(points, "model")
         if is_by_class:
             model = next((name for name in view.leading if name in of_model), next(iter(of_model)))

@@ -92,11 +92,9 @@ def performance_table(view: View, rows: Sequence[SubgroupPerformanceRow]) -> Tab
     lines: list[list[str | Cell]] = []
     for row in rows:
         name = row.group if is_one else f"{view.feature_title(row.column)}: {row.group}"
-        if row.n < view.fewest:
-            lines.append([name, Cell("withheld", tone="muted")])
-        else:
-            size = Cell(f"{row.n:,}", counted(row.events or 0, "event") if has_events else "")
-            lines.append([name, size, *(estimate(*row.estimate(measure)) for measure in measures)])
+        events = counted(row.events, "event") if has_events and row.events is not None else ""
+        size = Cell(f"{row.n:,}", events) if row.n else Cell("withheld", tone="muted")
+        lines.append([name, size, *(estimate(*row.estimate(measure)) for measure in measures)])
     by = view.feature_title(rows[0].column) if is_one else "subgroup"
     caption = f"{view.model_title(rows[0].model)} by {by}, with 95% intervals"
     return Table(

@@ -52,13 +52,11 @@ def _table(view: View, caption: str, rows: Sequence[CohortRow], titles: Mapping[
         note += f" SMD: the standardised difference, {titles[compared[1]]} less {titles[compared[0]]}."
     if isinstance(view.task, Survival) and "" in titles:
         note += " Rows that were censored before the horizon stand under All only. A competing event counts as no event."
-    if any(_WITHHELD in line for line in lines):
-        note += f" Withheld: it is about fewer than {view.fewest} rows, or would give such a count away."
     if len(features) > _MOST_FEATURES or len(sizes) > len(titles):
         note += f" The table is cut short here; {rows[0].table}.csv has all of it."
     if view.withholding:
         note += f" {view.withholding}"
-    if view.withholding or any(row.missing for row in rows):
+    if any(row.missing for row in rows):
         return Table(caption, [*header, "Missing"], lines, note=note, first_rows=12)
     return Table(
         caption, header, [line[:-1] for line in lines], note=f"{note} No value is missing.", first_rows=12
@@ -69,7 +67,7 @@ def _levels(feature: Sequence[CohortRow]) -> list[list[CohortRow]]:
     """Of two levels that leave nothing out, the second says it all."""
     levels = list(grouped(feature, "level").values())
     is_whole = sum(row.share for row in feature if row.outcome == feature[0].outcome) > 0.999999
-    return levels[1:] if len(levels) == 2 and is_whole else levels
+    return levels[1:] if len(levels) == 2 and is_whole and len(levels[0]) == len(levels[1]) else levels
 
 
 def _line(
@@ -85,15 +83,19 @@ def _line(
     title = view.feature_title(first.feature) + (
         f" = {first.level}" if first.level else f" ({unit})" if unit else ""
     )
-    cells = [_cell(view, rows.get(name), sizes.get(name, 0), first) for name in names]
+    cells = [_cell(rows.get(name), first) for name in names]
     if len(compared) == 2:
-        difference = math.nan if _WITHHELD in cells else _difference(*(rows[name] for name in compared))
+        is_blurred = any(row.level and math.isnan(row.missing) for row in rows.values())
+        difference = (
+            math.nan if _WITHHELD in cells or is_blurred else _difference(*(rows[name] for name in compared))
+        )
         cells.append(Cell(NO_VALUE if math.isnan(difference) else f"{difference:z.2f}".replace("-", "−")))
     parts = [rows[""]] if "" in rows else list(rows.values())
     missing = sum(row.missing * sizes[row.outcome] for row in parts) / max(
         1, sum(sizes[row.outcome] for row in parts)
     )
-    return [title, *cells, Cell(percent(missing) if is_first else "", tone="" if missing else "muted")]
+    last = _WITHHELD if math.isnan(missing) else Cell(percent(missing), tone="" if missing else "muted")
+    return [title, *cells, last if is_first else Cell("")]
 
 
 def _difference(first: CohortRow, second: CohortRow) -> float:
@@ -104,11 +106,11 @@ def _difference(first: CohortRow, second: CohortRow) -> float:
     return standardised_difference((first.mean, first.sd), (second.mean, second.sd))
 
 
-def _cell(view: View, row: CohortRow | None, size: int, overall: CohortRow) -> Cell:
-    if row is None or 0 < round(size * (1 - row.missing)) < view.fewest:
+def _cell(row: CohortRow | None, overall: CohortRow) -> Cell:
+    if row is None or (row.n and not row.level and math.isnan(row.median)):
         return _WITHHELD
     if row.level:
-        return Cell(f"{row.n:,} ({percent(row.share)})")
+        return Cell(f"{row.n:,} ({percent(row.share)}{' of all' if math.isnan(row.missing) else ''})")
     if math.isnan(row.median):
         return Cell(NO_VALUE)
     # The spread decides the digits, and all cells of a line have the same.

@@ -78,7 +78,10 @@ def _draw_calibration(view: View, curve: Sequence[CalibrationRow], risks: Sequen
     ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= end])
     ax.spines["left"].set_bounds(0, end)
     for outcome, bins in grouped(risks, "outcome").items():
-        is_event, counts = outcome == view.facts.positive, np.array([row.n for row in bins])
+        is_event, counts = (
+            outcome == view.facts.positive,
+            np.array([row.n / (row.high - row.low) for row in bins]),
+        )
         heights = (0.12 if is_event else -0.12) * end * counts / max(1, counts.max())
         widths, label = [row.high - row.low for row in bins], fitted(view.outcome_title(outcome), 24, 1)
         ax.bar(

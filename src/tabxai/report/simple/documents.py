@@ -70,7 +70,8 @@ def card(run: Run) -> Document:
 
 
 def _subtitle(facts: Facts) -> str:
-    return f"{facts['name']} · developed on {counted(facts['n_rows'], 'row')} with {counted(facts['n_events'], 'event')}"
+    events = "" if facts["n_events"] is None else f" with {counted(facts['n_events'], 'event')}"
+    return f"{facts['name']} · developed on {counted(facts['n_rows'], 'row')}{events}"
 
 
 def _findings(run: Run) -> list[Block]:

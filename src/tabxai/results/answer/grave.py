@@ -20,7 +20,7 @@ _CONSEQUENCES = {
 def grave_cautions(checks: Iterable[CheckRow], model: str) -> list[str]:
     """`checks` are those of one data set."""
     return [
-        f"{sentence(row.evidence)} {_CONSEQUENCES[row.code]}"
+        f"{sentence(row.fact)} {_CONSEQUENCES[row.code]}"
         for row in checks
         if row.code in _CONSEQUENCES and row.model in ("", model)
     ]

@@ -176,15 +176,14 @@ def sample_size_words(results: DatasetResults) -> str:
     )
 
 
+def is_small_group(n_rows: int, events: int | None) -> bool:
+    return (n_rows if events is None else min(events, n_rows - events)) < _FEWEST_EVENTS
+
+
 def subgroup_words(results: DatasetResults, rows: Sequence[SubgroupPerformanceRow]) -> tuple[bool, str]:
     """For one model and column: whether any difference is clear, and the sentence."""
     measure, column = results.task.discrimination, results.feature_title(rows[0].column)
-    judged = [
-        row
-        for row in rows
-        if not math.isnan(row.estimate(measure).low)
-        and (row.n if row.events is None else min(row.events, row.n - row.events)) >= _FEWEST_EVENTS
-    ]
+    judged = [row for row in rows if not math.isnan(row.estimate(measure).low) and not row.small]
     if len(judged) < 2:
         return (
             False,

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from tabxai.core.arrays import Array
+from tabxai.core.patients import FEWEST_SHOWN, patients_of
 from tabxai.results.analysis import Analysis
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.records import ImportanceRow
@@ -18,6 +21,7 @@ class Finding(NamedTuple):
     evidence: str  # it names the model, if it is about one
     advice: str
     model: str = ""
+    fact: str = ""  # the evidence for what is shared, if it quotes cells or counts a few patients
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,12 @@ class CheckContext:
     analysis: Analysis
     cohort: Cohort
     results: DatasetResults
+
+    def is_few(self, has: Array, rows: Array) -> bool:
+        """Whether the rows that have something, or those that lack it, are of too few patients to count in a report."""
+        data, fewest = self.cohort.dataset, self.analysis.study.config.min_cell or FEWEST_SHOWN
+        patients = patients_of(data.groups, len(data.y), are_patients=bool(data.inferred))[rows]
+        return any(0 < len(np.unique(patients[side])) < fewest for side in (has, ~has))
 
     def models(self) -> Iterator[tuple[str, Predictions]]:
         for model in self.analysis.study.config.models:

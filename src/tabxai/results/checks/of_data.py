@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from tabxai.core.arrays import Array
 from tabxai.core.errors import listed
 from tabxai.core.streams import row_keys
 from tabxai.core.wording import counted
@@ -98,11 +99,18 @@ def train_test_overlap(context: CheckContext) -> Iterator[Finding]:
     keys = row_keys(context.cohort.dataset.X)
     seen = np.concatenate([np.isin(keys[split.test], keys[split.train]) for split in splits])
     if seen.mean() >= _OVERLAP:
+        said = "also stand in the training rows, equal in every feature."
         yield Finding(
-            f"{seen.sum():,} of {len(seen):,} test rows ({seen.mean():.0%}) also stand in the training rows, "
-            "equal in every feature.",
+            f"{seen.sum():,} of {len(seen):,} test rows ({seen.mean():.0%}) {said}",
             "If they are the same patients, performance is too good: remove the repeats, or split by patient with --group.",
+            fact=_uncounted(context, seen, np.concatenate([split.test for split in splits]), said),
         )
+
+
+def _uncounted(context: CheckContext, has: Array, rows: Array, said: str) -> str:
+    if not context.is_few(has, rows):
+        return ""
+    return f"{'Most' if has.mean() > 0.5 else 'Some'} test rows {said}"
 
 
 def patient_overlap(context: CheckContext) -> Iterator[Finding]:
@@ -112,9 +120,11 @@ def patient_overlap(context: CheckContext) -> Iterator[Finding]:
         people = data.table.rename(columns=str)[name]
         seen = people.iloc[split.test].isin(people.iloc[split.train].dropna())
         if seen.any():
+            said = f"have a {name!r} that is also among the training rows."
             yield Finding(
-                f"{seen.sum():,} of {len(seen):,} test rows have a {name!r} that is also among the training rows.",
+                f"{seen.sum():,} of {len(seen):,} test rows {said}",
                 f"If that names a patient, performance is too good and the intervals too narrow. Give --group {name!r}.",
+                fact=_uncounted(context, seen.to_numpy(), split.test, said),
             )
 
 
@@ -129,12 +139,17 @@ def too_few_rows(context: CheckContext) -> Iterator[Finding]:
     if n_tested >= _FEWEST_ROWS and (rarest is None or events[rarest] >= _FEWEST_EVENTS):
         return
     n_folds = folds_to_try(context.results)
+    said = f"{counted(n_tested, unit)} {'is' if n_tested == 1 else 'are'} tested"
+    is_few = any(
+        not has.any() or context.is_few(has, tested)
+        for has in data.task.outcome_groups(data.y[tested]).values()
+    )
     yield Finding(
-        f"{counted(n_tested, unit)} {'is' if n_tested == 1 else 'are'} tested"
-        + ("." if rarest is None else f", {events[rarest]:,} of them with {rarest!r}."),
+        said + ("." if rarest is None else f", {events[rarest]:,} of them with {rarest!r}."),
         f"One split of so few is largely luck. Use --folds {n_folds}, which tests every row."
         if n_folds
         else f"Read the intervals, not the means. Only more {unit}s can narrow them.",
+        fact=f"{said}, very few of them with the rarest outcome." if is_few else "",
     )
 
 
@@ -188,4 +203,5 @@ def test_shift(context: CheckContext) -> Iterator[Finding]:
         yield Finding(
             f"The test rows differ from the training rows: {'; '.join(said)}.{more}",
             "Check the units and codes of those columns in both tables, or leave them out with --drop.",
+            fact=f"The test rows differ from the training rows in {listed(shifts, 3)}.",
         )

@@ -56,11 +56,13 @@ def class_rarely_predicted(context: CheckContext) -> Iterator[Finding]:
         if len(neglected):
             at = neglected[true[neglected].argmax()]
             more = f" Other classes with the same fate: {len(neglected) - 1}." if len(neglected) > 1 else ""
+            is_few = context.is_few(y == at, found.positions)
             yield Finding(
                 f"{model} predicts {str(found.task.classes[at])!r} for {said[at] / len(found.y):.1%} of the test rows; "
                 f"{true[at] / len(found.y):.1%} have it.{more}",
                 f"Rules and decision fidelity then say little about that class. {_remedy(found, true, at)}.",
                 model,
+                f"{model} hardly ever predicts {'a rare class' if is_few else repr(str(found.task.classes[at]))}.",
             )
 
 

@@ -33,4 +33,5 @@ def check_rows(analysis: Analysis, run: Run, wanted: Collection[str] | None) -> 
         # Feature selection brings no new table, so that is checked once.
         for code, check in (_OF_THE_RESULTS if cohort.selected_from else CHECKS).items():
             for finding in check(context) if wanted is None or code in wanted else ():
-                yield CheckRow(cohort.name, finding.model, code, finding.evidence, finding.advice)
+                evidence, advice, model, fact = finding
+                yield CheckRow(cohort.name, model, code, evidence, advice, fact or evidence)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.patients import patients_by_level, patients_of
 from tabxai.core.schema import Column, Schema
 from tabxai.data.names import label_of
 from tabxai.data.perturbations import changed_cells
@@ -28,8 +29,11 @@ def cohort_rows(analysis: Analysis) -> Iterator[CohortRow]:
             ("", slice(None)),
             *data.task.outcome_groups(data.y).items(),
         ]
+        patients = patients_of(data.groups, len(data.y), are_patients=bool(data.inferred))
         for outcome, among in outcomes:
-            yield from _describe(cohort.name, outcome, data.schema.take(kept), data.X[among][:, kept])
+            yield from _describe(
+                cohort.name, outcome, data.schema.take(kept), data.X[among][:, kept], patients[among]
+            )
 
 
 def sample_rows(analysis: Analysis) -> Iterator[SampleRow]:
@@ -46,7 +50,13 @@ def sample_rows(analysis: Analysis) -> Iterator[SampleRow]:
         schema = Schema((target, *(recorded[name] for name in split.schema.names)))
         for sample, rows in (("development", split.train), ("validation", split.test)):
             cells = np.column_stack([data.task.weighted(data.y[rows]).y, split.narrowed(data.X[rows])])
-            described = _describe(cohort.name, sample, schema, cells)
+            described = _describe(
+                cohort.name,
+                sample,
+                schema,
+                cells,
+                patients_of(data.groups, len(data.y), are_patients=bool(data.inferred))[rows],
+            )
             # A share among the uncensored would be wrong. The table `follow_up` has the risk.
             yield from (
                 SampleRow(**vars(row))
@@ -55,19 +65,22 @@ def sample_rows(analysis: Analysis) -> Iterator[SampleRow]:
             )
 
 
-def _describe(dataset: str, outcome: str, schema: Schema, rows: Rows) -> Iterator[CohortRow]:
+def _describe(dataset: str, outcome: str, schema: Schema, rows: Rows, patients: Array) -> Iterator[CohortRow]:
     quartiles = pd.DataFrame(rows).quantile([0.5, 0.25, 0.75]).to_numpy()
     for at, column in enumerate(schema.columns):
-        known = rows[~np.isnan(rows[:, at]), at]
+        is_known = ~np.isnan(rows[:, at])
+        known, whose = rows[is_known, at], patients[is_known]
         row = CohortRow(dataset, column.name, "", outcome, len(known), 1 - len(known) / len(rows))
         if column.kind == "number":
             median, q1, q3 = quartiles[:, at]
             mean, sd = pd.Series(known).agg(["mean", "std"])
-            yield replace(row, median=median, q1=q1, q3=q3, mean=mean, sd=sd)
+            yield replace(row, median=median, q1=q1, q3=q3, mean=mean, sd=sd, patients=len(np.unique(whose)))
             continue
         counts = np.bincount(known.astype(int), minlength=len(column.categories))
-        for level, count in zip(column.categories, counts, strict=True):
-            yield replace(row, level=str(level), n=count, share=count / len(known) if len(known) else np.nan)
+        people = patients_by_level(known, whose, len(column.categories))
+        for level, count, n_patients in zip(column.categories, counts, people, strict=True):
+            share = count / len(known) if len(known) else np.nan
+            yield replace(row, level=str(level), n=count, share=share, patients=n_patients)
 
 
 def noise_rates(analysis: Analysis, cohort: Cohort, *, least: float = 0.0) -> pd.Series:

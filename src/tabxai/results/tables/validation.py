@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array
+from tabxai.core.patients import FEWEST_ROWS_A_SITE, patients_of
 from tabxai.data.dataset import Dataset
 from tabxai.data.levels import subgroups_of
 from tabxai.models.learners.encoding import Encoding
 from tabxai.models.learners.spline_basis import SplineBasis, knots_allowed
 from tabxai.results.analysis import Analysis
-from tabxai.results.answer.model import AT_CHANCE, TREAT_ALL, TREAT_NONE, grade
+from tabxai.results.answer.model import AT_CHANCE, TREAT_ALL, TREAT_NONE, grade, is_small_group
 from tabxai.results.grouping import natural
 from tabxai.results.records import (
     CalibrationRow,
@@ -31,7 +32,6 @@ from tabxai.tasks import Binary, Multiclass, Survival
 
 MOST_SITES = 20
 
-_FEWEST_ROWS_A_SITE = 20  # on average; smaller groups are patients
 _RISK_BINS = 20
 _SHORT = f"A group has no figures if fewer than {FEWEST_FOLLOWED} of its rows are followed to the horizon."
 
@@ -151,7 +151,7 @@ def sample_size_rows(analysis: Analysis) -> Iterator[SampleSizeRow]:
                 has_signal=has_signal,
             )
             n_groups = len(np.unique(cohort.clusters[train]))
-            available = len(train) if len(train) >= _FEWEST_ROWS_A_SITE * n_groups else n_groups
+            available = len(train) if len(train) >= FEWEST_ROWS_A_SITE * n_groups else n_groups
             yield from (
                 SampleSizeRow(cohort.name, *entry, available, parameters, r2, not has_signal)
                 for entry in needed.items()
@@ -174,7 +174,7 @@ def _sites(cohort: Cohort) -> tuple[str, Array] | None:
         data.groups is None
         or data.table is None
         or count > MOST_SITES
-        or len(data.y) < _FEWEST_ROWS_A_SITE * count
+        or len(data.y) < FEWEST_ROWS_A_SITE * count
     ):
         return None
     return str(data.group_column), subgroups_of(data.table[data.group_column], is_category=True)
@@ -183,6 +183,9 @@ def _sites(cohort: Cohort) -> tuple[str, Array] | None:
 def subgroup_performance_rows(analysis: Analysis) -> Iterator[SubgroupPerformanceRow]:
     for cohort, model, found in _measured(analysis):
         sites, tested = _sites(cohort), found.positions
+        patients = patients_of(
+            cohort.dataset.groups, len(cohort.dataset.y), are_patients=bool(cohort.dataset.inferred)
+        )[tested]
         if not (
             sites
             or model in [*analysis.choice.focal, *analysis.choice.leading(cohort)]
@@ -204,6 +207,9 @@ def subgroup_performance_rows(analysis: Analysis) -> Iterator[SubgroupPerformanc
                     isinstance(own.task, Survival)
                     and is_followed(own.y, own.task.horizon).sum() < FEWEST_FOLLOWED
                 )
+                events = (
+                    counts[own.task.positive] if isinstance(own.task, Binary) else min(counts, default=None)
+                )
                 yield SubgroupPerformanceRow(
                     cohort.name,
                     model,
@@ -217,7 +223,7 @@ def subgroup_performance_rows(analysis: Analysis) -> Iterator[SubgroupPerformanc
                     column=column,
                     group=str(label),
                     is_site=is_site,
-                    events=counts[own.task.positive]
-                    if isinstance(own.task, Binary)
-                    else min(counts, default=None),
+                    events=events,
+                    patients=len(np.unique(patients[rows])),
+                    small=is_small_group(own.n_rows, events),
                 )

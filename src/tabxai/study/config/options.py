@@ -201,7 +201,7 @@ class StudyConfig:
     )
     min_cell: int = _running(
         0,
-        "Withhold every count, and every summary, of fewer rows than this.",
+        "Withhold what describes fewer patients than this, from the stored tables too. Default: 5, in documents only.",
         metavar="N",
         check=whole(0),
         changes="results",

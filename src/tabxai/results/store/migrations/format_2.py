@@ -9,9 +9,10 @@ import pandas as pd
 
 from tabxai.core.explanations.archive import pack, unpack
 from tabxai.core.wording import sentence
+from tabxai.results.answer.model import is_small_group
 from tabxai.results.answer.selection import fair_rival
 from tabxai.results.records import CheckRow, NoteRow
-from tabxai.results.run import RUN, SELECTION, SMALL_MODEL, Explained, Run
+from tabxai.results.run import RUN, SELECTION, SMALL_MODEL, Explained, Run, Tables
 from tabxai.stats.survival import follow_up
 from tabxai.tasks import TASKS
 
@@ -19,6 +20,14 @@ _SHARED = (
     *("format", "format_version", "kind", "complete", "checksum", "tables", "files"),
     *("command", "versions", "focal", "recommended", "stored_models", "cautions"),
 )
+_COUNTING_CHECKS = {
+    "train_test_overlap": "Some test rows also stand in the training rows, equal in every feature.",
+    "patient_overlap": "Some test rows seem to be of patients who are also among the training rows.",
+    "too_few_rows": "Few rows, or few with the rarest outcome, are tested.",
+    "class_rarely_predicted": "One class is hardly ever predicted.",
+    "test_shift": "The test rows differ from the training rows in some columns.",
+}
+_FEW_PATIENTS = re.compile(r"\b[0-4] of |training lacks| predicts ")
 _QUOTED_CELLS = re.compile(r""" \((?:'[^']*'|"[^"]*"|[^()])*\)|: [\d, ]+(?:and \d+ more)?(?=\.$)""")
 
 
@@ -41,7 +50,7 @@ def upgraded(run: Run) -> Run:
     return replace(
         run,
         manifest={"lacks": "", "recommended_by_rule": False, **run.manifest, "datasets": datasets},
-        tables={**_with_new_columns(run), **by_class, "notes": NoteRow.to_frame(notes)},
+        tables={**_with_counts_marked(_with_new_columns(run)), **by_class, "notes": NoteRow.to_frame(notes)},
         explained=tuple(map(_with_records, run.explained)),
     )
 
@@ -82,6 +91,8 @@ def _as_a_study(run: Run) -> Run:
         | {
             "facts": facts,
             "lacks": lacks,
+            "datasets": [],
+            "settings": {},
             "fingerprint": {"facts": facts["data_hash"], "command": shared["command"]},
         },
     )
@@ -99,6 +110,23 @@ def _with_new_columns(run: Run) -> dict[str, pd.DataFrame]:
         )
     if "sample_size" in tables:
         tables["sample_size"] = tables["sample_size"].assign(is_assumed=False)
+    return tables
+
+
+def _with_counts_marked(stored: Tables) -> dict[str, pd.DataFrame]:
+    """Only rows were counted, and not patients. Nothing told which checks quote cells or counts."""
+    tables, checks = dict(stored), stored["checks"]
+    facts = [
+        _COUNTING_CHECKS.get(row.code, row.evidence) if _FEW_PATIENTS.search(row.evidence) else row.evidence
+        for row in checks.itertuples()
+    ]
+    tables["checks"] = checks.assign(fact=pd.array(facts, dtype="str"))
+    for name in {"cohort", "cohort_by_sample", "subgroup_performance"} & tables.keys():
+        tables[name] = tables[name].assign(patients=tables[name]["n"])
+    if "subgroup_performance" in tables:
+        groups = tables["subgroup_performance"]
+        small = [is_small_group(row["n"], row["events"]) for row in groups.to_dict("records")]
+        tables["subgroup_performance"] = groups.assign(small=pd.array(small, dtype=bool))
     return tables
 
 
