@@ -14,6 +14,7 @@ NAMES = (
     "counterfactual",
     "ofee",
     "claims",
+    "validation",
     "ebm_budget",
     "simple_model",
     "whole_run",

@@ -71,10 +71,12 @@ class Contest:
         """For each line of counts of the patients, the position of the model that the rule picks."""
         n_patients, names = losses.shape[1], list(self.predictions)
         means = counts @ losses.T / n_patients
+        # As in `Predictions.gain_over`: folds share their training rows, which doubles the variance of a difference.
+        overlap = 2 if any(own.splits.any() for own in self.predictions.values()) else 1
         chosen = best = means.argmin(axis=1)
         for at in (names.index(name) for name in reversed(self._order)):
             gaps = losses[at] - losses[best]
             mean = (counts * gaps).sum(axis=1) / n_patients
             variance = (counts * (gaps - mean[:, None]) ** 2).sum(axis=1) / max(1, n_patients - 1)
-            chosen = np.where(mean <= np.sqrt(variance / n_patients), at, chosen)
+            chosen = np.where(mean <= np.sqrt(overlap * variance / n_patients), at, chosen)
         return chosen
