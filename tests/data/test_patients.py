@@ -8,6 +8,8 @@ from tabxai import InputError
 from tabxai.data.copies import find_copies
 from tabxai.data.load import load_dataset
 from tabxai.data.options import DataOptions
+from tabxai.report.contents import views_of
+from tabxai.report.manuscript.methods import Bibliography, _data
 from tests.data.tables import said
 from tests.support import only, quick, report_text
 
@@ -44,7 +46,7 @@ def test_each_patient_is_in_one_group(kind, seed):
 @pytest.mark.parametrize(("kind", "unit"), [("odd name", "kennz"), ("copies", "set of copies")])
 def test_a_run_is_at_chance_and_says_how_it_split(kind, unit):
     table = repeated(kind)[0]
-    results = quick(table, metrics="simplicity", rows=2)
+    results = quick(table, metrics="simplicity", rows=2, folds=3)
     assert only(results.performance, model="rf")["auroc"] < 0.65
     assert f"keeping each {unit} on one side" in report_text(results._run)
     assert not {"patient_overlap", "train_test_overlap"} & set(results.checks["code"])
@@ -112,6 +114,27 @@ def test_a_split_by_time_loses_no_row_to_a_guess():
         quick(table.assign(day=np.arange(len(table))), **options)
     facts = quick(table.assign(day=who), **options).manifest["datasets"][0]
     assert facts["n_train"] + facts["n_test"] == len(table) and facts["n_groups"] == 150
+
+
+def test_patients_with_many_rows_are_not_reported_as_sites():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"subject": np.repeat(np.arange(8), 60), "x": random.normal(size=480)})
+    table["outcome"] = table["x"] + random.normal(size=480) > 0
+    options = {"models": "logistic", "metrics": "simplicity", "rows": 2, "folds": 4}
+    assert len(quick(table, group="subject", **options).table("subgroup_performance"))
+    assert not len(quick(table, **options).table("subgroup_performance"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"),
+    [
+        ("odd name", "from 150 groups (“kennz”)"),
+        ("copies", "in 150 groups (each a single record or a set of copies)"),
+    ],
+)
+def test_the_manuscript_names_the_groups(kind, words):
+    run = quick(repeated(kind)[0], models="logistic", metrics="simplicity", rows=2, folds=2)._run
+    assert words in " ".join(_data(views_of(run)[0], Bibliography()))
 
 
 @pytest.mark.parametrize(

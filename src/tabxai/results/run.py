@@ -43,6 +43,8 @@ class DatasetRecord:
     duration: str = ""
     chooses_on_tested_rows: bool = False  # otherwise models were chosen by folds of the training rows
     target_label: str = ""  # from a codebook
+    inferred_group: str = ""  # if nobody named the groups: the column that was found, or "set of copies"
+    has_copies: bool = False  # whether the groups are sets of copies, and come from no column
 
 
 @dataclass(frozen=True, kw_only=True)

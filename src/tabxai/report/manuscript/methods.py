@@ -76,8 +76,10 @@ def _data(view: View, cited: Bibliography) -> list[str]:
     facts, sources = view.facts, view.run.manifest["settings"]["datasets"]
     source = next(entry for entry in sources if entry["name"] in (facts.name, facts.selected_from))
     analysed = f"We analysed {counted(facts.n_rows, 'record')}"
-    if facts.n_groups:
-        analysed += f" from {facts.n_groups:,} groups (“{source['group']}”)"
+    if facts.has_copies:
+        analysed += f" in {facts.n_groups:,} groups (each a single record or a {facts.inferred_group})"
+    elif facts.n_groups:
+        analysed += f" from {facts.n_groups:,} groups (“{facts.inferred_group or source['group']}”)"
     analysed += f" with {counted(facts.n_features, 'candidate predictor')}"
     if lost := facts.n_read - facts.n_rows:
         analysed += (

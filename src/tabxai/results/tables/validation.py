@@ -151,7 +151,8 @@ def sample_size_rows(analysis: Analysis) -> Iterator[SampleSizeRow]:
                 has_signal=has_signal,
             )
             n_groups = len(np.unique(cohort.clusters[train]))
-            available = len(train) if len(train) >= FEWEST_ROWS_A_SITE * n_groups else n_groups
+            are_sites = not cohort.dataset.inferred and len(train) >= FEWEST_ROWS_A_SITE * n_groups
+            available = len(train) if are_sites else n_groups
             yield from (
                 SampleSizeRow(cohort.name, *entry, available, parameters, r2, not has_signal)
                 for entry in needed.items()
@@ -172,6 +173,7 @@ def _sites(cohort: Cohort) -> tuple[str, Array] | None:
     data, count = cohort.dataset, len(np.unique(cohort.clusters))
     if (
         data.groups is None
+        or data.inferred
         or data.table is None
         or count > MOST_SITES
         or len(data.y) < FEWEST_ROWS_A_SITE * count
