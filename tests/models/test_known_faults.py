@@ -165,9 +165,9 @@ def test_decisions_that_follow_no_threshold_are_not_claimed():
 
     model = Overruled().fit(X, IS_CASE)
     notes = " ".join(
-        quick(X.assign(outcome=IS_CASE), test=X.assign(outcome=IS_CASE)[:80], model=model).table("notes")[
-            "note"
-        ]
+        quick(
+            X.assign(outcome=IS_CASE), test=X.assign(outcome=IS_CASE)[:80], group="none", model=model
+        ).table("notes")["note"]
     )
     assert "follows no threshold" in notes and "keeps its own" not in notes
     three = SVC(probability=True, class_weight="balanced", random_state=0).fit(X, np.digitize(SCORE, [1, 3]))

@@ -106,8 +106,8 @@ def test_polars_and_arrow_are_matched_by_name_wherever_pandas_is(convert):
     expected = TreeShap().fit(model, X).explain(X[:9]).to_frame()
     assert TreeShap().fit(model, convert(X)).explain(convert(X.iloc[:9, ::-1])).to_frame().equals(expected)
     given = {"model": model, "metrics": "simplicity"}
-    assert quick(convert(table), test=convert(table.iloc[:50, ::-1]), **given).scores.equals(
-        quick(table, test=table[:50], **given).scores
+    assert quick(convert(table), test=convert(table.iloc[:50, ::-1]), group="none", **given).scores.equals(
+        quick(table, test=table[:50], group="none", **given).scores
     )
     assert tabxai.read_table(convert(table)).equals(tabxai.read_table(table))
     selector = tabxai.OFEE(random_state=0).fit(convert(X), y)

@@ -158,7 +158,9 @@ def test_rules_that_miss_their_threshold_stay_in_the_means():
         "features": "x",
         "rows": "all",
     }
-    summary = quick(frame, test=frame, model=lambda rows: 1.0 * (rows["x"] % 4 == 0), **options).summary
+    summary = quick(
+        frame, test=frame, group="none", model=lambda rows: 1.0 * (rows["x"] % 4 == 0), **options
+    ).summary
     assert only(summary, metric="missed_threshold")["mean"] == 1
     precision = only(summary, metric="precision")
     assert (precision["n"], precision["mean"]) == (80, pytest.approx(0.25**2 + 0.75**2, abs=0.02))

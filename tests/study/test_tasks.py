@@ -185,5 +185,5 @@ def test_a_model_fitted_on_coded_labels_keeps_its_classes_apart():
         frame["outcome"] == "case", model.decision_function(frame.drop(columns="outcome"))
     )
     for positive in ("case", "control"):
-        results = quick(frame, test=frame, model=model, positive=positive, explainers="random")
+        results = quick(frame, test=frame, group="none", model=model, positive=positive, explainers="random")
         assert results.performance["auroc"][0] == pytest.approx(expected)
