@@ -17,6 +17,7 @@ from tabxai.data.reading.words import names_a_person
 _SEPARATOR = re.compile(r"\s*[,;|]\s*(?![^(]*\))")  # but not inside brackets
 _SEVERAL = 0.05  # of the cells hold more than one option
 _PROBE = 1000
+_FEWEST, _RARE = 5, "a rare option"  # a feature's name stands in every report, so it must not point at a patient
 
 
 def with_options_split(table: Table, whole: Collection[str], training: Table | None = None) -> Table:
@@ -38,15 +39,16 @@ def with_options_split(table: Table, whole: Collection[str], training: Table | N
                 f"Column {name!r} holds the options {listed(unseen, 3)}, which the training rows never had; they had "
                 f"{listed(parts)}. Take those out of the cells."
             )
+        members = {part: {option for option in parts if parts[option] == part} for part in parts.values()}
         boxes = pd.DataFrame(
             {
-                part: frame[name]
-                .map({cell: float(option in held) for cell, held in cells.items()})
-                .astype(float)
-                for option, part in parts.items()
+                part: frame[name].map({cell: float(bool(own & held)) for cell, held in cells.items()}).astype(float)
+                for part, own in members.items()
             }
         )
-        said = f"Split {name!r} into {len(parts)} yes/no features, one for each option that its cells list."
+        said = f"Split {name!r} into {len(members)} yes/no features, one for each option that its cells list."
+        if f"{name}: {_RARE}" in members:
+            said += f" Options in fewer than {_FEWEST} rows share one."
         empty = " Where its cell is empty, they are missing." if frame[name].isna().any() else ""
         notes.append(Note(said + empty, "The codebook type category keeps it whole."))
         at, ticked[name] = frame.columns.get_loc(name) + 1, parts
@@ -76,7 +78,8 @@ def _parts(name: str, known: pd.Series) -> dict[str, str] | None:
         return None
     keys = {option: match_key(option) for option in uses}
     order = in_order(set(keys.values()))
+    n_rows = Counter(fold(option) for cell in known for option in _options(cell))
     return {
-        option: f"{name}: {spelling[option]}"
+        option: f"{name}: {spelling[option] if n_rows[option] >= _FEWEST else _RARE}"
         for option in sorted(uses, key=lambda o: (order.index(keys[o]), o))
     }
