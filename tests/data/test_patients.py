@@ -6,8 +6,10 @@ import pytest
 
 from tabxai import InputError
 from tabxai.data.copies import find_copies
+from tabxai.data.dataset import Split
 from tabxai.data.load import load_dataset
 from tabxai.data.options import DataOptions
+from tabxai.data.patients import check_apart
 from tabxai.report.contents import views_of
 from tabxai.report.manuscript.methods import Bibliography, _data
 from tests.data.tables import said
@@ -68,6 +70,100 @@ def test_sites_are_never_grouped(name, with_age):
     table = table.assign(beds=random.integers(50, 900, 40)[site], land=random.choice(list("ABCD"), 40)[site])
     table["outcome"] = random.random(800) < random.uniform(0.1, 0.6, 40)[site]
     assert loaded(table.assign(age=random.integers(20, 90, 800)) if with_age else table).groups is None
+
+
+def clinic(n, each=1, seed=0, moving=()):
+    """`n` patients with `each` rows, which differ only in the columns that are `moving`."""
+    random, who = np.random.default_rng(seed), np.repeat(np.arange(n), each)
+    table = pd.DataFrame({"age": random.integers(30, 85, n), "sex": random.choice(["F", "M"], n)})
+    for name in ("sbp", "crp", "hb", "bmi"):
+        table[name] = random.normal(50, 10, n).round(1)
+    table = table.assign(outcome=random.integers(2, size=n)).iloc[who].reset_index(drop=True)
+    for name in moving:
+        table[name] = (table[name] + random.normal(0, 7, len(who))).round(1)
+    return table, who
+
+
+def are_the_patients(groups, who):
+    return groups is not None and (pd.factorize(groups)[0] == pd.factorize(who)[0]).all()
+
+
+@pytest.mark.parametrize("without", [[], ["age", "sex"]])
+@pytest.mark.parametrize(
+    "name",
+    ["hospital_number", "Hospital No", "unit_no", "clinic_id", "site_subject_id", "study_participant_id"],
+)
+def test_a_patient_s_number_may_hold_a_word_for_a_site(name, without):
+    table, who = clinic(28, 6, moving=["sbp", "crp", "hb", "bmi"])
+    numbers = np.random.default_rng(0).choice(900_000, 28, replace=False)
+    data = loaded(table.drop(columns=without).assign(**{name: [f"RX{number}" for number in numbers[who]]}))
+    assert are_the_patients(data.groups, who) and name not in data.schema.names
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("each", "moving", "counter"),
+    [
+        (3, [], True),
+        (2, [], True),
+        (9, [], True),
+        (3, ["sbp"], False),
+        (3, ["sbp", "hb"], False),
+        (2, ["sbp"], True),
+    ],
+)
+def test_copies_may_differ_in_a_few_columns(each, moving, counter, seed):
+    table, who = clinic(120, each, seed, moving)
+    table = table.assign(visit=np.arange(len(who)) % each) if counter else table
+    assert are_the_patients(loaded(table).groups, who)
+
+
+def test_near_copies_may_differ_in_the_visit():
+    table, who = repeated("near-copies")
+    groups = loaded(table.assign(eye=table.groupby(who).cumcount() % 2)).groups
+    assert pd.Series(groups).groupby(who).nunique().max() == 1
+
+
+@pytest.mark.parametrize("name", ["sample_id", "patient_id"])
+def test_one_number_that_was_given_twice_hides_no_patients(name):
+    table, who = clinic(120, 3, moving=["sbp", "crp", "hb", "bmi"])
+    slipped = {name: np.maximum(np.arange(len(who)), 1)}
+    assert are_the_patients(loaded(table.assign(Nummer=who, **slipped)).groups, who)
+    assert are_the_patients(loaded(clinic(120, 3)[0].assign(**slipped)).groups, who)
+
+
+def test_a_patient_may_have_several_samples_of_several_rows():
+    table, who = clinic(60, 4, moving=["sbp", "crp", "hb", "bmi"])
+    assert are_the_patients(loaded(table.assign(Nummer=who, sample_id=np.arange(240) // 2)).groups, who)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", ["consultant", "zip", "procedure", "k7"])
+def test_doctors_and_categories_stay_features(name, seed):
+    table, random = clinic(300, seed=seed)[0], np.random.default_rng(seed + 9)
+    level = random.integers(40, size=300)
+    table[name] = [f"L{at}" for at in level]
+    described = table.drop(columns=["age", "sex"]).assign(
+        beds=random.integers(100, 900, 40)[level], teaching=random.integers(2, size=40)[level]
+    )
+    for data in (loaded(described), loaded(table.assign(outcome=level % 2))):
+        assert data.groups is None and not data.left_out
+
+
+@pytest.mark.parametrize("each", [1, 2])
+def test_numbers_that_start_again_each_year_do_not_stop_a_split_by_time(each):
+    table, who = clinic(200, each, moving=["sbp", "crp", "hb", "bmi"])
+    data = loaded(table.assign(patient_no=who % 50, year=2020 + who // 50), time="year")
+    check_apart(data, Split(np.flatnonzero(who < 150), np.flatnonzero(who >= 150)))
+    assert each > 1 or (data.groups is None and "count as different patients" in said(data))
+
+
+def test_patients_who_return_stop_it_although_each_site_counts_from_one():
+    table, who = clinic(200, 2, moving=["sbp", "crp", "hb", "bmi"])
+    day = np.random.default_rng(0).permutation(400)
+    table = table.assign(patient_no=who % 20, site=who // 20, day=day).sort_values("day")
+    with pytest.raises(InputError, match="belong to a training patient"):
+        check_apart(loaded(table, time="day"), Split(np.arange(300), np.arange(300, 400)))
 
 
 def distinct_patients(n, random):
@@ -146,6 +242,7 @@ def test_the_manuscript_names_the_groups(kind, words):
         ("as-published/acute_inflammations_diagnosis.data", "column_8", None),
         ("as-published/nhanes2.dta", "diabetes", None),
         ("validation/stroke-trial.csv.gz", "dead", None),
+        ("repeated/pbc-visits.csv", "bili", 312),
         ("validation/gusto.rda", "day30", None),
     ],
 )

@@ -4,6 +4,7 @@ Distinct patients are alike too when the features are few or coarse. But then ro
 little further apart, are as common as those that agree. Copies stand out because that surrounding is empty.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,9 @@ _MOST_COLUMNS, _MOST_MOVED, _MOST_PROBES, _NEIGHBOURS = 500, 40, 1000, 64
 _FINE = 10  # a column with more values can hold small noise
 _SMALL_NOISE = 0.15  # of a column's range of ranks; two rows at random differ by 0.41
 _WIDER = 1.5
+_STEADY = 2 / 3  # of the columns, the fewest in which copies agree
+_MORE_COPIES = 1.2  # times as many must appear without some columns, or those belong to the patient
+_MOST_COMPARED = 100_000_000  # cells
 
 
 class Copies(NamedTuple):
@@ -32,13 +36,67 @@ class Copies(NamedTuple):
 
 def find_copies(X: Rows, n_tested: int) -> Copies | None:
     """Each row's set of copies, if the table holds enough of them to matter among `n_tested` rows."""
+    whole = _copies_in(X, n_tested)
+    # Copies in every column may be the few in which a changing column happens to agree.
+    most_sets = len(X) - (0 if whole is None else _MORE_COPIES * (len(X) - whole.groups.max() - 1))
+    if most_sets < 2 * _FEWEST_SETS or X.shape[1] < 3 or len(np.unique(row_keys(X))) == 1:
+        return whole
+    ranks = _ranks(X)
+    for columns, allows_noise in _steady_columns(ranks):
+        part = np.where(ranks[:, columns] < 0, np.nan, ranks[:, columns])
+        if copies := _copies_in(part, n_tested, allows_noise=allows_noise):
+            sizes = np.bincount(copies.groups)
+            # Large sets of rows that agree in only some columns are more likely the patients of one site.
+            if len(sizes) < most_sets and (sizes[sizes > 1].mean() <= _USUAL_SET or (~columns).sum() == 1):
+                return copies._replace(are_exact=False)
+    return whole
+
+
+def _steady_columns(ranks: Array) -> Iterator[tuple[Array, bool]]:
+    """Guesses at the columns that are left without those in which copies differ, such as the visit or the eye."""
+    fewest = max(_STEADY * ranks.shape[1], 3)
+    columns = _shared_by_closest(ranks)
+    for _ in range(3):
+        if columns.sum() < fewest:
+            break
+        if not columns.all():
+            yield columns.copy(), False
+        # A coarse column often agrees by chance. It shows in how many more rows agree without it.
+        places = np.flatnonzero(columns)[-_MOST_MOVED:]
+        keys = {at: row_keys(ranks[:, [at]], int(at)) for at in np.flatnonzero(columns)}
+        total = np.sum(list(keys.values()), axis=0)
+        columns[min(places, key=lambda at: len(pd.unique(total - keys[at])))] = False
+    if fewest <= (is_fine := ranks.max(axis=0) >= _FINE).sum() < len(is_fine):
+        yield is_fine, True
+
+
+def _shared_by_closest(ranks: Array) -> Array:
+    """The columns in which the rows that share the most values nearly always agree. A rare value counts for more."""
+    n_probes = int(np.clip(_MOST_COMPARED // ranks.size, 20, _MOST_PROBES // 2))
+    probes = generator("copies").permutation(len(ranks))[:n_probes]
+    scores = np.zeros((len(probes), len(ranks)), dtype=np.float32)
+    for column in (ranks.T + 1).astype(np.int32, order="C"):
+        surprise = np.log(len(ranks) / np.bincount(column)[column[probes]]).astype(np.float32)
+        scores += (column[probes, None] == column) * surprise[:, None]
+    scores[np.arange(len(probes)), probes] = -1
+    best = np.argsort(-scores.max(axis=1), kind="stable")[: max(2 * _FEWEST_SETS, len(probes) // 10)]
+    return np.asarray((ranks[probes[best]] == ranks[scores[best].argmax(axis=1)]).mean(axis=0) >= 0.8)
+
+
+def linked(ones: Array, others: Array, count: int) -> Array:
+    """For each of `count` things, the set that the pairs join it to."""
+    links = coo_array((np.ones(len(ones)), (ones, others)), shape=(count, count))
+    return np.asarray(connected_components(links, directed=False)[1])
+
+
+def _copies_in(X: Rows, n_tested: int, *, allows_noise: bool = True) -> Copies | None:
     _, firsts, patterns = np.unique(row_keys(X), return_index=True, return_inverse=True)
     largest, fewest = max(10, len(X) // 15), max(_FEWEST_SETS, _FEWEST_SHARE * n_tested)
     if len(firsts) < 2 * _FEWEST_SETS or not X.shape[1]:
         return None
     ranks = _ranks(X[firsts])
     chance = _chance_of_copies(ranks, patterns, largest, fewest)
-    near = _near_copies(ranks, largest, fewest)
+    near = _near_copies(ranks, largest, fewest) if allows_noise else None
     if near is None and chance is None:
         return None
     groups = patterns if near is None else near[patterns]
@@ -140,8 +198,7 @@ def _near_copies(ranks: Array, largest: int, fewest: float) -> Array | None:
     # Too wide a radius would chain many patients together.
     for reach in radius * _WIDER * 0.9 ** np.arange(8):
         rows, places = np.nonzero(distances <= reach)
-        links = coo_array((np.ones(len(rows)), (rows, neighbours[rows, places])), shape=(len(points),) * 2)
-        groups = connected_components(links, directed=False)[1]
+        groups = linked(rows, neighbours[rows, places], len(points))
         if np.bincount(groups).max() <= largest:
             return groups if groups.max() + 1 < len(groups) else None
     return None

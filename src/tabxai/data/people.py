@@ -20,9 +20,15 @@ _ALIKE, _NEARLY_ALIKE, _ALIKE_IN_OUTCOME, _UNRELATED = 0.05, 0.25, 0.5, 0.6
 _STANDARD_ERRORS = 4
 _SITE = re.compile(
     r"\b(site|cent(re|er|ro)|ctr|zentrum|hosp\w*|[ck]lini[ck]|ward|station|unit|dep(t|artment)|inst(itution)?|facility"
-    r"|practice|gp|doctor|physician|surgeon|clinician|provider|nurse|therapist|rater|reader|operator|arzt|country|region"
-    r"|county|district|city|village|school|cluster|trial|study|lab|batch|scanner)(id|no|nr|num)?\d*\b"
+    r"|practice|doctor|physician|surgeon|clinician|provider|nurse|therapist|rater|reader|operator|arzt|country|region"
+    r"|county|district|city|village|school|cluster|trial|study|lab|batch|scanner"
+    r"|consultant|attending|gp|midwife|physio\w*|behandler|zip|post ?code|postal|plz|town"
+    r"|province)(id|no|nr|num)?\d*\b"
 )
+_SERIAL = re.compile(r"(\b(no|nr)|num|number|#)$")
+_OF_PATIENT = re.compile(r"\b(patient|pat|pt|u?subj(ect)?|participant|person) ?(id|no|nr|nbr|num|number|#)$")
+_OF_ENCOUNTER = re.compile(r"case|record|sample|encounter|stay|adm|^id$")
+_CLINICAL = re.compile(r"\b(diag\w*|dx|icd|drg|procedure|operation|drug|medication|treatment|regimen)\d*\b")
 _PERSONAL = re.compile(r"\b(age|sex|gender|male|female|dob|birth\w*|alter|geschlecht|edad|sex[eo])\b")
 
 
@@ -30,40 +36,70 @@ class Person(NamedTuple):
     key: Any
     witness: str = ""  # a column in which a person's rows agree, unless the name is evidence enough
     is_label: bool = True  # else it may be a measurement that each person has once, such as a height
+    encounter: Any = None  # the key of a finer number that repeats too, such as a sample's
+    is_reused: bool = False  # the same number stands for different people
 
 
 def find_person(frame: pd.DataFrame, target: Any, is_test: Array) -> Person | None:
     """The column that numbers the people, by its name or else by its behaviour, if some have several rows."""
+    named = _named_person(frame, target)
+    is_common = named is not None and (frame[named].value_counts() > 1).sum() >= _FEWEST_PEOPLE
+    if is_common and not _OF_ENCOUNTER.search(words_of(str(named))):
+        return Person(named)
+    others = frame if named is None else frame.drop(columns=[named])
+    found = person_column(others[~is_test], target) or (is_test.any() and person_column(others, target))
+    if found:
+        key = next(key for key in frame.columns if str(key) == found[0])
+        person = Person(key, found[1], _is_label(frame[key]), named)
+        is_coarser = named is None or frame[key].nunique() < frame[named].nunique()
+        if is_coarser and (person.is_label or not is_common):
+            return person
+    return None if named is None else Person(named)
+
+
+def _named_person(frame: pd.DataFrame, target: Any) -> Any:
     counts = {
         key: count
         for key in frame.columns
         if key != target
-        and names_a_person(str(key))
+        and (names_a_person(str(key)) or _OF_PATIENT.search(words_of(str(key))))
         and _FEWEST_NAMED <= (count := frame[key].nunique()) < frame[key].count()
     }
     # A study's id numbers its patients, or else the trials that were pooled.
     named = [
-        key
-        for key, count in counts.items()
-        if not _SITE.search(words_of(str(key))) or _is_like_a_person(frame, key, count)
+        key for key, count in counts.items() if not _names_a_site(key) or _is_like_a_person(frame, key, count)
     ]
-    if named:
-        return Person(min(named, key=counts.__getitem__))  # patients hold encounters
-    found = person_column(frame[~is_test], target) or (is_test.any() and person_column(frame, target))
-    if not found:
-        return None
-    key = next(key for key in frame.columns if str(key) == found[0])
-    return Person(key, found[1], _is_label(frame[key]))
+    return min(named, key=counts.__getitem__, default=None)  # patients hold encounters
+
+
+def _names_a_site(key: Any) -> bool:
+    return bool(_SITE.search(words_of(str(key))))
+
+
+def is_reused(frame: pd.DataFrame, key: Any, is_later: Array) -> bool:
+    """Whether the later rows clearly give earlier numbers to other people, as when each site or year counts from 1."""
+    n_shared = frame[key][is_later].isin(frame[key][~is_later].dropna()).sum()
+    return bool(n_shared >= _FEWEST_PEOPLE and not are_same_people(frame, key, is_later))
 
 
 def are_same_people(frame: pd.DataFrame, key: Any, is_test: Array) -> bool:
     """Whether the numbers that both tables have mean the same people. Each may count its own from 1."""
-    numbers = _ranks(frame[key])
+    numbers, others = _ranks(frame[key]), frame.drop(columns=[key]).iloc[:, :_MOST_OTHERS]
+    if _resemble(others, numbers, is_test):
+        return True
+    # Where each site counts from 1, a person is known by the site and the number together.
+    for sites in (_ranks(frame[site]) for site in frame.columns if site != key and _names_a_site(site)):
+        varying = others.loc[:, others.groupby(sites).nunique().max() > 1]
+        if _resemble(varying, 4 * len(frame) * sites + numbers, is_test):
+            return True
+    return False
+
+
+def _resemble(frame: pd.DataFrame, numbers: Array, is_test: Array) -> bool:
     sides = [np.flatnonzero(side & ~np.isnan(numbers)) for side in (~is_test, is_test)]
     _, *places = np.intersect1d(numbers[sides[0]], numbers[sides[1]], return_indices=True)
     ours, theirs = (rows[at] for rows, at in zip(sides, places, strict=True))
-    others = [other for other in frame.columns if other != key][:_MOST_OTHERS]
-    for ranks in (_ranks(frame[other]) for other in others):
+    for ranks in (_ranks(values) for _, values in frame.items()):
         known = np.sort(ranks[sides[0]][~np.isnan(ranks[sides[0]])])
         is_known = ~np.isnan(ranks[ours] - ranks[theirs])
         first, second = ranks[ours][is_known], ranks[theirs][is_known]
@@ -74,7 +110,7 @@ def are_same_people(frame: pd.DataFrame, key: Any, is_test: Array) -> bool:
         chances = (
             np.searchsorted(known, second + gaps, "right") - np.searchsorted(known, second - gaps)
         ) / len(known)
-        is_rare = chi2.sf(-2 * np.log(chances).sum(), 2 * len(gaps)) < 0.001 / len(others)
+        is_rare = chi2.sf(-2 * np.log(chances).sum(), 2 * len(gaps)) < 0.001 / frame.shape[1]
         # Two tables in the same order, say of dates, agree as well in the rows beside each other.
         beside = np.abs(np.roll(first, 1) - second)
         is_steady = (beside - gaps).mean() > _STANDARD_ERRORS * beside.std() / np.sqrt(len(gaps))
@@ -90,7 +126,7 @@ def person_column(frame: pd.DataFrame, target: Any) -> tuple[str, str] | None:
     A measurement differs: what goes with one value also goes with the values beside it.
     """
     keys = [key for key in frame.columns[:_MOST_CANDIDATES] if key != target]
-    candidates = [key for key in keys if not _SITE.search(words_of(str(key))) and _repeats(frame[key])]
+    candidates = [key for key in keys if not _CLINICAL.search(words_of(str(key))) and _repeats(frame[key])]
     if not candidates:
         return None
     personal = _personal(frame)
@@ -111,17 +147,32 @@ def person_column(frame: pd.DataFrame, target: Any) -> tuple[str, str] | None:
             continue
         # A site has things in common too, such as its country, but its patients differ in age and sex.
         shared = [other for other in personal if _agrees(ranks[other], pairs)]
+        is_site = _names_a_site(key)
+        is_telling = target is not None and _follows(
+            ranks[target], pairs, _NEARLY_ALIKE if shared else _ALIKE
+        )
+        is_small = len(frame) <= _USUAL_ROWS_EACH * frame[key].nunique()
         if len(shared) < len(personal):
-            is_telling = target is not None and _follows(
-                ranks[target], pairs, _NEARLY_ALIKE if shared else _ALIKE
+            is_person = bool(shared) and is_telling and not is_site and _is_label(frame[key])
+        elif any(frame[other].nunique() > _FEWEST_PEOPLE for other in shared):
+            is_person = True
+        elif is_site:
+            # A "hospital number" is often the patient's. Without an age to show it, the outcome must.
+            is_person = is_small and (
+                is_telling or (bool(shared) and bool(_SERIAL.search(words_of(str(key)))))
             )
-            is_person = is_telling and _is_label(frame[key])
-        elif target in agreeing or any(frame[other].nunique() > _FEWEST_PEOPLE for other in shared):
+        elif target in agreeing:
             is_person = True
         else:
-            # One column that follows another may be derived from it, as a chapter is from a diagnosis.
-            is_small = bool(personal) or len(frame) <= _USUAL_ROWS_EACH * frame[key].nunique()
-            is_person = is_small and (len(agreeing) > 1 or _is_in_runs(ranks[key]))
+            # One column that follows another may be derived from it, as a chapter is from a diagnosis. And the size
+            # of a doctor's hospital never changes either, but only one patient's measurements stay close.
+            is_person = (
+                (is_small or bool(personal))
+                and (len(agreeing) > 1 or _is_in_runs(ranks[key]))
+                and (
+                    bool(shared) or any(_stays_close(ranks[other], pairs) for other in others if other != key)
+                )
+            )
         if is_person:
             found.append(
                 (_is_label(frame[key]), len(agreeing), frame[key].nunique(), str(key), str(agreeing[0]))
@@ -190,6 +241,13 @@ def _agrees(ranks: Array, pairs: list[Array]) -> bool:
     same, _, anyhow = _gaps(ranks, pairs)
     alike = _ALIKE if pd.Series(ranks).nunique() <= 2 else _NEARLY_ALIKE
     return bool(len(same) and len(anyhow) and same.mean() <= alike * anyhow.mean())
+
+
+def _stays_close(ranks: Array, pairs: list[Array]) -> bool:
+    """Whether the column changes among rows with the same value, but clearly less than among any rows."""
+    same, _, anyhow = _gaps(ranks, pairs)
+    changes = len(same) and (same > 0).mean() > (anyhow > 0).mean() / 4
+    return bool(changes and anyhow.mean() - same.mean() > 3 * anyhow.std() / np.sqrt(len(same)))
 
 
 def _follows(ranks: Array, pairs: list[Array], alike: float) -> bool:
