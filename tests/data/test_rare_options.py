@@ -7,7 +7,11 @@ from tests.support import features_only
 
 def test_options_that_few_patients_ticked_share_a_feature_that_names_none_of_them():
     lists = ["cough", "fever", "rash", "cough; fever", "cough; rash", "fever; rash", "cough; fever; rash"]
-    table = features_only().assign(symptoms=np.random.default_rng(0).choice(lists, 200)).astype({"symptoms": object})
+    table = (
+        features_only()
+        .assign(symptoms=np.random.default_rng(0).choice(lists, 200))
+        .astype({"symptoms": object})
+    )
     table.loc[[3, 7], "symptoms"] = ["cough; priapism", "fever; hiccups"]
     data = load_dataset(table, DataOptions(target="outcome"))
     names = [name for name in data.schema.names if name.startswith("symptoms")]

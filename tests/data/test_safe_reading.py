@@ -35,7 +35,7 @@ def with_codes():
 
 def test_codes_are_missing_in_training_in_a_test_table_and_in_new_rows():
     table = with_codes()
-    data = loaded(table, test := table[:21].assign(age=table["age"][:21].replace(table["age"][0], 777)))
+    data = loaded(table, test := table[:21])
     assert data.missing_codes == {"age": [9999], "bmi": [-99, -98, -95]}
     assert np.isnan(data.X).sum(axis=0).tolist() == [2, 0, 20] and "'bmi' (20 cells: -99, -98, -95)" in said(
         data
@@ -53,8 +53,61 @@ def test_where_no_code_is_applied():
     for options in ({"verbatim": True}, {"safeguards": False}):
         assert not np.isnan(loaded(with_codes(), **options).X).any()
     older = intake_of(loaded(with_codes())).to_json()
-    del older["missing_codes"]
+    del older["missing_codes"], older["screened"]
     assert not np.isnan(Intake.from_json(older).read(with_codes(), {}).rows).any()
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"),
+    [
+        ([0, -1, -2, -5], []),
+        ([0, 1, -5], []),
+        ([0, 1, 2, 3, 4, 5, -6], []),
+        ([21, 28, 35, 40, 95], []),
+        ([0, 25, 88], []),
+        ([0, 11, 22, 66], []),
+        ([0, 1, -9], [-9]),
+        ([1, 2, 3, 5, 88], [88]),
+        ([0, 25, 50, 999], [999]),
+        ([*range(11), 66], [66]),
+    ],
+)
+def test_scores_and_doses_are_no_codes(values, codes):
+    assert loaded(patients(200).assign(x=np.resize(values, 200))).missing_codes.get("x", []) == codes
+
+
+@pytest.mark.parametrize(("name", "code"), [("bmi", -99), ("age", 999)])
+def test_a_code_that_only_new_patients_have_stops_them(name, code):
+    table, new = patients(200), patients(3, 1)
+    new.loc[0, name] = code
+    intake = intake_of(loaded(table))
+    with pytest.raises(
+        InputError, match=f"In the new rows, '{name}' holds {code}, .* give --missing={code} "
+    ):
+        intake.read(new, {})
+    assert np.isnan(intake.read(new, {"missing": [str(code)]}).rows).sum() == 1
+    older = {key: value for key, value in intake.to_json().items() if key != "screened"}
+    assert code in Intake.from_json(older).read(new, {}).rows
+    book = pd.DataFrame({"name": [name], "low": [-100], "high": [1000]})
+    for options in ({"verbatim": True}, {"safeguards": False}, {"codebook": book}):
+        kept = Intake.of(loaded(table, **options), DataOptions(**options), np.arange(200), np.array([0, 2]))
+        assert code in kept.read(new, {}).rows
+    assert 99 in intake.read(patients(3, 1).assign(age=99), {}).rows
+
+
+@pytest.mark.parametrize(("name", "code"), [("bmi", -99), ("age", 999)])
+def test_a_code_that_only_the_test_table_has_stops_the_run(name, code):
+    table, test = patients(200), patients(60, 1)
+    test.loc[0, name] = code
+    for target in ("outcome", name):
+        with pytest.raises(
+            InputError, match=f"In the test table, '{name}' holds {code}, .* --missing={code} "
+        ):
+            loaded(table, test, target=target)
+    assert np.isnan(loaded(table, test, reading={"missing": [str(code)]}).X).sum() == 1
+    book = pd.DataFrame({"name": [name], "low": [-100], "high": [1000]})
+    for options in ({"verbatim": True}, {"safeguards": False}, {"codebook": book}):
+        assert code in loaded(table, test, **options).X
 
 
 def test_a_code_in_the_target_is_no_class():

@@ -15,7 +15,7 @@ from tabxai.data.dataset import Dataset
 from tabxai.data.features import LARGEST, days_of
 from tabxai.data.joining import check_units, check_unrepeated, matched, spelling_key
 from tabxai.data.levels import levels_of
-from tabxai.data.missing_codes import without_codes
+from tabxai.data.missing_codes import check_no_new_codes, without_codes
 from tabxai.data.options import DataOptions
 from tabxai.data.pairs import with_pairs_split
 from tabxai.data.reading import read_source
@@ -51,6 +51,8 @@ class Intake:
     pooled: dict[str, list[float]] = field(default_factory=dict)  # the codes that count as the commonest one
     missing_codes: dict[str, list[float]] = field(default_factory=dict)  # those found in the training rows
     ticked: dict[str, dict[str, str]] = field(default_factory=dict)
+    # The numbers in which codes were looked for, each with the codebook's low and high.
+    screened: dict[str, list[float | None]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, data: Dataset, options: DataOptions, training: Array, needed: Array) -> "Intake":
@@ -74,10 +76,17 @@ class Intake:
         complete = [data.schema.names[at] for at in needed if not np.isnan(data.X[training, at]).any()]
         units |= data.units
         names = {*codes, *quantiles}
+        details = {fold(name): entry.details for name, entry in entries.items()}
+        screened = {
+            name: [details.get(fold(name), {}).get(end) for end in ("low", "high")]
+            for name in quantiles
+            if options.safeguards and not options.verbatim and name not in dates
+        }
         return cls(
             *(data.schema, codes, quantiles, dates, units, dict(data.pairs), rules, missing, complete),
             missing_codes={name: values for name, values in data.missing_codes.items() if name in names},
             ticked={name: parts for name, parts in data.ticked.items() if names & set(parts.values())},
+            screened=screened,
         )
 
     @property
@@ -128,6 +137,9 @@ class Intake:
         rows = np.full((len(frame), len(self.schema)), np.nan)
         for name in self.needed:
             rows[:, self.schema.names.index(name)] = self._encoded(name, frame[name], table)
+        for name, (low, high) in self.screened.items():
+            values = rows[:, self.schema.names.index(name)]
+            check_no_new_codes(name, _spread_out(self.quantiles[name]), values, low, high, "the new rows")
         people = [key for key in table.frame if names_a_person(str(key))]
         return NewRows(rows, table, table.frame[people[0]] if people else None, [*notes, *self._shifts(rows)])
 
@@ -195,3 +207,9 @@ class Intake:
                 )
                 notes.append(f"{name!r} {how}. Check its unit before you use these predictions.")
         return notes
+
+
+def _spread_out(quantiles: list[float]) -> Array:
+    """Values with these quantiles, to stand in for the training rows."""
+    values = np.interp(np.linspace(0, 1, 201), _QUANTILES, quantiles)
+    return values.round() if quantiles[0] % 1 == quantiles[-1] % 1 == 0 else values

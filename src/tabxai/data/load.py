@@ -21,7 +21,7 @@ from tabxai.data.features import LARGEST, days_of, make_features, verbatim_featu
 from tabxai.data.follow_up import check_follow_up, survival_target
 from tabxai.data.joining import check_units, check_unrepeated, joined, matched
 from tabxai.data.levels import subgroups_of
-from tabxai.data.missing_codes import find_codes, without_codes
+from tabxai.data.missing_codes import check_no_new_codes, find_codes, without_codes
 from tabxai.data.names import match_key
 from tabxai.data.options import DataOptions
 from tabxai.data.pairs import with_pairs_split
@@ -32,6 +32,7 @@ from tabxai.data.reading.words import DASHES, names_a_person
 from tabxai.data.roles import Roles, assign_roles, identifier_of, left_out_notes, likely_targets, people_in
 from tabxai.data.target import make_target
 from tabxai.data.ticked import with_options_split
+from tabxai.tasks import Regression
 
 
 def load_dataset(source: Any, options: DataOptions, *, test: Any = None, name: str | None = None) -> Dataset:
@@ -41,7 +42,23 @@ def load_dataset(source: Any, options: DataOptions, *, test: Any = None, name: s
     other = None if test is None else open_table(test, options, entries, table)
     dataset = make_dataset(table, options, entries, name=name or name_of(source), test=other)
     check_follow_up(dataset, options, entries)
+    _check_test_codes(dataset, options, entries)
     return dataset
+
+
+def _check_test_codes(data: Dataset, options: DataOptions, entries: Mapping[str, Entry]) -> None:
+    if data.is_test is None or data.table is None or options.verbatim or not options.safeguards:
+        return
+    details = {fold(name): entry.details for name, entry in entries.items()}
+    used = {*data.schema.names, *(name for name, why in data.left_out.items() if why == "duration")}
+    used |= {data.target} if isinstance(data.task, Regression) else set()
+    for key, column in data.table.items():
+        if str(key) in used and column.dtype.kind in "fiu":
+            values, limits = column.to_numpy(dtype=np.float64, na_value=np.nan), details.get(fold(key), {})
+            training, tested = values[~data.is_test], values[data.is_test]
+            check_no_new_codes(
+                str(key), training, tested, limits.get("low"), limits.get("high"), "the test table"
+            )
 
 
 def name_of(source: Any) -> str:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array
-from tabxai.core.wording import counted
+from tabxai.core.errors import InputError
+from tabxai.core.wording import counted, measurement
 from tabxai.data.codebook import Entry
 from tabxai.data.reading.grid import text_of
 from tabxai.data.reading.table import Blanking, Changes
@@ -17,6 +18,7 @@ _CONVENTIONAL = re.compile(r"-[1-9]|[789]|-?(66+|77+|88+|9+[5-9])(\.9+)?|9\.99+"
 _TAIL = 10  # cells
 _BEYOND_TAIL = 10  # times the tail's own length: a real value gets that far about once in 20,000 columns
 _RECURRING, _PILED = 3, 5  # cells
+_MOST_SETTINGS, _BEYOND_SETTINGS = 20, 5  # distinct values, and times the largest of them
 _TAKEN = Blanking(
     "Took numbers that look like codes, and lie far from all other values, for missing in {}.",
     "To keep them, give the column a low and high in a codebook that include them.",
@@ -46,6 +48,23 @@ def without_codes(frame: pd.DataFrame, codes: Mapping[str, list[float]], notes: 
             frame[key] = frame[key].mask(is_code)
     notes += changes.notes()
     return frame
+
+
+def check_no_new_codes(
+    name: str, training: Array, values: Array, low: float | None, high: float | None, where: str
+) -> None:
+    """Stop at a clear code that the training rows lack. To take it for missing would be a guess about unseen data."""
+    known = training[np.isfinite(training)]
+    beyond = values[(values < known.min()) | (values > known.max())] if len(known) else ()
+    if not len(beyond):
+        return
+    if codes := [code for code in codes_in(np.concatenate([known, values]), low, high) if code in beyond]:
+        flags = " ".join(f"--missing={text_of(code)}" for code in codes)
+        raise InputError(
+            f"In {where}, {name!r} holds {', '.join(map(text_of, codes))}, far from the training values of "
+            f"{measurement(known.min())} to {measurement(known.max())}. If that stands for missing, give {flags} or "
+            "empty those cells. If it is real, train with a codebook whose low and high include it."
+        )
 
 
 def codes_in(values: Array, low: float | None = None, high: float | None = None) -> list[float]:
@@ -93,6 +112,11 @@ def _stand_apart(rest: Array, sizes: Array, n_cells: int, are_negative: bool) ->
     is_scale = bool((np.diff(distinct) == 1).all())
     if sizes[0] < 10 and not (recur and (are_negative or (is_scale and sizes[0] == 9))):
         return False  # a stray 9 is more likely a count
+    if are_negative and sizes[0] < 7 and sizes[-1] > 1:
+        return False  # codes count down from −1 or up from −9, and −5 alone is a score or a change
+    is_set = not is_scale and len(distinct) <= _MOST_SETTINGS
+    if is_set and not are_negative and 10 < sizes[0] < 100 and sizes[-1] < _BEYOND_SETTINGS * rest[-1]:
+        return False  # doses and settings come in a few uneven steps: 0, 25 and 88
     if gap > 100 * span or (recur and is_scale and gap >= max(span, 3)):
         return True
     # A long tail, or a few scattered values, may reach that far once. They do not pile up there.

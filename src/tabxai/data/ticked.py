@@ -17,7 +17,10 @@ from tabxai.data.reading.words import names_a_person
 _SEPARATOR = re.compile(r"\s*[,;|]\s*(?![^(]*\))")  # but not inside brackets
 _SEVERAL = 0.05  # of the cells hold more than one option
 _PROBE = 1000
-_FEWEST, _RARE = 5, "a rare option"  # a feature's name stands in every report, so it must not point at a patient
+_FEWEST, _RARE = (
+    5,
+    "a rare option",
+)  # a feature's name stands in every report, so it must not point at a patient
 
 
 def with_options_split(table: Table, whole: Collection[str], training: Table | None = None) -> Table:
@@ -42,7 +45,9 @@ def with_options_split(table: Table, whole: Collection[str], training: Table | N
         members = {part: {option for option in parts if parts[option] == part} for part in parts.values()}
         boxes = pd.DataFrame(
             {
-                part: frame[name].map({cell: float(bool(own & held)) for cell, held in cells.items()}).astype(float)
+                part: frame[name]
+                .map({cell: float(bool(own & held)) for cell, held in cells.items()})
+                .astype(float)
                 for part, own in members.items()
             }
         )

@@ -57,7 +57,9 @@ class Table:
     @property
     def parts(self) -> dict[str, list[str]]:
         """The columns that were split, each with those made from it."""
-        return self.pairs | {name: list(dict.fromkeys(options.values())) for name, options in self.ticked.items()}
+        return self.pairs | {
+            name: list(dict.fromkeys(options.values())) for name, options in self.ticked.items()
+        }
 
 
 @dataclass(frozen=True, kw_only=True)
