@@ -33,7 +33,9 @@ def blocks(page):
 @pytest.mark.usefixtures("blank_figures")
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 @pytest.mark.parametrize(
-    "defaults", [{"refits": 4}, pytest.param({}, marks=pytest.mark.slow)], ids=["few refits", "as shipped"]
+    "defaults",
+    [{"refits": 4, "test_size": 0.3}, pytest.param({}, marks=pytest.mark.slow)],
+    ids=["one split and few refits", "as shipped"],
 )
 def test_examples_run(page, defaults, cli, tmp_path, monkeypatch):
     monkeypatch.setitem(PROFILES, "standard", replace(PROFILES["standard"], defaults=defaults))

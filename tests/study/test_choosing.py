@@ -1,5 +1,7 @@
 """The default folds, the recommended model, and the two options for reviewers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,6 +18,7 @@ from tabxai.data.load import load_dataset
 from tabxai.data.options import DataOptions
 from tabxai.data.resampling import Bootstrap, design_for
 from tabxai.models.imputation import Imputer
+from tabxai.results.answer.explainers import RELY, UNSURE, reliances
 from tabxai.results.answer.model import sample_size_words
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.stats import clinical
@@ -195,3 +198,22 @@ def test_the_spline_model_draws_a_planted_u_shape():
         )  # the median is near 0
     assert abs(u_shape.loc[u_shape["effect"].idxmin(), "value"]) < 0.25
     assert len(results.plot("effect_curves").axes) >= 3
+
+
+def test_a_difference_between_models_is_that_of_their_printed_figures():
+    results = quick(cohort(200, lambda a, b: 0.5 * a), models="logistic,spline,rf", **DEFAULT)
+    figures = results.performance.set_index("model")
+    for line in results.table("model_differences").itertuples():
+        assert line.difference == pytest.approx(
+            figures.loc[line.model, line.measure] - figures.loc[line.versus, line.measure]
+        )
+
+
+def test_a_verdict_does_not_rest_on_what_the_folds_disagree_about():
+    run = quick(cohort(600), models="logistic", explainers="shap,random", rows=200, folds=5)._run
+    assert [entry.verdict for entry in reliances(DatasetResults(run, run.datasets[0]))] == [RELY]
+    folds = run.tables["folds"]
+    is_ours = (folds["explainer"] == "shap") & (folds["metric"] == "sign_faithfulness")
+    uneven = folds.assign(mean=folds["mean"].mask(is_ours & (folds["fold"] == 0), 0.3))
+    run = replace(run, tables={**run.tables, "folds": uneven})
+    assert [entry.verdict for entry in reliances(DatasetResults(run, run.datasets[0]))] == [UNSURE]

@@ -20,6 +20,7 @@ TEST_SIZE = 0.3
 _FOLDS, _MOST_REPEATS = 5, 10
 # The folds are repeated until they have tested this many events in all. The seed then moves an AUROC by about 0.005.
 _EVENTS_OVER_REPEATS = 500
+_MOST_VISITS = 10
 _EVENTS_IN_A_HOLD_OUT = 1000  # of each class, which gives an AUROC to about 0.01
 
 
@@ -190,11 +191,9 @@ def design_for(
     )
     if TEST_SIZE * sizes[0] * n_units / n_rows >= _EVENTS_IN_A_HOLD_OUT:
         return replace(design, is_automatic=True)
-    needed = (
-        min(_MOST_REPEATS, math.ceil(_EVENTS_OVER_REPEATS / max(1, sum(sizes[:-1]))))
-        if n_units > _FOLDS
-        else 1
-    )
+    # A patient's visits count about as one. A site's many rows do not.
+    n_events = sum(sizes[:-1]) / min(n_rows / n_units, _MOST_VISITS)
+    needed = min(_MOST_REPEATS, math.ceil(_EVENTS_OVER_REPEATS / max(1, n_events))) if n_units > _FOLDS else 1
     return replace(
         design,
         folds=int(np.clip(n_units, 2, _FOLDS)),

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
+import numpy as np
+
 from tabxai.core.errors import InputError, listed
 from tabxai.results.assemble import Scope
 from tabxai.results.records import (
@@ -35,6 +37,10 @@ class Preset:
 
     def check(self, study: Study, cohort: Cohort) -> None:
         """Refuse, before any work, settings that do not fit the data."""
+        if study.config.save_model and study.config.impute == "multiple" and np.isnan(cohort.dataset.X).any():
+            raise InputError(
+                "A model of --impute multiple cannot be stored. Leave out that flag, or --save-model."
+            )
 
     def procedures(self, study: Study, keys: Keys, cohort: Cohort) -> dict[str, Procedure]:
         return procedures(study, keys, cohort)

@@ -192,6 +192,7 @@ def _dataset_record(cohort: Cohort, study: Study) -> DatasetRecord:
         target_label=data.target_label,
         inferred_group=data.group_unit if data.inferred else "",
         has_copies=data.inferred is not None and data.inferred.column is None,
+        keeps_all_rows=not data.has_fixed_test and study.config.model is None,
         chooses_on_tested_rows=cohort.chooses_on_tested_rows,
     )
 

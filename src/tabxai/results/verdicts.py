@@ -5,18 +5,21 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
 
 from tabxai.core.arrays import ratio
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import distinct, grouped
-from tabxai.results.records import DifferenceRow, GapRow, KeyedRow, ScoreKey, SummaryRow
+from tabxai.results.records import DifferenceRow, FoldRow, GapRow, KeyedRow, ScoreKey, SummaryRow
 from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED
 
 BEHIND, NOT_SHOWN, AHEAD = "behind", "not shown to be ahead", "ahead"
 TELLING_METRICS = ("deletion", "insertion")  # on these an explanation must beat the controls
 
 _LEVEL = 0.05
+_FEWEST_SPLITS = 5
 _ROUNDING = 1e-6  # of the scores' size, which allows for single precision
 _LEAST_VARIETY = 0.05  # of an explanation, the share in which it differs from the mean one
 # Larger attributions shift further, so only the relative form of robustness compares explainers.
@@ -150,10 +153,34 @@ def standings(results: DatasetResults) -> dict[tuple[str, str], Standing]:
     return found
 
 
+def over_splits(
+    results: DatasetResults, low: float, high: float, key: ScoreKey, less: ScoreKey | None = None
+) -> tuple[float, float]:
+    """The interval of a score, or of a difference of two, widened to what the splits' models differ by.
+
+    An interval over patients holds for these fitted models. A verdict must also hold for those of another seed.
+    """
+    means = (
+        _by_split(results, key)
+        if less is None
+        else (_by_split(results, key) - _by_split(results, less)).dropna()
+    )
+    if len(means) < _FEWEST_SPLITS:
+        return low, high
+    margin = stdtrit(len(means) - 1, 1 - _LEVEL / 2) * means.sem()
+    return float(np.fmin(low, means.mean() - margin)), float(np.fmax(high, means.mean() + margin))
+
+
+def _by_split(results: DatasetResults, key: ScoreKey) -> pd.Series:
+    means = {(row.repeat, row.fold): row.mean for row in results.rows(FoldRow) if row.key == key}
+    return pd.Series(means, dtype=float).dropna()
+
+
 def _standing(results: DatasetResults, tests: list[DifferenceRow]) -> Standing:
     def lead(test: DifferenceRow) -> tuple[float, float]:
         is_high = results.declared(test).better == "high"
-        return (test.ci_low, test.ci_high) if is_high else (-test.ci_high, -test.ci_low)
+        low, high = over_splits(results, test.ci_low, test.ci_high, *_sides(test))
+        return (low, high) if is_high else (-high, -low)
 
     ahead, behind = (
         [test for test in tests if lead(test)[0] > 0],

@@ -11,6 +11,7 @@ from tabxai.report.references import Bibliography
 from tabxai.report.sections.follow_up import outcome_words
 from tabxai.report.sections.methods import noise_words
 from tabxai.report.view import View
+from tabxai.results.answer.model import kept_model_words
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import (
     CalibrationRow,
@@ -58,7 +59,7 @@ def methods(view: View, model: str, cited: Bibliography) -> list[Block]:
         "Models": _models(view, model, cited),
         "Model performance": _performance(view, cited),
         "Explanations": _explanations(view, cited),
-        "Claims about predictors": view.conclusions(model, "method"),
+        "Claims about predictors": _claims(view, model),
         "Software": [_software(view)],
     }
     return [
@@ -86,10 +87,7 @@ def _data(view: View, cited: Bibliography) -> list[str]:
             f", after {lost:,} with no outcome{' or time' if source['time'] else ''} had been left out"
         )
     if facts.n_splits > 1:
-        split = (
-            f"We used {facts.split}, and measured performance on the held-out records. The final model "
-            "was fitted on all records."
-        )
+        split = f"We used {facts.split}, and measured performance on the held-out records."
     elif facts.n_test == facts.n_rows:
         split = "All records tested the model."
     elif source["test"] is not None:
@@ -101,7 +99,7 @@ def _data(view: View, cited: Bibliography) -> list[str]:
         split = (
             f"We used {facts.split}, which gave {facts.n_train:,} training and {facts.n_test:,} test records."
         )
-    said = [f"{analysed}.", _outcome(view), split]
+    said = [f"{analysed}.", _outcome(view), split, kept_model_words(view)]
     if facts.selected_from:
         said.append(f"Predictors were selected by OFEE{cited.cite(references.OFEE)} on the training records.")
     return said
@@ -200,7 +198,7 @@ def _choice(view: View, model: str) -> str:
     settings, title = view.run.manifest["settings"], in_a_sentence(view.model_title(model))
     candidates = [in_a_sentence(view.model_title(row.model)) for row in view.rows(RankRow) if row.candidate]
     if settings["focal"] is not None or len(candidates) < 2:
-        return f"The model that we explain is {title}."
+        return f"We compared the explanation methods on {title}."
     if not settings.get("corrected_statistics"):
         best = f"{view.task.ranking[0].title} on the test records"
     elif view.facts.chooses_on_tested_rows:
@@ -322,6 +320,15 @@ def _explanations(view: View, cited: Bibliography) -> list[str]:
         f"Means have 95% bootstrap-t intervals over {'groups' if view.facts.n_groups else 'records'}.",
         "Records that shared random draws were resampled together." if has_pools else "",
     ]
+
+
+def _claims(view: View, model: str) -> list[str]:
+    said = view.conclusions(model, "method")
+    return (
+        [f"The ranks of predictors are those of {in_a_sentence(view.model_title(model))}.", *said]
+        if said
+        else []
+    )
 
 
 def _software(view: View) -> str:

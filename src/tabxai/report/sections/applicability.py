@@ -22,7 +22,7 @@ def blocks(view: View) -> list[Block]:
     header = ["Metric", *map(view.title, explainers)]
     note = f"✓ measured; {NO_VALUE} not applicable. {view.other_models(explainers)}".strip()
     reasons = [
-        f"{status.capitalize()} for {joined(distinct(view.title(line.explainer) for line in same))} "
+        f"{status.capitalize()} for {joined(distinct(_name(view, line) for line in same))} "
         f"({', '.join(distinct(line.metric.replace('_', ' ') for line in same))}). {sentence(why)}"
         for (status, why), same in grouped(lines, "status", "note").items()
         if status != MEASURED
@@ -37,6 +37,11 @@ def blocks(view: View) -> list[Block]:
         Table("Which metric applies to which explainer", header, rows, note=note),
         *([Section("The reasons", [Bullets(reasons)], folded=True)] if reasons else []),
     ]
+
+
+def _name(view: View, line: SummaryRow) -> str:
+    models = {row.model for row in view.rows(SummaryRow) if row.explainer == line.explainer}
+    return view.explainer_of(line.explainer, line.model) if len(models) > 1 else view.title(line.explainer)
 
 
 def _cell(explainer: str, lines: Sequence[SummaryRow]) -> Cell:

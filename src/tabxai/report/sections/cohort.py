@@ -5,6 +5,7 @@ from tabxai.report.document import Block, Bullets, Paragraph, Section, Tiles
 from tabxai.report.sections import follow_up
 from tabxai.report.sections.table_one import by_outcome, by_sample
 from tabxai.report.view import View
+from tabxai.results.answer.model import kept_model_words
 from tabxai.results.grouping import distinct
 from tabxai.results.records import NoteRow
 
@@ -26,7 +27,7 @@ def blocks(view: View) -> list[Block]:
     ]
     return [
         Tiles(tiles),
-        Paragraph(f"The test rows come from {facts.split}."),
+        Paragraph(f"The test rows come from {facts.split}. {kept_model_words(view)}".strip()),
         *follow_up.summary(view),
         *by_outcome(view),
         *by_sample(view),

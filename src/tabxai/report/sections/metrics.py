@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tabxai.core.wording import interval, joined, number, p_value
+from tabxai.core.wording import in_a_sentence, interval, joined, number, p_value
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Section, Table
 from tabxai.report.sections.forest_plot import LEGEND, forest
 from tabxai.report.sections.matrix import matrix
@@ -138,7 +138,12 @@ def _answer(view: View, question: str, lines: list[SummaryRow]) -> tuple[list[Bl
 def _figures(view: View, lines: Sequence[SummaryRow]) -> str:
     """Where nothing is compared, the figures are the answer."""
     real = [line for line in lines if line.has_value and not view.is_control(line.versus or line.explainer)]
-    said = joined(f"{number(line.mean)} for {view.who(line).text}" for line in real)
+    names = [view.who(line).text for line in real]
+    said = joined(
+        f"{number(line.mean)} for {name}"
+        + (f" on {in_a_sentence(view.model_title(line.model))}" if names.count(name) > 1 else "")
+        for line, name in zip(real, names, strict=True)
+    )
     return (
         f"The mean is {said}; {view.declared(lines[0]).direction}."
         if real

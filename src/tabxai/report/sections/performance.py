@@ -59,7 +59,7 @@ def optimism_table(rows: Sequence[OptimismRow], title_of: Callable[[str], str]) 
         [
             title_of(row.model),
             MEASURES[row.measure].title,
-            *map(number, (row.apparent, row.optimism, row.corrected)),
+            *(number(round(value, 4)) for value in (row.apparent, row.optimism, row.corrected)),
         ]
         for row in rows
     ]

@@ -15,7 +15,7 @@ from tabxai.report.document import Block, Figure, Panel, Section
 from tabxai.report.sections.effects import share_scale
 from tabxai.report.view import View
 from tabxai.results.grouping import grouped
-from tabxai.results.records import EffectRow
+from tabxai.results.records import EffectRow, FollowUpRow
 
 _MOST_FEATURES, _MOST_LEVELS = 9, 8
 
@@ -37,6 +37,8 @@ def blocks(view: View) -> list[Block]:
         f"with the other features fixed. Above zero pushes {view.task.describe_direction()}. The 95% bands are those of "
         "the shrunken effects, which are no causal effects."
     )
+    if any(row.competing for row in view.rows(FollowUpRow)):
+        caption += " They are effects on the event's cause-specific hazard. Its risk also depends on the competing event."
     return [Section("Inside the spline model", [Figure("effect_curves", caption, panels)])]
 
 

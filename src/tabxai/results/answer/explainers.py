@@ -9,7 +9,15 @@ from tabxai.results.answer.model import is_at_chance
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import grouped
 from tabxai.results.records import CheckRow, SummaryRow
-from tabxai.results.verdicts import AHEAD, BEHIND, Standing, asked_precision, share_of_gap, standings
+from tabxai.results.verdicts import (
+    AHEAD,
+    BEHIND,
+    Standing,
+    asked_precision,
+    over_splits,
+    share_of_gap,
+    standings,
+)
 from tabxai.scoring.status import MEASURED
 
 RELY, UNSURE, CARE, AVOID = "rely on it", "the data cannot tell", "use with care", "do not use here"
@@ -89,8 +97,11 @@ def _judged(
     kind = results.kind(explainer)
     if any(row.code == "untrained_model" and row.model == model for row in results.rows(CheckRow)):
         yield AVOID, "its model was never trained"
-    if is_at_chance(results, model):
+    # The recommended model speaks for the data. Beside it, another that just clears or misses chance may be luck.
+    if is_at_chance(results, results.leading[0] if results.run.manifest["recommended_by_rule"] else model):
         yield AVOID, "the model is not clearly better than chance, so there may be only noise to explain"
+    elif is_at_chance(results, model):
+        yield UNSURE, "its model is not clearly better than chance"
     if standing and standing.verdict != AHEAD:
         control = (
             "random numbers"
@@ -110,7 +121,9 @@ def _judged(
         reason = f"its rules hold for {percent(precision.mean)} of simulated patients, where {percent(asked)} was asked"
         yield from (
             (verdict, reason)
-            for verdict in _against(precision, 1, asked - _SHORTFALLS[AVOID], asked - _SHORTFALLS[CARE])
+            for verdict in _against(
+                results, precision, 1, asked - _SHORTFALLS[AVOID], asked - _SHORTFALLS[CARE]
+            )
         )
     yield from _beyond_limits(results, scores)
     if (
@@ -145,7 +158,7 @@ def _beyond_limits(results: DatasetResults, scores: Scores) -> Iterator[tuple[st
     for metric, avoid, care, reason in _LIMITS:
         if (row := scores.get(metric)) is not None and row.status == MEASURED:
             sign = 1 if results.declared(row).better == "high" else -1
-            for verdict in _against(row, sign, avoid, care):
+            for verdict in _against(results, row, sign, avoid, care):
                 doubt = ", and its interval spans the limit" if verdict == UNSURE else ""
                 said = reason.format(
                     share=percent(row.mean), rest=percent(1 - row.mean), only="" if doubt else "only "
@@ -153,9 +166,14 @@ def _beyond_limits(results: DatasetResults, scores: Scores) -> Iterator[tuple[st
                 yield verdict, said + doubt
 
 
-def _against(row: SummaryRow, sign: int, avoid: float | None, care: float) -> Iterator[str]:
+def _against(
+    results: DatasetResults, row: SummaryRow, sign: int, avoid: float | None, care: float
+) -> Iterator[str]:
     """A limit is crossed only if the whole interval lies beyond it. `sign` is 1 where high is good."""
-    worst, best = sorted(sign * (row.mean if math.isnan(end) else end) for end in (row.ci_low, row.ci_high))
+    worst, best = sorted(
+        sign * (row.mean if math.isnan(end) else end)
+        for end in over_splits(results, row.ci_low, row.ci_high, row.key)
+    )
     if avoid is not None and best < sign * avoid:
         yield AVOID
     elif best < sign * care:

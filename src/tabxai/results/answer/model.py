@@ -47,6 +47,8 @@ def grade(measure: Measure, found: Estimate) -> str:
 def recommendation_words(results: DatasetResults) -> str:
     if not results.run.manifest["recommended_by_rule"]:
         return ""
+    if results.facts.selected_from:
+        return "It is the model that was recommended on all features."
     loss = results.task.proper_scores[0].title.replace("RMSE", "squared error")
     return f"It is recommended as the simplest model whose {loss} is within one standard error of the best."
 
@@ -210,3 +212,7 @@ def folds_to_try(results: DatasetResults) -> int | None:
     if is_fixed or settings["folds"] is not None or settings["test_size"] is None:
         return None
     return min(5, facts.n_groups or facts.n_rows)
+
+
+def kept_model_words(results: DatasetResults) -> str:
+    return "The final model was fitted on all records." if results.facts.keeps_all_rows else ""

@@ -76,7 +76,7 @@ def selection_rows(analysis: Analysis) -> Iterator[SelectionRow]:
 def _on_performance(
     dataset: str, model: str, before: Predictions, after: Predictions
 ) -> Iterator[SelectionRow]:
-    for name, value in before.values.items():
+    for name in before.values:
         yield SelectionRow(
             dataset,
             model,
@@ -85,8 +85,8 @@ def _on_performance(
             name,
             "",
             before.n_rows,
-            value,
-            after.values[name],
+            before.reported(name),
+            after.reported(name),
             *after.gain_over(before, name),
         )
 

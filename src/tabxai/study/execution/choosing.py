@@ -67,7 +67,11 @@ def choose(
         contest = Contest(compared[cohort.name])
         recommended[cohort.name] = contest.winner() if contest.predictions else usable[0]
         if cohort.chooses_on_tested_rows:
-            predictions[cohort.name, recommended[cohort.name]] = contest.allowing_for_choice()
+            chosen = predictions[cohort.name, recommended[cohort.name]] = contest.allowing_for_choice()
+            # After feature selection it is the same model on the same rows, so the choice flatters it as much.
+            key = f"{cohort.name} ({config.select})", recommended[cohort.name]
+            if config.select and key in scored:
+                predictions[key] = replace(scored[key], optimism=chosen.optimism)
     return replace(focal, recommended=recommended, is_by_rule=is_by_rule), predictions
 
 

@@ -11,8 +11,14 @@ from tabxai.study.validation.predictions import Predictions
 from tabxai.tasks import Survival
 from tabxai.tasks.measures import MEASURES
 
-_SIMPLEST_FIRST = ("logistic", "cox", "spline", "ebm")
-_SIMPLEST_FIRST_IF_CENSORED = ("cox", "spline", "logistic", "ebm")  # Cox models use all of the follow-up
+_SIMPLEST_FIRST = ("simple", "logistic", "cox", "spline", "ebm")
+_SIMPLEST_FIRST_IF_CENSORED = (
+    "simple",
+    "cox",
+    "spline",
+    "logistic",
+    "ebm",
+)  # Cox models use all of the follow-up
 _FLATTERED = ("auroc", "concordance", "auprc", "brier", "scaled_brier", "r2", "rmse", "mae")
 
 

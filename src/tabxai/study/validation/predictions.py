@@ -143,8 +143,21 @@ class Predictions:
 
     def gain_over(self, other: "Predictions", name: str) -> Estimate:
         """The paired difference in one measure from another model on the same rows."""
-        if len(self.y) != len(other.y):  # a slow learner has only the first repeat
-            return self._first_repeat.gain_over(other._first_repeat, name)
+        # A slow learner has only the first repeat.
+        ours, theirs = (
+            (self, other) if len(self.y) == len(other.y) else (self._first_repeat, other._first_repeat)
+        )
+        reported = self.reported(name) - other.reported(name)
+        plain = ours._plain_gain(theirs, name)
+        return (
+            plain if plain.value == reported else Estimate(*(end + reported - plain.value for end in plain))
+        )
+
+    def reported(self, name: str) -> float:
+        """A measure's value, less any optimism from the model's having been chosen on these rows."""
+        return self.values[name] - self.optimism.get(name, 0)
+
+    def _plain_gain(self, other: "Predictions", name: str) -> Estimate:
         gain = self.values[name] - other.values[name]
         found = Estimate(gain, *bootstrap_interval(gain, self.resampled[name] - other.resampled[name]))
         if not self.corrected:
