@@ -155,6 +155,20 @@ def test_nothing_planted_comes_back_from_a_small_model_or_a_selection(command, m
     assert not re.search(r"\b[1-4] (events?|cells?|of them)\b", everything)
 
 
+@pytest.mark.parametrize("n_events", [3, 6])
+@pytest.mark.parametrize("command", ["run", "simplify"])
+def test_the_threshold_does_not_give_away_the_share_of_a_rare_outcome(command, n_events, cli, tmp_path):
+    table = features_only(150).assign(outcome=(np.arange(150) % 25 == 0) & (np.arange(150) < 25 * n_events))
+    flags = ["--models", "logistic", "--explainers", "shap", "--metrics", "simplicity", "--refits", "0"]
+    run = read_run(made(cli, tmp_path, table, command, *(flags if command == "run" else []))[0])
+    documents = [*pages_of(run).values(), *(manuscript(run) if command == "run" else ())]
+    said = " ".join(repr(block) for each in documents for block in walk(each.sections))
+    shown = re.findall(
+        r"threshold (?:of |was |below |above )?(?:\d|nan)|risk of (?:0|nan)|(?:the|training) prevalence", said
+    )
+    assert bool(shown) == (n_events >= 5), shown
+
+
 def test_no_small_count_is_fixed_by_the_counts_that_are_shown():
     """A linear programme finds the least and the most that each withheld cell can be."""
     random, n_small = np.random.default_rng(0), 0

@@ -102,7 +102,7 @@ def test_advice_fits_the_case():
     swapped = with_test(0, lambda test: test.assign(outcome=1 - test["outcome"]), n=200)
     assert "wrong order" in only(swapped.checks, code="miscalibrated")["evidence"]
     timid = only(with_model(0, shift=-6, decision_threshold=0.5).checks, code="class_rarely_predicted")
-    assert timid["advice"].endswith("below 0.5.")
+    assert timid["advice"].endswith("Set a lower --decision-threshold.")
 
 
 def test_one_training_group_is_parted_by_rows_and_that_is_said():

@@ -15,7 +15,7 @@ from tabxai.report.view import View, estimate, problem
 from tabxai.results.grouping import grouped
 from tabxai.results.records import CurveRow, OptimismRow, PerformanceRow
 from tabxai.scoring.status import MEASURED
-from tabxai.tasks import Multiclass
+from tabxai.tasks import Binary, Multiclass
 from tabxai.tasks.measures import MEASURES
 
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
@@ -39,8 +39,11 @@ def blocks(view: View) -> list[Block]:
         for line in lines
         if line.status == MEASURED and line.note
     ]
+    described = [line for line in lines if line.model in view.leading and line.status == MEASURED]
+    if isinstance(view.task, Binary):  # its sentence rests on the threshold, which may be withheld
+        described = [line for line in described if not np.isnan(line.threshold)]
     return [
-        *(_in_words(view, line) for line in lines if line.model in view.leading and line.status == MEASURED),
+        *(_in_words(view, line) for line in described),
         reason,
         *tables,
         *remarks,
@@ -83,7 +86,8 @@ def _in_words(view: View, line: PerformanceRow) -> Paragraph:
 
 
 def _row(view: View, line: PerformanceRow, group: MeasureGroup) -> list[str | Cell]:
-    threshold = f"threshold {line.threshold:.3g}" if group.uses_threshold and line.status == MEASURED else ""
+    has_threshold = group.uses_threshold and not np.isnan(line.threshold)
+    threshold = f"threshold {line.threshold:.3g}" if has_threshold else ""
     name = Cell(
         view.model_title(line.model),
         " · ".join(

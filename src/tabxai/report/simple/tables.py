@@ -92,7 +92,9 @@ def performance_table(facts: Facts, tables: Tables) -> Table:
         caption,
         ["Model", *_MEASURES.values()],
         rows,
-        note=f"Net benefit is at a threshold of {percent(facts['threshold'])}.",
+        note=""
+        if facts["threshold"] is None
+        else f"Net benefit is at a threshold of {percent(facts['threshold'])}.",
     )
 
 

@@ -80,7 +80,7 @@ def _remedy(found: Predictions, counts: Array, neglected: int) -> str:
         if (threshold > 0.5) == is_positive and threshold != 0.5
         else ""
     )
-    return f"Set --decision-threshold {'below' if is_positive else 'above'} {threshold:.3g}{weighted}"
+    return f"Set a {'lower' if is_positive else 'higher'} --decision-threshold{weighted}"
 
 
 def miscalibrated(context: CheckContext) -> Iterator[Finding]:

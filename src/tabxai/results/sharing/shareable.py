@@ -115,19 +115,26 @@ def _withheld(run: Run, fewest: int, public: Collection[str]) -> Run:
     tables, manifest = dict(run.tables), {**run.manifest, "withheld": dict.fromkeys(limits, fewest)}
     for limit in limits.values():
         tables = {name: _without_rare_lines(table, limit) for name, table in tables.items()}
+        # The default threshold is the outcome's share, from which its count follows.
+        for name in ("performance", "subgroup_performance") if limit.rare_outcomes else ():
+            if "threshold" in (table := tables.get(name, pd.DataFrame())):
+                tables[name] = table.assign(
+                    threshold=table["threshold"].mask(table["dataset"] == limit.results.name)
+                )
     if "tree" in tables:
         tables["tree"] = _pruned(tables["tree"], fewest)
     if run.kind == SMALL_MODEL:
         facts = run.manifest["facts"]
         is_rare = any(limit.rare_outcomes for limit in limits.values())
         if is_rare or min(facts["n_events"], facts["n_rows"] - facts["n_events"]) < fewest:
-            manifest["facts"] = {**facts, "n_events": None}
+            manifest["facts"] = {**facts, "n_events": None, "threshold": None}
     return replace(run, manifest=manifest, tables=tables)
 
 
 def _as_facts(run: Run, limits: dict[str, Limit], public: Collection[str]) -> Run:
-    """Notes and checks without their cells and small counts. A note on a rare outcome goes whole."""
+    """Notes and checks without their cells and small counts. A note on a rare outcome or its share goes whole."""
     rare = {name: [repr(outcome) for outcome in limit.rare_outcomes] for name, limit in limits.items()}
+    rare = {name: [*outcomes, "prevalence"] for name, outcomes in rare.items() if outcomes}
     notes = [
         row if row.dataset in public else replace(row, note=f"{row.fact} {row.advice}".strip())
         for row in run.rows(NoteRow)
