@@ -228,18 +228,73 @@ def test_follow_up_stops_a_run_until_it_is_meant():
 
 
 @pytest.mark.parametrize(
-    "name", ["years with diabetes", "diabetes_duration", "sbp_at_follow_up", "survey_time"]
+    "name",
+    [
+        *(
+            "years with diabetes",
+            "diabetes_duration",
+            "sbp_at_follow_up",
+            "Follow-up SBP (mmHg)",
+            "survey_time",
+        ),
+        *("time_to_treatment", "prothrombin time", "obs", "days in hospital", "folate"),
+    ],
 )
 def test_other_times_and_measurements_do_not(name):
     assert name in loaded(followed(name), target="status").schema.names
 
 
 @pytest.mark.parametrize(
-    "name", ["follow-up", "FollowUp", "length of follow up", "followup_days", "survival time"]
+    "name",
+    [
+        *(
+            "follow-up",
+            "FollowUp",
+            "length of follow up",
+            "followup_days",
+            "survival time",
+            "Follow-up (months)",
+        ),
+        *(
+            "Follow-up time (days)",
+            "Overall Survival (Months)",
+            "follow_up_weeks",
+            "time_to_relapse",
+            "time_days",
+        ),
+        *(
+            "obs_time",
+            "FUP_days",
+            "days_to_last_followup",
+            "person_years",
+            "OS.time",
+            "futime",
+            "lenfol",
+            "rfstime",
+        ),
+        *("Disease-free survival (years)", "Time (months)"),
+    ],
 )
 def test_the_names_of_follow_up(name):
     with pytest.raises(InputError, match="looks like the time of follow-up"):
         loaded(followed(name), target="status")
+
+
+@pytest.mark.parametrize("time", ["days", "duration"])
+def test_not_every_status_is_an_event(time):
+    for name in ("marital_status", "Smoking status", "ER status", "prevention"):
+        table = followed(time).rename(columns={"status": name})
+        assert (
+            time in loaded(table, target=name).schema.names
+            and name in loaded(table, target=time).schema.names
+        )
+    by_values = (
+        followed(time).assign(discharge_status=np.resize(["alive", "dead"], 60)).drop(columns="status")
+    )
+    by_name = (followed(time).rename(columns={"status": name}) for name in ("vital_status", "OS_STATUS"))
+    for table in (by_values, *by_name):
+        with pytest.raises(InputError, match="looks like the time of follow-up"):
+            loaded(table, target=time)
 
 
 def test_a_level_that_only_the_test_table_has_is_not_missing_in_the_cohort_tables():

@@ -34,16 +34,21 @@ from tabxai.tasks import Classification, Survival
 _NOTHING = {"censored", "censor", "alive", "no event", "none", "event-free", "event free"}
 _NOTHING |= {"lost", "lost to follow-up", "lost to follow up", "ltfu", "withdrawn"}
 _MAY_BE_REVERSED = re.compile("cens|cnsr|alive|surviv")  # in such a column, 1 often means no event
-_UNIT = "(time|days|months|years)"
+_SPAN = "(time|duration|hours|hrs|days?|weeks?|wks|months?|mos?|years?|yrs)"
+# "sbp at follow-up" is a measurement: only these words may stand beside the name of a time.
+_FILLER = f"({_SPAN}|length|len|period|total|last|overall|observed|of|in|to|at|until|[dmy])"
+_ENDPOINT = "event|death|relapse|recurr|progress|censor|failure"
 _FOLLOW_UP = re.compile(
-    rf"follow.?up(.?{_UNIT})?$|len.?fol|^fu.?{_UNIT}|surv(?!e[yi])\w*.?{_UNIT}"
-    rf"|^(os|rfs|pfs|dfs|tte)(.?{_UNIT})?$|{_UNIT}.?to.?(event|death)"
+    rf"({_FILLER} ?)*(follow ?up|fup?|os|rfs|pfs|dfs|efs|tte|(\w+ free )?surv(ival)?|fol)( ?{_FILLER})*"
+    rf"|(obs|observation|person) ?{_SPAN}( {_FILLER})*"
+    rf"|.*(follow ?up ?{_SPAN}|surv(?!e[yi])\w* ?{_SPAN}|len ?fol|{_SPAN} ?(to|until) ?(first )?({_ENDPOINT})).*"
+    rf"|fu ?{_SPAN}.*"
 )
-# "sbp at follow-up" is a measurement: only these words may stand before a bare "follow-up".
-_BARE = re.compile(r"(.*?) ?follow ?up")
-_OF_TIME = re.compile(rf"(({_UNIT}|weeks|length|duration|period|total|last|of|in|to|at|until) ?)*")
-_TIME = re.compile(r"(t|\w?time|duration|days|weeks|months|years)")
-_EVENT = re.compile(r"event|status|death|dead|died|censor|relapse|recurr|progress|mortality|fstat")
+_TIME = re.compile(rf"t|(\w?time|duration|days|weeks|months|years)( {_FILLER})*")
+_EVENT = re.compile(
+    r"(?<!pr)event|death|dead|died|censor|relapse|recurr|progress|mortality|\b(f|fu|p)stat\b"
+    r"|(^|\b(vital|life|surv\w*|os|rfs|pfs|dfs|efs|fu|follow ?up|last|final|outcome|patient) ?)status\d*( \d\w*)?$"
+)
 
 
 def survival_target(
@@ -203,20 +208,26 @@ def unheeded_follow_up(data: Dataset) -> tuple[str, str] | None:
     return misused[1:] if (misused := misused_follow_up(data)) else None
 
 
+def _is_event(name: str, values: pd.Series) -> bool:
+    """A status may as well be marital. It is an event by the word before it, or by its values."""
+    if _EVENT.search(words := words_of(name)):
+        return 2 <= values.nunique() <= 4
+    labels = set(map(fold, values.dropna().unique())) if "status" in words else set()
+    return 2 <= len(labels) <= 4 and bool(labels & {"alive", "dead", "died", "censored"})
+
+
 def misused_follow_up(data: Dataset, meant: Collection[str] = ()) -> tuple[str, str, str] | None:
     """A column that looks like the time of follow-up and plays another part, with the evidence and the advice."""
     if isinstance(data.task, Survival) or data.table is None:
         return None
     table = data.table.rename(columns=str)
-    events = [name for name in table if _EVENT.search(fold(name)) and 2 <= table[name].nunique() <= 4]
+    events = [name for name in table if _is_event(name, table[name])]
 
     def is_follow_up(name: str, has_event: bool) -> bool:
-        is_named = _FOLLOW_UP.search(fold(name)) or (has_event and _TIME.fullmatch(fold(name)))
-        bare = _BARE.fullmatch(words_of(name))
+        words = words_of(name)
         return (
-            bool(is_named)
+            bool(_FOLLOW_UP.fullmatch(words) or (has_event and _TIME.fullmatch(words)))
             and name not in meant
-            and (bare is None or bool(_OF_TIME.fullmatch(bare[1])))
             and table[name].dtype.kind in "fiu"
             and table[name].min() >= 0
             and table[name].nunique() > 10
