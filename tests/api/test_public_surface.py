@@ -23,7 +23,7 @@ METRICS = (
     "score_fidelity decision_fidelity neighbourhood_fidelity simplicity at_cap consistency top_k_overlap "
     "sign_agreement robustness relative_robustness repeatability prediction_flips precision coverage "
     "held_out_precision held_out_coverage missed_threshold deletion insertion sign_faithfulness recovery validity proximity "
-    "plausibility actionability agreement refit_stability"
+    "plausibility actionability agreement refit_stability interaction_consistency"
 )
 RELEASED = json.loads((ROOT / "tests" / "fixtures" / "interface-0.1.0.json").read_bytes())
 

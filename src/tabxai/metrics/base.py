@@ -25,6 +25,8 @@ NEEDS = {
     "held_out_patients": "the same for all test rows",
     "neighbour_error": "the surrogate's error on fresh neighbours",
     "refit_leaders": "rows × refits × places: the positions of the leading features; NaN where a refit saw the row",
+    "terms": "rows × places: the leading main effects and pairs of a tree model's SHAP interaction values",
+    "other_terms": "the same of an EBM's own terms",
     "truth": "the true attributions of synthetic data; those of features that selection dropped come last",
     "memo": "a cache shared by the metrics of this model",
     "options": "the run's MetricOptions",

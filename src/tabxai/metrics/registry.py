@@ -12,6 +12,7 @@ _MODULES = (
     "fidelity",
     "simplicity",
     "consistency",
+    "interactions",
     "robustness",
     "stability",
     "rule_quality",

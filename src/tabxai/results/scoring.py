@@ -7,6 +7,7 @@ import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.streams import pools_of
+from tabxai.explainers.shap.automatic import Shap
 from tabxai.metrics.base import Metric
 from tabxai.metrics.robustness import SETTING_UNITS
 from tabxai.results.records import ScoreKey
@@ -25,6 +26,10 @@ from tabxai.tasks import Classification
 
 _NO_PARTNER = Problem(
     NOT_APPLICABLE, "It needs a second explainer that gives the same, and the run has none."
+)
+_NO_TERMS = Problem(
+    NOT_APPLICABLE,
+    "It compares the explainer ebm with shap on a tree model that is small enough for interaction values.",
 )
 
 
@@ -106,11 +111,14 @@ class _Scorer:
         if isinstance(ours, Problem) or isinstance(theirs, Problem):
             problem = next(side for side in (ours, theirs) if isinstance(side, Problem))
             for expected in self._expected(experiment, paired=True):
-                if expected in self._expected(other, paired=True):
+                if expected in self._expected(other, paired=True) and "terms" not in expected.needs:
                     yield self._scores(experiment, other, expected, problem)
             return
         data = self._data(experiment)
-        scored = [score_pair(*sides) for sides in zip(data, ours, theirs, strict=True)]
+        scored = [
+            score_pair(*sides)
+            for sides in zip(data, ours, theirs, self._terms(experiment, other), strict=True)
+        ]
         for name, metric in metrics_for(data[0], ours[0].capabilities).items():
             if isinstance(metric, Metric) and name in scored[0]:
                 yield from self._by_setting(
@@ -120,7 +128,7 @@ class _Scorer:
     def unpaired(self, experiment: Experiment) -> Iterator[MetricScores]:
         """The rows that it gets for metrics of pairs if it has no partner."""
         return (
-            self._scores(experiment, None, metric, _NO_PARTNER)
+            self._scores(experiment, None, metric, _NO_TERMS if "terms" in metric.needs else _NO_PARTNER)
             for metric in self._expected(experiment, paired=True)
         )
 
@@ -181,6 +189,22 @@ class _Scorer:
         return MetricScores(
             key, experiment, metric, self._explained_rows(experiment.model), result, other=other
         )
+
+    def _terms(self, experiment: Experiment, other: Experiment) -> list[dict[str, Array]]:
+        """By split. Only SHAP on a tree model and an EBM's own explanation have them, and then in every split."""
+        terms = []
+        for split in (
+            self._splits
+            if isinstance(experiment.explainer.given, Shap) and other.explainer.family == "ebm"
+            else ()
+        ):
+            inspections = [
+                self._output.inspections[split.fit_key(side.model)] for side in (experiment, other)
+            ]
+            sides = [own.terms for own in inspections if not isinstance(own, Problem) and own.terms.size]
+            if len(sides) == 2 and experiment.model != other.model:
+                terms.append({"terms": sides[0], "other_terms": sides[1]})
+        return terms if len(terms) == len(self._splits) else [{} for _ in self._splits]
 
     def _shares_draws(self, experiment: Experiment) -> bool:
         chunks = self._chunks(experiment)

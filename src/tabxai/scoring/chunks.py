@@ -92,14 +92,21 @@ def score_alone(data: EvaluationData, chunk: Chunk, refit_leaders: Array | None 
     return scores
 
 
-def score_pair(data: EvaluationData, chunk: Chunk, other: Chunk) -> dict[str, Scores]:
-    """Every metric that compares two explainers and applies to both."""
-    supplies = data.supplies() | _explanations(chunk.passes) | {"other": other.passes["original"]}
+def score_pair(
+    data: EvaluationData, chunk: Chunk, other: Chunk, terms: dict[str, Array] | None = None
+) -> dict[str, Scores]:
+    """Every metric that compares two explainers and applies to both. `terms` meets the needs that only some pairs can."""
+    supplies = (
+        data.supplies() | _explanations(chunk.passes) | {"other": other.passes["original"]} | (terms or {})
+    )
     theirs = metrics_for(data, other.capabilities)
     return {
         name: measure(metric, supplies)
         for name, metric in metrics_for(data, chunk.capabilities).items()
-        if isinstance(metric, Metric) and "other" in metric.needs and theirs[name] == metric
+        if isinstance(metric, Metric)
+        and "other" in metric.needs
+        and theirs[name] == metric
+        and (terms or "terms" not in metric.needs)
     }
 
 

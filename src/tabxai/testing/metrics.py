@@ -86,8 +86,9 @@ def _scores(metric: Metric, explainer: Explainer[Any], kind: str, size: int) -> 
     ours = explained("ours")
     before = {name: values.copy() for name, values in ours.passes["original"]._arrays().items()}
     leaders = np.tile([[0.0, 1.0], [2.0, 0.0], [np.nan, np.nan]], (N_EXPLAINED, 1, 1))  # as from three refits
+    terms = np.tile([0, 1, -1, -1, -1, 0, 2, -1], (N_EXPLAINED, 1))
     scores = (
-        score_pair(data, ours, explained("other"))
+        score_pair(data, ours, explained("other"), {"terms": terms, "other_terms": np.roll(terms, 1, axis=1)})
         if "other" in metric.needs
         else score_alone(data, ours, leaders)
     )[metric.name]

@@ -63,6 +63,7 @@ class Explaining:
     ) -> None:
         self._study, self._trainer, self._focal, self._executor = study, trainer, focal, executor
         self._keys = keys
+        self._compares_terms = False
         self._splits: dict[FitKey, DataSplit] = {}
         self._chunks: dict[
             tuple[DataSplit, Experiment], dict[int, Chunk | Problem]
@@ -73,6 +74,8 @@ class Explaining:
         self.inspections: dict[FitKey, ModelInspection | Problem] = {}
 
     def run(self, splits: list[DataSplit], experiments: list[Experiment]) -> None:
+        has_ebm = any(experiment.explainer.family == "ebm" for experiment in experiments)
+        self._compares_terms = has_ebm and any("terms" in metric.needs for metric in self._study.metrics)
         for split in splits:
             noisy = {
                 name: split.noisy(noise, self._study.config.seed)
@@ -133,6 +136,7 @@ class Explaining:
                 self.data[key],
                 key.model in self._focal,
                 self._study.profile.proper_scores,
+                self._compares_terms,
             )
             calls[key] = partial(_started, progress, _INSPECTION_STEP, inspect_model, *about)
         remote = () if executor.client is None else on_cluster(explain_chunk, arguments, executor.client)
@@ -184,7 +188,7 @@ class Explaining:
 
     def _inspection_key(self, key: FitKey) -> PieceKey:
         return self._trainer.key(key).then(
-            "inspection", key.model in self._focal, self.data[key].noisy["perturbed"]
+            "inspection", key.model in self._focal, self.data[key].noisy["perturbed"], self._compares_terms
         )
 
 

@@ -13,6 +13,7 @@ from tabxai.core.streams import generator
 from tabxai.data.sampling import sample_rows
 from tabxai.explainers.hooks import Batch, Context
 from tabxai.explainers.shap.tree import TreeShap
+from tabxai.metrics.interactions import leading_terms
 from tabxai.models.glass_box import Terms, ebm_shapes, ebm_terms
 from tabxai.models.learners.training import impurity_importance
 from tabxai.models.model import Model
@@ -39,21 +40,29 @@ class ModelInspection:
     pairs: list[dict[str, Any]]
     notes: list[str]
     perturbed_outputs: Array
+    terms: Array  # each explained row's `leading_terms`; empty unless they are wanted and the model has them
 
     def to_piece(self) -> Piece:
         facts = vars(self).copy()
-        return facts, {"perturbed_outputs": facts.pop("perturbed_outputs")}
+        return facts, {name: facts.pop(name) for name in ("perturbed_outputs", "terms")}
 
     @classmethod
     def from_piece(cls, piece: Piece) -> "ModelInspection":
-        return cls(**piece[0], perturbed_outputs=piece[1]["perturbed_outputs"])
+        return cls(**piece[0], perturbed_outputs=piece[1]["perturbed_outputs"], terms=piece[1]["terms"])
 
 
 def inspect_model(
-    model: Model, split: DataSplit, fit: Fit, data: EvaluationData, is_focal: bool, is_proper: bool
+    model: Model,
+    split: DataSplit,
+    fit: Fit,
+    data: EvaluationData,
+    is_focal: bool,
+    is_proper: bool,
+    with_terms: bool,
 ) -> ModelInspection | Problem:
     try:
-        inspection = ModelInspection([], [], [], [], model.predict_own(data.noisy["perturbed"]))
+        terms = _terms(model, data, is_focal) if with_terms else np.empty(0)
+        inspection = ModelInspection([], [], [], [], model.predict_own(data.noisy["perturbed"]), terms)
         if model.family == "ebm":
             _add_ebm(inspection, model)
         if is_focal and (impurity := impurity_importance(model)) is not None:
@@ -114,14 +123,47 @@ def _add_permutation(
     )
 
 
+def _affords_pairs(model: Model) -> bool:
+    assert model.trees is not None
+    n_features = len(model.schema)
+    return n_features <= _MOST_PAIR_FEATURES and n_features * len(model.trees.forest.left) <= _MOST_PAIR_WORK
+
+
+def _terms(model: Model, data: EvaluationData, is_focal: bool) -> Array:
+    """They are found for a few rows at a time, since each row has features × features effects."""
+    rows = data.held_out[data.explained]
+    classes = data.task.explained_classes(data.held_out_outputs[data.explained])
+    batches = [
+        Batch(rows[at : at + _PAIR_ROWS], classes[at : at + _PAIR_ROWS])
+        for at in range(0, len(rows), _PAIR_ROWS)
+    ]
+    if model.family == "ebm" and len(model.schema) <= _MOST_PAIR_FEATURES:
+        try:
+            terms = Terms.of(model)
+        except NotApplicableError:  # `_add_ebm` says why
+            return np.empty(0)
+        return np.vstack([leading_terms(_ebm_effects(terms, batch)) for batch in batches])
+    if is_focal and model.trees is not None and _affords_pairs(model):
+        explainer = TreeShap()._bound(Context(model, rows, data.seed))
+        return np.vstack([leading_terms(explainer._interactions(batch).values) for batch in batches])
+    return np.empty(0)
+
+
+def _ebm_effects(terms: Terms, batch: Batch) -> Array:
+    """Laid out as interaction values are, above the diagonal."""
+    n_rows, n_features = batch.rows.shape
+    scores = terms.scores(batch.rows)[np.arange(n_rows), :, batch.class_index]
+    effects = np.zeros((n_rows, n_features, n_features))
+    for columns, values in zip(terms.columns, scores.T, strict=True):
+        if len(columns) <= 2:
+            effects[:, columns[0], columns[-1]] = values
+    return effects
+
+
 def _add_pairs(
     inspection: ModelInspection, model: Model, split: DataSplit, seed: int, by_class: bool
 ) -> None:
-    assert model.trees is not None
-    if (
-        len(split.schema) > _MOST_PAIR_FEATURES
-        or len(split.schema) * len(model.trees.forest.left) > _MOST_PAIR_WORK
-    ):
+    if not _affords_pairs(model):
         inspection.notes.append(
             "The strongest pairs of features were left out, since the model is too large."
         )
