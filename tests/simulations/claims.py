@@ -27,7 +27,7 @@ def known(seed, n=2000, *, is_quantity=False):
 
 
 def nothing(seed, n=200):
-    """The outcome is unrelated to all, and the columns are near copies of each other, which shuffling alone upsets."""
+    """The outcome is unrelated to all, and the columns are near copies of each other."""
     random = np.random.default_rng(seed)
     X = random.normal(size=(n, 3)).repeat(4, axis=1) + random.normal(0, 0.3, (n, 12))
     return pd.DataFrame(X).add_prefix("x").assign(outcome=random.integers(2, size=n))
@@ -44,4 +44,4 @@ def nothing_in_visits(seed, n=60, visits=4):
 
 def makes_a_claim(table, **options):
     results = quick(table, **CHEAP | options)
-    return [(results.table(name)["verdict"] != "unsupported").any() for name in ("claims", "group_claims")]
+    return [(results.table(name)["evidence"] != "none").any() for name in ("claims", "group_claims")]

@@ -1,9 +1,10 @@
 """Claims about features, against known truth and plain recomputation."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from scipy import stats
 from scipy.special import expit
 from sklearn.base import clone
@@ -17,12 +18,15 @@ import tabxai
 from tabxai.core.errors import InputError
 from tabxai.explainers import KernelShap
 from tabxai.explainers.shap.automatic import Shap
-from tabxai.stats.claims import is_one_trend, signal_p_values
+from tabxai.stats.claims import is_one_trend
 from tabxai.study.plan.halves import Halves
 from tests.simulations.claims import CHEAP, claims_of, known, makes_a_claim, nothing, nothing_in_visits
 from tests.support import features_only, only, patients, quick
 
-COLUMNS = "dataset model feature rank rank_low rank_high top_share direction direction_share p_adjusted models_agree verdict"
+COLUMNS = (
+    "dataset model feature rank rank_low rank_high top_share direction direction_share p_adjusted models_agree verdict "
+    "evidence effect effect_low effect_high contrast effect_note"
+)
 
 
 def recipe(final=None):
@@ -57,11 +61,22 @@ def test_the_sentences_say_what_the_table_holds(truth):
     firm = claims.query("verdict == 'firm'")["feature"].tolist()
     assert truth.conclusions[0] == (
         f"{', '.join(firm[:-1]).capitalize()} and {firm[-1]} "
-        "were among the five most important predictors in at least 90% of refits."
+        "were among the four most important predictors in at least 90% of refits."
     )
-    assert "fell with higher values of down." in said and "ward = y" in said and "the effect of bowl." in said
+    assert "fell with higher values of down." in said and "ward = y" in said
+    bowl, up = (only(claims, feature=name) for name in ("bowl", "up"))
+    turn = bowl["effect_note"].removeprefix("U-shaped, lowest between ")
+    assert (
+        f"The association of bowl with the risk of “outcome = 1” was U-shaped, lowest between {turn}" in said
+    )
+    low, high = map(float, turn[:-1].replace("−", "-").split(" and "))
+    assert -1 < low <= 0 <= high < 1
+    assert (
+        f"{up['effect']:.2f} ({up['effect_low']:.2f} to {up['effect_high']:.2f}) for up (0.7 vs −0.7)" in said
+    )
+    assert up["effect_low"] < np.exp(1.4) < up["effect_high"] and len(truth.plot("effect_sizes").axes) == 1
     assert f"no claim about the other {(claims['verdict'] == 'unsupported').sum()} features" in said
-    assert "Taken as a group, “strong + twin” was among" in said
+    assert re.search("Taken as a group, “(strong|twin) and 1 related feature” was among", said)
     stays = (truth.table("stability")["decision_share"] >= 0.9).mean()
     assert f"The decision stayed the same in at least 90% of refits for {stays:.0%} of the 20" in said
     assert all(name in truth._repr_html_().lower() for name in firm) and len(truth.plot("claims").axes) == 1
@@ -111,24 +126,77 @@ def test_ranks_and_patients_equal_a_plain_loop_over_the_same_halves(monkeypatch)
     assert results.scores["value"].to_numpy() == pytest.approx(np.mean(shared, axis=0))
 
 
-def test_with_much_freedom_the_signal_test_is_a_clustered_t_test_with_twice_the_variance():
-    random = np.random.default_rng(0)
-    gains, clusters = random.normal(0.2, 1, 90), random.integers(20, size=90)
-    fit = sm.OLS(gains, np.ones(90)).fit(cov_type="cluster", cov_kwds={"groups": clusters})
-    z = stats.norm.isf(stats.t.sf(fit.tvalues, len(set(clusters)) - 1))
-    assert signal_p_values(gains[:, None], clusters, 1e8) == pytest.approx(
-        stats.norm.sf(z / 2**0.5), rel=1e-3
+@pytest.mark.parametrize("model", ["logistic", "spline", "xgb"])
+def test_a_suppressed_treatment_is_found_and_a_test_that_was_only_ordered_is_not(shared, model):
+    results = quick(shared / "cases" / "treated-and-tested.csv", models=model, **CHEAP | {"refits": 4})
+    claims = results.table("claims").set_index("feature")
+    expected = {
+        "severity": "value",
+        "treated": "value",
+        "troponin": "recorded",
+        "height": "none",
+        "bmi": "none",
+    }
+    assert claims.loc[list(expected), "evidence"].to_dict() == expected
+    assert claims.loc["treated", "effect_low"] < 0.28 < claims.loc["treated", "effect_high"] < 0.4
+    assert claims.loc["troponin", "verdict"] == "unsupported" and "among the three" in results.conclusions[0]
+    assert (
+        "Whether troponin was measured predicts the outcome, but its value was not shown to. "
+        "That may not hold where habits of measuring differ."
+    ) in results.conclusions
+
+
+@pytest.mark.parametrize(
+    ("file", "feature", "options"),
+    [
+        ("cases/staggered-entry.csv", "new_drug", {"duration": "days", "horizon": 1826}),
+        (
+            "data/survival/mgus.csv",
+            "dxyr",
+            {
+                "target": "event",
+                "positive": "progression",
+                "censored": "censored",
+                "duration": "months",
+                "horizon": 120,
+            },
+        ),
+    ],
+)
+def test_a_feature_that_only_shortens_follow_up_is_unsupported(shared, file, feature, options):
+    claim = claims_of(shared / file, models="xgb", refits=2, **options).loc[feature]
+    assert claim["verdict"] == "unsupported" and claim["effect_low"] < 1 < claim["effect_high"]
+
+
+def test_an_interaction_is_named_even_if_the_model_cannot_use_it():
+    results = quick("synthetic", target=None, models="logistic", **CHEAP)
+    claims, said = results.table("claims").set_index("feature"), " ".join(results.conclusions)
+    assert set(claims.index[claims["evidence"] == "value"]) == set(claims.index) - set(
+        claims.filter(like="irr", axis=0).index
     )
+    assert (claims.filter(like="interacting", axis=0)["direction"] == "mixed").all()
+    assert results.table("pair_claims")[["feature", "other", "holds"]].to_numpy().tolist() == [
+        ["interacting_1", "interacting_2", True]
+    ]
+    assert (
+        said.count("depended on") == 1 and "interacting_1 with the outcome depended on interacting_2" in said
+    )
+    assert re.search(
+        r"The model hardly uses [^.]*interacting_2[^.]*, although (it carries|they carry) signal", said
+    )
+    assert claims.loc["interacting_1", "effect_note"] == "Varies with interacting_2."
 
 
-@pytest.mark.parametrize("freedom", [1, 5, 20])
-def test_the_signal_test_holds_its_level_for_a_regression_on_noise(freedom):
-    """A row's gain is its outcome times what the other rows' regression predicts for it."""
-    random = np.random.default_rng(freedom)
-    y, X = random.normal(size=(400, 3000, 1)), random.normal(size=(400, 1, freedom))
-    scores = X * y
-    gains = (scores * (scores.sum(axis=0) - scores)).sum(axis=2)
-    assert 0.035 < (signal_p_values(gains, np.arange(400), freedom) < 0.05).mean() < 0.07
+def test_a_feature_that_the_model_leans_on_without_signal_is_pointed_out():
+    table = known(0, 1000)[["strong", "noise 1", "noise 2", "noise 3", "outcome"]]
+    table["echo"] = table["strong"] + np.random.default_rng(0).normal(0, 1.2, len(table))
+    only_echo = make_pipeline(make_column_transformer(("passthrough", ["echo"])), LogisticRegression())
+    said = quick(table, models={"mine": only_echo}, **CHEAP | {"refits": 2}).conclusions
+    assert (
+        "The model ranks echo high, but the data do not show that it adds information to the other features."
+        in said
+    )
+    assert "The model hardly uses strong, although it carries signal." in said
 
 
 @pytest.mark.parametrize(
@@ -159,7 +227,7 @@ def test_a_quantity_and_several_classes():
     [
         {"group": "patient_id"},
         {"time": "visit_date"},
-        {"test": patients(50, 1)},
+        {"test": patients(50, 1).assign(patient_id=lambda rows: rows["patient_id"] + " new")},
         {"folds": 3},
         {"repeats": 2},
     ],
@@ -330,9 +398,10 @@ def test_linear_shap_equals_all_coalitions_on_the_model_s_own_scale(final, targe
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", ["logistic", "xgb"])
 @pytest.mark.parametrize(("make", "options"), [(nothing, {}), (nothing_in_visits, {"group": "patient"})])
-def test_with_no_signal_few_runs_make_any_claim(model, make, options):
-    made = np.array([makes_a_claim(make(seed), models=model, seed=seed, **options) for seed in range(200)])
-    print(model, options, made.mean(axis=0), made.any(axis=1).mean())
+def test_with_no_signal_few_runs_make_any_claim(make, options):
+    made = np.array(
+        [makes_a_claim(make(seed), models="logistic", refits=2, seed=seed, **options) for seed in range(200)]
+    )
+    print(options, made.mean(axis=0), made.any(axis=1).mean())
     assert made.any(axis=1).sum() <= stats.binom.ppf(0.95, 200, 0.05)

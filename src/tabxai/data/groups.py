@@ -37,8 +37,4 @@ def feature_groups(schema: Schema, rows: Rows, named: Mapping[str, str]) -> Feat
     clusters = fcluster(linkage(squareform(distances, checks=False), "average"), 1 - CORRELATED, "distance")
     groups = sorted(tuple(ordered[clusters == cluster].tolist()) for cluster in np.unique(clusters))
     groups = [group for group in groups if len(group) > 1]
-    return FeatureAxis(tuple(_name([schema.names[at] for at in group]) for group in groups), tuple(groups))
-
-
-def _name(members: list[str]) -> str:
-    return " + ".join(members if len(members) <= 3 else [*members[:2], f"{len(members) - 2:,} more"])
+    return FeatureAxis(tuple(schema.names[group[0]] for group in groups), tuple(groups))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from tabxai.results.claims.evidence import Evidence
 from tabxai.results.claims.verdicts import Claims
 from tabxai.results.scores import MetricScores
 from tabxai.results.scoring import score_cohort
@@ -29,8 +30,14 @@ class Analysis(StudyOutput):
     @cached_property
     def claims(self) -> dict[tuple[str, str], Claims]:
         """By data set and focal model, where the refits succeeded."""
-        top = self.study.config.top
-        return {key: Claims(found, top) for key, found in self.refits.items() if isinstance(found, Refits)}
+        config = self.study.config
+        refitted = {key: refits for key, refits in self.refits.items() if isinstance(refits, Refits)}
+        # The evidence is the data's, so all models share it, with or without a selection of features.
+        evidence = {
+            dataset: Evidence.of(refits.cohort, refits.halves, config.min_cell, config.seed)
+            for dataset, refits in {own.cohort.dataset: own for own in refitted.values()}.items()
+        }
+        return {key: Claims(own, evidence[own.cohort.dataset], config.top) for key, own in refitted.items()}
 
     @property
     def scored(self) -> list[MetricScores]:

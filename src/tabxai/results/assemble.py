@@ -39,6 +39,7 @@ from tabxai.results.records import (
     NoiseRow,
     NoteRow,
     OptimismRow,
+    PairClaimRow,
     PerformanceRow,
     RankRow,
     RiskRow,
@@ -141,6 +142,7 @@ def _tables(analysis: Analysis, n_jobs: int, scope: Scope) -> dict[str, pd.DataF
         makers |= {
             ClaimRow: claims.claim_rows,
             GroupClaimRow: claims.group_claim_rows,
+            PairClaimRow: claims.pair_claim_rows,
             StabilityRow: claims.stability_rows,
         }
     if config.select:

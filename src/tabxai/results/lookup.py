@@ -22,7 +22,7 @@ def find_table(run: Run, name: str) -> pd.DataFrame:
         raise unknown("table", name, run.tables, where=f"this {run.kind}")
     summary = run.tables["summary"]
     rows = summary[summary["metric"].isin(SHORT_NAMES.get(name, [name]))]
-    if rows.empty and name in ("claims", "group_claims", "stability"):
+    if rows.empty and name in ("claims", "group_claims", "pair_claims", "stability"):
         raise InputError(f"This run has no table {name!r}. {conclusions(run)[0]}")
     if rows.empty:
         raise unknown("table or metric", name, [*summary["metric"].unique(), *run.tables], where="this run")

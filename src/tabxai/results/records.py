@@ -495,7 +495,7 @@ class InteractionRow(Row):
 
 @dataclass(frozen=True)
 class ClaimRow(Row):
-    """What may be said of a feature, judged over the refits."""
+    """What may be said of a feature: its signal and effect are the data's, and its rank is the refits'."""
 
     table = "claims"
 
@@ -511,6 +511,12 @@ class ClaimRow(Row):
     p_adjusted: float
     models_agree: int
     verdict: str
+    evidence: str  # "value", "recorded", "both" or "none"; empty in a folder that was made without it
+    effect: float  # an adjusted ratio of odds or hazards, or a difference
+    effect_low: float
+    effect_high: float
+    contrast: str
+    effect_note: str  # its shape, or why there is no effect
 
 
 @dataclass(frozen=True)
@@ -521,6 +527,21 @@ class GroupClaimRow(ClaimRow):
 
     members: str
     size: int
+
+
+@dataclass(frozen=True)
+class PairClaimRow(Row):
+    """Two features whose product passed the test. The conclusions name them only if it `holds` over the refits."""
+
+    table = "pair_claims"
+
+    dataset: str
+    model: str
+    feature: str
+    other: str
+    p_adjusted: float
+    refit_share: float
+    holds: bool
 
 
 @dataclass(frozen=True)

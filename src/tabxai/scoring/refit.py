@@ -1,14 +1,12 @@
 """What one refit shows on the rows that it has not seen."""
 
 from dataclasses import dataclass, fields
-from typing import Any
 
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.explanations.axis import FeatureAxis
-from tabxai.core.streams import generator
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.ebm import EbmTerms
 from tabxai.explainers.hooks import Batch, Context
@@ -17,7 +15,7 @@ from tabxai.explainers.shap.kernel import KernelShap
 from tabxai.metrics.stability import leading
 from tabxai.models.model import Model
 
-MOST_SHUFFLED = 50  # features, and as many groups
+MOST_DIRECTED = 50  # features whose attributions are kept, to find their directions
 MOST_RANKING_ROWS = {True: 500, False: 50}  # by whether the values are exact
 
 _FEWEST_RANKING_ROWS = 25
@@ -31,10 +29,8 @@ class Refit:
     method: str
     importance: Array  # per unit, the mean size of its attribution
     errors: Array  # per held-out row, the squared error
-    shuffled: Array  # the units that mattered most; the others count as having no effect
-    rises: Array  # held-out rows × shuffled: how much the squared error rises
-    agreements: Array  # the same: how far the change of the prediction goes with the outcome
-    effects: Array  # the first held-out rows × shuffled × reported outputs: the attributions
+    directed: Array  # the features that mattered most
+    effects: Array  # the first held-out rows × directed × reported outputs: the attributions
     outputs: Array  # for the followed patients
     leaders: Array  # followed patients × places: their leading features; empty where SHAP is sampled
 
@@ -83,20 +79,17 @@ def judge(
         axis=1,
     )
     importance = np.abs(effects).sum(axis=2).mean(axis=0)
-    is_group = np.arange(len(importance)) >= n_features
-    order = np.argsort(-importance, kind="stable")[: np.count_nonzero(importance) if followed else 0]
-    shuffled = np.concatenate(
-        [order[~is_group[order]][:MOST_SHUFFLED], order[is_group[order]][:MOST_SHUFFLED]]
-    )
-    members = [[at] if at < n_features else list(groups.members[at - n_features]) for at in shuffled]
+    order = np.argsort(-importance[:n_features], kind="stable")
+    directed = order[: min(MOST_DIRECTED, np.count_nonzero(importance[:n_features])) if followed else 0]
+    errors = ((refit.predict(held)[:, task.reported_outputs] - task.targets(y)) ** 2).sum(axis=1)
     patients = np.empty((0, n_features)) if followed is None else followed.rows
     has_leaders = is_exact and followed is not None
     return Refit(
         method=by_output[0][1],
         importance=importance,
-        shuffled=shuffled,
-        **_shuffling(refit, held, task.targets(y), task.weighted(y).weights, members, seed),
-        effects=effects[:, shuffled].astype(np.float32),
+        errors=task.weighted(y).weights * errors,
+        directed=directed,
+        effects=effects[:, directed].astype(np.float32),
         outputs=refit.predict(patients) if len(patients) else patients,
         leaders=leading(attributions(patients, followed.class_index)[0])
         if followed and has_leaders
@@ -108,24 +101,3 @@ def _explainer(model: Model) -> Explainer[Attributions]:
     if model.trees is not None or model.linear is not None:
         return Shap()
     return EbmTerms() if model.family == "ebm" else KernelShap(n_background=_SAMPLED_BACKGROUND)
-
-
-def _shuffling(
-    refit: Narrowed, held: Rows, targets: Array, weights: Array, members: list[list[int]], seed: int
-) -> dict[str, Any]:
-    """Shuffling makes rows unlike any patient, which alone can raise the error. Only a real signal also agrees."""
-    shown, random, mixed = refit.model.task.reported_outputs, generator(seed, "shuffling"), held.copy()
-    intact = refit.predict(held)[:, shown]
-    errors, centred = ((intact - targets) ** 2).sum(axis=1), targets - np.average(targets, 0, weights)
-    rises, agreements = np.empty((2, len(held), len(members)), dtype=np.float64)
-    for at, columns in enumerate(members):
-        mixed[:, columns] = held[:, columns][random.permutation(len(held))]
-        outputs = refit.predict(mixed)[:, shown]
-        mixed[:, columns] = held[:, columns]
-        rises[:, at] = ((outputs - targets) ** 2).sum(axis=1) - errors
-        agreements[:, at] = ((intact - outputs) * centred).sum(axis=1)
-    return {
-        "errors": weights * errors,
-        "rises": weights[:, None] * rises,
-        "agreements": weights[:, None] * agreements,
-    }

@@ -1,4 +1,6 @@
-"""The statistics behind claims about features: the test of signal, ranks over refits, and the trend."""
+"""The statistics behind claims about features: joining p-values, ranks over refits, and the trend."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
@@ -12,20 +14,27 @@ _MONOTONE = 0.9  # of the variance of the mean effects by bin, the share that on
 _OWN_EFFECT = 0.5  # of the attributions' variance, the share that the feature's own value must explain
 
 
-def signal_p_values(gains: Array, clusters: Array, freedom: Array | float) -> Array:
-    """Per column of rows × features, the one-sided p-value that the mean is above 0.
+def cauchy_combination(p_values: Sequence[float], weights: Sequence[float] | Array) -> float:
+    """One p-value from several that may depend on each other (Liu and Xie). One near 1 cannot cancel a small one."""
+    cotangents = 1 / np.tan(np.pi * np.clip(p_values, 1e-300, 0.9))
+    return float(np.arctan2(1, np.average(cotangents, weights=weights)) / np.pi)
 
-    Each row also trained the models that judge the others. If they spend ν degrees of `freedom` on a
-    column of noise, its t statistic is (Q − ν)/√Q with Q ~ χ²(ν), which tends to twice a normal's variance.
-    """
-    codes = np.unique(clusters, return_inverse=True)[1]
-    means, n_clusters = gains.mean(axis=0), codes.max() + 1
-    sums = np.zeros((n_clusters, gains.shape[1]))
-    np.add.at(sums, codes, gains - means)
-    errors = np.sqrt((sums**2).sum(axis=0) * n_clusters / max(1, n_clusters - 1)) / len(gains)
-    t = np.divide(means, errors, out=np.zeros(len(means)), where=errors > 0)
-    z = -special.ndtri(special.stdtr(max(1, n_clusters - 1), -np.maximum(t, 0)))
-    return np.where(t > 0, special.chdtrc(freedom, (z + np.sqrt(z**2 + 4 * freedom)) ** 2 / 4), 1.0)
+
+def weighted_false_discovery(p_values: Array, weights: Array, total: float) -> Array:
+    """Benjamini and Hochberg's adjusted p-values. `total` is the weight of all hypotheses, also of those not given."""
+    scaled = p_values / weights * total
+    order = np.argsort(scaled, kind="stable")
+    adjusted = np.empty(len(scaled))
+    adjusted[order] = np.minimum.accumulate((scaled[order] / np.arange(1, len(scaled) + 1))[::-1])[::-1]
+    return np.minimum(adjusted, 1)
+
+
+def p_of_higher_loss(differences: Array, clusters: Array) -> float:
+    """One-sided, over clusters. Each row also trained the models that judge the others, which doubles the variance."""
+    sums = np.bincount(np.unique(clusters, return_inverse=True)[1], differences - differences.mean())
+    freedom = max(1, len(sums) - 1)
+    error = np.sqrt(2 * (sums @ sums) * len(sums) / freedom)
+    return float(special.stdtr(freedom, -differences.sum() / error)) if error else 1.0
 
 
 def rank_bounds(importance: Array) -> tuple[Array, Array]:

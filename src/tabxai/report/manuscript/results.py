@@ -150,13 +150,14 @@ class Results:
         said = view.conclusions(self._model, "features", "groups")
         if len(blocks) == 1:
             return ["Whether claims about single predictors would hold on another sample was not assessed."]
-        figure, table = (
-            next(block for block in blocks if isinstance(block, kind)) for kind in (Figure, Table)
-        )
-        assert isinstance(figure, Figure) and isinstance(table, Table)
+        table = next(block for block in blocks if isinstance(block, Table))
         table = _cut(replace(table, note=table.note.partition(" These are ")[0]), _MOST_CLAIMS)
+        ranks, *sizes = figures_in(blocks)
+        said.append(f"{self._shown(table)} gives the leading predictors' ranks with their ranges.")
         said.append(
-            f"{self._shown(table)} and {self._shown(figure)} give the leading predictors' ranks with their ranges."
+            f"{self._shown(sizes[0])} shows their adjusted associations with the outcome."
+            if sizes
+            else f"{self._shown(ranks)} shows them."
         )
         for summary in figures_in(effects.blocks(view))[:1]:
             whose = (

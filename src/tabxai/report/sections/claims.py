@@ -8,13 +8,15 @@ from tabxai.core.wording import NO_VALUE, p_value, percent
 from tabxai.plotting.style import BLUE, GREY, MUTED, ORANGE, RULE
 from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Section, Table
+from tabxai.report.sections import claim_effects
 from tabxai.report.view import View
 from tabxai.results.claims.sentences import FEATURES, GROUPS, METHOD, PATIENTS
-from tabxai.results.claims.verdicts import CONTRIBUTES, FIRM, UNSUPPORTED
+from tabxai.results.claims.verdicts import BOTH, CONTRIBUTES, FIRM, RECORDED, UNSUPPORTED
 from tabxai.results.records import ClaimRow, GroupClaimRow
 
 _MOST_LISTED, _MOST_DRAWN = 50, 20
 _LOOKS = {FIRM: (BLUE, "o"), CONTRIBUTES: (ORANGE, "D"), UNSUPPORTED: (GREY, "x")}
+_EVIDENCE = {RECORDED: "only being recorded predicts", BOTH: "being recorded predicts too"}
 _ARROWS = {"up": "↑ up", "down": "↓ down"}
 
 
@@ -41,6 +43,7 @@ def of_model(view: View, model: str) -> list[Block]:
     found += [
         figure(view, features, facts["top"]),
         _table(view, "Feature", features, facts["top"], len(facts["compared"])),
+        *claim_effects.blocks(view, _shown(features, _MOST_LISTED), _shown(features, _MOST_DRAWN), _LOOKS),
     ]
     if groups:
         table = _table(view, "Group or feature", groups, facts["group_top"], len(facts["compared"]))
@@ -74,7 +77,12 @@ def _table(view: View, subject: str, rows: Sequence[ClaimRow], top: int, n_model
                 view.feature_title(row.feature),
                 row.members if isinstance(row, GroupClaimRow) and row.members != row.feature else "",
             ),
-            Cell(row.verdict, strong=row.verdict == FIRM, colour=_LOOKS[row.verdict][0]),
+            Cell(
+                row.verdict,
+                _EVIDENCE.get(row.evidence, ""),
+                strong=row.verdict == FIRM,
+                colour=_LOOKS[row.verdict][0],
+            ),
             row.direction or NO_VALUE,
             f"{row.rank} ({row.rank_low} to {row.rank_high})",
             percent(row.top_share),

@@ -14,7 +14,7 @@ from tabxai.results.answer.model import (
     subgroup_words,
 )
 from tabxai.results.claims.sentences import USUAL_REFITS
-from tabxai.results.claims.verdicts import CONTRIBUTES, FIRM
+from tabxai.results.claims.verdicts import CONTRIBUTES, FIRM, RECORDED
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.losses import losses
@@ -118,7 +118,10 @@ def _features(results: DatasetResults, model: str) -> str:
         return "Name none yet: if the outcome is censored, their ranks mislead."
     if said and is_at_chance(results, model):
         said.append("That rests on the refits alone, and the test rows do not bear it out.")
-    return " ".join(said) or "Name none: the data support no claim about any single feature."
+    said = said or ["Name none: the data support no claim about any single feature."]
+    if recorded := [results.feature_title(row.feature) for row in claims if row.evidence == RECORDED]:
+        said.append(f"Of {_some(recorded, 2)}, only being measured was shown to predict.")
+    return " ".join(said)
 
 
 def _some(names: Sequence[str], most: int = _MOST_NAMED) -> str:

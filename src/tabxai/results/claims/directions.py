@@ -40,10 +40,10 @@ def direction_of(refits: Refits, feature: int, usually: float) -> Direction:
     seen = [
         (
             half.held[: len(refit.effects)],
-            refit.effects[:, np.argmax(refit.shuffled == feature)].astype(np.float64),
+            refit.effects[:, np.argmax(refit.directed == feature)].astype(np.float64),
         )
         for refit, half in zip(refits.own, halves.halves, strict=True)
-        if feature in refit.shuffled
+        if feature in refit.directed
     ]
     if not seen:
         return Direction(MIXED)

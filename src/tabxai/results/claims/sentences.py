@@ -4,16 +4,25 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tabxai.core.wording import in_a_sentence, joined, measurement, opening, percent
+from tabxai.core.wording import in_a_sentence, joined, measurement, opening, percent, shortened
 from tabxai.data import groups
 from tabxai.results.analysis import Analysis
 from tabxai.results.claims.directions import DOWN, UP
-from tabxai.results.claims.verdicts import CONTRIBUTES, FIRM, LEVEL, UNSUPPORTED, USUALLY, Claim, Claims
+from tabxai.results.claims.effect_words import (
+    effect_sentences,
+    measure_of,
+    pair_sentences,
+    recording_sentences,
+)
+from tabxai.results.claims.evidence import MOST_ROWS
+from tabxai.results.claims.regression import MOST_FEATURES
+from tabxai.results.claims.signal import LEVEL
+from tabxai.results.claims.verdicts import CONTRIBUTES, FIRM, NONE, UNSUPPORTED, USUALLY, Claim, Claims
 from tabxai.results.records import ConclusionRow, StabilityRow
-from tabxai.scoring.refit import MOST_SHUFFLED
+from tabxai.scoring.refit import MOST_DIRECTED
 from tabxai.scoring.status import Problem
-from tabxai.study.plan.halves import MOST_JUDGES, MOST_TRAINING_ROWS
-from tabxai.tasks import Classification
+from tabxai.study.plan.halves import MOST_TRAINING_ROWS
+from tabxai.tasks import Classification, Multiclass, Survival
 
 FEATURES, GROUPS, PATIENTS, METHOD = "features", "groups", "patients", "method"
 NOT_ASSESSED = "Claims about features were not assessed."
@@ -59,6 +68,8 @@ def _of_features(claims: Claims) -> Iterator[str]:
         [claim for claim in everything if claim.verdict == verdict]
         for verdict in (FIRM, CONTRIBUTES, UNSUPPORTED)
     )
+    overlooked = [claim for claim in contributing if claim.is_overlooked]
+    named, contributing = [*firm, *contributing], [claim for claim in contributing if not claim.is_overlooked]
     if firm:
         yield opening(_firm([_title(claims, claim) for claim in firm], top))
     elif contributing:
@@ -66,7 +77,32 @@ def _of_features(claims: Claims) -> Iterator[str]:
     if contributing:
         yield opening(_contributing(claims, contributing))
     yield from _directions(claims, [*firm, *contributing[:_MOST_NAMED]])
-    if len(rest) == len(everything):
+    yield from effect_sentences(claims, named)
+    yield from pair_sentences(claims)
+    yield from recording_sentences(claims)
+    yield from _of_the_rest(claims, [claim for claim in rest if claim.evidence == NONE])
+    yield from _partings(claims, overlooked)
+
+
+def _partings(claims: Claims, overlooked: list[Claim]) -> Iterator[str]:
+    """Where the model and the data disagree."""
+    if overrated := claims.overrated:
+        yield (
+            f"The model ranks {_some(claims, overrated)} high, but the data do not show that "
+            f"{'it adds' if len(overrated) == 1 else 'they add'} information to the other features."
+        )
+    if overlooked:
+        carrying = "it carries" if len(overlooked) == 1 else "they carry"
+        yield f"The model hardly uses {_some(claims, overlooked)}, although {carrying} signal."
+
+
+def _some(claims: Claims, named: list[Claim]) -> str:
+    more = [f"{len(named) - _MOST_NAMED:,} more"] if named[_MOST_NAMED:] else []
+    return joined([*(_title(claims, claim) for claim in named[:_MOST_NAMED]), *more])
+
+
+def _of_the_rest(claims: Claims, rest: list[Claim]) -> Iterator[str]:
+    if len(rest) == len(claims.of_features):
         is_grouped = any(claim.verdict != UNSUPPORTED for claim in claims.of_groups)
         yield (
             "The data support no claim about any single feature, though they do about a group."
@@ -127,8 +163,10 @@ def _directions(claims: Claims, named: list[Claim]) -> Iterator[str]:
         )
         subject = data.task.describe_output(output, data.target_label or data.target)
         yield f"{opening(subject)} {'rose' if trend == UP else 'fell'} with {causes}."
-    if mixed := [_title(claims, claim) for claim in named if claim.direction.trend not in (UP, DOWN)]:
-        yield f"No single direction describes the effect of {joined(mixed)}."
+    if mixed := [
+        claim for claim in named if claim.direction.trend not in (UP, DOWN) and not claim.effect.turn
+    ]:
+        yield f"No single direction describes the effect of {joined(_title(claims, claim) for claim in mixed)}."
 
 
 def _of_groups(claims: Claims) -> Iterator[str]:
@@ -187,10 +225,13 @@ def _method(claims: Claims, analysis: Analysis, model: str) -> Iterator[str]:
         f"absolute {'' if is_exact else 'sampled '}SHAP value on up to {len(refits.own[0].effects):,} rows of the "
         "other half."
     )
-    yield (
-        "A feature counted as contributing if shuffling it there raised the squared error and weakened the link between "
-        f"prediction and outcome, at a false discovery rate of {LEVEL:.0%} (Benjamini–Hochberg)."
-    )
+    yield from _of_the_test(claims)
+    if sources := claims.evidence.sources:
+        recoded = [
+            f"{data.schema.columns[at].title} with {data.schema.columns[source].title}"
+            for at, source in sources.items()
+        ]
+        yield f"A feature that only recodes another was tested as part of it: {shortened(recoded, _MOST_NAMED)}."
     if count < USUAL_REFITS:
         yield f"With only {count} refits, the ranges of ranks are too narrow and a firm verdict is less sure."
     for ranked, noun in ((claims.of_features, "feature"), (claims.of_groups, "group or single feature")):
@@ -214,14 +255,43 @@ def _method(claims: Claims, analysis: Analysis, model: str) -> Iterator[str]:
         )
     limits = {
         f"each refit trained on at most {MOST_TRAINING_ROWS:,} rows": halves.n_rows > 2 * MOST_TRAINING_ROWS,
-        f"a sample of {MOST_JUDGES:,} rows was used for the test": halves.n_rows > MOST_JUDGES,
-        f"only each refit's {MOST_SHUFFLED} leading features were shuffled": len(data.schema) > MOST_SHUFFLED,
+        f"a sample of {MOST_ROWS:,} rows was used for the tests and effects": halves.n_rows > MOST_ROWS,
+        f"only the {MOST_FEATURES} features that went most with the outcome were tested and adjusted for": (
+            len(data.schema) > MOST_FEATURES
+        ),
+        f"directions were sought among each refit's {MOST_DIRECTED} leading features": len(data.schema)
+        > MOST_DIRECTED,
         "correlated groups were not searched for": len(data.schema) > groups.MOST_FEATURES
         and not len(halves.groups),
     }
     if any(limits.values()):
         yield f"To bound the work, {joined(words for words, applies in limits.items() if applies)}."
-    yield "These statements are about this way of fitting this kind of model, and not about causes."
+    yield (
+        "The ranks and directions are about this way of fitting this kind of model, and the effects are "
+        "associations. None is about causes."
+    )
+
+
+def _of_the_test(claims: Claims) -> Iterator[str]:
+    data = claims.refits.cohort.dataset
+    if isinstance(data.task, Survival):
+        regression = "Cox regression of the cause-specific hazard up to the horizon"
+    elif isinstance(data.task, Classification):
+        regression = (
+            f"logistic regression{' of each class against the rest' * isinstance(data.task, Multiclass)}"
+        )
+    else:
+        regression = "linear regression"
+    yield (
+        "A feature counted as carrying signal if its value added information to all the other features in a penalised "
+        f"{regression}, with splines, indicators of missing values and screened products of two features"
+        f"{'' if data.groups is None else ', and with variances that allow for the groups'}."
+    )
+    yield (
+        f"Values, being recorded, groups and pairs were tested together at a false discovery rate of {LEVEL:.0%} "
+        f"(weighted Benjamini–Hochberg). The {measure_of(data.task)}s come from the same regression, and their "
+        "intervals are not corrected for the number of features."
+    )
 
 
 def _title(claims: Claims, claim: Claim) -> str:

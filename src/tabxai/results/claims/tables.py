@@ -9,12 +9,13 @@ from tabxai.core.arrays import Array, ratio
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.metrics.stability import leading
 from tabxai.results.analysis import Analysis
-from tabxai.results.claims.verdicts import Claim, Claims
-from tabxai.results.records import ClaimRow, GroupClaimRow, StabilityRow
+from tabxai.results.claims.effect_words import effect_note
+from tabxai.results.claims.verdicts import USUALLY, Claim, Claims
+from tabxai.results.records import ClaimRow, GroupClaimRow, PairClaimRow, StabilityRow
 from tabxai.study.execution.refitting import Refits
 from tabxai.study.validation.fit import Fit
 from tabxai.study.validation.split import DataSplit
-from tabxai.tasks import Classification
+from tabxai.tasks import Classification, Multiclass
 
 
 def claim_rows(analysis: Analysis) -> Iterator[ClaimRow]:
@@ -30,8 +31,17 @@ def group_claim_rows(analysis: Analysis) -> Iterator[GroupClaimRow]:
             yield GroupClaimRow(*key, *_cells(claims, claim), members=members, size=len(claim.members))  # type: ignore[misc]
 
 
+def pair_claim_rows(analysis: Analysis) -> Iterator[PairClaimRow]:
+    for key, claims in analysis.claims.items():
+        names = claims.refits.cohort.dataset.schema.names
+        for (first, second), p_adjusted, share in claims.evidence.pairs:
+            yield PairClaimRow(*key, names[first], names[second], p_adjusted, share, share >= USUALLY)
+
+
 def _cells(claims: Claims, claim: Claim) -> tuple[Any, ...]:
-    direction = claim.direction.as_text(claims.refits.cohort.dataset.task), claim.direction.share
+    task, effect = claims.refits.cohort.dataset.task, claim.effect
+    direction = claim.direction.as_text(task), claim.direction.share
+    of_class = f" ({task.output_name(effect.output)})" if isinstance(task, Multiclass) else ""
     ranks = claim.rank, claim.rank_low, claim.rank_high
     return (
         claim.name,
@@ -41,6 +51,12 @@ def _cells(claims: Claims, claim: Claim) -> tuple[Any, ...]:
         claim.p_adjusted,
         claim.models_agree,
         claim.verdict,
+        claim.evidence,
+        effect.value,
+        effect.low,
+        effect.high,
+        effect.contrast and effect.contrast + of_class,
+        effect_note(claims, claim),
     )
 
 

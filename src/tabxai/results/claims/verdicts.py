@@ -1,23 +1,28 @@
-"""From a model's refits to a verdict on each feature and each group."""
+"""From the data's evidence and a model's refits to a verdict on each feature and each group."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 
 import numpy as np
-from scipy.stats import false_discovery_control
 
 from tabxai.core.arrays import Array, ratio
+from tabxai.core.wording import counted
 from tabxai.results.claims.directions import MIXED, Direction, direction_of
+from tabxai.results.claims.effects import Effect
+from tabxai.results.claims.evidence import Evidence
+from tabxai.results.claims.signal import LEVEL
 from tabxai.scoring.refit import Refit
-from tabxai.stats.claims import is_in_top, rank_bounds, signal_p_values
+from tabxai.stats.claims import is_in_top, p_of_higher_loss, rank_bounds
 from tabxai.study.execution.refitting import Refits
+from tabxai.tasks import Classification
 
 FIRM, CONTRIBUTES, UNSUPPORTED = "firm", "contributes", "unsupported"
-LEVEL = 0.05
+VALUE, RECORDED, BOTH, NONE = "value", "recorded", "both", "none"
 USUALLY = 0.9  # of the refits
 
-_FREEDOM = 5  # that a model may spend on a column. Trees spent about 1 in simulations.
+_OF_GROUP = Effect(why_not="A group has no single contrast.")
+_HARDLY = 0.2  # of an even share of all importance
 _MINOR = 0.25  # of the importance of a group's leading member
 
 
@@ -32,6 +37,20 @@ class Claim:
     direction: Direction
     p_adjusted: float
     models_agree: int
+    is_recording_informative: bool
+    effect: Effect
+    weight: float  # its share of all importance, where an even share is 1
+
+    @property
+    def evidence(self) -> str:
+        if self.verdict == UNSUPPORTED:
+            return RECORDED if self.is_recording_informative else NONE
+        return BOTH if self.is_recording_informative else VALUE
+
+    @property
+    def is_overlooked(self) -> bool:
+        """It carries signal, and the model hardly uses it."""
+        return self.verdict == CONTRIBUTES and self.weight < _HARDLY
 
     @property
     def verdict(self) -> str:
@@ -45,6 +64,7 @@ class Claims:
     """Of one focal model on one data set. Its units are the features, followed by the groups."""
 
     refits: Refits
+    evidence: Evidence
     asked_top: int
 
     @cached_property
@@ -65,8 +85,21 @@ class Claims:
         )
 
     def top(self, n_ranked: int) -> int:
-        """To be among the top five of five says nothing."""
-        return self.asked_top if n_ranked > self.asked_top else max(1, n_ranked // 2)
+        """At most the better half, since to be among the top five of six says next to nothing."""
+        return max(1, min(self.asked_top, n_ranked // 2))
+
+    @cached_property
+    def overrated(self) -> list[Claim]:
+        """Features that the model ranks high, with no evidence for them, their group or the feature that they recode."""
+        excused = {at for claim in self.of_groups if claim.verdict != UNSUPPORTED for at in claim.members}
+        excused |= {
+            at for at, source in self.evidence.sources.items() if self.evidence.values[source] <= LEVEL
+        }
+        return [
+            claim
+            for claim in self.of_features[: self.top(self._n_features)]
+            if claim.evidence == NONE and claim.weight >= 1 and claim.members[0] not in excused
+        ]
 
     @cached_property
     def rivals(self) -> dict[str, list[Refit]]:
@@ -79,7 +112,7 @@ class Claims:
                 [theirs.errors - ours.errors for theirs, ours in zip(refits, own, strict=True)]
             )
             clusters = self.refits.cohort.clusters[judges]
-            return bool(signal_p_values(losses[:, None], clusters, _FREEDOM * self._n_features)[0] < LEVEL)
+            return p_of_higher_loss(losses, clusters) < LEVEL
 
         return {name: refits for name, refits in self.refits.rivals.items() if not is_worse(refits)}
 
@@ -87,45 +120,17 @@ class Claims:
     def _n_features(self) -> int:
         return len(self.refits.cohort.dataset.schema)
 
-    @cached_property
-    def _p_values(self) -> Array:
-        """A unit must both lower the error and go with the outcome, so the larger p-value counts."""
-        own, halves = self.refits.own, self.refits.halves
-        units = np.unique(np.concatenate([refit.shuffled for refit in own]))
-        sums, counts = np.zeros((2, len(halves.judges), len(units))), np.zeros(len(halves.judges))
-        for refit, half in zip(own, halves.halves, strict=True):
-            sums[:, half.held[:, None], np.searchsorted(units, refit.shuffled)] += [
-                refit.rises,
-                refit.agreements,
-            ]
-            counts[half.held] += 1
-        clusters = self.refits.cohort.clusters[halves.judges[counts > 0]]
-        p_values = np.ones(len(own[0].importance))
-        gains = sums[:, counts > 0] / counts[counts > 0, None]
-        freedom = np.array([self._freedom(unit) for unit in units])
-        p_values[units] = np.maximum(*(signal_p_values(side, clusters, freedom) for side in gains))
-        return p_values
-
-    def _freedom(self, unit: int) -> int:
-        data = self.refits.cohort.dataset
-        columns = (data.schema.columns[at] for at in self._named(unit)[1])
-        return sum(max(_FREEDOM, len(column.categories)) for column in columns) * len(
-            data.task.reported_outputs
-        )
-
     def _judged(self, units: Array) -> list[Claim]:
         top, importance = (
             self.top(len(units)),
             np.array([refit.importance[units] for refit in self.refits.own]),
         )
-        (best, worst), (rank, _) = rank_bounds(importance), rank_bounds(_mean_share(self.refits.own, units))
+        weights = _mean_share(self.refits.own, units) * len(units)
+        (best, worst), (rank, _) = rank_bounds(importance), rank_bounds(weights)
         agreeing = sum(
             is_in_top(_mean_share(refits, units), top) for refits in (self.refits.own, *self.rivals.values())
         )
-        shares, adjusted = (
-            is_in_top(importance, top).mean(axis=0),
-            false_discovery_control(self._p_values[units]),
-        )
+        shares, adjusted = is_in_top(importance, top).mean(axis=0), self.evidence.values[units]
         claims = []
         for at in np.argsort(rank, kind="stable"):
             name, members = self._named(units[at])
@@ -140,15 +145,23 @@ class Claims:
                     direction=self._direction(members) if adjusted[at] <= LEVEL else Direction(),
                     p_adjusted=float(adjusted[at]),
                     models_agree=int(np.asarray(agreeing)[at]),
+                    is_recording_informative=bool((self.evidence.recording[list(members)] <= LEVEL).any()),
+                    effect=self.evidence.effects[members[0]] if len(members) == 1 else _OF_GROUP,
+                    weight=float(weights[at]),
                 )
             )
         return claims
 
     def _named(self, unit: int) -> tuple[str, tuple[int, ...]]:
+        """A group that no codebook names is called after its strongest member."""
+        data, groups = self.refits.cohort.dataset, self.refits.halves.groups
         if unit < self._n_features:
-            return self.refits.cohort.dataset.schema.names[unit], (int(unit),)
-        groups = self.refits.halves.groups
-        return groups.names[unit - self._n_features], groups.members[unit - self._n_features]
+            return data.schema.names[unit], (int(unit),)
+        name, members = groups.names[unit - self._n_features], groups.members[unit - self._n_features]
+        if not data.feature_groups:
+            strongest = members[_mean_share(self.refits.own, np.array(members)).argmax()]
+            name = f"{data.schema.names[strongest]} and {counted(len(members) - 1, 'related feature')}"
+        return name, members
 
     def _direction(self, members: tuple[int, ...]) -> Direction:
         """A group has one only if all its members that matter have the same."""
@@ -157,10 +170,21 @@ class Claims:
             direction_of(self.refits, at, USUALLY) for at in compress(members, sizes >= _MINOR * sizes.max())
         ]
         weakest = min(found, key=lambda direction: direction.share)
+        if len(members) == 1 and self._has_no_trend(members[0]):
+            return Direction(MIXED, weakest.share)
         is_one = len(members) == 1 or (
             len({(own.trend, own.output) for own in found}) == 1 and all(own.level is None for own in found)
         )
         return weakest if is_one else Direction(MIXED, weakest.share)
+
+    def _has_no_trend(self, feature: int) -> bool:
+        """A straight model finds a trend even in a lopsided U, and by chance in a feature that acts only in a pair."""
+        effect, is_ratio = (
+            self.evidence.effects[feature],
+            isinstance(self.refits.cohort.dataset.task, Classification),
+        )
+        is_paired = any(feature in pair.members for pair in self.evidence.pairs)
+        return bool(effect.turn) or (is_paired and effect.low <= is_ratio <= effect.high)
 
 
 def _mean_share(refits: list[Refit], units: Array) -> Array:

@@ -11,7 +11,7 @@ from tabxai.core.explanations.archive import pack, unpack
 from tabxai.core.wording import sentence
 from tabxai.results.answer.model import is_small_group
 from tabxai.results.answer.selection import fair_rival
-from tabxai.results.records import CheckRow, NoteRow
+from tabxai.results.records import CheckRow, ClaimRow, GroupClaimRow, NoteRow
 from tabxai.results.run import RUN, SELECTION, SMALL_MODEL, Explained, Run, Tables
 from tabxai.stats.survival import follow_up
 from tabxai.tasks import TASKS
@@ -27,6 +27,7 @@ _COUNTING_CHECKS = {
     "class_rarely_predicted": "One class is hardly ever predicted.",
     "test_shift": "The test rows differ from the training rows in some columns.",
 }
+_NO_EFFECT = "The release that made this run estimated no effects."
 _FEW_PATIENTS = re.compile(r"\b[0-4] of |training lacks| predicts ")
 _QUOTED_CELLS = re.compile(r""" \((?:'[^']*'|"[^"]*"|[^()])*\)|: [\d, ]+(?:and \d+ more)?(?=\.$)""")
 
@@ -100,7 +101,7 @@ def _as_a_study(run: Run) -> Run:
 
 
 def _with_new_columns(run: Run) -> dict[str, pd.DataFrame]:
-    """The focal model led every answer, and net benefit had no intervals."""
+    """The focal model led every answer, net benefit had no intervals, and claims had no effects."""
     tables = dict(run.tables)
     for name in {"performance", "subgroup_performance"} & tables.keys():
         tables[name] = tables[name].assign(recommended=tables[name]["model"] == run.manifest["focal"][0])
@@ -108,6 +109,12 @@ def _with_new_columns(run: Run) -> dict[str, pd.DataFrame]:
         tables["net_benefit"] = tables["net_benefit"].assign(
             ci_low=math.nan, ci_high=math.nan, gain_low=math.nan
         )
+    kinds: tuple[type[ClaimRow], ...] = ClaimRow, GroupClaimRow
+    for kind in kinds:
+        if kind.table in tables:
+            added = dict.fromkeys(("effect", "effect_low", "effect_high"), math.nan)
+            table = tables[kind.table].assign(**added, evidence="", contrast="", effect_note=_NO_EFFECT)
+            tables[kind.table] = kind.to_frame(kind.from_frame(table))
     if "sample_size" in tables:
         tables["sample_size"] = tables["sample_size"].assign(is_assumed=False)
     return tables

@@ -1,0 +1,67 @@
+"""What a cohort's development rows say about each feature, whichever model is explained."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tabxai.core.arrays import Array
+from tabxai.data.sampling import sample_rows
+from tabxai.results.claims.effects import Effect, effect_of
+from tabxai.results.claims.regression import Pair
+from tabxai.results.claims.signal import LEVEL, Signal, find_signal, fit_regressions
+from tabxai.study.plan.cohorts import Cohort
+from tabxai.study.plan.halves import Halves
+from tabxai.tasks import Survival
+
+MOST_ROWS = 50_000
+
+
+class PairEvidence(NamedTuple):
+    members: Pair
+    p_adjusted: float
+    refit_share: float  # of the halves in which the regression, refitted, finds it again
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    values: Array  # the adjusted p-values of the features, and then of the groups
+    recording: Array  # per feature, that of being recorded
+    effects: list[Effect]  # per feature
+    pairs: list[PairEvidence]  # those that pass the test, the clearest first
+    sources: dict[int, int]  # a feature that only recodes another → that one
+
+    @classmethod
+    def of(cls, cohort: Cohort, halves: Halves, min_cell: int, seed: int) -> "Evidence":
+        data, rows = cohort.dataset, cohort.development.train
+        rows = rows[sample_rows(len(rows), MOST_ROWS, seed, data.task.strata(data.y[rows]))]
+        X, y = data.X[rows], data.y[rows]
+        signal = find_signal(
+            data.schema,
+            X,
+            y,
+            patients=cohort.clusters[rows],
+            groups=halves.groups.members,
+            horizon=_horizon(cohort),
+        )
+        effects = [effect_of(signal, at, values, y, min_cell) for at, values in enumerate(X.T)]
+        sources = {
+            at: source for model in signal.regressions.values() for at, source in model.sources.items()
+        }
+        return cls(signal.values, signal.recording, effects, _pairs(signal, cohort, halves), sources)
+
+
+def _horizon(cohort: Cohort) -> float:
+    task = cohort.dataset.task
+    return task.horizon if isinstance(task, Survival) else np.inf
+
+
+def _pairs(signal: Signal, cohort: Cohort, halves: Halves) -> list[PairEvidence]:
+    passed = sorted((p, pair) for pair, p in signal.pairs.items() if p <= LEVEL)
+    data, by_half = cohort.dataset, []
+    for rows, _ in halves.halves if passed else ():
+        _, regressions = fit_regressions(
+            data.schema, data.X[rows], data.y[rows], cohort.clusters[rows], _horizon(cohort)
+        )
+        by_half.append({pair for regression in regressions.values() for pair in regression.pairs})
+    return [PairEvidence(pair, p, float(np.mean([pair in half for half in by_half]))) for p, pair in passed]

@@ -1,0 +1,38 @@
+"""Features that only recode another, as an age band does age. Adjusted for each other, neither would show its effect."""
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.results.claims.terms import FEWEST_OF_LEVEL, Terms
+
+_MOST_BANDS = 10
+_FIRST_ROWS = 500  # nearly every pair is ruled out on these
+
+
+def recodings(terms: list[Terms], X: Rows, features: Array) -> dict[int, int]:
+    """For each coarser form of another feature, the finest feature that it follows from."""
+    counts = {at: np.unique(terms[at].known, return_counts=True)[1] for at in features.tolist()}
+    # A band of very few rows could follow from another feature by chance.
+    banded = [
+        at for at, own in counts.items() if 2 <= len(own) <= _MOST_BANDS and own.min() >= FEWEST_OF_LEVEL
+    ]
+    sources: dict[int, int] = {}
+    for source in sorted(counts, key=lambda at: len(counts[at])):
+        coarser = np.array([at for at in banded if len(counts[at]) < len(counts[source])], dtype=np.intp)
+        for rows in (X[:_FIRST_ROWS], X):
+            most_steps = np.array([len(counts[at]) - 1 for at in coarser]) if terms[source].basis else np.inf
+            coarser = coarser[_follows(rows[:, source], rows[:, coarser], most_steps)]
+        sources |= dict.fromkeys(coarser.tolist(), source)
+    return sources
+
+
+def _follows(values: Array, others: Rows, most_steps: Array | float) -> Array:
+    """Per other column: it is missing in the same rows, and changes only where the sorted values do."""
+    is_known = ~np.isnan(values)
+    order = np.argsort(values, kind="stable")[: is_known.sum()]
+    steps = np.diff(others[order], axis=0) != 0
+    return (
+        (np.isnan(others) != is_known[:, None]).all(axis=0)
+        & ~steps[np.diff(values[order]) == 0].any(axis=0)
+        & (steps.sum(axis=0) <= most_steps)
+    )

@@ -1,0 +1,139 @@
+"""Whether each feature adds information about the outcome to all the others. It needs the data, and no explained model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import comb
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.schema import Schema
+from tabxai.models.learners.spline_basis import knots_allowed
+from tabxai.results.claims.regression import CURVED, PRODUCT, STRAIGHT, Pair, Regression
+from tabxai.results.claims.terms import Terms, terms_of
+from tabxai.stats.adjustment import Outcome
+from tabxai.stats.claims import cauchy_combination, weighted_false_discovery
+from tabxai.stats.survival import CENSORED, EVENT, FOLLOW_UP, follow_up
+
+LEVEL = 0.05
+
+_SHAPES = (0.7, 0.2, 0.1)  # the weights of a straight line, a curve and a product in a feature's p-value
+_RECORDING = 0.5  # the weight of a test of being recorded, where that of a value is 1
+_PAIRS = 0.1  # the weight of all pairs together, for each feature
+_MOST_AXES = 8  # principal components of a group
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """The p-values are adjusted together. A *unit* is a feature or, after those, a group."""
+
+    values: Array  # per unit
+    recording: Array  # per feature
+    pairs: dict[Pair, float]  # only those that stood out
+    terms: list[Terms]
+    regressions: dict[int, Regression]  # by class, for each against the rest; other outcomes have one
+
+
+def find_signal(
+    schema: Schema,
+    X: Rows,
+    y: Array,
+    *,
+    patients: Array | None = None,
+    groups: Sequence[tuple[int, ...]] = (),
+    horizon: float = np.inf,
+) -> Signal:
+    """`y` holds the codes of classes, floats for a quantity, or follow-up, which is cut off at the `horizon`."""
+    terms, regressions = fit_regressions(schema, X, y, patients, horizon)
+    n_features, fits = len(schema), list(regressions.values())
+    by_class = [_p_values(regression, n_features, groups) for regression in fits]
+
+    def joined(p_values: list[float]) -> float:
+        return cauchy_combination(p_values, np.ones(len(p_values))) if fits else 1.0
+
+    values = [joined([found[0][unit] for found in by_class]) for unit in range(n_features + len(groups))]
+    indicators = {at: column for fit in fits for at, column in fit.missing.items()}
+    recording = [joined([found[1].get(at, 1.0) for found in by_class]) for at in indicators]
+    pairs = sorted({pair for fit in fits for pair in fit.pairs})
+    products = [min(1.0, len(fits) * min(found[2].get(pair, 1.0) for found in by_class)) for pair in pairs]
+    weights = [1.0] * len(values) + [_RECORDING] * len(recording)
+    adjusted = weighted_false_discovery(
+        np.array([*values, *recording, *products]),
+        np.array(weights + [_PAIRS * n_features / max(comb(n_features, 2), 1)] * len(pairs)),
+        total=sum(weights) + _PAIRS * n_features,
+    )
+    of_recording = np.ones(n_features)
+    of_recording[list(indicators)] = adjusted[len(values) : len(weights)]
+    of_pairs = dict(zip(pairs, adjusted[len(weights) :].tolist(), strict=True))
+    return Signal(adjusted[: len(values)], of_recording, of_pairs, terms, regressions)
+
+
+def fit_regressions(
+    schema: Schema, X: Rows, y: Array, patients: Array | None, horizon: float
+) -> tuple[list[Terms], dict[int, Regression]]:
+    """There is none if the outcome does not vary."""
+    if y.dtype == FOLLOW_UP:
+        y = follow_up(np.minimum(y["time"], horizon), np.where(y["time"] > horizon, CENSORED, y["status"]))
+        outcomes = {1: y} if (y["status"] == EVENT).any() else {}
+    elif y.dtype.kind == "f":
+        outcomes = {0: (y - y.mean()) / y.std()} if np.ptp(y) else {}
+    else:
+        classes = np.unique(y).tolist()
+        outcomes = {code: y == code for code in (classes if len(classes) > 2 else classes[1:])}
+    if patients is not None:
+        distinct, patients = np.unique(patients, return_inverse=True)
+        patients = patients if len(distinct) < len(y) else None
+    terms = terms_of(schema, X, knots_allowed(y, int((~schema.is_category).sum())))
+    return terms, {at: Regression.of(terms, X, Outcome(own, patients)) for at, own in outcomes.items()}
+
+
+def _p_values(
+    model: Regression, n_features: int, groups: Sequence[tuple[int, ...]]
+) -> tuple[list[float], dict[int, float], dict[Pair, float]]:
+    """Of the units' values, of being recorded, and of pairs. None is adjusted for the others."""
+    alone = {
+        column: model.fit.without(np.array([column])).estimate(np.eye(1)).p
+        for column in {*model.missing.values(), *np.flatnonzero(model.kinds == PRODUCT).tolist()}
+    }
+    n_straight = np.bincount(model.owners[model.kinds == STRAIGHT, 0][1:], minlength=n_features)
+    pairs: dict[Pair, float] = {}
+    for column in np.flatnonzero(model.kinds == PRODUCT).tolist():
+        first, second = model.owners[column].tolist()
+        p = alone[column] * n_straight[first] * n_straight[second]  # it was the best of so many products
+        pairs[first, second] = min(pairs.get((first, second), 1.0), float(p))
+    values = [
+        _of_feature(
+            model, at, min((p * (n_features - 1) for pair, p in pairs.items() if at in pair), default=1)
+        )
+        for at in range(n_features)
+    ]
+    values += [_of_group(model, members, min(values[at] for at in members)) for members in groups]
+    return values, {feature: alone[column] for feature, column in model.missing.items()}, pairs
+
+
+def _of_feature(model: Regression, feature: int, of_products: float) -> float:
+    columns = model.of_values((feature,))
+    if not len(columns):
+        return 1.0
+    reduced, kinds, each = model.fit.without(columns), model.kinds[columns], np.eye(len(columns))
+    straight = reduced.estimate(each[:, kinds == STRAIGHT]).p
+    curved = reduced.estimate(each[:, kinds <= CURVED]).p if CURVED in kinds else straight
+    return cauchy_combination([straight, curved, of_products], _SHAPES)
+
+
+def _of_group(model: Regression, members: tuple[int, ...], of_best: float) -> float:
+    """By what the members have in common, by their leading components, and by the best one alone."""
+    columns = model.of_values(members)
+    is_straight = model.kinds[columns] == STRAIGHT
+    if not is_straight.any():
+        return 1.0
+    reduced, tests = model.fit.without(columns), []
+    for is_tested, most in ((is_straight, 1), (model.kinds[columns] <= CURVED, _MOST_AXES)):
+        table = model.fit.design[:, columns[is_tested]]
+        scales = table.std(axis=0)
+        _, sizes, axes = np.linalg.svd(table / scales, full_matrices=False)
+        count = min(most, int((sizes > 0.1 * sizes[0]).sum()))
+        mixes = np.zeros((len(columns), count))
+        mixes[is_tested] = axes[:count].T / scales[:, None] * np.sqrt(len(table)) / sizes[:count]
+        tests.append(reduced.estimate(mixes).p)
+    return cauchy_combination([*tests, of_best * len(members)], (0.45, 0.45, 0.1))
