@@ -1,5 +1,6 @@
 """The results in prose, with at most five tables and five figures."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 
@@ -103,7 +104,12 @@ class Results:
                 f"{in_a_sentence(each.title)} {with_interval(own.estimate(each))}"
                 for each in view.task.headline[1:]
             )
-            said.append(f"At a threshold of {percent(own.threshold)}, it had {decisions}.")
+            where = (
+                "its decision threshold"
+                if math.isnan(own.threshold)
+                else f"a threshold of {percent(own.threshold)}"
+            )
+            said.append(f"At {where}, it had {decisions}.")
         for row in view.rows(ModelDifferenceRow):
             if (
                 row.model == own.model
