@@ -37,6 +37,7 @@ class Forest:
     also_missing: tuple[float, float] | None = None
     takes_missing: bool = True  # False if the library itself refuses a missing value
     tolerance: float = 1e-9  # how far rounding can move the library's outputs, relative to the largest one
+    baselines: Array | None = None  # with competing events, as `cumulative_incidence` takes them
 
     def outputs(self, margins: Array) -> Array:
-        return through(self.link, margins)
+        return through(self.link, margins, self.baselines)

@@ -19,8 +19,11 @@ OF_TWO_CLASSES: dict[str, Callable[[Array], Array]] = {
 }
 
 
-def through(link: Link, margins: Array) -> Array:
-    """rows × margins as rows × the model's outputs."""
+def through(link: Link, margins: Array, baselines: Array | None = None) -> Array:
+    """rows × margins as rows × the model's outputs. For `baselines`, see `cumulative_incidence`."""
+    if baselines is not None:
+        risks = cumulative_incidence(margins, baselines)
+        return np.column_stack([1 - risks, risks])
     if link in OF_TWO_CLASSES:
         second = OF_TWO_CLASSES[link](margins[:, 0])
         return np.column_stack([1 - second, second])
@@ -35,8 +38,24 @@ def through(link: Link, margins: Array) -> Array:
     return np.exp(margins) if link == "exp" else margins
 
 
-def unit_of(link: Link, output_unit: str) -> str:
+def cumulative_incidence(margins: Array, baselines: Array) -> Array:
+    """The risk of an event that competes with another. The margins are log hazard ratios, the event's last.
+
+    For each interval of time, `baselines` has the competing cumulative hazard at its middle, and the event's at its end.
+    """
+    competing, event = np.exp(np.minimum(margins, 50)).T
+    risks, free_before = np.zeros(len(margins)), np.ones(len(margins))
+    for competing_hazard, event_hazard in baselines:
+        free = np.exp(-event_hazard * event)
+        risks += (free_before - free) * np.exp(-competing_hazard * competing)
+        free_before = free
+    return np.minimum(risks, 1)
+
+
+def unit_of(link: Link, output_unit: str, baselines: Array | None = None) -> str:
     """The unit of the margins."""
+    if baselines is not None:
+        return "cause-specific log hazard"
     return {
         "identity": output_unit,
         "softmax": "logit",

@@ -31,6 +31,13 @@ def interval(low: float, high: float) -> str:
     return "" if math.isnan(low) or math.isnan(high) else f"{number(low)} to {number(high)}"
 
 
+def time_words(time: float, unit: str) -> str:
+    """A time with its unit, if that is known. Days that make whole years are said in years."""
+    if unit == "days" and (years := round(time / 365.25)) and round(years * 365.25) == round(time):
+        time, unit = years, "years"
+    return f"{time:g} {unit.removesuffix('s') if time == 1 else unit}".rstrip()
+
+
 def percent(share: float) -> str:
     """Whole per cent, but never 0% or 100% for what is not."""
     if math.isnan(share):

@@ -11,7 +11,7 @@ import pandas as pd
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, listed
 from tabxai.core.rounding import roundest
-from tabxai.core.wording import Note, counted
+from tabxai.core.wording import Note, counted, time_words
 from tabxai.data.codebook import FEATURE_TYPES, Entry
 from tabxai.data.dataset import Dataset
 from tabxai.data.levels import levels_of
@@ -19,7 +19,7 @@ from tabxai.data.names import Finder
 from tabxai.data.options import DataOptions
 from tabxai.data.reading.table import fold
 from tabxai.data.reading.words import words_of
-from tabxai.data.target import Target, named_positive
+from tabxai.data.target import Target, named_positive, names_an_event
 from tabxai.stats.survival import (
     CENSORED,
     COMPETING,
@@ -28,6 +28,7 @@ from tabxai.stats.survival import (
     follow_up,
     has_event,
     is_followed,
+    is_known,
 )
 from tabxai.tasks import Classification, Survival
 
@@ -38,6 +39,13 @@ _SPAN = "(time|duration|hours|hrs|days?|weeks?|wks|months?|mos?|years?|yrs)"
 # "sbp at follow-up" is a measurement: only these words may stand beside the name of a time.
 _FILLER = f"({_SPAN}|length|len|period|total|last|overall|observed|of|in|to|at|until|[dmy])"
 _ENDPOINT = "event|death|relapse|recurr|progress|censor|failure"
+_UNITS = {
+    "hours": ("hour", "hrs"),
+    "days": ("day",),
+    "weeks": ("week", "wks"),
+    "months": ("month", "mos"),
+    "years": ("year", "yrs"),
+}
 _FOLLOW_UP = re.compile(
     rf"({_FILLER} ?)*(follow ?up|fup?|os|rfs|pfs|dfs|efs|tte|(\w+ free )?surv(ival)?|fol)( ?{_FILLER})*"
     rf"|(obs|observation|person) ?{_SPAN}( {_FILLER})*"
@@ -52,7 +60,12 @@ _EVENT = re.compile(
 
 
 def survival_target(
-    events: pd.Series, durations: pd.Series, is_training: Array, options: DataOptions, notes: list[str]
+    events: pd.Series,
+    durations: pd.Series,
+    unit: str,
+    is_training: Array,
+    options: DataOptions,
+    notes: list[str],
 ) -> Target:
     if options.task == "regression":
         raise InputError("--duration makes the target an event, which is no quantity. Leave --task out.")
@@ -77,13 +90,22 @@ def survival_target(
         + (f", {listed(competing)} a competing event" if competing else "")
         + (f" and {listed(nothing)} is censored." if nothing else ", and no row is censored.")
     )
-    horizon = _horizon(y, is_training, str(durations.name), options, notes)
-    notes.append("The analysis assumes that being censored says nothing about a patient's features or risk.")
+    horizon = _horizon(y, is_training, str(durations.name), unit, options, notes)
+    if not is_known(y, horizon).all():
+        notes.append(
+            "The analysis assumes that being censored says nothing about a patient's risk beyond what the features do."
+        )
     is_named = len(happened) == 1 and isinstance(happened[0], str)
-    name = (
-        f"{happened[0] if is_named and fold(happened[0]) not in ('yes', 'true') else 'event'} by {horizon:g}"
-    )
-    return Target(Survival((f"no {name}", name), horizon=horizon), y)
+    event = happened[0] if is_named and fold(happened[0]) not in ("yes", "true") else "event"
+    name = f"{event} by {time_words(horizon, unit)}"
+    return Target(Survival((f"no {name}", name), horizon=horizon, unit=unit), y)
+
+
+def time_unit(text: str) -> str:
+    """The one unit of time that a column's name or stated unit holds as a word, such as "os_months". Otherwise empty."""
+    words = set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", text).lower()))
+    units = [unit for unit, spellings in _UNITS.items() if words & {unit, *spellings}]
+    return units[0] if len(units) == 1 else ""
 
 
 def _times(durations: pd.Series) -> Array:
@@ -91,7 +113,7 @@ def _times(durations: pd.Series) -> Array:
     if durations.dtype.kind not in "fiu":
         raise InputError(
             f"The duration {name!r} holds {listed(durations.dropna().unique()[:3])}. "
-            "Give the time from the start to the event or the last visit, as a number."
+            "Give the time from the start to the event or the last visit, as a number, or the date of that start as --start."
         )
     times = durations.to_numpy(dtype=np.float64, na_value=np.nan)
     for fault, is_bad in (("missing or infinite", ~np.isfinite(times)), ("negative", times < 0)):
@@ -125,6 +147,8 @@ def _meanings(name: str, labels: list[Any], options: DataOptions) -> tuple[list[
         ]
         nothing = [label for label in words if label not in happened]
     rest = [label for label in labels if label not in happened + nothing]
+    if not nothing and len(rest) == 1 and names_an_event(rest[0]):  # a death is never taken for censoring
+        return happened or rest, []
     if not happened and not nothing and len(labels) <= 2:
         event = (
             labels[-1] if labels in ([1], [1, 2]) else named_positive(labels) if len(labels) == 2 else None
@@ -155,14 +179,19 @@ def horizons_of(options: DataOptions) -> list[float]:
     return sorted(set(horizons))
 
 
-def _horizon(y: Array, is_training: Array, name: str, options: DataOptions, notes: list[str]) -> float:
+def _horizon(
+    y: Array, is_training: Array, name: str, unit: str, options: DataOptions, notes: list[str]
+) -> float:
     if len(given := horizons_of(options)) > 1:
         raise InputError(f"Only `tabxai run` takes several horizons; got {listed(given)}. Give one.")
     middle = np.median(y["time"][is_training], keepdims=True)
     horizon = given[0] if given else float(roundest(0.8 * middle, 1.1 * middle)[0])
     if not given:
         notes.append(
-            Note(f"The horizon is {horizon:g}, near the median of {name!r}.", "Use --horizon to change it.")
+            Note(
+                f"The horizon is {horizon:g}{unit and ' '}{unit}, near the median of {name!r}.",
+                "Use --horizon to change it.",
+            )
         )
     check_followed(y[is_training], horizon, "rows")
     check_followed(y[~is_training], horizon, "rows of the test table")

@@ -18,7 +18,7 @@ from tabxai.data.builtin import is_built_in
 from tabxai.data.codebook import Entry, read_codebook
 from tabxai.data.dataset import Dataset
 from tabxai.data.features import LARGEST, days_of, make_features, verbatim_features
-from tabxai.data.follow_up import check_follow_up, survival_target
+from tabxai.data.follow_up import check_follow_up, survival_target, time_unit
 from tabxai.data.joining import check_units, check_unrepeated, joined, matched
 from tabxai.data.levels import subgroups_of
 from tabxai.data.missing_codes import check_no_new_codes, find_codes, without_codes
@@ -95,7 +95,7 @@ def open_table(
         limit_rules={fold(name): entry.beyond_limit for name, entry in entries.items() if entry.beyond_limit},
         results=frozenset(fold(values.name) for values in texts if values.isin(DASHES).any()),
         needed=needed,
-        padded=frozenset(map(fold, [options.target, options.time, options.duration])),
+        padded=frozenset(map(fold, [options.target, options.time, options.duration, options.start])),
         verbatim=options.verbatim,
     )
     table = read_source(source, reading)
@@ -145,7 +145,8 @@ def make_dataset(
 
     if test is not None:
         _check_present(
-            parts[1], [key for key in (roles.target, roles.duration, *roles.subgroups) if key is not None]
+            parts[1],
+            [key for key in (roles.target, roles.duration, roles.start, *roles.subgroups) if key is not None],
         )
     times = None if roles.time is None or test is not None else _times(frame[roles.time], table, options)
     with _saying_what_was_missing(roles.target, notes):
@@ -163,7 +164,13 @@ def make_dataset(
         target = (
             make_target(frame[roles.target], ~is_test, positive=options.positive, task=task, notes=notes)
             if roles.duration is None
-            else survival_target(frame[roles.target], frame[roles.duration], ~is_test, options, notes)
+            else survival_target(
+                frame[roles.target],
+                *_durations(frame, roles, table, options, notes),
+                ~is_test,
+                options,
+                notes,
+            )
         )
 
     infers, person = options.safeguards and options.group is None, None
@@ -320,7 +327,26 @@ def _usable_rows(
     return is_kept
 
 
-def _times(values: pd.Series, table: Table, options: DataOptions) -> Array:
+def _durations(
+    frame: pd.DataFrame, roles: Roles, table: Table, options: DataOptions, notes: list[str]
+) -> tuple[pd.Series, str]:
+    """The times of follow-up, and their unit if it is known."""
+    name = str(roles.duration)
+    if roles.start is None:
+        stated = roles.entries.get(name, Entry()).details.get("unit") or table.units.get(name, "")
+        return frame[roles.duration], time_unit(stated or name)
+    began, ended = (_with_dates(frame[key], table, options) for key in (roles.start, roles.duration))
+    for dates in (began, ended):
+        if dates.dtype.kind != "M":
+            raise InputError(
+                f"With --start, {str(dates.name)!r} must hold dates, such as 2024-01-31; got "
+                f"{listed(dates.dropna().unique()[:3])}. If --duration is already a length of time, leave --start out."
+            )
+    notes.append(f"The time of follow-up is the days from {str(roles.start)!r} to {name!r}.")
+    return pd.Series(days_of(ended) - days_of(began), name=f"{name} − {roles.start}"), "days"
+
+
+def _with_dates(values: pd.Series, table: Table, options: DataOptions) -> pd.Series:
     name = str(values.name)
     if values.dtype.kind not in "fiuM" and name not in table.open_dates:
         # A fitted model gets its columns untouched, so dates may still be text here.
@@ -328,6 +354,11 @@ def _times(values: pd.Series, table: Table, options: DataOptions) -> Array:
         values = table.frame.iloc[:, 0]
     if name in table.open_dates:
         raise InputError(table.open_dates[name])
+    return values
+
+
+def _times(values: pd.Series, table: Table, options: DataOptions) -> Array:
+    name, values = str(values.name), _with_dates(values, table, options)
     if values.isna().all():
         raise InputError(f"The time column {name!r} is empty. Choose another, or leave out --time.")
     if values.dtype.kind == "M":

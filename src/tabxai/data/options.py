@@ -29,6 +29,7 @@ class DataOptions:
     duration: Any = _column(
         "The time to the event or to the end of follow-up. The target then says what happened."
     )
+    start: Any = _column("The date on which follow-up began. --duration is then the date on which it ended.")
     horizon: Any = _several("With --duration, predict the risk by these times.", metavar="TIMES")
     censored: Any = _several("With --duration, the target's value for no event.", metavar="VALUES")
     features: Any = _several("Use only these columns.")
@@ -61,8 +62,10 @@ class DataOptions:
                 object.__setattr__(self, name, as_tuple(getattr(self, name)))
         if self.task is not None:
             check_choice("task", self.task, ("classification", "regression"))
-        if self.duration is None and (self.horizon or self.censored):
-            raise InputError("--horizon and --censored are about follow-up. Name its column with --duration.")
+        if self.duration is None and (self.horizon or self.censored or self.start is not None):
+            raise InputError(
+                "--start, --horizon and --censored are about follow-up. Name its column with --duration."
+            )
         check_choice("text_as", self.text_as, ("category", "number"))
 
     @property

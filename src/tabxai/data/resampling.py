@@ -289,6 +289,8 @@ def _check_classes(dataset: Dataset, splits: list[Split], notes: list[str]) -> N
     classes, strata = dataset.task.classes, dataset.strata
     if strata is None:
         return
+    if isinstance(dataset.task, Survival):  # its strata are the events at any time, and no classes
+        strata = dataset.task.weighted(dataset.y).y
     untrained, untested = set(), set()
     for split in splits:
         trained = set(np.unique(strata[split.train]).tolist())

@@ -37,6 +37,7 @@ class Roles:
     group: Any
     time: Any
     duration: Any
+    start: Any
     subgroups: list[Any]
     candidates: list[Any]  # features, unless they turn out to be unfit
     named: frozenset[str]  # features by the user's word
@@ -59,6 +60,7 @@ def assign_roles(
     group = None if options.group_column is None else finder.one("group column", options.group)
     time = None if options.time is None else finder.one("time column", options.time)
     duration = None if options.duration is None else finder.one("duration column", options.duration)
+    start = None if options.start is None else finder.one("start column", options.start)
     features = [
         part for key in finder.several("feature", options.features) for part in table.parts.get(key, [key])
     ]
@@ -69,12 +71,13 @@ def assign_roles(
         ("--group", [group]),
         ("--time", [time]),
         ("--duration", [duration]),
+        ("--start", [start]),
         ("--features", features),
         ("--drop", dropped),
     ):
         if target is not None and target in chosen:
             raise InputError(f"{str(target)!r} is the target, so it cannot be in {flag} too.")
-    if duration is not None and duration in (group, time, *features):
+    if duration is not None and duration in (group, time, start, *features):
         raise InputError(
             f"{str(duration)!r} is the duration, which is part of the outcome. It can play no other part."
         )
@@ -101,6 +104,8 @@ def assign_roles(
             left_out[str(key)] = "duration"
         elif key in (group, time):
             left_out[str(key)] = "group" if key == group else "time"
+        elif key == start:
+            left_out[str(key)] = "start"
         elif key in table.pairs:
             left_out[str(key)] = "split in two"
         elif key in table.ticked:
@@ -116,6 +121,7 @@ def assign_roles(
         group=group,
         time=time,
         duration=duration,
+        start=start,
         subgroups=finder.several("subgroup column", options.subgroups),
         candidates=[key for key in ordered if key != target and str(key) not in left_out],
         named=frozenset(map(str, features)),

@@ -106,6 +106,11 @@ def _against_rest(name: str, codes: Array, labels: list[Any], chosen: list[Any])
     return Target(task_for((negative, positive)), is_positive[codes].astype(np.intp), pooled)
 
 
+def names_an_event(label: Any) -> bool:
+    """Whether a value is a word such as "dead"."""
+    return fold(label) in _EVENTS - YES
+
+
 def named_positive(labels: list[Any]) -> Any:
     """The one of two labels whose wording says that something is the case, or None."""
     words = [fold(label) for label in labels]

@@ -22,13 +22,14 @@ class Linear:
     centre: Array | None = (
         None  # the training means of the columns, for a model that is kept without its rows
     )
+    baselines: Array | None = None  # with competing events, as `cumulative_incidence` takes them
 
     def margins(self, rows: Rows) -> Array:
         # Unlike BLAS, einsum adds up each row alike in any batch.
         return np.einsum("rc,cm->rm", self.design.transform(rows), self.weights) + self.intercept
 
     def predict(self, rows: Rows) -> Array:
-        return through(self.link, self.margins(rows))
+        return through(self.link, self.margins(rows), self.baselines)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,18 @@ class LinearRisk:
         return through(self.link, (np.einsum("rc,c->r", table, self.coef_) + self.intercept_)[:, None])
 
 
+@dataclass(frozen=True, eq=False)
+class CompetingRisk:
+    """An estimator of a cumulative incidence, from a Cox model of the competing event and one of the event."""
+
+    coef_: Array  # causes × columns
+    intercept_: Array
+    baselines: Array
+
+    def predict_proba(self, table: Array) -> Array:
+        return through("hazard", np.einsum("rc,mc->rm", table, self.coef_) + self.intercept_, self.baselines)
+
+
 def linear_path(
     estimator: Any, design: Design, predict_own: Callable[[Rows], Array], probe: Rows
 ) -> Linear | None:
@@ -53,6 +66,10 @@ def linear_path(
         return None
     if len(weights) != len(design.sources) or len(intercept) not in (1, weights.shape[1]):
         return None
+    if isinstance(estimator, CompetingRisk):
+        return Linear(
+            design, np.ascontiguousarray(weights), intercept, "hazard", baselines=estimator.baselines
+        )
     own = predict_own(probe)
     for link in [estimator.link] if isinstance(estimator, LinearRisk) else get_args(Link):
         found = Linear(design, np.ascontiguousarray(weights), intercept, link)

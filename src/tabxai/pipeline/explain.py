@@ -12,7 +12,7 @@ from tabxai.report.writing import write_document
 from tabxai.results.new_patients import NewPatients
 from tabxai.results.store import folder
 from tabxai.results.store.migrations import migrated_models
-from tabxai.results.store.models import read_model, stored_file
+from tabxai.results.store.models import read_model, stored_file, stored_horizons
 from tabxai.results.store.run_folder import read_model_file
 
 _TABLE, _PAGE = "predictions.csv", "patients.html"
@@ -33,12 +33,16 @@ def explain(
         raise InputError(f"{out} is a file, or holds a run. Give --out a folder of its own.")
     if (out / _TABLE).exists() and not overwrite:
         raise InputError(f"{out} already holds {_TABLE}. Give --out another folder, or add --overwrite.")
-    file = stored_file(manifest, model, dataset)
-    kept = read_model(read_model_file(source, manifest, file))
+    horizons = stored_horizons(manifest) if dataset is None else []
+    file = stored_file(manifest, model, horizons[-1] if horizons else dataset)
     entry = next(entry for entry in manifest["stored_models"] if entry["file"] == file)
+    files = [stored_file(manifest, entry["model"], name) for name in horizons] or [file]
+    *earlier, kept = (read_model(read_model_file(source, manifest, name)) for name in files)
     grave = [f"When the model was tested: {caution}" for caution in entry.get("cautions", ())]
     new = kept.intake.read(data, reading)
-    found = NewPatients(kept, new._replace(notes=[*manifest.get("cautions", ()), *grave, *new.notes]))
+    found = NewPatients(
+        kept, new._replace(notes=[*manifest.get("cautions", ()), *grave, *new.notes]), tuple(earlier)
+    )
     write_csv(found.table, out / _TABLE)
     write_document(patients_document(found), out / _PAGE)
     said = [f"Note: {note}" for note in found.new.notes]

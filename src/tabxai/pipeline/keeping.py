@@ -22,6 +22,7 @@ from tabxai.study.plan.halves import Halves
 from tabxai.study.plan.keys import Keys
 from tabxai.study.plan.procedures import procedures
 from tabxai.study.validation.loop import Trial
+from tabxai.tasks import Survival
 
 
 class Keeper:
@@ -66,7 +67,8 @@ class Keeper:
 
     def with_stored_models(self, run: Run) -> Run:
         files: dict[str, bytes] = {}
-        entries, notes = [], run.rows(NoteRow)
+        entries: list[dict[str, Any]] = []
+        notes = run.rows(NoteRow)
         for row in (row for row in run.rows(PerformanceRow) if row.dataset in self._cohorts):
             learner, file = self._study.learners[row.model], ""
             is_candidate = row.status == MEASURED and learner.fit is not None and not learner.family
@@ -77,6 +79,8 @@ class Keeper:
             checks = (check for check in run.rows(CheckRow) if check.dataset == row.dataset)
             cautions = grave_cautions(checks, row.model)
             entries.append({"dataset": row.dataset, "model": row.model, "file": file, "cautions": cautions})
+            if isinstance(task := self._cohorts[row.dataset].dataset.task, Survival):
+                entries[-1]["n_earlier_horizons"] = len(task.earlier)
         for name in self._cohorts:
             lacking = [entry["model"] for entry in entries if entry["dataset"] == name and not entry["file"]]
             said = [HOLDS] if files else []

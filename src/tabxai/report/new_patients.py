@@ -43,6 +43,10 @@ def _patient(found: NewPatients, record: dict[str, Any]) -> list[Block]:
         else ""
     )
     tiles = [
+        *(
+            (f"Risk by {time}", shown(risks[row]), "")
+            for time, risks in list(found.risks_over_time.items())[:-1]
+        ),
         (f"Risk of {label}" if label else "Prediction", shown(record["prediction"]), spread),
         ("Baseline", shown(record["baseline"]), "in the training rows"),
     ]
@@ -60,9 +64,10 @@ def _patient(found: NewPatients, record: dict[str, Any]) -> list[Block]:
         if count
         else "No refits were stored, so it is unknown how stable these are."
     )
+    raised = "hazard" if "hazard" in found.reasons.unit else "prediction"
     card = Card(
         title="Reasons",
-        subtitle=f"SHAP values ({found.reasons.unit}). Plus raises the prediction.",
+        subtitle=f"SHAP values ({found.reasons.unit}). Plus raises the {raised}.",
         parts=[("", bars or [Bar("No feature has any weight.")])],
         note=f"{stability} They describe the model, and are no causes.",
     )

@@ -148,7 +148,7 @@ class DatasetResults:
 
     def _task(self, classes: list[str]) -> Task:
         if TASKS[self.facts.task] is Survival:
-            return Survival(tuple(classes), horizon=self.facts.horizon)
+            return Survival(tuple(classes), horizon=self.facts.horizon, unit=self.facts.time_unit)
         if len(classes) == 2 and self.facts.positive in classes:
             return Binary(tuple(classes), classes.index(str(self.facts.positive)))
         return task_for(classes)

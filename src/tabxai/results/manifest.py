@@ -188,6 +188,7 @@ def _dataset_record(cohort: Cohort, study: Study) -> DatasetRecord:
         selected_from=cohort.selected_from,
         hash=data_hash(data),
         horizon=task.horizon if isinstance(task, Survival) else 0.0,
+        time_unit=task.unit if isinstance(task, Survival) else "",
         duration=next((name for name, why in data.left_out.items() if why == "duration"), ""),
         target_label=data.target_label,
         inferred_group=data.group_unit if data.inferred else "",

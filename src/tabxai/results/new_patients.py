@@ -11,7 +11,7 @@ from tabxai.core.explanations.attributions import Attributions
 from tabxai.data.intake import NewRows
 from tabxai.metrics.stability import leading
 from tabxai.study.keeping import KeptModel
-from tabxai.tasks import Binary, Classification
+from tabxai.tasks import Binary, Classification, Survival
 
 _REASONS = 3
 
@@ -20,10 +20,21 @@ _REASONS = 3
 class NewPatients:
     kept: KeptModel
     new: NewRows
+    earlier: tuple[KeptModel, ...] = ()  # the same model at the run's earlier horizons
 
     @cached_property
     def outputs(self) -> Array:
         return self.kept.model.predict(self.new.rows)
+
+    @cached_property
+    def risks_over_time(self) -> dict[str, Array]:
+        """By the horizon in words. It is empty unless there are several."""
+        models = [kept.model for kept in (*self.earlier, self.kept)] if self.earlier else []
+        return {
+            model.task.horizon_words: model.predict(self.new.rows)[:, 1]
+            for model in models
+            if isinstance(model.task, Survival)
+        }
 
     @cached_property
     def reasons(self) -> Attributions:
@@ -34,6 +45,9 @@ class NewPatients:
         task, classes, rows = self.kept.model.task, self.reasons.class_index, np.arange(len(self.outputs))
         columns = {"row": rows, "line": self.new.table.lines, "identifier": self.new.identifiers}
         columns |= {"prediction": self.outputs[rows, classes], "baseline": self.kept.baseline[classes]}
+        columns |= {
+            f"risk_by_{time.replace(' ', '_')}": risks for time, risks in self.risks_over_time.items()
+        }
         columns["threshold"] = task.threshold if isinstance(task, Binary) else None
         columns["decision"] = (
             list(map(task.output_name, task.decide(self.outputs)))

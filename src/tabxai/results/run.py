@@ -42,6 +42,7 @@ class DatasetRecord:
     horizon: float = 0.0
     duration: str = ""
     keeps_all_rows: bool = False  # whether the kept model was fitted on all rows
+    time_unit: str = ""
     chooses_on_tested_rows: bool = False  # otherwise models were chosen by folds of the training rows
     target_label: str = ""  # from a codebook
     inferred_group: str = ""  # if nobody named the groups: the column that was found, or "set of copies"

@@ -18,6 +18,7 @@ from tabxai.models.model import Model
 from tabxai.models.storage import linear_model
 from tabxai.scoring.status import required
 from tabxai.selection.sample import Sample
+from tabxai.selection.simple.cox_search import CoxSearch
 from tabxai.selection.simple.equation import Equation
 from tabxai.selection.simple.points import Points
 from tabxai.selection.simple.search import SimpleSearch
@@ -54,9 +55,10 @@ class Simplifying:
 
     def search(self, data: Dataset, seed: int) -> SimpleSearch:
         sample = Sample.of(data.schema, data.X, data.y, data.task, data.groups)
-        return SimpleSearch(
-            data.schema, sample, max(self.max_features, _LARGEST_DRAWN), self.force, seed, self.fewest
-        )
+        given = data.schema, sample, max(self.max_features, _LARGEST_DRAWN), self.force, seed, self.fewest
+        if isinstance(data.task, Survival):
+            return CoxSearch(*given, follow_up=data.y, horizon=data.task.horizon)
+        return SimpleSearch(*given)
 
     def points(self, search: SimpleSearch) -> Points:
         return Points.fit(search.chosen(self.max_features), search.sample.X, np.ones(len(search.sample.y)))
@@ -80,7 +82,9 @@ def _both_classes(risks: Callable[[Rows], Array], rows: Rows) -> Array:
 
 def _as_model(equation: Equation, task: Task) -> Model:
     coefficients, intercept = equation.model.coef_[:, None], np.array([equation.model.intercept_])
-    return linear_model(Linear(equation.encoding, coefficients, intercept, "logistic"), equation.schema, task)
+    return linear_model(
+        Linear(equation.encoding, coefficients, intercept, equation.model.link), equation.schema, task
+    )
 
 
 def simplified(
@@ -108,7 +112,10 @@ def simplified(
     points = procedure.points(search)
     equation = points.equation
     model = _as_model(equation, data.task.changed(threshold=threshold))
-    kept = KeptModel.of(study.learners[SIMPLE].title, model, data, study.sources[0].options, rows)
+    learner = study.learners[SIMPLE]
+    kept = KeptModel.of(
+        learner.titles.get(data.task.kind, learner.title), model, data, study.sources[0].options, rows
+    )
     shares = np.mean([np.isin(equation.encoding.sources, fit.features) for fit in ours.fits], axis=0)
     tables = {
         "equation": equation.to_frame().assign(chosen_share=[np.nan, *shares]),

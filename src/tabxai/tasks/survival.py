@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.special import expit
 
 from tabxai.core.arrays import Array, ratio
 from tabxai.core.task import CurvePoint, MeasureGroup, Task, Weighted
-from tabxai.core.wording import percent
+from tabxai.core.wording import percent, time_words
 from tabxai.stats import clinical, performance, survival
 from tabxai.stats.curves import calibration_points, roc_points
 from tabxai.stats.intervals import resample_counts, share_interval, small_sample_factor
@@ -24,9 +25,11 @@ _RISKS, _DECISIONS = Binary.measure_groups
 
 @dataclass(frozen=True)
 class Survival(Binary):
-    """Every measure weighs rows by the inverse of their chance of not being censored, as the evaluated rows show it."""
+    """Every measure weighs rows by the inverse of their chance of not being censored, which their records carry."""
 
     horizon: float = field(kw_only=True)  # the time by which the risk is predicted
+    unit: str = field(default="", kw_only=True)  # of the times, such as "days", if it is known
+    earlier: tuple[float, ...] = field(default=(), kw_only=True)  # the run's horizons before this one
 
     kind: ClassVar[str] = "survival"
     measure_groups: ClassVar[tuple[MeasureGroup, ...]] = (
@@ -38,13 +41,21 @@ class Survival(Binary):
         _DECISIONS,
     )
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "earlier", tuple(self.earlier))  # JSON gives a list
+
+    @property
+    def horizon_words(self) -> str:
+        return time_words(self.horizon, self.unit)
+
     def weighted(self, y: Array) -> Weighted:
         plain = Binary(self.classes, self.positive, self.threshold, self.ties_positive)
         return Weighted(plain, self._labels(y), survival.censoring_weights(y, self.horizon))
 
     def strata(self, y: Array) -> Array:
-        """By the event at any time, so that all horizons get the same split."""
-        return (y["status"] == survival.EVENT).astype(np.intp)
+        """By the event at any time, so that all horizons get the same split. One row without it is no class."""
+        had_event = y["status"] == survival.EVENT
+        return (had_event | ((~had_event).sum() == 1)).astype(np.intp)
 
     def outcome_groups(self, y: Array) -> dict[str, Array]:
         groups = super().outcome_groups(self._labels(y))
@@ -65,8 +76,10 @@ class Survival(Binary):
         undone = survival.censoring_weights(y, self.horizon, weights)
         found = super().measures(self._labels(y), outputs, decisions, undone, splits)
         # Every patient has a predicted risk, so the expected share needs no weights.
+        described = weights * survival.is_followable(y)
         found["oe_ratio"] = ratio(
-            undone @ self._labels(y) / undone.sum(axis=1), weights @ outputs[:, 1] / weights.sum(axis=1)
+            ratio(undone @ self._labels(y), undone.sum(axis=1)),
+            ratio(described @ outputs[:, 1], described.sum(axis=1)),
         )
         return found | {"concordance": survival.concordance(y, outputs[:, 1], self.horizon, weights)}
 
@@ -79,7 +92,10 @@ class Survival(Binary):
         resampled: Mapping[str, Array],
     ) -> dict[str, tuple[float, float]]:
         """Each resample has estimated the censoring anew."""
-        controls, cases = (len(np.unique(clusters[has])) for has in self.outcome_groups(y).values())
+        is_described = survival.is_followable(y)
+        controls, cases = (
+            len(np.unique(clusters[has & is_described])) for has in self.outcome_groups(y).values()
+        )
         few = small_sample_factor(max(2, min(cases, controls)))
         most = dict.fromkeys(values, float(len(np.unique(clusters)))) | {
             "brier": np.inf,
@@ -127,7 +143,8 @@ class Survival(Binary):
         _, events, weights = self.weighted(y)
         for point in roc_points(events[weights > 0] > 0, outputs[weights > 0, 1], weights[weights > 0]):
             yield CurvePoint("roc", self.output_name(1), *point, len(y))
-        for tenth in calibration_points(outputs[:, 1], y, lambda own: survival.incidence(own, self.horizon)):
+        is_described, observed = survival.is_followable(y), partial(survival.incidence, horizon=self.horizon)
+        for tenth in calibration_points(outputs[is_described, 1], y[is_described], observed):
             yield CurvePoint("calibration", self.output_name(1), *tenth)
 
     def rows_needed(
@@ -164,8 +181,10 @@ class Survival(Binary):
     def describe_target(self, y: Array) -> str:
         censored, events, competing = np.bincount(y["status"], minlength=3)
         others = f", {competing:,} competing events" if competing else ""
-        risk = percent(survival.incidence(y, self.horizon))
-        return f"{events:,} events{others} and {censored:,} censored; the risk by {self.horizon:g} is {risk}"
+        risk = percent(survival.plain_incidence(y, self.horizon))
+        return (
+            f"{events:,} events{others} and {censored:,} censored; the risk by {self.horizon_words} is {risk}"
+        )
 
     def describe_output(self, position: int, target: str) -> str:
         return f"the predicted risk of “{self.output_name(position)}”"
@@ -177,7 +196,8 @@ class Survival(Binary):
         )
 
     def describe_value(self, outcome: Array) -> str:
-        return f"{('censored', 'event', 'competing event')[outcome['status']]} at {outcome['time']:g}"
+        status = ("censored", "event", "competing event")[outcome["status"]]
+        return f"{status} at {time_words(float(outcome['time']), self.unit)}"
 
     def _labels(self, y: Array) -> Array:
         return survival.has_event(y, self.horizon).astype(np.intp)

@@ -4,7 +4,7 @@ import numpy as np
 
 from tabxai.core.errors import NotApplicableError
 from tabxai.core.explanations.attributions import Attributions
-from tabxai.core.links import OF_TWO_CLASSES, through, unit_of
+from tabxai.core.links import OF_TWO_CLASSES, unit_of
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.hooks import Batch
 from tabxai.explainers.shap.kernel import KernelShap
@@ -36,7 +36,7 @@ class LinearShap(Explainer[Attributions]):
         linear = self._linear
         weights, bases = linear.weights, self._centre @ linear.weights + linear.intercept
         if linear.link in OF_TWO_CLASSES:  # what one class gains, the other loses
-            weights, bases = weights * [-1, 1], bases * [-1, 1]
+            weights, bases = weights[:, -1:] * [-1, 1], bases[-1] * np.array([-1, 1])
         terms = (linear.design.transform(batch.rows) - self._centre) * weights.T[batch.class_index]
         values = np.zeros(batch.rows.shape)
         np.add.at(values.T, linear.design.sources, terms.T)
@@ -44,6 +44,6 @@ class LinearShap(Explainer[Attributions]):
             **self.about(batch),
             values=values,
             base=bases[batch.class_index],
-            unit=unit_of(linear.link, self.context.model.task.output_unit),
-            reconstruction=through(linear.link, linear.margins(batch.rows)),
+            unit=unit_of(linear.link, self.context.model.task.output_unit, linear.baselines),
+            reconstruction=linear.predict(batch.rows),
         )

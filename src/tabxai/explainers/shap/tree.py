@@ -34,6 +34,7 @@ class TreeShap(Explainer[Attributions]):
     - "probability" for decision trees and forests;
     - "log-odds" for boosted trees with two classes;
     - "logit" for boosted trees with more classes: the class's score before the softmax;
+    - "log hazard" for boosted Cox models, or with competing events the "cause-specific log hazard" of the event;
     - "target" for regression, or "log target" under a log link (Poisson, gamma, Tweedie, survival times).
 
     Parameters
@@ -182,6 +183,8 @@ class TreeShap(Explainer[Attributions]):
         if self._is_mirrored:
             gained = np.where(classes[:, None] == 1, values, 0.0 - values).sum(axis=1)
             totals = np.column_stack([bases[0] - gained, bases[-1] + gained])[:, -len(bases) :]
+            if trees.forest.baselines is not None:  # the competing event's hazard is not explained
+                totals[:, 0] = trees.layout.margins(trees.inputs(batch.rows))[:, 0]
         else:
             # The values of the other classes would add up to their margins, so they are not computed.
             totals = trees.layout.margins(trees.inputs(batch.rows))
@@ -210,7 +213,8 @@ class TreeShap(Explainer[Attributions]):
 
     @property
     def _unit(self) -> str:
-        return unit_of(self._trees().forest.link, self.context.model.task.output_unit)
+        forest = self._trees().forest
+        return unit_of(forest.link, self.context.model.task.output_unit, forest.baselines)
 
     def _values(
         self, batch: Batch, solve: Callable[[Array, int], Array], bases: Array
@@ -220,7 +224,8 @@ class TreeShap(Explainer[Attributions]):
         if self._is_mirrored:  # what one class gains, the other loses
             values = solve(rows, len(bases) - 1)
             values[classes == 0] = 0.0 - values[classes == 0]
-            return values, np.where(classes == 1, bases[-1], bases[0] if len(bases) == 2 else -bases[0])
+            has_both = len(bases) == 2 and self._trees().forest.link == "identity"
+            return values, np.where(classes == 1, bases[-1], bases[0] if has_both else -bases[-1])
         parts = [solve(rows[classes == margin], margin) for margin in np.unique(classes).tolist()]
         return np.concatenate(parts)[np.argsort(np.argsort(classes, kind="stable"))], bases[classes]
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.design import Design
 from tabxai.core.errors import check_choice, import_extra
+from tabxai.core.forest import Forest
 from tabxai.core.schema import Schema
 from tabxai.models.linear import Effects
 
@@ -36,7 +37,7 @@ class Job:
 
     schema: Schema
     X: Rows
-    y: Array  # 0 to `n_classes` − 1, each of them present; floats for regression
+    y: Array  # 0 to `n_classes` − 1, each of them present; floats for regression; with `follow_up`, the event at any time
     groups: Array | None = None  # the rows of one patient stay on one side of an inner split
     weights: Array | None = None  # with censoring, per row; their mean is 1
     follow_up: Array | None = None  # for a learner that `takes_times`, records of time and status
@@ -68,6 +69,14 @@ class Fitted:
     notes: tuple[str, ...] = ()
     untrained: bool = False
     effects: Effects | None = None
+    forest: Forest | None = None  # trees that we grew ourselves; they predict, and `estimator` is a `Gains`
+
+
+@dataclass(frozen=True, eq=False)
+class Gains:
+    """How much the splits on each column gained, under scikit-learn's name."""
+
+    feature_importances_: Array
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +90,7 @@ class Learner:
     if_censored: str = ""  # in place of that, if it has other settings for censored outcomes
     fit: Callable[[Job], Fitted] | None = None
     takes_times: bool = False  # of a censored outcome it gets the follow-up, and no weights
+    is_proportional: bool = False  # it then takes each effect on the hazard to be the same at all times
     recipe: Any = None  # in place of `fit`: a user's estimator, which takes the columns as they stand
     family: str = ""  # "ebm" or "tabnet": the explanation that it has of its own
     extra: str = ""  # the extra that brings `module`

@@ -10,6 +10,7 @@ import numpy as np
 
 from tabxai.kernels.boosting import Settings
 from tabxai.models.learners.base import MANY_CLASSES, Fitted, Job, Learner, TrainingOptions, muted
+from tabxai.models.learners.cox_boosting import cox_boosting
 from tabxai.models.learners.early_stopping import Stop, best_stop
 from tabxai.models.learners.encoding import FILLED, Encoding
 from tabxai.models.learners.trial_boosting import suits_histograms, trial_predictions, xgboost_predictions
@@ -26,6 +27,7 @@ _XGBOOST = Settings(
     depth=4, rate=0.1, penalty=5.0, least=1.0, row_share=0.7, column_share=1.0, is_newton=True
 )
 _MANY_ROWS, _QUICK_RATE = 20_000, 0.3  # with slow steps, such a table is underfitted when the rounds run out
+_COX = "Cox's loss for each kind of event and Breslow's baseline"
 
 
 def _fit_boosting(job: Job) -> Fitted:
@@ -38,12 +40,15 @@ def _fit_boosting(job: Job) -> Fitted:
     kind = GradientBoostingClassifier if job.n_classes else GradientBoostingRegressor
     boosting = kind(random_state=job.seed, subsample=rows, max_features=None if columns == 1 else columns)
     stop = Stop(_DEFAULT_ROUNDS)
+    chosen = _BOOSTING._replace(
+        least=float(np.clip(len(table) // 20, 1, _BOOSTING.least)),
+        row_share=min(rows, _BOOSTING.row_share),
+        column_share=min(columns, _BOOSTING.column_share),
+    )
+    if job.follow_up is not None:
+        forest, gains = cox_boosting(job, table, chosen, _DEFAULT_ROUNDS)
+        return Fitted(estimator=gains, forest=forest, design=encoding, notes=encoding.notes + notes)
     if job.options.boosting == "regularised":
-        chosen = _BOOSTING._replace(
-            least=float(np.clip(len(table) // 20, 1, _BOOSTING.least)),
-            row_share=min(rows, _BOOSTING.row_share),
-            column_share=min(columns, _BOOSTING.column_share),
-        )
         stop = best_stop(job, partial(trial_predictions, job, table, chosen), _DEFAULT_ROUNDS)
         boosting.set_params(
             n_estimators=stop.rounds,
@@ -55,9 +60,7 @@ def _fit_boosting(job: Job) -> Fitted:
         )
     # On a small table, checking the inputs again for every tree takes a fifth of the time.
     with muted(MANY_CLASSES), config_context(assume_finite=True, skip_parameter_validation=True):
-        boosting.fit(
-            table, job.y, monitor=lambda done, *_: job.progress((done + 1) / stop.rounds), **job.weighting()
-        )
+        boosting.fit(table, job.y, monitor=lambda done, *_: job.progress((done + 1) / stop.rounds))
     boosting.learning_rate *= stop.shrinkage  # it multiplies the leaves whenever it predicts
     return Fitted(estimator=boosting, design=encoding, notes=encoding.notes + notes)
 
@@ -73,13 +76,16 @@ def _fit_xgboost(job: Job) -> Fitted:
     # One thread, since the order in which several add up their histograms can change a split.
     boosting = kind(random_state=job.seed, n_jobs=1, **shares)
     stop, unit = Stop(_DEFAULT_ROUNDS), 1.0
-    if job.options.boosting == "regularised":
+    if job.options.boosting == "regularised" or job.follow_up is not None:
         chosen = _XGBOOST._replace(row_share=min(rows, _XGBOOST.row_share))
         if len(table) >= _MANY_ROWS:
             chosen = chosen._replace(rate=_QUICK_RATE)
             notes += (
                 f"Training budget: a learning rate of {_QUICK_RATE}, so that {_DEFAULT_ROUNDS} rounds are enough.",
             )
+        if job.follow_up is not None:
+            forest, gains = cox_boosting(job, table, chosen._replace(column_share=columns), _DEFAULT_ROUNDS)
+            return Fitted(estimator=gains, forest=forest, design=encoding, notes=notes)
         boosting.set_params(
             max_depth=chosen.depth,
             learning_rate=chosen.rate,
@@ -98,7 +104,7 @@ def _fit_xgboost(job: Job) -> Fitted:
         stop = best_stop(job, trial, _DEFAULT_ROUNDS)
         boosting.set_params(n_estimators=stop.rounds)
     boosting.set_params(callbacks=[_reporter(lambda done: job.progress(done / stop.rounds))]).fit(
-        table, job.y, **job.weighting()
+        table, job.y
     )
     boosting.callbacks = None
     if stop.shrinkage < 1 or unit != 1:
@@ -156,6 +162,9 @@ def _described(options: TrainingOptions, settings: Settings) -> str:
 BOOSTING = Learner(
     title="Gradient boosting",
     fit=_fit_boosting,
+    takes_times=True,
+    is_proportional=True,
+    if_censored=f"{_COX}, {_described(TrainingOptions(), _BOOSTING)}; {FILLED}",
     describe=lambda options: f"{_described(options, _BOOSTING)}; {FILLED}",
     cost=3,
     citations=(
@@ -168,6 +177,9 @@ BOOSTING = Learner(
 XGBOOST = Learner(
     title="XGBoost",
     fit=_fit_xgboost,
+    takes_times=True,
+    is_proportional=True,
+    if_censored=f"{_COX}, {_described(TrainingOptions(), _XGBOOST)}; the trees took missing values as they were",
     describe=lambda options: f"{_described(options, _XGBOOST)}; the trees took missing values as they were",
     citations=(
         "Chen T, Guestrin C. XGBoost: A scalable tree boosting system. KDD 2016:785–794. doi:10.1145/2939672.2939785",

@@ -6,6 +6,7 @@ from tabxai.core.arrays import Array
 from tabxai.core.streams import generator
 from tabxai.models.learners.base import Job
 from tabxai.models.learners.encoding import Encoding
+from tabxai.stats.survival import expected_events
 
 _SCREENING_CELLS = 20_000_000
 
@@ -30,6 +31,8 @@ def strongest_columns(job: Job, most: int) -> tuple[Array, tuple[str, ...]]:
     table = encoding.transform(job.X[rows])
     y = job.y[rows]
     targets = [y == label for label in range(job.n_classes)] or [y]
+    if job.follow_up is not None:  # the events less those expected, since a longer follow-up sees more
+        targets = [y - expected_events(job.follow_up["time"][rows], y > 0)]
     table = _unit(table)
     correlation = np.max([np.abs(np.einsum("ij,i->j", table, _unit(target))) for target in targets], axis=0)
     strength = np.zeros(total)

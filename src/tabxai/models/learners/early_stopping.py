@@ -13,6 +13,7 @@ from tabxai.core.arrays import Array
 from tabxai.models.learners.base import Job
 from tabxai.stats.folds import inner_folds
 from tabxai.stats.performance import log_losses
+from tabxai.stats.survival import RiskSets
 
 ROUNDS_PER_STEP = 10
 LARGE = 5_000  # rows, from which on one fold is enough
@@ -56,9 +57,13 @@ def best_stop(job: Job, predictions: Callable[[Array, Array], Iterator[Array]], 
 def _losses(job: Job, rows: Array, outputs: Array) -> Array:
     """Per factor, the log loss or squared error after shrinking towards the prediction that boosting starts from."""
     y, factors = job.y[rows], _FACTORS[:, None]
+    if job.follow_up is not None:  # the outputs are log hazard ratios, and the loss is Cox's
+        margins, events = factors * outputs, y > 0
+        at_risk = RiskSets(job.follow_up["time"][rows], events).totals(np.exp(margins))
+        return (np.log(at_risk) - margins[:, events]).sum(axis=1)
     if not job.n_classes:
         return ((factors * outputs.ravel() + (1 - factors) * job.y.mean() - y) ** 2).mean(axis=1)
-    shrunk = outputs.T[:, None] ** factors * np.bincount(job.y, job.weights)[:, None, None] ** (1 - factors)
+    shrunk = outputs.T[:, None] ** factors * np.bincount(job.y)[:, None, None] ** (1 - factors)
     shares = (shrunk / shrunk.sum(axis=0)).reshape(len(shrunk), -1).T
     losses = log_losses(np.tile(y, len(factors)), shares).reshape(len(factors), -1)
-    return np.average(losses, axis=1, weights=job.weighting(rows).get("sample_weight"))
+    return losses.mean(axis=1)

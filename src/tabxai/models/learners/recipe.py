@@ -22,7 +22,7 @@ from tabxai.models.libraries import is_a, library_of
 from tabxai.models.model import Model
 from tabxai.models.processes import in_threads
 from tabxai.models.reordering import in_order
-from tabxai.stats.survival import EVENT
+from tabxai.stats.survival import EVENT, FOLLOW_UP
 from tabxai.tasks import Classification, Survival
 
 
@@ -138,6 +138,10 @@ def _for_codes(estimator: Any, task: Task) -> Any:
             if isinstance(weights, dict) and set(map(str, weights)) <= set(code_of)
         }
     )
+
+
+def takes_times(recipe: Any) -> bool:
+    return _times_for(recipe, np.empty(0, FOLLOW_UP)) is not None
 
 
 def _times_for(estimator: Any, follow_up: Array) -> Array | None:

@@ -11,13 +11,14 @@ from tabxai.core.links import through
 from tabxai.models.blocks import BLOCK
 from tabxai.models.learners.base import Fitted, Job, Learner, muted
 from tabxai.models.learners.budget import strongest_columns
-from tabxai.models.learners.cox import cause_specific_model, causes_of
+from tabxai.models.learners.cox import cause_specific_model
 from tabxai.models.learners.encoding import FILLED, VALUE, Encoding
 from tabxai.models.learners.spline_basis import SplineBasis, knots_allowed
 from tabxai.models.linear import Effects, LinearRisk
 from tabxai.stats import likelihoods
 from tabxai.stats.regression import with_intercept
 from tabxai.stats.shrinkage import FREE, STRAIGHT, ShrunkFit, shrunk_fit
+from tabxai.stats.survival import causes_of
 
 _MOST_FEATURES = 200
 _CLASSES_TRIED = 3
@@ -42,8 +43,9 @@ class _Classes:
 
 
 class _Standardised(NamedTuple):
-    """The basis in the form that is penalised: `(table - centre) @ rotation`."""
+    """The basis in the form that is penalised: `(basis - centre) @ rotation`."""
 
+    basis: Array
     table: Array
     centre: Array
     rotation: Array
@@ -70,9 +72,9 @@ def basis_for(job: Job) -> tuple[SplineBasis, tuple[str, ...]]:
 
 def _standardised(basis: SplineBasis, job: Job) -> _Standardised:
     """A feature's curved terms lose their straight part, so that shrinking them leaves a straight line."""
-    table = basis.transform(job.X)
-    centre = table.mean(axis=0)
-    table -= centre
+    plain = basis.transform(job.X)
+    centre = plain.mean(axis=0)
+    table = plain - centre
     is_number = (basis.levels == VALUE) & ~job.schema.is_category[basis.sources]
     spread = np.where(is_number & (np.ptp(table, axis=0) > 0), table.std(axis=0), 0.5)
     rotation = np.diag(1 / spread)
@@ -87,7 +89,7 @@ def _standardised(basis: SplineBasis, job: Job) -> _Standardised:
         scaled = axes.T * np.sqrt(np.divide(len(table), sizes * sizes[0], out=0 * sizes, where=is_real))
         rotation[np.ix_(bent, bent)], rotation[np.ix_(straight, bent)] = scaled, -shared @ scaled
     blocks = np.where(is_curved, basis.sources, STRAIGHT)
-    return _Standardised(table @ rotation, centre, rotation, blocks)
+    return _Standardised(plain, table @ rotation, centre, rotation, blocks)
 
 
 def _fit(job: Job) -> Fitted:
@@ -123,13 +125,12 @@ def _cox(columns: _Standardised, job: Job) -> tuple[Any, Effects]:
     assert job.follow_up is not None
     times = job.follow_up["time"]
     fits = [
-        shrunk_fit(likelihoods.cox(columns.table, times, events), columns.blocks) for events in causes_of(job)
+        shrunk_fit(likelihoods.cox(columns.table, times, events), columns.blocks)
+        for events in causes_of(job.follow_up)
     ]
     effects = [columns.effects(fit, "log hazard") for fit in fits]
-    margins = [columns.table @ fit.coefficients for fit in fits]
-    return cause_specific_model(job, [own.coefficients for own in effects], margins, columns.centre), effects[
-        0
-    ]
+    coefficients = [cause.coefficients for cause in effects]
+    return cause_specific_model(job.follow_up, job.horizon, columns.basis, coefficients), effects[-1]
 
 
 def _multinomial(columns: _Standardised, job: Job) -> tuple[Any, None]:
@@ -152,6 +153,7 @@ SPLINE = Learner(
     titles={"regression": "Linear regression with splines", "survival": "Cox regression with splines"},
     fit=_fit,
     takes_times=True,
+    is_proportional=True,
     describe=lambda _: (
         "restricted cubic splines with up to five knots, as the events allowed, of the logarithm for skewed values, "
         f"with the outer 0.5% of each number clipped and L2 penalties chosen by marginal likelihood; {FILLED}"

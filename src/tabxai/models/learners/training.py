@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,12 +14,15 @@ from tabxai.models.adapters.class_matching import with_own_ties
 from tabxai.models.blocks import InBlocks
 from tabxai.models.glass_box import sample_for
 from tabxai.models.learners.base import Job, Learner, TrainingOptions
-from tabxai.models.learners.recipe import train_recipe
+from tabxai.models.learners.recipe import takes_times, train_recipe
 from tabxai.models.learners.registry import learner
 from tabxai.models.libraries import gain_by_column
 from tabxai.models.model import Model
 from tabxai.models.predictor import Predictor, probe_rows
+from tabxai.models.trees.path import TreePath
 from tabxai.models.trees.pooled_classes import tree_fields
+from tabxai.stats.censoring import with_chances
+from tabxai.stats.survival import EVENT
 from tabxai.tasks import Classification, Survival
 
 __all__ = ["TrainingOptions", "impurity_importance", "train"]
@@ -48,11 +52,31 @@ def train(
     """
     chosen = chosen or learner(name)
     chosen.require()
+    if isinstance(task, Survival) and task.earlier and not (chosen.takes_times or takes_times(chosen.recipe)):
+        by_horizon = [
+            train(
+                name,
+                schema,
+                X,
+                with_chances(X, schema.is_category, y, horizon),
+                task.changed(horizon=horizon, earlier=()),
+                seed=seed,
+                groups=groups,
+                options=options,
+                n_jobs=n_jobs,
+                progress=progress if horizon == task.horizon else None,
+                chosen=chosen,
+                is_refit=is_refit,
+            )
+            for horizon in (*task.earlier, task.horizon)
+        ]
+        return _never_falling(by_horizon, task.earlier)
     follow_up, (plain, y, weights) = y, task.weighted(y)
     _check(schema, X, y, task)
     if chosen.fit is None:
         return train_recipe(name, chosen.recipe, schema, X, follow_up, task, seed, reseed=is_refit)
-    if isinstance(task, Survival) and not chosen.takes_times:
+    is_weighted = isinstance(task, Survival) and not chosen.takes_times
+    if is_weighted:
         is_known = weights > 0
         X, y, weights, groups = (
             X[is_known],
@@ -66,12 +90,14 @@ def train(
         if strata is None
         else np.unique(strata, return_inverse=True)
     )
+    if isinstance(task, Survival) and not is_weighted:  # so that the horizon changes nothing that is learnt
+        codes = (follow_up["status"] == EVENT).astype(np.intp)
     job = Job(
         schema=schema,
         X=np.ascontiguousarray(X, dtype=np.float64),
         y=codes,
         groups=groups,
-        weights=weights / weights.mean() if isinstance(task, Survival) else None,
+        weights=weights / weights.mean() if is_weighted else None,
         follow_up=follow_up if chosen.takes_times and isinstance(task, Survival) else None,
         horizon=task.horizon if isinstance(task, Survival) else 0.0,
         n_classes=len(present),
@@ -81,7 +107,21 @@ def train(
         progress=_Reporter(progress),
     )
     fitted = chosen.fit(job)
+    job.progress(1.0)
     inputs = fitted.inputs or fitted.design.transform
+    if fitted.forest is not None:
+        path = TreePath(fitted.forest, fitted.design)
+        return Model(
+            name=name,
+            schema=schema,
+            task=task,
+            predict_own=path.predict,
+            estimator=fitted.estimator,
+            inputs=inputs,
+            design=fitted.design,
+            trees=path,
+            notes=fitted.notes,
+        )
     predictor = Predictor(inputs, fitted.estimator, classifies=isinstance(task, Classification))
     notes = fitted.notes + (
         () if isinstance(task, Classification) or chosen.is_baseline else _about_unit(job.y)
@@ -92,7 +132,6 @@ def train(
         predictor = replace(predictor, groups=pooled)
         notes += (f"The training rows lack the classes {listed(absent)}: their probability is always 0.",)
     trees = tree_fields(predictor, fitted.design, probe_rows(job.X))
-    job.progress(1.0)
     return Model(
         name=name,
         schema=schema,
@@ -109,6 +148,28 @@ def train(
         untrained=fitted.untrained,
         notes=notes,
     )
+
+
+def _never_falling(by_horizon: list[Model], earlier: tuple[float, ...]) -> Model:
+    """The last horizon's model, whose risk is the highest that any of them gives."""
+    last = by_horizon[-1]
+    return replace(
+        last,
+        task=last.task.changed(earlier=earlier),
+        predict_own=partial(_highest_risk, by_horizon),
+        trees=None,
+        linear=None,
+        why_no_trees="Its risk is the highest of several models', one for each horizon.",
+        notes=(
+            *last.notes,
+            "It is fitted for each horizon, and a patient's risk is the highest up to this one.",
+        ),
+    )
+
+
+def _highest_risk(models: list[Model], rows: Rows) -> Array:
+    risks = np.max([model.predict_own(rows)[:, 1] for model in models], axis=0)
+    return np.column_stack([1 - risks, risks])
 
 
 def impurity_importance(model: Model) -> Array | None:

@@ -13,20 +13,20 @@ def at_horizon(estimator: Any, horizon: float) -> Forest:
     at, trees = np.searchsorted(estimator.unique_times_, horizon, side="right") - 1, []
     for member in getattr(estimator, "estimators_", [estimator]):
         surviving = member.tree_.value[:, at, 1] if at >= 0 else np.ones(member.tree_.node_count)
-        trees.append(_tree(member.tree_, np.column_stack([surviving, 1 - surviving])))
+        trees.append(tree_of(member.tree_, np.column_stack([surviving, 1 - surviving])))
     return build_forest(trees, base=[0, 0], link="identity", divisor=len(trees), exact=float32_at_most)
 
 
 def boosted(estimator: Any) -> Forest:
     """Its margin is the log hazard ratio."""
     trees = [
-        _tree(member.tree_, estimator.learning_rate * member.tree_.value[:, 0, :])
+        tree_of(member.tree_, estimator.learning_rate * member.tree_.value[:, 0, :])
         for member in estimator.estimators_[:, 0]
     ]
     return build_forest(trees, base=[0], link="identity", takes_missing=False, exact=float32_at_most)
 
 
-def _tree(tree: Any, value: Any) -> Tree:
+def tree_of(tree: Any, value: Any) -> Tree:
     return Tree(
         left=tree.children_left,
         right=tree.children_right,

@@ -45,7 +45,7 @@ def manuscript(run: Run) -> tuple[Document, Document]:
         )
     facts = view.facts
     outcome = (
-        f"{facts.positive} ({facts.duration})"
+        f"{facts.positive}" + ("" if facts.time_unit else f" ({facts.duration})")
         if isinstance(view.task, Survival)
         else facts.target_label or facts.target
     )

@@ -35,9 +35,10 @@ _VERIFIED = (
     "precision that was asked for."
 )
 _WEIGHTING = (
-    "Each model but the Cox models was trained on the event by the horizon, with inverse probability "
-    "of censoring weights from the "
-    "Kaplan–Meier estimate in its training records. This assumes that censoring is independent of the predictors."
+    "Cox models, forests and boosting were trained on the censored times. Any other model was trained on the event by "
+    "the horizon, with inverse probability of censoring weights. These came from Kaplan–Meier estimates within the "
+    "strata of the predictors that log-rank tests found to differ in censoring, if there were any. This assumes that "
+    "censoring is independent of the outcome given the predictors."
 )
 _METRICS = {
     "score_fidelity": "fidelity (how closely an explanation gives back the model's output)",

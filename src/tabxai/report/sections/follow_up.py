@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from tabxai.core.wording import counted, joined, measurement, percent
+from tabxai.core.wording import counted, joined, measurement, percent, time_words
 from tabxai.plotting.style import BLUE, MUTED, ORANGE, SERIES, VERMILION
 from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Figure, Panel, Table
@@ -25,7 +25,8 @@ def estimator(view: View) -> str:
 def outcome_words(view: View) -> str:
     facts = view.facts
     said = f"The outcome was “{facts.positive}”, with the time from “{facts.duration}” and the event from “{facts.target}”."
-    for row in view.rows(FollowUpRow)[:1]:
+    rows = view.rows(FollowUpRow)
+    for row in rows[1:] or rows:
         counts = {"event": row.events, "competing event": row.competing, "censored record": row.censored}
         parts = (
             f"a few {noun}s" if count is None else counted(count, noun)
@@ -35,7 +36,13 @@ def outcome_words(view: View) -> str:
         risk = (
             "" if row.events is None else f", which gives a risk of {percent(row.risk)} ({estimator(view)})"
         )
-        said += f" By then there were {joined(parts)}{risk}."
+        where = "By then" if row.sample == "all" else f"By then, in the {row.n:,} {row.sample} records,"
+        said += f" {where} there were {joined(parts)}{risk}."
+        if row.censored != 0 and not math.isnan(row.median_follow_up):
+            said += (
+                f" The median follow-up was {measurement(row.median_follow_up)} {facts.time_unit}".rstrip()
+                + "."
+            )
     return said
 
 
@@ -52,16 +59,15 @@ def summary(view: View) -> list[Block]:
         ]
         for row in view.rows(FollowUpRow)
     ]
-    header = ["Rows", "Count", "Events", "Competing", "Censored", "Median follow-up", "Risk"]
+    facts = view.facts
+    unit = f" ({facts.time_unit})" if facts.time_unit else ""
+    end = time_words(facts.horizon, facts.time_unit) if unit else f"{facts.duration} = {facts.horizon:g}"
+    header = ["Rows", "Count", "Events", "Competing", "Censored", f"Median follow-up{unit}", "Risk"]
     note = (
         f"The counts are up to the horizon, and the risk is the {estimator(view)} estimate. The median follow-up is that of "
         "the reverse Kaplan–Meier curve. The columns by outcome in other tables leave the censored rows out."
     )
-    return (
-        [Table(f"Follow-up to {view.facts.duration} = {view.facts.horizon:g}", header, rows, note=note)]
-        if rows
-        else []
-    )
+    return [Table(f"Follow-up to {end}", header, rows, note=note)] if rows else []
 
 
 def incidence(view: View) -> list[Figure]:
@@ -103,7 +109,11 @@ def _draw_incidence(view: View, rows: Sequence[IncidenceRow], ax: Any) -> None:
         for row in own[:: (len(own) - 1) // 5]:
             write(f"{row.at_risk:,}", row.time, line, _COLOURS[group])
     ticks = [view.facts.horizon * fifth / 5 for fifth in range(6)]
-    ax.set(xlabel=fitted(view.facts.duration, 30, 1), ylabel="Cumulative incidence", ylim=(0, None))
+    ax.set(
+        xlabel=fitted(view.facts.time_unit.capitalize() or view.facts.duration, 30, 1),
+        ylabel="Cumulative incidence",
+        ylim=(0, None),
+    )
     ax.set_xticks(ticks, [f"{tick:,.0f}" if tick >= 100 else measurement(tick) for tick in ticks])
 
 
@@ -120,12 +130,14 @@ def over_time(views: Sequence[View]) -> list[Figure]:
                 view.feature_title(row.feature): max(0, row.importance) / total for row in methods[method]
             }
             title = f"{view.title(method)} on {view.model_title(view.leading[0])}"
-            series.setdefault((view.facts.duration, title), {})[view.facts.horizon] = shares
+            series.setdefault((view.facts.time_unit or view.facts.duration, title), {})[
+                view.facts.horizon
+            ] = shares
     return [
         Figure(
             "importance_over_time",
-            f"Each leading feature's share of the importance, by {title}, for the risk by each horizon. Each horizon has "
-            "a model of its own. An early effect stays part of all later risks, so it fades here only slowly.",
+            f"Each leading feature's share of the importance, by {title}, for the risk by each horizon. "
+            "An early effect stays part of all later risks, so it fades here only slowly.",
             [Panel(partial(_draw_shares, duration, shares), 3.2, 5.6)],
         )
         for (duration, title), shares in series.items()

@@ -45,7 +45,7 @@ def simple_document(run: Run) -> Document:
             "Held-out performance",
             [performance_table(facts, tables), differences_table(tables), *_optimism(run)],
         ),
-        Section("Methods", _methods(facts, data_notes(run))),
+        Section("Methods", _methods(facts, data_notes(run), is_cox="hazard_ratio" in tables["equation"])),
     ]
     return Document(
         f"A small model of {facts['outcome']}", _subtitle(facts), sections, NOT_VALIDATED, is_caution=True
@@ -100,21 +100,28 @@ def _draw_curve(facts: Facts, tables: Tables, ax: Any) -> None:
     ax.legend(loc="upper left", bbox_to_anchor=(-0.04, -0.18), ncols=2)
 
 
-def _methods(facts: Facts, notes: list[str]) -> list[Block]:
+def _methods(facts: Facts, notes: list[str], *, is_cox: bool) -> list[Block]:
     held = f"each of {facts['n_splits']} outer folds" if facts["n_splits"] > 1 else "a fixed test set"
+    version = facts["versions"]["tabxai"]
+    method = (
+        f"by forward selection in tabxai {version}. Their number and the L2 penalty of the Cox model were chosen by "
+        "cross-validated partial likelihood. With competing events, the equation is the one closest to the risk that a "
+        "Cox model for each cause gives, so its ratios are about those of the subdistribution hazard"
+        if is_cox
+        else f"with OFEE [1] in tabxai {version}, by a vote of forward selection and the lasso. "
+        "Their number and the L2 penalty of the logistic model were chosen by cross-validated log loss"
+    )
     text = (
-        f"At most {facts['max_features']} features were chosen with OFEE [1] in tabxai "
-        f"{facts['versions']['tabxai']}, by a vote of forward selection and the lasso. "
-        "Their number and the L2 penalty of the logistic model were chosen "
-        "by cross-validated log loss. The points were fitted to the equation's log-odds. Every figure comes from doing all "
+        f"At most {facts['max_features']} features were chosen {method}. "
+        "The points were fitted to the equation's log-odds. Every figure comes from doing all "
         f"of that without {held}. The best black box is the better of a random forest and XGBoost on those same rows, "
         "which favours it slightly. The coefficients have no intervals, since those would ignore the selection."
     )
     if facts["is_censored"]:
-        text += " Training and all measures use inverse probability of censoring weights."
+        text += " Logistic regression and all measures use inverse probability of censoring weights."
     return [
         Paragraph(text),
-        Bullets([references.OFEE], numbered=True),
+        *([] if is_cox else [Bullets([references.OFEE], numbered=True)]),
         Paragraph(facts["command"], "code"),
         Bullets(notes),
     ]

@@ -27,7 +27,9 @@ def exactly(value: float) -> str:
 
 
 def equation_table(facts: Facts, tables: Tables) -> Table:
-    intercept, *terms = tables["equation"].itertuples()
+    is_cox = "hazard_ratio" in tables["equation"]
+    kind, risk = ("hazard", "1 − exp(−exp(z))") if is_cox else ("odds", "1 / (1 + exp(−z))")
+    intercept, *terms = tables["equation"].rename(columns={f"{kind}_ratio": "ratio"}).itertuples()
     rows: list[list[str | Cell]] = [["Start with", exactly(intercept.coefficient), "", ""]]
     for term in terms:
         title = facts["titles"][term.feature]
@@ -37,12 +39,17 @@ def equation_table(facts: Facts, tables: Tables) -> Table:
             else f"× {title}" + (f" ({term.unit})" if term.unit else "")
         )
         step = "" if term.level else f" per {term.step:g} {term.unit}".rstrip()
-        rows.append([name, exactly(term.coefficient), f"{term.odds_ratio:.3g}{step}", term.if_missing])
-    note = "Add the lines up to z. The risk is 1 / (1 + exp(−z)). The odds ratios are shrunken, and are no causal effects."
+        rows.append([name, exactly(term.coefficient), f"{term.ratio:.3g}{step}", term.if_missing])
+    note = f"Add the lines up to z. The risk is {risk}. The {kind} ratios are shrunken, and are no causal effects."
     note = " ".join([note, *facts["too_rare"]])
     for title, rule in facts["limit_rules"].items():
         note += f" For {title}, a value such as <5 counts as {_BEYOND_LIMIT[rule]}."
-    return Table("The equation", ["Term", "Coefficient", "Odds ratio", "If missing, take"], rows, note=note)
+    return Table(
+        "The equation",
+        ["Term", "Coefficient", f"{kind.capitalize()} ratio", "If missing, take"],
+        rows,
+        note=note,
+    )
 
 
 def points_tables(facts: Facts, tables: Tables) -> list[Table]:

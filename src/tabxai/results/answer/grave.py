@@ -12,7 +12,7 @@ _CONSEQUENCES = {
     "leaking_column": "It may have been recorded after the outcome.",
     "implausibly_good": "A predictor may have been recorded after the outcome.",
     "censored_outcome": "The analysis did not allow for censoring.",
-    "dependent_censoring": "The weighted models and measures may therefore be biased.",
+    "short_follow_up": "The figures of performance describe only the others.",
     "test_shift": "The two samples may not be comparable.",
 }
 

@@ -50,7 +50,15 @@ _WORRIES = {
         "Check the target, and look for better predictors or more patients.",
     ),
     "miscalibrated": ("the risks cannot be taken at face value", "Recalibrate before you quote a risk."),
-    "dependent_censoring": ("censoring depends on the features", ""),
+    "short_follow_up": (
+        "the figures leave out patients who could not have been followed to the horizon",
+        "Try an earlier --horizon.",
+    ),
+    "dependent_censoring": ("follow-up differs with the features, so the figures rest on uneven weights", ""),
+    "non_proportional_hazards": (
+        "an effect changes with time, which this model cannot follow",
+        "Compare its risks with those of a random forest.",
+    ),
     "too_few_rows": ("few patients or events were tested", ""),
     "simpler_model_as_good": (
         "a simple regression does as well",

@@ -15,10 +15,10 @@ from tabxai.data.screening import alone_scores, score_of
 from tabxai.data.shift import column_shifts
 from tabxai.results.answer.model import folds_to_try
 from tabxai.results.checks.base import CheckContext, Finding
-from tabxai.stats.survival import is_known, score_test
+from tabxai.stats.censoring import LEAST_CHANCE, censoring_strata
+from tabxai.stats.survival import is_followable
 from tabxai.tasks import Survival
 
-_CENSORING_RATIO = 1.2  # of the hazards, for one SD
 _OVERLAP = 0.01  # of the test rows
 _NEARLY_MATCHES = 0.98  # of the best model's gain over chance
 _NEARLY_LEADS = 0.8  # of the best column's
@@ -37,21 +37,44 @@ def dependent_censoring(context: CheckContext) -> Iterator[Finding]:
     data = context.cohort.dataset
     if not isinstance(data.task, Survival):
         return
-    is_lost, found = ~is_known(data.y, data.task.horizon), {}
-    for column, values in zip(data.schema.columns, data.X.T, strict=True):
-        levels = range(len(column.categories)) if len(column.categories) > 2 else ()
-        for own in (pd.Series(own, dtype=float) for own in [values == level for level in levels] or [values]):
-            effect, p = score_test(
-                ((own - own.mean()) / own.std()).fillna(0).to_numpy(), data.y["time"], is_lost
-            )
-            if abs(effect) > np.log(_CENSORING_RATIO) and p * max(1, len(levels)) * len(data.schema) < 0.05:
-                found[column.name] = p
-    if found:
+    if features := _censoring_features(context):
         yield Finding(
-            f"Being censored before the horizon goes with {listed(sorted(found, key=found.__getitem__), 3)}.",
-            "The weights assume that it goes with no feature, so the weighted models and the measures may be biased. "
-            "An earlier --horizon lessens that, and the coefficients of cox do not depend on it.",
+            f"Being censored before the horizon goes most clearly with {data.schema.names[features[0]]!r}.",
+            "The models and the weights allow for that. They cannot allow for a cause of censoring that is no feature, "
+            "so keep such columns among the features.",
         )
+
+
+def short_follow_up(context: CheckContext) -> Iterator[Finding]:
+    data, rows = context.cohort.dataset, context.cohort.tested
+    if not isinstance(data.task, Survival) or (is_described := is_followable(data.y[rows])).all():
+        return
+    at = _censoring_features(context)[0]
+    column, values = data.schema.columns[at], pd.Series(data.X[rows, at])
+    theirs, others = (
+        column.show(side.mode(dropna=False)[0] if column.kind == "category" else side.quantile(0.5, "lower"))
+        for side in (values[~is_described], values[is_described])
+    )
+    fact = (
+        f"tested rows had less than a {LEAST_CHANCE:.0%} chance of being followed to the horizon "
+        f"({data.task.horizon_words}), given their features."
+    )
+    evidence = f"{(~is_described).sum():,} of the {len(rows):,} {fact}"
+    evidence += f" Their typical {column.name!r} is {theirs}, and that of the others is {others}."
+    yield Finding(
+        evidence,
+        "No weight can make up for that. Performance, calibration and net benefit describe only the others, and the "
+        "risks of these patients rest on a model's assumptions. An earlier --horizon takes in more of them.",
+        fact=f"Some {fact}" if context.is_few(is_described, rows) else "",
+    )
+
+
+def _censoring_features(context: CheckContext) -> list[int]:
+    """Those by which the tested rows are weighted."""
+    data = context.cohort.dataset
+    assert isinstance(data.task, Survival)
+    rows = context.cohort.tested if data.has_fixed_test else np.arange(len(data.y))
+    return censoring_strata(data.X[rows], data.schema.is_category, data.y[rows], data.task.horizon).features
 
 
 def leaking_column(context: CheckContext) -> Iterator[Finding]:

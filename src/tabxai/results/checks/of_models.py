@@ -10,13 +10,17 @@ from tabxai.core.errors import listed
 from tabxai.core.wording import in_a_sentence, joined
 from tabxai.results.answer.model import calibration_faults, is_at_chance
 from tabxai.results.checks.base import CheckContext, Finding
+from tabxai.selection.simple.equation import FEWEST_FOR_A_TERM, standardised, terms_of
+from tabxai.stats.survival import EVENT, proportional_hazards_test
 from tabxai.study.validation.predictions import Predictions
-from tabxai.tasks import Binary, Regression
+from tabxai.tasks import Binary, Regression, Survival
 
 _RARELY = 0.1  # predictions of a class, per row that has it
 _FEWEST_OF_CLASS = 5
 _NEGLIGIBLE_GAIN = 0.02
 _IMPLAUSIBLE, _AT_LEAST = 0.99, 0.95
+_EVENTS_FOR_A_TERM = 3
+_CHANGED_RATIO = 1.2  # of the hazard ratios for one SD, at the first event and at the last
 
 
 def untrained_model(context: CheckContext) -> Iterator[Finding]:
@@ -41,6 +45,30 @@ def no_better_than_base_rate(context: CheckContext) -> Iterator[Finding]:
                 "What it has learnt may be noise. Check the target and the features before you read anything into it.",
                 model,
             )
+
+
+def non_proportional_hazards(context: CheckContext) -> Iterator[Finding]:
+    data, rows = context.cohort.dataset, context.cohort.development.train
+    models = [name for name, _ in context.models() if context.analysis.study.learners[name].is_proportional]
+    if not (isinstance(data.task, Survival) and models):
+        return
+    X, times, events = data.X[rows], data.y["time"][rows], data.y["status"][rows] == EVENT
+    encoding = terms_of(data.schema, X, range(len(data.schema)), FEWEST_FOR_A_TERM, None)
+    if not 0 < len(encoding.sources) <= events.sum() / _EVENTS_FOR_A_TERM:
+        return
+    tests = proportional_hazards_test(standardised(encoding.transform(X))[0], times, events, encoding.sources)
+    changing = [
+        data.schema.names[at]
+        for at in sorted(tests, key=tests.__getitem__)
+        if tests[at][0] * len(tests) < 0.05 and tests[at][1] > np.log(_CHANGED_RATIO)
+    ]
+    for model in [name for name in models if name in context.results.leading] if changing else ():
+        yield Finding(
+            f"The effect of {listed(changing, 3)} on the hazard changes with time, and {model} takes it to be constant.",
+            "It gives the effect's average over the follow-up, so its risks may be off at an early or a late horizon. "
+            "A random forest assumes no such thing.",
+            model,
+        )
 
 
 def class_rarely_predicted(context: CheckContext) -> Iterator[Finding]:

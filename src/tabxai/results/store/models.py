@@ -55,6 +55,14 @@ def read_model(content: bytes) -> KeptModel:
     )
 
 
+def stored_horizons(manifest: Mapping[str, Any]) -> list[str]:
+    """The run's data sets, if they are one table at several horizons. The latest comes last."""
+    earlier = {
+        entry["dataset"]: entry.get("n_earlier_horizons") for entry in manifest.get("stored_models") or ()
+    }
+    return list(earlier) if len(earlier) > 1 and list(earlier.values()) == list(range(len(earlier))) else []
+
+
 def stored_file(manifest: Mapping[str, Any], name: str | None, dataset: str | None) -> str:
     """The file of a model, by default the recommended one."""
     entries = manifest.get("stored_models")

@@ -30,7 +30,7 @@ def follow_up_rows(analysis: Analysis) -> Iterator[FollowUpRow]:
             censored, events, competing = np.bincount(
                 y["status"][~survival.is_followed(y, horizon)], minlength=3
             )
-            figures = survival.median_follow_up(y), survival.incidence(y, horizon)
+            figures = survival.median_follow_up(y), survival.plain_incidence(y, horizon)
             yield FollowUpRow(cohort.name, name, len(y), events, competing, censored, *figures)
 
 
@@ -42,7 +42,7 @@ def incidence_rows(analysis: Analysis) -> Iterator[IncidenceRow]:
             and isinstance(found.task, Survival)
             and model in {*analysis.choice.focal, *analysis.choice.recommended.values()}
         ):
-            is_first = found.repeats == 0  # each row once
+            is_first = (found.repeats == 0) & survival.is_followable(found.y)  # each row once
             y, risks = found.y[is_first], found.outputs[is_first, 1]
             thirds = np.searchsorted(np.quantile(risks, [1 / 3, 2 / 3]), risks)
             for at in np.unique(thirds):
@@ -54,6 +54,6 @@ def incidence_rows(analysis: Analysis) -> Iterator[IncidenceRow]:
                         model,
                         _GROUPS[at],
                         time,
-                        survival.incidence(own, time) if at_risk else np.nan,
+                        survival.incidence(own, found.task.horizon, time) if at_risk else np.nan,
                         at_risk,
                     )

@@ -25,7 +25,7 @@ from tabxai.results.records import (
 from tabxai.scoring.status import MEASURED, UNDEFINED
 from tabxai.stats.clinical import THRESHOLDS, benefit_margins, net_benefit, smooth_calibration
 from tabxai.stats.intervals import Estimate
-from tabxai.stats.survival import FEWEST_FOLLOWED, is_followed
+from tabxai.stats.survival import FEWEST_FOLLOWED, is_followable, is_followed, is_known
 from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.validation.predictions import Predictions
 from tabxai.tasks import Binary, Multiclass, Survival
@@ -64,9 +64,12 @@ def predictions_table(analysis: Analysis) -> pd.DataFrame:
         for at, outcomes in zip(task.reported_outputs, task.targets(found.y).T, strict=True):
             part = pd.DataFrame(keys | {"outcome": outcomes, "prediction": found.outputs[:, at]})
             if isinstance(task, Survival):
-                known = part["outcome"].where(task.weighted(found.y).weights > 0)
+                known = part["outcome"].where(is_known(found.y, task.horizon))
                 part = part.assign(
-                    outcome=known, duration=found.y["time"], status=found.y["status"].astype(int)
+                    outcome=known,
+                    duration=found.y["time"],
+                    status=found.y["status"].astype(int),
+                    weight=task.weighted(found.y).weights,
                 )
             parts.append(
                 part.assign(**{"class": task.output_name(at)}) if isinstance(task, Multiclass) else part
@@ -207,7 +210,7 @@ def subgroup_performance_rows(analysis: Analysis) -> Iterator[SubgroupPerformanc
                 ]
                 is_short = (
                     isinstance(own.task, Survival)
-                    and is_followed(own.y, own.task.horizon).sum() < FEWEST_FOLLOWED
+                    and (is_followed(own.y, own.task.horizon) & is_followable(own.y)).sum() < FEWEST_FOLLOWED
                 )
                 events = (
                     counts[own.task.positive] if isinstance(own.task, Binary) else min(counts, default=None)
@@ -216,7 +219,7 @@ def subgroup_performance_rows(analysis: Analysis) -> Iterator[SubgroupPerformanc
                     cohort.name,
                     model,
                     model in analysis.choice.focal,
-                    dict.fromkeys(own.estimates, Estimate()) if is_short else own.estimates,
+                    dict.fromkeys(found.estimates, Estimate()) if is_short else own.estimates,
                     own.threshold,
                     own.n_rows,
                     UNDEFINED if is_short else MEASURED,

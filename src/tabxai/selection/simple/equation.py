@@ -1,11 +1,13 @@
-"""A logistic equation in the user's units. Its numbers are rounded as they are printed, so it can be worked by hand."""
+"""A logistic or Cox equation in the user's units. It is rounded as it is printed, so it can be worked by hand."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.links import Link
 from tabxai.core.patients import patients_by_level, patients_of
 from tabxai.core.rounding import roundest
 from tabxai.core.schema import Column, Schema
@@ -22,7 +24,7 @@ class Equation:
     schema: Schema
     encoding: Encoding
     model: LinearRisk
-    steps: Array  # per term, a round step of about one SD, for its odds ratio
+    steps: Array  # per term, a round step of about one SD, for its odds or hazard ratio
     pooled: Array  # per term, whether rare levels of its feature count as the commonest one
 
     @classmethod
@@ -37,25 +39,30 @@ class Equation:
         fewest: int = FEWEST_FOR_A_TERM,
         groups: Array | None = None,
     ) -> "Equation":
-        """The penalty is on standardised terms. A level of under `fewest` patients counts as the commonest one."""
-        patients = patients_of(groups, len(X))
-        terms = [
-            (at, *term)
-            for at in np.sort(features)
-            for term in _terms(schema.columns[at], X[:, at], patients, fewest)
-        ]
-        sources, levels, fill = np.array(terms, dtype=np.float64).reshape(-1, 3).T
-        encoding = Encoding(sources.astype(np.intp), levels.astype(np.intp), fill)
+        """A logistic one. The penalty is on standardised terms."""
+        return cls.of(
+            schema,
+            X,
+            terms_of(schema, X, features, fewest, groups),
+            lambda design: penalised_fit(with_intercept(design), y, weights, penalty, is_logistic=True),
+            "logistic",
+        )
+
+    @classmethod
+    def of(
+        cls, schema: Schema, X: Rows, encoding: Encoding, solve: Callable[[Array], Array], link: Link
+    ) -> "Equation":
+        """`solve` gives the intercept and the coefficients of the standardised terms."""
         design = encoding.transform(X)
-        centre, spread = design.mean(axis=0), np.where(np.ptp(design, axis=0) > 0, design.std(axis=0), 1)
-        fit = penalised_fit(with_intercept((design - centre) / spread), y, weights, penalty, is_logistic=True)
+        scaled, centre, spread = standardised(design)
+        fit = solve(scaled)
         coefficients = np.array([float(f"{value:.{_DIGITS}g}") for value in fit[1:] / spread])
         is_number = ~schema.is_category[encoding.sources] & ~np.isin(design, (0, 1)).all(axis=0)
         steps = np.where(is_number, roundest(0.6 * spread, 1.5 * spread), 1)
         return cls(
             schema,
             encoding,
-            LinearRisk(coefficients, round(float(fit[0] - centre @ coefficients), _DIGITS)),
+            LinearRisk(coefficients, round(float(fit[0] - centre @ coefficients), _DIGITS), link),
             steps,
             np.isin(encoding.sources, list(encoding.pooled_levels(schema, X))),
         )
@@ -80,14 +87,33 @@ class Equation:
                 empty = "an empty cell" if "missing" in column.categories else "missing"
                 name = empty if level == IS_MISSING else column.show(1 if level == VALUE else level)
                 filled = empty if IS_MISSING in own else column.show(self.encoding.fill[term])
-            odds_ratio = np.exp(coefficient * step)
+            ratio = np.exp(coefficient * step)
             lines.append(
-                (column.name, name, column.unit, coefficient, step, odds_ratio, filled, self.pooled[term])
+                (column.name, name, column.unit, coefficient, step, ratio, filled, self.pooled[term])
             )
+        ratio_name = "hazard_ratio" if self.model.link == "hazard" else "odds_ratio"
         return pd.DataFrame(
             lines,
-            columns=["feature", "level", "unit", "coefficient", "step", "odds_ratio", "if_missing", "pooled"],
+            columns=["feature", "level", "unit", "coefficient", "step", ratio_name, "if_missing", "pooled"],
         )
+
+
+def terms_of(schema: Schema, X: Rows, features: Iterable[int], fewest: int, groups: Array | None) -> Encoding:
+    """A level of under `fewest` patients counts as the commonest one."""
+    patients = patients_of(groups, len(X))
+    terms = [
+        (at, *term)
+        for at in sorted(features)
+        for term in _terms(schema.columns[at], X[:, at], patients, fewest)
+    ]
+    sources, levels, fill = np.array(terms, dtype=np.float64).reshape(-1, 3).T
+    return Encoding(sources.astype(np.intp), levels.astype(np.intp), fill)
+
+
+def standardised(design: Array) -> tuple[Array, Array, Array]:
+    """The columns with a mean of 0 and an SD of 1, and the means and SDs that they had."""
+    centre, spread = design.mean(axis=0), np.where(np.ptp(design, axis=0) > 0, design.std(axis=0), 1)
+    return (design - centre) / spread, centre, spread
 
 
 def _terms(column: Column, values: Array, patients: Array, fewest: int) -> list[tuple[int, float]]:

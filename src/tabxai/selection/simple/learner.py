@@ -3,6 +3,7 @@
 from tabxai.core.errors import NotApplicableError
 from tabxai.models.learners.base import Fitted, Job, Learner
 from tabxai.selection.sample import Sample
+from tabxai.selection.simple.cox_search import CoxSearch
 from tabxai.selection.simple.equation import FEWEST_FOR_A_TERM
 from tabxai.selection.simple.search import MOST_FEATURES, SimpleSearch
 
@@ -10,23 +11,38 @@ NOTHING_FOUND = "No set of features predicted clearly better than a constant, so
 
 
 def _fit(job: Job) -> Fitted:
-    if job.n_classes != 2:
+    if job.n_classes != 2 and job.follow_up is None:
         raise NotApplicableError("simple predicts the risk of one class of two. Choose one with --positive.")
-    sample = Sample(job.X, job.y, job.schema.names, job.schema.is_category, job.groups, weights=job.weights)
-    search = SimpleSearch(job.schema, sample, MOST_FEATURES, seed=job.seed)
+    sample = Sample(job.X, job.y, job.schema.names, job.schema.is_category, job.groups)
+    search = (
+        SimpleSearch(job.schema, sample, MOST_FEATURES, seed=job.seed)
+        if job.follow_up is None
+        else CoxSearch(
+            job.schema, sample, MOST_FEATURES, seed=job.seed, follow_up=job.follow_up, horizon=job.horizon
+        )
+    )
     equation = search.chosen(MOST_FEATURES)
     notes = tuple(search.notes(equation)) if len(equation.features) else (NOTHING_FOUND,)
-    return Fitted(estimator=equation.model, design=equation.encoding, notes=notes)
+    model = search.exact_model(equation, MOST_FEATURES) if isinstance(search, CoxSearch) else equation.model
+    return Fitted(estimator=model, design=equation.encoding, notes=notes)
+
+
+def _described(method: str) -> str:
+    return (
+        f"at most {MOST_FEATURES} predictors chosen by {method}, and an L2 penalty, both by cross-validation, with "
+        f"levels of fewer than {FEWEST_FOR_A_TERM} patients counted as the commonest one; missing values "
+        "were replaced by the training median or commonest category"
+    )
 
 
 SIMPLE = Learner(
     title="Small logistic model",
+    titles={"survival": "Small Cox model"},
     fit=_fit,
-    describe=lambda _: (
-        f"at most {MOST_FEATURES} predictors chosen by OFEE, and an L2 penalty, both by cross-validation, with "
-        f"levels of fewer than {FEWEST_FOR_A_TERM} patients counted as the commonest one; missing values "
-        "were replaced by the training median or commonest category"
-    ),
+    takes_times=True,
+    is_proportional=True,
+    describe=lambda _: _described("OFEE"),
+    if_censored=_described("forward selection on the partial likelihood"),
     cost=2,
     is_baseline=True,
 )

@@ -23,8 +23,8 @@ MOST_FEATURES = 8
 
 _TOLERANCE = 0.002  # of a constant's log loss: what a smaller set may give up
 # The log-likelihood by which a set must beat a constant out of fold. Noise does so in 3% of samples.
-_EVIDENCE = 4.0
-_PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
+EVIDENCE = 4.0
+PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class SimpleSearch:
     def has_evidence(self, max_features: int) -> bool:
         fold, table = self._scorer.folds.whole, self._table[self._table["n_features"] <= max_features]
         constant = total_loss(fold.y_train, fold.constant[1], fold.w_train, is_logistic=True)
-        return bool(table["performance"].max() * constant > _EVIDENCE)
+        return bool(table["performance"].max() * constant > EVIDENCE)
 
     def notes(self, equation: Equation) -> list[str]:
         """What was too rare to estimate. No level is named."""
@@ -55,9 +55,7 @@ class SimpleSearch:
             said.append(
                 f"In {listed(pooled)}, levels of fewer than {self.fewest} patients count as the commonest level."
             )
-        if lost := self.schema.take(
-            np.setdiff1d(self._scorer.plan.forced, equation.features).astype(int)
-        ).names:
+        if lost := self.schema.take(np.setdiff1d(self._forced, equation.features).astype(int)).names:
             said.append(
                 f"Though forced, {listed(lost)} got no term: fewer than {self.fewest} patients differ from the others."
             )
@@ -73,6 +71,10 @@ class SimpleSearch:
             model="logistic", max_features=self.most_features, force=self.force, random_state=self.seed
         )
         return make_plan(selector.get_params(deep=False), self.sample)
+
+    @cached_property
+    def _forced(self) -> list[int]:
+        return list(dict.fromkeys(map(int, self.make_plan().forced)))
 
     @cached_property
     def _scorer(self) -> Scorer:
@@ -109,4 +111,4 @@ class SimpleSearch:
                 for fold in scorer.folds.scoring
             )
 
-        return fit(scorer.folds.whole, min(_PENALTIES, key=loss))
+        return fit(scorer.folds.whole, min(PENALTIES, key=loss))

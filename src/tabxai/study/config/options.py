@@ -60,6 +60,7 @@ class Source:
         flag_type=str,
         is_path=True,
     )
+    earlier: tuple[float, ...] = ()  # the horizons before this one, at which the same table is run
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

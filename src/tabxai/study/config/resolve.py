@@ -186,8 +186,13 @@ def _sources(datasets: list[dict[str, Any]], profile: Profile, own_model: Any) -
         )
         sources += (
             [
-                replace(source, name=f"{name} by {time:g}", options=replace(options, horizon=time))
-                for time in horizons
+                replace(
+                    source,
+                    name=f"{name} by {time:g}",
+                    options=replace(options, horizon=time),
+                    earlier=tuple(horizons[:at]),
+                )
+                for at, time in enumerate(horizons)
             ]
             if len(horizons) > 1
             else [source]

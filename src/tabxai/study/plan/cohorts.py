@@ -9,6 +9,7 @@ import numpy as np
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
 from tabxai.core.wording import Note
+from tabxai.data.censoring import with_censoring_model
 from tabxai.data.dataset import Dataset, Split
 from tabxai.data.inspection import run_doubts
 from tabxai.data.load import load_dataset
@@ -90,6 +91,8 @@ def load_cohorts(study: Study) -> list[Cohort]:
     for source in study.sources:
         try:
             dataset = load_dataset(source.data, source.options, test=source.test, name=source.name)
+            if source.earlier:
+                dataset = replace(dataset, task=dataset.task.changed(earlier=source.earlier))
             cohorts.append(_cohort(dataset, study))
         except InputError as error:
             if len(study.sources) == 1:
@@ -116,6 +119,9 @@ def _cohort(dataset: Dataset, study: Study) -> Cohort:
         is_fitted=config.model is not None,
     )
     made, notes = make_splits(dataset, design)
+    dataset = with_censoring_model(
+        dataset, *((made[0].train, made[0].test) if dataset.has_fixed_test else ())
+    )
     _check_small_classes(dataset, made, config.min_cell)
     threshold = study.threshold.settled(dataset.task.weighted(dataset.y[made[0].train]))
     splits = tuple(

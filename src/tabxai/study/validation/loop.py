@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from tabxai.data.censoring import with_censoring_model
 from tabxai.data.dataset import Dataset
 from tabxai.scoring.status import Problem
 from tabxai.study.validation.executor import Executor
@@ -54,7 +55,7 @@ class Trial:
     def fit(self, n_jobs: int = 1, progress: Callable[[float], None] | None = None) -> Any:
         """The procedure is handed the training rows alone, so nothing of the test rows can leak."""
         training = self.split.dataset.take(self.split.train, self.split.kept)
-        return self.procedure.fit(training, Fitting(self.seed, n_jobs, progress))
+        return self.procedure.fit(with_censoring_model(training), Fitting(self.seed, n_jobs, progress))
 
 
 # From what a trial learnt to what is kept of it. The arguments of a `partial` are part of the piece's key.

@@ -69,7 +69,8 @@ def with_recommended(manifest: dict[str, Any]) -> dict[str, Any]:
 def upgraded_model(content: bytes) -> bytes:
     """Every kind of outcome had the fields of all kinds."""
     facts, arrays = unpack(content)
-    task = {entry.name: facts["task"][entry.name] for entry in fields(TASKS[facts["kind"]])}
+    names = {entry.name for entry in fields(TASKS[facts["kind"]])}
+    task = {name: value for name, value in facts["task"].items() if name in names}
     return pack(facts | {"task": task}, arrays, compress=True)
 
 
