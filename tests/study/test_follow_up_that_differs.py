@@ -10,6 +10,7 @@ from tabxai.core.links import through
 from tabxai.core.schema import Schema
 from tabxai.core.wording import time_words
 from tabxai.data.follow_up import time_unit
+from tabxai.data.screening import alone_scores
 from tabxai.explainers.hooks import Batch, Context
 from tabxai.explainers.shap.automatic import Shap
 from tabxai.kernels.boosting import Settings
@@ -143,6 +144,7 @@ def test_patients_who_could_not_be_followed_are_counted_and_left_out_of_the_figu
     assert (survival.is_followable(y) != is_late).mean() > 0.95
     assert measured(y, truth).values["oe_ratio"] == pytest.approx(1, abs=0.1)
     results = run(as_table(table, y), folds=3)
+    assert alone_scores(Schema.of(table), table.to_numpy(), y, TASK)[1:].max() < 0.56
     said = only(results.checks, code="short_follow_up").evidence
     assert said.startswith(
         f"{(~survival.is_followable(y)).sum()} of the 1,500 tested rows had less than a 5% chance"

@@ -7,6 +7,8 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.schema import Schema
 from tabxai.core.streams import generator
 from tabxai.core.task import Task
+from tabxai.stats.censoring import with_chances
+from tabxai.tasks import Survival
 from tabxai.tasks.measures import R2
 
 _FOLDS = 5
@@ -19,10 +21,10 @@ def score_of(y: Array, outputs: Array, task: Task) -> float:
     """AUROC, or R² for regression; NaN if `y` has one value.
 
     With several classes it is the AUROC of each against the rest, weighted by the class's share of rows.
-    Rows whose outcome is censored are left out.
     """
     task, y, weights = task.weighted(y)
-    y, outputs = y[weights > 0], np.asarray(outputs, dtype=np.float64).reshape(len(y), -1)[weights > 0]
+    rows = _by_weight(weights)
+    y, outputs = y[rows], np.asarray(outputs, dtype=np.float64).reshape(len(y), -1)[rows]
     if len(np.unique(y)) < 2:
         return float("nan")
     if task.discrimination == R2:
@@ -39,9 +41,10 @@ def alone_scores(schema: Schema, X: Rows, y: Array, task: Task, *, groups: Array
     Two small models are tried and the better counts: the mean target in each bin or category, where
     missing is a bin too, and for numbers a straight trend. The rows of a group share a fold.
     """
-    task, y, weights = task.weighted(y)
-    if not weights.all():
-        X, y, groups = X[weights > 0], y[weights > 0], None if groups is None else groups[weights > 0]
+    if isinstance(task, Survival):
+        task, y, weights = task.weighted(with_chances(X, schema.is_category, y, task.horizon))
+        rows = _by_weight(weights)
+        X, y, groups = X[rows], y[rows], rows if groups is None else groups[rows]
     scores = np.full(len(schema), task.discrimination.chance)
     if len(np.unique(y)) < 2:
         return scores
@@ -63,6 +66,11 @@ def alone_scores(schema: Schema, X: Rows, y: Array, task: Task, *, groups: Array
             found = score(None if n_levels else values, bins, size, targets, fold)
             scores[block] = np.fmax(scores[block], found)
     return scores
+
+
+def _by_weight(weights: Array) -> Array:
+    """Each row about as often as its weight says, so that the copies stand in for censored rows."""
+    return np.repeat(np.arange(len(weights)), np.diff(weights.cumsum().round(), prepend=0).astype(np.intp))
 
 
 def _folds(y: Array, groups: Array | None) -> Array:
