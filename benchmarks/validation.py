@@ -21,6 +21,7 @@ SURVIVAL = DATA / "survival"
 GUSTO_FEATURES = ["tx", "age", "Killip", "sysbp", "pulse", "pmi", "miloc"]
 # These parts judge the models alone, which explaining and refitting do not change.
 MODELS_ONLY: dict[str, Any] = {"explainers": "random", "metrics": "simplicity", "rows": 5, "refits": 0}
+QUICK_MODELS = "rf,gbc,xgb,logistic,spline"
 N_SEEDS, N_SAMPLES, N_NOISE = 12, 40, 12
 
 
@@ -61,12 +62,12 @@ def seeds() -> None:
 
 
 def gusto_samples() -> None:
-    """The samples are disjoint."""
+    """The samples are disjoint. A model refuses a Killip class that its sample lacked, so those patients do not judge it."""
     table, lines = gusto().sample(frac=1, random_state=0), []
     for number in range(N_SAMPLES):
         sample = table[500 * number : 500 * (number + 1)]
-        rest = table.drop(sample.index)
-        results = tabxai.evaluate(sample, target="day30", seed=number, **MODELS_ONLY)
+        rest = table.drop(sample.index).loc[lambda rest, seen=sample["Killip"]: rest["Killip"].isin(seen)]
+        results = tabxai.evaluate(sample, target="day30", seed=number, models=QUICK_MODELS, **MODELS_ONLY)
         line = recommended(results)
         true = roc_auc_score(rest["day30"], results.model().predict_proba(rest)[:, 1])
         lines.append(
