@@ -197,3 +197,12 @@ def test_the_intervals_cover_the_true_effects(kind):
     shares = sum(judged(seed, kind) for seed in range(5000, 5200)) / 200
     print(kind, shares["covers"].mean(), shares.T.round(3).to_string(), sep="\n")
     assert 0.92 <= shares["covers"].mean() <= 0.98
+
+
+def test_an_effect_is_not_adjusted_for_its_own_recoding():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"age": random.normal(60, 10, 3000).round(), "other": random.normal(size=3000)})
+    y = (0.115 * (table["age"] - 60) > random.logistic(size=3000)).to_numpy(int)
+    banded = table.assign(old=(table["age"] >= 60).astype(int))
+    plain, beside = (effects_in(own, y, signal_in(own, y))["age"] for own in (table, banded))
+    assert beside.value == pytest.approx(plain.value, rel=0.02) and beside.low > 3

@@ -30,6 +30,8 @@ def effect_note(claims: Claims, claim: Claim) -> str:
     if effect.why_not or claim.verdict == UNSUPPORTED:
         return effect.why_not
     notes = [f"{_shape(claim)[0].upper()}{_shape(claim)[1:]}."] if effect.turn else []
+    if not effect.turn and _may_be_nothing(claims, claim):
+        notes.append("This contrast does not show where its signal lies.")
     if partners := [at for pair in _pairs(claims) if claim.members[0] in pair for at in pair]:
         others = joined(_title(claims, at) for at in partners if at != claim.members[0])
         notes.append(f"Varies with {others}.")
@@ -42,7 +44,10 @@ def effect_sentences(claims: Claims, supported: list[Claim]) -> Iterator[str]:
     plain = [
         claim
         for claim in supported
-        if claim.effect.contrast and not claim.effect.turn and claim.members[0] not in paired
+        if claim.effect.contrast
+        and not claim.effect.turn
+        and claim.members[0] not in paired
+        and not _may_be_nothing(claims, claim)
     ]
     by_output: dict[int, list[str]] = {}
     for claim in plain[:_MOST_NAMED]:
@@ -63,6 +68,11 @@ def effect_sentences(claims: Claims, supported: list[Claim]) -> Iterator[str]:
             f"The association of {_title(claims, claim.members[0])} with {risk}{_outcome(claims, claim.effect.output)} "
             f"was {_shape(claim)}."
         )
+
+
+def _may_be_nothing(claims: Claims, claim: Claim) -> bool:
+    no_effect = 1 if isinstance(claims.refits.cohort.dataset.task, Classification) else 0
+    return claim.effect.low <= no_effect <= claim.effect.high
 
 
 def pair_sentences(claims: Claims) -> Iterator[str]:

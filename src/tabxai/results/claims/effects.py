@@ -8,13 +8,13 @@ from scipy.special import stdtrit
 
 from tabxai.core.arrays import Array
 from tabxai.core.patients import patients_of
-from tabxai.results.claims.regression import CURVED, Regression
+from tabxai.results.claims.regression import CURVED, EXTRA, Regression
 from tabxai.results.claims.signal import LEVEL, Signal
 from tabxai.results.claims.terms import FEWEST_OF_LEVEL, Terms
 from tabxai.stats.adjustment import NEARLY_FLAT, Estimate
 from tabxai.stats.survival import EVENT, FOLLOW_UP
 
-TOO_FEW = "Too few patients or events to compare."
+TOO_FEW = "Too few patients, or too few of one outcome, to compare."
 ENTANGLED = "It cannot be told apart from the other features."
 NOT_TESTED = "It was not among the features that were tested."
 
@@ -53,11 +53,11 @@ def effect_of(signal: Signal, feature: int, values: Array, y: Array, fewest: int
             if _can_compare(terms, model, values, high, low, fewest)
         ]
         columns = model.of_values((feature,))
-        columns = columns[model.kinds[columns] <= CURVED]
+        columns, extras = columns[model.kinds[columns] <= CURVED], columns[model.kinds[columns] == EXTRA]
         if not contrasts or not len(columns):
             why_not = NOT_TESTED if contrasts else why_not
             continue
-        estimate = _curve(model, columns)
+        estimate = _curve(model, columns, extras)
         if estimate.data_share < _LEAST_DATA_SHARE:
             why_not = ENTANGLED
             continue
@@ -75,13 +75,13 @@ def effect_of(signal: Signal, feature: int, values: Array, y: Array, fewest: int
     return Effect(value, lowest, highest, contrast, output, "", *_turn(terms, estimate, fewest))
 
 
-def _curve(model: Regression, columns: Array) -> Estimate:
-    """A curve may bend in proportion to its size, and further only as far as the data show."""
-    reduced, each, is_curved = (
-        model.fit.without(columns),
-        np.eye(len(columns)),
-        model.kinds[columns] == CURVED,
-    )
+def _curve(model: Regression, columns: Array, extras: Array) -> Estimate:
+    """A curve may bend in proportion to its size, and further only as far as the data show.
+
+    The feature's recodings are left out: adjusted for an age band, age would seem to matter little.
+    """
+    reduced = model.fit.without(np.append(columns, extras))
+    each, is_curved = np.eye(len(columns) + len(extras), len(columns)), model.kinds[columns] == CURVED
     free = reduced.estimate(each, np.where(is_curved, 1, NEARLY_FLAT))
     if not is_curved.any():
         return free

@@ -166,7 +166,10 @@ def _directions(claims: Claims, named: list[Claim]) -> Iterator[str]:
     if mixed := [
         claim for claim in named if claim.direction.trend not in (UP, DOWN) and not claim.effect.turn
     ]:
-        yield f"No single direction describes the effect of {joined(_title(claims, claim) for claim in mixed)}."
+        yield (
+            "No single direction describes how the prediction varies with "
+            f"{joined(_title(claims, claim) for claim in mixed)}."
+        )
 
 
 def _of_groups(claims: Claims) -> Iterator[str]:
