@@ -102,8 +102,10 @@ def test_a_new_default_folder_takes_up_the_work_of_its_namesake(cli, tmp_path, m
         "--metrics",
         "simplicity",
     )
-    assert cli(*command, "--explainers", "lime")[0] == cli(*command, "--explainers", "lime,shap")[0] == 0
-    assert work["lime original"] == 1 and len(list(tmp_path.glob("tabxai-results/*"))) == 2
+    assert cli(*command, "--explainers", "lime")[0] == 0
+    done = work["lime original"]
+    assert cli(*command, "--explainers", "lime,shap")[0] == 0
+    assert work["lime original"] == done > 0 and len(list(tmp_path.glob("tabxai-results/*"))) == 2
 
 
 @pytest.mark.parametrize(

@@ -305,3 +305,18 @@ def test_the_measures_are_those_without_censoring_and_their_intervals_cover(foll
     means = np.mean(lines, axis=0)
     print(follows, competing, means.round(4))
     assert np.abs(means[:2]).max() < 0.015 and means[2:].min() >= 0.9
+
+
+def test_patients_who_all_have_the_event_early_stay_in_the_figures():
+    """Nobody in the last stage lives to the horizon, yet nearly all of their outcomes are known."""
+    errors = []
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        stage = random.choice(3, 2000, p=[0.4, 0.4, 0.2])
+        times = random.exponential(1 / np.array([0.05, 0.2, 2])[stage])
+        lost = random.exponential(1 / np.array([0.03, 0.03, 0.15])[stage])
+        y = survival.follow_up(np.minimum(times, lost), times <= lost)
+        y = with_chances(stage[:, None] * 1.0, np.array([True]), y, 5)
+        assert survival.is_followable(y).all()
+        errors.append(survival.incidence(y, 5) - np.mean(times <= 5))
+    assert abs(np.mean(errors)) < 0.005

@@ -15,6 +15,7 @@ LEAST_CHANCE = (
     0.05  # of being followed to the horizon: below it, the few who were cannot stand in for the rest
 )
 
+_NEARLY_ALL = 0.9
 _BINS = 32
 _FEWEST_ROWS, _LEAST_SHARE = 30, 0.01  # of a leaf
 _LEAST_RATIO = 1.2  # between the rates of censoring on the two sides of a split
@@ -40,8 +41,18 @@ def with_chances(X: Array, is_category: Array, y: Array, horizon: float) -> Arra
     ]
     least = min(LEAST_CHANCE, max(at_horizon))
     for rows, of_leaf, reaching in zip(leaves, chances, at_horizon, strict=True):
-        y["chance"][rows] = of_leaf if reaching >= least else 0
+        is_kept = reaching >= least or _is_settled_early(of_leaf[is_known(y[rows], horizon)], len(rows))
+        y["chance"][rows] = of_leaf if is_kept else 0
     return y
+
+
+def _is_settled_early(known_chances: Array, n_rows: int) -> bool:
+    """Whether nearly all of a leaf had an event while it was still followed, as in the last stage of a disease.
+
+    The heaviest row does not count, since a last row that happens to be an event takes all the weight that is left.
+    """
+    weights = np.sort(1 / known_chances[known_chances >= LEAST_CHANCE])[:-1]
+    return bool(weights.sum() >= _NEARLY_ALL * n_rows)
 
 
 def censoring_strata(X: Array, is_category: Array, y: Array, horizon: float) -> Strata:

@@ -159,9 +159,7 @@ def _models(view: View, model: str, cited: Bibliography) -> list[str]:
     return [
         f"We trained {joined(_described(view, row.model, cited) for row in rows)}.",
         *(["To bound the work, training was limited.", *distinct(budgets)] if budgets else []),
-        _WEIGHTING
-        if isinstance(view.task, Survival) and any(row.model not in ("cox", "spline") for row in rows)
-        else "",
+        _WEIGHTING if isinstance(view.task, Survival) else "",
         _recommendation(view, model),
         _choice(view, model if model in view.focal else view.focal[0]) if len(rows) > 1 else "",
         *distinct(row.note for row in view.rows(NoteRow) if row.note == GIVES_UP),
@@ -251,8 +249,11 @@ def _performance(view: View, cited: Bibliography) -> list[str]:
 def _intervals(view: View) -> Iterator[str]:
     unit = "groups" if view.facts.n_groups else "records"
     if isinstance(view.task, Survival):
-        yield "All were weighted for censoring, as estimated in the test records, and the concordance is Uno's."
-        yield f"95% intervals come from a bootstrap over {unit}, which estimated the weights anew."
+        yield "All were weighted for censoring, and the concordance is Uno's."
+        yield (
+            f"95% intervals come from a bootstrap over {unit}. It estimated the weights anew if censoring followed "
+            "no predictor, and otherwise kept each record's weight."
+        )
         return
     if not view.run.manifest["settings"].get("corrected_statistics"):
         yield f"95% intervals come from a bootstrap over {unit}, and for proportions from Wilson's method."
