@@ -18,6 +18,7 @@ from tests.support import features_only, quick
 OPTIONS = {
     "models": "rf,xgb",
     "explainers": "lime,shap,anchors,random",
+    "folds": 2,
     "rows": 24,
     "chunk_size": 4,
     "refits": 4,
