@@ -238,6 +238,7 @@ def test_two_dates_give_the_time_between_them(dated):
     (follow_up,) = summary(views_of(results._run)[0])
     assert follow_up.caption == "Follow-up to 3 years" and "Median follow-up (days)" in follow_up.header
     said = outcome_words(views_of(results._run)[0])
+    assert "the time from “began” to “ended”" in said
     assert "in the 210 development records" in said and "in the 90 validation records" in said
     assert "event by 1096" in report_text(plain._run)
 

@@ -190,6 +190,7 @@ def _dataset_record(cohort: Cohort, study: Study) -> DatasetRecord:
         horizon=task.horizon if isinstance(task, Survival) else 0.0,
         time_unit=task.unit if isinstance(task, Survival) else "",
         duration=next((name for name, why in data.left_out.items() if why == "duration"), ""),
+        start=next((name for name, why in data.left_out.items() if why == "start"), ""),
         target_label=data.target_label,
         inferred_group=data.group_unit if data.inferred else "",
         has_copies=data.inferred is not None and data.inferred.column is None,

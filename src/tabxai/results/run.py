@@ -41,6 +41,7 @@ class DatasetRecord:
     hash: str
     horizon: float = 0.0
     duration: str = ""
+    start: str = ""  # the column of first dates, if `duration` holds the last
     keeps_all_rows: bool = False  # whether the kept model was fitted on all rows
     time_unit: str = ""
     chooses_on_tested_rows: bool = False  # otherwise models were chosen by folds of the training rows

@@ -24,7 +24,10 @@ def estimator(view: View) -> str:
 
 def outcome_words(view: View) -> str:
     facts = view.facts
-    said = f"The outcome was “{facts.positive}”, with the time from “{facts.duration}” and the event from “{facts.target}”."
+    time = f"“{facts.start}” to “{facts.duration}”" if facts.start else f"“{facts.duration}”"
+    said = (
+        f"The outcome was “{facts.positive}”, with the time from {time} and the event from “{facts.target}”."
+    )
     rows = view.rows(FollowUpRow)
     for row in rows[1:] or rows:
         counts = {"event": row.events, "competing event": row.competing, "censored record": row.censored}
