@@ -18,15 +18,20 @@ NEWTON = Settings(4, 0.1, 5.0, 1.0, 1.0, 1.0, is_newton=True)
 
 
 def cohort(n_classes, count=90):
+    """With equal weights many cuts tie in the first round, and each library breaks a tie in its own way."""
     random = np.random.default_rng(n_classes)
     X = random.normal(size=(count, 3))
     X[:, 1] = X[:, 1].round()
     score = X[:, 0] + X[:, 1] * X[:, 2] + random.normal(size=count)
-    return X, np.digitize(score, [0, 1][: n_classes - 1]) if n_classes else score
+    return (
+        X,
+        np.digitize(score, [0, 1][: n_classes - 1]) if n_classes else score,
+        random.uniform(0.5, 1.5, count),
+    )
 
 
-def ten_rounds(X, y, n_classes, settings, train=None, seed=0):
-    job, rows = SimpleNamespace(n_classes=n_classes, y=y, seed=seed), np.arange(len(y))
+def ten_rounds(X, y, n_classes, settings, weights=None, train=None, seed=0):
+    job, rows = SimpleNamespace(n_classes=n_classes, y=y, weights=weights, seed=seed), np.arange(len(y))
     return next(trial_predictions(job, X, settings, rows[:train], rows))
 
 
@@ -36,10 +41,14 @@ def outputs(model, X):
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 def test_it_is_scikit_learns_boosting_also_on_held_out_rows(n_classes):
-    X, y = cohort(n_classes)
+    X, y, weights = cohort(n_classes)
     kind = GradientBoostingClassifier if n_classes else GradientBoostingRegressor
-    theirs = kind(n_estimators=10, min_samples_leaf=8, random_state=0).fit(X[:70], y[:70])
-    np.testing.assert_allclose(ten_rounds(X, y, n_classes, FRIEDMAN, 70), outputs(theirs, X), atol=1e-12)
+    theirs = kind(n_estimators=10, min_samples_leaf=8, random_state=0).fit(
+        X[:70], y[:70], sample_weight=weights[:70]
+    )
+    np.testing.assert_allclose(
+        ten_rounds(X, y, n_classes, FRIEDMAN, weights, 70), outputs(theirs, X), atol=1e-12
+    )
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
@@ -47,17 +56,17 @@ def test_it_is_scikit_learns_boosting_also_on_held_out_rows(n_classes):
 def test_it_is_xgboosts_boosting(n_classes, missing):
     """On the training rows: between two of their values, XGBoost cuts at the higher one and not halfway."""
     xgboost = pytest.importorskip("xgboost")
-    X, y = cohort(n_classes)
+    X, y, weights = cohort(n_classes)
     X[np.random.default_rng(9).random(X.shape) < missing] = np.nan
     kind = xgboost.XGBClassifier if n_classes else xgboost.XGBRegressor
     theirs = kind(n_estimators=10, max_depth=4, learning_rate=0.1, reg_lambda=5, n_jobs=1)
-    theirs.fit(X, y)
-    np.testing.assert_allclose(ten_rounds(X, y, n_classes, NEWTON), outputs(theirs, X), atol=1e-5)
+    theirs.fit(X, y, sample_weight=weights)
+    np.testing.assert_allclose(ten_rounds(X, y, n_classes, NEWTON, weights), outputs(theirs, X), atol=1e-5)
 
 
 @pytest.mark.parametrize(("row_share", "column_share"), [(0.4, 1.0), (1.0, 0.5), (0.4, 0.5)])
 def test_drawn_rows_and_columns_learn_as_much_as_in_scikit_learn(row_share, column_share):
-    X, y = cohort(0, 60)
+    X, y, _ = cohort(0, 60)
     drawing, seeds = FRIEDMAN._replace(row_share=row_share, column_share=column_share), range(20)
     ours = [np.var(ten_rounds(X, y, 0, drawing, seed=seed)[:, 0] - y) for seed in seeds]
     options = {

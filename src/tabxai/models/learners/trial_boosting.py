@@ -23,7 +23,7 @@ def trial_predictions(
 ) -> Iterator[Array]:
     """Boost on the rows `train`, and after each step give the outputs for the rows `held`."""
     link: Link = "softmax" if job.n_classes > 2 else "logistic" if job.n_classes else "identity"
-    y, weights = job.y[train], np.ones(len(train))
+    y, weights = job.y[train], np.ones(len(train)) if job.weights is None else job.weights[train]
     targets = np.array(
         np.arange(job.n_classes)[:, None] == y if link == "softmax" else y[None], np.float64, order="C"
     )
