@@ -69,3 +69,23 @@ def test_no_process_outlives_a_killed_run(model):
             for child in psutil.wait_procs(children, timeout=0)[1]:
                 child.kill()
     assert children or model == "search"
+
+
+AT_ONCE = """
+import multiprocessing, time
+from concurrent.futures import ThreadPoolExecutor
+
+pipe = multiprocessing.Pipe
+multiprocessing.Pipe = lambda duplex: time.sleep(0.1) or pipe(duplex)
+from tabxai.models.processes import ending_with_us
+
+with ThreadPoolExecutor(2) as threads:
+    pools = list(threads.map(lambda _: ending_with_us(), range(2)))
+print([options["initargs"][0].poll() for options in pools])
+"""
+
+
+def test_pools_that_start_at_once_keep_their_workers():
+    """A worker ends as soon as its end of the pipe can be read."""
+    ended = subprocess.run([sys.executable, "-c", AT_ONCE], capture_output=True, text=True, timeout=90)
+    assert ended.stdout.strip() == "[False, False]"

@@ -4,10 +4,13 @@ import multiprocessing
 import os
 import threading
 from contextlib import AbstractContextManager
-from functools import cache
 from typing import Any
 
 from joblib import parallel_config
+
+# Only this process holds the pipe's writing end, which the system closes however the process ends.
+# It is made on import: if two threads each made one, the dropped pipe would end its workers.
+_LIFELINE, _HELD_END = multiprocessing.Pipe(duplex=False)
 
 
 def in_threads() -> AbstractContextManager[Any]:
@@ -17,13 +20,7 @@ def in_threads() -> AbstractContextManager[Any]:
 
 def ending_with_us() -> dict[str, Any]:
     """The options of a process pool whose workers end when this process does."""
-    return {"initializer": _watch, "initargs": (_lifeline()[0],)}
-
-
-@cache
-def _lifeline() -> tuple[Any, Any]:
-    """Only this process holds the pipe's writing end, which the system closes however the process ends."""
-    return multiprocessing.Pipe(duplex=False)
+    return {"initializer": _watch, "initargs": (_LIFELINE,)}
 
 
 def _watch(lifeline: Any) -> None:
