@@ -184,7 +184,9 @@ def test_an_interaction_is_named_even_if_the_model_cannot_use_it():
     assert re.search(
         r"The model hardly uses [^.]*interacting_2[^.]*, although (it carries|they carry) signal", said
     )
-    assert claims.loc["interacting_1", "effect_note"] == "Varies with interacting_2."
+    assert claims.loc["interacting_1", "effect_note"] == (
+        "This contrast does not show where its signal lies. Varies with interacting_2."
+    )
 
 
 def test_a_feature_that_the_model_leans_on_without_signal_is_pointed_out():
