@@ -17,8 +17,8 @@ from tabxai.core.wording import Note, as_note, counted
 from tabxai.data.builtin import is_built_in
 from tabxai.data.codebook import Entry, read_codebook
 from tabxai.data.dataset import Dataset
-from tabxai.data.features import LARGEST, days_of, make_features, verbatim_features
-from tabxai.data.follow_up import check_follow_up, survival_target, time_unit
+from tabxai.data.features import LARGEST, make_features, verbatim_features
+from tabxai.data.follow_up import check_follow_up, survival_target
 from tabxai.data.joining import check_units, check_unrepeated, joined, matched
 from tabxai.data.levels import subgroups_of
 from tabxai.data.missing_codes import check_no_new_codes, find_codes, without_codes
@@ -32,6 +32,7 @@ from tabxai.data.reading.words import DASHES, names_a_person
 from tabxai.data.roles import Roles, assign_roles, identifier_of, left_out_notes, likely_targets, people_in
 from tabxai.data.target import make_target
 from tabxai.data.ticked import with_options_split
+from tabxai.data.time_columns import durations_of, times_of
 from tabxai.tasks import Regression
 
 
@@ -148,7 +149,7 @@ def make_dataset(
             parts[1],
             [key for key in (roles.target, roles.duration, roles.start, *roles.subgroups) if key is not None],
         )
-    times = None if roles.time is None or test is not None else _times(frame[roles.time], table, options)
+    times = None if roles.time is None or test is not None else times_of(frame[roles.time], table, options)
     with _saying_what_was_missing(roles.target, notes):
         is_kept = _usable_rows(frame[roles.target], times, is_test, roles, notes)
     if not is_kept.all():
@@ -166,7 +167,7 @@ def make_dataset(
             if roles.duration is None
             else survival_target(
                 frame[roles.target],
-                *_durations(frame, roles, table, options, notes),
+                *durations_of(frame, roles, table, options, notes),
                 ~is_test,
                 options,
                 notes,
@@ -325,50 +326,6 @@ def _usable_rows(
         notes.append(f"Dropped {counted(dropped, 'row')} with no value for the time {str(roles.time)!r}.")
         is_kept = is_kept & ~np.isnan(times)
     return is_kept
-
-
-def _durations(
-    frame: pd.DataFrame, roles: Roles, table: Table, options: DataOptions, notes: list[str]
-) -> tuple[pd.Series, str]:
-    """The times of follow-up, and their unit if it is known."""
-    name = str(roles.duration)
-    if roles.start is None:
-        stated = roles.entries.get(name, Entry()).details.get("unit") or table.units.get(name, "")
-        return frame[roles.duration], time_unit(stated or name)
-    began, ended = (_with_dates(frame[key], table, options) for key in (roles.start, roles.duration))
-    for dates in (began, ended):
-        if dates.dtype.kind != "M":
-            raise InputError(
-                f"With --start, {str(dates.name)!r} must hold dates, such as 2024-01-31; got "
-                f"{listed(dates.dropna().unique()[:3])}. If --duration is already a length of time, leave --start out."
-            )
-    notes.append(f"The time of follow-up is the days from {str(roles.start)!r} to {name!r}.")
-    return pd.Series(days_of(ended) - days_of(began), name=f"{name} − {roles.start}"), "days"
-
-
-def _with_dates(values: pd.Series, table: Table, options: DataOptions) -> pd.Series:
-    name = str(values.name)
-    if values.dtype.kind not in "fiuM" and name not in table.open_dates:
-        # A fitted model gets its columns untouched, so dates may still be text here.
-        table = read_source(values.astype(object).to_frame(name), ReadOptions.of(options.reading))
-        values = table.frame.iloc[:, 0]
-    if name in table.open_dates:
-        raise InputError(table.open_dates[name])
-    return values
-
-
-def _times(values: pd.Series, table: Table, options: DataOptions) -> Array:
-    name, values = str(values.name), _with_dates(values, table, options)
-    if values.isna().all():
-        raise InputError(f"The time column {name!r} is empty. Choose another, or leave out --time.")
-    if values.dtype.kind == "M":
-        return days_of(values)
-    if values.dtype.kind not in "fiu":
-        raise InputError(
-            f"The time column {name!r} holds {listed(values.dropna().unique()[:3])}; "
-            "expected dates, such as 2024-01-31, or numbers."
-        )
-    return values.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
 def _groups(values: pd.Series, notes: list[str]) -> Array:
