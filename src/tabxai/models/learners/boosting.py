@@ -10,7 +10,7 @@ import numpy as np
 
 from tabxai.kernels.boosting import Settings
 from tabxai.models.learners.base import MANY_CLASSES, Fitted, Job, Learner, TrainingOptions, muted
-from tabxai.models.learners.cox_boosting import cox_boosting
+from tabxai.models.learners.cox_boosting import EVENTS_A_LEAF, LEAST_DEPTH, cox_boosting
 from tabxai.models.learners.early_stopping import Stop, best_stop
 from tabxai.models.learners.encoding import FILLED, Encoding
 from tabxai.models.learners.trial_boosting import suits_histograms, trial_predictions, xgboost_predictions
@@ -28,6 +28,10 @@ _XGBOOST = Settings(
 )
 _MANY_ROWS, _QUICK_RATE = 20_000, 0.3  # with slow steps, such a table is underfitted when the rounds run out
 _COX = "Cox's loss for each kind of event and Breslow's baseline"
+_IF_FEW = (
+    f"with under {EVENTS_A_LEAF} events a leaf the depth was lowered, as far as {LEAST_DEPTH}, and fewer than "
+    f"{_DEFAULT_ROUNDS} rounds were spread over {_DEFAULT_ROUNDS} at a lower rate"
+)
 
 
 def _fit_boosting(job: Job) -> Fitted:
@@ -164,7 +168,7 @@ BOOSTING = Learner(
     fit=_fit_boosting,
     takes_times=True,
     is_proportional=True,
-    if_censored=f"{_COX}, {_described(TrainingOptions(), _BOOSTING)}; {FILLED}",
+    if_censored=f"{_COX}, {_described(TrainingOptions(), _BOOSTING)}; {_IF_FEW}; {FILLED}",
     describe=lambda options: f"{_described(options, _BOOSTING)}; {FILLED}",
     cost=3,
     citations=(
@@ -179,7 +183,7 @@ XGBOOST = Learner(
     fit=_fit_xgboost,
     takes_times=True,
     is_proportional=True,
-    if_censored=f"{_COX}, {_described(TrainingOptions(), _XGBOOST)}; the trees took missing values as they were",
+    if_censored=f"{_COX}, {_described(TrainingOptions(), _XGBOOST)}; {_IF_FEW}; the trees took missing values as they were",
     describe=lambda options: f"{_described(options, _XGBOOST)}; the trees took missing values as they were",
     citations=(
         "Chen T, Guestrin C. XGBoost: A scalable tree boosting system. KDD 2016:785–794. doi:10.1145/2939672.2939785",

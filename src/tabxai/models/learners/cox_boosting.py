@@ -18,6 +18,8 @@ from tabxai.models.trees.build import Tree, build_forest, float32_at_most, float
 from tabxai.models.trees.survival import tree_of
 from tabxai.stats.survival import causes_of, risk_by_horizon
 
+EVENTS_A_LEAF, LEAST_DEPTH = 25, 2  # a tree learns from the events, however many rows there are
+
 
 def cox_boosting(job: Job, table: Array, settings: Settings, default_rounds: int) -> tuple[Forest, Gains]:
     """XGBoost grows the trees if the settings ask for Newton's splits, and otherwise scikit-learn does."""
@@ -26,9 +28,15 @@ def cox_boosting(job: Job, table: Array, settings: Settings, default_rounds: int
     causes, trees, margins = causes_of(job.follow_up), [], []
     for cause, events in enumerate(causes):
         of_cause = replace(job, y=events.astype(np.intp))
-        stop = best_stop(of_cause, partial(trial_hazards, of_cause, table, settings), default_rounds)
-        steps = CoxSteps(job.follow_up["time"], events, settings)
-        grown, fitted, gains = grow(table, steps, settings, stop.rounds, job.seed)
+        depth = np.clip(np.log2(events.sum() / EVENTS_A_LEAF), LEAST_DEPTH, settings.depth)
+        own = settings._replace(depth=int(depth))
+        stop = best_stop(of_cause, partial(trial_hazards, of_cause, table, own), default_rounds)
+        # A few trees on random rows are noisy, so a short way is gone in more and smaller steps.
+        rounds = max(stop.rounds, default_rounds)
+        own = own._replace(rate=own.rate * stop.rounds / rounds)
+        grown, fitted, gains = grow(
+            table, CoxSteps(job.follow_up["time"], events, own), own, rounds, job.seed
+        )
         trees += [replace(tree, value=stop.shrinkage * tree.value, first_output=cause) for tree in grown]
         margins.append(stop.shrinkage * fitted)
         job.progress((cause + 1) / len(causes))
