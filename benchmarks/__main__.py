@@ -14,6 +14,7 @@ NAMES = (
     "counterfactual",
     "ofee",
     "claims",
+    "survival",
     "validation",
     "ebm_budget",
     "simple_model",

@@ -40,12 +40,18 @@ def cohorts(repeats: int) -> Iterator[tuple[str, pd.DataFrame, np.ndarray, float
         yield name, mgus, follow_up(months, happened), horizon, list(folds)
 
 
-def risks(table: pd.DataFrame, y: np.ndarray, horizon: float, split: tuple, seed: int) -> dict[str, np.ndarray]:
+def risks(
+    table: pd.DataFrame, y: np.ndarray, horizon: float, split: tuple, seed: int
+) -> dict[str, np.ndarray]:
     """The peer's boosting takes no missing value, so it gets the training rows' medians."""
     schema, (rows, held) = Schema.of(table), split
     X, task = schema.encode(table), Survival(("no", "yes"), horizon=horizon)
-    found = {name: train(name, schema, X[rows], y[rows], task, seed=seed).predict(X[held])[:, 1] for name in PEERS}
-    forest = RandomSurvivalForest(min_samples_leaf=ROWS_PER_LEAF, random_state=seed).fit(X[rows], structured(y[rows]))
+    found = {
+        name: train(name, schema, X[rows], y[rows], task, seed=seed).predict(X[held])[:, 1] for name in PEERS
+    }
+    forest = RandomSurvivalForest(min_samples_leaf=ROWS_PER_LEAF, random_state=seed).fit(
+        X[rows], structured(y[rows])
+    )
     curves = forest.predict_survival_function(X[held], return_array=True)
     found["forest"] = 1 - curves[:, forest.unique_times_ <= horizon][:, -1]
     X = np.where(np.isnan(X), np.nanmedian(X[rows], axis=0), X)
@@ -62,11 +68,14 @@ def concordances(y: np.ndarray, horizon: float, held: np.ndarray, risk: np.ndarr
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=10, help="of five folds, or seeds for the breast cohorts")
+    parser.add_argument(
+        "--repeats", type=int, default=10, help="of five folds, or seeds for the breast cohorts"
+    )
     repeats = parser.parse_args().repeats
     for name, table, y, horizon, splits in cohorts(repeats):
         lines = [
-            {"repeat": seed * repeats // len(splits), "model": model} | concordances(y, horizon, split[1], risk)
+            {"repeat": seed * repeats // len(splits), "model": model}
+            | concordances(y, horizon, split[1], risk)
             for seed, split in enumerate(splits)
             for model, risk in risks(table, y, horizon, split, seed).items()
         ]

@@ -1,14 +1,18 @@
 """Censoring that follows the features, several horizons, and dates: against known truths and other libraries."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from scipy import stats
 
 import tabxai
 from tabxai.core.links import through
 from tabxai.core.schema import Schema
 from tabxai.core.wording import time_words
+from tabxai.data import resampling
 from tabxai.data.follow_up import time_unit
 from tabxai.data.screening import alone_scores
 from tabxai.explainers.hooks import Batch, Context
@@ -21,6 +25,8 @@ from tabxai.report.contents import views_of
 from tabxai.report.sections.follow_up import outcome_words, summary
 from tabxai.stats import survival
 from tabxai.stats.censoring import censoring_strata, with_chances
+from tabxai.study.execution import selecting
+from tests.simulations.signal import signal_in
 from tests.simulations.survival import registry
 from tests.study.test_survival import TASK, measured
 from tests.support import only, quick, report_text
@@ -152,6 +158,86 @@ def test_patients_who_could_not_be_followed_are_counted_and_left_out_of_the_figu
     assert "the horizon (3 years)" in said and "typical 'entry' is 6." in said
 
 
+def test_every_count_beside_a_figure_is_of_the_patients_whom_it_describes():
+    table, y, _ = staggered(800)
+    results = run(as_table(table, y), folds=3, subgroups="drug")
+    is_described = survival.is_followable(with_chances(table.to_numpy(), NUMBERS, y, 3))
+    count = is_described.sum()
+    assert 400 < count < 600 and results.performance["n"].tolist() == [count]
+    whom = f"the {count} of 800 test rows that could be followed to 3 years"
+    text = report_text(results._run)
+    assert f") on {whom}" in text and f"On {whom}" in text and "on 800 test" not in text.lower()
+    group = only(results.table("subgroup_performance"), group="0")
+    is_counted = is_described & (table["drug"] == 0)
+    assert (group.n, group.events) == (is_counted.sum(), survival.has_event(y[is_counted], 3).sum())
+
+
+def test_the_date_of_entry_is_allowed_for_although_it_is_no_feature():
+    """The hazard falls over the years, so the early events of late patients must not be weighted like the others."""
+    random = np.random.default_rng(0)
+    entry, age = random.integers(3650, size=4000), random.normal(size=4000)
+    days = np.ceil(random.exponential(1500 * np.exp(entry / 1500 - 0.7 * age)))
+    began = pd.Timestamp("2010-01-01") + pd.to_timedelta(entry, "D")
+    ended = began + pd.to_timedelta(np.minimum(days, 3650 - entry), "D")
+    table = pd.DataFrame({"age": age, "began": began, "ended": ended, "outcome": days <= 3650 - entry})
+    results = run(table, positive=(), duration="ended", start="began", horizon=1826, folds=2)
+    rows = results.table("predictions")
+    assert np.average(rows["outcome"].fillna(0), weights=rows["weight"]) == pytest.approx(
+        np.mean(days[entry <= 3650 - 1826] <= 1826), abs=0.01
+    )
+    said = only(results.checks, code="short_follow_up").evidence
+    assert re.search(r"typical 'began' is in \w+ 2017, and that of the others is in \w+ 2012", said)
+    assert "'began'" in only(results.checks, code="dependent_censoring").evidence
+    assert not any(entry.y["start"].any() for entry in results._run.explained)
+
+
+def risks_by_horizon(results, select=None):
+    """One line for each model and tested row, with the horizons in order."""
+    rows = results.table("predictions")
+    names = [name for name in rows["dataset"].unique() if name.endswith("(ofee)") == bool(select)]
+    return rows.pivot(index=["model", "repeat", "row"], columns="dataset", values="prediction")[names]
+
+
+def test_no_risk_falls_where_each_horizon_would_select_other_features(monkeypatch):
+    monkeypatch.setattr(
+        selecting, "selected_features", lambda data, *_: np.array([0 if data.task.horizon < 2.1 else 1])
+    )
+    table, y, _, _ = registry(300, 0, "nothing")
+    results = run(as_table(table, y), horizon=[2, 2.2], models="cox,logistic", select="ofee", refits=2)
+    risks = risks_by_horizon(results, "ofee")
+    assert list(risks) == ["table by 2 years (ofee)", "table by 2.2 years (ofee)"]
+    assert (np.diff(risks) >= 0).all()
+    ranks = results.table("claims").query("dataset in @risks.columns and feature == 'null'")["rank_low"]
+    assert set(ranks) == {3}
+
+
+def test_no_risk_falls_with_multiple_imputation():
+    table, y, _, _ = registry(400, 0, "number")
+    table = as_table(table.mask(np.random.default_rng(0).random(table.shape) < 0.2), y)
+    results = run(table, horizon=[3, 3.01], models="logistic", impute="multiple", rows=2)
+    assert (np.diff(risks_by_horizon(results)) >= 0).all()
+
+
+def test_horizons_share_their_splits_although_one_has_events_enough_for_a_hold_out(monkeypatch):
+    monkeypatch.setattr(resampling, "_EVENTS_IN_A_HOLD_OUT", 50)
+    table, y, _, _ = registry(800, 0, "nothing")
+    alone, both = (
+        run(as_table(table, y), horizon=horizon, test_size=None, rows=2) for horizon in (4, [0.5, 4])
+    )
+    assert alone.performance["n"].max() < 800 and both.performance["n"].tolist() == [800, 800]
+    assert (np.diff(risks_by_horizon(both)) >= 0).all()
+
+
+def test_a_horizons_data_set_names_the_unit_and_answers_to_the_number_given(dated):
+    settings = {"duration": "ended", "start": "began", "positive": ()}
+    results = run(dated[0], horizon=[365, 500], **settings)
+    assert results.performance["dataset"].tolist() == ["table by 1 year", "table by 500 days"]
+    assert not re.search(r"(by|to) (365|500(?! days))", report_text(results._run))
+    assert results.explanation("shap", dataset="table by 365").labels[1] == "event by 1 year"
+    with pytest.raises(tabxai.InputError, match="have the same name"):
+        run(dated[0], horizon=[365, 365.2], **settings)
+
+
 @pytest.mark.parametrize("competing", [0, 0.1])
 def test_the_small_models_printed_equation_gives_its_risks(cli, tmp_path, competing):
     table, y, _, truth = registry(800, 0, "number", competing)
@@ -195,7 +281,7 @@ def test_stored_models_of_competing_events_give_a_risk_for_each_horizon(cli, tmp
             == 0
         )
         written = pd.read_csv(tmp_path / name / "predictions.csv")
-        for column, dataset in (("risk_by_1_year", "table by 1"), ("risk_by_3_years", "table by 3")):
+        for column, dataset in (("risk_by_1_year", "table by 1"), ("risk_by_3_years", "table by 3 years")):
             risks = results.model(name, dataset=dataset).predict_proba(table)[:, 1]
             assert written[column].tolist() == pytest.approx(risks.tolist())
     assert "Risk by 1 year" in (tmp_path / "cox" / "patients.html").read_text(encoding="utf-8")
@@ -302,10 +388,12 @@ def test_the_measures_are_those_without_censoring_and_their_intervals_cover(foll
         lines.append(
             [estimates[name].value - plain[name] for name in names]
             + [estimates[name].low <= truth[name] <= estimates[name].high for name in names]
+            + [signal_in(table, y, horizon=3).values[2] <= 0.05]
         )
     means = np.mean(lines, axis=0)
     print(follows, competing, means.round(4))
-    assert np.abs(means[:2]).max() < 0.015 and means[2:].min() >= 0.9
+    assert np.abs(means[:2]).max() < 0.015 and means[2:4].min() >= 0.9
+    assert means[4] <= stats.binom.ppf(0.95, 200, 0.05) / 200
 
 
 def test_patients_who_all_have_the_event_early_stay_in_the_figures():
@@ -321,3 +409,36 @@ def test_patients_who_all_have_the_event_early_stay_in_the_figures():
         assert survival.is_followable(y).all()
         errors.append(survival.incidence(y, 5) - np.mean(times <= 5))
     assert abs(np.mean(errors)) < 0.005
+
+
+@pytest.mark.slow
+def test_the_staggered_registry_and_the_year_of_diagnosis(shared, cli, tmp_path):
+    path, weighted = shared / "cases" / "staggered-entry.csv", ["logistic", "ebm", "tabnet"]
+    settings = {"duration": "days", "horizon": 1826, "positive": (), "test_size": None, "rows": 5}
+    results = run(path, models=[*BY_LIKELIHOOD, *weighted], focal="xgb", refits=20, **settings)
+    rows = results.table("predictions")
+    arms = pd.read_csv(path)["new_drug"].to_numpy()[rows["row"]]
+    means = rows.groupby(["model", arms])["prediction"].mean().unstack()
+    print(means.round(3))
+    assert (means.drop(weighted) - 0.326).abs().max(axis=None) < 0.04
+    assert (means.loc[weighted] - 0.326).abs().max(axis=None) < 0.08
+    assert set(results.table("claims").query("feature == 'new_drug'")["verdict"]) == {"unsupported"}
+    cli("simplify", path, "--target", "outcome", "--duration", "days", "--horizon", "1826", "--out", tmp_path)
+    assert "new_drug" not in set(pd.read_csv(tmp_path / "equation.csv")["feature"])
+    settings = {"target": "event", "duration": "months", "horizon": 240, "positive": "progression"}
+    results = run(shared / "data" / "survival" / "mgus.csv", models="xgb", refits=20, **settings)
+    assert only(results.table("claims"), feature="dxyr").verdict == "unsupported"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("models", "select"),
+    [([*BY_LIKELIHOOD, "logistic", "ebm", "tabnet"], None), ("cox,rf,xgb,logistic", "ofee")],
+)
+def test_no_risk_falls_in_the_cholangitis_trial(shared, models, select):
+    settings = {"target": "status", "positive": 2, "duration": "time", "horizon": [1096, 1826, 2922]}
+    results = run(
+        shared / "data" / "survival" / "pbc.csv", models=models, focal="cox", select=select, **settings
+    )
+    assert set(results.performance["status"]) == {"measured"}
+    assert (np.diff(risks_by_horizon(results, select)) >= -1e-12).all()

@@ -10,7 +10,7 @@ import pandas as pd
 from tabxai.core.errors import InputError, check_choice, check_whole, listed
 from tabxai.core.explanations.base import Explanation
 from tabxai.results import lookup
-from tabxai.results.run import RUN, Run
+from tabxai.results.run import RUN, Run, dataset_called
 from tabxai.results.store.run_folder import read_run
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class Results:
         """
         wanted = {
             "explainer": explainer,
-            "dataset": dataset,
+            "dataset": dataset_called(self._run.manifest, dataset),
             "model": model,
             "setting": setting,
             "repeat": repeat,
@@ -135,7 +135,7 @@ class Results:
         from tabxai.api.model import FittedModel
         from tabxai.results.store.models import read_model, stored_file
 
-        run = self._run
+        run, dataset = self._run, dataset_called(self._run.manifest, dataset)
         if run.trained is None:
             return FittedModel._of(read_model(run.stored_models[stored_file(run.manifest, name, dataset)]))
         names = [facts.name for facts in run.datasets if not facts.selected_from]
@@ -161,7 +161,7 @@ class Results:
         """
         from tabxai.report.figures import plot
 
-        return plot(self._run, name, dataset=dataset, model=model)
+        return plot(self._run, name, dataset=dataset_called(self._run.manifest, dataset), model=model)
 
     def report(
         self, path: str | os.PathLike[str], *, format: str | None = None, show_rows: int | None = None

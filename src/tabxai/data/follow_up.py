@@ -62,6 +62,7 @@ _EVENT = re.compile(
 def survival_target(
     events: pd.Series,
     durations: pd.Series,
+    starts: Array | float,
     unit: str,
     is_training: Array,
     options: DataOptions,
@@ -78,7 +79,7 @@ def survival_target(
     happened, nothing = _meanings(str(events.name), labels, options)
     status = [EVENT if label in happened else CENSORED if label in nothing else COMPETING for label in labels]
     y, competing = (
-        follow_up(times, np.array(status)[codes]),
+        follow_up(times, np.array(status)[codes], starts),
         [label for label in labels if label not in happened + nothing],
     )
     if not (y["status"][is_training] == EVENT).any():
@@ -189,24 +190,25 @@ def _horizon(
     if not given:
         notes.append(
             Note(
-                f"The horizon is {horizon:g}{unit and ' '}{unit}, near the median of {name!r}.",
+                f"The horizon is {time_words(horizon, unit)}, near the median of {name!r}.",
                 "Use --horizon to change it.",
             )
         )
-    check_followed(y[is_training], horizon, "rows")
-    check_followed(y[~is_training], horizon, "rows of the test table")
+    check_followed(y[is_training], horizon, unit, "rows")
+    check_followed(y[~is_training], horizon, unit, "rows of the test table")
     if not has_event(y[is_training], horizon).any():
         raise InputError(
-            f"No event happens by the horizon {horizon:g}. Give a later --horizon, in the unit of {name!r}."
+            f"No event happens by the horizon {time_words(horizon, unit)}. "
+            f"Give a later --horizon, in {unit or 'the unit of ' + repr(name)}."
         )
     return horizon
 
 
-def check_followed(y: Array, horizon: float, rows: str) -> None:
+def check_followed(y: Array, horizon: float, unit: str, rows: str) -> None:
     if len(y) and (count := is_followed(y, horizon).sum()) < FEWEST_FOLLOWED:
         raise InputError(
-            f"Only {count} {rows} are followed to the horizon {horizon:g}, and it takes {FEWEST_FOLLOWED}. "
-            f"Give a --horizon below {np.sort(y['time'])[-FEWEST_FOLLOWED:][0]:g}, in the unit of the duration."
+            f"Only {count} {rows} are followed to the horizon {time_words(horizon, unit)}, and it takes {FEWEST_FOLLOWED}. "
+            f"Give a --horizon below {np.sort(y['time'])[-FEWEST_FOLLOWED:][0]:g}, in {unit or 'the unit of the duration'}."
         )
 
 

@@ -212,7 +212,7 @@ def make_splits(dataset: Dataset, resampling: Resampling) -> tuple[list[Split], 
     if isinstance(dataset.task, Survival):
         tested = np.unique(np.concatenate([split.test for split in splits]))
         for name, rows in [("test rows", tested), *(("training rows", split.train) for split in splits)]:
-            check_followed(dataset.y[rows], dataset.task.horizon, name)
+            check_followed(dataset.y[rows], dataset.task.horizon, dataset.task.unit, name)
     return splits, tuple(dict.fromkeys(notes))
 
 

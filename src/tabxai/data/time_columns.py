@@ -16,12 +16,12 @@ from tabxai.data.roles import Roles
 
 def durations_of(
     frame: pd.DataFrame, roles: Roles, table: Table, options: DataOptions, notes: list[str]
-) -> tuple[pd.Series, str]:
-    """The times of follow-up, and their unit if it is known."""
+) -> tuple[pd.Series, Array | float, str]:
+    """The times of follow-up, and the days on which they began and their unit if those are known."""
     name = str(roles.duration)
     if roles.start is None:
         stated = roles.entries.get(name, Entry()).details.get("unit") or table.units.get(name, "")
-        return frame[roles.duration], time_unit(stated or name)
+        return frame[roles.duration], 0, time_unit(stated or name)
     began, ended = (_with_dates(frame[key], table, options) for key in (roles.start, roles.duration))
     for dates in (began, ended):
         if dates.dtype.kind != "M":
@@ -30,7 +30,7 @@ def durations_of(
                 f"{listed(dates.dropna().unique()[:3])}. If --duration is already a length of time, leave --start out."
             )
     notes.append(f"The time of follow-up is the days from {str(roles.start)!r} to {name!r}.")
-    return pd.Series(days_of(ended) - days_of(began), name=f"{name} − {roles.start}"), "days"
+    return pd.Series(days_of(ended) - days_of(began), name=f"{name} − {roles.start}"), days_of(began), "days"
 
 
 def _with_dates(values: pd.Series, table: Table, options: DataOptions) -> pd.Series:

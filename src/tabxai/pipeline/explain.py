@@ -10,6 +10,7 @@ from tabxai.report.document import Block, Paragraph
 from tabxai.report.new_patients import NOT_VALIDATED, patients_document
 from tabxai.report.writing import write_document
 from tabxai.results.new_patients import NewPatients
+from tabxai.results.run import dataset_called
 from tabxai.results.store import folder
 from tabxai.results.store.migrations import migrated_models
 from tabxai.results.store.models import read_model, stored_file, stored_horizons
@@ -34,7 +35,7 @@ def explain(
     if (out / _TABLE).exists() and not overwrite:
         raise InputError(f"{out} already holds {_TABLE}. Give --out another folder, or add --overwrite.")
     horizons = stored_horizons(manifest) if dataset is None else []
-    file = stored_file(manifest, model, horizons[-1] if horizons else dataset)
+    file = stored_file(manifest, model, horizons[-1] if horizons else dataset_called(manifest, dataset))
     entry = next(entry for entry in manifest["stored_models"] if entry["file"] == file)
     files = [stored_file(manifest, entry["model"], name) for name in horizons] or [file]
     *earlier, kept = (read_model(read_model_file(source, manifest, name)) for name in files)

@@ -59,6 +59,8 @@ def launch(
         ChangeTracker() as tracker,
     ):
         cohorts = load_cohorts(study)
+        sources = (replace(own, name=cohort.name) for own, cohort in zip(study.sources, cohorts, strict=True))
+        study = replace(study, sources=tuple(sources))
         for cohort in cohorts:
             preset.check(study, cohort)
         inputs, installed = Inputs.of(study, cohorts, tracker), versions()

@@ -69,6 +69,7 @@ from tabxai.results.tables import (
     validation,
 )
 from tabxai.results.verdicts import winner
+from tabxai.stats.survival import without_dates
 from tabxai.study.execution.steps import StudyOutput
 from tabxai.study.validation.fit import Fit
 from tabxai.study.validation.workers import in_threads
@@ -196,7 +197,7 @@ def _explained(analysis: Analysis) -> Iterator[Explained]:
                     if name in chunk.passes
                 },
                 rows=split.dataset.row_numbers[split.positions],
-                y=fit.outcomes(split, split.positions),
+                y=without_dates(fit.outcomes(split, split.positions)),
                 outputs=outputs,
                 predicted=fit.task.decide(outputs),
                 perturbed_outputs=shifted,

@@ -13,6 +13,7 @@ from tabxai.core.arrays import Array
 from tabxai.core.explanations.base import Explanation
 from tabxai.core.schema import Column
 from tabxai.core.task import Task
+from tabxai.core.wording import counted, time_words
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import (
     CohortRow,
@@ -47,6 +48,14 @@ class DatasetResults:
     def task(self) -> Task:
         """With the classes in the order of the data set. A model may have another: see `task_of`."""
         return self._task(self.facts.classes)
+
+    def tested_words(self, count: int, noun: str = "test row") -> str:
+        """Whom a model's performance describes."""
+        facts = self.facts
+        if not facts.n_unfollowed:
+            return counted(count, noun)
+        horizon = time_words(facts.horizon, facts.time_unit) if facts.time_unit else "the horizon"
+        return f"the {count:,} of {count + facts.n_unfollowed:,} {noun}s that could be followed to {horizon}"
 
     def task_of(self, explanation: Explanation) -> Task:
         return self._task([str(label) for label in explanation.labels])

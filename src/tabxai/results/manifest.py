@@ -182,6 +182,7 @@ def _dataset_record(cohort: Cohort, study: Study) -> DatasetRecord:
         n_splits=len(cohort.splits),
         n_train=len(first.train),
         n_test=len(first.test),
+        n_unfollowed=len(cohort.tested) - len(cohort.described),
         n_explained=len(np.unique(np.concatenate([split.positions for split in cohort.splits]))),
         split=cohort.design.describe(data),
         built_in=is_built_in(source.data),

@@ -9,6 +9,7 @@ import pandas as pd
 
 from tabxai.core.arrays import Array
 from tabxai.core.explanations.base import Explanation
+from tabxai.core.wording import time_words
 from tabxai.results.records import Row, ScoreKey
 
 R = TypeVar("R", bound=Row)
@@ -47,6 +48,9 @@ class DatasetRecord:
     chooses_on_tested_rows: bool = False  # otherwise models were chosen by folds of the training rows
     target_label: str = ""  # from a codebook
     inferred_group: str = ""  # if nobody named the groups: the column that was found, or "set of copies"
+    n_unfollowed: int = (
+        0  # tested rows that could not have been followed to the horizon, which the figures leave out
+    )
     has_copies: bool = False  # whether the groups are sets of copies, and come from no column
 
 
@@ -143,3 +147,13 @@ class Run:
     def shares_at_cap(self) -> dict[ScoreKey, float]:
         """For the counts of features that reach the explainer's cap, the share of the rows that do."""
         return {ScoreKey(*entry["key"]): entry["share"] for entry in self.manifest["at_cap"]}
+
+
+def dataset_called(manifest: Mapping[str, Any], name: str | None) -> str | None:
+    """A data set's name in the tables. Its horizon may be given as it was to the run: "by 1826" for "by 5 years"."""
+    names = {}
+    for entry in manifest.get("datasets", ()):
+        horizon = entry.get("horizon", 0)
+        words = time_words(horizon, entry.get("time_unit", ""))
+        names[f" by {horizon:g}".join(entry["name"].rsplit(f" by {words}", 1))] = entry["name"]
+    return name if name is None or name in names.values() else names.get(name, name)

@@ -1,6 +1,7 @@
 """A model of censoring given the features: a tree of log-rank splits, with a Kaplan–Meier curve in each leaf.
 
 It assumes no shape. That matters, since a study that closes on one day ends each year's follow-up at once.
+For the same reason it also sees the day on which follow-up began.
 """
 
 from typing import NamedTuple
@@ -26,12 +27,17 @@ _CUTS_WORTH = 8  # the cuts of one number count as about this many independent t
 
 class Strata(NamedTuple):
     leaves: list[Array]  # the rows of each
-    features: list[int]  # that of each split; only the first had to pass a strict test
+    features: list[
+        int
+    ]  # that of each split, where the start comes after X; only the first had to pass a strict test
 
 
 def with_chances(X: Array, is_category: Array, y: Array, horizon: float) -> Array:
     """The same records, each with its `chance` given its features. If censoring follows none, they get no chance."""
-    y, leaves = follow_up(y["time"], y["status"]), censoring_strata(X, is_category, y, horizon).leaves
+    y, leaves = (
+        follow_up(y["time"], y["status"], y["start"]),
+        censoring_strata(X, is_category, y, horizon).leaves,
+    )
     if len(leaves) == 1:
         return y
     chances = [uncensored_chances(y[rows], horizon, np.ones((1, len(rows))))[0] for rows in leaves]
@@ -59,6 +65,7 @@ def censoring_strata(X: Array, is_category: Array, y: Array, horizon: float) -> 
     is_lost, strata, waiting = ~is_known(y, horizon), Strata([], []), [np.arange(len(y))]
     if not is_lost.any():
         return Strata(waiting, [])
+    X, is_category = np.column_stack([X, y["start"]]), np.append(is_category, False)
     codes = np.column_stack([_binned(*column) for column in zip(X.T, is_category, strict=True)])
     fewest = max(_FEWEST_ROWS, _LEAST_SHARE * len(y))
     for rows in waiting:

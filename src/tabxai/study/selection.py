@@ -64,7 +64,7 @@ def final_selection(
         "baseline": {} if plan.is_fixed else _defined(scorer.baseline),
         "stability": _defined(stability(sets, len(features))) if len(sets) > 1 else {},
         "n_selecting": len(rows),
-        "n_tested": len(cohort.tested),
+        "n_tested": len(cohort.described),
         "n_splits": len(cohort.splits),
         "warning": outcome.warning,
     }

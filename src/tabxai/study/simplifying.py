@@ -158,7 +158,7 @@ def simplified(
         "n_candidates": len(data.schema),
         "n_rows": len(rows),
         "n_events": int(data.task.weighted(data.y[rows]).y.sum()),
-        "n_tested": ours.n_rows,
+        "n_tested": ours.n_described,
         "n_splits": len(cohort.splits),
         "mean_features": float(np.mean([len(fit.features) for fit in ours.fits])),
     }

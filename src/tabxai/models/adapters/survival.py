@@ -10,6 +10,7 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError
 from tabxai.core.links import Link
 from tabxai.core.schema import Schema
+from tabxai.core.wording import time_words
 from tabxai.models.adapters.adapt import adapt
 from tabxai.models.adapters.foreign import StatsmodelsCox
 from tabxai.models.adapters.horizon import AtHorizon, margins
@@ -55,11 +56,12 @@ def adapt_at_horizon(
     needs_baseline = _gives_only_ratios(final)
     if horizon > (last := np.inf if needs_baseline else np.max(getattr(final, "unique_times_", np.inf))):
         raise InputError(
-            f"The model knows no time after {last:g}, and the horizon is {horizon:g}. Give an earlier one."
+            f"The model knows no time after {time_words(last, task.unit)}, and the horizon is {task.horizon_words}. "
+            "Give an earlier one."
         )
     if not is_survival_model(final):
         model = adapt(estimator, schema, background, name=name, task=plain)
-        notes = (*model.notes, f"The model's probability was taken for the risk by {horizon:g}.")
+        notes = (*model.notes, f"The model's probability was taken for the risk by {task.horizon_words}.")
     else:
         has_curves = hasattr(final, "predict_survival_function") and not needs_baseline
         first = AtHorizon(horizon, None if has_curves else "hazard")

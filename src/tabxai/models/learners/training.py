@@ -52,13 +52,17 @@ def train(
     """
     chosen = chosen or learner(name)
     chosen.require()
-    if isinstance(task, Survival) and task.earlier and not (chosen.takes_times or takes_times(chosen.recipe)):
+    needs_weights = not (chosen.takes_times or (isinstance(task, Survival) and takes_times(chosen.recipe)))
+    if isinstance(task, Survival) and needs_weights:
+        # From this very X, which may be imputed, so that a later horizon can make the same model again.
+        y = with_chances(X, schema.is_category, y, task.horizon)
+    if isinstance(task, Survival) and task.earlier and needs_weights:
         by_horizon = [
             train(
                 name,
                 schema,
                 X,
-                with_chances(X, schema.is_category, y, horizon),
+                y,
                 task.changed(horizon=horizon, earlier=()),
                 seed=seed,
                 groups=groups,

@@ -96,7 +96,7 @@ def _models(view: View) -> Table:
         )
     splits = f" in {facts.n_splits} splits" if facts.n_splits > 1 else ""
     return Table(
-        f"Models on {max(row.n for row in rows):,} test rows{splits} (95% intervals in brackets)",
+        f"Models on {view.tested_words(max(row.n for row in rows))}{splits} (95% intervals in brackets)",
         [*header, "\nthreshold"] if isinstance(task, Binary) else header,
         lines,
         note=f"* Explained: {view.run.manifest['focal_reason']}",

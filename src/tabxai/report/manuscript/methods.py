@@ -37,7 +37,7 @@ _VERIFIED = (
 _WEIGHTING = (
     "Cox models, forests and boosting were trained on the censored times. Any other model was trained on the event by "
     "the horizon, with inverse probability of censoring weights. These came from Kaplan–Meier estimates within the "
-    "strata of the predictors that log-rank tests found to differ in censoring, if there were any. This assumes that "
+    "strata of the predictors{} that log-rank tests found to differ in censoring, if there were any. This assumes that "
     "censoring is independent of the outcome given the predictors."
 )
 _METRICS = {
@@ -159,7 +159,9 @@ def _models(view: View, model: str, cited: Bibliography) -> list[str]:
     return [
         f"We trained {joined(_described(view, row.model, cited) for row in rows)}.",
         *(["To bound the work, training was limited.", *distinct(budgets)] if budgets else []),
-        _WEIGHTING if isinstance(view.task, Survival) else "",
+        _WEIGHTING.format(" and the date of entry" if view.facts.start else "")
+        if isinstance(view.task, Survival)
+        else "",
         _recommendation(view, model),
         _choice(view, model if model in view.focal else view.focal[0]) if len(rows) > 1 else "",
         *distinct(row.note for row in view.rows(NoteRow) if row.note == GIVES_UP),

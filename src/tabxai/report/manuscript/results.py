@@ -83,7 +83,7 @@ class Results:
             for row in rows
         ]
         table = Table(
-            f"Performance on {counted(own.n, 'test record')}, with 95% intervals",
+            f"Performance on {view.tested_words(own.n, 'test record')}, with 95% intervals",
             ["Model", *(each.title for each in measures)],
             lines,
         )

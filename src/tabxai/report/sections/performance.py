@@ -24,9 +24,10 @@ _MOST_CLASSES = 8
 
 def blocks(view: View) -> list[Block]:
     lines = view.rows(PerformanceRow)
+    tested = view.tested_words(max(line.n for line in lines)) if view.facts.n_unfollowed else "the test rows"
     tables = [
         Table(
-            f"{group.title} on the test rows, with 95% intervals",
+            f"{group.title} on {tested}, with 95% intervals",
             ["Model", *(measure.title for measure in group.measures)],
             [_row(view, line, group) for line in lines],
             note=group.legend,
@@ -81,7 +82,7 @@ def _in_words(view: View, line: PerformanceRow) -> Paragraph:
     splits = f" in {view.facts.n_splits} splits" if view.facts.n_splits > 1 else ""
     does = view.task.describe_performance(values, view.facts.target, line.threshold)
     return Paragraph(
-        f"On {line.n:,} test rows{splits}, {in_a_sentence(view.model_title(line.model))} {does}."
+        f"On {view.tested_words(line.n)}{splits}, {in_a_sentence(view.model_title(line.model))} {does}."
     )
 
 

@@ -106,7 +106,7 @@ def model_words(results: DatasetResults, row: PerformanceRow) -> str:
     found, title = row.estimate(measure), results.model_title(row.model)
     if math.isnan(found.value):
         return f"The test rows give no {measure.title} for {title}."
-    figure = f"{measure.title} {with_interval(found)} on {counted(row.n, 'test row')}"
+    figure = f"{measure.title} {with_interval(found)} on {results.tested_words(row.n)}"
     words = site_words(results, row) or f"{title} is {grade(measure, found)}: {figure}."
     return f"{words} {calibration_words(row)}".strip()
 

@@ -9,6 +9,7 @@ from tabxai.core.arrays import Array
 from tabxai.core.errors import listed
 from tabxai.core.streams import row_keys
 from tabxai.core.wording import counted
+from tabxai.data.dataset import Dataset
 from tabxai.data.follow_up import unheeded_follow_up
 from tabxai.data.resampling import AllRows
 from tabxai.data.screening import alone_scores, score_of
@@ -38,10 +39,15 @@ def dependent_censoring(context: CheckContext) -> Iterator[Finding]:
     if not isinstance(data.task, Survival):
         return
     if features := _censoring_features(context):
+        is_start = features[0] == len(data.schema)
+        name = context.results.facts.start if is_start else data.schema.names[features[0]]
         yield Finding(
-            f"Being censored before the horizon goes most clearly with {data.schema.names[features[0]]!r}.",
-            "The models and the weights allow for that. They cannot allow for a cause of censoring that is no feature, "
-            "so keep such columns among the features.",
+            f"Being censored before the horizon goes most clearly with {name!r}.",
+            "The weights allow for that, and the models take a patient's risk to be the same whenever follow-up began. "
+            "If it has changed over the years, add the year of entry as a feature."
+            if is_start
+            else "The models and the weights allow for that. They cannot allow for a cause of censoring that is no "
+            "feature, so keep such columns among the features.",
         )
 
 
@@ -50,22 +56,28 @@ def short_follow_up(context: CheckContext) -> Iterator[Finding]:
     if not isinstance(data.task, Survival) or (is_described := is_followable(data.y[rows])).all():
         return
     at = _censoring_features(context)[0]
-    column, values = data.schema.columns[at], pd.Series(data.X[rows, at])
-    theirs, others = (
-        column.show(side.mode(dropna=False)[0] if column.kind == "category" else side.quantile(0.5, "lower"))
-        for side in (values[~is_described], values[is_described])
-    )
+    name = context.results.facts.start if at == len(data.schema) else data.schema.names[at]
+    theirs, others = (_typical(data, at, rows[side]) for side in (~is_described, is_described))
     fact = (
         f"tested rows had less than a {LEAST_CHANCE:.0%} chance of being followed to the horizon "
-        f"({data.task.horizon_words}), given their features."
+        f"({data.task.horizon_words}), given their features{' and start' if context.results.facts.start else ''}."
     )
     evidence = f"{(~is_described).sum():,} of the {len(rows):,} {fact}"
-    evidence += f" Their typical {column.name!r} is {theirs}, and that of the others is {others}."
+    evidence += f" Their typical {name!r} is {theirs}, and that of the others is {others}."
     yield Finding(
         evidence,
         "No weight can make up for that. Performance, calibration and net benefit describe only the others, and the "
         "risks of these patients rest on a model's assumptions. An earlier --horizon takes in more of them.",
         fact=f"Some {fact}" if context.is_few(is_described, rows) else "",
+    )
+
+
+def _typical(data: Dataset, at: int, rows: Array) -> str:
+    if at == len(data.schema):
+        return f"in {pd.to_datetime(np.median(data.y['start'][rows]), unit='D'):%B %Y}"
+    column, values = data.schema.columns[at], pd.Series(data.X[rows, at])
+    return column.show(
+        values.mode(dropna=False)[0] if column.kind == "category" else values.quantile(0.5, "lower")
     )
 
 
@@ -152,7 +164,7 @@ def patient_overlap(context: CheckContext) -> Iterator[Finding]:
 
 
 def too_few_rows(context: CheckContext) -> Iterator[Finding]:
-    data, tested = context.cohort.dataset, context.cohort.tested
+    data, tested = context.cohort.dataset, context.cohort.described
     clusters, unit = context.cohort.clusters[tested], "row" if data.groups is None else "group"
     events = {
         label: len(np.unique(clusters[has]))

@@ -84,7 +84,7 @@ def _on_performance(
             "",
             name,
             "",
-            before.n_rows,
+            before.n_described,
             before.reported(name),
             after.reported(name),
             *after.gain_over(before, name),

@@ -11,6 +11,8 @@ from tabxai.results.records import CurveRow, EffectRow, OptimismRow, Performance
 from tabxai.scoring.status import Problem
 from tabxai.study.validation.predictions import Predictions
 
+ONLY_FOLLOWABLE = "The figures and counts are of the rows that could be followed to the horizon."
+
 
 def performance_rows(analysis: Analysis) -> Iterator[PerformanceRow]:
     cohorts = {cohort.name: cohort for cohort in analysis.cohorts}
@@ -25,7 +27,7 @@ def performance_rows(analysis: Analysis) -> Iterator[PerformanceRow]:
             row,
             estimates=found.estimates,
             threshold=found.threshold,
-            n=found.n_rows,
+            n=found.n_described,
             note=_note(found, cohort.splits[-1].repeat + 1),
         )
 
@@ -36,6 +38,8 @@ def _note(predictions: Predictions, n_repeats: int) -> str:
         notes.append(f"Undefined on these test rows: {', '.join(undefined)}.")
     if bare := [name for name, found in estimates.items() if np.isnan(found.low) and name not in undefined]:
         notes.append(f"These test rows give no interval for {', '.join(bare)}.")
+    if predictions.n_described < predictions.n_rows:
+        notes.append(ONLY_FOLLOWABLE)
     if len(set(predictions.thresholds)) > 1:
         notes.append("Each split has its own threshold; this is their median.")
     if predictions.repeats.max() + 1 < n_repeats:

@@ -22,6 +22,7 @@ from tabxai.results.records import (
     SampleSizeRow,
     SubgroupPerformanceRow,
 )
+from tabxai.results.tables.models import ONLY_FOLLOWABLE
 from tabxai.scoring.status import MEASURED, UNDEFINED
 from tabxai.stats.clinical import THRESHOLDS, benefit_margins, net_benefit, smooth_calibration
 from tabxai.stats.intervals import Estimate
@@ -205,13 +206,16 @@ def subgroup_performance_rows(analysis: Analysis) -> Iterator[SubgroupPerformanc
                 own = found.among(
                     rows, len(np.unique(tested[rows])), tested[rows] if is_site else found.clusters[rows]
                 )
-                counts = [
-                    len(np.unique(tested[rows][has])) for has in own.task.outcome_groups(own.y).values()
-                ]
                 is_short = (
                     isinstance(own.task, Survival)
                     and (is_followed(own.y, own.task.horizon) & is_followable(own.y)).sum() < FEWEST_FOLLOWED
                 )
+                # A group without figures is counted whole.
+                is_counted, size = own.is_described | is_short, own.n_rows if is_short else own.n_described
+                counts = [
+                    len(np.unique(tested[rows][has & is_counted]))
+                    for has in own.task.outcome_groups(own.y).values()
+                ]
                 events = (
                     counts[own.task.positive] if isinstance(own.task, Binary) else min(counts, default=None)
                 )
@@ -221,14 +225,14 @@ def subgroup_performance_rows(analysis: Analysis) -> Iterator[SubgroupPerformanc
                     model in analysis.choice.focal,
                     dict.fromkeys(found.estimates, Estimate()) if is_short else own.estimates,
                     own.threshold,
-                    own.n_rows,
+                    size,
                     UNDEFINED if is_short else MEASURED,
-                    _SHORT if is_short else "",
+                    _SHORT if is_short else ONLY_FOLLOWABLE if size < own.n_rows else "",
                     recommended=model == analysis.choice.leading(cohort)[0],
                     column=column,
                     group=str(label),
                     is_site=is_site,
                     events=events,
-                    patients=len(np.unique(patients[rows])),
-                    small=is_small_group(own.n_rows, events),
+                    patients=len(np.unique(patients[rows][is_counted])),
+                    small=is_small_group(size, events),
                 )

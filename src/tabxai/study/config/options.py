@@ -61,6 +61,7 @@ class Source:
         is_path=True,
     )
     earlier: tuple[float, ...] = ()  # the horizons before this one, at which the same table is run
+    table: str = ""  # with several horizons, the name that their data sets share
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -191,6 +191,7 @@ def _sources(datasets: list[dict[str, Any]], profile: Profile, own_model: Any) -
                     name=f"{name} by {time:g}",
                     options=replace(options, horizon=time),
                     earlier=tuple(horizons[:at]),
+                    table=name,
                 )
                 for at, time in enumerate(horizons)
             ]

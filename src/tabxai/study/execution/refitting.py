@@ -72,13 +72,14 @@ def refit_all(
 ) -> dict[tuple[str, str], Refits | Problem]:
     """By data set and leading model."""
     found: dict[tuple[str, str], Refits | Problem] = {}
+    halved = {}
     for cohort in cohorts if study.config.refits else ():
-        leading = choice.leading(cohort)
         try:
-            halves = Halves.of(cohort, study.config.refits, study.config.seed)
+            halved[cohort] = Halves.of(cohort, study.config.refits, study.config.seed)
         except NotApplicableError as error:
-            found |= {(cohort.name, model): Problem.of(error) for model in leading}
-            continue
+            found |= {(cohort.name, model): Problem.of(error) for model in choice.leading(cohort)}
+    for cohort, splits in _splits_of(halved, study, executor).items():
+        leading, halves = choice.leading(cohort), halved[cohort]
         trained = [
             model
             for model in study.learners
@@ -90,7 +91,7 @@ def refit_all(
         counts = {model: 2 for model in trained if not study.learners[model].is_slow}
         counts |= {model: len(halves.halves) for model in leading if model in trained}
         followed = {model: _followed(cohort, model, fits) for model in leading if model in trained}
-        done = _refitted(study, keys, cohort, halves, counts, followed, executor)
+        done = _refitted(study, keys, splits, halves, counts, followed, executor)
         for model in followed:
             rivals = {
                 name: own[:2] for name, own in done.items() if name != model and not isinstance(own, Problem)
@@ -136,22 +137,35 @@ def refit_trials(study: Study, keys: Keys, model: str, splits: Sequence[DataSpli
     return [Trial(procedure, split, split.fit_key(model).seed(study.config.seed)) for split in splits]
 
 
+def _splits_of(
+    halved: dict[Cohort, Halves], study: Study, executor: Executor
+) -> dict[Cohort, list[DataSplit] | Problem]:
+    """Each refit repeats all that was learnt from the training rows, the selection of features too."""
+    plain = {cohort: half_splits(cohort, halves) for cohort, halves in halved.items()}
+    selecting = {cohort: splits for cohort, splits in plain.items() if cohort.selected_from}
+    selected = select_on(selecting, study, executor) if selecting else {}
+    narrowed: dict[Cohort, list[DataSplit] | Problem] = {**plain}
+    for cohort, splits in selecting.items():
+        kept = all_or_problem(selected[split] for split in splits)
+        narrowed[cohort] = (
+            kept
+            if isinstance(kept, Problem)
+            else [replace(split, kept=own) for split, own in zip(splits, kept, strict=True)]
+        )
+    return narrowed
+
+
 def _refitted(
     study: Study,
     keys: Keys,
-    cohort: Cohort,
+    splits: list[DataSplit] | Problem,
     halves: Halves,
     counts: dict[str, int],
     followed: dict[str, Batch],
     executor: Executor,
 ) -> dict[str, list[Refit] | Problem]:
-    """Each refit repeats all that was learnt from the training rows, the selection of features too."""
-    splits = half_splits(cohort, halves)
-    if cohort.selected_from:
-        selected = select_on(splits, study, executor)
-        if isinstance(kept := all_or_problem(selected[split] for split in splits), Problem):
-            return dict.fromkeys(counts, kept)
-        splits = [replace(split, kept=own) for split, own in zip(splits, kept, strict=True)]
+    if isinstance(splits, Problem):
+        return dict.fromkeys(counts, splits)
     trials = {model: refit_trials(study, keys, model, splits[:count]) for model, count in counts.items()}
     done: dict[Trial, Refit | Problem] = {}
     rivals = [model for model in counts if model not in followed]

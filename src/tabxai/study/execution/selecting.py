@@ -1,15 +1,17 @@
 """Choosing the features on each split's training rows."""
 
 import warnings
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import TabxaiWarning
 from tabxai.data.dataset import Dataset
-from tabxai.scoring.status import Problem, required
+from tabxai.scoring.status import Problem, all_or_problem, required
 from tabxai.study.config.resolve import Study
 from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.validation.executor import Executor
@@ -35,16 +37,26 @@ class Selecting:
 
 
 def select_on(
-    splits: Sequence[DataSplit], study: Study, executor: Executor
+    splits: Mapping[Cohort, Sequence[DataSplit]], study: Study, executor: Executor
 ) -> dict[DataSplit, Array | Problem]:
-    config = study.config
+    """The horizons of one table all keep what any of them chose. With other features, a risk could fall with time."""
+    config, alike = study.config, defaultdict(list)
+    for cohort, own in splits.items():
+        for at, split in enumerate(own):
+            alike[cohort.table or cohort, at].append(split)
     trials = [
-        Trial(Selecting(config.profile), split, split.fit_key("").seed(config.seed)) for split in splits
+        Trial(Selecting(config.profile), split, split.fit_key("").seed(config.seed))
+        for own in splits.values()
+        for split in own
     ]
-    return {
+    chosen: dict[DataSplit, Array | Problem] = {
         trial.split: result if isinstance(result, Problem) else result.piece[1]["kept"]
         for trial, result in validate(trials, _kept, executor, "Selecting features")
     }
+    for same in alike.values():
+        sets = all_or_problem(chosen[split] for split in same)
+        chosen |= dict.fromkeys(same, sets if isinstance(sets, Problem) else reduce(np.union1d, sets))
+    return chosen
 
 
 def _kept(features: Array, trial: Trial) -> Piece:
@@ -55,7 +67,7 @@ def with_selection(study: Study, cohorts: list[Cohort], executor: Executor) -> l
     """Each data set, followed by itself with the features that were chosen on each split's training rows."""
     if study.config.select is None:
         return cohorts
-    selected = select_on([split for cohort in cohorts for split in cohort.splits], study, executor)
+    selected = select_on({cohort: cohort.splits for cohort in cohorts}, study, executor)
     kept = {split: required(result) for split, result in selected.items()}
     return [both for cohort in cohorts for both in (cohort, cohort.with_features(study.config.select, kept))]
 

@@ -1,13 +1,14 @@
 """A study's data: each split of each data set, with the rows to explain."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from tabxai.core.arrays import Array
-from tabxai.core.errors import InputError
+from tabxai.core.errors import InputError, listed
 from tabxai.core.wording import Note
 from tabxai.data.censoring import with_censoring_model
 from tabxai.data.dataset import Dataset, Split
@@ -17,10 +18,12 @@ from tabxai.data.perturbations import SWEEP, Noise
 from tabxai.data.resampling import Design, RandomSplits, design_for, make_splits
 from tabxai.data.sampling import sample_rows, sampling_priority
 from tabxai.models.learners.base import Learner
+from tabxai.stats.survival import is_followable
+from tabxai.study.config.options import Source
 from tabxai.study.config.resolve import Study
 from tabxai.study.config.thresholds import ThresholdRule
 from tabxai.study.validation.split import DataSplit
-from tabxai.tasks import Binary
+from tabxai.tasks import Binary, Survival
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,7 @@ class Cohort:
     threshold: ThresholdRule
     notes: tuple[str, ...]
     selected_from: str = ""
+    table: str = ""  # with several horizons, the name that their cohorts share, as they do their splits
 
     @cached_property
     def clusters(self) -> Array:
@@ -44,6 +48,16 @@ class Cohort:
     def tested(self) -> Array:
         """The positions of the rows that any split tests."""
         return np.unique(np.concatenate([split.test for split in self.splits]))
+
+    @cached_property
+    def described(self) -> Array:
+        """The tested rows, but for those that could not have been followed to the horizon."""
+        data = self.dataset
+        return (
+            self.tested[is_followable(data.y[self.tested])]
+            if isinstance(data.task, Survival)
+            else self.tested
+        )
 
     @cached_property
     def development(self) -> DataSplit:
@@ -87,17 +101,25 @@ def noises(study: Study) -> dict[str, Noise]:
 
 
 def load_cohorts(study: Study) -> list[Cohort]:
-    cohorts = []
+    """One for each source. Those of a table's horizons get the unit in their names, which only the table tells."""
+    datasets, designs, cohorts = {}, {}, []
     for source in study.sources:
-        try:
-            dataset = load_dataset(source.data, source.options, test=source.test, name=source.name)
-            if source.earlier:
-                dataset = replace(dataset, task=dataset.task.changed(earlier=source.earlier))
-            cohorts.append(_cohort(dataset, study))
-        except InputError as error:
-            if len(study.sources) == 1:
-                raise
-            raise InputError(f"Data set {source.name!r}: {error}") from error
+        with _naming(source, study):
+            datasets[source.name] = dataset = _dataset(source)
+            designs[source.name] = _design(dataset, study)
+    for source in study.sources:
+        alike = [
+            designs[other.name]
+            for other in study.sources
+            if other is source or "" != source.table == other.table
+        ]
+        with _naming(source, study):
+            cohorts.append(_cohort(datasets[source.name], max(alike, key=_n_splits), study, source.table))
+    if len({cohort.name for cohort in cohorts}) < len(cohorts):
+        raise InputError(
+            f"Two of the data sets {listed(cohort.name for cohort in cohorts)} have the same name. "
+            "Give horizons that lie further apart, or give each data set a `name` of its own."
+        )
     tasks = [cohort.dataset.task for cohort in cohorts]
     if study.threshold.is_explicit and not any(isinstance(task, Binary) for task in tasks):
         raise InputError(
@@ -107,9 +129,33 @@ def load_cohorts(study: Study) -> list[Cohort]:
     return cohorts
 
 
-def _cohort(dataset: Dataset, study: Study) -> Cohort:
+@contextmanager
+def _naming(source: Source, study: Study) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if len(study.sources) == 1:
+            raise
+        raise InputError(f"Data set {source.name!r}: {error}") from error
+
+
+def _dataset(source: Source) -> Dataset:
+    dataset = load_dataset(source.data, source.options, test=source.test, name=source.name)
+    if not (source.table and isinstance(task := dataset.task, Survival)):
+        return dataset
+    return replace(
+        dataset, name=f"{source.table} by {task.horizon_words}", task=task.changed(earlier=source.earlier)
+    )
+
+
+def _n_splits(design: Design) -> int:
+    """The horizon with the fewest events needs the most."""
+    return (design.folds or 1) * design.repeats if isinstance(design, RandomSplits) else 1
+
+
+def _design(dataset: Dataset, study: Study) -> Design:
     config = study.config
-    design = design_for(
+    return design_for(
         dataset,
         folds=config.folds,
         test_size=config.test_size,
@@ -118,6 +164,10 @@ def _cohort(dataset: Dataset, study: Study) -> Cohort:
         seed=config.seed,
         is_fitted=config.model is not None,
     )
+
+
+def _cohort(dataset: Dataset, design: Design, study: Study, table: str) -> Cohort:
+    config = study.config
     made, notes = make_splits(dataset, design)
     dataset = with_censoring_model(
         dataset, *((made[0].train, made[0].test) if dataset.has_fixed_test else ())
@@ -136,7 +186,7 @@ def _cohort(dataset: Dataset, study: Study) -> Cohort:
     if study.profile.corrected_statistics:
         splits = _with_patients(dataset, splits, config.seed)
     notes = (*dataset.notes, *run_doubts(dataset), *notes, *_warnings(dataset, splits, study))
-    return Cohort(dataset.name, dataset, design, splits, threshold, notes)
+    return Cohort(dataset.name, dataset, design, splits, threshold, notes, table=table)
 
 
 def _check_small_classes(dataset: Dataset, splits: list[Split], fewest: int) -> None:

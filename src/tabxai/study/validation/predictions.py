@@ -17,10 +17,11 @@ from tabxai.stats.intervals import (
     resample_counts,
 )
 from tabxai.stats.model_intervals import bootstrap_variance, noise_share, widened
+from tabxai.stats.survival import is_followable
 from tabxai.study.config.resolve import Study
 from tabxai.study.validation.fit import Fit
 from tabxai.study.validation.split import DataSplit, FitKey
-from tabxai.tasks import Binary
+from tabxai.tasks import Binary, Survival
 from tabxai.tasks.measures import MEASURES
 
 _CELLS_PER_BLOCK = 1_000_000
@@ -99,6 +100,17 @@ class Predictions:
         }
         splits = np.unique(self.splits[rows], return_inverse=True)[1]
         return replace(self, **arrays, splits=splits, clusters=clusters, n_rows=n_rows, optimism={})
+
+    @property
+    def is_described(self) -> Array:
+        """Per row. The measures leave out those that could not have been followed to the horizon."""
+        return is_followable(self.y) if isinstance(self.task, Survival) else np.ones(len(self.y), dtype=bool)
+
+    @property
+    def n_described(self) -> int:
+        return (
+            len(np.unique(self.positions[self.is_described])) if not self.is_described.all() else self.n_rows
+        )
 
     @property
     def thresholds(self) -> list[float]:
