@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tabxai.core.errors import InputError, listed
+from tabxai.pipeline.equations import kept_equations, with_equations
 from tabxai.results.assemble import Scope
 from tabxai.results.records import (
     CheckRow,
@@ -50,7 +51,7 @@ class Preset:
 
     def finish(self, run: Run, output: StudyOutput, keys: Keys, executor: Executor) -> Run:
         """Add what only this command gives."""
-        return run
+        return with_equations(run, kept_equations(output, keys, executor))
 
 
 class OneTablePreset(Preset):

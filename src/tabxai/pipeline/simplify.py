@@ -5,6 +5,8 @@ from typing import ClassVar
 
 from tabxai.core.errors import InputError, check_whole
 from tabxai.core.options import column_names
+from tabxai.models.equation.file import to_toml
+from tabxai.pipeline.equations import with_equations
 from tabxai.pipeline.preset import OneTablePreset
 from tabxai.results.answer.grave import grave_cautions
 from tabxai.results.answer.small_model import NOTHING, has_signal
@@ -68,9 +70,9 @@ class Simplify(OneTablePreset):
             ],
             "cautions": [] if has_signal(facts, tables) else [NOTHING],
         }
-        return self.with_own(
-            replace(run, manifest=manifest, stored_models={_MODEL_FILE: model_bytes(kept)}), facts, tables
-        )
+        run = replace(run, manifest=manifest, stored_models={_MODEL_FILE: model_bytes(kept)})
+        equations = {(cohort.name, SIMPLE): to_toml(kept.equation)} if kept.equation else {}
+        return self.with_own(with_equations(run, equations), facts, tables)
 
     def _procedure(self, study: Study, cohort: Cohort) -> Simplifying:
         force, most = (

@@ -8,6 +8,7 @@ import numpy as np
 from tabxai.core.errors import InputError, check_choice, listed
 from tabxai.core.explanations.archive import pack, unpack
 from tabxai.data.intake import Intake
+from tabxai.models.equation.equation import Development
 from tabxai.models.storage import flatten_model, restore_model
 from tabxai.results.run import RUN, SMALL_MODEL
 from tabxai.study.keeping import KeptModel
@@ -28,6 +29,7 @@ def model_bytes(kept: KeptModel) -> bytes:
         "target": kept.target,
         "kind": kept.model.task.kind,
         "task": vars(kept.model.task),
+        "development": vars(kept.development),
     }
     arrays = {name: values for _, own in parts for name, values in own.items()} | {"baseline": kept.baseline}
     return pack(
@@ -51,6 +53,7 @@ def read_model(content: bytes) -> KeptModel:
         intake=intake,
         baseline=arrays["baseline"],
         training=np.empty((0, len(intake.schema))),
+        development=Development(**facts["development"]),
         refits=tuple(refits),
     )
 

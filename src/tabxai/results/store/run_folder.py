@@ -34,6 +34,7 @@ def write_run(run: Run, path: Path) -> None:
         facts = {"schema": record.passes["original"].schema.to_json(), "passes": facts}
         files[file] = pack(facts, arrays | {name: getattr(record, name) for name in _ARRAYS}, compress=True)
         listing.append({"file": file} | {name: getattr(record, name) for name in _NAMES})
+    files |= {entry["file"]: entry["text"].encode() for entry in run.manifest.get("equations", ())}
     if run.row_labels is not None:
         files[_LABELS] = pack({"labels": flat_labels(run.row_labels)}, {}, compress=True)
     folder.write_contents(

@@ -67,11 +67,12 @@ def with_recommended(manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_model(content: bytes) -> bytes:
-    """Every kind of outcome had the fields of all kinds."""
+    """Every kind of outcome had the fields of all kinds, and no means of the development rows were kept."""
     facts, arrays = unpack(content)
     names = {entry.name for entry in fields(TASKS[facts["kind"]])}
     task = {name: value for name, value in facts["task"].items() if name in names}
-    return pack(facts | {"task": task}, arrays, compress=True)
+    development = {"outcome": float(arrays["baseline"][-1]), "means": {}}
+    return pack(facts | {"task": task, "development": development}, arrays, compress=True)
 
 
 def _as_a_study(run: Run) -> Run:

@@ -1,0 +1,62 @@
+"""A model's risks under a new intercept and slope."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tabxai.core.arrays import Array, Rows
+from tabxai.core.links import Link, through
+from tabxai.core.task import Task
+from tabxai.models.model import Model
+from tabxai.stats.performance import log_odds
+from tabxai.tasks import Binary, Survival
+
+
+def link_of(task: Task) -> Link:
+    """The scale on which this kind of outcome is recalibrated."""
+    return "hazard" if isinstance(task, Survival) else "logistic" if isinstance(task, Binary) else "identity"
+
+
+def on_link_scale(link: Link, predictions: Array) -> Array:
+    """Risks as log-odds or as log cumulative hazards. A quantity stays as it is."""
+    if link == "identity":
+        return predictions
+    margins = log_odds(predictions)
+    return np.log(np.logaddexp(0, margins)) if link == "hazard" else margins
+
+
+@dataclass(frozen=True, eq=False)
+class Recalibrated:
+    """A function from rows to outputs."""
+
+    predict: Callable[[Rows], Array]
+    link: Link
+    intercept: float
+    slope: float
+    floor: float = 1e-12  # a forest's risk of exactly 0 or 1 counts as this far from it
+
+    def __call__(self, rows: Rows) -> Array:
+        predictions = self.predict(rows)[:, -1:]
+        if self.link != "identity":
+            predictions = np.clip(predictions, self.floor, 1 - self.floor)
+        return through(self.link, self.intercept + self.slope * on_link_scale(self.link, predictions))
+
+
+def recalibrated(model: Model, intercept: float, slope: float, floor: float) -> Model:
+    """Trees that add up on that scale stay trees. Any other model becomes the `estimator` of a plain function."""
+    link, trees = link_of(model.task), model.trees
+    if trees is not None and trees.forest.link == link and trees.forest.baselines is None:
+        forest = replace(
+            trees.forest, value=slope * trees.forest.value, base=intercept + slope * trees.forest.base
+        )
+        trees = replace(trees, forest=forest)
+        return replace(model, trees=trees, predict_own=trees.predict)
+    return Model(
+        name=model.name,
+        schema=model.schema,
+        task=model.task,
+        predict_own=Recalibrated(model.predict, link, intercept, slope, floor),
+        estimator=model,
+        why_no_trees="its trees' risks were recalibrated",
+    )
