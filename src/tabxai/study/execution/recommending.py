@@ -44,8 +44,9 @@ class Contest:
     def allowing_for_choice(self) -> Predictions:
         """The winner's predictions, with the optimism that choosing it on these rows brings.
 
-        The choice is repeated in each bootstrap sample of the patients. How much better the chosen model does there
-        than on all patients is the optimism. It takes no new fit (compare Tsamardinos and others, 2018).
+        The choice is repeated in each bootstrap sample of the patients, and the chosen model is scored on the others
+        (Tsamardinos and others, 2018). What a model gains in a sample it loses, on average, outside it. So the
+        samples of the intervals serve, and it takes no new fit. The winner's figure is never raised.
         """
         models, winner, losses = (
             list(self.predictions.values()),
@@ -58,9 +59,10 @@ class Contest:
         for name in (name for name in _FLATTERED if name in winner.values):
             resampled = np.array([own.resampled[name] for own in models])
             if np.isfinite(resampled).all(axis=0).any():
-                gain = np.nanmean(
-                    (resampled - np.nanmean(resampled, axis=1, keepdims=True))[chosen, np.arange(n_resamples)]
-                )
+                usual = np.nanmean(resampled, axis=1)
+                luck = np.nanmean((resampled - usual[:, None])[chosen, np.arange(n_resamples)])
+                outside = np.nanmean(np.array([own.values[name] for own in models])[chosen]) - luck
+                gain = winner.values[name] - outside
                 optimism[name] = float(max(gain, 0) if MEASURES[name].better == "high" else min(gain, 0))
         return replace(winner, optimism=optimism)
 
