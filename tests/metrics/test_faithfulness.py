@@ -120,6 +120,19 @@ def test_when_the_two_metrics_disagree_the_check_gives_both():
     assert [found.verdict for found in standings(view).values()] == [NOT_SHOWN]
 
 
+@pytest.mark.parametrize(("deletion", "expected"), [(-0.03, NOT_SHOWN), (0.0, BEHIND)])
+def test_a_tiny_clear_deficit_does_not_outweigh_a_larger_lead(deletion, expected):
+    made = run([{"exact": exact}, "global"])._run
+    figures = {"deletion": (deletion, deletion - 0.04, deletion + 0.04), "insertion": (-0.002, -0.003, -0.001)}
+    tests = [
+        replace(test, **dict(zip(("difference", "ci_low", "ci_high"), figures[test.metric], strict=True)))
+        for test in made.rows(DifferenceRow)
+        if test.metric in figures
+    ]
+    view = views_of(made.with_rows(DifferenceRow, tests))[0]
+    assert [found.verdict for found in standings(view).values()] == [expected]
+
+
 def test_an_exact_explanation_with_one_dominant_yes_no_feature_is_not_taken_for_one_ranking():
     random, weights = np.random.default_rng(0), np.array([3, 0.1, 0.1, 0.1])
     table = pd.DataFrame(random.normal(size=(400, 4))).add_prefix("x").assign(x0=random.choice([-1, 1], 400))

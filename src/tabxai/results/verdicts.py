@@ -136,7 +136,7 @@ def is_clear_gap(results: DatasetResults, gap: GapRow) -> bool:
 
 
 def standings(results: DatasetResults) -> dict[tuple[str, str], Standing]:
-    """By model and explainer. To be ahead of a control is to be clearly ahead on one metric, and behind on none."""
+    """By model and explainer. To be ahead is to be clearly ahead on one metric, and ahead in the sum of both."""
     tests = [
         test
         for test in results.rows(DifferenceRow)
@@ -186,11 +186,15 @@ def _standing(results: DatasetResults, tests: list[DifferenceRow]) -> Standing:
         [test for test in tests if lead(test)[0] > 0],
         [test for test in tests if lead(test)[1] < 0],
     )
-    if ahead and not behind:
-        return Standing(AHEAD, ahead[0])
-    if ahead:
+    if ahead and behind:
         return Standing(NOT_SHOWN, behind[0], contrary=ahead[0])
-    return Standing(BEHIND, behind[0]) if behind else Standing(NOT_SHOWN, tests[0])
+    # A gap that is clear but tiny must not outweigh a larger one the other way whose interval is wide.
+    in_all = sum(test.difference * (1 if results.declared(test).better == "high" else -1) for test in tests)
+    if ahead and in_all > 0:
+        return Standing(AHEAD, ahead[0])
+    if behind and in_all < 0:
+        return Standing(BEHIND, behind[0])
+    return Standing(NOT_SHOWN, next((test for test in tests if test not in ahead), tests[0]))
 
 
 def _variety(results: DatasetResults, model: str, explainer: str) -> float:
