@@ -123,7 +123,10 @@ def test_when_the_two_metrics_disagree_the_check_gives_both():
 @pytest.mark.parametrize(("deletion", "expected"), [(-0.03, NOT_SHOWN), (0.0, BEHIND)])
 def test_a_tiny_clear_deficit_does_not_outweigh_a_larger_lead(deletion, expected):
     made = run([{"exact": exact}, "global"])._run
-    figures = {"deletion": (deletion, deletion - 0.04, deletion + 0.04), "insertion": (-0.002, -0.003, -0.001)}
+    figures = {
+        "deletion": (deletion, deletion - 0.04, deletion + 0.04),
+        "insertion": (-0.002, -0.003, -0.001),
+    }
     tests = [
         replace(test, **dict(zip(("difference", "ci_low", "ci_high"), figures[test.metric], strict=True)))
         for test in made.rows(DifferenceRow)
