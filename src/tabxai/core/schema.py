@@ -29,6 +29,8 @@ class Column:
     fixed: bool = False  # never perturbed, never changed by a counterfactual
     direction: Literal["", "up", "down"] = ""  # the only way in which a counterfactual may move it
     expected: Literal["", "up", "down", "relevant"] = ""  # what is known of it as a risk factor
+    test: str = ""  # the repeated measurement of which it is a summary
+    summary: str = ""  # which one, such as "last"
     # How the column stood in the user's DataFrame, so that their model gets it back the same way.
     key: Any = field(default=None, compare=False, repr=False)
     dtype: Any = field(default=None, compare=False, repr=False)
@@ -63,6 +65,45 @@ class Schema:
     @cached_property
     def is_category(self) -> Array:
         return np.array([column.kind == "category" for column in self.columns], dtype=bool)
+
+    @cached_property
+    def has_tests(self) -> bool:
+        """Whether some columns are summaries of a repeated measurement. A test's summaries are one feature."""
+        return any(column.test for column in self.columns)
+
+    @cached_property
+    def members(self) -> tuple[tuple[int, ...], ...]:
+        """Per feature, the positions of its columns."""
+        by_feature: dict[str, list[int]] = {}
+        for at, column in enumerate(self.columns):
+            by_feature.setdefault(column.test or column.name, []).append(at)
+        return tuple(map(tuple, by_feature.values()))
+
+    @cached_property
+    def owners(self) -> Array:
+        """Per column, the position of its feature."""
+        owners = np.empty(len(self), dtype=np.intp)
+        for feature, members in enumerate(self.members):
+            owners[list(members)] = feature
+        return owners
+
+    @cached_property
+    def features(self) -> "Schema":
+        """With one column for each feature. A test is described as its first summary is."""
+        if not self.has_tests:
+            return self
+        firsts = (self.columns[members[0]] for members in self.members)
+        return Schema(tuple(_as_test(column) if column.test else column for column in firsts))
+
+    def features_of(self, positions: Array) -> Array:
+        """The positions of these columns' features, in the order that they have in `take(positions)`."""
+        return pd.unique(self.owners[positions])
+
+    def summed(self, values: Array, axis: int = -1) -> Array:
+        """Values by column as values by feature."""
+        if not self.has_tests:
+            return values
+        return np.stack([values.take(members, axis).sum(axis) for members in self.members], axis)
 
     def take(self, positions: Sequence[int] | Array) -> "Schema":
         return replace(self, columns=tuple(self.columns[position] for position in positions))
@@ -120,7 +161,7 @@ class Schema:
     def to_json(self) -> list[dict[str, Any]]:
         stored = [entry.name for entry in fields(Column) if entry.compare]
         return [
-            {name: getattr(column, name) for name in stored}
+            {name: getattr(column, name) for name in stored if column.test or name not in ("test", "summary")}
             | {"categories": [plain(category) for category in column.categories]}
             for column in self.columns
         ]
@@ -151,6 +192,11 @@ def plain(value: Any) -> str | int | float | bool:
     """A label as JSON can hold it."""
     value = value.item() if isinstance(value, np.generic) else value
     return value if isinstance(value, str | int | float | bool) else str(value)
+
+
+def _as_test(summary: Column) -> Column:
+    label = summary.label.removesuffix(f" ({summary.summary})")
+    return replace(summary, name=summary.test, label=label, test="", summary="")
 
 
 def _name(key: Any, table: Any) -> str:

@@ -8,6 +8,7 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.limits import Limits
 from tabxai.core.schema import Schema
 from tabxai.core.streams import normals, number_keys, uniforms
+from tabxai.core.summaries import made_possible
 
 DEFAULT_LEVELS = {"clinical": 0.05, "gaussian": 0.01}
 _REDRAWS_PER_LEVEL = 0.2  # at the default level of 5%, 1% of category cells
@@ -53,7 +54,7 @@ def perturb(rows: Rows, numbers: Array, noise: Noise, *, schema: Schema, trainin
                 low, high = np.minimum(limits.low[at], rows[:, at]), np.maximum(limits.high[at], rows[:, at])
                 noisy[:, at] = np.clip(moved, low, high)
     fixed = np.array([column.fixed for column in schema.columns])
-    return np.where(fixed | np.isnan(rows), rows, noisy)
+    return made_possible(schema, np.where(fixed | np.isnan(rows), rows, noisy))
 
 
 def changed_cells(rows: Rows, noisy: Rows) -> Array:

@@ -48,6 +48,9 @@ class Explainer(ABC, Generic[E]):
     random_state: int | None = None
     _gives_shap: ClassVar[bool] = False
     _shares_draws: bool = False
+    _parts_summaries: ClassVar[bool] = (
+        False  # it draws each column on its own, also the summaries of one test
+    )
     _packages: ClassVar[tuple[str, ...]] = ()
 
     context: Context
@@ -184,6 +187,8 @@ class Explainer(ABC, Generic[E]):
             context = replace(context, seed=int(self.random_state))
         if self.explains_prediction and isinstance(context.model.task, Regression):
             raise NotApplicableError(f"{self.name} explains a predicted class, and regression has none.")
+        if self._parts_summaries and context.model.schema.has_tests:
+            raise NotApplicableError(f"{self.name} would draw summaries of a test that no patient can have.")
         self._check_options()
         self.context = context
         self.prepare()

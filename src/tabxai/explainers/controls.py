@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tabxai.core.explanations.attributions import Attributions
+from tabxai.core.explanations.attributions import Attributions, terms_for
 from tabxai.core.streams import generator, normals
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.hooks import Batch
@@ -21,7 +21,10 @@ class RandomControl(Explainer[Attributions]):
 
     def explain_batch(self, batch: Batch) -> Attributions:
         keys = batch.keys(self.context.seed, batch.stream, self.name)
-        return Attributions(**self.about(batch), values=normals(keys, batch.rows.shape[1]), unit="none")
+        schema = self.context.model.schema
+        return Attributions(
+            **self.about(batch), **terms_for(schema), values=normals(keys, len(schema.members)), unit="none"
+        )
 
 
 class GlobalControl(Explainer[Attributions]):
@@ -43,14 +46,17 @@ class GlobalControl(Explainer[Attributions]):
             generator(self.context.seed, self.name).integers(len(background), size=(2, size))
         ]
         outputs = model.predict(rows)
-        self._effects = np.empty(n_features)
-        for feature in range(n_features):
-            kept = rows[:, feature].copy()
-            rows[:, feature] = donors[:, feature]
+        self._effects = np.empty(len(model.schema.members))
+        for feature, members in enumerate(model.schema.members):
+            kept = rows[:, members]
+            rows[:, members] = donors[:, members]
             self._effects[feature] = np.abs(model.predict(rows) - outputs).mean()
-            rows[:, feature] = kept
+            rows[:, members] = kept
 
     def explain_batch(self, batch: Batch) -> Attributions:
         return Attributions(
-            **self.about(batch), values=np.tile(self._effects, (len(batch.rows), 1)), unit="none"
+            **self.about(batch),
+            **terms_for(self.context.model.schema),
+            values=np.tile(self._effects, (len(batch.rows), 1)),
+            unit="none",
         )

@@ -37,7 +37,7 @@ def proximity(explanation: Counterfactuals, background: Rows) -> Array:
 
 def simplicity(explanation: Counterfactuals) -> Array:
     """The number of features changed."""
-    return np.where(explanation.found, explanation.changed.sum(axis=1), np.nan)
+    return np.where(explanation.found, explanation._n_changed, np.nan)
 
 
 def plausibility(

@@ -68,7 +68,10 @@ class _Replacing:
         block = max(1, _CELLS_PER_CALL // (len(steps) * n_draws * rows.shape[1]))
         for start in range(0, len(rows), block):
             part = np.arange(start, min(start + block, len(rows)))
-            kept = is_kept(self.ranks[part, None, None, :], steps[None, :, None, None])
+            ranks = self.ranks[part][
+                :, self.explanation.schema.owners
+            ]  # a test's summaries are replaced together
+            kept = is_kept(ranks[:, None, None, :], steps[None, :, None, None])
             mixed = np.where(kept, rows[part, None, None, :], self.background[draws[part]][:, None, :, :])
             predicted = self._scaled(self.model.predict(mixed.reshape(-1, rows.shape[1])))
             predicted, classes = (

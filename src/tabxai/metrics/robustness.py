@@ -95,7 +95,7 @@ def _seed_shift(explanation: Attributions, repeated: Attributions) -> Array:
 
 def _rule_change(explanation: Rules, perturbed: Rules) -> Array:
     """1 − Jaccard of the rules' features. Two empty rules are the same rule."""
-    before, after = explanation.used, perturbed.used
+    before, after = (rules.schema.summed(rules.used) > 0 for rules in (explanation, perturbed))
     return (before ^ after).sum(axis=1) / np.maximum((before | after).sum(axis=1), 1)
 
 

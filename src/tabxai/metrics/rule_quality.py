@@ -9,6 +9,7 @@ from tabxai.core.arrays import Array, Rows, ratio
 from tabxai.core.explanations.rules import Rules
 from tabxai.core.memo import Memo
 from tabxai.core.streams import N_POOLS, generator, patient_keys, pools_of
+from tabxai.core.summaries import made_possible
 from tabxai.core.task import Task
 from tabxai.metrics.base import Metric, MetricOptions
 from tabxai.models.model import Model
@@ -27,7 +28,7 @@ def samples_under(rules: Rules, row: int, background: Rows, random: np.random.Ge
             allowed = rules.rows[row, feature : feature + 1]
         breaks = ~rules._allows(row, feature, samples[:, feature])
         samples[breaks, feature] = random.choice(allowed, size=breaks.sum())
-    return samples
+    return made_possible(rules.schema, samples, rules[row].used) if rules.schema.has_tests else samples
 
 
 def _by_column(background: Rows, memo: Memo) -> Rows:

@@ -41,7 +41,7 @@ def _counts(explanation: Attributions, options: MetricOptions) -> dict[str, Arra
 
 
 def _at_cap(explanation: Attributions, options: MetricOptions) -> dict[str, Array]:
-    counts = _counts(explanation, options)
+    counts = _counts(explanation if explanation.of_summaries is None else explanation.opened(), options)
     cap = np.inf if explanation.cap is None else explanation.cap
     return {setting: np.where(np.isnan(count), np.nan, count >= cap) for setting, count in counts.items()}
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
+from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.explanations.base import Explanation
 from tabxai.explainers.hooks import Batch, Context, StudyHooks
 from tabxai.metrics.base import Metric
@@ -193,4 +194,4 @@ def _checked(explainer: StudyHooks, batch: Batch) -> Explanation:
             raise InputError(
                 f"{explainer.name} gave {len(values)} rows of {name} for {len(batch.rows)} rows."
             )
-    return explanation
+    return explanation._by_feature() if isinstance(explanation, Attributions) else explanation

@@ -12,11 +12,17 @@ from tabxai.core.errors import InputError, check_choice, listed
 from tabxai.core.explanations.axis import FeatureAxis
 from tabxai.core.explanations.base import Explanation, Line
 from tabxai.core.explanations.for_shap import shap_explanation
+from tabxai.core.schema import Schema
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FEATURES_DESCRIBED = 10
+
+
+def terms_for(schema: Schema) -> dict[str, Any]:
+    """The fields of attributions that have one value for each feature, whatever its number of columns."""
+    return {"terms": schema.features.names, "term_members": schema.members} if schema.has_tests else {}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -49,6 +55,7 @@ class Attributions(Explanation):
     terms: tuple[str, ...] = ()  # the names of the columns of `values`, if these are not the features
     term_members: tuple[tuple[int, ...], ...] = ()  # per term, the positions of its features
     conditions: Array | None = None  # rows × features: the bin that a weight is about (LIME)
+    of_summaries: Array | None = None  # rows × columns: the values before each test's were added up
     cap: int | None = None  # the most features that the method ever names, if fewer than there are
 
     @property
@@ -60,6 +67,45 @@ class Attributions(Explanation):
     @property
     def features(self) -> tuple[str, ...]:
         return self.terms or self.schema.names
+
+    def opened(self) -> "Attributions":
+        """With repeated measurements, the attribution of each summary in place of that of its test."""
+        if self.of_summaries is None and self.terms and self.schema.has_tests:
+            raise InputError(f"{self.method} gives no attribution of single summaries here.")
+        if self.of_summaries is None:
+            return self
+        return replace(self, values=self.of_summaries, of_summaries=None, terms=(), term_members=())
+
+    def _by_feature(self) -> "Attributions":
+        """Each test gets the sum of its summaries' attributions."""
+        schema = self.schema
+        if self.terms or not schema.has_tests:
+            return self
+        summed = schema.summed(self.values)
+        return replace(self, values=summed, of_summaries=self.values, conditions=None, **terms_for(schema))
+
+    @property
+    def _is_by_feature(self) -> bool:
+        """Whether `values` has a column for each feature, and not for groups or an EBM's terms."""
+        return self.features == self.schema.features.names
+
+    def _column_of(self, position: int, rows: int | slice = slice(None)) -> int | None:
+        """A test is shown by the summary that matters most in these rows, or else by its first."""
+        if not (self.terms and self._is_by_feature):
+            return super()._column_of(position)
+        members = list(self.schema.members[position])
+        if self.of_summaries is None:
+            return members[0]
+        return members[np.abs(np.atleast_2d(self.of_summaries[rows])[:, members]).sum(axis=0).argmax()]
+
+    def _subject(self, row: int, position: int) -> str:
+        at = self._column_of(position, row)
+        if at is None or not (column := self.schema.columns[at]).test:
+            return super()._subject(row, position)
+        title, value = self.schema.features.columns[position].title, self.rows[row, at]
+        return (
+            f"{title} = missing" if np.isnan(value) else f"{title} ({column.summary} = {column.show(value)})"
+        )
 
     def to_frame(self, *, index: bool = True) -> pd.DataFrame:
         """A line for each row, and a column for each feature.
@@ -114,6 +160,7 @@ class Attributions(Explanation):
                 tuple(column for at in own for column in columns[at]) for own in places.values()
             ),
             conditions=None,
+            of_summaries=None,
             cap=None,
         )
 

@@ -47,6 +47,11 @@ class Counterfactuals(Explanation):
         """rows × features: whether the counterfactual changes the cell."""
         return differs(self.rows, self.values) & self.found[:, None]
 
+    @property
+    def _n_changed(self) -> Array:
+        """Per row, the number of features that change. A test's summaries are one."""
+        return np.count_nonzero(self.schema.summed(self.changed), axis=1)
+
     def to_frame(self, *, index: bool = True) -> pd.DataFrame:
         """A line for each row: its class, whether a counterfactual was found, its new class and its changes.
 
@@ -64,7 +69,7 @@ class Counterfactuals(Explanation):
                 "class": self.classes,
                 "found": self.found,
                 "new_class": np.array([*self.labels, None], dtype=object)[self.new_class_index],
-                "n_changed": pd.Series(self.changed.sum(axis=1), dtype="Int64").where(self.found),
+                "n_changed": pd.Series(self._n_changed, dtype="Int64").where(self.found),
                 "changes": [" AND ".join(self._changes(row)) or "not found" for row in range(len(self))],
             }
         )

@@ -1,6 +1,6 @@
 """A number per row and pair of features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -111,6 +111,16 @@ class Interactions(Explanation):
     def to_shap(self) -> Any:
         """The same values as a `shap.Explanation`."""
         return shap_explanation(self, self.values, self.base)
+
+    def _by_feature(self) -> "Interactions":
+        """Each test gets the sum of its summaries' effects, and the value of its first."""
+        schema = self.schema
+        return replace(
+            self,
+            schema=schema.features,
+            rows=self.rows[:, [members[0] for members in schema.members]],
+            values=schema.summed(schema.summed(self.values, 1), 2),
+        )
 
     def _pairs(self, matrix: Array, count: int) -> pd.DataFrame:
         first, second = np.nonzero(np.triu(np.abs(matrix) > _ROUNDING * np.abs(matrix).sum(), 1))

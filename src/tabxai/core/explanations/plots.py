@@ -61,7 +61,8 @@ def of_attributions(
     if kind == "bar":
         return _bars(_titles(found), {"": sizes}, shown, rest, f"Mean size of the {_axis(found, unit)}", ax)
     if kind == "beeswarm":
-        lines = [_effect(found, at, values[:, at]) for at in shown]
+        titles = _titles(found)
+        lines = [_effect(found, at, values[:, at])._replace(title=titles[at]) for at in shown]
         if len(rest):
             nothing = np.full(len(found), np.nan)
             lines.append(effects.Effect.of(_others(rest), "", (), nothing, values[:, rest].sum(axis=1)))
@@ -191,7 +192,10 @@ def _leading(found: Explanation, sizes: Array, top: int) -> tuple[Array, Array]:
 
 
 def _titles(found: Explanation) -> list[str]:
-    return list(getattr(found, "terms", ())) or [column.title for column in found.schema.columns]
+    for schema in (found.schema, found.schema.features):
+        if found.features == schema.names:
+            return [column.title for column in schema.columns]
+    return list(found.features)
 
 
 def _others(rest: Array) -> str:

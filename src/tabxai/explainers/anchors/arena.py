@@ -6,7 +6,7 @@ from tabxai.core.arrays import Array
 from tabxai.explainers.anchors.space import MOST_CELLS, RuleSpace
 from tabxai.kernels.anchor_cache import remember
 from tabxai.kernels.anchor_races import RULE, Settings
-from tabxai.kernels.anchor_samples import draw_samples
+from tabxai.kernels.anchor_samples import ASK_MODEL, FREE, draw_samples
 from tabxai.kernels.anchor_search import (
     IDLE,
     PROGRESS,
@@ -47,6 +47,7 @@ class Arena:
         self, space: RuleSpace, model: Model, settings: Settings, beam_width: int, cache: Array, n_rows: int
     ) -> None:
         self.training, self.model, self.settings, self.cache = space.training, model, settings, cache
+        self.space = space
         n_columns, n_predicates = len(space.training.features), space.most_predicates
         n_arms, entry = beam_width * n_predicates + 1, 2 + _words(settings.block_size)
         evidence = _EVIDENCE_WORDS * beam_width, n_predicates + 1 + beam_width
@@ -105,7 +106,12 @@ class Arena:
             named = keys[part], blocks[part]
             rules = self.bounds[asked[part]], values[rows[part]]
             count = draw_samples(self.training, *named, *rules, block_size, self.samples, self.decisions)
-            answers = np.asarray(self.model.decide(self.samples[:count]) if count else (), np.int64)
+            samples = self.samples[:count]
+            if self.model.schema.has_tests:
+                is_bounded = np.repeat(rules[0][:, 1] != FREE, np.where(blocks[part], block_size, 1), axis=0)
+                is_asked = self.decisions[: len(is_bounded)] == ASK_MODEL
+                samples = self.space.possible(self.model.schema, samples, is_bounded[is_asked])
+            answers = np.asarray(self.model.decide(samples) if count else (), np.int64)
             remember(
                 self.cache, *named, block_size, classes[rows[part]], self.decisions, answers, outcomes[part]
             )

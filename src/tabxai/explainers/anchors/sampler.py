@@ -16,6 +16,13 @@ _FLOOR = 0.01  # added to probabilities, so that a forest's last few votes do no
 _CELLS_IN_CACHE = 2**18
 
 
+def _is_bounded(bounds: Array, moves: Array) -> Array:
+    """moves × columns: whether the rule has a condition on the column after the move."""
+    is_bounded, moved = bounds[moves[:, 0], 1] != FREE, np.flatnonzero(moves[:, 1] != WHOLE)
+    is_bounded[moved, moves[moved, 1]] = moves[moved, 3] != FREE
+    return is_bounded
+
+
 @dataclass(frozen=True, eq=False)
 class Sampler:
     """For some rows. `bounds` are rows × (lowest, highest state) × columns, and `moves` are those of the kernel."""
@@ -44,7 +51,10 @@ class Sampler:
                 self.space.training, keys, self.values, bounds, part, numbers, work, drawn, origins
             ):
                 move, sample = np.divmod(origins[:count], size)
-                yield start + move, sample, self.model.predict(drawn[:count])
+                rows = drawn[:count]
+                if self.model.schema.has_tests:
+                    rows = self.space.possible(self.model.schema, rows, _is_bounded(bounds, part)[move])
+                yield start + move, sample, self.model.predict(rows)
 
     def whole(self, keys: Array, bounds: Array, rows: Array, samples: int) -> Array:
         """rows × samples × outputs, under the rules themselves."""

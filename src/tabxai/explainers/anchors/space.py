@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.schema import Schema
 from tabxai.core.streams import generator
+from tabxai.core.summaries import made_possible
 from tabxai.explainers.bins import Bins
 from tabxai.kernels.anchor_samples import FREE, Training
 from tabxai.models.model import Model
@@ -59,6 +61,12 @@ class RuleSpace:
             return ""
         return f"Rules use the {MOST_COLUMNS} of {n_features:,} columns that move the model most."
 
+    def possible(self, schema: Schema, samples: Rows, is_bounded: Array) -> Rows:
+        """The samples, with each test's free summaries made to fit those that the rule bounds."""
+        is_set = np.zeros(samples.shape, dtype=bool)
+        is_set[:, self.training.features] = is_bounded
+        return made_possible(schema, samples, is_set)
+
     def conditions(self, low: Array, high: Array) -> tuple[Array, Array, Array]:
         """Rules' ranges of states (rules × columns) as the `lower`, `upper` and `missing` of `Rules`."""
         shape = (len(low), self.training.rows.shape[1])
@@ -91,6 +99,7 @@ def _screened(model: Model, rows: Rows) -> Array:
     outputs = []
     for start in range(0, _SCREENING_SAMPLES, step):
         donors = random.integers(n_rows, size=(min(step, _SCREENING_SAMPLES - start), n_features))
+        donors = donors[:, model.schema.owners]  # a test's summaries come from one row
         outputs.append(model.predict(np.take_along_axis(rows, donors, axis=0)))
         cells = (np.take_along_axis(states, donors, axis=0) + first_cell[:-1]).ravel()
         counts += np.bincount(cells, minlength=len(counts))

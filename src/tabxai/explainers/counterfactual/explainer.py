@@ -142,7 +142,7 @@ class Counterfactual(Explainer[Counterfactuals]):
         order = np.lexsort((counts, gaps.sum(axis=1) + self.sparsity * counts))
         kept = order[ranks_within(owners[order]) < _PROPOSALS]
         probe.allow(_PROPOSALS)
-        return owners[kept], rounded(probe, space, owners[kept], points[kept])
+        return owners[kept], probe.possible(owners[kept], rounded(probe, space, owners[kept], points[kept]))
 
     def _with_rules(self, schema: Schema) -> Schema:
         """The codebook's rules and those of the options together."""
@@ -150,9 +150,11 @@ class Counterfactual(Explainer[Counterfactuals]):
         for option in ("fixed", "only_up", "only_down"):
             names = getattr(self, option)
             for name in map(str, names if np.iterable(names) and not isinstance(names, str) else [names]):
-                if name not in columns:
+                if not (
+                    meant := [column.name for column in schema.columns if name in (column.name, column.test)]
+                ):
                     raise unknown("column", name, columns, where=option)
-                columns[name] = _restricted(columns[name], option)
+                columns |= {own: _restricted(columns[own], option) for own in meant}
         return Schema(tuple(columns.values()))
 
     def _by_promise(self, outputs: Array) -> Array:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.gower import differs
+from tabxai.core.summaries import made_possible
 from tabxai.models.model import Model
 from tabxai.tasks import Binary
 
@@ -58,10 +60,20 @@ class Probe:
         size = max(1, _CELLS_AT_ONCE // self.rows.shape[1])
         for start in range(0, len(asked), size):
             at = asked[start : start + size]
-            outputs, own = self._model.predict(build(at)), self._class_index[owners[at]]
+            outputs, own = (
+                self._model.predict(self.possible(owners[at], build(at))),
+                self._class_index[owners[at]],
+            )
             answers.flipped[at] = self._model.task.decide(outputs) != own
             answers.margin[at] = self._margin(outputs, own)
         return answers
+
+    def possible(self, owners: Array, points: Rows) -> Rows:
+        """A test's other summaries follow the ones that were changed."""
+        schema = self._model.schema
+        return (
+            made_possible(schema, points, differs(self.rows[owners], points)) if schema.has_tests else points
+        )
 
     def ask_points(self, owners: Array, points: Rows) -> Answers:
         return self.ask(owners, lambda at: points[at])

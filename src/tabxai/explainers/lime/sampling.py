@@ -34,12 +34,16 @@ def kernel_weights(n_columns: int, width: float | None = None) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Sampler:
-    """Draws each column's bin by its training frequency, and a value from a truncated normal in the bin."""
+    """Draws each column's bin by its training frequency, and a value from a truncated normal in the bin.
+
+    The summaries of a test are drawn together, as they stand in one training row.
+    """
 
     bins: Bins
     training: Array  # states, columns × training rows
     first_state: Array  # per column, where its states start in `normals`
     normals: Array  # per state: mean, SD, lower bound, upper bound
+    tests: tuple[tuple[list[int], Rows], ...] = ()  # the columns of each, and their training values
 
     @classmethod
     def of(cls, context: Context) -> "Sampler":
@@ -61,7 +65,8 @@ class Sampler:
                     rows[:, column], states[:, column], bins.edges(column), normals[start : stop - 1]
                 )
         dtype = np.promote_types(np.uint16, np.min_scalar_type(bins.missing.max()))
-        return cls(bins, np.ascontiguousarray(states.T, dtype=dtype), first_state, normals)
+        tests = tuple((list(own), rows[:, own]) for own in context.model.schema.members if len(own) > 1)
+        return cls(bins, np.ascontiguousarray(states.T, dtype=dtype), first_state, normals, tests)
 
     def states(self, rows: Rows) -> Array:
         return np.ascontiguousarray(self.bins.states(rows), dtype=self.training.dtype)
@@ -77,16 +82,25 @@ class Sampler:
         """columns × count states."""
         states = np.empty((len(self.training), count), dtype=self.training.dtype)
         draw_states(generator(*key, "states"), self.training, states)
+        for (columns, _), donors in zip(self.tests, self._donors(count, *key), strict=True):
+            states[columns] = self.training[columns][:, donors]
         return states
+
+    def _donors(self, count: int, *key: int | str) -> Array:
+        """tests × count: the training rows from which the samples take each test."""
+        return generator(*key, "donors").integers(self.training.shape[1], size=(len(self.tests), count))
 
     def values(self, states: Array, *key: int | str) -> Iterator[Rows]:
         """Rows in the drawn states, in blocks of a bounded size."""
         rng = generator(*key, "values")
         n_columns, count = states.shape
         step = max(1, _CELLS_PER_PREDICTION // n_columns)
+        donors = self._donors(count, *key)
         for start in range(0, count, step):
             rows = np.empty((min(step, count - start), n_columns))
             draw_values(rng, states, start, self.first_state, self.normals, rows)
+            for (columns, values), own in zip(self.tests, donors, strict=True):
+                rows[:, columns] = values[own[start : start + step]]
             yield rows
 
     def pool(self, context: Context, count: int, purpose: str, stream: str, number: int) -> Pool:
@@ -121,7 +135,7 @@ def neighbour_error(context: Context, batch: Batch, explanation: Attributions) -
     sampler = Sampler.of(context)
     states = sampler.states(batch.rows)
     weights = kernel_weights(states.shape[1])
-    values = np.ascontiguousarray(explanation.values)
+    values = np.ascontiguousarray(explanation.opened().values)
     errors = np.empty(len(states))
     for row, pool in sampler.pools(context, batch, _FRESH_NEIGHBOURS, "lime neighbours"):
         outputs = pool.outputs[explanation.class_index[row]]

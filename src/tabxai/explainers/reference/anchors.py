@@ -19,6 +19,7 @@ class AnchorsReference(Explainer[Rules]):
     """
 
     name = "anchors-reference"
+    _parts_summaries = True
     citations = Anchors.citations
     _packages = ("anchor-exp",)
     summary = "Anchors by the anchor-exp package; slow"

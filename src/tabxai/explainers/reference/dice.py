@@ -32,6 +32,7 @@ class DiceReference(Explainer[Counterfactuals]):
     """
 
     name = "dice-reference"
+    _parts_summaries = True
     citations = (
         "Mothilal RK, Sharma A, Tan C. Explaining machine learning classifiers through diverse counterfactual "
         "explanations. Conference on Fairness, Accountability, and Transparency 2020:607–617.",

@@ -23,6 +23,7 @@ class LimeReference(Lime):
     """
 
     name = "lime-reference"
+    _parts_summaries = True
     _packages = ("lime",)
     summary = "LIME by the lime package, to compare with"
 

@@ -102,6 +102,7 @@ class _ByTrees(TreeShap):
 
 
 class _ByKernel(Explainer[Attributions]):
+    _parts_summaries = True
     name = ShapReference.name
     is_random = True
     by_construction = ADDS_UP

@@ -7,7 +7,8 @@ import numpy as np
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, NotApplicableError, check_whole
-from tabxai.core.explanations.attributions import Attributions
+from tabxai.core.explanations.attributions import Attributions, terms_for
+from tabxai.core.schema import Schema
 from tabxai.core.streams import generator
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.hooks import Batch
@@ -99,7 +100,7 @@ class KernelShap(Explainer[Attributions]):
             check_whole("n_background", self.n_background, low=1)
 
     def prepare(self) -> None:
-        self._may_matter = self._columns_in_use()
+        self._may_matter = self.context.model.schema.summed(self._columns_in_use()) > 0
         size, n_training = int(self._may_matter.sum()), len(self.context.background)
         if size > _MOST_FEATURES:
             raise NotApplicableError(
@@ -113,7 +114,7 @@ class KernelShap(Explainer[Attributions]):
             raise InputError(
                 f"n_samples can be at most {_MOST_COALITIONS:,} for {size} features; got {asked:,}."
             )
-        affordable = _DEFAULT_CELLS // (default_samples * len(self._may_matter))
+        affordable = _DEFAULT_CELLS // (default_samples * len(self.context.model.schema))
         self._n_background = min(
             n_training, int(self.n_background or np.clip(affordable, *_DEFAULT_BACKGROUND))
         )
@@ -131,7 +132,7 @@ class KernelShap(Explainer[Attributions]):
     def explain_batch(self, batch: Batch) -> Attributions:
         task = self.context.model.task
         pools = background_pools(batch)
-        values, base = np.empty(batch.rows.shape), np.empty(len(batch.rows))
+        values, base = np.empty((len(batch.rows), len(self._may_matter))), np.empty(len(batch.rows))
         reconstruction = np.empty((len(batch.rows), task.n_outputs))
         keys = batch.keys(self.context.seed, "kernel-shap", batch.stream)
         for at, (row, explained) in enumerate(zip(batch.rows, batch.class_index, strict=True)):
@@ -143,6 +144,7 @@ class KernelShap(Explainer[Attributions]):
             reconstruction[at] = bases + all_values.sum(axis=0)
         return Attributions(
             **self.about(batch),
+            **terms_for(self.context.model.schema),
             values=values,
             base=base,
             unit=task.output_unit,
@@ -161,16 +163,19 @@ class KernelShap(Explainer[Attributions]):
     def _explain_row(
         self, row: Array, background: Rows, rng: np.random.Generator, pool: tuple[int, ...]
     ) -> tuple[Array, Array]:
-        """The values (columns × outputs) and the base value of each output."""
+        """The values (features × outputs) and the base value of each output."""
         model = self.context.model
         n_outputs = model.task.n_outputs
-        values, base = np.zeros((len(row), n_outputs)), np.zeros(n_outputs)
+        values, base = np.zeros((len(self._may_matter), n_outputs)), np.zeros(n_outputs)
         step = max(1, _COALITIONS_AT_ONCE // self._n_samples)
         for start in range(0, len(background), step):
             others = background[start : start + step]
-            differs = (others != row) & ~(np.isnan(others) & np.isnan(row)) & self._may_matter
+            differs = (others != row) & ~(np.isnan(others) & np.isnan(row))
+            differs = (model.schema.summed(differs) > 0) & self._may_matter
             games = [self._game(*pair, rng, pool) for pair in zip(others, differs, strict=True)]
-            worths = np.ascontiguousarray(np.concatenate(list(map(model.predict, _mixed_rows(row, games)))))
+            worths = np.ascontiguousarray(
+                np.concatenate(list(map(model.predict, _mixed_rows(row, games, model.schema))))
+            )
             first = 0
             for game in games:
                 last = first + len(game.plan.members)
@@ -201,16 +206,19 @@ class KernelShap(Explainer[Attributions]):
         return _Game(other, np.ascontiguousarray(players), shared)
 
 
-def _mixed_rows(row: Array, games: Sequence[_Game]) -> Iterator[Rows]:
+def _mixed_rows(row: Array, games: Sequence[_Game], schema: Schema) -> Iterator[Rows]:
     """The rows of all coalitions of the games, in order, in blocks of a bounded size."""
     left = sum(len(game.plan.members) for game in games)
     most = BLOCK * max(1, _CELLS_PER_PREDICTION // len(row) // BLOCK)  # other sizes are padded, by a copy
     block, filled = np.empty((min(left, most), len(row))), 0
     for game in games:
-        members = game.plan.members
+        players, members = game.players, game.plan.members
+        if schema.has_tests:  # a test's summaries enter and leave a coalition together
+            places, players = np.nonzero(players[:, None] == schema.owners)
+            players, members = np.ascontiguousarray(players), np.ascontiguousarray(members[:, places])
         while len(members):
             count = min(len(members), len(block) - filled)
-            mix_rows(row, game.background, game.players, members[:count], block[filled : filled + count])
+            mix_rows(row, game.background, players, members[:count], block[filled : filled + count])
             members, filled, left = members[count:], filled + count, left - count
             if filled == len(block):
                 yield block

@@ -73,6 +73,8 @@ def _figures(view: View, plotted: _Plotted) -> list[Block]:
         else f"Each dot is the mean of {view.fewest} or more rows with like values"
     )
     dot += f" ({counted(sum(map(len, plotted.classes.values())), 'row')} in all)."
+    if batch.schema.has_tests:
+        dot += " A test's value is that of the summary that matters most."
     if is_by_class:
         towards = "towards the class that the model predicts for the row"
         dot += (
@@ -116,9 +118,15 @@ def bins(column: Column, x: Array, fewest: int = FEWEST_IN_A_BIN) -> list[Array]
 
 
 def _dots(plotted: _Plotted, label: str, at: int) -> Effect:
-    rows, column = plotted.classes[label], plotted.batch.schema.columns[at]
+    rows, shown = plotted.classes[label], plotted.batch._column_of(at)
+    assert shown is not None
+    column = plotted.batch.schema.columns[shown]
     whole = Effect.of(
-        column.title, column.unit, column.categories, plotted.batch.rows[:, at], plotted.batch.values[:, at]
+        column.title,
+        column.unit,
+        column.categories,
+        plotted.batch.rows[:, shown],
+        plotted.batch.values[:, at],
     )
     dots = np.column_stack([whole.x, whole.place, whole.push])[rows]
     if not plotted.with_rows:
@@ -129,7 +137,8 @@ def _dots(plotted: _Plotted, label: str, at: int) -> Effect:
 
 def _draw_summary(plotted: _Plotted, label: str, is_titled: bool, ax: Any) -> None:
     leading = _leading(plotted.batch.values[plotted.classes[label]], _IN_SUMMARY)
-    effects = [_dots(plotted, label, at) for at in leading]
+    features = plotted.batch.schema.features.columns
+    effects = [_dots(plotted, label, at)._replace(title=features[at].title) for at in leading]
     beeswarm(ax, effects, f"SHAP value ({plotted.batch.unit})", is_binned=not plotted.with_rows)
     ax.set_title(fitted(f"Predicted {label}", 26) if is_titled else "")
 

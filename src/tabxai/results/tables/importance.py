@@ -114,7 +114,7 @@ def interaction_rows(analysis: Analysis) -> Iterator[InteractionRow]:
 
 def face_validity_rows(analysis: Analysis, importance: list[ImportanceRow]) -> Iterator[FaceValidityRow]:
     for cohort in analysis.cohorts:
-        known = {column.name: column for column in cohort.dataset.schema.columns if column.expected}
+        known = {column.name: column for column in cohort.dataset.schema.features.columns if column.expected}
         signed = _signed(analysis, cohort)
         own = (row for row in importance if row.dataset == cohort.name and not row.class_)
         for (model, method), ranked in grouped(own, "model", "method").items():
@@ -134,7 +134,7 @@ def _signed(analysis: Analysis, cohort: Cohort) -> dict[tuple[Any, Any], list[At
     signed: dict[tuple[Any, Any], list[Attributions]] = {}
     for split in () if isinstance(cohort.dataset.task, Multiclass) else cohort.splits:
         for experiment, chunk, explanation in _attributions(analysis, split):
-            if "signs" in chunk.capabilities.gives and not explanation.terms:
+            if "signs" in chunk.capabilities.gives and explanation._is_by_feature:
                 signed.setdefault((experiment.model, experiment.explainer.key), []).append(explanation)
     return signed
 
@@ -146,7 +146,12 @@ def _direction(column: Column, explanations: list[Attributions]) -> str:
     if not found or len(column.categories) > 2:
         return ""
     pairs = pd.DataFrame(
-        np.concatenate([np.column_stack([batch.rows[:, at], batch.values[:, at]]) for batch, at in found])
+        np.concatenate(
+            [
+                np.column_stack([batch.rows[:, batch._column_of(at)], batch.values[:, at]])
+                for batch, at in found
+            ]
+        )
     )
     correlation = pairs.corr(method="spearman").to_numpy()[0, 1]
     return "up" if correlation >= _CLEAR_DIRECTION else "down" if correlation <= -_CLEAR_DIRECTION else "none"

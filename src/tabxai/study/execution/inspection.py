@@ -67,7 +67,13 @@ def inspect_model(
             _add_ebm(inspection, model)
         if is_focal and (impurity := impurity_importance(model)) is not None:
             inspection.importance.extend(
-                _records("impurity", split.schema.names, impurity, np.nan, "share of the gain")
+                _records(
+                    "impurity",
+                    split.schema.features.names,
+                    split.schema.summed(impurity),
+                    np.nan,
+                    "share of the gain",
+                )
             )
         if is_focal:
             _add_permutation(inspection, model, split, fit, data.seed, is_proper)
@@ -81,20 +87,20 @@ def inspect_model(
 def permutation_drops(
     model: Model, rows: Array, y: Array, seed: int, loss: Callable[[Array, Array], float]
 ) -> Array:
-    """features × repeats: how much worse the model scores when one column is shuffled."""
+    """features × repeats: how much worse the model scores when one feature is shuffled, a test with all its summaries."""
     random = generator(seed, "permutation")
     orders = np.array([random.permutation(len(rows)) for _ in range(_REPEATS)])
     intact = loss(y, model.predict(rows))
-    drops = np.empty((rows.shape[1], _REPEATS))
+    drops = np.empty((len(model.schema.members), _REPEATS))
     for repeats in np.array_split(
         np.arange(_REPEATS), min(_REPEATS, -(-_REPEATS * rows.size // _CELLS_PER_CALL))
     ):
         stacked = np.tile(rows, (len(repeats), 1))
-        for feature, column in enumerate(rows.T):
-            stacked[:, feature] = column[orders[repeats]].ravel()
+        for feature, members in enumerate(model.schema.members):
+            stacked[:, members] = rows[:, members][orders[repeats].ravel()]
             outputs = model.predict(stacked).reshape(len(repeats), len(rows), -1)
             drops[feature, repeats] = [loss(y, found) - intact for found in outputs]
-            stacked[:, feature] = np.tile(column, len(repeats))
+            stacked[:, members] = np.tile(rows[:, members], (len(repeats), 1))
     return drops
 
 
@@ -119,7 +125,9 @@ def _add_permutation(
     measure = (task.proper_scores if is_proper else task.ranking)[0]
     unit = f"{'drop' if measure.better == 'high' else 'rise'} in {measure.title}"
     inspection.importance.extend(
-        _records("permutation", split.schema.names, drops.mean(axis=1), drops.std(axis=1, ddof=1), unit)
+        _records(
+            "permutation", split.schema.features.names, drops.mean(axis=1), drops.std(axis=1, ddof=1), unit
+        )
     )
 
 
@@ -142,10 +150,14 @@ def _terms(model: Model, data: EvaluationData, is_focal: bool) -> Array:
             terms = Terms.of(model)
         except NotApplicableError:  # `_add_ebm` says why
             return np.empty(0)
-        return np.vstack([leading_terms(_ebm_effects(terms, batch)) for batch in batches])
+        return np.vstack(
+            [leading_terms(_of_features(model, _ebm_effects(terms, batch))) for batch in batches]
+        )
     if is_focal and model.trees is not None and _affords_pairs(model):
         explainer = TreeShap()._bound(Context(model, rows, data.seed))
-        return np.vstack([leading_terms(explainer._interactions(batch).values) for batch in batches])
+        return np.vstack(
+            [leading_terms(explainer._interactions(batch)._by_feature().values) for batch in batches]
+        )
     return np.empty(0)
 
 
@@ -160,6 +172,11 @@ def _ebm_effects(terms: Terms, batch: Batch) -> Array:
     return effects
 
 
+def _of_features(model: Model, effects: Array) -> Array:
+    summed = model.schema.summed(model.schema.summed(effects, 1), 2)
+    return np.triu(summed) + np.tril(summed, -1).transpose(0, 2, 1)
+
+
 def _add_pairs(
     inspection: ModelInspection, model: Model, split: DataSplit, seed: int, by_class: bool
 ) -> None:
@@ -170,7 +187,7 @@ def _add_pairs(
         return
     rows = split.X_test[sample_rows(len(split.test), _PAIR_ROWS, seed, None)]
     explainer = TreeShap()._bound(Context(model, rows, seed))
-    found = explainer._interactions(Batch(rows, explainer._class_index(rows, None)))
+    found = explainer._interactions(Batch(rows, explainer._class_index(rows, None)))._by_feature()
     parts = found._by_class() if by_class and isinstance(model.task, Multiclass) else {"": found}
     for label, part in parts.items():
         pairs = part._strongest(_PAIRS).assign(unit=part.unit, n=len(part), class_=str(label))
