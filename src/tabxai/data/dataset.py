@@ -13,6 +13,7 @@ from tabxai.core.hashing import digest
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
 from tabxai.data.levels import levels_of
+from tabxai.data.repeated.landmarks import Landmarks
 
 
 class Inferred(NamedTuple):
@@ -59,6 +60,7 @@ class Dataset:
     pairs: Mapping[str, list[str]] = field(default_factory=dict)  # column → the two that it was split into
     ticked: Mapping[str, dict[str, str]] = field(default_factory=dict)  # column → option → its yes/no column
     missing_codes: Mapping[str, list[float]] = field(default_factory=dict)  # column → the codes that we found
+    landmarks: Landmarks | None = None  # if each row is a patient at a landmark
     table: pd.DataFrame | None = None  # the kept rows with every column as it was read, before encoding
 
     @property

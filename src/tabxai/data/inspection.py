@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ import pandas as pd
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import listed
 from tabxai.core.schema import Column, Schema
+from tabxai.core.summaries import LANDMARK, LAST
 from tabxai.core.wording import Note, shortened
-from tabxai.data.codebook import codebook_of, read_codebook, type_of
+from tabxai.data.codebook import Entry, codebook_of, read_codebook, type_of
 from tabxai.data.dataset import Dataset
 from tabxai.data.features import make_features
 from tabxai.data.follow_up import misused_follow_up
@@ -23,6 +24,9 @@ from tabxai.data.names import label_of
 from tabxai.data.options import DataOptions
 from tabxai.data.patients import infer_groups, with_person_found
 from tabxai.data.reading.table import Table
+from tabxai.data.repeated.load import flattened
+from tabxai.data.repeated.signs import unheeded_visits
+from tabxai.data.repeated.timeline import Timeline
 from tabxai.data.roles import assign_roles, left_out_notes, likely_targets
 from tabxai.data.screening import alone_scores
 
@@ -57,13 +61,48 @@ class Inspection:
     notes: list[str]  # what was done
     advice: list[str]  # what the user should look at
     codebook: pd.DataFrame
+    schema: Schema
 
 
 def inspect_table(source: Any, options: DataOptions, *, test: Any = None) -> Inspection:
     entries = {} if options.codebook is None else read_codebook(options.codebook)
+    if options.when is not None:
+        flat = flattened(source, options, test, name_of(source))
+        inspection = _inspected(flat.parts[0].table, flat.test, flat.options, flat.entries, name_of(source))
+        return _by_test(inspection, flat.timeline, entries)
     table = open_table(source, options, entries)
+    has_target = options.target is not None or table.target is not None
+    other = open_table(test, options, entries, table) if test is not None and has_target else None
+    inspection = _inspected(table, other, options, entries, name_of(source))
+    if inspection.dataset is not None and (evidence := unheeded_visits(inspection.dataset)):
+        inspection.advice.insert(0, evidence)
+    return inspection
+
+
+def _by_test(inspection: Inspection, timeline: Timeline, entries: Mapping[str, Entry]) -> Inspection:
+    """With one line for each test: its last value, and the score of its best summary."""
+    by_name, lasts = {finding.name: finding for finding in inspection.findings}, {}
+    for test in (own for own in timeline.measured if own.changes):
+        last, *others = (by_name[name] for name in test.columns.values())
+        best = np.fmax.reduce([finding.alone for finding in (last, *others)])
+        kind = f"repeated {last.kind}" if last.is_feature else last.kind
+        by_name[last.name], lasts[last.name] = replace(last, name=test.name, kind=kind, alone=best), test.name
+        for finding in others:
+            del by_name[finding.name]
+    by_name.pop(LANDMARK)
+    columns = [replace(own, name=lasts.get(own.name, own.name)) for own in inspection.schema.columns]
+    left_out = {own.name: own.kind for own in by_name.values() if not own.is_feature}
+    codebook = codebook_of(
+        [own.name for own in by_name.values()], Schema(tuple(columns)), left_out, {}, entries
+    )
+    return replace(inspection, findings=list(by_name.values()), codebook=codebook)
+
+
+def _inspected(
+    table: Table, test: Table | None, options: DataOptions, entries: Mapping[str, Entry], source: str
+) -> Inspection:
     notes = list(table.notes)
-    roles = assign_roles(table, options, entries, name_of(source), notes)
+    roles = assign_roles(table, options, entries, source, notes)
     frame, dataset, follow_up = table.frame, None, None
     if roles.target is None:
         is_test, person = np.zeros(len(frame), dtype=bool), None
@@ -89,8 +128,7 @@ def inspect_table(source: Any, options: DataOptions, *, test: Any = None) -> Ins
             f"To see how well each column predicts, give --target, perhaps {listed(likely_targets(frame))}."
         ]
     else:
-        other = None if test is None else open_table(test, options, entries, table)
-        dataset = make_dataset(table, options, entries, name=name_of(source), test=other)
+        dataset = make_dataset(table, options, entries, name=source, test=test)
         schema, X, left_out, notes = dataset.schema, dataset.X, dict(dataset.left_out), list(dataset.notes)
         frame, scores = without_codes(frame, dataset.missing_codes, []), _training_scores(dataset)
         leaks = [name for name, score in zip(schema.names, scores, strict=True) if score >= _NEARLY_PERFECT]
@@ -124,7 +162,7 @@ def inspect_table(source: Any, options: DataOptions, *, test: Any = None) -> Ins
     codebook = codebook_of(frame.columns, schema, left_out, table.labels, roles.entries)
     if follow_up not in declared:  # a type would say that the column is meant
         codebook.loc[codebook["name"] == follow_up, "type"] = ""
-    return Inspection(table, dataset, findings, notes, advice, codebook)
+    return Inspection(table, dataset, findings, notes, advice, codebook, schema)
 
 
 def _training_scores(dataset: Dataset) -> Array:
@@ -149,7 +187,8 @@ def run_doubts(dataset: Dataset) -> list[str]:
 def _doubts(schema: Schema, X: Rows, labels: Mapping[str, str], declared: set[str]) -> list[str]:
     found = defaultdict(list)
     for column, values in zip(schema.columns, X.T, strict=True):
-        doubt = column.kind == "number" and doubt_about(column.name, values, labels.get(column.name, ""))
+        is_read = column.kind == "number" and column.summary in ("", LAST)
+        doubt = is_read and doubt_about(column.name, values, labels.get(column.name, ""))
         is_settled = {"code": column.name in declared, "missing": (column.low, column.high) != (None, None)}
         if doubt and not is_settled.get(doubt[0]):
             found[doubt[0]].append(repr(column.name) + (f" ({doubt[1]})" if doubt[1] else ""))

@@ -45,14 +45,14 @@ def check_units(training: Table, test: Table, names: Collection[str], what: str 
     theirs = {fold(name): unit for name, unit in test.units.items()}
     for name, unit in training.units.items():
         other = theirs.get(fold(name), unit)
-        if name in names and _unit_key(other) != _unit_key(unit):
+        if name in names and unit_key(other) != unit_key(unit):
             raise InputError(
                 f"Column {name!r} is in {unit} in the training table, but in {other} in {what}. "
                 "Convert one of them. If they are the same, spell them alike, or for a run give the unit in a codebook."
             )
 
 
-def _unit_key(unit: str) -> str:
+def unit_key(unit: str) -> str:
     key = (
         re.sub(r"[° .]", "", fold(unit))
         .replace("μ", "u")

@@ -29,6 +29,7 @@ from tabxai.data.patients import infer_groups, numbered, with_person_found
 from tabxai.data.reading import read_source
 from tabxai.data.reading.table import Blanking, ReadOptions, Table, Wanted, fold
 from tabxai.data.reading.words import DASHES, names_a_person
+from tabxai.data.repeated.signs import unheeded_visits
 from tabxai.data.roles import Roles, assign_roles, identifier_of, left_out_notes, likely_targets, people_in
 from tabxai.data.target import make_target
 from tabxai.data.ticked import with_options_split
@@ -41,7 +42,17 @@ def load_dataset(source: Any, options: DataOptions, *, test: Any = None, name: s
     entries = {} if options.codebook is None else read_codebook(options.codebook)
     table = open_table(source, options, entries)
     other = None if test is None else open_table(test, options, entries, table)
-    dataset = make_dataset(table, options, entries, name=name or name_of(source), test=other)
+    dataset = checked_dataset(table, options, entries, name=name or name_of(source), test=other)
+    if options.safeguards and (evidence := unheeded_visits(dataset)):
+        raise InputError(evidence)
+    return dataset
+
+
+def checked_dataset(
+    table: Table, options: DataOptions, entries: Mapping[str, Entry], *, name: str, test: Table | None
+) -> Dataset:
+    """The data set in tables that are already read, unless they show a mistake that would spoil a run."""
+    dataset = make_dataset(table, options, entries, name=name, test=test)
     check_follow_up(dataset, options, entries)
     _check_test_codes(dataset, options, entries)
     return dataset

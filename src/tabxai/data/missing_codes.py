@@ -1,7 +1,7 @@
 """Numbers such as 9999, −99 and 77 that stand for a missing value."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,8 @@ def find_codes(
     codes, dtypes = {}, frame.dtypes.to_dict()
     for key in (key for key in keys if dtypes[key].kind in "fiu"):
         details = entries.get(str(key), Entry()).details
+        if "summary" in details:  # its test's values were screened, and a trend of −9 is no code
+            continue
         values = frame[key].to_numpy(dtype=np.float64, na_value=np.nan)[is_training]
         if in_column := codes_in(values, details.get("low"), details.get("high")):
             codes[str(key)] = in_column
@@ -42,12 +44,19 @@ def without_codes(frame: pd.DataFrame, codes: Mapping[str, list[float]], notes: 
     """The table with those cells missing, which a note counts."""
     frame, changes = frame.copy(deep=False), Changes()
     for key in (key for key in frame.columns if str(key) in codes):
-        if (is_code := frame[key].isin(codes[str(key)])).any():
-            shown = ", ".join(map(text_of, sorted(frame[key][is_code].unique())))
-            changes.add(_TAKEN, str(key), f"{counted(int(is_code.sum()), 'cell')}: {shown}")
-            frame[key] = frame[key].mask(is_code)
+        frame[key] = column_without_codes(str(key), frame[key], codes[str(key)], changes)
     notes += changes.notes()
     return frame
+
+
+def column_without_codes(
+    name: str, values: pd.Series, codes: Collection[float], changes: Changes
+) -> pd.Series:
+    if not (is_code := values.isin(codes)).any():
+        return values
+    shown = ", ".join(map(text_of, sorted(values[is_code].unique())))
+    changes.add(_TAKEN, name, f"{counted(int(is_code.sum()), 'cell')}: {shown}")
+    return values.mask(is_code)
 
 
 def check_no_new_codes(

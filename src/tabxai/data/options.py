@@ -32,6 +32,19 @@ class DataOptions:
     start: Any = _column("The date on which follow-up began. --duration is then the date on which it ended.")
     horizon: Any = _several("With --duration, predict the risk by these times.", metavar="TIMES")
     censored: Any = _several("With --duration, the target's value for no event.", metavar="VALUES")
+    when: Any = _column("The time of each visit or measurement. --group is then the patient.", places=())
+    landmark: Any = _several(
+        "With --when, predict at these times, from what was measured by then.", metavar="TIMES", places=()
+    )
+    measurements: Any = data_option(
+        None,
+        "With --when, a second table that holds the patients' repeated measurements.",
+        python_help="With `when`, a path or a DataFrame that holds the patients' repeated measurements.",
+        metavar="FILE",
+        flag_type=str,
+        is_path=True,
+        places=(),
+    )
     features: Any = _several("Use only these columns.")
     drop: Any = _several("Leave these columns out.")
     group: Any = _column("Keep each patient's rows on one side of a split. Found out unless given; or none.")
@@ -62,9 +75,19 @@ class DataOptions:
                 object.__setattr__(self, name, as_tuple(getattr(self, name)))
         if self.task is not None:
             check_choice("task", self.task, ("classification", "regression"))
-        if self.duration is None and (self.horizon or self.censored or self.start is not None):
+        if self.duration is None and (
+            self.horizon or self.censored or (self.start is not None and self.when is None)
+        ):
             raise InputError(
                 "--start, --horizon and --censored are about follow-up. Name its column with --duration."
+            )
+        if self.when is None and (self.landmark or self.measurements is not None):
+            raise InputError(
+                "--landmark and --measurements need the time of each measurement. Name its column with --when."
+            )
+        if self.when is not None and self.group_column is None:
+            raise InputError(
+                "--when needs to know whose measurement each one is. Name the patient's column with --group."
             )
         check_choice("text_as", self.text_as, ("category", "number"))
 

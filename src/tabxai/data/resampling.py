@@ -207,13 +207,19 @@ def make_splits(dataset: Dataset, resampling: Resampling) -> tuple[list[Split], 
     """The splits, once it is checked that they can be learnt from and scored, and what must be said of them."""
     notes: list[str] = []
     splits = resampling.split(dataset, notes)
+    return splits, tuple(dict.fromkeys([*notes, *check_splits(dataset, splits)]))
+
+
+def check_splits(dataset: Dataset, splits: list[Split]) -> tuple[str, ...]:
+    """Refuse splits that cannot be learnt from or scored, and give what must be said of the others."""
+    notes: list[str] = []
     check_apart(dataset, splits[0])
     _check_classes(dataset, splits, notes)
     if isinstance(dataset.task, Survival):
         tested = np.unique(np.concatenate([split.test for split in splits]))
         for name, rows in [("test rows", tested), *(("training rows", split.train) for split in splits)]:
             check_followed(dataset.y[rows], dataset.task.horizon, dataset.task.unit, name)
-    return splits, tuple(dict.fromkeys(notes))
+    return tuple(notes)
 
 
 def _by_group(dataset: Dataset) -> str:

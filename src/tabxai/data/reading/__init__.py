@@ -107,7 +107,7 @@ def read_source(source: Any, options: ReadOptions) -> Table:
         raise InputError(f"{source} is an address. Download the file and name that.")
     path = Path(os.path.expanduser(source))
     try:
-        content, packing = read_bytes(path)
+        content, packing = read_bytes(path, options.room)
         table = _read_content(content, path, options)
     except MemoryError:
         raise InputError(f"There is not enough memory to read {path.name}. Use a part of it.") from None
@@ -126,13 +126,13 @@ def _read_content(content: bytes, path: Path, options: ReadOptions) -> Table:
     elif content.startswith(b"PAR1") and b"\x15" in content[4:8]:
         from tabxai.data.reading.parquet import read_parquet
 
-        return tidied(read_parquet(content, name), name, options)
+        return tidied(read_parquet(content, name, options.room), name, options)
     elif is_r_data(content):
         return tidied(read_r_data(content, name, options), name, options)
     elif kind := labelled_format(content):
         return tidied(read_labelled(content, kind, path, options), name, options)
     else:
-        check_text_size(content, name, options.separator)
+        check_text_size(content, name, options.separator, options.room)
         content, encoding = _in_utf8(content, name, options)
         if is_arff(content[:SAMPLE_BYTES].decode(errors="ignore")):
             table, how = tidied(read_arff(content.decode(), name), name, options), []

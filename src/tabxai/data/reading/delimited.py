@@ -46,7 +46,7 @@ def read_delimited(text: bytes, name: str, options: ReadOptions, notes: list[str
     return grid, separator
 
 
-def check_text_size(content: bytes, name: str, given: str | None) -> None:
+def check_text_size(content: bytes, name: str, given: str | None, room: int) -> None:
     """Refuse a table that is too large while it is still bytes, since its text would double the memory."""
     if len(content) <= SAMPLE_BYTES:
         return
@@ -54,10 +54,12 @@ def check_text_size(content: bytes, name: str, given: str | None) -> None:
     separator, end = given or _likely_separator(head), b"\n" if "\n" in head else b"\r"
     width = int(np.median([len(row) for row in _first_rows(head, separator)] or [1]))
     about = len(content) / SAMPLE_BYTES * content.count(end, 0, SAMPLE_BYTES)
-    if 2 * about > min(MAX_ROWS, MAX_CELLS / width):
+    if 2 * about > room * min(MAX_ROWS, MAX_CELLS / width):
         n_lines = content.count(end)
         # Blank lines, and text that runs on, are no rows.
-        check_size(name, n_lines - 1, min(width, round(content.count(separator.encode()) / n_lines) + 1))
+        check_size(
+            name, n_lines - 1, min(width, round(content.count(separator.encode()) / n_lines) + 1), room
+        )
 
 
 def separator_name(separator: str) -> str:
@@ -93,7 +95,7 @@ def _parse(
             line = reader.line_num + 1
             if len(cells) > _CELLS_PER_BATCH:
                 widest = max(widest, len(row))
-                check_size(name, len(lines) - 1, widest)
+                check_size(name, len(lines) - 1, widest, options.room)
                 batches.append(pa.array(cells, pa.string()))
                 cells = []
     except csv.Error as error:
@@ -101,7 +103,9 @@ def _parse(
             f'Line {line} of {name} has a quote (") that is not closed, or a cell that is too long. Mend that line.'
         ) from error
     flat = pa.concat_arrays([*batches, pa.array([*cells, ""], pa.string())])
-    return Grid(flat, np.array(widths), np.array(lines, dtype=np.intp), True).checked(name), wrapped
+    return Grid(flat, np.array(widths), np.array(lines, dtype=np.intp), True).checked(
+        name, options.room
+    ), wrapped
 
 
 def _first_rows(head: str, separator: str) -> list[list[str]]:

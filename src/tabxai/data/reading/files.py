@@ -23,25 +23,25 @@ _DAMAGE = (OSError, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAErr
 ZIP = b"PK\x03\x04"
 
 
-def read_bytes(path: Path) -> tuple[bytes, list[str]]:
+def read_bytes(path: Path, room: int = 1) -> tuple[bytes, list[str]]:
     """The content, and how it was packed. A workbook, which is a zip file too, stays as it is."""
     try:
         size = path.stat().st_size
         with path.open("rb") as stream:  # a pipe has no size
-            content = b"" if size > MAX_BYTES else stream.read(size or MAX_BYTES + 1)
+            content = b"" if size > room * MAX_BYTES else stream.read(size or room * MAX_BYTES + 1)
     except FileNotFoundError:
         raise _not_found(path) from None
     except (OSError, ValueError) as error:
         reason = "it is a folder" if path.is_dir() else getattr(error, "strerror", error)
         raise InputError(f"Cannot read {path}: {reason}. Name a file that holds a table.") from error
-    check_bytes(path.name, max(size, len(content)))
+    check_bytes(path.name, max(size, len(content)), room)
     how = []
     try:
         for magic, (packer, opener) in _PACKERS.items():
             if content.startswith(magic):
-                content, how = _inflated(content, opener, path.name), [packer]
+                content, how = _inflated(content, opener, path.name, room), [packer]
         if content.startswith(ZIP):
-            content = _unzipped(content, path.name, how)
+            content = _unzipped(content, path.name, how, room)
     except InputError:
         raise
     except _DAMAGE as error:
@@ -58,20 +58,20 @@ def _not_found(path: Path) -> InputError:
     return InputError(f"There is no file {path}." + (f" Did you mean {near[0]!r}?" if near else ""))
 
 
-def _inflated(content: bytes, opener: Any, name: str) -> bytes:
+def _inflated(content: bytes, opener: Any, name: str, room: int) -> bytes:
     # Measured first and not kept, so that a refusal costs no memory.
     size = 0
     with opener(io.BytesIO(content)) as stream:
         while chunk := stream.read(_CHUNK):
             size += len(chunk)
-            check_bytes(name, size)
+            check_bytes(name, size, room)
         stream.seek(0)
         return stream.read()
 
 
-def _unzipped(content: bytes, name: str, how: list[str]) -> bytes:
+def _unzipped(content: bytes, name: str, how: list[str], room: int) -> bytes:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        check_bytes(name, sum(member.file_size for member in archive.infolist()))
+        check_bytes(name, sum(member.file_size for member in archive.infolist()), room)
         if _WORKBOOK_PARTS & set(archive.namelist()):
             return content
         members = [
@@ -87,4 +87,4 @@ def _unzipped(content: bytes, name: str, how: list[str]) -> bytes:
         with archive.open(members[0]) as stream:
             inner = stream.read(members[0].file_size)
     how.append("zip")
-    return _unzipped(inner, name, how) if inner.startswith(ZIP) else inner
+    return _unzipped(inner, name, how, room) if inner.startswith(ZIP) else inner

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from tabxai.core.errors import InputError, listed
 from tabxai.data.reading.columns import Typer
+from tabxai.data.reading.grid import Cells
 from tabxai.data.reading.layout import Body
 from tabxai.data.reading.numbers import marks_in
 from tabxai.data.reading.spellings import tidy
@@ -28,7 +30,9 @@ def table_of_body(body: Body, options: ReadOptions, *, is_comma_separated: bool 
     typer = Typer(options, marks | {"."} if is_comma_separated else marks, lines)
     frame = pd.DataFrame(
         {
-            name: typer.typed(name, grid.column(body.rows, at))
+            name: _as_cells(grid.column(body.rows, at))
+            if options.types_later(name)
+            else typer.typed(name, grid.column(body.rows, at))
             for name, at in zip(names, body.columns, strict=True)
         },
         copy=len(names) > _FEW_COLUMNS,
@@ -36,7 +40,7 @@ def table_of_body(body: Body, options: ReadOptions, *, is_comma_separated: bool 
     units = {
         name: unit
         for name, unit in zip(names, body.units, strict=True)
-        if unit and frame[name].dtype.kind in "fi"
+        if unit and (frame[name].dtype.kind in "fi" or options.types_later(name))
     }
     units |= typer.quantities.units
     return Table(
@@ -47,6 +51,7 @@ def table_of_body(body: Body, options: ReadOptions, *, is_comma_separated: bool 
         lines=lines,
         units=units,
         repeated=_repeated(body.names, names),
+        marks=frozenset("." if is_comma_separated else ""),
     )
 
 
@@ -55,7 +60,7 @@ def tidied(table: Table, name: str, options: ReadOptions) -> Table:
     frame = table.frame.reset_index(drop=True)
     if frame.empty:
         raise InputError(f"{name} has no {'rows' if len(frame.columns) else 'columns'}.")
-    check_size(name, *frame.shape)
+    check_size(name, len(frame), len(frame.columns), options.room)
     if options.verbatim:
         if frame.columns.has_duplicates:
             repeated = listed(frame.columns[frame.columns.duplicated()].unique())
@@ -69,6 +74,7 @@ def tidied(table: Table, name: str, options: ReadOptions) -> Table:
         key: column
         for key, dtype in frame.dtypes.items()
         if (options.missing or dtype.kind not in "fiubM" or isinstance(dtype, pd.SparseDtype))
+        and not options.types_later(key)
         and (column := _retyped(key, frame[key], typer)) is not None
     }
     if changed:
@@ -81,6 +87,25 @@ def tidied(table: Table, name: str, options: ReadOptions) -> Table:
         open_dates=typer.open_dates,
         units=typer.quantities.units,
         repeated=_repeated(given, list(frame.columns)),
+    )
+
+
+def typed_later(name: str, values: pd.Series, typer: Typer) -> pd.Series:
+    """Some cells of a column that was left as it stood, with their type."""
+    if isinstance(values.dtype, pd.StringDtype | pd.ArrowDtype) and pd.api.types.is_string_dtype(
+        values.dtype
+    ):
+        cells = pa.table({"cells": values})["cells"]
+        return pd.Series(typer.typed(name, cells.combine_chunks().cast(pa.string()).fill_null("")), name=name)
+    values = values.reset_index(drop=True)
+    return pd.Series(values if (column := _retyped(name, values, typer)) is None else column, name=name)
+
+
+def _as_cells(cells: Cells) -> Any:
+    return (
+        pd.arrays.ArrowExtensionArray(cells)
+        if isinstance(cells, pa.Array)
+        else pd.Series(cells, dtype=object)
     )
 
 

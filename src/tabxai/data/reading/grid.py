@@ -62,10 +62,10 @@ class Grid:
         places = self._bounds[rows] + columns
         return np.where(places < self._bounds[rows + 1], places, len(self.flat) - 1)
 
-    def checked(self, name: str) -> "Grid":
+    def checked(self, name: str, room: int = 1) -> "Grid":
         if not len(self):
             raise InputError(f"{name} is empty.")
-        check_size(name, len(self) - 1, self.width)
+        check_size(name, len(self) - 1, self.width, room)
         return self
 
 

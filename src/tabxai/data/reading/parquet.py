@@ -8,12 +8,12 @@ import pyarrow.parquet as pq
 from tabxai.data.reading.table import Table, check_bytes, check_size, damaged
 
 
-def read_parquet(content: bytes, name: str) -> Table:
+def read_parquet(content: bytes, name: str, room: int) -> Table:
     try:
         file = pq.ParquetFile(pa.BufferReader(content))
         meta = file.metadata
-        check_size(name, meta.num_rows, meta.num_columns)
-        check_bytes(name, sum(meta.row_group(at).total_byte_size for at in range(meta.num_row_groups)))
+        check_size(name, meta.num_rows, meta.num_columns, room)
+        check_bytes(name, sum(meta.row_group(at).total_byte_size for at in range(meta.num_row_groups)), room)
         frame = file.read().to_pandas()
     except (pa.ArrowException, OSError, UnicodeError, JSONDecodeError) as error:
         raise damaged(name, "Parquet", error) from error

@@ -50,6 +50,7 @@ _LIST = re.compile(r"\d\d?(,\d\d?){2,}")  # ticked boxes, among which 1,2 is not
 _TWO_OPTIONS = re.compile(r"\d\d?,\d\d?")
 _LEADING_ZERO = re.compile(r"0\d+([.,]\d+)?")
 _INEXACT = re.compile(r"0\d+(\.\d+)?|\d+\.\d*[1-9]0+|\d{16,}")  # a float would lose a zero, or digits
+_LITRE = re.compile(r"(?:(?<=/)|(?<=/[mdu]))l$")
 _FEW_VALUES = 10
 _MANY_CELLS = 50
 
@@ -178,6 +179,15 @@ def _with_one_unit(column: Distinct, is_blank: Array) -> tuple[Numbers, str]:
     """The cells that are numbers, and their unit. A unit that only some cells have may be another than the rest's."""
     parsed = {
         at: number for at in np.flatnonzero(~is_blank).tolist() if (number := parse_number(column.cells[at]))
+    }
+    # The litre has two symbols. Other letters mean something else in the other case.
+    spelt = {
+        _LITRE.sub("L", unit): unit
+        for unit in sorted({number.unit for number in parsed.values()}, reverse=True)
+    }
+    parsed = {
+        at: replace(number, unit=spelt[_LITRE.sub("L", number.unit)]) if "/" in number.unit else number
+        for at, number in parsed.items()
     }
     units: Counter[str] = Counter()
     for at, number in parsed.items():

@@ -20,6 +20,7 @@ MAX_BYTES = 500_000_000  # of a file, once unpacked
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 200_000
 MAX_CELLS = 50_000_000
+ROOM_FOR_MEASUREMENTS = 4  # a file of repeated measurements may have so many times the bytes, rows and cells
 
 # "number" and "text" overrule the guess; "exact" gives numbers only if no cell would be lost by it;
 # "raw" is text in which no spelling is merged and no word means missing.
@@ -53,6 +54,7 @@ class Table:
     repeated: dict[str, str] = field(
         default_factory=dict
     )  # a numbered name such as AC.1 → the name in the file
+    marks: frozenset[str] = frozenset(".")  # the decimal marks that the format itself proves
 
     @property
     def parts(self) -> dict[str, list[str]]:
@@ -76,6 +78,16 @@ class ReadOptions(FileOptions):
     whole: bool = False  # the header holds the needed names, and every row below it counts
     takes_encoding: bool = True  # --encoding is about the data, and does not reach a codebook
     padded: frozenset[str] = frozenset()  # folded names of columns in which 07 is the number 7
+
+    # Repeated measurements. Columns that are not `wanted` stay cells, so that no later result decides their type.
+    is_long: bool = False
+
+    @property
+    def room(self) -> int:
+        return ROOM_FOR_MEASUREMENTS if self.is_long else 1
+
+    def types_later(self, name: str) -> bool:
+        return self.is_long and fold(name) not in self.wanted
 
     def takes_padded(self, name: str) -> bool:
         """A fitted model got such numbers from pandas."""
@@ -142,20 +154,20 @@ def fold(text: Any) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(text)).split()).casefold()
 
 
-def check_size(name: str, rows: int, columns: int) -> None:
+def check_size(name: str, rows: int, columns: int, room: int = 1) -> None:
     for count, most, what in (
-        (rows, MAX_ROWS, "rows"),
+        (rows, room * MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, MAX_CELLS, "cells"),
+        (rows * columns, room * MAX_CELLS, "cells"),
     ):
         if count > most:
             raise InputError(f"{name} has more than {most:,} {what}, which is the limit. Use a part of it.")
 
 
-def check_bytes(name: str, size: int) -> None:
-    if size > MAX_BYTES:
+def check_bytes(name: str, size: int, room: int = 1) -> None:
+    if size > room * MAX_BYTES:
         raise InputError(
-            f"{name} holds more than {MAX_BYTES // 10**6:,} MB of data, which is the limit. Use a part of it."
+            f"{name} holds more than {room * MAX_BYTES // 10**6:,} MB of data, which is the limit. Use a part of it."
         )
 
 

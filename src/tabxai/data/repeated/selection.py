@@ -1,0 +1,169 @@
+"""Which tests become features, and the user's options and codebook in terms of their summaries."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from tabxai.core.errors import listed
+from tabxai.core.options import as_tuple, options_of
+from tabxai.core.summaries import LANDMARK, LAST, MEAN, SUMMARIES, TREND, summary_name
+from tabxai.core.wording import Note, counted
+from tabxai.data.codebook import UNUSED_TYPES, Entry
+from tabxai.data.kinds import unfit_number
+from tabxai.data.names import Finder
+from tabxai.data.options import DataOptions
+from tabxai.data.reading.table import fold
+from tabxai.data.repeated.layout import Cells, cells_by_test
+from tabxai.data.repeated.records import Records
+from tabxai.data.repeated.results import ResultReader
+from tabxai.data.repeated.stacking import History
+from tabxai.data.repeated.timeline import Timeline
+
+_RAREST = 0.01  # of the patients
+
+
+def learn_tests(
+    records: Records,
+    landmarks: tuple[float, ...],
+    options: DataOptions,
+    entries: Mapping[str, Entry],
+    notes: list[str],
+) -> tuple[History, DataOptions, dict[str, Entry]]:
+    """The tests to use, and the options and the codebook without the others."""
+    given, entries = entries, by_folded_name(entries)
+    cells = cells_by_test(records, records.used_lines(landmarks), notes)
+    finder = _finder(records, cells)
+    named, dropped = (
+        finder.several("feature", options.features),
+        finder.several("column to drop", options.drop),
+    )
+    asked = _named_in(options) | set(map(fold, named))
+
+    def is_asked(name: str) -> bool:
+        spellings = (name, *(summary_name(name, summary) for summary in SUMMARIES))
+        return any(fold(spelling) in asked for spelling in spellings)
+
+    unread = [
+        own.name
+        for own in cells
+        if not is_asked(own.name)
+        and (named or own.name in dropped or entries.get(fold(own.name), Entry()).type in UNUSED_TYPES)
+    ]
+    cells = [own for own in cells if own.name not in unread]
+    reader, history = ResultReader(records, cells, options, entries), {}
+    n_patients = max(int(records.is_at_risk(landmark).sum()) for landmark in landmarks)
+    rare, numbering = [], []
+    for measured, series in (pair for own in cells for pair in reader.learn(own)):
+        is_meant = is_asked(measured.pair or measured.name) or entries.get(fold(measured.name), Entry()).type
+        if not series.n_patients or (not is_meant and series.n_patients < _RAREST * n_patients):
+            rare.append(measured.name)
+        elif (
+            not is_meant
+            and measured.changes
+            and measured.is_number
+            and unfit_number(measured.name, series.values)
+        ) or (not is_meant and measured.name in reader.open_dates):
+            numbering.append(measured.name)
+        else:
+            history[measured] = series
+    notes += reader.notes
+    if rare:
+        notes.append(
+            Note(
+                f"Left out {counted(len(rare), 'test')} that under {_RAREST:.0%} of the patients had by the last "
+                f"landmark: {listed(rare, 8)}.",
+                "A type in a codebook keeps one.",
+            )
+        )
+    if numbering:
+        notes.append(f"Left out what only numbers or dates the lines: {listed(numbering, 8)}.")
+    gone = {
+        name
+        for test in (*unread, *rare, *numbering)
+        for name in (test, *(summary_name(test, own) for own in SUMMARIES))
+    }
+    kept = {name: entry for name, entry in given.items() if fold(name) not in set(map(fold, gone))}
+    return (
+        history,
+        replace(options, features=named, drop=[name for name in dropped if name not in gone]),
+        kept,
+    )
+
+
+def flat_options(options: DataOptions, timeline: Timeline, start: Any) -> DataOptions:
+    """For the table of summaries. A test's name stands for all of them, but for a fitted model for its last value."""
+    parts: dict[Any, list[str]] = {}
+    for measured in timeline.measured:
+        columns = [measured.name] if options.verbatim else list(measured.columns.values())
+        for name in {measured.name, measured.pair or measured.name}:
+            parts.setdefault(name, []).extend(columns)
+    features, drop = (
+        [part for name in names for part in parts.get(name, [name])]
+        for names in (options.features, options.drop)
+    )
+    if options.verbatim and not features:
+        drop += [
+            name for measured in timeline.measured if measured.changes for name in measured.columns.values()
+        ]
+    if options.verbatim or len(timeline.landmarks) == 1:
+        drop += [] if LANDMARK in features else [LANDMARK]
+    elif features:
+        features.append(LANDMARK)
+    return replace(
+        options, features=features, drop=drop, start=start, when=None, landmark=(), measurements=None
+    )
+
+
+def flat_codebook(entries: Mapping[str, Entry], timeline: Timeline, options: DataOptions) -> dict[str, Entry]:
+    """Each summary inherits what is said of its test."""
+    tests = {fold(name) for own in timeline.measured if own.changes for name in (own.name, own.pair)}
+    by_name = by_folded_name(entries)
+    flat = {name: entry for name, entry in entries.items() if fold(name) not in tests}
+    flat[LANDMARK] = Entry("number", {"fixed": True})
+    for measured in (own for own in timeline.measured if own.changes):
+        entry = by_name.get(fold(measured.name)) or by_name.get(fold(measured.pair), Entry())
+        for summary, name in measured.columns.items():
+            details = {"unit": measured.unit, **entry.details, "test": measured.name, "summary": summary}
+            if "label" in details:
+                details["label"] = summary_name(details["label"], summary)
+            if summary in (MEAN, TREND):
+                details.pop("step", None)
+            if summary == TREND:
+                details = {
+                    key: value for key, value in details.items() if key not in ("low", "high", "noise")
+                }
+                details["unit"] = (
+                    f"{details['unit']} per {timeline.unit.removesuffix('s') or timeline.when}".strip()
+                )
+            flat[name] = replace(entry, type="number" if measured.is_number else entry.type, details=details)
+        if options.verbatim:
+            flat[measured.name] = flat[measured.columns[LAST]]
+    return flat
+
+
+def by_folded_name(entries: Mapping[str, Entry]) -> dict[str, Entry]:
+    return {fold(name): entry for name, entry in entries.items()}
+
+
+def _finder(records: Records, cells: list[Cells]) -> Finder:
+    tests = [own.name for own in cells]
+    summaries = [summary_name(test, summary) for test in tests for summary in SUMMARIES]
+    return Finder(
+        [*records.patients.frame.columns, *tests, *summaries, LANDMARK], "the table and its measurements"
+    )
+
+
+def _named_in(options: DataOptions) -> set[str]:
+    """The columns to which an option gives a part, such as that of a subgroup."""
+    columns = (
+        name
+        for name, declared in options_of(DataOptions).items()
+        if (declared.metavar or "").startswith("COLUMN")
+    )
+    given = (
+        str(item)
+        for name in columns
+        if name not in ("features", "drop")
+        for item in as_tuple(getattr(options, name))
+    )
+    return {fold(part) for item in given for part in (item, *item.split(","))}

@@ -1,0 +1,50 @@
+"""What the training patients' measurements settled, and what it takes to read a new patient's in the same way."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from tabxai.core.summaries import FIRST, LAST, SUMMARIES, summary_name
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A test, or a column of a table of visits."""
+
+    name: str
+    is_number: bool
+    changes: bool = False  # within a patient; if not, it is a plain column with the latest value
+    unit: str = ""
+    codes: tuple[float, ...] = ()  # that stand for missing
+    pair: str = ""  # the column of cells such as 143/68, of which it is one part
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """By summary, the name of its column."""
+        if not self.changes:
+            return {LAST: self.name}
+        summaries = SUMMARIES if self.is_number else (LAST, FIRST)
+        return {summary: summary_name(self.name, summary) for summary in summaries}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timeline:
+    """The columns that say whose measurement it is and when, the landmarks, and what was measured."""
+
+    group: str
+    when: str
+    start: str | None
+    duration: str | None
+    unit: str  # of time, if it is known
+    landmarks: tuple[float, ...]
+    measured: tuple[Measured, ...] = ()
+
+    def in_words(self, landmark: float) -> str:
+        return f"{self.unit.removesuffix('s') or self.when} {landmark:g}"
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, facts: dict[str, Any]) -> "Timeline":
+        measured = tuple(Measured(**{**entry, "codes": tuple(entry["codes"])}) for entry in facts["measured"])
+        return replace(cls(**facts), landmarks=tuple(facts["landmarks"]), measured=measured)
