@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from tabxai.core.errors import InputError
 from tabxai.core.hashing import ChangeTracker, digest
 from tabxai.pipeline.keeping import Keeper
-from tabxai.pipeline.preset import Preset
+from tabxai.pipeline.preset import OneTablePreset, Preset
 from tabxai.pipeline.resume import run_in
 from tabxai.results.assemble import assemble
 from tabxai.results.manifest import settings_record
@@ -58,8 +58,9 @@ def launch(
         dask_client(config.scheduler) as client,
         ChangeTracker() as tracker,
     ):
-        cohorts = load_cohorts(study)
-        sources = (replace(own, name=cohort.name) for own, cohort in zip(study.sources, cohorts, strict=True))
+        cohorts = load_cohorts(study, by_landmark=not isinstance(preset, OneTablePreset))
+        given = {own.name: own for own in study.sources}
+        sources = (replace(given[cohort.source], name=cohort.name) for cohort in cohorts)
         study = replace(study, sources=tuple(sources))
         for cohort in cohorts:
             preset.check(study, cohort)
@@ -153,10 +154,12 @@ def _default_folder(
 
 def _introduce(cohorts: list[Cohort], progress: Progress) -> None:
     """Say what was understood before the long work, so that a misreading costs no wait."""
+    said: set[tuple[str, str]] = set()
     for cohort in cohorts:
         data = cohort.dataset
         progress.say(
-            f"{cohort.name}: {len(data.y):,} rows, {len(data.schema):,} features, target {data.target!r}."
+            f"{cohort.name}: {len(data.y):,} rows, {len(data.schema.members):,} features, target {data.target!r}."
         )
-        for note in cohort.notes:
+        for note in (note for note in cohort.notes if (cohort.source, note) not in said):
             progress.say(f"  {note}")
+        said |= {(cohort.source, note) for note in cohort.notes}

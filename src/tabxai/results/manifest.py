@@ -177,7 +177,7 @@ def _dataset_record(cohort: Cohort, study: Study) -> DatasetRecord:
         positive=task.output_name(task.positive) if isinstance(task, Binary) else None,
         n_read=int(data.n_read),
         n_rows=len(data.y),
-        n_features=len(first.schema),
+        n_features=len(first.schema.members),
         n_groups=None if data.groups is None else len(np.unique(data.groups)),
         n_splits=len(cohort.splits),
         n_train=len(first.train),

@@ -7,6 +7,7 @@ import numpy as np
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.explanations.axis import FeatureAxis
+from tabxai.core.schema import Schema
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.ebm import EbmTerms
 from tabxai.explainers.hooks import Batch, Context
@@ -43,7 +44,8 @@ class Narrowed:
     """A model of some of the features, asked about rows that hold all."""
 
     model: Model
-    kept: Array
+    kept: Array  # positions in the schema
+    schema: Schema  # of the rows
 
     def predict(self, rows: Rows) -> Array:
         return self.model.predict(self.rows(rows))
@@ -62,13 +64,16 @@ def judge(
     seed: int,
 ) -> Refit:
     """Without `followed`, only its errors and its ranking are wanted."""
-    task, n_features = refit.model.task, held.shape[1]
+    task, n_features = refit.model.task, len(refit.schema.members)
     explainer = _explainer(refit.model)._bound(Context(refit.model, refit.rows(training), seed))
     is_exact = not isinstance(explainer, KernelShap)
 
     def attributions(rows: Rows, classes: Array) -> tuple[Array, str]:
-        values, found = np.zeros(rows.shape), explainer.explain_batch(Batch(refit.rows(rows), classes))
-        values[:, refit.kept] = found.values
+        values, found = (
+            np.zeros((len(rows), n_features)),
+            explainer.explain_batch(Batch(refit.rows(rows), classes)),
+        )
+        values[:, refit.schema.features_of(refit.kept)] = found._by_feature().values
         return values, found.method
 
     ranking = held[: max(_FEWEST_RANKING_ROWS, MOST_RANKING_ROWS[is_exact] // len(task.reported_outputs))]
@@ -82,7 +87,7 @@ def judge(
     order = np.argsort(-importance[:n_features], kind="stable")
     directed = order[: min(MOST_DIRECTED, np.count_nonzero(importance[:n_features])) if followed else 0]
     errors = ((refit.predict(held)[:, task.reported_outputs] - task.targets(y)) ** 2).sum(axis=1)
-    patients = np.empty((0, n_features)) if followed is None else followed.rows
+    patients = held[:0] if followed is None else followed.rows
     has_leaders = is_exact and followed is not None
     return Refit(
         method=by_output[0][1],

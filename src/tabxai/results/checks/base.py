@@ -61,7 +61,7 @@ class CheckContext:
             .mean()
         )
         return (
-            shares[shares.index.isin(self.cohort.dataset.schema.names)]
+            shares[shares.index.isin(self.cohort.dataset.schema.features.names)]
             .dropna()
             .sort_values(ascending=False, kind="stable")
         )

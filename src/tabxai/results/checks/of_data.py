@@ -190,14 +190,13 @@ def too_few_rows(context: CheckContext) -> Iterator[Finding]:
 
 def correlated_features(context: CheckContext) -> Iterator[Finding]:
     data = context.cohort.dataset
-    position = {
-        column.name: at for at, column in enumerate(data.schema.columns) if len(column.categories) <= 2
-    }
-    names = [
-        name for name in dict.fromkeys([*context.weights().index, *data.schema.names]) if name in position
-    ]
+    features = data.schema.features
+    position = {column.name: at for at, column in enumerate(features.columns) if len(column.categories) <= 2}
+    names = [name for name in dict.fromkeys([*context.weights().index, *features.names]) if name in position]
     names = names[:_MOST_CORRELATED_COLUMNS]
-    rows = data.X[:: -(-len(data.X) // _MOST_CORRELATED_ROWS)][:, [position[name] for name in names]]
+    rows = data.X[:: -(-len(data.X) // _MOST_CORRELATED_ROWS)][
+        :, [data.schema.members[position[name]][0] for name in names]
+    ]
     frame = pd.DataFrame(rows)
     sizes = np.triu(np.nan_to_num(np.abs(frame.corr(method="spearman", min_periods=20).to_numpy())), 1)
     if len(pairs := np.argwhere(sizes >= _CORRELATED)):

@@ -35,7 +35,8 @@ class Direction(NamedTuple):
         )
 
 
-def direction_of(refits: Refits, feature: int, usually: float) -> Direction:
+def direction_of(refits: Refits, feature: int, shown: int, usually: float) -> Direction:
+    """`shown` is the feature's column, or the summary by which a test's direction is judged."""
     data, halves = refits.cohort.dataset, refits.halves
     seen = [
         (
@@ -49,8 +50,8 @@ def direction_of(refits: Refits, feature: int, usually: float) -> Direction:
         return Direction(MIXED)
     at = int(np.abs(np.concatenate([effects for _, effects in seen])).mean(axis=0).argmax())
     values, column, output = (
-        data.X[halves.judges, feature],
-        data.schema.columns[feature],
+        data.X[halves.judges, shown],
+        data.schema.columns[shown],
         data.task.reported_outputs[at],
     )
     if column.kind == "category" and column.categories != (0, 1):

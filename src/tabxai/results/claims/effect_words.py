@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 
+from tabxai.core.schema import Column
+from tabxai.core.summaries import TREND
 from tabxai.core.task import Task
 from tabxai.core.wording import joined
 from tabxai.results.claims.verdicts import BOTH, RECORDED, UNSUPPORTED, USUALLY, Claim, Claims
@@ -35,6 +37,8 @@ def effect_note(claims: Claims, claim: Claim) -> str:
     if partners := [at for pair in _pairs(claims) if claim.members[0] in pair for at in pair]:
         others = joined(_title(claims, at) for at in partners if at != claim.members[0])
         notes.append(f"Varies with {others}.")
+    if len(claim.members) == 1 and (summary := leading_column(claims, claim).summary):
+        notes.append(f"Of its summaries, the {_in_words(summary)} goes most clearly with the outcome.")
     return " ".join(notes)
 
 
@@ -65,9 +69,28 @@ def effect_sentences(claims: Claims, supported: list[Claim]) -> Iterator[str]:
     for claim in [claim for claim in supported if claim.effect.turn][:_MOST_NAMED]:
         risk = "the risk of " if isinstance(data.task, Classification) else ""
         yield (
-            f"The association of {_title(claims, claim.members[0])} with {risk}{_outcome(claims, claim.effect.output)} "
+            f"The association of {leading_column(claims, claim).title} with {risk}{_outcome(claims, claim.effect.output)} "
             f"was {_shape(claim)}."
         )
+
+
+def summary_sentences(claims: Claims, supported: list[Claim]) -> Iterator[str]:
+    named = [
+        f"the {_in_words(summary)} of {_title(claims, claim.members[0])}"
+        for claim in supported[:_MOST_NAMED]
+        if (summary := leading_column(claims, claim).summary)
+    ]
+    if named:
+        yield f"Among a test's summaries, {joined(named)} went most clearly with the outcome."
+
+
+def leading_column(claims: Claims, claim: Claim) -> Column:
+    """The feature itself, or of a test the summary that its effect and direction are about."""
+    return claims.refits.cohort.dataset.schema.columns[claims.evidence.leaders[claim.members[0]]]
+
+
+def _in_words(summary: str) -> str:
+    return summary if summary == TREND else f"{summary} value"
 
 
 def _may_be_nothing(claims: Claims, claim: Claim) -> bool:
@@ -93,8 +116,9 @@ def recording_sentences(claims: Claims) -> Iterator[str]:
         more = [f"{len(names) - _MOST_NAMED:,} more"] if names[_MOST_NAMED:] else []
         was, value = ("was", "its value") if len(names) == 1 else ("were", "their values")
         rest = f", but {value} {was} not shown to" if evidence == RECORDED else f", as well as {value}"
+        whether = "Whether, how often or how lately" if claims.refits.cohort.dataset.landmarks else "Whether"
         yield (
-            f"Whether {joined([*names[:_MOST_NAMED], *more])} {was} measured predicts the outcome{rest}. "
+            f"{whether} {joined([*names[:_MOST_NAMED], *more])} {was} measured predicts the outcome{rest}. "
             "That may not hold where habits of measuring differ."
         )
 
@@ -117,4 +141,4 @@ def _outcome(claims: Claims, output: int) -> str:
 
 
 def _title(claims: Claims, feature: int) -> str:
-    return claims.refits.cohort.dataset.schema.columns[feature].title
+    return claims.refits.cohort.dataset.schema.features.columns[feature].title

@@ -36,10 +36,13 @@ class Effect(NamedTuple):
     is_arch: bool = False
 
 
-def effect_of(signal: Signal, feature: int, values: Array, y: Array, fewest: int = 0) -> Effect:
+def effect_of(
+    signal: Signal, feature: int, values: Array, y: Array, fewest: int = 0, summaries: tuple[int, ...] = ()
+) -> Effect:
     """Of several levels or classes it gives the clearest, with an interval that allows for the choice.
 
-    No value is named, and no ratio given, that rests on under `fewest` patients.
+    No value is named, and no ratio given, that rests on under `fewest` patients. If the column is one of a test's
+    `summaries`, it is not adjusted for the others, and the interval allows for its choice among them.
     """
     terms, candidates, why_not = signal.terms[feature], [], TOO_FEW
     for output, model in signal.regressions.items():
@@ -54,6 +57,8 @@ def effect_of(signal: Signal, feature: int, values: Array, y: Array, fewest: int
         ]
         columns = model.of_values((feature,))
         columns, extras = columns[model.kinds[columns] <= CURVED], columns[model.kinds[columns] == EXTRA]
+        if len(summaries) > 1:
+            extras = np.setdiff1d(model.of_values(summaries), columns)
         if not contrasts or not len(columns):
             why_not = NOT_TESTED if contrasts else why_not
             continue
@@ -68,10 +73,11 @@ def effect_of(signal: Signal, feature: int, values: Array, y: Array, fewest: int
         return Effect(why_not=why_not)
     _, size, error, high, low, output, estimate = max(candidates, key=lambda entry: entry[0])
     fit = signal.regressions[output].fit
-    margin = error * stdtrit(fit.n_left, 1 - LEVEL / 2 / len(candidates))
+    margin = error * stdtrit(fit.n_left, 1 - LEVEL / 2 / len(candidates) / max(1, len(summaries)))
     ends = np.array([size, size - margin, size + margin])
     value, lowest, highest = (ends * y.std() if fit.outcome.is_quantity else np.exp(ends)).tolist()
     contrast = f"{_shown(terms, high)} vs {_shown(terms, low)}"
+    contrast = f"{terms.column.summary}: {contrast}" if terms.column.summary else contrast
     return Effect(value, lowest, highest, contrast, output, "", *_turn(terms, estimate, fewest))
 
 

@@ -9,7 +9,7 @@ from tabxai.core.arrays import Array
 from tabxai.data.sampling import sample_rows
 from tabxai.results.claims.effects import Effect, effect_of
 from tabxai.results.claims.regression import Pair
-from tabxai.results.claims.signal import LEVEL, Signal, find_signal, fit_regressions
+from tabxai.results.claims.signal import LEVEL, Signal, find_signal, fit_regressions, pairs_of
 from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.plan.halves import Halves
 from tabxai.tasks import Survival
@@ -30,25 +30,35 @@ class Evidence:
     effects: list[Effect]  # per feature
     pairs: list[PairEvidence]  # those that pass the test, the clearest first
     sources: dict[int, int]  # a feature that only recodes another → that one
+    leaders: list[int]  # per feature, the column that its effect and direction are about
 
     @classmethod
     def of(cls, cohort: Cohort, halves: Halves, min_cell: int, seed: int) -> "Evidence":
         data, rows = cohort.dataset, cohort.development.train
         rows = rows[sample_rows(len(rows), MOST_ROWS, seed, data.task.strata(data.y[rows]))]
-        X, y = data.X[rows], data.y[rows]
+        X, y, schema = data.X[rows], data.y[rows], data.schema
         signal = find_signal(
-            data.schema,
+            schema,
             X,
             y,
             patients=cohort.clusters[rows],
             groups=halves.groups.members,
             horizon=_horizon(cohort),
+            recording=None if data.landmarks is None else data.landmarks.take(rows).recording,
         )
-        effects = [effect_of(signal, at, values, y, min_cell) for at, values in enumerate(X.T)]
+        effects = [
+            effect_of(signal, at, X[:, at], y, min_cell, members)
+            for at, members in zip(signal.leaders, schema.members, strict=True)
+        ]
         sources = {
-            at: source for model in signal.regressions.values() for at, source in model.sources.items()
+            int(schema.owners[at]): int(schema.owners[source])
+            for model in signal.regressions.values()
+            for at, source in model.sources.items()
+            if max(at, source) < len(schema) and not schema.columns[at].test
         }
-        return cls(signal.values, signal.recording, effects, _pairs(signal, cohort, halves), sources)
+        return cls(
+            signal.values, signal.recording, effects, _pairs(signal, cohort, halves), sources, signal.leaders
+        )
 
 
 def _horizon(cohort: Cohort) -> float:
@@ -63,5 +73,11 @@ def _pairs(signal: Signal, cohort: Cohort, halves: Halves) -> list[PairEvidence]
         _, regressions = fit_regressions(
             data.schema, data.X[rows], data.y[rows], cohort.clusters[rows], _horizon(cohort)
         )
-        by_half.append({pair for regression in regressions.values() for pair in regression.pairs})
+        by_half.append(
+            {
+                pair
+                for regression in regressions.values()
+                for pair in pairs_of(regression, data.schema).values()
+            }
+        )
     return [PairEvidence(pair, p, float(np.mean([pair in half for half in by_half]))) for p, pair in passed]

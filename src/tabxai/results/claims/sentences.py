@@ -10,9 +10,11 @@ from tabxai.results.analysis import Analysis
 from tabxai.results.claims.directions import DOWN, UP
 from tabxai.results.claims.effect_words import (
     effect_sentences,
+    leading_column,
     measure_of,
     pair_sentences,
     recording_sentences,
+    summary_sentences,
 )
 from tabxai.results.claims.evidence import MOST_ROWS
 from tabxai.results.claims.regression import MOST_FEATURES
@@ -76,6 +78,7 @@ def _of_features(claims: Claims) -> Iterator[str]:
         yield f"No feature was {_among(top)} in at least {USUALLY:.0%} of refits."
     if contributing:
         yield opening(_contributing(claims, contributing))
+    yield from summary_sentences(claims, named)
     yield from _directions(claims, [*firm, *contributing[:_MOST_NAMED]])
     yield from effect_sentences(claims, named)
     yield from pair_sentences(claims)
@@ -153,10 +156,12 @@ def _directions(claims: Claims, named: list[Claim]) -> Iterator[str]:
     for claim in (claim for claim in named if claim.direction.trend in (UP, DOWN)):
         trend, _, output, level = claim.direction
         numbers, levels = by_effect.setdefault((trend, output), ([], []))
-        if len(claim.members) == 1 and data.schema.is_category[claim.members[0]]:
-            levels.append(f"{_title(claims, claim)} = {1 if level is None else level}")
-        else:
+        if len(claim.members) > 1:
             numbers.append(_title(claims, claim))
+        elif (column := leading_column(claims, claim)).kind == "category":
+            levels.append(f"{column.title} = {1 if level is None else level}")
+        else:
+            numbers.append(column.title)
     for (trend, output), (numbers, levels) in by_effect.items():
         causes = ", and with ".join(
             filter(None, (f"higher values of {joined(numbers)}" if numbers else "", joined(levels)))
@@ -230,10 +235,8 @@ def _method(claims: Claims, analysis: Analysis, model: str) -> Iterator[str]:
     )
     yield from _of_the_test(claims)
     if sources := claims.evidence.sources:
-        recoded = [
-            f"{data.schema.columns[at].title} with {data.schema.columns[source].title}"
-            for at, source in sources.items()
-        ]
+        features = data.schema.features.columns
+        recoded = [f"{features[at].title} with {features[source].title}" for at, source in sources.items()]
         yield f"A feature that only recodes another was tested as part of it: {shortened(recoded, _MOST_NAMED)}."
     if count < USUAL_REFITS:
         yield f"With only {count} refits, the ranges of ranks are too narrow and a firm verdict is less sure."
@@ -256,15 +259,18 @@ def _method(claims: Claims, analysis: Analysis, model: str) -> Iterator[str]:
             "Agreement between models was counted among those that did not do clearly worse on two of the halves: "
             f"{joined(title(name) for name in (model, *claims.rivals))}.{untried}"
         )
+    noun = "columns" if data.schema.has_tests else "features"
     limits = {
         f"each refit trained on at most {MOST_TRAINING_ROWS:,} rows": halves.n_rows > 2 * MOST_TRAINING_ROWS,
         f"a sample of {MOST_ROWS:,} rows was used for the tests and effects": halves.n_rows > MOST_ROWS,
-        f"only the {MOST_FEATURES} features that went most with the outcome were tested and adjusted for": (
+        f"only the {MOST_FEATURES} {noun} that went most with the outcome were tested and adjusted for": (
             len(data.schema) > MOST_FEATURES
         ),
-        f"directions were sought among each refit's {MOST_DIRECTED} leading features": len(data.schema)
+        f"directions were sought among each refit's {MOST_DIRECTED} leading features": len(
+            data.schema.members
+        )
         > MOST_DIRECTED,
-        "correlated groups were not searched for": len(data.schema) > groups.MOST_FEATURES
+        "correlated groups were not searched for": len(data.schema.members) > groups.MOST_FEATURES
         and not len(halves.groups),
     }
     if any(limits.values()):
@@ -290,6 +296,11 @@ def _of_the_test(claims: Claims) -> Iterator[str]:
         f"{regression}, with splines, indicators of missing values and screened products of two features"
         f"{'' if data.groups is None else ', and with variances that allow for the groups'}."
     )
+    if data.schema.has_tests:
+        yield (
+            "A test's summaries were tested and ranked as one feature, adjusted for how often and how lately it was "
+            "measured. Its effect and direction are those of its clearest summary, not adjusted for its other summaries."
+        )
     yield (
         f"Values, being recorded, groups and pairs were tested together at a false discovery rate of {LEVEL:.0%} "
         f"(weighted Benjamini–Hochberg). The {measure_of(data.task)}s come from the same regression, and their "
@@ -300,5 +311,5 @@ def _of_the_test(claims: Claims) -> Iterator[str]:
 def _title(claims: Claims, claim: Claim) -> str:
     data = claims.refits.cohort.dataset
     if len(claim.members) == 1:
-        return data.schema.columns[claim.members[0]].title
+        return data.schema.features.columns[claim.members[0]].title
     return f"“{claim.name}”"

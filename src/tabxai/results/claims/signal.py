@@ -1,14 +1,16 @@
 """Whether each feature adds information about the outcome to all the others. It needs the data, and no explained model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import comb
+from typing import NamedTuple
 
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.schema import Schema
 from tabxai.models.learners.spline_basis import knots_allowed
+from tabxai.results.claims.recording import with_recording
 from tabxai.results.claims.regression import CURVED, PRODUCT, STRAIGHT, Pair, Regression
 from tabxai.results.claims.terms import Terms, terms_of
 from tabxai.stats.adjustment import Outcome
@@ -20,6 +22,7 @@ LEVEL = 0.05
 _SHAPES = (0.7, 0.2, 0.1)  # the weights of a straight line, a curve and a product in a feature's p-value
 _RECORDING = 0.5  # the weight of a test of being recorded, where that of a value is 1
 _PAIRS = 0.1  # the weight of all pairs together, for each feature
+_TOGETHER = 0.5  # the weight of a test's summaries taken together, where that of all single ones is 1
 _MOST_AXES = 8  # principal components of a group
 
 
@@ -32,6 +35,18 @@ class Signal:
     pairs: dict[Pair, float]  # only those that stood out
     terms: list[Terms]
     regressions: dict[int, Regression]  # by class, for each against the rest; other outcomes have one
+    leaders: list[
+        int
+    ]  # per feature its column, and for a test the summary that goes most clearly with the outcome
+
+
+class _PValues(NamedTuple):
+    """Of one regression. None is adjusted for the others."""
+
+    values: list[float]  # per unit
+    recording: dict[int, float]
+    pairs: dict[Pair, float]
+    summaries: dict[int, float]  # by column, in place of all of its test's
 
 
 def find_signal(
@@ -42,30 +57,48 @@ def find_signal(
     patients: Array | None = None,
     groups: Sequence[tuple[int, ...]] = (),
     horizon: float = np.inf,
+    recording: Mapping[str, Array] | None = None,
 ) -> Signal:
-    """`y` holds the codes of classes, floats for a quantity, or follow-up, which is cut off at the `horizon`."""
-    terms, regressions = fit_regressions(schema, X, y, patients, horizon)
-    n_features, fits = len(schema), list(regressions.values())
-    by_class = [_p_values(regression, n_features, groups) for regression in fits]
+    """`y` holds the codes of classes, floats for a quantity, or follow-up, which is cut off at the `horizon`.
+
+    `groups` hold positions of features. `recording` says by test how often and how lately it was measured.
+    """
+    wider, table, counted = with_recording(schema, X, recording or {})
+    terms, regressions = fit_regressions(wider, table, y, patients, horizon)
+    n_features, fits = len(schema.members), list(regressions.values())
+    by_class = [_p_values(regression, schema, groups, counted) for regression in fits]
 
     def joined(p_values: list[float]) -> float:
         return cauchy_combination(p_values, np.ones(len(p_values))) if fits else 1.0
 
-    values = [joined([found[0][unit] for found in by_class]) for unit in range(n_features + len(groups))]
-    indicators = {at: column for fit in fits for at, column in fit.missing.items()}
-    recording = [joined([found[1].get(at, 1.0) for found in by_class]) for at in indicators]
-    pairs = sorted({pair for fit in fits for pair in fit.pairs})
-    products = [min(1.0, len(fits) * min(found[2].get(pair, 1.0) for found in by_class)) for pair in pairs]
-    weights = [1.0] * len(values) + [_RECORDING] * len(recording)
+    values = [joined([found.values[unit] for found in by_class]) for unit in range(n_features + len(groups))]
+    indicators = dict.fromkeys(at for found in by_class for at in found.recording)
+    recorded = [joined([found.recording.get(at, 1.0) for found in by_class]) for at in indicators]
+    pairs = sorted({pair for found in by_class for pair in found.pairs})
+    products = [min(1.0, len(fits) * min(found.pairs.get(pair, 1.0) for found in by_class)) for pair in pairs]
+    weights = [1.0] * len(values) + [_RECORDING] * len(recorded)
     adjusted = weighted_false_discovery(
-        np.array([*values, *recording, *products]),
+        np.array([*values, *recorded, *products]),
         np.array(weights + [_PAIRS * n_features / max(comb(n_features, 2), 1)] * len(pairs)),
         total=sum(weights) + _PAIRS * n_features,
     )
     of_recording = np.ones(n_features)
     of_recording[list(indicators)] = adjusted[len(values) : len(weights)]
     of_pairs = dict(zip(pairs, adjusted[len(weights) :].tolist(), strict=True))
-    return Signal(adjusted[: len(values)], of_recording, of_pairs, terms, regressions)
+    leaders = [
+        min(members, key=lambda at: min((found.summaries.get(at, 1.0) for found in by_class), default=1.0))
+        for members in schema.members
+    ]
+    return Signal(adjusted[: len(values)], of_recording, of_pairs, terms, regressions, leaders)
+
+
+def pairs_of(model: Regression, schema: Schema) -> dict[int, Pair]:
+    """By its column, the two features of each product that joins different ones."""
+    products = {at: model.owners[at] for at in np.flatnonzero(model.kinds == PRODUCT).tolist()}
+    pairs = {
+        at: sorted(schema.owners[own].tolist()) for at, own in products.items() if own.max() < len(schema)
+    }
+    return {at: (first, second) for at, (first, second) in pairs.items() if first != second}
 
 
 def fit_regressions(
@@ -88,27 +121,53 @@ def fit_regressions(
 
 
 def _p_values(
-    model: Regression, n_features: int, groups: Sequence[tuple[int, ...]]
-) -> tuple[list[float], dict[int, float], dict[Pair, float]]:
-    """Of the units' values, of being recorded, and of pairs. None is adjusted for the others."""
+    model: Regression, schema: Schema, groups: Sequence[tuple[int, ...]], counted: Mapping[int, list[int]]
+) -> _PValues:
+    n_features, products = len(schema.members), pairs_of(model, schema)
     alone = {
         column: model.fit.without(np.array([column])).estimate(np.eye(1)).p
-        for column in {*model.missing.values(), *np.flatnonzero(model.kinds == PRODUCT).tolist()}
+        for column in {*model.missing.values(), *products}
     }
-    n_straight = np.bincount(model.owners[model.kinds == STRAIGHT, 0][1:], minlength=n_features)
+    straight = np.bincount(model.owners[model.kinds == STRAIGHT, 0][1:], minlength=len(schema))
+    n_straight = schema.summed(straight[: len(schema)])
     pairs: dict[Pair, float] = {}
-    for column in np.flatnonzero(model.kinds == PRODUCT).tolist():
-        first, second = model.owners[column].tolist()
+    for column, (first, second) in products.items():
         p = alone[column] * n_straight[first] * n_straight[second]  # it was the best of so many products
         pairs[first, second] = min(pairs.get((first, second), 1.0), float(p))
-    values = [
-        _of_feature(
-            model, at, min((p * (n_features - 1) for pair, p in pairs.items() if at in pair), default=1)
+    values, recording, summaries = [], {}, dict[int, float]()
+    of_counts = {at: _of_feature(model, at, 1.0) for at in {at for own in counted.values() for at in own}}
+    for feature, members in enumerate(schema.members):
+        of_products = min((p * (n_features - 1) for pair, p in pairs.items() if feature in pair), default=1)
+        if len(members) == 1:
+            values.append(_of_feature(model, members[0], of_products))
+        else:
+            summaries |= (each := _of_summaries(model, members))
+            together = _of_group(model, members, of_products / len(members))
+            values.append(
+                cauchy_combination([*each.values(), together], [1 / len(each)] * len(each) + [_TOGETHER])
+            )
+        ways = [alone[model.missing[at]] for at in members if at in model.missing][:1]
+        if ways := ways + [of_counts[at] for at in counted.get(feature, ())]:
+            recording[feature] = ways[0] if len(ways) == 1 else cauchy_combination(ways, np.ones(len(ways)))
+    for group in groups:
+        columns = tuple(at for feature in group for at in schema.members[feature])
+        values.append(
+            _of_group(model, columns, min(values[at] for at in group) * (len(group) / len(columns)))
         )
-        for at in range(n_features)
-    ]
-    values += [_of_group(model, members, min(values[at] for at in members)) for members in groups]
-    return values, {feature: alone[column] for feature, column in model.missing.items()}, pairs
+    return _PValues(values, recording, pairs, summaries)
+
+
+def _of_summaries(model: Regression, members: tuple[int, ...]) -> dict[int, float]:
+    """Each summary's straight term in place of the whole test. Beside its near copies, none would show."""
+    columns = model.of_values(members)
+    is_straight = {
+        at: (model.owners[columns, 0] == at) & (model.kinds[columns] == STRAIGHT) for at in members
+    }
+    reduced, each = model.fit.without(columns) if len(columns) else None, np.eye(len(columns))
+    return {
+        at: reduced.estimate(each[:, own]).p if reduced and own.any() else 1.0
+        for at, own in is_straight.items()
+    }
 
 
 def _of_feature(model: Regression, feature: int, of_products: float) -> float:

@@ -25,7 +25,7 @@ def claim_rows(analysis: Analysis) -> Iterator[ClaimRow]:
 
 def group_claim_rows(analysis: Analysis) -> Iterator[GroupClaimRow]:
     for key, claims in analysis.claims.items():
-        names = claims.refits.cohort.dataset.schema.names
+        names = claims.refits.cohort.dataset.schema.features.names
         for claim in claims.of_groups:
             members = ", ".join(names[at] for at in claim.members)
             yield GroupClaimRow(*key, *_cells(claims, claim), members=members, size=len(claim.members))  # type: ignore[misc]
@@ -33,7 +33,7 @@ def group_claim_rows(analysis: Analysis) -> Iterator[GroupClaimRow]:
 
 def pair_claim_rows(analysis: Analysis) -> Iterator[PairClaimRow]:
     for key, claims in analysis.claims.items():
-        names = claims.refits.cohort.dataset.schema.names
+        names = claims.refits.cohort.dataset.schema.features.names
         for (first, second), p_adjusted, share in claims.evidence.pairs:
             yield PairClaimRow(*key, names[first], names[second], p_adjusted, share, share >= USUALLY)
 
@@ -86,7 +86,7 @@ def _of_split(analysis: Analysis, refits: Refits, split: DataSplit, model: str) 
         np.fmin.reduce(predictions, axis=1),
         np.fmax.reduce(predictions, axis=1),
         stays if isinstance(data.task, Classification) else np.full(len(own), np.nan),
-        [split.schema.names[at] if at >= 0 else "" for at in reasons],
+        [split.schema.features.names[at] if at >= 0 else "" for at in reasons],
         np.where(reasons >= 0, ratio(same, counts), np.nan),
     )
     return (
@@ -104,7 +104,7 @@ def _reasons(analysis: Analysis, refits: Refits, split: DataSplit, model: str) -
             experiment.model == model
             and leaders is not None
             and isinstance(explanation, Attributions)
-            and not explanation.terms
+            and explanation._is_by_feature
         ):
             reasons = leading(explanation.values, 1)
             return reasons[:, 0], (leaders[:, :, 0] == reasons).sum(axis=1)

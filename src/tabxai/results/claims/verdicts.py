@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 
 from tabxai.core.arrays import Array, ratio
+from tabxai.core.summaries import LANDMARK
 from tabxai.core.wording import counted
 from tabxai.results.claims.directions import MIXED, Direction, direction_of
 from tabxai.results.claims.effects import Effect
@@ -69,15 +70,13 @@ class Claims:
 
     @cached_property
     def of_features(self) -> list[Claim]:
-        return self._judged(np.arange(self._n_features))
+        return self._judged(self._ranked)
 
     @cached_property
     def of_groups(self) -> list[Claim]:
         """The groups are ranked among themselves and the features that are in none."""
         groups = self.refits.halves.groups
-        alone = np.setdiff1d(
-            np.arange(self._n_features), [at for members in groups.members for at in members]
-        )
+        alone = np.setdiff1d(self._ranked, [at for members in groups.members for at in members])
         return (
             self._judged(np.append(alone, self._n_features + np.arange(len(groups))).astype(int))
             if len(groups)
@@ -97,7 +96,7 @@ class Claims:
         }
         return [
             claim
-            for claim in self.of_features[: self.top(self._n_features)]
+            for claim in self.of_features[: self.top(len(self._ranked))]
             if claim.evidence == NONE and claim.weight >= 1 and claim.members[0] not in excused
         ]
 
@@ -118,7 +117,13 @@ class Claims:
 
     @property
     def _n_features(self) -> int:
-        return len(self.refits.cohort.dataset.schema)
+        return len(self.refits.cohort.dataset.schema.members)
+
+    @property
+    def _ranked(self) -> Array:
+        """All features but the landmark, which is the same for every patient."""
+        data = self.refits.cohort.dataset
+        return np.flatnonzero([name != LANDMARK or not data.landmarks for name in data.schema.features.names])
 
     def _judged(self, units: Array) -> list[Claim]:
         top, importance = (
@@ -156,18 +161,21 @@ class Claims:
         """A group that no codebook names is called after its strongest member."""
         data, groups = self.refits.cohort.dataset, self.refits.halves.groups
         if unit < self._n_features:
-            return data.schema.names[unit], (int(unit),)
+            return data.schema.features.names[unit], (int(unit),)
         name, members = groups.names[unit - self._n_features], groups.members[unit - self._n_features]
         if not data.feature_groups:
             strongest = members[_mean_share(self.refits.own, np.array(members)).argmax()]
-            name = f"{data.schema.names[strongest]} and {counted(len(members) - 1, 'related feature')}"
+            name = (
+                f"{data.schema.features.names[strongest]} and {counted(len(members) - 1, 'related feature')}"
+            )
         return name, members
 
     def _direction(self, members: tuple[int, ...]) -> Direction:
         """A group has one only if all its members that matter have the same."""
         sizes = _mean_share(self.refits.own, np.array(members))
         found = [
-            direction_of(self.refits, at, USUALLY) for at in compress(members, sizes >= _MINOR * sizes.max())
+            direction_of(self.refits, at, self.evidence.leaders[at], USUALLY)
+            for at in compress(members, sizes >= _MINOR * sizes.max())
         ]
         weakest = min(found, key=lambda direction: direction.share)
         if len(members) == 1 and self._has_no_trend(members[0]):

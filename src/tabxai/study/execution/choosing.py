@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
@@ -55,24 +56,49 @@ def choose(
     if not usable:
         raise _no_model(predictions)
     is_by_rule = profile.recommends and len(usable) > 1 and config.focal in (None, "all")
-    compared = {}
+    compared, inner = {}, {}
     for cohort in cohorts:
         if cohort.chooses_on_tested_rows or not profile.proper_scores or len(usable) == 1:
             compared[cohort.name] = {model: scored[cohort.name, model] for model in usable}
         else:
-            compared[cohort.name] = cross_validate(cohort, usable) if is_by_rule else {}
+            if cohort.whole not in inner:
+                inner[cohort.whole] = cross_validate(cohort.whole, usable) if is_by_rule else {}
+            compared[cohort.name] = inner[cohort.whole]
     focal = _choose_focal(study, cohorts, usable, compared)
     recommended, predictions = dict.fromkeys(compared, focal.focal[0]), dict(predictions)
     for cohort in cohorts if is_by_rule else ():
-        contest = Contest(compared[cohort.name])
+        contest = Contest(_at_all_landmarks(cohort, cohorts, compared))
         recommended[cohort.name] = contest.winner() if contest.predictions else usable[0]
         if cohort.chooses_on_tested_rows:
-            chosen = predictions[cohort.name, recommended[cohort.name]] = contest.allowing_for_choice()
+            key, chosen = (cohort.name, recommended[cohort.name]), contest.allowing_for_choice()
+            predictions[key] = (
+                chosen if cohort.stack is None else replace(scored[key], optimism=chosen.optimism)
+            )
             # After feature selection it is the same model on the same rows, so the choice flatters it as much.
             key = f"{cohort.name} ({config.select})", recommended[cohort.name]
             if config.select and key in scored:
                 predictions[key] = replace(scored[key], optimism=chosen.optimism)
     return replace(focal, recommended=recommended, is_by_rule=is_by_rule), predictions
+
+
+def _at_all_landmarks(
+    cohort: Cohort, cohorts: list[Cohort], compared: Mapping[str, Mapping[str, Predictions]]
+) -> Mapping[str, Predictions]:
+    """One model serves all landmarks, so it is chosen on them all."""
+    if cohort.stack is None or not cohort.chooses_on_tested_rows:
+        return compared[cohort.name]
+    landmarks, joint = [other for other in cohorts if other.stack is cohort.stack], {}
+    for model, own in compared[cohort.name].items():
+        parts = [compared[other.name][model] for other in landmarks]
+        names = ("y", "outputs", "predicted", "clusters", "splits", "repeats")
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in names
+        }
+        positions = [other.stacked_rows[part.positions] for other, part in zip(landmarks, parts, strict=True)]
+        joint[model] = replace(
+            own, **arrays, positions=np.concatenate(positions), n_rows=sum(part.n_rows for part in parts)
+        )
+    return joint
 
 
 def _choose_focal(

@@ -29,12 +29,17 @@ def bootstrap_optimism(
     cohort: Cohort, procedures: Mapping[str, Procedure], n_samples: int, seed: int, executor: Executor
 ) -> dict[str, dict[str, Optimism] | Problem]:
     """By model and measure. Each sample repeats the whole procedure, its selection and tuning too."""
-    data = cohort.dataset.take(cohort.development.train)
+    development = cohort.whole.development.train
+    data = cohort.whole.dataset.take(development)
     rows = np.arange(len(data.y))
     whole = DataSplit(cohort.name, data, rows, rows)
     samples = [
         DataSplit(cohort.name, data, **vars(split)) for split in Bootstrap(n_samples, seed).split(data, [])
     ]
+    if cohort.stack is not None:
+        own = np.flatnonzero(np.isin(development, cohort.stacked_rows))
+        data = cohort.dataset.take(np.searchsorted(cohort.stacked_rows, development[own]))
+        whole, *samples = (split.at_landmark(cohort.name, data, own) for split in (whole, *samples))
     results: dict[str, dict[str, Optimism] | Problem] = {}
     for name, procedure in procedures.items():
         trials = [Trial(procedure, split, seed) for split in (whole, *samples)]

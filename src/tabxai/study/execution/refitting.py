@@ -44,9 +44,9 @@ class Refits:
 
     def is_unseen(self, split: DataSplit) -> Array:
         """explained rows × refits: whether the refit trained on no row of that patient."""
-        clusters = self.cohort.clusters
+        patients, trained = self.cohort.clusters[split.positions], self.cohort.whole.clusters
         return np.column_stack(
-            [~np.isin(clusters[split.positions], clusters[half.train]) for half in self.halves.halves]
+            [~np.isin(patients, trained[half.train]) for half in (self.halves.stack or self.halves).halves]
         )
 
     def leaders_of(self, split: DataSplit, method: str) -> Array | None:
@@ -56,8 +56,9 @@ class Refits:
         leaders = np.stack([refit.leaders[self.followed(split)] for refit in self.own], axis=1)
         if split.kept is not None:
             # A feature that this split's selection dropped is named all the same, and agrees with none.
-            places = np.full(len(self.cohort.dataset.schema), -2)
-            places[split.kept] = np.arange(len(split.kept))
+            schema = self.cohort.dataset.schema
+            places, kept = np.full(len(schema.members), -2), schema.features_of(split.kept)
+            places[kept] = np.arange(len(kept))
             leaders = np.where(leaders < 0, -1, places[leaders])
         return np.where(self.is_unseen(split)[:, :, None], leaders, np.nan)
 
@@ -126,9 +127,10 @@ def _in_order_of(task: Task, source: Task, classes: Array) -> Array:
 
 
 def half_splits(cohort: Cohort, halves: Halves) -> list[DataSplit]:
+    data = cohort.whole.dataset
     return [
-        DataSplit(cohort.name, cohort.dataset, half.train, half.test, replicate=replicate)
-        for replicate, half in enumerate(halves.split(cohort.dataset, []), 1)
+        cohort.share_of(DataSplit(cohort.name, data, half.train, half.test, replicate=replicate))
+        for replicate, half in enumerate((halves.stack or halves).split(data, []), 1)
     ]
 
 
@@ -183,7 +185,7 @@ def _refitted(
 
 def _judged(groups: FeatureAxis, followed: Batch | None, model: Model, trial: Trial) -> Piece:
     split, data = trial.split, trial.split.dataset
-    narrowed = Narrowed(model, np.arange(len(data.schema)) if split.kept is None else split.kept)
+    narrowed = Narrowed(model, np.arange(len(data.schema)) if split.kept is None else split.kept, data.schema)
     refit = judge(
         narrowed, data.X[split.train], data.X[split.test], data.y[split.test], groups, followed, trial.seed
     )

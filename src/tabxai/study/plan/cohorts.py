@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, listed
+from tabxai.core.summaries import LANDMARK
 from tabxai.core.wording import Note
 from tabxai.data.censoring import with_censoring_model
 from tabxai.data.dataset import Dataset, Split
 from tabxai.data.inspection import run_doubts
 from tabxai.data.load import load_dataset
 from tabxai.data.perturbations import SWEEP, Noise
-from tabxai.data.resampling import Design, RandomSplits, design_for, make_splits
+from tabxai.data.repeated.load import at_landmark, load_landmarks
+from tabxai.data.resampling import Design, RandomSplits, check_splits, design_for, make_splits
 from tabxai.data.sampling import sample_rows, sampling_priority
 from tabxai.models.learners.base import Learner
 from tabxai.stats.survival import is_followable
@@ -38,6 +40,19 @@ class Cohort:
     notes: tuple[str, ...]
     selected_from: str = ""
     table: str = ""  # with several horizons, the name that their cohorts share, as they do their splits
+    source: str = ""  # the name of its source in the study
+    # For one of several landmarks: the cohort of them all, on which the models are fitted, and its own rows there.
+    stack: "Cohort | None" = None
+    stacked_rows: Array = field(default_factory=lambda: np.empty(0, np.intp))
+
+    @property
+    def whole(self) -> "Cohort":
+        """The cohort that its models learn from."""
+        return self.stack or self
+
+    def share_of(self, split: DataSplit) -> DataSplit:
+        """A split of the `whole` as one of this cohort."""
+        return split if self.stack is None else split.at_landmark(self.name, self.dataset, self.stacked_rows)
 
     @cached_property
     def clusters(self) -> Array:
@@ -64,8 +79,8 @@ class Cohort:
         """The rows of the model that a user keeps: all, but for those of a test file or a later time."""
         if self.dataset.has_fixed_test:
             return self.splits[0]
-        rows = np.arange(len(self.dataset.y))
-        return DataSplit(self.name, self.dataset, rows, rows[:0])
+        rows = np.arange(len(self.whole.dataset.y))
+        return self.share_of(DataSplit(self.name, self.whole.dataset, rows, rows[:0]))
 
     @property
     def has_folds(self) -> bool:
@@ -100,8 +115,11 @@ def noises(study: Study) -> dict[str, Noise]:
     return {"perturbed": study.noise} | {f"{noise.kind}-{noise.level:g}": noise for noise in sweep}
 
 
-def load_cohorts(study: Study) -> list[Cohort]:
-    """One for each source. Those of a table's horizons get the unit in their names, which only the table tells."""
+def load_cohorts(study: Study, *, by_landmark: bool = True) -> list[Cohort]:
+    """One for each source and landmark. Without `by_landmark`, a source's landmarks are subgroups of one.
+
+    Those of a table's horizons get the unit in their names, which only the table tells.
+    """
     datasets, designs, cohorts = {}, {}, []
     for source in study.sources:
         with _naming(source, study):
@@ -114,7 +132,8 @@ def load_cohorts(study: Study) -> list[Cohort]:
             if other is source or "" != source.table == other.table
         ]
         with _naming(source, study):
-            cohorts.append(_cohort(datasets[source.name], max(alike, key=_n_splits), study, source.table))
+            whole = _cohort(datasets[source.name], max(alike, key=_n_splits), study, source)
+        cohorts += _of_landmarks(whole, study, by_landmark=by_landmark)
     if len({cohort.name for cohort in cohorts}) < len(cohorts):
         raise InputError(
             f"Two of the data sets {listed(cohort.name for cohort in cohorts)} have the same name. "
@@ -140,7 +159,8 @@ def _naming(source: Source, study: Study) -> Iterator[None]:
 
 
 def _dataset(source: Source) -> Dataset:
-    dataset = load_dataset(source.data, source.options, test=source.test, name=source.name)
+    load = load_dataset if source.options.when is None else load_landmarks
+    dataset = load(source.data, source.options, test=source.test, name=source.name)
     if not (source.table and isinstance(task := dataset.task, Survival)):
         return dataset
     return replace(
@@ -166,9 +186,58 @@ def _design(dataset: Dataset, study: Study) -> Design:
     )
 
 
-def _cohort(dataset: Dataset, design: Design, study: Study, table: str) -> Cohort:
-    config = study.config
+def _cohort(dataset: Dataset, design: Design, study: Study, source: Source) -> Cohort:
     made, notes = make_splits(dataset, design)
+    return replace(_with_splits(dataset, design, made, notes, study), table=source.table, source=source.name)
+
+
+def _of_landmarks(whole: Cohort, study: Study, *, by_landmark: bool) -> list[Cohort]:
+    """All share the splits of the whole, so that one model serves them and a patient stays on one side."""
+    data = whole.dataset
+    if data.landmarks is None or len((timeline := data.landmarks.timeline).landmarks) == 1:
+        return [whole]
+    if not by_landmark:
+        words = np.array(list(map(timeline.in_words, data.landmarks.times)), dtype=object)
+        data = replace(data, subgroups={**data.subgroups, LANDMARK: words})
+        return [
+            replace(whole, dataset=data, splits=tuple(replace(split, dataset=data) for split in whole.splits))
+        ]
+    cohorts = []
+    for landmark in timeline.landmarks:
+        table = f"{whole.table or whole.name} at {timeline.in_words(landmark)}"
+        name = table + whole.name.removeprefix(whole.table or whole.name)
+        dataset, rows = at_landmark(data, landmark, name)
+        shares = [split.at_landmark(name, dataset, rows) for split in whole.splits]
+        made = [Split(own.train, own.test, own.repeat, own.fold) for own in shares]
+        try:
+            if not all(len(split.test) and len(split.train) for split in made):
+                raise InputError(
+                    "Too few patients are left to train and test on. Give an earlier --landmark."
+                )
+            own = _with_splits(dataset, whole.design, made, check_splits(dataset, made), study)
+        except InputError as error:
+            raise InputError(f"Data set {name!r}: {error}") from error
+        cohorts.append(
+            replace(
+                own,
+                splits=tuple(
+                    replace(split, source=source)
+                    for split, source in zip(own.splits, whole.splits, strict=True)
+                ),
+                threshold=whole.threshold,
+                table=whole.table and table,
+                source=whole.source,
+                stack=whole,
+                stacked_rows=rows,
+            )
+        )
+    return cohorts
+
+
+def _with_splits(
+    dataset: Dataset, design: Design, made: list[Split], notes: tuple[str, ...], study: Study
+) -> Cohort:
+    config = study.config
     dataset = with_censoring_model(
         dataset, *((made[0].train, made[0].test) if dataset.has_fixed_test else ())
     )
@@ -186,7 +255,7 @@ def _cohort(dataset: Dataset, design: Design, study: Study, table: str) -> Cohor
     if study.profile.corrected_statistics:
         splits = _with_patients(dataset, splits, config.seed)
     notes = (*dataset.notes, *run_doubts(dataset), *notes, *_warnings(dataset, splits, study))
-    return Cohort(dataset.name, dataset, design, splits, threshold, notes, table=table)
+    return Cohort(dataset.name, dataset, design, splits, threshold, notes)
 
 
 def _check_small_classes(dataset: Dataset, splits: list[Split], fewest: int) -> None:

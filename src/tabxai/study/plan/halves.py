@@ -33,10 +33,13 @@ class Halves:
     n_rows: int  # that are halved
     judges: Array  # positions in the data set, in random order, so that the first few are a sample
     halves: list[Half]
-    groups: FeatureAxis
+    groups: FeatureAxis  # its members are positions of features
+    stack: "Halves | None" = None  # for one of several landmarks, the halves of all
 
     @classmethod
     def of(cls, cohort: Cohort, count: int, seed: int) -> "Halves":
+        if cohort.stack is not None:
+            return cls.of(cohort.stack, count, seed)._at_landmark(cohort)
         data, rows = cohort.dataset, cohort.development.train
         clusters, strata = cohort.clusters[rows], data.task.strata(data.y[rows])
         if len(rows) < _FEWEST_ROWS:
@@ -55,8 +58,31 @@ class Halves:
                 own = None if strata is None else strata[train]
                 train = train[sample_rows(len(train), MOST_TRAINING_ROWS, key(seed, pair) % 2**32, own)]
                 halves.append(Half(rows[train], np.flatnonzero(np.isin(judges, held))))
-        groups = feature_groups(data.schema, data.X[rows], data.feature_groups)
-        return cls(len(rows), rows[judges], halves[:count], groups)
+        return cls(len(rows), rows[judges], halves[:count], _groups(data, rows))
+
+    def _at_landmark(self, cohort: Cohort) -> "Halves":
+        places = np.full(len(cohort.whole.dataset.y), -1)
+        places[cohort.stacked_rows] = np.arange(len(cohort.stacked_rows))
+        judging = np.flatnonzero(places[self.judges] >= 0)
+        halves = [
+            Half(places[half.train][places[half.train] >= 0], np.flatnonzero(np.isin(judging, half.held)))
+            for half in self.halves
+        ]
+        if not all(len(half.train) and len(half.held) for half in halves):
+            raise NotApplicableError("Too few patients are left at this landmark to be halved.")
+        rows = cohort.development.train
+        return Halves(len(rows), places[self.judges[judging]], halves, _groups(cohort.dataset, rows), self)
 
     def split(self, dataset: Dataset, notes: list[str]) -> list[Split]:
         return [Split(half.train, self.judges[half.held]) for half in self.halves]
+
+
+def _groups(data: Dataset, rows: Array) -> FeatureAxis:
+    """A test goes with others by its first summary, which is its last value."""
+    schema, firsts = data.schema, [members[0] for members in data.schema.members]
+    named = {
+        column.test or column.name: data.feature_groups[column.name]
+        for column in schema.columns
+        if column.name in data.feature_groups
+    }
+    return feature_groups(schema.features, data.X[:, firsts][rows], named)

@@ -88,7 +88,14 @@ def _origins(data: Dataset) -> list[Any]:
 
 
 def data_hash(data: Dataset) -> str:
-    return digest(data.digest, data.row_numbers, data.times, data.is_test, data.subgroups)
+    return digest(
+        data.digest,
+        data.row_numbers,
+        data.times,
+        data.is_test,
+        data.subgroups,
+        *([data.landmarks.recording] if data.landmarks else []),
+    )
 
 
 def _of_model(name: str, study: Study, cohorts: list[Cohort], tracker: ChangeTracker) -> str:

@@ -1,12 +1,15 @@
 """The validation loop: fit a procedure on a split's training rows, and assess it on the test rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from tabxai.core.hashing import digest
+from tabxai.core.memo import Memo
 from tabxai.data.censoring import with_censoring_model
 from tabxai.data.dataset import Dataset
 from tabxai.scoring.status import Problem
@@ -54,8 +57,19 @@ class Trial:
 
     def fit(self, n_jobs: int = 1, progress: Callable[[float], None] | None = None) -> Any:
         """The procedure is handed the training rows alone, so nothing of the test rows can leak."""
-        training = self.split.dataset.take(self.split.train, self.split.kept)
-        return self.procedure.fit(with_censoring_model(training), Fitting(self.seed, n_jobs, progress))
+        return self.procedure.fit(
+            with_censoring_model(self.split.training), Fitting(self.seed, n_jobs, progress)
+        )
+
+    @property
+    def model_key(self) -> Hashable:
+        """It is the same for trials that fit the same model, as those of several landmarks do."""
+        split = self.split
+        return (
+            self
+            if split.source is None
+            else digest(self.procedure.key.digest, split.source.digest, split.kept, self.seed)
+        )
 
 
 # From what a trial learnt to what is kept of it. The arguments of a `partial` are part of the piece's key.
@@ -90,7 +104,18 @@ def validate(
     if on_workers and executor.client is not None:
         done = on_cluster(_attempt_there, _for_cluster(waiting, assess), executor.client)
     else:
-        calls = {trial: partial(_attempt, trial, assess, executor.n_jobs, shares[trial]) for trial in waiting}
+        uses, shared = Counter(trial.model_key for trial in waiting), Memo()
+        calls = {
+            trial: partial(
+                _attempt,
+                trial,
+                assess,
+                executor.n_jobs,
+                shares[trial],
+                shared if uses[trial.model_key] > 1 else None,
+            )
+            for trial in waiting
+        }
         done = in_threads(calls, executor.n_jobs)
     for trial, result in done:
         if not isinstance(result, Problem):
@@ -105,11 +130,12 @@ def held_out_outputs(model: Any, trial: Trial) -> Piece:
 
 
 def _attempt(
-    trial: Trial, assess: Assessment, n_jobs: int, report: Callable[[float], None]
+    trial: Trial, assess: Assessment, n_jobs: int, report: Callable[[float], None], shared: Memo | None = None
 ) -> Assessed | Problem:
     report(0.0)
     try:
-        model = trial.fit(n_jobs, lambda share: report(0.95 * share))
+        fit = partial(trial.fit, n_jobs, lambda share: report(0.95 * share))
+        model = fit() if shared is None else shared.get(trial.model_key, fit)
         return Assessed(assess(model, trial), model)
     except Exception as error:
         return Problem.of(error)
@@ -117,12 +143,13 @@ def _attempt(
 
 def _for_cluster(trials: Sequence[Trial], assess: Assessment) -> dict[Trial, tuple[Any, ...]]:
     """All trials travel as one workload, so that each data set is sent once and without its raw table."""
-    datasets = {trial.split.dataset for trial in trials}
+    datasets = {split.dataset for trial in trials for split in (trial.split, trial.split.source) if split}
     light = {data: data.take(np.arange(len(data.y))) for data in datasets}
-    workload = (
-        [replace(trial, split=replace(trial.split, dataset=light[trial.split.dataset])) for trial in trials],
-        assess,
-    )
+
+    def lightened(split: DataSplit) -> DataSplit:
+        return replace(split, dataset=light[split.dataset], source=split.source and lightened(split.source))
+
+    workload = [replace(trial, split=lightened(trial.split)) for trial in trials], assess
     return {trial: (workload, at) for at, trial in enumerate(trials)}
 
 

@@ -41,13 +41,31 @@ class DataSplit:
     explained: Array = field(default_factory=lambda: np.empty(0, np.intp))  # positions in `test`
     kept: Array | None = None  # after feature selection, the positions of the chosen features
     patients: Array | None = None  # per test row, the number that keys its draws and gives its pool
+    source: "DataSplit | None" = (
+        None  # for one of several landmarks, the split of all, on which the model is fitted
+    )
+
+    def at_landmark(self, name: str, dataset: Dataset, rows: Array) -> "DataSplit":
+        """This split of all landmarks' rows as that of one. `rows` are its data set's positions in this one."""
+        places = np.full(len(self.dataset.y), -1)
+        places[rows] = np.arange(len(rows))
+        train, test = (own[own >= 0] for own in (places[self.train], places[self.test]))
+        return DataSplit(name, dataset, train, test, self.repeat, self.fold, self.replicate, source=self)
+
+    @property
+    def training(self) -> Dataset:
+        """All that a procedure may learn from."""
+        source = self.source or self
+        return source.dataset.take(source.train, self.kept)
 
     def fit_key(self, model: str) -> FitKey:
         return FitKey(self.name, self.repeat, self.fold, model, self.replicate)
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.dataset.digest, self.train, self.test, self.kept)
+        return digest(
+            self.dataset.digest, self.train, self.test, self.kept, self.source and self.source.digest
+        )
 
     @property
     def positions(self) -> Array:
