@@ -32,9 +32,9 @@ class DataOptions:
     start: Any = _column("The date on which follow-up began. --duration is then the date on which it ended.")
     horizon: Any = _several("With --duration, predict the risk by these times.", metavar="TIMES")
     censored: Any = _several("With --duration, the target's value for no event.", metavar="VALUES")
-    when: Any = _column("The time of each visit or measurement. --group is then the patient.", places=())
+    when: Any = _column("The time of each visit or measurement. --group is then the patient.")
     landmark: Any = _several(
-        "With --when, predict at these times, from what was measured by then.", metavar="TIMES", places=()
+        "With --when, predict at these times, from what was measured by then.", metavar="TIMES"
     )
     measurements: Any = data_option(
         None,
@@ -43,8 +43,8 @@ class DataOptions:
         metavar="FILE",
         flag_type=str,
         is_path=True,
-        places=(),
     )
+    summaries: Any = _several("With --when, use only these of last, first, lowest, highest, mean, trend.", metavar="NAMES")
     features: Any = _several("Use only these columns.")
     drop: Any = _several("Leave these columns out.")
     group: Any = _column("Keep each patient's rows on one side of a split. Found out unless given; or none.")
@@ -81,9 +81,9 @@ class DataOptions:
             raise InputError(
                 "--start, --horizon and --censored are about follow-up. Name its column with --duration."
             )
-        if self.when is None and (self.landmark or self.measurements is not None):
+        if self.when is None and (self.landmark or self.summaries or self.measurements is not None):
             raise InputError(
-                "--landmark and --measurements need the time of each measurement. Name its column with --when."
+                "--landmark, --measurements and --summaries need the time of each measurement. Name its column with --when."
             )
         if self.when is not None and self.group_column is None:
             raise InputError(

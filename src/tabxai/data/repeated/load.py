@@ -19,7 +19,7 @@ from tabxai.data.options import DataOptions
 from tabxai.data.reading.table import Table
 from tabxai.data.repeated.landmarks import Landmarks
 from tabxai.data.repeated.records import Records, of_measurements, of_visits, read_lines, say_unmatched
-from tabxai.data.repeated.selection import by_folded_name, flat_codebook, flat_options, learn_tests
+from tabxai.data.repeated.selection import by_folded_name, flat_codebook, flat_options, learn_tests, summaries_of
 from tabxai.data.repeated.stacking import History, Stacked, read_as_trained, stacked
 from tabxai.data.repeated.timeline import Timeline
 
@@ -212,8 +212,8 @@ def _method(timeline: Timeline, options: DataOptions) -> list[str]:
         notes.append("The model gets each test's last value by the landmark, or the summary that it names.")
     elif tests:
         notes.append(
-            f"Each of {counted(len(tests), 'test')} ({listed(tests, 5)}) is one feature, made of its last, first, lowest, "
-            "highest and mean value and its trend up to the landmark; a category has only the first two."
+            f"Each repeated measurement ({listed(tests, 5)}) is one feature, made of these summaries up to the "
+            f"landmark: {', '.join(summaries_of(options))}."
         )
     if len(timeline.landmarks) > 1 and not options.verbatim:
         times = joined(map(timeline.in_words, timeline.landmarks))

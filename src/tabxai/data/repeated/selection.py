@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from tabxai.core.errors import listed
+from tabxai.core.errors import check_choice, listed
 from tabxai.core.options import as_tuple, options_of
 from tabxai.core.summaries import LANDMARK, LAST, MEAN, SUMMARIES, TREND, summary_name
 from tabxai.core.wording import Note, counted
@@ -101,6 +101,9 @@ def flat_options(options: DataOptions, timeline: Timeline, start: Any) -> DataOp
         [part for name in names for part in parts.get(name, [name])]
         for names in (options.features, options.drop)
     )
+    chosen = summaries_of(options)
+    unused = [name for own in timeline.measured if own.changes for summary, name in own.columns.items() if summary not in chosen]
+    features, drop = [name for name in features if name not in unused], drop + unused
     if options.verbatim and not features:
         drop += [
             name for measured in timeline.measured if measured.changes for name in measured.columns.values()
@@ -110,8 +113,15 @@ def flat_options(options: DataOptions, timeline: Timeline, start: Any) -> DataOp
     elif features:
         features.append(LANDMARK)
     return replace(
-        options, features=features, drop=drop, start=start, when=None, landmark=(), measurements=None
+        options, features=features, drop=drop, start=start, when=None, landmark=(), summaries=(), measurements=None
     )
+
+
+def summaries_of(options: DataOptions) -> list[str]:
+    given = [part.strip() for item in options.summaries for part in str(item).split(",")]
+    for summary in given:
+        check_choice("summary", summary, SUMMARIES)
+    return [summary for summary in SUMMARIES if summary in given or not given]
 
 
 def flat_codebook(entries: Mapping[str, Entry], timeline: Timeline, options: DataOptions) -> dict[str, Entry]:
