@@ -203,7 +203,10 @@ def test_what_does_not_match_is_counted():
 
 def test_options_and_the_codebook_name_tests():
     assert load(features="lactate,age").schema.features.names == ("age", "lactate", "landmark")
-    assert load(features="lactate", summaries="trend,last", landmark=30).schema.names == ("lactate (last)", "lactate (trend)")
+    assert load(features="lactate", summaries="trend,last", landmark=30).schema.names == (
+        "lactate (last)",
+        "lactate (trend)",
+    )
     assert "lactate (first)" not in load(drop="lactate (first)").schema.names
     codebook = pd.DataFrame(
         {

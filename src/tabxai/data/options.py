@@ -44,7 +44,9 @@ class DataOptions:
         flag_type=str,
         is_path=True,
     )
-    summaries: Any = _several("With --when, use only these of last, first, lowest, highest, mean, trend.", metavar="NAMES")
+    summaries: Any = _several(
+        "With --when, use only these of last, first, lowest, highest, mean, trend.", metavar="NAMES"
+    )
     features: Any = _several("Use only these columns.")
     drop: Any = _several("Leave these columns out.")
     group: Any = _column("Keep each patient's rows on one side of a split. Found out unless given; or none.")

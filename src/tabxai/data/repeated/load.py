@@ -19,7 +19,13 @@ from tabxai.data.options import DataOptions
 from tabxai.data.reading.table import Table
 from tabxai.data.repeated.landmarks import Landmarks
 from tabxai.data.repeated.records import Records, of_measurements, of_visits, read_lines, say_unmatched
-from tabxai.data.repeated.selection import by_folded_name, flat_codebook, flat_options, learn_tests, summaries_of
+from tabxai.data.repeated.selection import (
+    by_folded_name,
+    flat_codebook,
+    flat_options,
+    learn_tests,
+    summaries_of,
+)
 from tabxai.data.repeated.stacking import History, Stacked, read_as_trained, stacked
 from tabxai.data.repeated.timeline import Timeline
 

@@ -102,7 +102,13 @@ def flat_options(options: DataOptions, timeline: Timeline, start: Any) -> DataOp
         for names in (options.features, options.drop)
     )
     chosen = summaries_of(options)
-    unused = [name for own in timeline.measured if own.changes for summary, name in own.columns.items() if summary not in chosen]
+    unused = [
+        name
+        for own in timeline.measured
+        if own.changes
+        for summary, name in own.columns.items()
+        if summary not in chosen
+    ]
     features, drop = [name for name in features if name not in unused], drop + unused
     if options.verbatim and not features:
         drop += [
@@ -113,7 +119,14 @@ def flat_options(options: DataOptions, timeline: Timeline, start: Any) -> DataOp
     elif features:
         features.append(LANDMARK)
     return replace(
-        options, features=features, drop=drop, start=start, when=None, landmark=(), summaries=(), measurements=None
+        options,
+        features=features,
+        drop=drop,
+        start=start,
+        when=None,
+        landmark=(),
+        summaries=(),
+        measurements=None,
     )
 
 

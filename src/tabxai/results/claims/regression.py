@@ -48,7 +48,10 @@ class Regression:
         # With few events, each term that is widened by chance makes the next one look better.
         strictness = min(scarcity, _MOST_STRICTNESS)
         bar = _bar(len(terms) * strictness)
-        is_wide = (np.abs(_marginal_z(design, outcome)) > bar) & (kinds != CURVED)
+        alone = np.where(kinds != CURVED, np.abs(_marginal_z(design, outcome)), 0)
+        is_wide = (alone > bar) & _leads_its_test(
+            terms, owners[:, 0], np.where(kinds == MISSING, 0, alone), kinds
+        )
         start, has_products = np.zeros(0), False
         for _ in range(_ROUNDS):
             # A block is widened whole, and a straight term together with its extras.
@@ -99,6 +102,15 @@ class Regression:
         z = np.abs(self.fit.z_of_new(columns[:, screened[:, 0]] * columns[:, screened[:, 1]]))
         best = np.argsort(-z, kind="stable")[:_MOST_PRODUCTS]
         return straight[screened[best[z[best] > _bar(4 * len(candidates) * strictness)]]]
+
+
+def _leads_its_test(terms: list[Terms], owners: Array, sizes: Array, kinds: Array) -> Array:
+    """Per column. A test's summaries are near copies, so only the clearest is widened for what it shows alone."""
+    tests = np.array([*(own.column.test for own in terms), ""])[owners]
+    leads = (tests == "") | (kinds == MISSING)
+    for test in set(tests.tolist()) - {""}:
+        leads |= owners == owners[np.argmax(np.where(tests == test, sizes, -1))]
+    return leads
 
 
 def _bar(count: float) -> float:
