@@ -18,6 +18,7 @@ NAMES = (
     "validation",
     "ebm_budget",
     "simple_model",
+    "simple_bends",
     "whole_run",
     "scaling",
     "startup",

@@ -146,6 +146,15 @@ def test_a_small_model_is_drawn_and_predicts(cli, tmp_path):
     risks = pd.read_csv(tmp_path / "new" / "predictions.csv")["prediction"]
     assert risks.mean() == pytest.approx(patients()["outcome"].eq("yes").mean(), abs=0.01)
     assert risks.corr(patients()["glucose"]) > 0.7
+    bands = tabxai.load(folder).table("bands").query("feature != 'glucose'")
+    assert bands[["band", "points", "if_missing"]].to_numpy().tolist() == [  # from its points.csv
+        ["40 or less", 0, False],
+        ["over 40, up to 60", 2, False],
+        ["over 60, up to 72", 4, True],
+        ["over 72", 6, False],
+        ["yes", 4, False],
+        ["any other", 0, True],
+    ]
 
 
 def test_a_study_file_of_the_first_release_keeps_its_meaning(tmp_path):

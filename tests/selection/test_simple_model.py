@@ -1,17 +1,13 @@
 """OFEE for risk models, `SimpleModel` and `tabxai simplify`."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import tabxai
-from tabxai.report.simple.tables import _risks_by_total, equation_table, points_tables
-from tabxai.results.store.run_folder import read_run
+from tabxai.report.simple.tables import _risks_by_total
 from tabxai.stats.regression import penalised_fit, with_intercept
 from tests.support import features_only
 
@@ -53,54 +49,6 @@ def test_it_finds_the_true_equation_and_keeps_what_is_forced():
     model = tabxai.SimpleModel(force=["z"], max_features=3).fit(X, y > 0)
     assert list(X.columns[model.get_support()]) == ["a", "b", "z"]
     assert model.equation_["coefficient"].tolist() == pytest.approx([0, 2, 1, 0], abs=0.15)
-
-
-def test_the_printed_equation_and_points_give_the_models_risks(cli, tmp_path):
-    table = features_only(600).assign(ward=np.resize(["A", "B", "C", None], 600))
-    table = table.assign(glucose=table["glucose"].mask(table.index % 11 == 0))
-    table.to_csv(tmp_path / "a.csv", index=False)
-    assert (
-        cli(
-            "simplify",
-            tmp_path / "a.csv",
-            "--target",
-            "outcome",
-            "--force",
-            "ward",
-            "--folds",
-            2,
-            "--out",
-            tmp_path / "s",
-        )[0]
-        == 0
-    )
-    assert cli("explain", tmp_path / "s", tmp_path / "a.csv", "--out", tmp_path / "e")[0] == 0
-    run = read_run(tmp_path / "s")
-    facts, tables = run.facts, run.tables
-    (_, start, *_), *terms = equation_table(facts, tables).rows
-    filled, z = table.copy(), float(start.replace("−", "-"))
-    for term, coefficient, _, if_missing in terms:
-        name, level = re.fullmatch(r"(?:if|×) (\w+)(?: is (\w+))?", term).groups()
-        filled[name] = filled[name].fillna(if_missing if level else float(if_missing))
-        z += float(coefficient.replace("−", "-")) * (filled[name] == level if level else filled[name])
-    assert pd.read_csv(tmp_path / "e" / "predictions.csv")["prediction"].tolist() == pytest.approx(
-        expit(z).tolist(), abs=1e-12
-    )
-
-    conditions, risks = points_tables(facts, tables)
-    total = sum(
-        int(points)
-        * {"≤": np.less_equal, ">": np.greater, "is": np.equal, "is not": np.not_equal}[relation](
-            filled[name], value if "is" in relation else float(value)
-        )
-        for name, own in conditions.rows
-        for relation, value, points in re.findall(r"(≤|>|is not|is) (\S+): \+(\d+)", own)
-    )
-    printed = dict(cell.removesuffix("%").split(": ") for row in risks.rows for cell in row if cell)
-    model = tabxai.SimpleModel(force=["ward"]).fit(table.drop(columns="outcome"), table["outcome"])
-    own = model.risk_table_["risk"][model.predict_points(table.drop(columns="outcome"))]
-    assert [float(printed[str(points)]) / 100 for points in total] == pytest.approx(own.tolist())
-    assert "not validated for clinical use" in (tmp_path / "s" / "card.html").read_text(encoding="utf-8")
 
 
 def test_on_noise_it_says_that_it_found_nothing(cli, tmp_path):

@@ -255,7 +255,9 @@ def test_the_small_models_printed_equation_gives_its_risks(cli, tmp_path, compet
         "2",
     ]
     code, said, _ = cli("simplify", tmp_path / "a.csv", *flags, "--out", tmp_path / "small")
-    assert code == 0 and "1 − exp(−exp(z))" in " ".join(said.split()) and "Hazard ratio" in said
+    assert code == 0 and "1 − exp(−exp(z))" in " ".join(said.split())
+    assert ("Subdistribution hazard ratio" if competing else "Hazard ratio") in said
+    assert "Cox regression on all features" in said and "ogistic" not in said
     terms = pd.read_csv(tmp_path / "small" / "equation.csv", keep_default_na=False).set_index("feature")[
         "coefficient"
     ]

@@ -3,9 +3,14 @@
 import numpy as np
 
 from tabxai.core.arrays import Array
+from tabxai.core.rounding import roundest
 
 FEWEST_SHOWN = 5  # patients; what describes fewer stays out of the files that are made for sharing
 FEWEST_ROWS_A_SITE = 20  # on average; smaller groups are patients
+
+
+def fewest_shown(min_cell: int) -> int:
+    return min_cell or FEWEST_SHOWN
 
 
 def patients_of(groups: Array | None, n_rows: int, *, are_patients: bool = False) -> Array:
@@ -21,3 +26,27 @@ def patients_by_level(codes: Array, patients: Array, n_levels: int) -> Array:
     """How many different patients have each of the codes from 0."""
     pairs = np.unique(patients * n_levels + codes.astype(np.int64))
     return np.bincount(pairs % max(n_levels, 1), minlength=n_levels)
+
+
+def shared_range(values: Array, patients: Array, fewest: int) -> tuple[float, float]:
+    """The values that `fewest` patients reach down to, and up to. NaN if there are not so many patients."""
+    order = np.argsort(values, kind="stable")[: (~np.isnan(values)).sum()]
+    ends = []
+    for rows in (order, order[::-1]):
+        firsts = np.sort(np.unique(patients[rows], return_index=True)[1])
+        ends.append(float(values[rows[firsts[fewest - 1]]]) if len(firsts) >= fewest else np.nan)
+    return ends[0], ends[1]
+
+
+def rounded_range(values: Array, patients: Array, fewest: int) -> tuple[float, float]:
+    """Round numbers just outside `shared_range`, so that neither tells of an extreme patient."""
+    low, high = shared_range(values, patients, fewest)
+    if not low < high:
+        return low, high
+    leeway = (high - low) / 12
+    # A quantity that is never negative gets no negative end.
+    ends = roundest(
+        np.array([max(low - leeway, low / 2) if low >= 0 else low - leeway, high]),
+        np.array([low, high + leeway]),
+    )
+    return float(ends[0]), float(ends[1])

@@ -7,7 +7,8 @@ from tabxai.core.errors import InputError
 from tabxai.core.files import write_csv
 from tabxai.core.wording import counted
 from tabxai.report.document import Block, Paragraph
-from tabxai.report.new_patients import NOT_VALIDATED, patients_document
+from tabxai.report.new_patients import patients_document
+from tabxai.report.risk_words import NOT_VALIDATED
 from tabxai.report.writing import write_document
 from tabxai.results.new_patients import NewPatients
 from tabxai.results.run import dataset_called

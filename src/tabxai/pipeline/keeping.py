@@ -3,13 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from tabxai.core.errors import InputError, NotApplicableError, check_choice, listed
 from tabxai.core.memo import Memo
+from tabxai.core.patients import fewest_shown, patients_of
 from tabxai.models.model import Model
 from tabxai.models.storage import can_store
-from tabxai.results.answer.grave import grave_cautions
+from tabxai.results.answer.grave import cautions_for_use
 from tabxai.results.records import CheckRow, NoteRow, PerformanceRow
 from tabxai.results.run import Run
 from tabxai.results.store.models import HOLDS, model_bytes
@@ -21,6 +24,7 @@ from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.plan.halves import Halves
 from tabxai.study.plan.keys import Keys
 from tabxai.study.plan.procedures import procedures
+from tabxai.study.track_record import TrackRecord
 from tabxai.study.validation.loop import Trial
 from tabxai.tasks import Survival
 
@@ -62,6 +66,24 @@ class Keeper:
             return []
         return [trial.fit() for trial in refit_trials(self._study, self._keys, name, splits)]
 
+    def _track_record(self, run: Run, row: PerformanceRow) -> TrackRecord:
+        """From the run's table, since a finished run can be asked to store its models."""
+        cohort, tested = self._cohorts[row.dataset], run.tables["predictions"]
+        data = cohort.dataset
+        tested = tested[(tested["dataset"] == row.dataset) & (tested["model"] == row.model)]
+        outcomes, predicted = (
+            tested[name].to_numpy().reshape(len(data.task.reported_outputs), -1).T
+            for name in ("outcome", "prediction")
+        )
+        tested = tested[: len(outcomes)]
+        rows = np.unique(np.concatenate([split.test for split in cohort.splits]))
+        rows = rows[pd.Index(data.row_numbers[rows]).get_indexer(tested["row"])]
+        patients = patients_of(data.groups, len(data.y))[rows]
+        weights = tested["weight"].to_numpy() if isinstance(data.task, Survival) else np.ones(len(tested))
+        return TrackRecord.of(
+            data.task, outcomes, predicted, weights, patients, fewest_shown(self._study.config.min_cell)
+        )
+
     def __reduce__(self) -> Any:
         return type(None), ()  # a user's models and the progress bar may not pickle, and results should
 
@@ -75,9 +97,12 @@ class Keeper:
             if is_candidate and can_store((kept := self(row.dataset, row.model)).model):
                 refits = self._refits(self._cohorts[row.dataset], row.model) if row.recommended else []
                 file = f"models/{len(files):03d}.npz"
-                files[file] = model_bytes(replace(kept, refits=tuple(filter(can_store, refits))))
-            checks = (check for check in run.rows(CheckRow) if check.dataset == row.dataset)
-            cautions = grave_cautions(checks, row.model)
+                kept = replace(
+                    kept, refits=tuple(filter(can_store, refits)), track_record=self._track_record(run, row)
+                )
+                files[file] = model_bytes(kept)
+            checks = [check for check in run.rows(CheckRow) if check.dataset == row.dataset]
+            cautions = cautions_for_use(checks, row.model)
             entries.append({"dataset": row.dataset, "model": row.model, "file": file, "cautions": cautions})
             if isinstance(task := self._cohorts[row.dataset].dataset.task, Survival):
                 entries[-1]["n_earlier_horizons"] = len(task.earlier)

@@ -65,9 +65,12 @@ class OneTablePreset(Preset):
         """`settings` holds each of the command's own, with None for one that was not given."""
         self.settings = settings
 
+    def models_for(self, given: Mapping[str, Any]) -> tuple[str, ...]:
+        return self.models
+
     def study(self, source: Any, given: Mapping[str, Any]) -> Study:
         folds = {} if "test" in given or "time" in given else {"folds": 5}
-        fixed = {"models": self.models, "focal": self.models[0], "refits": 0}
+        fixed = {"models": self.models_for(given), "focal": self.models[0], "refits": 0}
         shared = {
             name: value for name, value in given.items() if name != "bootstrap"
         }  # of the regressions only

@@ -1,27 +1,28 @@
 """`tabxai simplify` as a preset."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from tabxai.core.errors import InputError, check_whole
 from tabxai.core.options import column_names
 from tabxai.models.equation.file import to_toml
 from tabxai.pipeline.equations import with_equations
 from tabxai.pipeline.preset import OneTablePreset
-from tabxai.results.answer.grave import grave_cautions
+from tabxai.results.answer.grave import cautions_for_use
 from tabxai.results.answer.small_model import NOTHING, has_signal
 from tabxai.results.checks.run_all import DATA_CHECKS
 from tabxai.results.records import CheckRow
 from tabxai.results.run import SMALL_MODEL, Run
 from tabxai.results.store.models import model_bytes
-from tabxai.selection.simple.equation import FEWEST_FOR_A_TERM
 from tabxai.selection.simple.search import MOST_FEATURES
+from tabxai.selection.simple.terms import FEWEST_FOR_A_TERM
 from tabxai.study.config.resolve import Study
 from tabxai.study.config.thresholds import ThresholdRule
 from tabxai.study.execution.steps import StudyOutput
 from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.plan.keys import Keys
-from tabxai.study.simplifying import ALL_FEATURES, BLACK_BOXES, SIMPLE, Simplifying, simplified
+from tabxai.study.simplifying import BLACK_BOXES, COX, LOGISTIC, SIMPLE, Simplifying, simplified
 from tabxai.study.validation.executor import Executor
 from tabxai.study.validation.loop import Procedure
 from tabxai.study.validation.procedures import WithThreshold
@@ -33,13 +34,17 @@ _MODEL_FILE = "models/000.npz"
 class Simplify(OneTablePreset):
     kind: ClassVar[str] = SMALL_MODEL
     folder_suffix: ClassVar[str] = "-simple"
-    models: ClassVar[tuple[str, ...]] = (SIMPLE, ALL_FEATURES, *BLACK_BOXES)
+    models: ClassVar[tuple[str, ...]] = (SIMPLE, LOGISTIC, *BLACK_BOXES)
     checks: ClassVar[tuple[str, ...]] = (
         *DATA_CHECKS,
         "no_better_than_base_rate",
         "miscalibrated",
         "implausibly_good",
     )
+
+    def models_for(self, given: Mapping[str, Any]) -> tuple[str, ...]:
+        """The regression on all features is of the small model's own kind."""
+        return (SIMPLE, COX, *BLACK_BOXES) if "duration" in given else self.models
 
     def check(self, study: Study, cohort: Cohort) -> None:
         data, procedure = cohort.dataset, self._procedure(study, cohort)
@@ -62,7 +67,7 @@ class Simplify(OneTablePreset):
             facts, tables, kept = simplified(
                 output, self._procedure(study, cohort), _threshold(study, cohort)
             )
-        grave = grave_cautions(run.rows(CheckRow), SIMPLE)
+        grave = cautions_for_use(run.rows(CheckRow), SIMPLE)
         manifest = {
             **run.manifest,
             "stored_models": [

@@ -64,6 +64,7 @@ class Table:
     first_rows: int | None = None  # the page shows this many until the reader asks for all
     forest: ForestPlot | None = None
     on_paper: bool = True  # False where a figure says the same
+    is_small: bool = False  # the page sets several such side by side
 
     @property
     def cells(self) -> list[list[Cell]]:
@@ -121,6 +122,14 @@ class Tiles:
 
 
 @dataclass(frozen=True)
+class People:
+    """A risk as 100 figures, of which `count` stand out, with the sentence that says the same. Only the page draws it."""
+
+    count: int
+    text: str
+
+
+@dataclass(frozen=True)
 class Answers:
     """A few labels, each with its short statements. A statement's `detail` goes on in the same line."""
 
@@ -142,7 +151,7 @@ class Choice:
     options: Sequence[Section]
 
 
-Block = Paragraph | Bullets | Table | Figure | Cards | Tiles | Answers | Section | Choice
+Block = Paragraph | Bullets | Table | Figure | Cards | Tiles | People | Answers | Section | Choice
 
 
 @dataclass(frozen=True)
@@ -153,7 +162,7 @@ class Document:
     notice: str = ""  # what it holds of patients
     holds_rows: bool = False
     is_caution: bool = False  # whether the notice warns, although the page holds no rows
-    is_card: bool = False  # it is set to fit one printed page
+    is_card: bool = False  # it is set to be printed on one sheet
     prefix: str = ""  # of the numbers of tables and figures on paper, such as "S"
 
 

@@ -1,27 +1,50 @@
 """The page of `tabxai explain`."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from tabxai.core.wording import counted, measurement, number, percent
+import numpy as np
+
+from tabxai.core.wording import counted, measurement, percent
 from tabxai.plotting.style import BLUE, VERMILION
-from tabxai.report.document import Bar, Block, Card, Cards, Choice, Document, Paragraph, Section, Tiles
-from tabxai.results.new_patients import NewPatients
+from tabxai.report.document import (
+    Bar,
+    Block,
+    Card,
+    Cards,
+    Choice,
+    Document,
+    Paragraph,
+    People,
+    Section,
+    Tiles,
+)
+from tabxai.report.risk_words import (
+    MOST_REASONS,
+    NOT_VALIDATED,
+    WORDS,
+    beside_threshold,
+    error_words,
+    group_words,
+    out_of_100,
+    points_words,
+    risk_words,
+)
+from tabxai.results.new_patients import MOST_SHOWN, NewPatients
 from tabxai.tasks import Binary, Classification
 
-NOT_VALIDATED = "This model is not validated for clinical use."
-
-_MOST_SHOWN, _MOST_REASONS = 200, 6
+_Record = dict[str, Any]  # a line of `NewPatients.table`
 
 
 def patients_document(found: NewPatients) -> Document:
-    kept, records = found.kept, found.table[:_MOST_SHOWN].to_dict("records")
+    kept, records = found.kept, found.table[:MOST_SHOWN].to_dict("records")
     options = [
         Section(str(record.get("identifier", f"Row {record['row']}")), _patient(found, record))
         for record in records
     ]
     blocks: list[Block] = [Paragraph(note, "warning") for note in found.new.notes]
-    if len(found.table) > _MOST_SHOWN:
-        blocks.append(Paragraph(f"These are the first {_MOST_SHOWN} rows. predictions.csv has all."))
+    if len(found.table) > MOST_SHOWN:
+        blocks.append(Paragraph(f"These are the first {MOST_SHOWN} rows. predictions.csv has all."))
     return Document(
         f"Predictions of {kept.target}",
         f"{kept.title} · {counted(len(found.table), 'row')}",
@@ -31,45 +54,94 @@ def patients_document(found: NewPatients) -> Document:
     )
 
 
-def _patient(found: NewPatients, record: dict[str, Any]) -> list[Block]:
-    task, row, count = found.kept.model.task, record["row"], len(found.kept.refits)
-    shown, label = (
-        percent if isinstance(task, Classification) else measurement,
-        task.output_name(found.reasons.class_index[row]),
-    )
-    spread = (
-        f"{shown(record['prediction_low'])} to {shown(record['prediction_high'])} over {count} refits"
-        if count
+def _patient(found: NewPatients, record: _Record) -> list[Block]:
+    is_risk = isinstance(found.kept.model.task, Classification)
+    shown = risk_words if is_risk else measurement
+    return [
+        Tiles(list(_tiles(found, record, shown))),
+        *([Paragraph(record["warning"], "warning")] if record["warning"] else []),
+        *([People(*out_of_100(record["prediction"]))] if is_risk else []),
+        Paragraph(" ".join(_how_sure(found, record, shown)) or WORDS["unsure"], title="How sure is this?"),
+        Cards([_reasons(found, record, shown, is_risk=is_risk)], wide=True),
+    ]
+
+
+def _tiles(
+    found: NewPatients, record: _Record, shown: Callable[[float], str]
+) -> Iterator[tuple[str, str, str]]:
+    task, row = found.kept.model.task, int(record["row"])
+    for time, risks in list(found.risks_over_time.items())[:-1]:
+        yield f"Risk by {time}", shown(risks[row]), ""
+    value, threshold = shown(record["prediction"]), ""
+    if isinstance(task, Binary):
+        value, threshold = beside_threshold(record["prediction"], task.threshold)
+    yield found.kept.predicts(found.reasons.class_index[row]), value, ""
+    yield "Average", shown(record["baseline"]), "of the patients it was made from"
+    if isinstance(task, Binary):
+        side = (
+            "at"
+            if record["prediction"] == task.threshold
+            else "above"
+            if record["prediction"] > task.threshold
+            else "below"
+        )
+        stays = f", as in {percent(record['decision_share'])} of refits" if found.kept.refits else ""
+        yield (
+            "Threshold",
+            threshold,
+            f"the risk is {side} it{stays}" if record["decision"] else "no value is known",
+        )
+
+
+def _how_sure(found: NewPatients, record: _Record, shown: Callable[[float], str]) -> Iterator[str]:
+    kept = found.kept
+    if kept.refits:
+        ends = {end: shown(record[f"prediction_{end}"]) for end in ("low", "high")}
+        yield WORDS["refits"].format(count=len(kept.refits), **ends)
+    if group := kept.track_record.group_of(
+        found.reasons.class_index[int(record["row"])], record["prediction"]
+    ):
+        yield group_words(group)
+    if kept.track_record.error is not None:
+        yield error_words(kept.track_record.error)
+
+
+def _reasons(found: NewPatients, record: _Record, shown: Callable[[float], str], *, is_risk: bool) -> Card:
+    row, columns = int(record["row"]), found.kept.intake.schema.columns
+    values, cells = found.shown_reasons.values[row], found.new.rows[row]
+    order = np.argsort(-np.abs(values), kind="stable")
+    lines = [
+        (
+            f"{columns[at].title}: {WORDS['unknown'] if np.isnan(cells[at]) else columns[at].show(cells[at])}",
+            values[at],
+        )
+        for at in order[:MOST_REASONS]
+    ]
+    lines.append((WORDS["others"], values[order[MOST_REASONS:]].sum()))
+    largest = max(abs(change) for _, change in lines)
+
+    def bars(sign: int, colour: str) -> list[Bar]:
+        return [
+            Bar(
+                text,
+                points_words(change) if is_risk else "+" * (sign > 0) + shown(change),
+                abs(change) / largest,
+                colour,
+            )
+            for text, change in lines
+            if sign * change > 0
+        ] or [Bar(WORDS["no_reason"])]
+
+    stability = (
+        f"The leading reason is the same in {percent(record['reason_share'])} of refits. "
+        if found.kept.refits
         else ""
     )
-    tiles = [
-        *(
-            (f"Risk by {time}", shown(risks[row]), "")
-            for time, risks in list(found.risks_over_time.items())[:-1]
-        ),
-        (f"Risk of {label}" if label else "Prediction", shown(record["prediction"]), spread),
-        ("Baseline", shown(record["baseline"]), "in the training rows"),
-    ]
-    if isinstance(task, Binary):
-        stays = f"; the same in {percent(record['decision_share'])} of refits" if count else ""
-        says = f"so the model says {record['decision']}{stays}" if record["decision"] else "no value is known"
-        tiles.append(("Threshold", percent(task.threshold), says))
-    lines = [(text, weight or 0.0) for text, weight in found.reasons.describe(row)[:_MOST_REASONS]]
-    bars = [
-        Bar(text, number(push, signed=True), push / abs(lines[0][1]), VERMILION if push > 0 else BLUE)
-        for text, push in lines
-    ]
-    stability = (
-        f"The leading reason is the same in {percent(record['reason_share'])} of refits."
-        if count
-        else "No refits were stored, so it is unknown how stable these are."
-    )
-    raised = "hazard" if "hazard" in found.reasons.unit else "prediction"
-    card = Card(
+    return Card(
         title="Reasons",
-        subtitle=f"SHAP values ({found.reasons.unit}). Plus raises the {raised}.",
-        parts=[("", bars or [Bar("No feature has any weight.")])],
-        note=f"{stability} They describe the model, and are no causes.",
+        subtitle=WORDS["points" if is_risk else "amounts"].format(
+            start=shown(found.shown_reasons.start[row])
+        ),
+        parts=[(WORDS["raises"], bars(1, VERMILION)), (WORDS["lowers"], bars(-1, BLUE))],
+        note=stability + WORDS["no_causes"],
     )
-    warnings = [Paragraph(record["warning"], "warning")] if record["warning"] else []
-    return [Tiles(tiles), *warnings, Cards([card], wide=True)]

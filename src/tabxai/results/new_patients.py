@@ -10,9 +10,11 @@ from tabxai.core.arrays import Array
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.data.intake import NewRows
 from tabxai.metrics.stability import leading
+from tabxai.results.reasons import Reasons, reasons_of
 from tabxai.study.keeping import KeptModel
 from tabxai.tasks import Binary, Classification, Survival
 
+MOST_SHOWN = 200  # rows on the page
 _REASONS = 3
 
 
@@ -39,6 +41,11 @@ class NewPatients:
     @cached_property
     def reasons(self) -> Attributions:
         return self.kept.explain(self.new.rows, self.kept.model.task.explained_classes(self.outputs))
+
+    @cached_property
+    def shown_reasons(self) -> Reasons:
+        """Of the rows on the page, in the prediction's own unit."""
+        return reasons_of(self.kept, self.new.rows[:MOST_SHOWN], self.reasons.class_index[:MOST_SHOWN])
 
     @cached_property
     def table(self) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """A model as something to keep, with all that it takes to read and explain new rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,18 +8,32 @@ import numpy as np
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.streams import generator
+from tabxai.core.task import Task
 from tabxai.data.dataset import Dataset
 from tabxai.data.intake import Intake
 from tabxai.data.options import DataOptions
+from tabxai.data.reading.table import fold
+from tabxai.data.reading.words import YES
 from tabxai.explainers.hooks import Batch, Context
 from tabxai.explainers.shap.automatic import Shap
 from tabxai.models.equation.equation import Development, Equation
 from tabxai.models.equation.writing import development_of, equation_of, has_equation
 from tabxai.models.learners.encoding import Encoding
+from tabxai.models.learners.spline_basis import SplineBasis
 from tabxai.models.model import Model
-from tabxai.tasks import Survival
+from tabxai.study.track_record import TrackRecord
+from tabxai.tasks import Binary, Regression, Survival
 
 _STAND_INS = 40
+_PRESENT = YES | {"1", "1.0", "positive", "present"}
+
+
+def outcome_words(task: Task, target: str, output: int) -> str:
+    """What a risk is of: "death" for the class 1 or "yes" of that column, and otherwise "diagnosis = malignant"."""
+    label = task.output_name(output)
+    if isinstance(task, Survival):
+        return label
+    return target if isinstance(task, Binary) and fold(label) in _PRESENT else f"{target} = {label}"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -32,13 +46,15 @@ class KeptModel:
     training: Rows  # a stored model has none
     development: Development
     refits: tuple[Model, ...] = ()
+    track_record: TrackRecord = field(default_factory=TrackRecord)
 
     @classmethod
     def of(cls, title: str, model: Model, data: Dataset, options: DataOptions, rows: Array) -> "KeptModel":
         needed = np.arange(len(data.schema)) if model.design is None else np.unique(model.design.sources)
         intake = Intake.of(data, options, rows, needed)
-        if isinstance(model.design, Encoding):
-            pooled = model.design.pooled_levels(data.schema, data.X[rows])
+        encoding = model.design.encoding if isinstance(model.design, SplineBasis) else model.design
+        if isinstance(encoding, Encoding):
+            pooled = encoding.pooled_levels(data.schema, data.X[rows])
             intake = replace(intake, pooled={data.schema.names[at]: codes for at, codes in pooled.items()})
         baseline = model.task.constant_outputs(model.task.recode(data.y[rows], data.task))
         return cls(
@@ -51,6 +67,15 @@ class KeptModel:
             baseline=baseline,
             training=data.X[rows],
             development=development_of(data.schema, data.X[rows], needed, baseline[-1]),
+        )
+
+    def predicts(self, output: int) -> str:
+        """The heading of one of its outputs."""
+        task = self.model.task
+        return (
+            f"Predicted {self.target}"
+            if isinstance(task, Regression)
+            else f"Risk of {outcome_words(task, self.target, output)}"
         )
 
     @cached_property

@@ -10,6 +10,7 @@ import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.hashing import digest
+from tabxai.core.patients import fewest_shown
 from tabxai.core.task import Task
 from tabxai.data.dataset import Dataset
 from tabxai.data.reading.table import fold
@@ -20,23 +21,26 @@ from tabxai.scoring.status import required
 from tabxai.selection.sample import Sample
 from tabxai.selection.simple.cox_search import CoxSearch
 from tabxai.selection.simple.equation import Equation
+from tabxai.selection.simple.nomogram import nomogram
 from tabxai.selection.simple.points import Points
 from tabxai.selection.simple.search import SimpleSearch
 from tabxai.stats.clinical import benefit_by_row, slope_gain
 from tabxai.stats.intervals import Estimate, mean_interval
 from tabxai.stats.model_intervals import widened
 from tabxai.study.execution.steps import StudyOutput
-from tabxai.study.keeping import KeptModel
+from tabxai.study.keeping import KeptModel, outcome_words
+from tabxai.study.track_record import TrackRecord
 from tabxai.study.validation.loop import Fitting
 from tabxai.study.validation.pieces import PieceKey
 from tabxai.study.validation.predictions import Predictions
 from tabxai.tasks import Survival
 
 SIMPLE = "simple"  # its name among the study's models
-EQUATION, POINTS, ALL_FEATURES = "equation", "points", "logistic"
+EQUATION, POINTS = "equation", "points"
+LOGISTIC, COX = "logistic", "cox"
 BLACK_BOXES = ("rf", "xgb")
 
-_LARGEST_DRAWN = 12
+_LARGEST_DRAWN, _REFITS = 12, 20
 _MEASURES = ("auroc", "brier", "calibration_slope", "calibration_intercept")
 
 
@@ -61,7 +65,9 @@ class Simplifying:
         return SimpleSearch(*given)
 
     def points(self, search: SimpleSearch) -> Points:
-        return Points.fit(search.chosen(self.max_features), search.sample.X, np.ones(len(search.sample.y)))
+        return Points.fit(
+            search.chosen(self.max_features), search.sample.X, search.sample.groups, self.fewest
+        )
 
     def fit(self, data: Dataset, fitting: Fitting) -> Model:
         search = self.search(data, fitting.seed)
@@ -83,7 +89,7 @@ def _both_classes(risks: Callable[[Rows], Array], rows: Rows) -> Array:
 def _as_model(equation: Equation, task: Task) -> Model:
     coefficients, intercept = equation.model.coef_[:, None], np.array([equation.model.intercept_])
     return linear_model(
-        Linear(equation.encoding, coefficients, intercept, equation.model.link), equation.schema, task
+        Linear(equation.basis, coefficients, intercept, equation.model.link), equation.schema, task
     )
 
 
@@ -93,8 +99,9 @@ def simplified(
     """The facts, the tables, and the model of all development rows."""
     study, (cohort,) = output.study, output.cohorts
     data, rows = cohort.dataset, cohort.development.train
+    regression = COX if COX in study.learners else LOGISTIC
     ours, *others = (
-        required(output.predictions[cohort.name, name]) for name in (SIMPLE, ALL_FEATURES, *BLACK_BOXES)
+        required(output.predictions[cohort.name, name]) for name in (SIMPLE, regression, *BLACK_BOXES)
     )
     variants = {
         name: ours.with_outputs([fit.variant_outputs[name] for fit in ours.fits])
@@ -103,22 +110,27 @@ def simplified(
     held_out = {
         EQUATION: ours,
         POINTS: variants.pop(POINTS),
-        **dict(zip((ALL_FEATURES, *BLACK_BOXES), others, strict=True)),
+        **dict(zip((regression, *BLACK_BOXES), others, strict=True)),
     }
     best = max(BLACK_BOXES, key=lambda name: held_out[name].values["auroc"])
-    pairs = [(EQUATION, best), (EQUATION, ALL_FEATURES), (POINTS, EQUATION)]
+    pairs = [(EQUATION, best), (EQUATION, regression), (POINTS, EQUATION)]
 
     search = procedure.search(data.take(rows), study.config.seed)
     points = procedure.points(search)
     equation = points.equation
-    model = _as_model(equation, data.task.changed(threshold=threshold))
+    task = data.task.changed(threshold=threshold)
     learner = study.learners[SIMPLE]
-    kept = KeptModel.of(
-        learner.titles.get(data.task.kind, learner.title), model, data, study.sources[0].options, rows
+    title = learner.titles.get(task.kind, learner.title)
+    kept = replace(
+        KeptModel.of(title, _as_model(equation, task), data, study.sources[0].options, rows),
+        refits=tuple(_as_model(refit, task) for refit in search.refits(equation, _REFITS)),
+        track_record=TrackRecord.of_predictions(ours, data.groups, fewest_shown(study.config.min_cell)),
     )
-    shares = np.mean([np.isin(equation.encoding.sources, fit.features) for fit in ours.fits], axis=0)
+    shares = np.mean([np.isin(equation.basis.sources, fit.features) for fit in ours.fits], axis=0)
     tables = {
         "equation": equation.to_frame().assign(chosen_share=[np.nan, *shares]),
+        "nomogram": nomogram(equation, search.sample.X, search.sample.groups, procedure.fewest),
+        "bands": points.bands_frame(),
         "points": points.to_frame(),
         "points_risk": points.risk_table(),
         "performance": _frame(_performance(held_out), "model", "measure", "value"),
@@ -135,19 +147,19 @@ def simplified(
         ),
     }
     units = kept.intake.units | dict.fromkeys(kept.intake.dates, "days since 1970")
-    for table in (tables["equation"], tables["points"]):
+    for table in (tables["equation"], tables["bands"], tables["points"]):
         table["unit"] = [
             unit or units.get(name, "") for name, unit in zip(table["feature"], table["unit"], strict=True)
         ]
     columns = [data.schema.columns[at] for at in equation.features]
-    is_censored, positive = isinstance(data.task, Survival), data.task.output_name(1)
     facts = {
         "name": data.name,
-        "outcome": positive if is_censored else f"{data.target_label or data.target} = {positive}",
-        "is_censored": is_censored,
+        "outcome": outcome_words(task, kept.target, 1),
+        "is_censored": isinstance(task, Survival),
         "max_features": procedure.max_features,
         "threshold": threshold,
         "black_box": best,
+        "regression": regression,
         "titles": {column.name: column.title for column in columns},
         "limit_rules": {
             column.title: rule

@@ -141,8 +141,11 @@ class _Writer:
             if not isinstance(design, SplineBasis) or design.levels[at] == IS_MISSING:
                 yield Term(weight, value)
                 continue
-            if np.isfinite(design.limits[at]).all():
-                value = self._defined(f"{column.name}_clipped", call("clip", value, *design.limits[at]))
+            low, high = design.limits[at]
+            if np.isfinite(low) and np.isfinite(high):
+                value = self._defined(f"{column.name}_clipped", call("clip", value, low, high))
+            elif np.isfinite(low) or np.isfinite(high):
+                value = call("max", value, low) if np.isfinite(low) else call("min", value, high)
             if not np.isnan(shift := design.shift[at]):
                 value = self._defined(
                     f"{column.name}_log", call("log", call("+", value, shift) if shift else value)

@@ -50,8 +50,12 @@ class SplineBasis:
     def is_bent(self) -> Array:
         return ~np.isnan(self.knots[:, 0])
 
+    @property
+    def encoding(self) -> Encoding:
+        return Encoding(self.sources, self.levels, self.fill)
+
     def transform(self, rows: Rows) -> Array:
-        table = np.clip(Encoding(self.sources, self.levels, self.fill).transform(rows), *self.limits.T)
+        table = np.clip(self.encoding.transform(rows), *self.limits.T)
         is_logged = ~np.isnan(self.shift)
         table[:, is_logged] = np.log(table[:, is_logged] + self.shift[is_logged])
         table[:, self.is_bent] = restricted_cubic(table[:, self.is_bent], *self.knots[self.is_bent].T)

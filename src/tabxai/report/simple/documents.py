@@ -8,28 +8,38 @@ from tabxai.plotting.style import BLUE, GREY, ORANGE, VERMILION
 from tabxai.report import references
 from tabxai.report.checks import check_blocks, data_notes
 from tabxai.report.document import Block, Bullets, Document, Figure, Panel, Paragraph, Section
-from tabxai.report.new_patients import NOT_VALIDATED
+from tabxai.report.risk_words import NOT_VALIDATED
 from tabxai.report.sections.performance import optimism_table
+from tabxai.report.simple.nomogram import nomogram_figures
 from tabxai.report.simple.tables import (
     differences_table,
     equation_table,
     performance_table,
-    points_tables,
+    points_blocks,
+    ratio_column,
 )
-from tabxai.results.answer.grave import grave_cautions
+from tabxai.results.answer.grave import cautions_for_use
 from tabxai.results.answer.model import with_interval
-from tabxai.results.answer.small_model import NOTHING, TITLES, auroc_of, cautions, findings, has_signal
+from tabxai.results.answer.small_model import (
+    NOTHING,
+    TITLES,
+    auroc_of,
+    cautions,
+    findings,
+    has_signal,
+    why_not_points,
+)
 from tabxai.results.records import CheckRow, OptimismRow
 from tabxai.results.run import Facts, Run, Tables
-from tabxai.study.simplifying import SIMPLE
+from tabxai.study.simplifying import COX, SIMPLE
 
 
 def simple_summary(run: Run) -> list[Block]:
     facts, tables = run.facts, run.tables
     if not has_signal(facts, tables):
         return [Section("", _findings(run))]
-    shown = [equation_table(facts, tables), *points_tables(facts, tables), performance_table(facts, tables)]
-    return [Section("", _findings(run)), *shown, *_optimism(run)]
+    shown = [equation_table(facts, tables), *points_blocks(facts, tables, in_one=True)]
+    return [Section("", _findings(run)), *shown, performance_table(facts, tables), *_optimism(run)]
 
 
 def simple_document(run: Run) -> Document:
@@ -40,12 +50,15 @@ def simple_document(run: Run) -> Document:
     curve = Figure("curve", caption, [Panel(partial(_draw_curve, facts, tables), 3.6, 5.2)])
     sections = [
         Section("Summary", [*_findings(run), curve]),
-        Section("The model", [equation_table(facts, tables), *points_tables(facts, tables)]),
+        Section(
+            "The model",
+            [equation_table(facts, tables), *nomogram_figures(facts, tables), *points_blocks(facts, tables)],
+        ),
         Section(
             "Held-out performance",
             [performance_table(facts, tables), differences_table(tables), *_optimism(run)],
         ),
-        Section("Methods", _methods(facts, data_notes(run), is_cox="hazard_ratio" in tables["equation"])),
+        Section("Methods", _methods(facts, data_notes(run), ratio_column(tables))),
     ]
     return Document(
         f"A small model of {facts['outcome']}", _subtitle(facts), sections, NOT_VALIDATED, is_caution=True
@@ -57,8 +70,13 @@ def card(run: Run) -> Document:
     figures = (f"{with_interval(auroc_of(tables, name))} for the {name}" for name in ("equation", "points"))
     said = Paragraph(f"Held-out AUROC, with 95% intervals: {joined(figures)}.")
     blocks: list[Block] = [said] if has_signal(facts, tables) else [Paragraph(NOTHING, "warning")]
-    blocks += [Paragraph(caution, "warning") for caution in grave_cautions(run.rows(CheckRow), SIMPLE)]
-    blocks += [equation_table(facts, tables), *points_tables(facts, tables)]
+    blocks += [Paragraph(caution, "warning") for caution in cautions_for_use(run.rows(CheckRow), SIMPLE)]
+    equation: list[Block] = [equation_table(facts, tables), *nomogram_figures(facts, tables)]
+    points = points_blocks(facts, tables)
+    if has_signal(facts, tables) and (why := why_not_points(tables)):
+        blocks += [Paragraph(why, "warning"), *equation, *points]
+    else:
+        blocks += [*points, *equation]
     return Document(
         f"Risk of {facts['outcome']}",
         _subtitle(facts),
@@ -92,7 +110,7 @@ def _draw_curve(facts: Facts, tables: Tables, ax: Any) -> None:
     curve = tables["curve"]
     ax.fill_between(curve["n_features"], curve["ci_low"], curve["ci_high"], color=BLUE, alpha=0.15, lw=0)
     ax.plot(curve["n_features"], curve["auroc"], "o-", color=BLUE, ms=3, label="Best set of each size")
-    for name, colour, dashes in ((facts["black_box"], GREY, "-"), ("logistic", ORANGE, "--")):
+    for name, colour, dashes in ((facts["black_box"], GREY, "-"), (facts["regression"], ORANGE, "--")):
         ax.axhline(auroc_of(tables, name).value, color=colour, ls=dashes, lw=1.1, label=TITLES[name])
     ours = facts["mean_features"], auroc_of(tables, "equation").value
     ax.plot(*ours, "*", color=VERMILION, ms=11, label="The size that each fold chose")
@@ -100,25 +118,32 @@ def _draw_curve(facts: Facts, tables: Tables, ax: Any) -> None:
     ax.legend(loc="upper left", bbox_to_anchor=(-0.04, -0.18), ncols=2)
 
 
-def _methods(facts: Facts, notes: list[str], *, is_cox: bool) -> list[Block]:
+def _methods(facts: Facts, notes: list[str], ratio: str) -> list[Block]:
+    is_cox = ratio != "odds_ratio"
     held = f"each of {facts['n_splits']} outer folds" if facts["n_splits"] > 1 else "a fixed test set"
     version = facts["versions"]["tabxai"]
     method = (
         f"by forward selection in tabxai {version}. Their number and the L2 penalty of the Cox model were chosen by "
-        "cross-validated partial likelihood. With competing events, the equation is the one closest to the risk that a "
-        "Cox model for each cause gives, so its ratios are about those of the subdistribution hazard"
+        "cross-validated partial likelihood"
         if is_cox
         else f"with OFEE [1] in tabxai {version}, by a vote of forward selection and the lasso. "
         "Their number and the L2 penalty of the logistic model were chosen by cross-validated log loss"
     )
+    if ratio == "subdistribution_hazard_ratio":
+        method += (
+            ". The equation is the one closest to the risk that a Cox model for each of the competing events gives, "
+            "so its ratios are about those of the subdistribution hazard"
+        )
     text = (
         f"At most {facts['max_features']} features were chosen {method}. "
-        "The points were fitted to the equation's log-odds. Every figure comes from doing all "
+        "A number entered as a logarithm or a linear spline of up to three knots where cross-validation clearly "
+        "preferred that to a straight line. The points were fitted to the equation. Every figure comes from doing all "
         f"of that without {held}. The best black box is the better of a random forest and XGBoost on those same rows, "
         "which favours it slightly. The coefficients have no intervals, since those would ignore the selection."
     )
     if facts["is_censored"]:
-        text += " Logistic regression and all measures use inverse probability of censoring weights."
+        weighted = "All measures" if facts["regression"] == COX else "Logistic regression and all measures"
+        text += f" {weighted} use inverse probability of censoring weights."
     return [
         Paragraph(text),
         *([] if is_cox else [Bullets([references.OFEE], numbered=True)]),

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterable
 from itertools import groupby
+from typing import Any
 
 from tabxai.core.wording import NO_VALUE, in_a_sentence, interval, number, percent
-from tabxai.report.document import Cell, Table
+from tabxai.report.document import Block, Cell, Paragraph, Table
 from tabxai.report.view import estimate
 from tabxai.results.answer.small_model import TITLES
 from tabxai.results.run import Facts, Tables
@@ -16,9 +17,8 @@ _MEASURES = {
     "calibration_slope": "Calibration slope",
     "net_benefit": "Net benefit",
 }
-_RELATIONS = {"<=": "≤", ">": ">", "==": "is", "!=": "is not"}
 _BEYOND_LIMIT = {"limit": "5", "half": "5 / 2", "sqrt2": "5 / √2", "missing": "missing"}
-_RISKS_IN_A_LINE = 6
+_RISKS_IN_A_LINE = 7
 _LEAST_RISK = 0.001  # no cohort of this kind can tell smaller risks apart
 
 
@@ -26,49 +26,83 @@ def exactly(value: float) -> str:
     return f"{value:.12g}".replace("-", "−")
 
 
+def ratio_column(tables: Tables) -> str:
+    """Such as `odds_ratio`. It tells the kind of equation."""
+    return str(next(name for name in tables["equation"] if name.endswith("_ratio")))
+
+
 def equation_table(facts: Facts, tables: Tables) -> Table:
-    is_cox = "hazard_ratio" in tables["equation"]
-    kind, risk = ("hazard", "1 − exp(−exp(z))") if is_cox else ("odds", "1 / (1 + exp(−z))")
-    intercept, *terms = tables["equation"].rename(columns={f"{kind}_ratio": "ratio"}).itertuples()
+    ratio = ratio_column(tables)
+    kind, risk = ratio.replace("_", " "), "1 / (1 + exp(−z))" if ratio == "odds_ratio" else "1 − exp(−exp(z))"
+    intercept, *terms = tables["equation"].rename(columns={ratio: "ratio"}).itertuples()
     rows: list[list[str | Cell]] = [["Start with", exactly(intercept.coefficient), "", ""]]
     for term in terms:
-        title = facts["titles"][term.feature]
-        name = (
-            f"if {title} is {term.level}"
-            if term.level
-            else f"× {title}" + (f" ({term.unit})" if term.unit else "")
-        )
-        step = "" if term.level else f" per {term.step:g} {term.unit}".rstrip()
-        rows.append([name, exactly(term.coefficient), f"{term.ratio:.3g}{step}", term.if_missing])
-    note = f"Add the lines up to z. The risk is {risk}. The {kind} ratios are shrunken, and are no causal effects."
-    note = " ".join([note, *facts["too_rare"]])
-    for title, rule in facts["limit_rules"].items():
-        note += f" For {title}, a value such as <5 counts as {_BEYOND_LIMIT[rule]}."
+        name, step = _term_words(term, facts["titles"][term.feature])
+        rows.append([name, exactly(term.coefficient), f"{term.ratio:.3g} {step}".rstrip(), term.if_missing])
+    notes = [f"Add the lines up to z. The risk is {risk}."]
+    if tables["equation"][["at_least", "at_most"]].notna().any(axis=None):
+        notes.append("Of two numbers, min is the smaller and max the larger.")
+    notes += [
+        f"The {kind}s are shrunken, and are no causal effects.",
+        *facts["too_rare"],
+        *_limit_rules(facts),
+    ]
     return Table(
         "The equation",
-        ["Term", "Coefficient", f"{kind.capitalize()} ratio", "If missing, take"],
+        ["Term", "Coefficient", kind.capitalize(), "If missing, take"],
         rows,
-        note=note,
+        note=" ".join(notes),
     )
 
 
-def points_tables(facts: Facts, tables: Tables) -> list[Table]:
-    by_feature: dict[str, list[str]] = {}
-    for line in tables["points"].itertuples():
-        condition = f"{_RELATIONS[line.relation]} {line.value} {line.unit}".rstrip()
-        by_feature.setdefault(facts["titles"][line.feature], []).append(f"{condition}: +{line.points}")
-    if not by_feature:
+def _term_words(term: Any, title: str) -> tuple[str, str]:
+    """What the coefficient is multiplied by, and the step of its ratio."""
+    if term.level:
+        return f"if {title} is {term.level}", ""
+    value, low, high = _with_unit(title, term.unit), term.at_least, term.at_most
+    value = value if math.isnan(low) else f"max({value}, {exactly(low)})"
+    value = value if math.isnan(high) else f"min({value}, {exactly(high)})"
+    if not math.isnan(term.log_shift):
+        shift = f" + {exactly(term.log_shift)}" if term.log_shift else ""
+        return f"× ln({value}{shift})", "per doubling" + (shift and f" of value{shift}")
+    ends = [
+        f"{words} {exactly(end)}" for words, end in (("over", low), ("up to", high)) if not math.isnan(end)
+    ]
+    return f"× {value}", ", ".join([f"per {term.step:g} {term.unit}".rstrip(), *ends])
+
+
+def _with_unit(title: str, unit: str) -> str:
+    return f"{title} ({unit})" if unit else title
+
+
+def _limit_rules(facts: Facts) -> list[str]:
+    rules = facts["limit_rules"].items()
+    return [f"For {title}, a value such as <5 counts as {_BEYOND_LIMIT[rule]}." for title, rule in rules]
+
+
+def points_blocks(facts: Facts, tables: Tables, *, in_one: bool = False) -> list[Block]:
+    """A table of bands for each feature, or for the terminal `in_one`, and the risk of each total."""
+    if tables["bands"].empty:
         return []
-    rows: list[list[str | Cell]] = [[name, ";  ".join(own)] for name, own in by_feature.items()]
+    small = [
+        Table(
+            _with_unit(facts["titles"][name], own["unit"].iloc[0]),
+            ["Band", "Points"],
+            [[line.band + " *" * line.if_missing, str(line.points)] for line in own.itertuples()],
+            is_small=True,
+        )
+        for name, own in tables["bands"].groupby("feature", sort=False)
+    ]
+    how = "Pick one band for each feature, and add up their points. Where a value is not known, pick the band with *."
     risks = _risks_by_total(tables["points_risk"]["risk"])
     height = math.ceil(len(risks) / _RISKS_IN_A_LINE)
     width = math.ceil(len(risks) / height)
     lines: list[list[str | Cell]] = [list([*risks[at::height], ""][:width]) for at in range(height)]
-    note = "Add the points of every condition that holds. A missing value counts as in the equation."
-    return [
-        Table("The points", ["Feature", "Conditions"], rows, left=2, note=note),
-        Table("From points to risk", ["Total: risk"] * width, lines, left=width),
-    ]
+    totals = Table("From points to risk", ["Total: risk"] * width, lines, left=width)
+    if in_one:
+        rows = [["" if at else table.caption, *row] for table in small for at, row in enumerate(table.rows)]
+        return [Table("The points", ["Feature", "Band", "Points"], rows, left=2, note=how), totals]
+    return [Paragraph(how, title="The points."), *small, totals]
 
 
 def _risks_by_total(risks: Iterable[float]) -> list[str]:

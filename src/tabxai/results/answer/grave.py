@@ -1,6 +1,6 @@
 """The checks that may undo a model's figures. They go wherever the model goes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from tabxai.core.wording import sentence
 from tabxai.results.records import CheckRow
@@ -15,6 +15,15 @@ _CONSEQUENCES = {
     "short_follow_up": "The figures of performance describe only the others.",
     "test_shift": "The two samples may not be comparable.",
 }
+
+
+def cautions_for_use(checks: Sequence[CheckRow], model: str) -> list[str]:
+    """For whoever reads a patient's risk off the model: the grave ones, and that its risks were off when it was tested."""
+    off = [row for row in checks if row.code == "miscalibrated" and row.model == model]
+    return grave_cautions(checks, model) + [
+        f"{sentence(row.fact)} Do not quote them as a patient's risk until the model is recalibrated."
+        for row in off
+    ]
 
 
 def grave_cautions(checks: Iterable[CheckRow], model: str) -> list[str]:

@@ -13,6 +13,7 @@ TITLES = {
     "equation": "The equation",
     "points": "The points",
     "logistic": "Logistic regression on all features",
+    "cox": "Cox regression on all features",
     "rf": "Random forest",
     "xgb": "XGBoost",
 }
@@ -22,6 +23,7 @@ _VERDICTS = {
     Comparison.UNCLEAR: "not clearly different from",
 }
 _OFTEN_CHOSEN = 0.7  # of the folds
+_LOSS_THAT_MATTERS = 0.02  # of AUROC
 
 
 def auroc_of(tables: Tables, model: str) -> Estimate:
@@ -37,15 +39,36 @@ def findings(facts: Facts, tables: Tables) -> list[str]:
     ours, names = with_interval(auroc_of(tables, "equation")), list(facts["titles"].values())
     if not has_signal(facts, tables):
         return [f"{NOTHING} Its AUROC is {ours}. More patients or better predictors might help."]
-    black_box, _, rounding = tables["differences"].query("measure == 'auroc'").itertuples()
+    black_box, regression, rounding = _gains(tables)
     verdict = _VERDICTS[Comparison.of(black_box.ci_low, black_box.ci_high)]
     said = [
         f"On held-out rows its AUROC is {ours}, {verdict} the {auroc_of(tables, black_box.versus).value:.2f} of the "
-        f"best black box, {in_a_sentence(TITLES[black_box.versus])} ({_difference(black_box)}).",
-        f"The points score has {auroc_of(tables, 'points').value:.2f} ({_difference(rounding)}).",
+        f"best black box, {in_a_sentence(TITLES[black_box.versus])} ({_difference(black_box)})."
     ]
+    if Comparison.of(regression.ci_low, regression.ci_high) is Comparison.BEHIND:
+        said.append(
+            f"{TITLES[regression.versus]} beats it, with {auroc_of(tables, regression.versus).value:.2f} "
+            f"({_difference(regression)})."
+        )
+    said.append(f"The points score has {auroc_of(tables, 'points').value:.2f} ({_difference(rounding)}).")
     lead = f"The model uses {len(names)} of {counted(facts['n_candidates'], 'feature')}: {joined(names)}."
     return [lead, *said]
+
+
+def _gains(tables: Tables) -> list[Any]:
+    """In AUROC: of the equation over the best black box and over all features, and of the points over the equation."""
+    return list(tables["differences"].query("measure == 'auroc'").itertuples())
+
+
+def why_not_points(tables: Tables) -> str:
+    """Empty unless the points lose against the equation, both clearly and by enough to matter."""
+    *_, rounding = _gains(tables)
+    if not (rounding.ci_high < 0 and rounding.difference <= -_LOSS_THAT_MATTERS):
+        return ""
+    return (
+        f"Use the equation. The points rank patients clearly worse, losing {number(-rounding.difference)} of AUROC "
+        f"({interval(-rounding.ci_high, -rounding.ci_low)}), because values that share a band count as the same."
+    )
 
 
 def _difference(row: Any) -> str:
@@ -54,11 +77,13 @@ def _difference(row: Any) -> str:
 
 
 def cautions(facts: Facts, tables: Tables) -> list[str]:
-    equation = tables["equation"]
-    unsure = equation[equation["chosen_share"] < _OFTEN_CHOSEN].drop_duplicates("feature")
-    if facts["n_splits"] == 1 or unsure.empty or not has_signal(facts, tables):
+    if not has_signal(facts, tables):
         return []
-    shares = joined(
-        f"{facts['titles'][row.feature]} in {percent(row.chosen_share)}" for row in unsure.itertuples()
-    )
-    return [f"Another sample may give other features: the folds chose {shares}."]
+    equation, said = tables["equation"], [why_not_points(tables)]
+    unsure = equation[equation["chosen_share"] < _OFTEN_CHOSEN].drop_duplicates("feature")
+    if facts["n_splits"] > 1 and not unsure.empty:
+        shares = joined(
+            f"{facts['titles'][row.feature]} in {percent(row.chosen_share)}" for row in unsure.itertuples()
+        )
+        said.append(f"Another sample may give other features: the folds chose {shares}.")
+    return list(filter(None, said))

@@ -10,7 +10,7 @@ from tabxai.core.errors import listed
 from tabxai.core.wording import in_a_sentence, joined
 from tabxai.results.answer.model import calibration_faults, is_at_chance
 from tabxai.results.checks.base import CheckContext, Finding
-from tabxai.selection.simple.equation import FEWEST_FOR_A_TERM, standardised, terms_of
+from tabxai.selection.simple.terms import FEWEST_FOR_A_TERM, standardised, terms_of
 from tabxai.stats.survival import EVENT, proportional_hazards_test
 from tabxai.study.validation.predictions import Predictions
 from tabxai.tasks import Binary, Regression, Survival

@@ -12,6 +12,7 @@ from tabxai.models.equation.equation import Development
 from tabxai.models.storage import flatten_model, restore_model
 from tabxai.results.run import RUN, SMALL_MODEL
 from tabxai.study.keeping import KeptModel
+from tabxai.study.track_record import TrackRecord
 from tabxai.tasks import TASKS
 
 HOLDS = (
@@ -30,6 +31,7 @@ def model_bytes(kept: KeptModel) -> bytes:
         "kind": kept.model.task.kind,
         "task": vars(kept.model.task),
         "development": vars(kept.development),
+        "track_record": vars(kept.track_record),
     }
     arrays = {name: values for _, own in parts for name, values in own.items()} | {"baseline": kept.baseline}
     return pack(
@@ -55,6 +57,7 @@ def read_model(content: bytes) -> KeptModel:
         training=np.empty((0, len(intake.schema))),
         development=Development(**facts["development"]),
         refits=tuple(refits),
+        track_record=TrackRecord.from_json(facts["track_record"]),
     )
 
 

@@ -27,7 +27,8 @@ _ONLY_FORCED = (
 class SimpleModel(ClassifierMixin, BaseEstimator):
     """A logistic model of a few features, with a score of whole points. It needs no settings.
 
-    OFEE chooses the features, and cross-validation the shrinkage. It takes text and missing cells. The target must
+    OFEE chooses the features, and cross-validation the shrinkage. A number enters straight, or as a logarithm or a
+    short spline where cross-validation clearly prefers that. It takes text and missing cells. The target must
     have two classes, and the risk is that of the second in sorted order.
 
     Parameters
@@ -44,8 +45,11 @@ class SimpleModel(ClassifierMixin, BaseEstimator):
     equation_ : DataFrame
         The intercept and each term's `coefficient`, its `odds_ratio` for one `step`, and what counts `if_missing`.
         A level of fewer than ten patients has no term and counts as the commonest one; `pooled` marks such features.
+        A number is held between `at_least` and `at_most`, and with a `log_shift` its term is log(value + log_shift).
+    bands_ : DataFrame
+        Each feature's bands and their `points`. A patient is in one band of each feature.
     points_ : DataFrame
-        The conditions of the score, and their `points`.
+        The same score as conditions whose `points` add up.
     risk_table_ : DataFrame
         The `risk` of each total of `points`.
     classes_ : ndarray of shape (2,)
@@ -96,9 +100,10 @@ class SimpleModel(ClassifierMixin, BaseEstimator):
         rows, y = self._schema.encode(X), (y == self.classes_[1]).astype(np.intp)
         sample = Sample(rows, y, self._schema.names, self._schema.is_category, coded.groups)
         search = SimpleSearch(self._schema, sample, self.max_features, self.force, self.random_state)
-        self._points = Points.fit(search.chosen(self.max_features), rows, np.ones(len(y)))
+        self._points = Points.fit(search.chosen(self.max_features), rows, coded.groups)
         self.equation_ = self._points.equation.to_frame()
         self.points_, self.risk_table_ = self._points.to_frame(), self._points.risk_table()
+        self.bands_ = self._points.bands_frame()
         for note in search.notes(self._points.equation):
             warnings.warn(note, TabxaiWarning, stacklevel=2)
         if not search.has_evidence(self.max_features) or not self.get_support().any():

@@ -4,8 +4,8 @@ from tabxai.core.errors import NotApplicableError
 from tabxai.models.learners.base import Fitted, Job, Learner
 from tabxai.selection.sample import Sample
 from tabxai.selection.simple.cox_search import CoxSearch
-from tabxai.selection.simple.equation import FEWEST_FOR_A_TERM
 from tabxai.selection.simple.search import MOST_FEATURES, SimpleSearch
+from tabxai.selection.simple.terms import FEWEST_FOR_A_TERM
 
 NOTHING_FOUND = "No set of features predicted clearly better than a constant, so everyone gets the same risk."
 
@@ -23,13 +23,14 @@ def _fit(job: Job) -> Fitted:
     )
     equation = search.chosen(MOST_FEATURES)
     notes = tuple(search.notes(equation)) if len(equation.features) else (NOTHING_FOUND,)
-    model = search.exact_model(equation, MOST_FEATURES) if isinstance(search, CoxSearch) else equation.model
-    return Fitted(estimator=model, design=equation.encoding, notes=notes)
+    model = search.exact_model(equation) if isinstance(search, CoxSearch) else equation.model
+    return Fitted(estimator=model, design=equation.basis, notes=notes)
 
 
 def _described(method: str) -> str:
     return (
-        f"at most {MOST_FEATURES} predictors chosen by {method}, and an L2 penalty, both by cross-validation, with "
+        f"at most {MOST_FEATURES} predictors chosen by {method}, each straight or as a logarithm or a linear spline "
+        "of up to three knots, and an L2 penalty, all by cross-validation, with "
         f"levels of fewer than {FEWEST_FOR_A_TERM} patients counted as the commonest one; missing values "
         "were replaced by the training median or commonest category"
     )

@@ -1,131 +1,143 @@
-"""A score of whole points that stands in for an equation.
-
-Its conditions are chosen to imitate the equation's log-odds, which are far less noisy than the outcomes.
-"""
+"""A score of whole points that stands in for an equation: a few bands for each feature, of which one is picked."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.optimize import minimize
 
 from tabxai.core.arrays import Array, Rows
-from tabxai.explainers.bins import Bins
+from tabxai.core.links import OF_TWO_CLASSES
 from tabxai.selection.simple.equation import Equation
-from tabxai.stats.performance import log_odds
-from tabxai.stats.regression import penalised_fit, with_intercept
+from tabxai.selection.simple.steps import whole_steps
+from tabxai.selection.simple.terms import FEWEST_FOR_A_TERM
 
-_MOST_CONDITIONS, _MOST_POINTS = 16, 9
-_WORTHWHILE = 0.004  # of the variance of the log-odds: what one more condition must explain
-_COARSER = 0.005  # of the same: what smaller numbers of points may cost
+BAND_COLUMNS = ["feature", "band", "above", "up_to", "level", "unit", "points", "if_missing"]
 
 
-class Condition(NamedTuple):
-    term: int  # of the equation
-    cut: float
-    is_above: bool
-    points: int
+@dataclass(frozen=True, eq=False)
+class Bands:
+    """Of one feature. A category has a band for each of `Equation.levels`."""
+
+    cuts: Array  # a number is in band b if cuts[b - 1] < value <= cuts[b]
+    points: Array  # per band; the lowest is 0
+    values: tuple[float, ...] = ()  # of a number that has only two
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
     equation: Equation
-    conditions: tuple[Condition, ...]
+    bands: dict[int, Bands]  # by feature
     table: Array  # the risk of each total from 0, to three significant digits
 
     @classmethod
-    def fit(cls, equation: Equation, X: Rows, weights: Array) -> "Points":
-        design, risks = equation.encoding.transform(X), equation.risks(X)
-        cuts = _cuts(equation, design)
-        holds = (
-            np.array([design[:, term] > cut for term, cut in cuts], dtype=np.float64)
-            .reshape(len(cuts), len(X))
-            .T
-        )
-        # Rows whose risk is near 0 or 1 count less, as in the likelihood.
-        emphasis = weights * np.sqrt(risks * (1 - risks) + 1e-9)
-        centred = np.column_stack([holds, log_odds(risks)])
-        centred = (centred - np.average(centred, 0, emphasis)) * np.sqrt(emphasis)[:, None]
-        products = centred.T @ centred
-        chosen = _chosen(products)
-        whole = _rounded(products[np.ix_([*chosen, -1], [*chosen, -1])]) if chosen else np.empty(0)
-        conditions = tuple(
-            sorted(
-                Condition(*cuts[at], bool(points > 0), abs(int(points)))
-                for at, points in zip(chosen, whole, strict=True)
-                if points
+    def fit(
+        cls, equation: Equation, X: Rows, groups: Array | None = None, fewest: int = FEWEST_FOR_A_TERM
+    ) -> "Points":
+        """Each outer band has at least `fewest` patients."""
+        steps, bands = whole_steps(equation, X, groups, fewest), {}
+        for at in sorted({step.feature for step in steps}):
+            own = {step.value: points for step, points in sorted(steps.items()) if step.feature == at}
+            if equation.schema.is_category[at]:
+                cuts, points = [], [own.get(place, 0) for place in range(len(equation.levels(at)))]
+            else:
+                cuts, points = list(own), np.cumsum([0, *own.values()]).tolist()
+            values = np.unique(X[~np.isnan(X[:, at]), at]).tolist()
+            bands[at] = Bands(
+                np.array(cuts), np.array(points) - min(points), tuple(values) * (len(values) == 2)
             )
-        )
-        totals = cls(equation, conditions, np.empty(0)).totals(X)
-        line = penalised_fit(with_intercept(totals), risks, weights, 1e-6, is_logistic=True)
-        table = expit(line[0] + line[1] * np.arange(sum(condition.points for condition in conditions) + 1))
-        return cls(equation, conditions, np.array([float(f"{risk:.3g}") for risk in table]))
+        totals = cls(equation, bands, np.empty(0)).totals(X)
+        table = _risks_of_totals(equation, X, totals, sum(own.points.max() for own in bands.values()))
+        return cls(equation, bands, np.array([float(f"{risk:.3g}") for risk in table]))
 
     def totals(self, rows: Rows) -> Array:
-        design, totals = self.equation.encoding.transform(rows), np.zeros(len(rows), dtype=np.int64)
-        for term, cut, is_above, points in self.conditions:
-            totals += points * ((design[:, term] > cut) == is_above)
+        totals = np.zeros(len(rows), dtype=np.int64)
+        for at, bands in self.bands.items():
+            totals += bands.points[self._picked(at, rows[:, at])]
         return totals
 
     def risks(self, rows: Rows) -> Array:
         return self.table[self.totals(rows)]
 
+    def bands_frame(self) -> pd.DataFrame:
+        """A patient gets the points of one line for each feature. `if_missing` marks the line of a missing value."""
+        equation, lines = self.equation, []
+        for at, bands in self.bands.items():
+            column, own = equation.schema.columns[at], list[tuple[Any, ...]]()
+            if column.kind == "category":
+                for code in equation.levels(at):
+                    name = equation.level_name(at, code)
+                    has_rare = at in equation.pooled and code == equation.fill(at)
+                    own.append((f"{name}, or a level not listed" if has_rare else name, np.nan, np.nan, name))
+            else:
+                for place, ends in enumerate(pairwise([np.nan, *bands.cuts, np.nan])):
+                    own.append(
+                        (f"{bands.values[place]:.12g}" if bands.values else band_words(*ends), *ends, "")
+                    )
+            (missing,) = self._picked(at, np.array([np.nan]))
+            lines += [
+                (column.name, *line, column.unit, bands.points[place], place == missing)
+                for place, line in enumerate(own)
+            ]
+        return pd.DataFrame(lines, columns=BAND_COLUMNS)
+
     def to_frame(self) -> pd.DataFrame:
-        """A patient gets the points of every line that holds. A missing value is first filled in as for the equation."""
-        terms, lines = self.equation.to_frame()[1:].to_dict("records"), []
-        for term, cut, is_above, points in self.conditions:
-            level, relations = terms[term]["level"], ("!=", "==") if terms[term]["level"] else ("<=", ">")
-            lines.append(
-                (
-                    terms[term]["feature"],
-                    relations[is_above],
-                    level or f"{cut:.12g}",
-                    terms[term]["unit"],
-                    points,
-                )
-            )
+        """The same score as conditions that add up. A missing value is first filled in as for the equation."""
+        equation, lines = self.equation, []
+        for at, bands in self.bands.items():
+            column, points, lowest = equation.schema.columns[at], bands.points, bands.points.argmin()
+            if column.kind == "category":
+                # Rare levels get the commonest one's points, so those hang on "is not".
+                names = [equation.level_name(at, code) for code in equation.levels(at)]
+                usual = points[equation.levels(at) == equation.fill(at)][0]
+                own = [("!=", names[lowest], usual)]
+                own += [
+                    ("==", name, points[place] - usual) for place, name in enumerate(names) if place != lowest
+                ]
+            else:
+                own = [
+                    ("<=", f"{cut:.12g}", -rise) if place < lowest else (">", f"{cut:.12g}", rise)
+                    for place, (cut, rise) in enumerate(zip(bands.cuts, np.diff(points), strict=True))
+                ]
+            lines += [
+                (column.name, relation, value, column.unit, gain) for relation, value, gain in own if gain
+            ]
         return pd.DataFrame(lines, columns=["feature", "relation", "value", "unit", "points"])
 
     def risk_table(self) -> pd.DataFrame:
         return pd.DataFrame({"points": range(len(self.table)), "risk": self.table})
 
-
-def _cuts(equation: Equation, design: Array) -> list[tuple[int, float]]:
-    schema = equation.schema.take(equation.encoding.sources)
-    bins = Bins.fine(schema, design, tails=False)
-    return [
-        (term, float(cut))
-        for term, is_level in enumerate(schema.is_category)
-        for cut in ([0.5] if is_level else bins.edges(term))
-    ]
+    def _picked(self, at: int, values: Array) -> Array:
+        if self.equation.schema.is_category[at]:
+            return self.equation.places(at, values)
+        return np.searchsorted(
+            self.bands[at].cuts, np.where(np.isnan(values), self.equation.fill(at), values)
+        )
 
 
-def _gains(products: Array, chosen: list[int]) -> Array:
-    """How much of the last column's sum of squares each other column explains beyond the chosen ones."""
-    rest = products - products[:, chosen] @ np.linalg.solve(
-        products[np.ix_(chosen, chosen)], products[chosen]
+def band_words(above: float, up_to: float) -> str:
+    """An open end is NaN."""
+    if np.isnan(above):
+        return f"{up_to:.12g} or less"
+    return f"over {above:.12g}" + ("" if np.isnan(up_to) else f", up to {up_to:.12g}")
+
+
+def _risks_of_totals(equation: Equation, X: Rows, totals: Array, most: int) -> Array:
+    """A line through the equation's link, closest in log loss to its risks for the patients of each total."""
+    risks, link, spread = equation.risks(X), OF_TWO_CLASSES[equation.model.link], totals.std()
+    if not spread:
+        return np.full(most + 1, risks.mean())
+    scaled, margins = (np.arange(most + 1) - totals.mean()) / spread, equation.margins(X)
+    events, others = (np.bincount(totals, own, most + 1) / len(X) for own in (risks, 1 - risks))
+
+    def loss(line: Array) -> float:
+        fitted = link(line[0] + line[1] * scaled).clip(1e-12, 1 - 1e-12)
+        return float(-events @ np.log(fitted) - others @ np.log1p(-fitted))
+
+    start = np.polynomial.polynomial.polyfit(
+        scaled[totals], margins, 1, w=np.sqrt(risks * (1 - risks) + 1e-9)
     )
-    own = np.diag(rest)[:-1]
-    return np.where(own > 1e-6 * np.diag(products)[:-1], rest[:-1, -1] ** 2 / np.maximum(own, 1e-300), 0)
-
-
-def _chosen(products: Array) -> list[int]:
-    """Forward selection. After each step, every earlier condition may give way to a better one."""
-    chosen: list[int] = []
-    while len(chosen) < min(_MOST_CONDITIONS, len(products) - 1):
-        gains = _gains(products, chosen)
-        if not gains.max() > _WORTHWHILE * products[-1, -1] + 1e-12:
-            break
-        chosen.append(int(gains.argmax()))
-        for _ in chosen:
-            chosen = [*chosen[1:], int(_gains(products, chosen[1:]).argmax())]
-    return chosen
-
-
-def _rounded(products: Array) -> Array:
-    """The smallest whole numbers that do about as well as the best."""
-    exact = np.linalg.solve(products[:-1, :-1], products[:-1, -1])
-    tried = np.round(np.arange(1, _MOST_POINTS + 0.5, 0.25)[:, None] * exact / np.abs(exact).max())
-    explained = (tried @ products[:-1, -1]) ** 2 / np.einsum("ti,ij,tj->t", tried, products[:-1, :-1], tried)
-    return tried[np.argmax(explained >= explained.max() - _COARSER * products[-1, -1])]
+    line = minimize(loss, start, method="Nelder-Mead", options={"xatol": 1e-5, "fatol": 1e-10}).x
+    return link(line[0] + line[1] * scaled)

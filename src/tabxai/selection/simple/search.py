@@ -1,23 +1,31 @@
-"""The choice of a small model's features and of its shrinkage, both by cross-validation."""
+"""The choice of a small model's features, of their bends and of its shrinkage, all by cross-validation."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
-from tabxai.core.arrays import Array
+from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import listed
 from tabxai.core.schema import Schema
+from tabxai.core.streams import key
+from tabxai.models.learners.encoding import Encoding
 from tabxai.selection.ensemble import Candidate
-from tabxai.selection.folds import Folds
+from tabxai.selection.folds import Fold, Folds
 from tabxai.selection.ofee import OFEE
 from tabxai.selection.plan import Plan, make_plan
 from tabxai.selection.sample import Sample
 from tabxai.selection.scorer import Scorer
-from tabxai.selection.simple.equation import FEWEST_FOR_A_TERM, Equation
-from tabxai.stats.regression import total_loss
+from tabxai.selection.simple.bending import Bending
+from tabxai.selection.simple.equation import Equation
+from tabxai.selection.simple.terms import FEWEST_FOR_A_TERM, Bend, bent, standardised, terms_of
+from tabxai.stats.folds import inner_folds
+from tabxai.stats.likelihoods import Likelihood, logistic
+from tabxai.stats.regression import penalised_fit, total_loss, with_intercept
 
 MOST_FEATURES = 8
 
@@ -35,13 +43,32 @@ class SimpleSearch:
     force: Any = None
     seed: Any = 0
     fewest: int = FEWEST_FOR_A_TERM  # a level of fewer patients is no term
+    sees_curves: bool = True  # whether the choice of features does
 
     def chosen(self, max_features: int) -> Equation:
         """The smallest set that is about as good as the best. It has only the forced features if none beats a constant."""
+        return self._fitted(self._candidate(self._room(max_features)))
+
+    def _candidate(self, max_features: int) -> Candidate:
         table = self._table[self._table["n_features"] <= max_features]
         if not self.has_evidence(max_features):
-            return self._fitted(Candidate(1, 0))
-        return self._best_of(table[table["performance"] >= table["performance"].max() - _TOLERANCE], min)
+            return Candidate(1, 0)
+        return _best_of(table[table["performance"] >= table["performance"].max() - _TOLERANCE], min)
+
+    def _features(self, max_features: int) -> list[int]:
+        return list(self._scorer.whole.members(self._candidate(max_features)))
+
+    def _room(self, max_features: int) -> int:
+        """Bends lengthen an equation, so it gets only as many features as straight lines would, and the bent ones."""
+        X = self._straightened(np.arange(len(self.sample.y)))
+        if X is self.sample.X:
+            return max_features
+        curves = np.flatnonzero(np.nan_to_num(X - self.sample.X).any(axis=0))
+        straight = replace(self, sees_curves=False)._features(max_features)
+        return min(max_features, len({*straight, *curves}))
+
+    def _straightened(self, rows: Array) -> Rows:
+        return self._bending.straightened(rows) if self.sees_curves else self.sample.X
 
     def has_evidence(self, max_features: int) -> bool:
         fold, table = self._scorer.folds.whole, self._table[self._table["n_features"] <= max_features]
@@ -51,11 +78,11 @@ class SimpleSearch:
     def notes(self, equation: Equation) -> list[str]:
         """What was too rare to estimate. No level is named."""
         said = []
-        if pooled := list(self.schema.take(np.unique(equation.encoding.sources[equation.pooled])).names):
+        if pooled := [column.title for column in self.schema.take(equation.pooled).columns]:
             said.append(
                 f"In {listed(pooled)}, levels of fewer than {self.fewest} patients count as the commonest level."
             )
-        if lost := self.schema.take(np.setdiff1d(self._forced, equation.features).astype(int)).names:
+        if lost := [self.schema.columns[at].title for at in self._forced if at not in equation.features]:
             said.append(
                 f"Though forced, {listed(lost)} got no term: fewer than {self.fewest} patients differ from the others."
             )
@@ -64,7 +91,18 @@ class SimpleSearch:
     def of_size(self, size: int) -> Equation:
         """The best of the largest sets that have no more features."""
         table = self._table[self._table["n_features"] <= size]
-        return self._best_of(table, max) if len(table) else self._fitted(Candidate(1, 0))
+        return self._fitted(_best_of(table, max) if len(table) else Candidate(1, 0))
+
+    def refits(self, equation: Equation, count: int) -> list[Equation]:
+        """The same terms, fitted on random halves of the patients. These vary about as much as new samples would."""
+        sample = self.sample
+        return [
+            self._equation(equation.encoding, equation.bends, equation.penalty / 2, half)
+            for pair in range(count // 2)
+            for half, _ in inner_folds(
+                len(sample.y), sample.y, sample.groups, 2, key(self.seed, "halves", pair)
+            )
+        ]
 
     def make_plan(self) -> Plan:
         selector = OFEE(
@@ -79,7 +117,7 @@ class SimpleSearch:
     @cached_property
     def _scorer(self) -> Scorer:
         plan = self.make_plan()
-        return Scorer(Folds(self.sample, profile=plan.profile, seed=plan.seed), plan)
+        return Scorer(_StraightenedFolds(self.sample, self._straightened, plan), plan)
 
     @cached_property
     def _table(self) -> pd.DataFrame:
@@ -90,25 +128,73 @@ class SimpleSearch:
         )
         return pd.DataFrame(lines, columns=["candidate", "n_features", "performance"])
 
-    def _best_of(self, table: pd.DataFrame, size: Any) -> Equation:
-        table = table[table["n_features"] == size(table["n_features"])]
-        return self._fitted(table["candidate"][table["performance"].fillna(-np.inf).idxmax()])
-
     def _fitted(self, candidate: Candidate) -> Equation:
         """Each fold chooses its own features, so the penalty also makes up for the optimism of choosing."""
-        scorer, X = self._scorer, self.sample.X
+        scorer, X, folds = self._scorer, self.sample.X, self._scorer.folds
+        bends = self._bending.chosen(
+            scorer.whole.members(candidate), [(fold.train, fold.test) for fold in folds.scoring]
+        )
 
-        def fit(fold: Any, penalty: float) -> Equation:
-            features: Array = scorer.ensemble(fold).members(candidate)
+        def terms(fold: Fold) -> Encoding:
             groups = None if self.sample.groups is None else self.sample.groups[fold.train]
-            return Equation.fit(
-                self.schema, X[fold.train], fold.y_train, fold.w_train, features, penalty, self.fewest, groups
+            return terms_of(
+                self.schema, X[fold.train], scorer.ensemble(fold).members(candidate), self.fewest, groups
             )
 
-        def loss(penalty: float) -> float:
-            return sum(
-                total_loss(fold.y_test, fit(fold, penalty).risks(X[fold.test]), fold.w_test, is_logistic=True)
-                for fold in scorer.folds.scoring
-            )
+        def losses(fold: Fold) -> list[float]:
+            basis = bent(terms(fold), bends)
+            design, centre, spread = standardised(basis.transform(X[fold.train]))
+            held = with_intercept((basis.transform(X[fold.test]) - centre) / spread)
+            return [
+                total_loss(
+                    fold.y_test,
+                    expit(held @ self._line(fold.train, penalty, design)),
+                    fold.w_test,
+                    is_logistic=True,
+                )
+                for penalty in PENALTIES
+            ]
 
-        return fit(scorer.folds.whole, min(PENALTIES, key=loss))
+        penalty = PENALTIES[np.sum([losses(fold) for fold in folds.scoring], axis=0).argmin()]
+        return self._equation(terms(folds.whole), bends, penalty, folds.whole.train)
+
+    def _equation(
+        self, encoding: Encoding, bends: Mapping[int, Bend], penalty: float, rows: Array
+    ) -> Equation:
+        return Equation.of(
+            self.schema, self.sample.X[rows], encoding, bends, penalty, partial(self._line, rows)
+        )
+
+    def _line(self, rows: Array, penalty: float, design: Array) -> Array:
+        """The intercept and the slopes."""
+        return penalised_fit(
+            with_intercept(design), self.sample.y[rows], np.ones(len(rows)), penalty, is_logistic=True
+        )
+
+    @cached_property
+    def _bending(self) -> Bending:
+        sample = self.sample
+        return Bending(self.schema, sample.X, sample.groups, self.fewest, self._likelihood, self._residuals)
+
+    def _likelihood(self, design: Array, rows: Array) -> Likelihood:
+        return logistic(design, self.sample.y[rows], np.ones(len(rows)))
+
+    def _residuals(self, rows: Array) -> Array:
+        return self.sample.y[rows] - self.sample.y[rows].mean()
+
+
+def _best_of(table: pd.DataFrame, size: Any) -> Candidate:
+    table = table[table["n_features"] == size(table["n_features"])]
+    return Candidate(*table["candidate"][table["performance"].fillna(-np.inf).idxmax()])
+
+
+class _StraightenedFolds(Folds):
+    """Each fold finds the curves in its own training rows, so that its score is not flattered by them."""
+
+    def __init__(self, sample: Sample, straightened: Callable[[Array], Rows], plan: Plan) -> None:
+        super().__init__(sample, profile=plan.profile, seed=plan.seed)
+        self._straightened = straightened
+
+    def fold(self, train: Array, test: Array) -> Fold:
+        sample = replace(self.sample, X=self._straightened(train))
+        return Fold(sample, train, test, is_category=sample.is_category, seed=self.seed)

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import fields, replace
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
@@ -13,6 +14,8 @@ from tabxai.results.answer.model import is_small_group
 from tabxai.results.answer.selection import fair_rival
 from tabxai.results.records import CheckRow, ClaimRow, GroupClaimRow, NoteRow
 from tabxai.results.run import RUN, SELECTION, SMALL_MODEL, Explained, Run, Tables
+from tabxai.selection.simple.nomogram import NOMOGRAM_COLUMNS
+from tabxai.selection.simple.points import BAND_COLUMNS, band_words
 from tabxai.stats.survival import follow_up
 from tabxai.tasks import TASKS
 
@@ -67,12 +70,13 @@ def with_recommended(manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_model(content: bytes) -> bytes:
-    """Every kind of outcome had the fields of all kinds, and no means of the development rows were kept."""
+    """Every kind of outcome had the fields of all kinds, and no means or test results were kept."""
     facts, arrays = unpack(content)
     names = {entry.name for entry in fields(TASKS[facts["kind"]])}
     task = {name: value for name, value in facts["task"].items() if name in names}
     development = {"outcome": float(arrays["baseline"][-1]), "means": {}}
-    return pack(facts | {"task": task, "development": development}, arrays, compress=True)
+    added = {"development": development, "track_record": {"groups": [], "error": None}}
+    return pack(facts | added | {"task": task}, arrays, compress=True)
 
 
 def _as_a_study(run: Run) -> Run:
@@ -81,6 +85,8 @@ def _as_a_study(run: Run) -> Run:
     notes = [_note(facts["name"], "", "", note) for note in facts.pop("notes")]
     if run.kind == SMALL_MODEL:
         facts = {"limit_rules": {}, "too_rare": [], "max_features": facts["settings"]["max_features"]} | facts
+        facts["regression"] = "logistic"
+        run = replace(run, tables={**run.tables, **_with_bands(run.tables["equation"], run.tables["points"])})
     else:
         score = facts["parameters"]["performance"]
         facts = {"score_column": "score", "score": score, "gain_over": fair_rival(run.tables)} | facts
@@ -100,6 +106,29 @@ def _as_a_study(run: Run) -> Run:
         },
     )
     return upgraded.with_rows(NoteRow, notes).with_rows(CheckRow, [])
+
+
+def _with_bands(equation: pd.DataFrame, points: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Every term was straight, the points were only conditions that add up, and there was no nomogram."""
+    lines = []
+    for name, own in points.groupby("feature", sort=False):
+        fill, unit = equation["if_missing"][equation["feature"] == name].iloc[0], own["unit"].iloc[0]
+        if own["relation"].isin(["==", "!="]).all():
+            for level in (*own["value"], ""):
+                gain = own["points"][(own["value"] == level) == (own["relation"] == "==")].sum()
+                is_fill = level == fill if level else fill not in set(own["value"])
+                lines.append((name, level or "any other", math.nan, math.nan, level, unit, gain, is_fill))
+            continue
+        cuts = own["value"].astype(float)
+        for above, up_to in pairwise([math.nan, *sorted(set(cuts)), math.nan]):
+            gain = own["points"][(cuts <= above) == (own["relation"] == ">")].sum()
+            is_fill = not (float(fill) <= above or float(fill) > up_to)
+            lines.append((name, band_words(above, up_to), above, up_to, "", unit, gain, is_fill))
+    return {
+        "equation": equation.assign(at_least=math.nan, at_most=math.nan, log_shift=math.nan),
+        "bands": pd.DataFrame(lines, columns=BAND_COLUMNS),
+        "nomogram": pd.DataFrame([], columns=NOMOGRAM_COLUMNS),
+    }
 
 
 def _with_new_columns(run: Run) -> dict[str, pd.DataFrame]:
