@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, TabxaiWarning
@@ -84,10 +85,46 @@ class FittedModel:
         found = self._kept.explain(new.rows, model.task.explained_classes(model.predict(new.rows)))
         return found._of_rows(new.table.frame.index if new.table.index is None else new.table.index)
 
+    def over_time(
+        self, X: Any, *, measurements: Any = None, landmark: Any = None
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """For a model of repeated measurements, each patient's predictions and why they changed.
+
+        Parameters
+        ----------
+        X : DataFrame, str or path
+            The new patients' visits, or with `measurements` a row for each patient.
+        measurements : DataFrame, str or path, optional
+            Their repeated measurements.
+        landmark : number or list of numbers, optional
+            Some of the model's landmarks. The default is all.
+
+        Returns
+        -------
+        predictions, changes : DataFrame
+            The tables that `tabxai explain` writes.
+        """
+        from tabxai.data.repeated.new_patients import read_histories
+        from tabxai.results.changes import OverTime
+
+        if self._kept.intake.timeline is None:
+            raise InputError(
+                "The model was not trained on repeated measurements. Use predict or predict_proba."
+            )
+        histories = read_histories(self._kept.intake, X, {"measurements": measurements, "landmark": landmark})
+        if histories.notes:
+            warnings.warn("\n".join(histories.notes), TabxaiWarning, stacklevel=2)
+        found = OverTime(dict.fromkeys(histories.by_landmark, self._kept), histories)
+        return found.table, found.changes
+
     def __repr__(self) -> str:
         return f"<FittedModel: {self._kept.title} of {self._kept.target}>"
 
     def _read(self, X: Any) -> NewRows:
+        if self._kept.intake.timeline is not None:
+            raise InputError(
+                "The model predicts from repeated measurements, at each landmark. Use over_time."
+            )
         new = self._kept.intake.read(X, {})
         doubts = [
             f"Row {row}: {said}" for row, said in enumerate(self._kept.intake.warnings(new.rows)) if said

@@ -6,11 +6,16 @@ from typing import Annotated, Any
 import typer
 
 from tabxai.cli.flags import flag, given_flags, with_flags
-from tabxai.data.options import FileOptions
+from tabxai.core.options import options_of
+from tabxai.data.options import DataOptions, FileOptions
 from tabxai.report.writers.terminal import show
 
+_REPEATED = ("group", "when", "start", "landmark", "measurements")
 
-@with_flags(FileOptions)
+
+@with_flags(
+    DataOptions, FileOptions, without=[name for name in options_of(DataOptions) if name not in _REPEATED]
+)
 def command(
     folder: Annotated[
         Path, typer.Argument(metavar="DIR", help="A folder of simplify, or of run --save-model.")

@@ -1,5 +1,6 @@
 """Reading new patients' rows as the training rows were read, without those rows at hand."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import pandas as pd
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError, listed
 from tabxai.core.schema import Schema, plain
+from tabxai.core.summaries import LANDMARK, LAST, MEAN, TREND
 from tabxai.core.wording import counted, measurement
 from tabxai.data.codebook import read_codebook
 from tabxai.data.dataset import Dataset
@@ -21,6 +23,7 @@ from tabxai.data.pairs import with_pairs_split
 from tabxai.data.reading import read_source
 from tabxai.data.reading.table import ReadOptions, Table, Unreadable, Wanted, fold
 from tabxai.data.reading.words import DASHES, names_a_person
+from tabxai.data.repeated.timeline import Timeline
 from tabxai.data.shift import number_shift
 from tabxai.data.ticked import with_options_split
 
@@ -53,6 +56,7 @@ class Intake:
     ticked: dict[str, dict[str, str]] = field(default_factory=dict)
     # The numbers in which codes were looked for, each with the codebook's low and high.
     screened: dict[str, list[float | None]] = field(default_factory=dict)
+    timeline: Timeline | None = None  # for repeated measurements
 
     @classmethod
     def of(cls, data: Dataset, options: DataOptions, training: Array, needed: Array) -> "Intake":
@@ -77,16 +81,22 @@ class Intake:
         units |= data.units
         names = {*codes, *quantiles}
         details = {fold(name): entry.details for name, entry in entries.items()}
+        tests = {
+            column.name: column.test or column.name
+            for column in data.schema.columns
+            if column.summary not in (MEAN, TREND)
+        }
         screened = {
-            name: [details.get(fold(name), {}).get(end) for end in ("low", "high")]
+            name: [details.get(fold(tests[name]), {}).get(end) for end in ("low", "high")]
             for name in quantiles
-            if options.safeguards and not options.verbatim and name not in dates
+            if options.safeguards and not options.verbatim and name not in dates and name in tests
         }
         return cls(
             *(data.schema, codes, quantiles, dates, units, dict(data.pairs), rules, missing, complete),
             missing_codes={name: values for name, values in data.missing_codes.items() if name in names},
             ticked={name: parts for name, parts in data.ticked.items() if names & set(parts.values())},
             screened=screened,
+            timeline=data.landmarks.timeline.of_columns(names) if data.landmarks else None,
         )
 
     @property
@@ -98,9 +108,14 @@ class Intake:
 
     @classmethod
     def from_json(cls, facts: dict[str, Any]) -> "Intake":
-        return replace(cls(**facts), schema=Schema.from_json(facts["schema"]))
+        timeline = Timeline.from_json(facts["timeline"]) if facts.get("timeline") else None
+        return replace(cls(**facts), schema=Schema.from_json(facts["schema"]), timeline=timeline)
 
     def read(self, source: Any, reading: dict[str, Any]) -> NewRows:
+        return self.rows_of(self.table_of(source, reading), reading)
+
+    def table_of(self, source: Any, reading: Mapping[str, Any], exact: str = "") -> Table:
+        """With the training rows' types. The column `exact` names the patients, and must lose no digit."""
         wanted: dict[str, Wanted] = {
             fold(name): "number" for name in self.quantiles if name not in self.dates
         }
@@ -110,20 +125,27 @@ class Intake:
             if all(isinstance(label, str) for label, _ in pairs)
         }
         wanted |= {fold(name): "text" for name in self.ticked}
-        options = ReadOptions.of(reading | {"missing": [*self.missing, *reading.get("missing", ())]})
+        wanted |= {fold(exact): "exact"} if exact else {}
         results = frozenset(fold(name) for name, pairs in self.codes.items() if DASHES & dict(pairs).keys())
-        table = read_source(
-            source, replace(options, wanted=wanted, limit_rules=self.limit_rules, results=results)
+        return read_source(
+            source,
+            replace(self._reading(reading), wanted=wanted, limit_rules=self.limit_rules, results=results),
         )
+
+    def rows_of(self, table: Table, reading: Mapping[str, Any]) -> NewRows:
+        tests = [column.test for column in self.schema.columns if column.test and column.name in self.needed]
+        needed = set(map(fold, [*self.needed, *tests]))
         for note in table.notes:
-            if isinstance(note, Unreadable) and set(map(fold, note.columns)) & set(map(fold, self.needed)):
+            if isinstance(note, Unreadable) and set(map(fold, note.columns)) & needed:
                 raise InputError(
                     f"The model needs cells that cannot be read. Mend them, or empty them. {note}"
                 )
         trained = replace(table, pairs=self.pairs, units=self.units, ticked=self.ticked)
         split = [name for name, parts in trained.parts.items() if set(parts) & set(self.needed)]
         check_unrepeated(table, [*self.needed, *split], self.schema.names, "the new rows")
-        table = with_options_split(with_pairs_split(table, (), options.missing, trained), (), trained)
+        table = with_options_split(
+            with_pairs_split(table, (), self._reading(reading).missing, trained), (), trained
+        )
         notes = list(table.notes)
         frame = without_codes(
             matched(table.frame, pd.DataFrame(columns=self.needed)), self.missing_codes, notes
@@ -160,11 +182,19 @@ class Intake:
                     f"{column.title} = {column.show(values[row])} was too rare in training to estimate, "
                     "and counts as the commonest level."
                 )
-        for name in self.needed:
+        # A test's summaries are missing together, so one speaks for all.
+        for name in {
+            self.schema.owners[self.schema.names.index(name)]: name for name in self.needed
+        }.values():
             at, risk = self.schema.names.index(name), _NEVER_MISSING if name in self.complete else ""
             for row in np.flatnonzero(np.isnan(rows[:, at])):
-                said[row].append(f"{self.schema.columns[at].title} is missing{risk}.")
+                said[row].append(
+                    f"{self.schema.features.columns[self.schema.owners[at]].title} is missing{risk}."
+                )
         return [" ".join(own) for own in said]
+
+    def _reading(self, given: Mapping[str, Any]) -> ReadOptions:
+        return ReadOptions.of({**given, "missing": [*self.missing, *given.get("missing", ())]})
 
     def _encoded(self, name: str, values: pd.Series, table: Table) -> Array:
         if name in self.codes:
@@ -196,7 +226,9 @@ class Intake:
     def _shifts(self, rows: Rows) -> list[str]:
         notes = []
         for name, quantiles in self.quantiles.items():
-            values = rows[:, self.schema.names.index(name)]
+            column, values = self.schema.columns[at := self.schema.names.index(name)], rows[:, at]
+            if column.summary not in ("", LAST) or (self.timeline and name == LANDMARK):
+                continue
             values, middle = values[~np.isnan(values)], np.array(quantiles[1:-1])
             n_outside = ((values < quantiles[0]) | (values > quantiles[-1])).sum()
             how = number_shift(np.array(quantiles), values, 0.001) if np.isfinite(middle).all() else ""

@@ -1,23 +1,30 @@
 """From a stored model and a table of new patients to their predictions."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from tabxai.core.errors import InputError
 from tabxai.core.files import write_csv
-from tabxai.core.wording import counted
+from tabxai.core.wording import counted, joined
+from tabxai.data.repeated.new_patients import OPTIONS, NewHistories, read_histories
 from tabxai.report.document import Block, Paragraph
 from tabxai.report.new_patients import patients_document
+from tabxai.report.over_time import over_time_document
 from tabxai.report.risk_words import NOT_VALIDATED
 from tabxai.report.writing import write_document
+from tabxai.results.changes import OverTime
 from tabxai.results.new_patients import NewPatients
 from tabxai.results.run import dataset_called
 from tabxai.results.store import folder
 from tabxai.results.store.migrations import migrated_models
-from tabxai.results.store.models import read_model, stored_file, stored_horizons
+from tabxai.results.store.models import read_model, stored_file, stored_horizons, stored_landmarks
 from tabxai.results.store.run_folder import read_model_file
+from tabxai.study.keeping import KeptModel
 
-_TABLE, _PAGE = "predictions.csv", "patients.html"
+_TABLE, _CHANGES, _PAGE = "predictions.csv", "changes.csv", "patients.html"
 
 
 def explain(
@@ -40,6 +47,10 @@ def explain(
     entry = next(entry for entry in manifest["stored_models"] if entry["file"] == file)
     files = [stored_file(manifest, entry["model"], name) for name in horizons] or [file]
     *earlier, kept = (read_model(read_model_file(source, manifest, name)) for name in files)
+    if kept.intake.timeline is not None:
+        return _over_time(source, manifest, entry, kept, read_histories(kept.intake, data, reading), out)
+    if flags := [f"--{name}" for name in OPTIONS if name in reading]:
+        raise InputError(f"This model was not trained on repeated measurements. Leave out {joined(flags)}.")
     grave = [f"When the model was tested: {caution}" for caution in entry.get("cautions", ())]
     new = kept.intake.read(data, reading)
     found = NewPatients(
@@ -47,16 +58,44 @@ def explain(
     )
     write_csv(found.table, out / _TABLE)
     write_document(patients_document(found), out / _PAGE)
-    said = [f"Note: {note}" for note in found.new.notes]
-    if n_outside := (found.table["warning"] != "").sum():
+    return _said(kept, found.table, counted(len(found.table), "row"), found.new.notes, out)
+
+
+def _over_time(
+    source: Path,
+    manifest: dict[str, Any],
+    entry: Mapping[str, Any],
+    kept: KeptModel,
+    histories: NewHistories,
+    out: Path,
+) -> list[Block]:
+    entries = stored_landmarks(manifest, entry["file"])
+    by_landmark, notes = {}, list(manifest.get("cautions", ()))
+    for time in histories.by_landmark:
+        own = entries.get(time, entry)
+        by_landmark[time] = (
+            kept if own is entry else read_model(read_model_file(source, manifest, own["file"]))
+        )
+        at = f" at {histories.timeline.in_words(time)}" if entries else ""
+        notes += [f"When the model was tested{at}: {caution}" for caution in own.get("cautions", ())]
+    found, notes = OverTime(by_landmark, histories), list(dict.fromkeys([*notes, *histories.notes]))
+    write_csv(found.table, out / _TABLE)
+    write_csv(found.changes, out / _CHANGES)
+    write_document(over_time_document(found, notes), out / _PAGE)
+    times = joined(map(histories.timeline.in_words, by_landmark))
+    whom = f"{counted(found.table['identifier'].nunique(), 'patient')} at {times}"
+    return [*_said(kept, found.table, whom, notes, out), Paragraph(f"Changes: {out / _CHANGES}")]
+
+
+def _said(kept: KeptModel, table: pd.DataFrame, whom: str, notes: list[str], out: Path) -> list[Block]:
+    said = [f"Note: {note}" for note in notes]
+    if n_outside := (table["warning"] != "").sum():
         said.append(
             f"Warning: a value is missing, too rare or outside the training data in {counted(n_outside, 'row')}. "
             "See the column `warning`."
         )
     return [
-        Paragraph(
-            f"{kept.title} predicted {kept.target} for {counted(len(found.table), 'row')}. {NOT_VALIDATED}"
-        ),
+        Paragraph(f"{kept.title} predicted {kept.target} for {whom}. {NOT_VALIDATED}"),
         *(Paragraph(text, "warning") for text in said),
         Paragraph(f"Predictions: {out / _TABLE}"),
         Paragraph(f"Page: {out / _PAGE}"),

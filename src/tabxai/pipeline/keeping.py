@@ -1,6 +1,7 @@
 """Handing out a run's models, and storing them."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,17 +41,20 @@ class Keeper:
     def __call__(self, dataset: str, name: str) -> KeptModel:
         check_choice("data set", dataset, self._cohorts)
         check_choice("model", name, self._study.learners)
+        cohort = self._cohorts[dataset]
         with threadpool_limits(1):
-            return self._memo.get((dataset, name), lambda: self._kept(self._cohorts[dataset], name))
+            return self._memo.get((cohort.whole.name, name), lambda: self._kept(cohort, name))
 
     def _kept(self, cohort: Cohort, name: str) -> KeptModel:
-        study, data, learner = self._study, cohort.dataset, self._study.learners[name]
-        trial = Trial(procedures(study, self._keys, cohort)[name], cohort.development, study.config.seed)
+        study, data, learner = self._study, cohort.whole.dataset, self._study.learners[name]
+        trial = Trial(
+            procedures(study, self._keys, cohort)[name], cohort.whole.development, study.config.seed
+        )
         try:
             model = trial.fit(study.config.n_jobs)
         except Exception as error:
             raise InputError(f"The model {name!r} could not be trained: {Problem.of(error).note}") from error
-        source = next(source for source in study.sources if source.name == data.name)
+        source = next(source for source in study.sources if source.name == cohort.name)
         return KeptModel.of(
             learner.titles.get(data.task.kind, learner.title), model, data, source.options, trial.split.train
         )
@@ -95,7 +99,8 @@ class Keeper:
             learner, file = self._study.learners[row.model], ""
             is_candidate = row.status == MEASURED and learner.fit is not None and not learner.family
             if is_candidate and can_store((kept := self(row.dataset, row.model)).model):
-                refits = self._refits(self._cohorts[row.dataset], row.model) if row.recommended else []
+                refit = partial(self._refits, whole := self._cohorts[row.dataset].whole, row.model)
+                refits = self._memo.get((whole.name, row.model, "refits"), refit) if row.recommended else []
                 file = f"models/{len(files):03d}.npz"
                 kept = replace(
                     kept, refits=tuple(filter(can_store, refits)), track_record=self._track_record(run, row)
@@ -104,6 +109,10 @@ class Keeper:
             checks = [check for check in run.rows(CheckRow) if check.dataset == row.dataset]
             cautions = cautions_for_use(checks, row.model)
             entries.append({"dataset": row.dataset, "model": row.model, "file": file, "cautions": cautions})
+            if (stack := self._cohorts[row.dataset].stack) and (
+                own := self._cohorts[row.dataset].dataset.landmarks
+            ):
+                entries[-1] |= {"stack": stack.name, "landmark": float(own.times[0])}
             if isinstance(task := self._cohorts[row.dataset].dataset.task, Survival):
                 entries[-1]["n_earlier_horizons"] = len(task.earlier)
         for name in self._cohorts:

@@ -39,7 +39,7 @@ _Record = dict[str, Any]  # a line of `NewPatients.table`
 def patients_document(found: NewPatients) -> Document:
     kept, records = found.kept, found.table[:MOST_SHOWN].to_dict("records")
     options = [
-        Section(str(record.get("identifier", f"Row {record['row']}")), _patient(found, record))
+        Section(str(record.get("identifier", f"Row {record['row']}")), patient_blocks(found, record))
         for record in records
     ]
     blocks: list[Block] = [Paragraph(note, "warning") for note in found.new.notes]
@@ -54,7 +54,7 @@ def patients_document(found: NewPatients) -> Document:
     )
 
 
-def _patient(found: NewPatients, record: _Record) -> list[Block]:
+def patient_blocks(found: NewPatients, record: _Record) -> list[Block]:
     is_risk = isinstance(found.kept.model.task, Classification)
     shown = risk_words if is_risk else measurement
     return [
@@ -106,17 +106,25 @@ def _how_sure(found: NewPatients, record: _Record, shown: Callable[[float], str]
         yield error_words(kept.track_record.error)
 
 
+def _with_value(found: NewPatients, row: int, feature: int) -> str:
+    """A test's value is that of the summary that matters most."""
+    schema, at = found.kept.intake.schema, found.reasons._column_of(feature, row)
+    assert at is not None
+    column, value, title = schema.columns[at], found.new.rows[row, at], schema.features.columns[feature].title
+    if np.isnan(value):
+        return f"{title}: {WORDS['unknown']}"
+    return (
+        f"{title}: {column.summary} {column.show(value)}"
+        if column.summary
+        else f"{title}: {column.show(value)}"
+    )
+
+
 def _reasons(found: NewPatients, record: _Record, shown: Callable[[float], str], *, is_risk: bool) -> Card:
-    row, columns = int(record["row"]), found.kept.intake.schema.columns
-    values, cells = found.shown_reasons.values[row], found.new.rows[row]
+    row = int(record["row"])
+    values = found.shown_reasons.values[row]
     order = np.argsort(-np.abs(values), kind="stable")
-    lines = [
-        (
-            f"{columns[at].title}: {WORDS['unknown'] if np.isnan(cells[at]) else columns[at].show(cells[at])}",
-            values[at],
-        )
-        for at in order[:MOST_REASONS]
-    ]
+    lines = [(_with_value(found, row, at), values[at]) for at in order[:MOST_REASONS]]
     lines.append((WORDS["others"], values[order[MOST_REASONS:]].sum()))
     largest = max(abs(change) for _, change in lines)
 

@@ -47,7 +47,7 @@ def reasons_of(kept: KeptModel, rows: Rows, classes: Array) -> Reasons:
         after = margins.outputs(place)[own, classes]
         slopes[:, margin] += (after - before) / way[:, margin]
         before = after
-    return Reasons(start, np.einsum("rfm,rm->rf", margins.values, slopes))
+    return Reasons(start, kept.model.schema.summed(np.einsum("rfm,rm->rf", margins.values, slopes)))
 
 
 def _margins(model: Model, rows: Rows, training: Rows) -> _Margins | None:

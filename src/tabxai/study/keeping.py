@@ -8,6 +8,7 @@ import numpy as np
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.streams import generator
+from tabxai.core.summaries import made_possible
 from tabxai.core.task import Task
 from tabxai.data.dataset import Dataset
 from tabxai.data.intake import Intake
@@ -87,7 +88,7 @@ class KeptModel:
 
     def explain(self, rows: Rows, classes: Array, model: Model | None = None) -> Attributions:
         context = Context(model or self.model, self.training if len(self.training) else self._stand_ins, 42)
-        return Shap()._bound(context).explain_batch(Batch(rows, classes))
+        return Shap()._bound(context).explain_batch(Batch(rows, classes))._by_feature()
 
     @cached_property
     def _stand_ins(self) -> Rows:
@@ -103,4 +104,4 @@ class KeptModel:
             places = np.searchsorted(np.cumsum(weights), shares * sum(weights))
             codes = np.array([*(code for _, code in pairs), np.nan])
             rows[:, schema.names.index(name)] = random.permutation(codes[places])
-        return rows
+        return made_possible(schema, rows)

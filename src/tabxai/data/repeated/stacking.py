@@ -47,7 +47,19 @@ def read_as_trained(
         if measured.changes or fold(measured.pair or measured.name) not in in_table:
             sources.setdefault(fold(measured.pair or measured.name), []).append(measured)
     cells = cells_by_test(records, records.used_lines(timeline.landmarks), notes, sources)
+    is_wide = all(own.column.name == own.name for own in cells) and bool(cells)
     cells = [own for own in cells if fold(own.name) in sources]
+    present = {fold(own.name) for own in cells}
+    if absent := [parts[0].pair or parts[0].name for key, parts in sources.items() if key not in present]:
+        if is_wide:
+            raise InputError(
+                f"There are no columns {listed(absent)} in {where}, and the model needs them. "
+                "Add them, with empty cells where a value is unknown."
+            )
+        when = timeline.in_words(timeline.landmarks[-1])
+        notes.append(
+            f"No patient has a result of {listed(absent, 8)} by {when}. Check that the tests are named as in training."
+        )
     reader = ResultReader(records, cells, options, entries, timeline.measured)
     history = {
         measured: series

@@ -1,9 +1,12 @@
 """What the training patients' measurements settled, and what it takes to read a new patient's in the same way."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from tabxai.core.errors import InputError
 from tabxai.core.summaries import FIRST, LAST, SUMMARIES, summary_name
+from tabxai.core.wording import joined
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,25 @@ class Timeline:
 
     def in_words(self, landmark: float) -> str:
         return f"{self.unit.removesuffix('s') or self.when} {landmark:g}"
+
+    def of_columns(self, names: Collection[str]) -> "Timeline":
+        """With only the tests that these columns come from."""
+        sources = {
+            own.pair or own.name
+            for own in self.measured
+            if any(name in names for name in (own.name, *own.columns.values()))
+        }
+        return replace(
+            self, measured=tuple(own for own in self.measured if (own.pair or own.name) in sources)
+        )
+
+    def check_landmarks(self, asked: Collection[float]) -> None:
+        """A model knows only the landmarks that it was trained at."""
+        if others := [f"{time:g}" for time in asked if time not in self.landmarks]:
+            raise InputError(
+                f"The model was trained at {joined(map(self.in_words, self.landmarks))}, and not at {joined(others)}. "
+                "Give --landmark some of those, or train it again."
+            )
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -115,6 +115,8 @@ def leaking_column(context: CheckContext) -> Iterator[Finding]:
         at
         for at in np.argsort(-alone, kind="stable")
         if alone[at] - chance >= _NEARLY_MATCHES * (best - chance)
+        # With follow-up, a summary is made only of what was measured before the outcome.
+        and not (data.schema.columns[at].test and isinstance(data.task, Survival))
     ]
     if suspects:
         names = [data.schema.names[at] for at in suspects]

@@ -69,6 +69,17 @@ def stored_horizons(manifest: Mapping[str, Any]) -> list[str]:
     return list(earlier) if len(earlier) > 1 and list(earlier.values()) == list(range(len(earlier))) else []
 
 
+def stored_landmarks(manifest: Mapping[str, Any], file: str) -> dict[float, Mapping[str, Any]]:
+    """By landmark, the entries of the model in this file. They differ in how it did when it was tested."""
+    entries = manifest["stored_models"]
+    own = next(entry for entry in entries if entry["file"] == file)
+    return {
+        entry["landmark"]: entry
+        for entry in entries
+        if "stack" in entry and (entry["stack"], entry["model"]) == (own.get("stack"), own["model"])
+    }
+
+
 def stored_file(manifest: Mapping[str, Any], name: str | None, dataset: str | None) -> str:
     """The file of a model, by default the recommended one."""
     entries = manifest.get("stored_models")
@@ -79,6 +90,8 @@ def stored_file(manifest: Mapping[str, Any], name: str | None, dataset: str | No
     if entries is None:
         raise InputError("This run holds no model. Run the same command again with --save-model.")
     datasets = list(dict.fromkeys(entry["dataset"] for entry in entries))
+    if dataset is None and len({entry.get("stack", entry["dataset"]) for entry in entries}) == 1:
+        dataset = datasets[-1]  # one model serves all landmarks
     if dataset is None and len(datasets) > 1:
         raise InputError(f"The run has the data sets {listed(datasets)}. Choose one with --dataset.")
     check_choice("data set", dataset or datasets[0], datasets)

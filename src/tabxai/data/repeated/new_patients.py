@@ -1,0 +1,128 @@
+"""New patients' measurements as a kept model's rows at each landmark."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from tabxai.core.arrays import Array
+from tabxai.core.errors import InputError
+from tabxai.core.summaries import LANDMARK
+from tabxai.core.wording import counted
+from tabxai.data.codebook import Entry
+from tabxai.data.intake import Intake, NewRows
+from tabxai.data.load import name_of
+from tabxai.data.names import Finder
+from tabxai.data.options import DataOptions
+from tabxai.data.reading.table import Table
+from tabxai.data.repeated.load import landmarks_of
+from tabxai.data.repeated.records import Records, of_measurements, of_visits, read_lines, say_unmatched
+from tabxai.data.repeated.stacking import History, read_as_trained, stacked
+from tabxai.data.repeated.timeline import Measured, Timeline
+
+OPTIONS = ("group", "when", "start", "landmark", "measurements")
+
+
+class AtLandmark(NamedTuple):
+    new: NewRows
+    patients: Array  # per row, the patient's position in the order of their names
+    history: History
+
+
+@dataclass(frozen=True, eq=False)
+class NewHistories:
+    timeline: Timeline
+    by_landmark: dict[float, AtLandmark]  # those at which any patient counts
+    notes: list[str]
+
+
+def read_histories(intake: Intake, source: Any, given: Mapping[str, Any]) -> NewHistories:
+    """`given` may hold `OPTIONS` and those of reading. The columns are by default called as in training.
+
+    Each landmark is read on its own, so that no later cell can decide how an earlier one is understood.
+    """
+    timeline = intake.timeline
+    assert timeline is not None
+    given = {"group": timeline.group, "when": timeline.when, **given}
+    options = DataOptions.of(given | {"missing": [*intake.missing, *given.get("missing", ())]})
+    notes: list[str] = []
+    records = _records(intake, timeline, source, options, notes)
+    timeline = replace(timeline, measured=(*timeline.measured, *_plain_columns(intake, timeline, records)))
+    entries = {name: Entry(beyond_limit=rule) for name, rule in intake.limit_rules.items()}
+    by_landmark = {}
+    for landmark in _chosen(timeline, options):
+        is_at_risk, when = records.is_at_risk(landmark), timeline.in_words(landmark)
+        if not is_at_risk.all():
+            notes.append(
+                f"There is no prediction at {when} for {counted((~is_at_risk).sum(), 'patient')} whose follow-up had "
+                "ended by then, or not yet begun."
+            )
+        if is_at_risk.any():
+            own = replace(timeline, landmarks=(landmark,))
+            history = read_as_trained(records, own, options, entries, "the new rows", notes)
+            part = stacked(records, {landmark: history}, with_plain_names=True)
+            new = intake.rows_of(replace(part.table, notes=list(notes)), options.reading)
+            notes = new.notes
+            by_landmark[landmark] = AtLandmark(
+                new._replace(identifiers=part.table.frame[records.group]), part.patients, history
+            )
+    if not by_landmark:
+        raise InputError(f"No patient counts at any landmark. {' '.join(notes)}")
+    return NewHistories(timeline, by_landmark, list(dict.fromkeys(notes)))
+
+
+def _chosen(timeline: Timeline, options: DataOptions) -> tuple[float, ...]:
+    landmarks = landmarks_of(options) or timeline.landmarks
+    timeline.check_landmarks(landmarks)
+    return landmarks
+
+
+def _records(
+    intake: Intake, timeline: Timeline, source: Any, options: DataOptions, notes: list[str]
+) -> Records:
+    def for_table(table: Table) -> DataOptions:
+        """New patients need no outcome. If they have a duration, it says who is still at risk."""
+        finder = Finder(list(table.frame.columns), "")
+        start, duration = (
+            None if name is None else finder.get(name) for name in (timeline.start, timeline.duration)
+        )
+        duration = None if duration is None or table.frame[duration].isna().all() else duration
+        notes.extend(table.notes)
+        return replace(options, start=options.start or start, duration=duration)
+
+    if options.measurements is None:
+        visits = read_lines(source, options)
+        records = of_visits(visits, for_table(visits), name_of(source), notes)
+    else:
+        patients, lines = (
+            intake.table_of(source, options.reading, exact=str(options.group)),
+            read_lines(options.measurements, options),
+        )
+        notes += lines.notes
+        records = of_measurements(patients, lines, for_table(patients), name_of(source), notes)
+        say_unmatched([records], options, notes)
+    if timeline.unit and records.unit and timeline.unit != records.unit:
+        raise InputError(
+            f"The model counts time in {timeline.unit}, and {str(options.when)!r} is in {records.unit}. Convert it."
+        )
+    return records
+
+
+def _plain_columns(intake: Intake, timeline: Timeline, records: Records) -> list[Measured]:
+    """What stood in the table of patients in training, and now stands among the visits."""
+    made = {LANDMARK, *(name for own in timeline.measured for name in (own.name, *own.columns.values()))}
+    whole = {
+        part: name
+        for name, parts in (
+            intake.pairs | {key: list(own.values()) for key, own in intake.ticked.items()}
+        ).items()
+        for part in parts
+    }
+    names = (
+        dict.fromkeys(whole.get(name, name) for name in intake.needed if name not in made)
+        if records.has_visits
+        else {}
+    )
+    return [
+        Measured(name, name in intake.quantiles and name not in intake.dates, unit=intake.units.get(name, ""))
+        for name in names
+    ]
