@@ -111,3 +111,28 @@ def judged(seed, kind, n=1000):
     return pd.DataFrame({"found": pd.Series(signal.values <= LEVEL, table.columns), "covers": covers}).astype(
         float
     )
+
+
+def ward(seed, kind="binary", n=1500, intercept=-3.0):
+    """Rare events, effects of falling size, and columns that only repeat others. Those called `x` have no effect."""
+    random = np.random.default_rng(seed)
+    a, b, c, d, e, f, g = random.normal(size=(7, n)) * 0.9 + 0.45 * random.normal(size=n)
+    stage = np.searchsorted([0.3, 1.1, 1.8], d)
+    table = mixed_columns(random, n, 14).assign(
+        a=a,
+        b=(15 * b).round(),
+        c=np.exp(c / 2),
+        stage=np.array(["I", "II", "III", "IV"])[stage],
+        e=(e > 0.5) * 1.0,
+        site=np.array(list("rpsq"))[np.searchsorted([-0.7, 0, 0.7], f)],
+        g=g,
+        x_band=(15 * b > 10) * 1.0,  # cut before `b` was rounded
+        x_late=(stage > 1) * 1.0,
+        x_near_a=0.7 * a + 0.7 * random.normal(size=n),
+        x_near_g=0.7 * g + 0.7 * random.normal(size=n),
+    )
+    margin = intercept + 0.6 * a - 0.35 * b + 0.3 * c + 0.35 * stage + 0.5 * (e > 0.5) + 0.6 * (f > 0.7) + 0.2 * g
+    if kind == "binary":
+        return table, (margin > random.logistic(size=n)).astype(int)
+    times, ends = random.exponential(np.exp(-margin)), random.uniform(0, 2, n)
+    return table, follow_up(np.minimum(times, ends), times < ends)

@@ -158,6 +158,15 @@ class Adjustment:
     def freedom(self) -> float:
         return float((1 - self.precisions * np.diag(self.covariance)).sum())
 
+    @cached_property
+    def inflation(self) -> float:
+        """Of a likelihood ratio, by overfitting the other terms: a new term's information falls by the mean leverage."""
+        variances, design = self.outcome.variances(self.margins), self.design
+        if self.outcome.y.dtype == FOLLOW_UP:  # Cox's model has no intercept
+            design = design - np.average(design, axis=0, weights=variances)
+        leverages = variances * ((design @ self.covariance) * design).sum(axis=1)
+        return 1 / max(1 - float(np.average(leverages, weights=variances)), 0.25)
+
     @property
     def n_left(self) -> float:
         """The residual degrees of freedom, counted in patients."""
@@ -247,11 +256,8 @@ class Reduced:
             float(1 - prior[0, 0] / peak.information[0, 0]),
         )
         if outcome.patients is None and not outcome.is_quantity:
-            inflation = (
-                1 + full.freedom / outcome.n_events / 2
-            )  # of the ratio, by overfitting the other terms
-            p = special.chdtrc(size, ratio / inflation)
-            return Estimate(coefficients, covariance * inflation, float(p), data_share)
+            p = special.chdtrc(size, ratio / full.inflation)
+            return Estimate(coefficients, covariance * full.inflation, float(p), data_share)
 
         # Visits of one patient, or a quantity of uneven spread, make the score vary more than the model says.
         def observed(margins: Array) -> Array:

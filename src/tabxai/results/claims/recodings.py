@@ -21,18 +21,29 @@ def recodings(terms: list[Terms], X: Rows, features: Array) -> dict[int, int]:
         coarser = np.array([at for at in banded if len(counts[at]) < len(counts[source])], dtype=np.intp)
         for rows in (X[:_FIRST_ROWS], X):
             most_steps = np.array([len(counts[at]) - 1 for at in coarser]) if terms[source].basis else np.inf
-            coarser = coarser[_follows(rows[:, source], rows[:, coarser], most_steps)]
+            may_tie = terms[source].basis is not None and len(counts[source]) > 2 * _MOST_BANDS
+            coarser = coarser[_follows(rows[:, source], rows[:, coarser], most_steps, may_tie=may_tie)]
         sources |= dict.fromkeys(coarser.tolist(), source)
     return sources
 
 
-def _follows(values: Array, others: Rows, most_steps: Array | float) -> Array:
-    """Per other column: it is missing in the same rows, and changes only where the sorted values do."""
+def _follows(values: Array, others: Rows, most_steps: Array | float, *, may_tie: bool) -> Array:
+    """Per other column: it is missing in the same rows, and changes only where the sorted values do.
+
+    A band may have been cut before the number was rounded. With `may_tie`, a value at a cut may lie on both sides.
+    """
     is_known = ~np.isnan(values)
     order = np.argsort(values, kind="stable")[: is_known.sum()]
-    steps = np.diff(others[order], axis=0) != 0
+    starts = np.unique(values[order], return_index=True)[1]
+    lowest, highest = (side.reduceat(others[order], starts) for side in (np.minimum, np.maximum))
+    is_pure = lowest == highest
+    is_allowed = is_pure.copy()
+    if may_tie:
+        before, after = lowest[:-2], lowest[2:]
+        is_at_cut = (np.minimum(before, after) == lowest[1:-1]) & (np.maximum(before, after) == highest[1:-1])
+        is_allowed[1:-1] |= is_at_cut & is_pure[:-2] & is_pure[2:]
     return (
         (np.isnan(others) != is_known[:, None]).all(axis=0)
-        & ~steps[np.diff(values[order]) == 0].any(axis=0)
-        & (steps.sum(axis=0) <= most_steps)
+        & is_allowed.all(axis=0)
+        & ((np.diff(lowest, axis=0) != 0).sum(axis=0) <= most_steps)
     )

@@ -66,7 +66,7 @@ def find_signal(
     wider, table, counted = with_recording(schema, X, recording or {})
     terms, regressions = fit_regressions(wider, table, y, patients, horizon)
     n_features, fits = len(schema.members), list(regressions.values())
-    by_class = [_p_values(regression, schema, groups, counted) for regression in fits]
+    by_class = [_p_values(regression, schema, terms, groups, counted) for regression in fits]
 
     def joined(p_values: list[float]) -> float:
         return cauchy_combination(p_values, np.ones(len(p_values))) if fits else 1.0
@@ -80,7 +80,7 @@ def find_signal(
     adjusted = weighted_false_discovery(
         np.array([*values, *recorded, *products]),
         np.array(weights + [_PAIRS * n_features / max(comb(n_features, 2), 1)] * len(pairs)),
-        total=sum(weights) + _PAIRS * n_features,
+        total=_n_testable(fits, schema, terms, groups) + _RECORDING * len(recorded) + _PAIRS * n_features,
     )
     of_recording = np.ones(n_features)
     of_recording[list(indicators)] = adjusted[len(values) : len(weights)]
@@ -120,8 +120,15 @@ def fit_regressions(
     return terms, {at: Regression.of(terms, X, Outcome(own, patients)) for at, own in outcomes.items()}
 
 
+def _n_testable(fits: list[Regression], schema: Schema, terms: list[Terms], groups: Sequence[tuple[int, ...]]) -> int:
+    """A recoding or a constant can never be named, so it takes none of the budget of error."""
+    sources = fits[0].sources if fits else {}
+    alone = [any(at not in sources and terms[at].n_straight for at in members) for members in schema.members]
+    return sum(alone) + sum(any(alone[at] for at in members) for members in groups)
+
+
 def _p_values(
-    model: Regression, schema: Schema, groups: Sequence[tuple[int, ...]], counted: Mapping[int, list[int]]
+    model: Regression, schema: Schema, terms: list[Terms], groups: Sequence[tuple[int, ...]], counted: Mapping[int, list[int]]
 ) -> _PValues:
     n_features, products = len(schema.members), pairs_of(model, schema)
     alone = {
@@ -139,7 +146,7 @@ def _p_values(
     for feature, members in enumerate(schema.members):
         of_products = min((p * (n_features - 1) for pair, p in pairs.items() if feature in pair), default=1)
         if len(members) == 1:
-            values.append(_of_feature(model, members[0], of_products))
+            values.append(_of_feature(model, members[0], of_products, terms[members[0]].trend()))
         else:
             summaries |= (each := _of_summaries(model, members))
             together = _of_group(model, members, of_products / len(members))
@@ -170,13 +177,15 @@ def _of_summaries(model: Regression, members: tuple[int, ...]) -> dict[int, floa
     }
 
 
-def _of_feature(model: Regression, feature: int, of_products: float) -> float:
+def _of_feature(model: Regression, feature: int, of_products: float, trend: Array | None = None) -> float:
     columns = model.of_values((feature,))
     if not len(columns):
         return 1.0
     reduced, kinds, each = model.fit.without(columns), model.kinds[columns], np.eye(len(columns))
     straight = reduced.estimate(each[:, kinds == STRAIGHT]).p
     curved = reduced.estimate(each[:, kinds <= CURVED]).p if CURVED in kinds else straight
+    if trend is not None:  # stages are tested as they would be if they were numbered
+        straight = reduced.estimate(each[:, kinds == STRAIGHT] @ trend[:, None]).p
     return cauchy_combination([straight, curved, of_products], _SHAPES)
 
 

@@ -1,5 +1,6 @@
 """Each feature as the columns of the regression that tests it."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,9 @@ from tabxai.models.learners.encoding import VALUE, Encoding
 from tabxai.models.learners.spline_basis import SplineBasis
 
 FEWEST_OF_LEVEL = 10  # rarer levels of a category are tested as one, and never named
+
+_NUMERALS = ("0", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X")
+_STAGE = re.compile(rf"(.*[ _])?({'|'.join(_NUMERALS)})[A-Ca-c]?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +54,16 @@ class Terms:
             is_known = ~np.isnan(values)
             terms[is_known] = (self._plain(values[is_known]) - self.mean) @ self.mixes
         return terms
+
+    def trend(self) -> Array | None:
+        """If the levels are stages such as I to IV, the mix of their terms that rises evenly with the stage."""
+        stages = [_STAGE.fullmatch(str(label)) for label in self.column.categories]
+        if self.n_straight < 2 or not all(stages) or len({stage[1] for stage in stages if stage}) > 1:
+            return None
+        ranks = np.array([_NUMERALS.index(stage[2]) for stage in stages if stage])[self.known.astype(np.intp)]
+        if not np.ptp(ranks):
+            return None
+        return np.linalg.lstsq(self.at(self.known), (ranks - ranks.mean()) / ranks.std())[0]
 
     def tails(self, values: Array) -> Array:
         """What clipping cut off, as one column or none. Without it, a correlated feature could stand in for the extremes."""
