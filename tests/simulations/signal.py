@@ -131,8 +131,28 @@ def ward(seed, kind="binary", n=1500, intercept=-3.0):
         x_near_a=0.7 * a + 0.7 * random.normal(size=n),
         x_near_g=0.7 * g + 0.7 * random.normal(size=n),
     )
-    margin = intercept + 0.6 * a - 0.35 * b + 0.3 * c + 0.35 * stage + 0.5 * (e > 0.5) + 0.6 * (f > 0.7) + 0.2 * g
+    margin = (
+        intercept + 0.6 * a - 0.35 * b + 0.3 * c + 0.35 * stage + 0.5 * (e > 0.5) + 0.6 * (f > 0.7) + 0.2 * g
+    )
     if kind == "binary":
         return table, (margin > random.logistic(size=n)).astype(int)
     times, ends = random.exponential(np.exp(-margin)), random.uniform(0, 2, n)
     return table, follow_up(np.minimum(times, ends), times < ends)
+
+
+def beside_a_step(seed, kind, n, cut, size, slope=0.0):
+    """The effect of a feature with a sharp threshold, on the scale of the regression, and the true one."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.normal(size=(n, 2)), columns=["x", "z"])
+    table["z"] += table["x"] / 2
+    margin = (size * (table["x"] > cut) + slope * table["x"] + table["z"] / 2 - 1).to_numpy()
+    times = random.exponential(np.exp(-margin))
+    y = {
+        "binary": (margin > random.logistic(size=n)).astype(int),
+        "quantity": margin + random.normal(0, 2, n),
+        "survival": follow_up(np.minimum(times, 1), times < 1),
+    }[kind]
+    effect = effects_in(table, y, signal_in(table, y))["x"]
+    high, low = (float(end.replace("−", "-")) for end in effect.contrast.split(" vs "))
+    truth = size * ((high > cut) - (low > cut)) + slope * (high - low)
+    return effect, truth if kind == "quantity" else np.exp(truth)

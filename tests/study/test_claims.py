@@ -136,7 +136,7 @@ def test_a_suppressed_treatment_is_found_and_a_test_that_was_only_ordered_is_not
         "troponin": "recorded",
         "height": "none",
         "bmi": "none",
-    }
+    }  # sodium goes with the outcome in this file by chance: a plain logistic regression gives it p = 0.003
     assert claims.loc[list(expected), "evidence"].to_dict() == expected
     assert claims.loc["treated", "effect_low"] < 0.28 < claims.loc["treated", "effect_high"] < 0.4
     assert claims.loc["troponin", "verdict"] == "unsupported" and "among the three" in results.conclusions[0]
@@ -199,6 +199,17 @@ def test_a_feature_that_the_model_leans_on_without_signal_is_pointed_out():
         in said
     )
     assert "The model hardly uses strong, although it carries signal." in said
+
+
+def test_a_feature_that_the_model_uses_through_its_recoding_is_not_called_unused():
+    table = known(0, 1000)[["strong", "noise 1", "noise 2", "noise 3", "outcome"]]
+    table["high"] = (table["strong"] > table["strong"].median()).astype(int)
+    only_band = make_pipeline(make_column_transformer(("passthrough", ["high"])), LogisticRegression())
+    results = quick(table, models={"mine": only_band}, **CHEAP | {"refits": 2})
+    said, claims = " ".join(results.conclusions), results.table("claims").set_index("feature")
+    assert "The model uses strong, which carries signal, mostly through its recoding high." in said
+    assert "hardly uses" not in said and "no claim about the other 3 features" in said
+    assert np.isnan(claims.loc["high", "p_adjusted"]) and claims.loc["strong", "p_adjusted"] < 1e-6
 
 
 @pytest.mark.parametrize(

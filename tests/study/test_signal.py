@@ -12,7 +12,16 @@ from tabxai.results.claims.signal import LEVEL
 from tabxai.stats.adjustment import Adjustment, Outcome
 from tabxai.stats.claims import cauchy_combination, p_of_higher_loss, weighted_false_discovery
 from tabxai.stats.survival import follow_up
-from tests.simulations.signal import KINDS, cohort, effects_in, judged, signal_in, unrelated
+from tests.simulations.signal import (
+    KINDS,
+    beside_a_step,
+    cohort,
+    effects_in,
+    judged,
+    signal_in,
+    unrelated,
+    ward,
+)
 
 
 def flat_fit(outcome, design):
@@ -206,3 +215,76 @@ def test_an_effect_is_not_adjusted_for_its_own_recoding():
     banded = table.assign(old=(table["age"] >= 60).astype(int))
     plain, beside = (effects_in(own, y, signal_in(own, y))["age"] for own in (table, banded))
     assert beside.value == pytest.approx(plain.value, rel=0.02) and beside.low > 3
+
+
+def test_a_band_that_was_cut_before_rounding_is_a_recoding_and_an_item_of_a_score_is_none():
+    table, y = ward(0)
+    table["x_score"] = table["x4"] + table["e"]
+    assert table.groupby("b")["x_band"].nunique().max() == 2
+    sources = signal_in(table, y).regressions[1].sources
+    assert {table.columns[at]: table.columns[source] for at, source in sources.items()} == {
+        "x_band": "b",
+        "x_late": "stage",
+    }
+
+
+def test_recodings_and_constants_take_none_of_the_budget():
+    table, y = ward(1, n=600, intercept=-1)
+    table = table[["a", "stage", "x0"]]
+    padded = table.assign(late=(table["stage"] > "II") * 1, one=1.0, two=2.0, three=3.0, four=4.0, five=5.0)
+    plain, beside = (signal_in(own, y).values for own in (table, padded))
+    assert beside[0] < 1.5 * plain[0] and (beside[3:] == 1).all()  # it would be three times as large
+
+
+def test_stages_are_tested_for_a_trend_and_other_levels_are_not():
+    table, y = ward(2, n=3000)
+    stages = table[["stage"]]
+    numbered, lettered = (
+        stages.replace(dict(zip(["I", "II", "III", "IV"], labels, strict=True)))
+        for labels in ([1, 2, 3, 4], "abcd")
+    )
+    ours, plain, unordered = (
+        signal_in(own, y).values[0] for own in (stages, numbered.astype(float), lettered)
+    )
+    assert ours == pytest.approx(plain, rel=0.2, abs=0) and ours < unordered / 5
+
+
+@pytest.mark.parametrize(("n", "intercept"), [(300, 0), (1200, -2.8)])
+def test_the_allowance_for_overfitting_is_the_mean_likelihood_ratio_of_noise(n, intercept):
+    random, ratios, allowed = np.random.default_rng(0), [], []
+    for _ in range(40):
+        design = sm.add_constant(random.normal(size=(n, 40)))
+        outcome = Outcome(intercept + design[:, 1] / 2 > random.logistic(size=n))
+        fit = flat_fit(outcome, design)
+        ratios.append(np.mean(fit.rough_z()[2:] ** 2))
+        allowed.append(fit.inflation)
+    assert np.mean(allowed) == pytest.approx(np.mean(ratios), abs=0.08)
+
+
+@pytest.mark.parametrize("kind", ["binary", "quantity", "survival"])
+def test_a_threshold_beyond_the_quartiles_does_not_enter_their_contrast(kind):
+    found = [beside_a_step(seed, kind, 3000, 1, 2) for seed in range(6)]
+    assert sum(effect.low <= truth <= effect.high for effect, truth in found) >= 5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["binary", "quantity", "survival"])
+def test_the_intervals_cover_beside_a_threshold(kind):
+    shares = []
+    for case in [(3000, 1, 2), (1000, 1, 1), (1000, 0.4, 1, 0.3)]:
+        found = [beside_a_step(seed, kind, *case) for seed in range(5000, 5150)]
+        shares.append(np.mean([effect.low <= truth <= effect.high for effect, truth in found]))
+    print(kind, np.round(shares, 3))
+    assert min(shares) >= 0.85 and 0.92 <= np.mean(shares) <= 0.98
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["binary", "survival"])
+def test_with_rare_events_the_false_discovery_rate_holds(kind):
+    cohorts = (ward(seed, kind) for seed in range(5000, 5200))
+    found = pd.DataFrame(
+        [pd.Series(signal_in(table, y).values <= LEVEL, table.columns) for table, y in cohorts]
+    )
+    false, named = found.filter(regex="^x").sum(axis=1), found.sum(axis=1)
+    print(kind, (named - false).mean(), (false / named.clip(1)).mean())
+    assert (false / named.clip(1)).mean() <= LEVEL

@@ -22,7 +22,7 @@ def cauchy_combination(p_values: Sequence[float], weights: Sequence[float] | Arr
 
 def weighted_false_discovery(p_values: Array, weights: Array, total: float) -> Array:
     """Benjamini and Hochberg's adjusted p-values. `total` is the weight of all hypotheses, also of those not given."""
-    scaled = p_values / weights * total
+    scaled = np.divide(p_values * total, weights, out=np.full(len(weights), np.inf), where=weights > 0)
     order = np.argsort(scaled, kind="stable")
     adjusted = np.empty(len(scaled))
     adjusted[order] = np.minimum.accumulate((scaled[order] / np.arange(1, len(scaled) + 1))[::-1])[::-1]

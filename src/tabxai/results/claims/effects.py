@@ -8,10 +8,10 @@ from scipy.special import stdtrit
 
 from tabxai.core.arrays import Array
 from tabxai.core.patients import patients_of
+from tabxai.results.claims.curves import Curve
 from tabxai.results.claims.regression import CURVED, EXTRA, Regression
 from tabxai.results.claims.signal import LEVEL, Signal
 from tabxai.results.claims.terms import FEWEST_OF_LEVEL, Terms
-from tabxai.stats.adjustment import NEARLY_FLAT, Estimate
 from tabxai.stats.survival import EVENT, FOLLOW_UP
 
 TOO_FEW = "Too few patients, or too few of one outcome, to compare."
@@ -19,7 +19,6 @@ ENTANGLED = "It cannot be told apart from the other features."
 NOT_TESTED = "It was not among the features that were tested."
 
 _LEAST_DATA_SHARE = 0.5
-_BEND = 0.3  # the prior SD of a curved term, for an effect with an SD of 1
 _SURE_TURN = 2.5  # standard errors by which a value must differ from a curve's turning point
 
 
@@ -62,39 +61,23 @@ def effect_of(
         if not contrasts or not len(columns):
             why_not = NOT_TESTED if contrasts else why_not
             continue
-        estimate = _curve(model, columns, extras)
-        if estimate.data_share < _LEAST_DATA_SHARE:
+        curve = Curve.of(model, columns, extras, terms, values, np.array(contrasts[0]))
+        if curve.smooth.data_share < _LEAST_DATA_SHARE:
             why_not = ENTANGLED
             continue
         for high, low in contrasts:
-            size, error = _difference(terms, estimate, high, low)
-            candidates.append((abs(size) / error, size, error, high, low, output, estimate))
+            size, error = curve.difference(high, low)
+            candidates.append((abs(size) / error, size, error, high, low, output, curve))
     if not candidates:
         return Effect(why_not=why_not)
-    _, size, error, high, low, output, estimate = max(candidates, key=lambda entry: entry[0])
+    _, size, error, high, low, output, curve = max(candidates, key=lambda entry: entry[0])
     fit = signal.regressions[output].fit
     margin = error * stdtrit(fit.n_left, 1 - LEVEL / 2 / len(candidates) / max(1, len(summaries)))
     ends = np.array([size, size - margin, size + margin])
     value, lowest, highest = (ends * y.std() if fit.outcome.is_quantity else np.exp(ends)).tolist()
     contrast = f"{_shown(terms, high)} vs {_shown(terms, low)}"
     contrast = f"{terms.column.summary}: {contrast}" if terms.column.summary else contrast
-    return Effect(value, lowest, highest, contrast, output, "", *_turn(terms, estimate, fewest))
-
-
-def _curve(model: Regression, columns: Array, extras: Array) -> Estimate:
-    """A curve may bend in proportion to its size, and further only as far as the data show.
-
-    The feature's recodings are left out: adjusted for an age band, age would seem to matter little.
-    """
-    reduced = model.fit.without(np.append(columns, extras))
-    each, is_curved = np.eye(len(columns) + len(extras), len(columns)), model.kinds[columns] == CURVED
-    free = reduced.estimate(each, np.where(is_curved, 1, NEARLY_FLAT))
-    if not is_curved.any():
-        return free
-    squares, variances = free.coefficients**2, np.diag(free.covariance)
-    shown = np.maximum(squares - 2 * variances, 0)
-    allowed = _BEND**2 * (squares[0] + variances[0] + shown[1:].sum()) + shown
-    return reduced.estimate(each, np.where(is_curved, 1 / allowed, NEARLY_FLAT))
+    return Effect(value, lowest, highest, contrast, output, "", *_turn(curve, fewest))
 
 
 def _contrasts(terms: Terms) -> list[tuple[float, float]]:
@@ -136,22 +119,16 @@ def _can_compare(
     )
 
 
-def _difference(terms: Terms, estimate: Estimate, high: float, low: float) -> tuple[float, float]:
-    """On the scale of the regression, with its standard error."""
-    step = np.subtract(*terms.at(np.array([high, low])))
-    return float(step @ estimate.coefficients), math.sqrt(max(step @ estimate.covariance @ step, 1e-300))
-
-
-def _turn(terms: Terms, estimate: Estimate, fewest: int) -> tuple[str, bool]:
+def _turn(curve: Curve, fewest: int) -> tuple[str, bool]:
     """A curve is flat where it turns, so all values are given that cannot be told from its turning point."""
-    if terms.basis is None:
+    if (terms := curve.terms).basis is None:
         return "", False
     edge = min(max(0.025, max(fewest, FEWEST_OF_LEVEL) / len(terms.known)), 0.5)
     grid = np.unique(_quantiles(terms, np.linspace(edge, 1 - edge, 39)))
-    curve = terms.at(grid) @ estimate.coefficients
+    heights = np.array([curve.difference(value, grid[0])[0] for value in grid])
     for sign in (1, -1):
-        turn = grid[np.argmin(sign * curve)]
-        rises = (_difference(terms, estimate, value, turn) for value in grid)
+        turn = grid[np.argmin(sign * heights)]
+        rises = (curve.difference(value, turn) for value in grid)
         is_level = np.array([sign * size <= _SURE_TURN * error for size, error in rises])
         if not is_level[[0, -1]].any():
             first, last = (_shown(terms, value) for value in grid[is_level][[0, -1]])

@@ -71,7 +71,8 @@ def _of_features(claims: Claims) -> Iterator[str]:
         for verdict in (FIRM, CONTRIBUTES, UNSUPPORTED)
     )
     overlooked = [claim for claim in contributing if claim.is_overlooked]
-    named, contributing = [*firm, *contributing], [claim for claim in contributing if not claim.is_overlooked]
+    named, recoded = [*firm, *contributing], [claim for claim in contributing if claim.is_used_recoded]
+    contributing = [claim for claim in contributing if not (claim.is_overlooked or claim.is_used_recoded)]
     if firm:
         yield opening(_firm([_title(claims, claim) for claim in firm], top))
     elif contributing:
@@ -83,8 +84,16 @@ def _of_features(claims: Claims) -> Iterator[str]:
     yield from effect_sentences(claims, named)
     yield from pair_sentences(claims)
     yield from recording_sentences(claims)
-    yield from _of_the_rest(claims, [claim for claim in rest if claim.evidence == NONE])
+    # What holds for a feature holds for its recodings.
+    covered = {(at,) for claim in named for at in claim.recodings}
+    yield from _of_the_rest(
+        claims, [claim for claim in rest if claim.evidence == NONE and claim.members not in covered]
+    )
     yield from _partings(claims, overlooked)
+    columns = claims.refits.cohort.dataset.schema.features.columns
+    for claim in recoded[:_MOST_NAMED]:
+        used = columns[max(claim.recodings, key=claim.recodings.__getitem__)].title
+        yield f"The model uses {_title(claims, claim)}, which carries signal, mostly through its recoding {used}."
 
 
 def _partings(claims: Claims, overlooked: list[Claim]) -> Iterator[str]:

@@ -76,11 +76,11 @@ def find_signal(
     recorded = [joined([found.recording.get(at, 1.0) for found in by_class]) for at in indicators]
     pairs = sorted({pair for found in by_class for pair in found.pairs})
     products = [min(1.0, len(fits) * min(found.pairs.get(pair, 1.0) for found in by_class)) for pair in pairs]
-    weights = [1.0] * len(values) + [_RECORDING] * len(recorded)
+    weights = [*_testable(fits, schema, terms, groups), *[_RECORDING] * len(recorded)]
     adjusted = weighted_false_discovery(
         np.array([*values, *recorded, *products]),
         np.array(weights + [_PAIRS * n_features / max(comb(n_features, 2), 1)] * len(pairs)),
-        total=_n_testable(fits, schema, terms, groups) + _RECORDING * len(recorded) + _PAIRS * n_features,
+        total=sum(weights) + _PAIRS * n_features,
     )
     of_recording = np.ones(n_features)
     of_recording[list(indicators)] = adjusted[len(values) : len(weights)]
@@ -120,15 +120,21 @@ def fit_regressions(
     return terms, {at: Regression.of(terms, X, Outcome(own, patients)) for at, own in outcomes.items()}
 
 
-def _n_testable(fits: list[Regression], schema: Schema, terms: list[Terms], groups: Sequence[tuple[int, ...]]) -> int:
-    """A recoding or a constant can never be named, so it takes none of the budget of error."""
+def _testable(
+    fits: list[Regression], schema: Schema, terms: list[Terms], groups: Sequence[tuple[int, ...]]
+) -> list[bool]:
+    """Per unit. A recoding or a constant can never be named, so it takes none of the budget of error."""
     sources = fits[0].sources if fits else {}
     alone = [any(at not in sources and terms[at].n_straight for at in members) for members in schema.members]
-    return sum(alone) + sum(any(alone[at] for at in members) for members in groups)
+    return alone + [any(alone[at] for at in members) for members in groups]
 
 
 def _p_values(
-    model: Regression, schema: Schema, terms: list[Terms], groups: Sequence[tuple[int, ...]], counted: Mapping[int, list[int]]
+    model: Regression,
+    schema: Schema,
+    terms: list[Terms],
+    groups: Sequence[tuple[int, ...]],
+    counted: Mapping[int, list[int]],
 ) -> _PValues:
     n_features, products = len(schema.members), pairs_of(model, schema)
     alone = {

@@ -1,5 +1,6 @@
 """From the data's evidence and a model's refits to a verdict on each feature and each group."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -36,11 +37,12 @@ class Claim:
     rank_high: int
     top_share: float
     direction: Direction
-    p_adjusted: float
+    p_adjusted: float  # NaN for a recoding, which has no test of its own
     models_agree: int
     is_recording_informative: bool
     effect: Effect
     weight: float  # its share of all importance, where an even share is 1
+    recodings: Mapping[int, float]  # the weight of each feature that only recodes it
 
     @property
     def evidence(self) -> str:
@@ -50,8 +52,13 @@ class Claim:
 
     @property
     def is_overlooked(self) -> bool:
-        """It carries signal, and the model hardly uses it."""
-        return self.verdict == CONTRIBUTES and self.weight < _HARDLY
+        """It carries signal, and the model hardly uses it in any form."""
+        return self.verdict == CONTRIBUTES and self.weight + sum(self.recodings.values()) < _HARDLY
+
+    @property
+    def is_used_recoded(self) -> bool:
+        """It carries signal, and the model uses a recoding in its place."""
+        return self.verdict == CONTRIBUTES and self.weight < _HARDLY and not self.is_overlooked
 
     @property
     def verdict(self) -> str:
@@ -136,7 +143,8 @@ class Claims:
             is_in_top(_mean_share(refits, units), top) for refits in (self.refits.own, *self.rivals.values())
         )
         shares, adjusted = is_in_top(importance, top).mean(axis=0), self.evidence.values[units]
-        claims = []
+        claims, by_unit = [], dict(zip(units.tolist(), weights.tolist(), strict=True))
+        sources = self.evidence.sources
         for at in np.argsort(rank, kind="stable"):
             name, members = self._named(units[at])
             claims.append(
@@ -148,11 +156,14 @@ class Claims:
                     rank_high=int(max(rank[at], worst[:, at].max())),
                     top_share=float(shares[at]),
                     direction=self._direction(members) if adjusted[at] <= LEVEL else Direction(),
-                    p_adjusted=float(adjusted[at]),
+                    p_adjusted=np.nan if units[at] in sources else float(adjusted[at]),
                     models_agree=int(np.asarray(agreeing)[at]),
                     is_recording_informative=bool((self.evidence.recording[list(members)] <= LEVEL).any()),
                     effect=self.evidence.effects[members[0]] if len(members) == 1 else _OF_GROUP,
                     weight=float(weights[at]),
+                    recodings={
+                        other: by_unit.get(other, 0) for other in sources if sources[other] == units[at]
+                    },
                 )
             )
         return claims
