@@ -11,7 +11,7 @@ import pytest
 
 from tabxai.results.checks.run_all import CHECKS
 from tabxai.study.config.profiles import PROFILES
-from tests.support import ROOT, patients
+from tests.support import ROOT, features_only, patients
 
 PAGES = [
     ROOT / "README.md",
@@ -53,12 +53,16 @@ def run_examples(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     patients().to_csv("patients.csv", index=False)
     patients().to_excel("patients.xlsx", index=False)
+    features_only(600, 1).assign(hospital=["North", "South", "West"] * 200).to_csv(
+        "hospitals.csv", index=False
+    )
     names = {"__name__": "example"}
     for language, text in blocks(page):
         if language == "python":
             exec(compile(text, str(page), "exec"), names)
         elif language == "toml":
-            (tmp_path / "study.toml").write_text(text, encoding="utf-8")
+            named = re.match(r"# (\S+\.toml)\n", text)
+            (tmp_path / (named[1] if named else "study.toml")).write_text(text, encoding="utf-8")
         else:
             for line in re.findall(r"^\$ (.*)", text.replace("\\\n", ""), re.MULTILINE):
                 program, *arguments = shlex.split(line, comments=True)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tabxai import explainers, metrics, testing
     from tabxai.api.evaluate import evaluate
     from tabxai.api.results import Results, load
+    from tabxai.api.validate import validate
     from tabxai.data.reading import read_table
     from tabxai.selection.ofee import OFEE
     from tabxai.selection.simple.estimator import SimpleModel
@@ -28,6 +29,7 @@ __all__ = [
     "metrics",
     "read_table",
     "testing",
+    "validate",
 ]
 
 __getattr__ = lazy_names(
@@ -43,5 +45,6 @@ __getattr__ = lazy_names(
         "metrics": ".metrics",
         "read_table": ".data.reading",
         "testing": ".testing",
+        "validate": ".api.validate",
     },
 )

@@ -12,7 +12,7 @@ from tests.support import ROOT
 
 PUBLIC = {
     "tabxai": "FittedModel SimpleModel "
-    "OFEE InputError Results TabxaiWarning __version__ evaluate explainers load metrics read_table testing",
+    "OFEE InputError Results TabxaiWarning __version__ evaluate explainers load metrics read_table testing validate",
     "tabxai.explainers": "Anchors Attributions Counterfactual Counterfactuals Examples Explainer KernelShap Lime Rules "
     "SimilarRows TreeShap Shap Interactions AttributionsByClass",
     "tabxai.metrics": "Metric consistency decision_fidelity relative_robustness robustness score_fidelity "

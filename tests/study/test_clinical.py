@@ -98,9 +98,8 @@ def test_a_handful_of_sites_lead_with_their_own_figures(tmp_path):
     sites = results.table("subgroup_performance")
     said = answer(views_of(read_run(tmp_path))[0], "logistic").model
     assert sites["n"].tolist() == [100] * 4
-    assert all(
-        said.index(f"{row.group} {row.auroc:.2f}") < said.index("pooled") for row in sites.itertuples()
-    )
+    assert all(f"{row.auroc:.2f} in {row.group}" in said for row in sites.itertuples())
+    assert sites["auroc"].tolist() == results.table("sites")["auroc"].tolist()
 
 
 def test_no_file_shows_a_small_cell_or_lets_it_be_worked_out(tmp_path):
@@ -119,7 +118,7 @@ def test_one_tested_site_is_judged_by_its_own_figure(tmp_path):
     table = features_only(800).assign(site=np.repeat(list("ABCD"), 200))
     results = quick(table, group="site", models="logistic", metrics="simplicity", out=tmp_path)
     found = answer(views_of(read_run(tmp_path))[0], "logistic")
-    assert "the only one that was tested" in found.model and "few sites" in found.worries
+    assert "was tested, which cannot show how it does at another" in found.model
     assert "no_better_than_base_rate" not in set(results.checks["code"])
 
 

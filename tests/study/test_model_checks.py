@@ -106,8 +106,8 @@ def test_advice_fits_the_case():
 
 
 def test_one_training_group_is_parted_by_rows_and_that_is_said():
-    table = cohort(0, 240).assign(site=np.arange(240) % 2)
-    results = quick(table, group="site", models="rf,xgb", **CHEAP)
+    table = cohort(0, 240).assign(patient_id=np.arange(240) % 2)
+    results = quick(table, group="patient_id", models="rf,xgb", **CHEAP)
     assert "all of one group" in results.manifest["focal_reason"]
     few = only(results.checks, code="too_few_rows")
     assert few["evidence"].startswith("1 group is") and "--folds 2," in few["advice"]

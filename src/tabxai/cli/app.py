@@ -22,6 +22,7 @@ reproduce = typer.Typer(help="Repeat a paper's experiments and set ours beside i
 
 for group, name, module in [
     (app, "run", "run"),
+    (app, "validate", "validate"),
     (app, "inspect", "inspect"),
     (app, "select", "select"),
     (app, "simplify", "simplify"),

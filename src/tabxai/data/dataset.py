@@ -1,7 +1,7 @@
 """A table made ready for models."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,6 +14,8 @@ from tabxai.core.schema import Schema
 from tabxai.core.task import Task
 from tabxai.data.levels import levels_of
 from tabxai.data.repeated.landmarks import Landmarks
+
+NO_SITE = "(missing)"
 
 
 class Inferred(NamedTuple):
@@ -46,6 +48,7 @@ class Dataset:
     groups: Array | None = None  # whole numbers, one per patient
     group_column: Any = None  # its key in `table`
     inferred: Inferred | None = None  # set if `groups` are our own guess, which never names sites
+    site_column: Any = None  # its key in `table`
     time_column: Any = None
     times: Array | None = None  # floats that sort as the dates do
     is_test: Array | None = None  # set if a test file was given; its rows come last
@@ -78,6 +81,23 @@ class Dataset:
         return "" if self.groups is None else self.inferred.unit if self.inferred else str(self.group_column)
 
     @cached_property
+    def _site_levels(self) -> tuple[Array | None, list[str]]:
+        if self.site_column is None or self.table is None:
+            return None, []
+        codes, labels = levels_of(self.table[self.site_column])
+        names = [*map(str, labels), *([NO_SITE] if (codes < 0).any() else [])]
+        return codes % len(names), names
+
+    @property
+    def sites(self) -> Array | None:
+        """Each row's position in `site_names`."""
+        return self._site_levels[0]
+
+    @property
+    def site_names(self) -> list[str]:
+        return self._site_levels[1]
+
+    @cached_property
     def as_recorded(self) -> "Dataset":
         """For describing the rows: a category that only the test table has is a level, and not missing."""
         if self.table is None or self.is_test is None:
@@ -95,6 +115,22 @@ class Dataset:
     def digest(self) -> str:
         """A hash of all that a model can learn from, which does not change with the file's format."""
         return digest(self.X, self.y, self.groups, self.schema.to_json(), vars(self.task), self.pooled)
+
+    def only(self, rows: Array) -> "Dataset":
+        """Some rows, with all that is known of them."""
+
+        def taken(value: Any) -> Any:
+            if isinstance(value, pd.Series | pd.DataFrame):
+                return value.iloc[rows].reset_index(drop=True)
+            if isinstance(value, Mapping):
+                return {key: taken(item) for key, item in value.items()}
+            if isinstance(value, Inferred):
+                return value._replace(groups=value.groups[rows])
+            if isinstance(value, Landmarks):
+                return value.take(rows)
+            return value.take(rows, axis=0) if isinstance(value, np.ndarray | pd.Index) else value
+
+        return Dataset(**{entry.name: taken(getattr(self, entry.name)) for entry in fields(self)})
 
     def take(self, rows: Array, features: Array | None = None) -> "Dataset":
         """Some rows, and perhaps some features, with only what it takes to learn from them."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,7 @@ def make_features(
     source: Table,
     entries: Mapping[str, Entry],
     named: Collection[str],
+    unpooled: Collection[str] = (),
     text_as: str,
     safeguards: bool,
 ) -> Features:
@@ -81,16 +83,15 @@ def make_features(
             left_out[name] = reason
             continue
 
+        levels = partial(_from_levels, name, is_training, entry.type, text_as, changes, name not in unpooled)
         if values.dtype.kind not in "fiu":
-            column, encoded = _from_levels(name, values, is_training, entry.type, text_as, changes)
+            column, encoded = levels(values)
         elif text_as == "number" or entry.type == "number" or reason == "empty":
             column = Column(name)
         elif _is_zero_or_one(encoded) and entry.type != "category":
             column = Column(name, "category", (0, 1))
         elif entry.type:
-            column, encoded = _from_levels(
-                name, pd.Series(encoded), is_training, entry.type, text_as, changes
-            )
+            column, encoded = levels(pd.Series(encoded))
         else:
             column = Column(name)
         X[:, len(columns)] = encoded
@@ -149,7 +150,13 @@ def _is_zero_or_one(numbers: Array) -> bool:
 
 
 def _from_levels(
-    name: str, values: pd.Series, is_training: Array, declared: str, text_as: str, changes: Changes
+    name: str,
+    is_training: Array,
+    declared: str,
+    text_as: str,
+    changes: Changes,
+    pools: bool,
+    values: pd.Series,
 ) -> tuple[Column, Array]:
     as_number = text_as == "number" or declared == "number"
     codes, labels = levels_of(values, sort=text_as == "number")
@@ -163,7 +170,9 @@ def _from_levels(
         raise InputError(
             f"The codebook calls {name!r} a number, but it holds {listed(labels, 5)}. Call it a category."
         )
-    codes, labels, n_pooled, n_unseen = pool(codes, labels, is_training, None if as_number else MAX_LEVELS)
+    codes, labels, n_pooled, n_unseen = pool(
+        codes, labels, is_training, MAX_LEVELS if pools and not as_number else None
+    )
     if n_pooled:
         changes.add(_CHANGES["pooled"], name, f"{n_pooled:,} pooled")
     if n_unseen:

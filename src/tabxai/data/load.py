@@ -31,6 +31,7 @@ from tabxai.data.reading.table import Blanking, ReadOptions, Table, Wanted, fold
 from tabxai.data.reading.words import DASHES, names_a_person
 from tabxai.data.repeated.signs import unheeded_visits
 from tabxai.data.roles import Roles, assign_roles, identifier_of, left_out_notes, likely_targets, people_in
+from tabxai.data.sites import with_coinciding_parted, with_sites, with_sites_recognised
 from tabxai.data.target import make_target
 from tabxai.data.ticked import with_options_split
 from tabxai.data.time_columns import durations_of, times_of
@@ -42,6 +43,7 @@ def load_dataset(source: Any, options: DataOptions, *, test: Any = None, name: s
     entries = {} if options.codebook is None else read_codebook(options.codebook)
     table = open_table(source, options, entries)
     other = None if test is None else open_table(test, options, entries, table)
+    options = with_sites_recognised(options, table.frame)
     dataset = checked_dataset(table, options, entries, name=name or name_of(source), test=other)
     if options.safeguards and (evidence := unheeded_visits(dataset)):
         raise InputError(evidence)
@@ -55,7 +57,9 @@ def checked_dataset(
     dataset = make_dataset(table, options, entries, name=name, test=test)
     check_follow_up(dataset, options, entries)
     _check_test_codes(dataset, options, entries)
-    return dataset
+    if options.safeguards and dataset.is_test is not None and dataset.inferred is None:
+        dataset = with_coinciding_parted(dataset, dataset.is_test, "Both tables have")
+    return with_sites(dataset, options)
 
 
 def _check_test_codes(data: Dataset, options: DataOptions, entries: Mapping[str, Entry]) -> None:
@@ -93,6 +97,8 @@ def open_table(
         }
     if options.group_column is not None and wanted.get(fold(options.group)) != "text":
         wanted[fold(options.group)] = "exact"
+    if options.sites is not None and wanted.get(fold(options.sites)) != "text":
+        wanted[fold(options.sites)] = "exact"
     needed = () if options.target is None else (str(options.target),)
     if needed and options.task == "classification":
         wanted.setdefault(fold(options.target), "exact")
@@ -112,7 +118,9 @@ def open_table(
     )
     table = read_source(source, reading)
     typed = [name for name, entry in entries.items() if entry.type not in ("", "number")]
-    whole = set(map(fold, [options.target, options.group, options.time, options.duration, *typed]))
+    whole = set(
+        map(fold, [options.target, options.group, options.sites, options.time, options.duration, *typed])
+    )
     if options.verbatim:
         return table
     table = with_pairs_split(table, whole, reading.missing, training)
@@ -158,7 +166,11 @@ def make_dataset(
     if test is not None:
         _check_present(
             parts[1],
-            [key for key in (roles.target, roles.duration, roles.start, *roles.subgroups) if key is not None],
+            [
+                key
+                for key in (roles.target, roles.duration, roles.start, roles.sites, *roles.subgroups)
+                if key is not None
+            ],
         )
     times = None if roles.time is None or test is not None else times_of(frame[roles.time], table, options)
     with _saying_what_was_missing(roles.target, notes):
@@ -200,6 +212,7 @@ def make_dataset(
             source=table,
             entries=roles.entries,
             named=roles.named,
+            unpooled=roles.needed,
             text_as=options.text_as,
             safeguards=options.safeguards,
         )

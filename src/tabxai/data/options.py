@@ -50,6 +50,7 @@ class DataOptions:
     features: Any = _several("Use only these columns.")
     drop: Any = _several("Leave these columns out.")
     group: Any = _column("Keep each patient's rows on one side of a split. Found out unless given; or none.")
+    sites: Any = _column("The hospital or region. Each is tested apart, to show what to expect at a new one.")
     time: Any = _column("Train on earlier rows and test on later ones.")
     subgroups: Any = _several("Also give results by these columns.")
     codebook: Any = data_option(
@@ -69,6 +70,7 @@ class DataOptions:
     safeguards: bool = True
     verbatim: bool = False  # for a fitted model: the features exactly as they stand
     categories: tuple[str, ...] = ()  # with `verbatim`: columns of numbers that the model takes as codes
+    needed_by: Mapping[str, str] = field(default_factory=dict)  # column → the given model that needs it
     reading: Mapping[str, Any] = field(default_factory=dict)  # the keywords of `FileOptions`
 
     def __post_init__(self) -> None:

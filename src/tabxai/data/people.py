@@ -18,6 +18,7 @@ _MOST_CANDIDATES, _MOST_OTHERS, _MOST_PAIRS = 100, 40, 2000
 # How much a column differs between two rows, as a share of what it does between any two.
 _ALIKE, _NEARLY_ALIKE, _ALIKE_IN_OUTCOME, _UNRELATED = 0.05, 0.25, 0.5, 0.6
 _STANDARD_ERRORS = 4
+_MOST_UNNAMED_SITES = 20
 _SITE = re.compile(
     r"\b(site|cent(re|er|ro)|ctr|zentrum|hosp\w*|[ck]lini[ck]|ward|station|unit|dep(t|artment)|inst(itution)?|facility"
     r"|practice|doctor|physician|surgeon|clinician|provider|nurse|therapist|rater|reader|operator|arzt|country|region"
@@ -74,6 +75,15 @@ def _named_person(frame: pd.DataFrame, target: Any) -> Any:
 
 def _names_a_site(key: Any) -> bool:
     return bool(_SITE.search(words_of(str(key))))
+
+
+def is_plainly_sites(frame: pd.DataFrame, key: Any) -> bool:
+    """For a column of large groups: whether they are sites, and not patients with many rows."""
+    count, is_named = frame[key].nunique(), _names_a_site(key)
+    is_a_person = names_a_person(str(key)) or _OF_PATIENT.search(words_of(str(key)))
+    return (is_named or (count <= _MOST_UNNAMED_SITES and not is_a_person)) and not _is_like_a_person(
+        frame, key, count
+    )
 
 
 def is_reused(frame: pd.DataFrame, key: Any, is_later: Array) -> bool:

@@ -9,7 +9,7 @@ from sklearn.model_selection import KFold, train_test_split
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError, listed
-from tabxai.core.streams import generator
+from tabxai.core.streams import generator, key
 from tabxai.data.dataset import Dataset, Split
 from tabxai.data.follow_up import check_followed
 from tabxai.data.patients import check_apart
@@ -21,6 +21,7 @@ _FOLDS, _MOST_REPEATS = 5, 10
 # The folds are repeated until they have tested this many events in all. The seed then moves an AUROC by about 0.005.
 _EVENTS_OVER_REPEATS = 500
 _MOST_VISITS = 10
+_MOST_SITE_FOLDS = 30
 _EVENTS_IN_A_HOLD_OUT = 1000  # of each class, which gives an AUROC to about 0.01
 
 
@@ -38,7 +39,7 @@ class Design(Resampling, Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class RandomSplits:
-    """Cross-validation if there are `folds`, and otherwise one hold-out. Either may be repeated."""
+    """Cross-validation if there are `folds`, and otherwise one hold-out. Either may be repeated. Sites stay whole."""
 
     folds: int | None = None
     test_size: float = TEST_SIZE
@@ -49,19 +50,34 @@ class RandomSplits:
     seed: int = 42
 
     def split(self, dataset: Dataset, notes: list[str]) -> list[Split]:
-        return [
+        units = dataset if dataset.sites is None else replace(dataset, groups=dataset.sites)
+        splits = [
             Split(train, test, repeat, fold)
             for repeat in range(self.repeats)
             for fold, (train, test) in enumerate(
-                _at_random(
-                    dataset, self.test_size, self.stratify, (self.seed + repeat) % 2**32, self.folds, notes
-                )
+                _at_random(units, self.test_size, self.stratify, self._seed_of(repeat), self.folds, notes)
             )
         ]
+        return (
+            splits if dataset.sites is None else [_without_tested(dataset, split, notes) for split in splits]
+        )
+
+    def _seed_of(self, repeat: int) -> int:
+        """Neighbouring seeds would otherwise share most automatic repeats, and look steadier than they are."""
+        return (
+            key(self.seed, "repeat", repeat) if repeat and self.repeats_are_automatic else self.seed + repeat
+        ) % 2**32
 
     def describe(self, dataset: Dataset) -> str:
+        if dataset.sites is not None and self.folds == len(dataset.site_names):
+            return f"leaving out each of the {self.folds} sites ({dataset.site_column}) in turn"
         how = "stratified" if self.stratify and dataset.strata is not None else "random"
-        rest = (f", repeated {self.repeats} times" if self.repeats > 1 else "") + _by_group(dataset)
+        rest = f", repeated {self.repeats} times" if self.repeats > 1 else ""
+        rest += (
+            _by_group(dataset)
+            if dataset.sites is None
+            else f", keeping each site ({dataset.site_column}) on one side"
+        )
         if self.folds is not None:
             return f"{how} {self.folds}-fold cross-validation{rest}"
         return f"a {how} {100 * (1 - self.test_size):.3g}/{100 * self.test_size:.3g} split{rest}"
@@ -168,6 +184,7 @@ def design_for(
     stratify: bool = True,
     seed: int = 42,
     is_fitted: bool = False,
+    every_row: bool = False,
 ) -> Design:
     """A test file goes before a time column, and that before what was asked for. Otherwise every patient is tested."""
     if dataset.has_fixed_test:
@@ -185,11 +202,17 @@ def design_for(
         return design
     if is_fitted:
         return AllRows()
+    if dataset.sites is not None:
+        if design.repeats > 1:
+            raise InputError(
+                "Each site is left out once, so --repeats would change nothing. Leave it out, or give --folds."
+            )
+        return replace(design, folds=min(len(dataset.site_names), _MOST_SITE_FOLDS), is_automatic=True)
     n_rows, n_units = len(dataset.y), units_of(len(dataset.y), dataset.groups).max() + 1
     sizes = (
         sorted(int(has.sum()) for has in dataset.task.outcome_groups(dataset.y).values()) or [n_rows // 2] * 2
     )
-    if TEST_SIZE * sizes[0] * n_units / n_rows >= _EVENTS_IN_A_HOLD_OUT:
+    if TEST_SIZE * sizes[0] * n_units / n_rows >= _EVENTS_IN_A_HOLD_OUT and not every_row:
         return replace(design, is_automatic=True)
     # A patient's visits count about as one. A site's many rows do not.
     n_events = sum(sizes[:-1]) / min(n_rows / n_units, _MOST_VISITS)
@@ -222,6 +245,18 @@ def check_splits(dataset: Dataset, splits: list[Split]) -> tuple[str, ...]:
     return tuple(notes)
 
 
+def _without_tested(dataset: Dataset, split: Split, notes: list[str]) -> Split:
+    """A patient may have been at two sites."""
+    if dataset.groups is None:
+        return split
+    is_tested = np.isin(dataset.groups[split.train], dataset.groups[split.test])
+    if is_tested.any():
+        notes.append(
+            "Some patients have rows at several sites. A model that is tested on them is trained on none of these."
+        )
+    return replace(split, train=split.train[~is_tested])
+
+
 def _by_group(dataset: Dataset) -> str:
     return "" if dataset.groups is None else f", keeping each {dataset.group_unit} on one side"
 
@@ -231,7 +266,7 @@ def _at_random(
 ) -> list[tuple[Array, Array]]:
     rows = np.arange(len(dataset.y))
     units = units_of(len(rows), dataset.groups)
-    word = "row" if dataset.groups is None else "group"
+    word = "site" if dataset.sites is not None else "row" if dataset.groups is None else "group"
     sizes = np.bincount(units)
     classes = dataset.strata if stratify else None
     if dataset.groups is None and classes is None:

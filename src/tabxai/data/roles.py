@@ -35,12 +35,14 @@ class Roles:
 
     target: Any
     group: Any
+    sites: Any
     time: Any
     duration: Any
     start: Any
     subgroups: list[Any]
     candidates: list[Any]  # features, unless they turn out to be unfit
     named: frozenset[str]  # features by the user's word
+    needed: frozenset[str]  # features of a given model, which knows their levels as they stand
     left_out: dict[str, str]
     entries: dict[str, Entry]  # the codebook, under the table's spelling of the names
 
@@ -58,6 +60,10 @@ def assign_roles(
             Note(f"Took {str(target)!r} for the target, as the source has it.", "--target chooses another.")
         )
     group = None if options.group_column is None else finder.one("group column", options.group)
+    sites = None if options.sites is None else finder.one("sites column", options.sites)
+    needed = frozenset(
+        str(finder.one(f"column of {who},", column)) for column, who in options.needed_by.items()
+    )
     time = None if options.time is None else finder.one("time column", options.time)
     duration = None if options.duration is None else finder.one("duration column", options.duration)
     start = None if options.start is None else finder.one("start column", options.start)
@@ -69,6 +75,7 @@ def assign_roles(
     }
     for flag, chosen in (
         ("--group", [group]),
+        ("--sites", [sites]),
         ("--time", [time]),
         ("--duration", [duration]),
         ("--start", [start]),
@@ -77,7 +84,7 @@ def assign_roles(
     ):
         if target is not None and target in chosen:
             raise InputError(f"{str(target)!r} is the target, so it cannot be in {flag} too.")
-    if duration is not None and duration in (group, time, start, *features):
+    if duration is not None and duration in (group, sites, time, start, *features):
         raise InputError(
             f"{str(duration)!r} is the duration, which is part of the outcome. It can play no other part."
         )
@@ -104,8 +111,8 @@ def assign_roles(
             left_out[str(key)] = "duration"
         elif key in (group, time):
             left_out[str(key)] = "group" if key == group else "time"
-        elif key == start:
-            left_out[str(key)] = "start"
+        elif key in (start, sites):
+            left_out[str(key)] = "start" if key == start else "sites"
         elif key in table.pairs:
             left_out[str(key)] = "split in two"
         elif key in table.ticked:
@@ -119,12 +126,14 @@ def assign_roles(
     return Roles(
         target=target,
         group=group,
+        sites=sites,
         time=time,
         duration=duration,
         start=start,
         subgroups=finder.several("subgroup column", options.subgroups),
         candidates=[key for key in ordered if key != target and str(key) not in left_out],
         named=frozenset(map(str, features)),
+        needed=needed,
         left_out=left_out,
         entries=described,
     )
@@ -142,7 +151,7 @@ def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
         if names := [name for name, why in left_out.items() if why == reason]:
             notes.append(f"Left out {counted(len(names), noun)}: {listed(names, 8)}.")
     for name, why in left_out.items():
-        if why in ("group", "time"):
+        if why in ("group", "sites", "time"):
             notes.append(f"{name!r} is the {why} column, and no feature.")
     return notes
 

@@ -9,7 +9,9 @@ from tabxai.core.arrays import Array, Rows
 from tabxai.core.links import Link, through
 from tabxai.core.task import Task
 from tabxai.models.model import Model
+from tabxai.stats.glm import Response
 from tabxai.stats.performance import log_odds
+from tabxai.stats.regression import with_intercept
 from tabxai.tasks import Binary, Survival
 
 
@@ -24,6 +26,17 @@ def on_link_scale(link: Link, predictions: Array) -> Array:
         return predictions
     margins = log_odds(predictions)
     return np.log(np.logaddexp(0, margins)) if link == "hazard" else margins
+
+
+def response_of(task: Task, y: Array, margins: Array, clusters: Array) -> tuple[Response, float]:
+    """The outcomes for a regression on the margins, and the unit by which the margins must be divided for it."""
+    _, outcomes, weights = task.weighted(y)
+    if isinstance(task, Binary):
+        return Response(task.events(y), weights, clusters, link_of(task)), 1.0
+    design = with_intercept(margins - margins.mean())
+    unit = float((outcomes - design @ np.linalg.lstsq(design, outcomes)[0]).std())
+    unit = max(unit, 1e-6 * outcomes.std()) or 1.0
+    return Response(outcomes / unit, weights, clusters, "identity"), unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +59,10 @@ class Recalibrated:
 def recalibrated(model: Model, intercept: float, slope: float, floor: float) -> Model:
     """Trees that add up on that scale stay trees. Any other model becomes the `estimator` of a plain function."""
     link, trees = link_of(model.task), model.trees
+    if (
+        isinstance(model.task, Binary) and model.task.positive == 0
+    ):  # the last output's log-odds are the opposite
+        intercept = -intercept
     if trees is not None and trees.forest.link == link and trees.forest.baselines is None:
         forest = replace(
             trees.forest, value=slope * trees.forest.value, base=intercept + slope * trees.forest.base

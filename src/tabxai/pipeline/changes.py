@@ -9,7 +9,7 @@ from tabxai.core.options import options_of
 from tabxai.core.wording import joined
 from tabxai.results.store.folder import Manifest
 from tabxai.study.config.options import DATASET_OPTIONS
-from tabxai.study.config.resolve import OWN_MODEL
+from tabxai.study.given.own import OWN_MODEL
 from tabxai.study.plan.inputs import CODE, STATE
 
 _MOST_NAMED = 4

@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 
 from tabxai.core.errors import InputError
 from tabxai.core.hashing import ChangeTracker, digest
-from tabxai.pipeline.keeping import Keeper
 from tabxai.pipeline.preset import OneTablePreset, Preset
 from tabxai.pipeline.resume import run_in
 from tabxai.results.assemble import assemble
@@ -83,9 +82,9 @@ def launch(
             root=keys.root,
             progress=progress,
         )
-        keeper = Keeper(study, keys, cohorts)
 
         def with_models(run: Run) -> Run:
+            keeper = preset.keeper(study, keys, cohorts, run)
             if config.save_model and "stored_models" not in run.manifest:
                 with progress.step("Storing the models"):
                     run = keeper.with_stored_models(run)

@@ -8,6 +8,7 @@ import numpy as np
 
 from tabxai.core.errors import InputError, listed
 from tabxai.pipeline.equations import kept_equations, with_equations
+from tabxai.pipeline.keeping import Keeper
 from tabxai.results.assemble import Scope
 from tabxai.results.records import (
     CheckRow,
@@ -16,7 +17,10 @@ from tabxai.results.records import (
     NoteRow,
     OptimismRow,
     PerformanceRow,
+    SiteRow,
+    SiteSummaryRow,
     SubgroupPerformanceRow,
+    TransportRow,
 )
 from tabxai.results.run import RUN, Facts, Run, Tables
 from tabxai.study.config.resolve import Study, resolve
@@ -46,6 +50,10 @@ class Preset:
     def procedures(self, study: Study, keys: Keys, cohort: Cohort) -> dict[str, Procedure]:
         return procedures(study, keys, cohort)
 
+    def keeper(self, study: Study, keys: Keys, cohorts: list[Cohort], run: Run) -> Keeper:
+        """What hands out the finished run's models."""
+        return Keeper(study, keys, cohorts)
+
     def scope(self, study: Study) -> Scope:
         return Scope(checks=study.profile.checks)
 
@@ -59,7 +67,16 @@ class OneTablePreset(Preset):
 
     models: ClassVar[tuple[str, ...]]  # the first is the focal one
     checks: ClassVar[tuple[str, ...]]
-    _SHARED_TABLES = (CheckRow, NoteRow, CohortRow, FollowUpRow, OptimismRow)
+    _SHARED_TABLES = (
+        CheckRow,
+        NoteRow,
+        CohortRow,
+        FollowUpRow,
+        OptimismRow,
+        SiteRow,
+        SiteSummaryRow,
+        TransportRow,
+    )
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         """`settings` holds each of the command's own, with None for one that was not given."""
@@ -69,7 +86,7 @@ class OneTablePreset(Preset):
         return self.models
 
     def study(self, source: Any, given: Mapping[str, Any]) -> Study:
-        folds = {} if "test" in given or "time" in given else {"folds": 5}
+        folds = {} if given.keys() & {"test", "time", "sites"} else {"folds": 5}
         fixed = {"models": self.models_for(given), "focal": self.models[0], "refits": 0}
         shared = {
             name: value for name, value in given.items() if name != "bootstrap"

@@ -21,8 +21,10 @@ from tabxai.report.sections import (
     performance,
     sensitivity,
     shapes,
+    sites,
     splines,
     subgroups,
+    updating,
     validation,
 )
 from tabxai.report.view import View
@@ -34,8 +36,10 @@ Maker = Callable[[View], list[Block]]
 SECTIONS: dict[str, tuple[Maker, ...]] = {
     "Summary": (overview.blocks,),
     "Which claims about the features hold": (claims.blocks,),
-    "Cohort": (cohort.blocks,),
+    "Cohort": (cohort.blocks, updating.case_mix),
     "Model performance": (performance.blocks, validation.blocks),
+    "Updating the model": (updating.blocks,),
+    "At other sites": (sites.blocks,),
     "What was measured": (applicability.blocks,),
     "Explanation quality": (metrics.blocks, sensitivity.noise),
     "What drives the model": (
@@ -81,9 +85,12 @@ def run_document(run: Run, show_rows: int | None = None) -> Document:
     is_public = all(view.facts.built_in for view in views)
     rows = counted(shown, "row") + (" of each data set" if len(views) > 1 else "")
     notice = _AGGREGATES if not shown else _PUBLIC_ROWS if is_public else _ROWS.format(rows)
-    return Document(
-        "How far can these explanations be trusted?", _subtitle(views), sections, notice, bool(shown)
+    title = (
+        "Does the model hold for these patients?"
+        if run.validates
+        else "How far can these explanations be trusted?"
     )
+    return Document(title, _subtitle(views), sections, notice, bool(shown))
 
 
 def notebook_blocks(run: Run) -> list[Block]:

@@ -18,6 +18,14 @@ VICKERS = (
     "Vickers AJ, Elkin EB. Decision curve analysis: a novel method for evaluating prediction models. Medical Decision "
     "Making 2006;26(6):565–574. doi:10.1177/0272989X06295361"
 )
+DEBRAY = (
+    "Debray TPA, Damen JAAG, Snell KIE, et al. A guide to systematic review and meta-analysis of prediction model "
+    "performance. BMJ 2017;356:i6460. doi:10.1136/bmj.i6460"
+)
+VERGOUWE = (
+    "Vergouwe Y, Nieboer D, Oostenbrink R, et al. A closed testing procedure to select an appropriate method for "
+    "updating prediction models. Statistics in Medicine 2017;36(28):4529–4539. doi:10.1002/sim.7179"
+)
 TRIPOD = (
     "Collins GS, Moons KGM, Dhiman P, et al. TRIPOD+AI statement: updated guidance for reporting clinical prediction "
     "models that use regression or machine learning methods. BMJ 2024;385:e078378. doi:10.1136/bmj-2023-078378"

@@ -65,6 +65,7 @@ from tabxai.results.tables import (
     follow_up,
     importance,
     models,
+    sites,
     summary,
     validation,
 )
@@ -157,7 +158,7 @@ def _tables(analysis: Analysis, n_jobs: int, scope: Scope) -> dict[str, pd.DataF
         return made if isinstance(made, pd.DataFrame) else kind.to_frame(made)
 
     made = dict(in_threads({kind: partial(table, kind) for kind in makers}, n_jobs))
-    tables = {kind.table: made[kind] for kind in makers}
+    tables = {kind.table: made[kind] for kind in makers} | sites.site_tables(analysis)
     if scope.tables is not None:
         return tables
     tables["predictions"] = validation.predictions_table(analysis)

@@ -9,6 +9,8 @@ from tabxai.core.errors import InputError, listed, unknown
 from tabxai.core.explanations.base import Explanation
 from tabxai.metrics.registry import SHORT_NAMES
 from tabxai.results.answer import selection, small_model
+from tabxai.results.answer.transport import transport_words
+from tabxai.results.answer.validation import validation_answer
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import distinct
 from tabxai.results.records import PerformanceRow
@@ -23,7 +25,8 @@ def find_table(run: Run, name: str) -> pd.DataFrame:
     summary = run.tables["summary"]
     rows = summary[summary["metric"].isin(SHORT_NAMES.get(name, [name]))]
     if rows.empty and name in ("claims", "group_claims", "pair_claims", "stability"):
-        raise InputError(f"This run has no table {name!r}. {conclusions(run)[0]}")
+        why = "A validation refits nothing." if run.validates else conclusions(run)[0]
+        raise InputError(f"This run has no table {name!r}. {why}")
     if rows.empty:
         raise unknown("table or metric", name, [*summary["metric"].unique(), *run.tables], where="this run")
     return rows.reset_index(drop=True)
@@ -44,7 +47,18 @@ def conclusions(run: Run) -> list[str]:
     return [
         f"{results.name}, {model}: {sentence}" if len(pairs) > 1 else sentence
         for results, model in pairs
-        for sentence in results.conclusions(model, "features", "groups", "patients", "method")
+        for sentence in _sentences(results, model)
+    ]
+
+
+def _sentences(results: DatasetResults, model: str) -> list[str]:
+    if results.run.validates:
+        return list(validation_answer(results, model).values())
+    elsewhere = filter(None, [transport_words(results, model)])
+    return [
+        *results.conclusions(model, "features", "groups", "patients"),
+        *elsewhere,
+        *results.conclusions(model, "method"),
     ]
 
 

@@ -98,6 +98,7 @@ def results_record(analysis: Analysis) -> dict[str, Any]:
             isinstance(found, Problem) and found.status == FAILED for found in analysis.refits.values()
         ),
         "lacks": "",
+        "validates": study.validates,
         "caveats": {metric.name: metric.caveat for metric in study.metrics if metric.caveat},
         "at_cap": [
             {"key": list(found.key), "share": found.share_at_cap}
@@ -156,8 +157,7 @@ def _methods(analysis: Analysis, name: str) -> list[str]:
 
 
 def _model_record(name: str, study: Study) -> ModelRecord:
-    own = study.config.model
-    if own is None:
+    if not study.given:
         found, is_censored = study.learners[name], study.sources[0].options.duration is not None
         settings = (
             found.if_censored if is_censored and found.if_censored else found.describe(study.profile.training)
@@ -193,9 +193,10 @@ def _dataset_record(cohort: Cohort, study: Study) -> DatasetRecord:
         duration=next((name for name, why in data.left_out.items() if why == "duration"), ""),
         start=next((name for name, why in data.left_out.items() if why == "start"), ""),
         target_label=data.target_label,
+        sites="" if data.site_column is None else str(data.site_column),
         inferred_group=data.group_unit if data.inferred else "",
         has_copies=data.inferred is not None and data.inferred.column is None,
-        keeps_all_rows=not data.has_fixed_test and study.config.model is None,
+        keeps_all_rows=not data.has_fixed_test and not study.given,
         chooses_on_tested_rows=cohort.chooses_on_tested_rows,
     )
 

@@ -615,29 +615,19 @@ class NoiseRow(Row):
 
 
 @dataclass(frozen=True)
-class PerformanceRow(Row):
-    """Its measures depend on the task. Each is a column, and so is each end of its interval."""
-
-    table = "performance"
-
-    dataset: str
-    model: str
-    focal: bool
-    estimates: Mapping[str, Estimate] = field(default_factory=dict)
-    threshold: float = math.nan
-    n: int = 0
-    status: str = MEASURED
-    note: str = ""
-    recommended: bool = False
+class MeasuredRow(Row):
+    """The measures in its field `estimates` depend on the task. Each is a column, as are the ends of its interval."""
 
     def estimate(self, measure: Measure) -> Estimate:
-        return self.estimates.get(measure.name, Estimate())
+        return vars(self)["estimates"].get(measure.name, Estimate())
 
     @classmethod
     def to_frame(cls, rows: Iterable[Self]) -> pd.DataFrame:
         rows = list(rows)
         measures = [
-            measure for name, measure in MEASURES.items() if any(name in row.estimates for row in rows)
+            measure
+            for name, measure in MEASURES.items()
+            if any(name in vars(row)["estimates"] for row in rows)
         ]
         columns = {
             entry.name: pd.Series([getattr(row, entry.name) for row in rows], dtype=_DTYPES[entry.type])
@@ -649,7 +639,7 @@ class PerformanceRow(Row):
             figures[f"{measure.name}_{end}"] = [getattr(row.estimate(measure), end) for row in rows]
         leading = {
             name: columns.pop(name)
-            for name in ("dataset", "model", "column", "group", "focal", "recommended")
+            for name in ("dataset", "model", "column", "group", "site", "step", "focal", "recommended")
             if name in columns
         }
         return pd.DataFrame(leading | figures | columns)
@@ -658,16 +648,30 @@ class PerformanceRow(Row):
     def from_frame(cls, frame: pd.DataFrame) -> list[Self]:
         plain = [entry.name for entry in fields(cls) if entry.name != "estimates"]
         return [
-            cls(
-                **{name: row[name] for name in plain},
-                estimates={
-                    name: Estimate(row[name], row[f"{name}_low"], row[f"{name}_high"])
-                    for name in MEASURES
-                    if name in row
-                },
-            )
+            cls(**{name: row[name] for name in plain}, **{"estimates": _estimates_in(row)})  # noqa: PIE804
             for row in frame.to_dict("records")
         ]
+
+
+def _estimates_in(row: Mapping[Any, Any]) -> dict[str, Estimate]:
+    return {
+        name: Estimate(row[name], row[f"{name}_low"], row[f"{name}_high"]) for name in MEASURES if name in row
+    }
+
+
+@dataclass(frozen=True)
+class PerformanceRow(MeasuredRow):
+    table = "performance"
+
+    dataset: str
+    model: str
+    focal: bool
+    estimates: Mapping[str, Estimate] = field(default_factory=dict)
+    threshold: float = math.nan
+    n: int = 0
+    status: str = MEASURED
+    note: str = ""
+    recommended: bool = False
 
 
 @dataclass(frozen=True)
@@ -682,3 +686,109 @@ class SubgroupPerformanceRow(PerformanceRow):
     events: int | None = None
     patients: int = 0
     small: bool = False  # too few rows of an outcome to compare it with other groups
+
+
+@dataclass(frozen=True)
+class SiteRow(MeasuredRow):
+    table = "sites"
+
+    dataset: str
+    model: str
+    site: str
+    estimates: Mapping[str, Estimate]
+    n: int
+    patients: int
+    events: int | None
+    pooled: bool  # else it is too small for intervals, and counts only in the figures of all patients
+
+
+@dataclass(frozen=True)
+class SiteSummaryRow(Row):
+    """One measure, pooled over the sites by random effects."""
+
+    table = "site_summary"
+
+    dataset: str
+    model: str
+    measure: str
+    estimate: float
+    ci_low: float
+    ci_high: float
+    new_site_low: float
+    new_site_high: float
+    p_heterogeneity: float
+    n_sites: int
+    n_left_out: int
+
+
+@dataclass(frozen=True)
+class TransportRow(Row):
+    """Whether one feature's attribution predicts the outcome of new patients as the model says."""
+
+    table = "transport"
+
+    dataset: str
+    model: str
+    feature: str
+    slope: float
+    ci_low: float
+    ci_high: float
+    new_site_low: float
+    new_site_high: float
+    verdict: str
+    odd_sites: str
+    p_heterogeneity: float
+    n_sites: int
+    note: str
+
+
+@dataclass(frozen=True)
+class UpdateRow(MeasuredRow):
+    """One step of updating a given model. Its measures are cross-validated, and its coefficients are of all rows."""
+
+    table = "updates"
+
+    dataset: str
+    model: str
+    step: str
+    recommended: bool
+    estimates: Mapping[str, Estimate]
+    mean_prediction: float
+    intercept: float
+    slope: float
+    p_value: float  # against the step before
+
+
+@dataclass(frozen=True)
+class AddedValueRow(Row):
+    """`p_value` and `adds` are those of the columns, and so the same for each measure."""
+
+    table = "added_value"
+
+    dataset: str
+    model: str
+    columns: str
+    measure: str
+    before: float
+    after: float
+    difference: float
+    ci_low: float
+    ci_high: float
+    p_value: float
+    adds: bool
+
+
+@dataclass(frozen=True)
+class CaseMixRow(Row):
+    """A mean, or the share of a level, where a given model was developed and here."""
+
+    table = "case_mix"
+
+    dataset: str
+    model: str
+    feature: str
+    level: str
+    development: float
+    validation: float
+    smd: float  # their difference, in SDs of these patients
+    is_outcome: bool = False

@@ -51,6 +51,7 @@ class DatasetRecord:
     n_unfollowed: int = (
         0  # tested rows that could not have been followed to the horizon, which the figures leave out
     )
+    sites: str = ""  # their column
     has_copies: bool = False  # whether the groups are sets of copies, and come from no column
 
 
@@ -114,6 +115,11 @@ class Run:
     @property
     def kind(self) -> str:
         return str(self.manifest["kind"])
+
+    @property
+    def validates(self) -> bool:
+        """Whether `tabxai validate` made it."""
+        return bool(self.manifest.get("validates"))
 
     @cached_property
     def facts(self) -> Facts:

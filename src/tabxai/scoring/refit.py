@@ -65,7 +65,7 @@ def judge(
 ) -> Refit:
     """Without `followed`, only its errors and its ranking are wanted."""
     task, n_features = refit.model.task, len(refit.schema.members)
-    explainer = _explainer(refit.model)._bound(Context(refit.model, refit.rows(training), seed))
+    explainer = quick_explainer(refit.model)._bound(Context(refit.model, refit.rows(training), seed))
     is_exact = not isinstance(explainer, KernelShap)
 
     def attributions(rows: Rows, classes: Array) -> tuple[Array, str]:
@@ -102,7 +102,7 @@ def judge(
     )
 
 
-def _explainer(model: Model) -> Explainer[Attributions]:
+def quick_explainer(model: Model) -> Explainer[Attributions]:
     if model.trees is not None or model.linear is not None:
         return Shap()
     return EbmTerms() if model.family == "ebm" else KernelShap(n_background=_SAMPLED_BACKGROUND)

@@ -20,11 +20,15 @@ SCALED_BRIER = Measure("scaled_brier", "Scaled Brier score", chance=0.0, low=-ma
 OE_RATIO = Measure("oe_ratio", "O/E", "", high=math.inf, overlap=0.0)
 LOG_LOSS = Measure("log_loss", "log loss", "low", high=math.inf)
 CALIBRATION_SLOPE = Measure("calibration_slope", "Calibration slope", "", low=-math.inf, high=math.inf)
+LINEAR_PREDICTOR_SLOPE = Measure(
+    "linear_predictor_slope", "Slope on the linear predictor", "", low=-math.inf, high=math.inf
+)
 CALIBRATION_INTERCEPT = Measure(
     "calibration_intercept", "Calibration intercept", "", low=-math.inf, high=math.inf, overlap=0.0
 )
 RMSE = Measure("rmse", "RMSE", "low", high=math.inf, overlap=0.0)
 MAE = Measure("mae", "MAE", "low", high=math.inf, overlap=0.0)
+MEAN_ERROR = Measure("mean_error", "Mean error", "", low=-math.inf, high=math.inf, overlap=0.0)
 R2 = Measure("r2", "R²", chance=0.0, low=-math.inf, grades=(0.2, 0.5, 0.8))
 
 # By name, in the order of the columns of the table `performance`.

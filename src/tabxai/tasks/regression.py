@@ -10,10 +10,10 @@ from tabxai.core.task import Curve, CurvePoint, Measure, MeasureGroup, Task
 from tabxai.core.wording import measurement, number
 from tabxai.stats import clinical, performance
 from tabxai.stats.curves import calibration_points
-from tabxai.stats.intervals import error_interval
+from tabxai.stats.intervals import error_interval, few_groups_factor, standard_error
 from tabxai.stats.model_intervals import explained_variance_interval
 from tabxai.tasks.base import BaseTask
-from tabxai.tasks.measures import MAE, R2, RMSE
+from tabxai.tasks.measures import CALIBRATION_SLOPE, MAE, MEAN_ERROR, R2, RMSE
 
 
 class Regression(BaseTask):
@@ -28,8 +28,9 @@ class Regression(BaseTask):
     measure_groups: ClassVar[tuple[MeasureGroup, ...]] = (
         MeasureGroup(
             "Performance",
-            (R2, RMSE, MAE),
-            "R²: the share of the variance explained. RMSE and MAE: the root mean squared and the mean absolute error.",
+            (R2, RMSE, MAE, MEAN_ERROR, CALIBRATION_SLOPE),
+            "R²: the share of the variance explained. RMSE and MAE: the root mean squared and the mean absolute error. "
+            "Mean error: the outcome less the prediction. It should be 0, and the calibration slope 1.",
         ),
     )
     curves: ClassVar[Mapping[str, Curve]] = {
@@ -92,6 +93,20 @@ class Regression(BaseTask):
 
     def proportions(self, y: Array, decisions: Array) -> dict[str, Array]:
         return {}
+
+    def calibration(
+        self, y: Array, outputs: Array, clusters: Array, *, corrected: bool = True
+    ) -> dict[str, tuple[float, float]]:
+        predicted, few = outputs[:, 0] - outputs[:, 0].mean(), few_groups_factor(len(np.unique(clusters)))
+        errors, slope = y - outputs[:, 0], (np.nan, np.nan)
+        if np.ptp(predicted) > 0:
+            weights = predicted / predicted.var()
+            value = float((weights * y).mean())
+            slope = value, few * standard_error(weights * (y - y.mean() - value * predicted), clusters)
+        return {
+            "mean_error": (float(errors.mean()), few * standard_error(errors, clusters)),
+            "calibration_slope": slope,
+        }
 
     def curve_points(self, y: Array, outputs: Array) -> Iterator[CurvePoint]:
         return (CurvePoint("calibration", "", *point) for point in calibration_points(outputs[:, 0], y))

@@ -12,6 +12,7 @@ from tabxai.core.arrays import Array, ratio
 from tabxai.core.task import CurvePoint, MeasureGroup, Task, Weighted
 from tabxai.core.wording import percent, time_words
 from tabxai.stats import clinical, performance, survival
+from tabxai.stats.cox_slope import cox_slope
 from tabxai.stats.curves import calibration_points, roc_points
 from tabxai.stats.intervals import resample_counts, share_interval, small_sample_factor
 from tabxai.stats.likelihoods import cox
@@ -137,6 +138,12 @@ class Survival(Binary):
                     float(fit.coefficients[-1]),
                     float(np.maximum(steps.std() * fit.few, fit.usual[-1, -1] ** 0.5)),
                 )
+        if corrected and not (y["status"] == survival.COMPETING).any():
+            rows, predictor = survival.is_followable(y), np.log(np.logaddexp(0, margin))
+            times = np.minimum(y["time"], self.horizon)
+            found["linear_predictor_slope"] = cox_slope(
+                predictor[rows], times[rows], events[rows] > 0, clusters[rows]
+            )
         return found
 
     def curve_points(self, y: Array, outputs: Array) -> Iterator[CurvePoint]:

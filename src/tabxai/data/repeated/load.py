@@ -1,7 +1,7 @@
 """From visits, or patients and their measurements, to a data set with a row for each patient and landmark."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,16 +118,7 @@ def at_landmark(data: Dataset, landmark: float, name: str) -> tuple[Dataset, Arr
     """The data set of one landmark, and the positions of its rows among those of all."""
     assert data.landmarks is not None
     rows = np.flatnonzero(data.landmarks.times == landmark)
-
-    def taken(value: Any) -> Any:
-        if isinstance(value, pd.Series | pd.DataFrame):
-            return value.iloc[rows].reset_index(drop=True)
-        if isinstance(value, Mapping):
-            return {key: taken(item) for key, item in value.items()}
-        return value.take(rows, axis=0) if isinstance(value, np.ndarray | pd.Index) else value
-
-    own = {entry.name: taken(getattr(data, entry.name)) for entry in fields(data)}
-    return replace(Dataset(**own), name=name, n_read=len(rows), landmarks=data.landmarks.take(rows)), rows
+    return replace(data.only(rows), name=name, n_read=len(rows)), rows
 
 
 def landmarks_of(options: DataOptions) -> tuple[float, ...]:

@@ -23,7 +23,7 @@ from tabxai.stats.survival import COMPETING, EVENT, baseline_hazard
 from tabxai.tasks import Binary, Survival, task_for
 
 _AFT_LINKS: dict[str, Link] = {"normal": "probit", "logistic": "logistic", "extreme": "hazard"}
-_NO_COMPETING = (
+NO_COMPETING = (
     "The model knows no competing events, so its risk is 1 − S, which is too high where they occur."
 )
 
@@ -75,7 +75,7 @@ def adapt_at_horizon(
         if reading != first:
             model = adapt(estimator, schema, background, name=name, task=plain, at_horizon=reading)
         notes = (
-            (*model.notes, _NO_COMPETING)
+            (*model.notes, NO_COMPETING)
             if y is not None and (y["status"] == COMPETING).any()
             else model.notes
         )

@@ -28,6 +28,8 @@ def run_summary(run: Run, folder: Path | None, *, details: bool, data_notes: boo
     for view in (View(run, facts) for facts in run.datasets):
         notes = [note for note in view.rows(NoteRow) if data_notes or note.model]
         blocks += [_answer(view), *optimism(view)]
+        if run.validates:
+            blocks += [Section("", [answers(view, model)]) for model in view.leading[1:]]
         if details:
             blocks += [
                 _models(view),
@@ -37,7 +39,7 @@ def run_summary(run: Run, folder: Path | None, *, details: bool, data_notes: boo
                 _checks(view),
             ]
         else:
-            blocks += [*_metrics(view), *_notes(notes, _MOST_NOTES), *_fired(view)]
+            blocks += [*([] if run.validates else _metrics(view)), *_notes(notes, _MOST_NOTES), *_fired(view)]
         blocks += _losses(view)
     if folder is not None:
         more = "" if details else " (--details prints more)"
@@ -49,12 +51,16 @@ def _answer(view: View) -> Section:
     facts, measure, focal = view.facts, view.task.discrimination, explained(view)
     outcome = view.outcome_title(facts.positive) if facts.positive else facts.target
     title = f"{facts.name}: {outcome}, from {facts.n_features:,} features; {facts.split}"
+    if view.run.validates:
+        title = f"{facts.name}: {outcome}, in {facts.n_rows:,} rows"
     if not focal:
         return Section(title, [])
     entries = list(answers(view, focal[0]).entries)
-    if others := [
-        row for row in view.rows(PerformanceRow) if row.model != focal[0] and row.status == MEASURED
-    ]:
+    if not view.run.validates and (
+        others := [
+            row for row in view.rows(PerformanceRow) if row.model != focal[0] and row.status == MEASURED
+        ]
+    ):
         figures = ", ".join(
             f"{view.run.models[row.model].titles.get(facts.task, row.model)} {number(row.estimate(measure).value)}"
             for row in others

@@ -8,6 +8,7 @@ from tabxai.core.wording import counted, in_a_sentence, joined, percent
 from tabxai.report import references
 from tabxai.report.document import Block, Paragraph, Section
 from tabxai.report.references import Bibliography
+from tabxai.report.sections.external_methods import external_methods
 from tabxai.report.sections.follow_up import outcome_words
 from tabxai.report.sections.methods import noise_words
 from tabxai.report.view import View
@@ -59,6 +60,7 @@ def methods(view: View, model: str, cited: Bibliography) -> list[Block]:
         "Data": [*_data(view, cited), _missing(view), _sample_size(view, cited)],
         "Models": _models(view, model, cited),
         "Model performance": _performance(view, cited),
+        "New patients": external_methods(view, cited),
         "Explanations": _explanations(view, cited),
         "Claims about predictors": _claims(view, model),
         "Software": [_software(view)],
@@ -83,10 +85,9 @@ def _data(view: View, cited: Bibliography) -> list[str]:
     elif facts.n_groups:
         analysed += f" from {facts.n_groups:,} groups (“{facts.inferred_group or source['group']}”)"
     analysed += f" with {counted(facts.n_features, 'candidate predictor')}"
+    lacking = " or time" if source["time"] else " or prediction" if view.run.validates else ""
     if lost := facts.n_read - facts.n_rows:
-        analysed += (
-            f", after {lost:,} with no outcome{' or time' if source['time'] else ''} had been left out"
-        )
+        analysed += f", after {lost:,} with no outcome{lacking} had been left out"
     if facts.n_splits > 1:
         split = f"We used {facts.split}, and measured performance on the held-out records."
     elif facts.n_test == facts.n_rows:
@@ -120,10 +121,9 @@ def _outcome(view: View) -> str:
 
 def _missing(view: View) -> str:
     shares = {row.feature: row.missing for row in view.rows(CohortRow) if not row.outcome and row.missing}
-    handled = (
-        "No record was left out for that, and missing values were "
-        f"{'passed to the model as they were' if is_own_model(view) else 'handled within each model'}."
-    )
+    how = "passed to the model as they were" if is_own_model(view) else "handled within each model"
+    how = "handled as the supplement says" if view.run.validates else how
+    handled = f"No record was left out for that, and missing values were {how}."
     if any(map(math.isnan, shares.values())):
         return f"Values were missing in {counted(len(shares), 'predictor')} (see Table 1). {handled}"
     if not shares:
@@ -150,7 +150,7 @@ def _models(view: View, model: str, cited: Bibliography) -> list[str]:
     rows = [row for row in view.rows(PerformanceRow) if row.status == MEASURED]
     threshold = _threshold(view, next(row for row in rows if row.model == model))
     if is_own_model(view):
-        return ["We evaluated a model that had been developed beforehand, without changing it.", threshold]
+        return ["We evaluated a model that had been developed beforehand.", threshold]
     budgets = [
         f"{view.model_title(row.model)}: {row.note.removeprefix('Training budget: ')}"
         for row in view.rows(NoteRow)

@@ -16,10 +16,12 @@ from tabxai.results.answer.model import (
     benefit_words,
     calibration_words,
     sample_size_words,
-    site_words,
     subgroup_words,
     with_interval,
 )
+from tabxai.results.answer.sites import site_words, summary_of
+from tabxai.results.answer.transport import transport_words
+from tabxai.results.answer.validation import added_value_words, case_mix_words, updating_words
 from tabxai.results.grouping import grouped
 from tabxai.results.records import CheckRow, ModelDifferenceRow, PerformanceRow, SubgroupPerformanceRow
 from tabxai.scoring.status import MEASURED
@@ -48,6 +50,7 @@ class Results:
         makers = {
             "Participants": self._participants,
             "Model performance": self._performance,
+            "New patients": self._new_patients,
             "Cautions": self._cautions,
             "Subgroups": self._subgroups,
             "Predictors": self._predictors,
@@ -93,11 +96,12 @@ class Results:
             if each is not measure and each.name not in ("brier", "scaled_brier")
         )
         said = [
-            site_words(view, own),
             f"The {measure.title} of {in_a_sentence(view.model_title(own.model))} was "
             f"{with_interval(own.estimate(measure))}, with {joined(figures)} "
             f"({self._shown(table)}; 95% intervals in brackets).",
-            calibration_words(own).replace("test rows", "test records"),
+            ""
+            if summary_of(view, own.model)
+            else calibration_words(own).replace("test rows", "test records"),
         ]
         if isinstance(view.task, Binary):
             decisions = joined(
@@ -136,6 +140,16 @@ class Results:
                 f"{words} ({self._shown(replace(curve, caption='Decision curve: net benefit by threshold of risk.'))})."
             )
         return said
+
+    def _new_patients(self) -> list[str]:
+        view, model = self._view, self._model
+        return [
+            case_mix_words(view, model),
+            site_words(view, model, view.model_title(model)),
+            updating_words(view, model) if view.run.validates else "",
+            added_value_words(view, model),
+            transport_words(view, model),
+        ]
 
     def _cautions(self) -> list[str]:
         """Whoever reads only the paper must still learn of what may undo its figures."""

@@ -7,8 +7,10 @@ from tabxai.results.records import SampleRow, SampleSizeRow, SubgroupPerformance
 
 
 def checklist(view: View) -> Table:
-    groups = view.rows(SubgroupPerformanceRow)
-    has_sites, has_groups = any(row.is_site for row in groups), any(not row.is_site for row in groups)
+    has_sites, has_groups = (
+        bool(view.facts.sites),
+        any(not row.is_site for row in view.rows(SubgroupPerformanceRow)),
+    )
     is_trained, has_samples = (
         not is_own_model(view) and all(record.settings for record in view.run.models.values()),
         bool(view.rows(SampleRow)),

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from tabxai.core.wording import counted, joined, sentence
 from tabxai.report.document import Block, Bullets, Paragraph, Section, Table
 from tabxai.report.references import BENCHMARK, OFEE, Bibliography
+from tabxai.report.sections.external_methods import external_methods
 from tabxai.report.view import View
 from tabxai.results.answer.model import recommendation_words
 from tabxai.results.grouping import distinct, grouped
@@ -31,6 +32,8 @@ def blocks(views: Sequence[View]) -> list[Block]:
         Paragraph(_explanations(views, cited), title="Explanations."),
         Paragraph(_evaluation(views, cited), title="Evaluation."),
     ]
+    if external := distinct(said for view in views for said in external_methods(view, cited)):
+        text.append(Paragraph(" ".join(external), title="New patients."))
     versions = [[name, version] for name, version in manifest["versions"].items()]
     options = [
         [name, ", ".join(f"{key}={value}" for key, value in given.items() if value is not None) or "none"]
@@ -77,7 +80,9 @@ def _models(views: Sequence[View], cited: Bibliography) -> str:
     )
     threshold = f" The decision threshold was {joined(thresholds)}." if thresholds else ""
     if manifest["settings"]["model"] is not None:
-        return f"We evaluated a model that had been fitted beforehand ({view.model_title(manifest['focal'][0])}).{threshold}"
+        given = joined(map(view.model_title, manifest["focal"]))
+        models = "models" if manifest["focal"][1:] else "a model"
+        return f"We evaluated {models} that had been fitted beforehand ({given}).{threshold}"
     trained = distinct(
         line.model for each in views for line in each.rows(PerformanceRow) if line.status == MEASURED
     )

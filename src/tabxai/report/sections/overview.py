@@ -10,6 +10,8 @@ from tabxai.report.sections.six_metrics import six_metrics
 from tabxai.report.view import View
 from tabxai.results.answer.explainers import AVOID, CARE, RELY, UNSURE
 from tabxai.results.answer.summary import answer
+from tabxai.results.answer.transport import transport_words
+from tabxai.results.answer.validation import validation_answer
 from tabxai.results.grouping import grouped
 from tabxai.results.losses import Loss, losses
 from tabxai.results.records import CheckRow, PerformanceRow
@@ -48,10 +50,17 @@ def answers(view: View, model: str) -> Answers:
         )
         for (verdict, reason), same in grouped(found.explainers, "verdict", "reason").items()
     ]
-    lines = {
-        "Model": [Cell(found.model)],
-        "Features": [Cell(found.features)],
-        "Explainers": explainers or [Cell("None gave a result.")],
+    said = (
+        validation_answer(view, model)
+        if view.run.validates
+        else {"Model": found.model, "Features": found.features}
+    )
+    lines = {label: [Cell(text)] for label, text in said.items() if text}
+    lines |= {
+        "Elsewhere": [Cell(words)]
+        if (words := transport_words(view, model)) and not view.run.validates
+        else [],
+        "Explainers": explainers or ([] if view.run.validates else [Cell("None gave a result.")]),
         "Worries": [Cell(found.worries)],
         "Next": [Cell(found.steps)] if found.steps else [],
     }

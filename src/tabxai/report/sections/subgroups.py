@@ -50,11 +50,13 @@ def by_importance(view: View, lines: Sequence[K]) -> list[list[K]]:
     return sorted(grouped(real, "key").values(), key=order)
 
 
+def groups_of(view: View) -> list[SubgroupPerformanceRow]:
+    """Without the sites, if those have a section of their own."""
+    return [row for row in view.rows(SubgroupPerformanceRow) if not (row.is_site and view.facts.sites)]
+
+
 def blocks(view: View) -> list[Block]:
-    scores, performance = (
-        grouped(view.rows(SubgroupRow), "column"),
-        grouped(view.rows(SubgroupPerformanceRow), "column"),
-    )
+    scores, performance = grouped(view.rows(SubgroupRow), "column"), grouped(groups_of(view), "column")
     sections: list[Block] = []
     for column in distinct([*performance, *scores]):
         parts: list[Block] = []

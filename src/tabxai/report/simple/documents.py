@@ -9,6 +9,7 @@ from tabxai.report import references
 from tabxai.report.checks import check_blocks, data_notes
 from tabxai.report.document import Block, Bullets, Document, Figure, Panel, Paragraph, Section
 from tabxai.report.risk_words import NOT_VALIDATED
+from tabxai.report.sections import sites
 from tabxai.report.sections.performance import optimism_table
 from tabxai.report.simple.nomogram import nomogram_figures
 from tabxai.report.simple.tables import (
@@ -18,8 +19,10 @@ from tabxai.report.simple.tables import (
     points_blocks,
     ratio_column,
 )
+from tabxai.report.view import View
 from tabxai.results.answer.grave import cautions_for_use
 from tabxai.results.answer.model import with_interval
+from tabxai.results.answer.sites import site_words
 from tabxai.results.answer.small_model import (
     NOTHING,
     TITLES,
@@ -29,6 +32,7 @@ from tabxai.results.answer.small_model import (
     has_signal,
     why_not_points,
 )
+from tabxai.results.answer.transport import transport_words
 from tabxai.results.records import CheckRow, OptimismRow
 from tabxai.results.run import Facts, Run, Tables
 from tabxai.study.simplifying import COX, SIMPLE
@@ -57,6 +61,11 @@ def simple_document(run: Run) -> Document:
         Section(
             "Held-out performance",
             [performance_table(facts, tables), differences_table(tables), *_optimism(run)],
+        ),
+        *(
+            Section("At other sites", blocks)
+            for view in _views(run)
+            if (blocks := sites.of_model(view, SIMPLE))
         ),
         Section("Methods", _methods(facts, data_notes(run), ratio_column(tables))),
     ]
@@ -94,11 +103,20 @@ def _subtitle(facts: Facts) -> str:
 
 def _findings(run: Run) -> list[Block]:
     lead, *rest = *findings(run.facts, run.tables), *cautions(run.facts, run.tables)
+    elsewhere = [
+        words
+        for view in _views(run)
+        for words in (site_words(view, SIMPLE, "The equation"), transport_words(view, SIMPLE))
+    ]
     return [
         Paragraph(lead, "lead" if has_signal(run.facts, run.tables) else "warning"),
-        *map(Paragraph, rest),
+        *map(Paragraph, [*rest, *filter(None, elsewhere)]),
         *check_blocks(run),
     ]
+
+
+def _views(run: Run) -> list[View]:
+    return [View(run, facts) for facts in run.datasets]
 
 
 def _optimism(run: Run) -> list[Block]:

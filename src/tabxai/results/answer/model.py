@@ -3,45 +3,29 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
-from statistics import fmean
 
 from tabxai.core.task import Measure
 from tabxai.core.wording import counted, joined, percent
+from tabxai.results.answer.grades import AT_CHANCE, grade, with_interval
+from tabxai.results.answer.sites import site_words, summary_of
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import grouped
 from tabxai.results.records import NetBenefitRow, PerformanceRow, SampleSizeRow, SubgroupPerformanceRow
 from tabxai.stats.intervals import Estimate, gap_interval
 from tabxai.stats.model_intervals import widened
-from tabxai.tasks.measures import CALIBRATION_INTERCEPT, CALIBRATION_SLOPE
+from tabxai.tasks.measures import CALIBRATION_INTERCEPT, CALIBRATION_SLOPE, MEAN_ERROR, RMSE
 
-AT_CHANCE = "not clearly better than chance"
 TREAT_ALL, TREAT_NONE = "treat all", "treat none"
 
-_GRADES = ("weak", "moderate", "good", "very good")
 # The ideal, the values that count as good, and the limits that the interval must keep to for that to be shown.
-_CALIBRATION = {
+Limits = tuple[int, tuple[float, float], tuple[float, float]]
+_CALIBRATION: dict[Measure, Limits] = {
     CALIBRATION_SLOPE: (1, (0.8, 1.25), (0.6, 1.6)),
     CALIBRATION_INTERCEPT: (0, (-0.25, 0.25), (-0.6, 0.6)),
 }
 _TWO_TESTS = 1.15  # from a 95% interval to one of 97.5%
 _FEWEST_EVENTS = 10
 _USEFUL = 0.02  # of the net benefit of a perfect model
-
-
-def with_interval(found: Estimate) -> str:
-    """Two decimals, or three where those would show a perfect score that is none."""
-    digits = 3 if 0.995 <= found.value < 1 else 2
-    ends = "" if math.isnan(found.low) else f" ({found.low:.{digits}f} to {found.high:.{digits}f})"
-    return f"{found.value:.{digits}f}{ends}".replace("-", "−")
-
-
-def grade(measure: Measure, found: Estimate) -> str:
-    if not found.value > measure.chance or found.low <= measure.chance:
-        return AT_CHANCE
-    # As printed, so that an AUROC of 0.70 never reads as under 0.7.
-    ends = (found.value, found.value) if math.isnan(found.low) else (found.low, found.high)
-    low, high = (_GRADES[sum(round(end, 2) >= edge for edge in measure.grades)] for end in ends)
-    return low if low == high else f"{low} to {high} (the data cannot tell which)"
 
 
 def recommendation_words(results: DatasetResults) -> str:
@@ -53,24 +37,29 @@ def recommendation_words(results: DatasetResults) -> str:
     return f"It is recommended as the simplest model whose {loss} is within one standard error of the best."
 
 
-def sites_of(results: DatasetResults, model: str) -> list[SubgroupPerformanceRow]:
-    return [row for row in results.rows(SubgroupPerformanceRow) if row.is_site and row.model == model]
-
-
 def is_at_chance(results: DatasetResults, model: str) -> bool:
-    """With a few sites, by the mean of their own figures. The pooled interval is about new sites, and says little."""
     measure = results.task.discrimination
     found = next(row for row in results.rows(PerformanceRow) if row.model == model).estimate(measure)
-    sites = [own for row in sites_of(results, model) if not math.isnan((own := row.estimate(measure)).low)]
-    if sites:
-        mean = fmean(own.value for own in sites)
-        found = Estimate(mean, mean - math.hypot(*(own.value - own.low for own in sites)) / len(sites))
     return grade(measure, found) == AT_CHANCE
+
+
+def _limits(estimates: Mapping[str, Estimate]) -> dict[Measure, Limits]:
+    """The mean error of a quantity is judged as an intercept is, in units of the RMSE."""
+    if MEAN_ERROR.name not in estimates:
+        return _CALIBRATION
+    _, good, shown = _CALIBRATION[CALIBRATION_INTERCEPT]
+    rmse = estimates[RMSE.name].value
+    scaled = 0, (good[0] * rmse, good[1] * rmse), (shown[0] * rmse, shown[1] * rmse)
+    return {CALIBRATION_SLOPE: _CALIBRATION[CALIBRATION_SLOPE], MEAN_ERROR: scaled}
+
+
+def predictions_noun(estimates: Mapping[str, Estimate]) -> str:
+    return "predictions" if MEAN_ERROR.name in estimates else "risks"
 
 
 def calibration_faults(estimates: Mapping[str, Estimate]) -> Iterator[tuple[str, Measure, Estimate, int]]:
     """What the risks are, by which measure and figure, and its ideal. A fault is both large and clear."""
-    for measure, (ideal, (low, high), _) in _CALIBRATION.items():
+    for measure, (ideal, (low, high), _) in _limits(estimates).items():
         found = estimates.get(measure.name, Estimate())
         wide = widened(found, _TWO_TESTS)
         if (found.value < low and wide.high < ideal) or (found.value > high and wide.low > ideal):
@@ -86,18 +75,19 @@ def calibration_faults(estimates: Mapping[str, Estimate]) -> Iterator[tuple[str,
 def calibration_words(row: PerformanceRow) -> str:
     if CALIBRATION_SLOPE.name not in row.estimates:
         return ""
+    noun = predictions_noun(row.estimates)
     if faults := [meaning for meaning, *_ in calibration_faults(row.estimates)]:
-        return f"Its risks are {joined(faults)}."
+        return f"Its {noun} are {joined(faults)}."
     is_shown = all(
         good[0] <= row.estimate(measure).value <= good[1]
         and limits[0] < row.estimate(measure).low
         and row.estimate(measure).high < limits[1]
-        for measure, (_, good, limits) in _CALIBRATION.items()
+        for measure, (_, good, limits) in _limits(row.estimates).items()
     )
     return (
-        "Its risks are well calibrated."
+        f"Its {noun} are well calibrated."
         if is_shown
-        else "The test rows cannot tell whether its risks are calibrated."
+        else f"The test rows cannot tell whether its {noun} are calibrated."
     )
 
 
@@ -107,32 +97,23 @@ def model_words(results: DatasetResults, row: PerformanceRow) -> str:
     if math.isnan(found.value):
         return f"The test rows give no {measure.title} for {title}."
     figure = f"{measure.title} {with_interval(found)} on {results.tested_words(row.n)}"
-    words = site_words(results, row) or f"{title} is {grade(measure, found)}: {figure}."
-    return f"{words} {calibration_words(row)}".strip()
+    overall = [f"{title} is {grade(measure, found)}: {figure}.", calibration_words(row)]
+    return " ".join(
+        filter(
+            None,
+            [*([] if summary_of(results, row.model) else overall), site_words(results, row.model, title)],
+        )
+    )
 
 
-def site_words(results: DatasetResults, row: PerformanceRow) -> str:
-    """A few sites' own figures lead, since the pooled one also compares patients of different sites."""
-    measure, sites = results.task.discrimination, sites_of(results, row.model)
-    known = {own.group: found for own in sites if not math.isnan((found := own.estimate(measure)).value)}
-    if not known:
-        return ""
-    start = f"{results.model_title(row.model)} has, by {sites[0].column}, the {measure.title}"
-    if len(sites) == 1:
-        return f"{start} {with_interval(known[sites[0].group])} in {sites[0].group}, the only one that was tested."
-    values = [found.value for found in known.values()]
-    each = joined(f"{name} {found.value:.2f}" for name, found in known.items())
-    each = each if len(known) <= 6 else f"{min(values):.2f} to {max(values):.2f} in {len(known)} sites"
-    return f"{start} {each}; pooled, {with_interval(row.estimate(measure))}."
-
-
-def benefit_words(results: DatasetResults, model: str) -> str:
+def benefit_range(results: DatasetResults, model: str) -> tuple[float, float] | None:
+    """The longest stretch of thresholds over which acting on the model is clearly the best strategy."""
     curves = {
         name: [row.net_benefit for row in own]
         for name, own in grouped(results.rows(NetBenefitRow), "model").items()
     }
     if model not in curves:
-        return ""
+        return None
     thresholds = [row.threshold for row in results.rows(NetBenefitRow) if row.model == model]
     # Folders that were stored without intervals are judged by their estimates.
     leads = (
@@ -147,7 +128,13 @@ def benefit_words(results: DatasetResults, model: str) -> str:
         if is_ahead
     ]
     longest = max(stretches, key=len, default=[])
-    if len(longest) < 3 or is_at_chance(results, model):
+    return None if len(longest) < 3 or is_at_chance(results, model) else (longest[0], longest[-1])
+
+
+def benefit_words(results: DatasetResults, model: str) -> str:
+    if not any(row.model == model for row in results.rows(NetBenefitRow)):
+        return ""
+    if (longest := benefit_range(results, model)) is None:
         return (
             "The data cannot tell whether the model gives more net benefit than treating everyone or no one."
         )
@@ -208,7 +195,9 @@ def folds_to_try(results: DatasetResults) -> int | None:
     source = next(
         entry for entry in settings["datasets"] if entry["name"] == (facts.selected_from or facts.name)
     )
-    is_fixed = any(given is not None for given in (settings["model"], source["test"], source["time"]))
+    is_fixed = results.run.validates or any(
+        given is not None for given in (settings["model"], source["test"], source["time"])
+    )
     if is_fixed or settings["folds"] is not None or settings["test_size"] is None:
         return None
     return min(5, facts.n_groups or facts.n_rows)

@@ -10,9 +10,9 @@ from tabxai.results.answer.model import (
     is_at_chance,
     model_words,
     recommendation_words,
-    sites_of,
     subgroup_words,
 )
+from tabxai.results.answer.transport import FAILS, VARIES
 from tabxai.results.claims.sentences import USUAL_REFITS
 from tabxai.results.claims.verdicts import CONTRIBUTES, FIRM, RECORDED
 from tabxai.results.dataset_results import DatasetResults
@@ -25,6 +25,7 @@ from tabxai.results.records import (
     PerformanceRow,
     SampleSizeRow,
     SubgroupPerformanceRow,
+    TransportRow,
 )
 
 _MOST_NAMED, _MOST_WORRIES, _MOST_STEPS = 5, 3, 2
@@ -140,23 +141,25 @@ def _worries(results: DatasetResults, model: str) -> Iterator[tuple[str, str]]:
     fired = {row.code for row in results.rows(CheckRow) if row.model in ("", model)}
     if "no_better_than_base_rate" in fired:
         fired.discard("simpler_model_as_good")  # as good as nothing
-    if sites_of(results, model):
-        fired.discard("too_few_rows")
     advice = {row.code: row.advice for row in results.rows(CheckRow)}
     steps = {"censored_outcome": advice.get("censored_outcome", "")}
     if n_folds := folds_to_try(results):
         steps["too_few_rows"] = f"Test every row with --folds {n_folds}."
+    if results.run.validates:
+        steps["miscalibrated"] = ""  # the updated model is stored already
+    noun = "risks" if results.facts.classes else "predictions"
     if lost := losses(results):
         yield f"{counted(len(lost), 'part')} of the run could not be done", ""
     for code in (code for code in _WORRIES if code in fired):
-        yield _WORRIES[code][0], steps.get(code, _WORRIES[code][1])
+        yield _WORRIES[code][0].replace("the risks", f"the {noun}"), steps.get(code, _WORRIES[code][1])
     for column, rows in grouped(
-        (row for row in results.rows(SubgroupPerformanceRow) if row.model == model), "column"
+        (row for row in results.rows(SubgroupPerformanceRow) if row.model == model and not row.is_site),
+        "column",
     ).items():
         if subgroup_words(results, rows)[0]:
             yield f"performance differs by {results.feature_title(column)}", ""
-    if sites_of(results, model):
-        yield "so few sites cannot show how it does at a new one", ""
+    if any(row.model == model and row.verdict in (VARIES, FAILS) for row in results.rows(TransportRow)):
+        yield "some explanations do not hold for new patients", "Check how those features are recorded."
     if results.rows(ClaimRow) and results.run.manifest["settings"]["refits"] < USUAL_REFITS:
         yield "the claims rest on few refits", ""
     if any(row.available < row.needed for row in results.rows(SampleSizeRow)):
@@ -168,12 +171,17 @@ def _steps(results: DatasetResults, performance: PerformanceRow, explainers: lis
     settings = results.run.manifest["settings"]
     if is_at_chance(results, performance.model):
         return
+    if results.run.validates:
+        if any(entry["file"] for entry in results.run.manifest["stored_models"]):
+            yield "Use the recommended model on new patients with: tabxai explain FOLDER FILE --out NEW_FOLDER."
+        yield "Write it up with: tabxai report FOLDER --manuscript"
+        return
     if not results.rows(ClaimRow) and not settings.get("refits"):
         yield "Assess the claims with --refits 20."
     if not any(entry.verdict == RELY for entry in explainers) and not any(
         map(results.is_control, results.run.explainers)
     ):
         yield "Add the explainers random and global, to test the others against."
-    if all(source["test"] is None for source in settings["datasets"]):
+    if all(source["test"] is None for source in settings["datasets"]) and not results.facts.sites:
         yield "Validate on another cohort with --test."
     yield "Write it up with: tabxai report FOLDER --manuscript"

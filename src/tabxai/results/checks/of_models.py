@@ -8,7 +8,8 @@ import numpy as np
 from tabxai.core.arrays import Array
 from tabxai.core.errors import listed
 from tabxai.core.wording import in_a_sentence, joined
-from tabxai.results.answer.model import calibration_faults, is_at_chance
+from tabxai.results.answer.model import calibration_faults, is_at_chance, predictions_noun
+from tabxai.results.answer.sites import NEEDS_RECALIBRATING, calibration_at_sites
 from tabxai.results.checks.base import CheckContext, Finding
 from tabxai.selection.simple.terms import FEWEST_FOR_A_TERM, standardised, terms_of
 from tabxai.stats.survival import EVENT, proportional_hazards_test
@@ -118,10 +119,16 @@ def miscalibrated(context: CheckContext) -> Iterator[Finding]:
             f"it should be {ideal})"
             for meaning, measure, estimate, ideal in calibration_faults(found.estimates)
         ]
-        if faults:
+        at_sites = calibration_at_sites(context.results, model)
+        if at_sites is not None:  # the intervals of all patients do not allow for the sites
+            if at_sites[0] in NEEDS_RECALIBRATING:
+                advice = "Recalibrate it with the new site's own patients, as `tabxai validate` does."
+                yield Finding(at_sites[1].replace("Its", "The model's", 1), advice, model)
+        elif faults:
+            title = in_a_sentence(context.results.model_title(model))
             yield Finding(
-                f"The risks of {in_a_sentence(context.results.model_title(model))} are {joined(faults)}.",
-                f"Do not quote them as a patient's risk. {_recalibration(context, found)}",
+                f"The {predictions_noun(found.estimates)} of {title} are {joined(faults)}.",
+                f"Do not quote them for a patient. {_recalibration(context, found)}",
                 model,
             )
 
@@ -129,7 +136,9 @@ def miscalibrated(context: CheckContext) -> Iterator[Finding]:
 def _recalibration(context: CheckContext, found: Predictions) -> str:
     if found.estimates["calibration_slope"].high < 0:
         return "Check that the model and the test rows mean the same class by the positive one."
-    if context.analysis.study.config.model is not None:
+    if context.analysis.study.validates:
+        return "The table `updates` shows what recalibrating does."
+    if context.analysis.study.given:
         return "Recalibrate your model, as with CalibratedClassifierCV. Weighted or resampled classes are a usual cause."
     if not context.analysis.experiments:
         return "Recalibrate the model before it is used."

@@ -11,13 +11,16 @@ from tabxai.results.dataset_results import size_of
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import (
     ByClassRow,
+    CaseMixRow,
     CohortRow,
     FollowUpRow,
     GapRow,
     SampleRow,
     ShapeRow,
+    SiteRow,
     SubgroupPerformanceRow,
     SubgroupRow,
+    UpdateRow,
 )
 from tabxai.results.sharing.limit import Limit, patients_in
 
@@ -129,6 +132,37 @@ def subgroup_performance(limit: Limit) -> Iterator[SubgroupPerformanceRow]:
         elif any(map(limit.is_small, outcomes)):
             kept = [replace(row, events=None) for row in kept]
         yield from kept
+
+
+def sites(limit: Limit) -> Iterator[SiteRow]:
+    """The sites add up to the cohort. A site's O/E and AUROC would give away a small count of events, so they go too."""
+    for rows in grouped(limit.results.rows(SiteRow), "model").values():
+        counts = np.array(
+            [(row.events, row.n - row.events) if row.events is not None else (row.n, 0) for row in rows]
+        )
+        is_withheld = limit.withheld(counts, np.array([row.patients < limit.fewest for row in rows]))
+        for row, is_gone in zip(rows, is_withheld, strict=True):
+            yield replace(row, estimates={}, n=0, patients=0, events=None) if is_gone else row
+
+
+def updates(limit: Limit) -> list[UpdateRow]:
+    """With the O/E, the mean risk gives the number of events."""
+    rows = limit.results.rows(UpdateRow)
+    return [replace(row, mean_prediction=math.nan) for row in rows] if limit.rare_outcomes else rows
+
+
+def case_mix(limit: Limit) -> list[CaseMixRow]:
+    """Only what the table of the cohort shows."""
+    shown = {
+        (row.feature, row.level)
+        for row in cohort(limit)
+        if not row.outcome and (row.level or row.mean == row.mean)
+    }
+    return [
+        row
+        for row in limit.results.rows(CaseMixRow)
+        if (not limit.rare_outcomes if row.is_outcome else (row.feature, row.level) in shown)
+    ]
 
 
 def subgroups(limit: Limit) -> Iterator[SubgroupRow]:

@@ -8,11 +8,11 @@ import pandas as pd
 from tabxai.core.arrays import Array
 from tabxai.core.patients import FEWEST_ROWS_A_SITE, patients_of
 from tabxai.data.dataset import Dataset
-from tabxai.data.levels import subgroups_of
 from tabxai.models.learners.encoding import Encoding
 from tabxai.models.learners.spline_basis import SplineBasis, knots_allowed
 from tabxai.results.analysis import Analysis
-from tabxai.results.answer.model import AT_CHANCE, TREAT_ALL, TREAT_NONE, grade, is_small_group
+from tabxai.results.answer.grades import AT_CHANCE, grade
+from tabxai.results.answer.model import TREAT_ALL, TREAT_NONE, is_small_group
 from tabxai.results.grouping import natural
 from tabxai.results.records import (
     CalibrationRow,
@@ -31,8 +31,7 @@ from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.validation.predictions import Predictions
 from tabxai.tasks import Binary, Multiclass, Survival
 
-MOST_SITES = 20
-
+_MOST_SITES = 20
 _RISK_BINS = 20
 _SHORT = f"A group has no figures if fewer than {FEWEST_FOLLOWED} of its rows are followed to the horizon."
 
@@ -172,40 +171,28 @@ def _parameters(data: Dataset, has_splines: bool) -> int:
     return len(SplineBasis.of(data.schema, data.X, encoding, n_knots).sources) - n_references
 
 
-def _sites(cohort: Cohort) -> tuple[str, Array] | None:
-    """The group column with each row's label, if it names a handful of large groups."""
-    data, count = cohort.dataset, len(np.unique(cohort.clusters))
-    if (
-        data.groups is None
-        or data.inferred
-        or data.table is None
-        or count > MOST_SITES
-        or len(data.y) < FEWEST_ROWS_A_SITE * count
-    ):
-        return None
-    return str(data.group_column), subgroups_of(data.table[data.group_column], is_category=True)
+def _few_sites(data: Dataset) -> dict[str, Array]:
+    """A handful of sites are subgroups too, by their column's name."""
+    if data.sites is None or len(data.site_names) > _MOST_SITES:
+        return {}
+    return {str(data.site_column): np.array(data.site_names, dtype=object)[data.sites]}
 
 
 def subgroup_performance_rows(analysis: Analysis) -> Iterator[SubgroupPerformanceRow]:
     for cohort, model, found in _measured(analysis):
-        sites, tested = _sites(cohort), found.positions
+        tested, sites = found.positions, _few_sites(cohort.dataset)
         patients = patients_of(
             cohort.dataset.groups, len(cohort.dataset.y), are_patients=bool(cohort.dataset.inferred)
         )[tested]
         if not (
-            sites
-            or model in [*analysis.choice.focal, *analysis.choice.leading(cohort)]
+            model in [*analysis.choice.focal, *analysis.choice.leading(cohort)]
             or analysis.study.learners[model].is_baseline
         ):
             continue
-        for column, labels in (dict([sites] if sites else []) | dict(cohort.dataset.subgroups)).items():
-            is_site = sites is not None and column == sites[0]
+        for column, labels in (sites | dict(cohort.dataset.subgroups)).items():
             for label in sorted(set(labels[tested]), key=natural):
                 rows = np.flatnonzero(labels[tested] == label)
-                # Within one site, its rows are the draws.
-                own = found.among(
-                    rows, len(np.unique(tested[rows])), tested[rows] if is_site else found.clusters[rows]
-                )
+                own = found.among(rows, len(np.unique(tested[rows])), found.clusters[rows])
                 is_short = (
                     isinstance(own.task, Survival)
                     and (is_followed(own.y, own.task.horizon) & is_followable(own.y)).sum() < FEWEST_FOLLOWED
@@ -231,7 +218,7 @@ def subgroup_performance_rows(analysis: Analysis) -> Iterator[SubgroupPerformanc
                     recommended=model == analysis.choice.leading(cohort)[0],
                     column=column,
                     group=str(label),
-                    is_site=is_site,
+                    is_site=column in sites,
                     events=events,
                     patients=len(np.unique(patients[rows][is_counted])),
                     small=is_small_group(size, events),

@@ -24,8 +24,8 @@ from tabxai.study.config.explainers import NamedExplainer, as_list, named_explai
 from tabxai.study.config.options import Source, StudyConfig
 from tabxai.study.config.profiles import PROFILES, Profile
 from tabxai.study.config.thresholds import ThresholdRule
-
-OWN_MODEL = "model"  # the name under which a user's model stands in the tables
+from tabxai.study.given.base import Given
+from tabxai.study.given.own import OWN_MODEL, OwnModel
 
 _BUILT_IN_ROWS_SHOWN = 12
 
@@ -38,12 +38,14 @@ class Study:
     named: frozenset[str]  # which of "models", "explainers" and "metrics" the user listed
     sources: tuple[Source, ...]
     learners: Mapping[str, Learner]  # by the names in `config.models`
+    given: Mapping[str, Given]  # the same names, if the models are fitted already; otherwise none
     profile: Profile
     explainers: tuple[NamedExplainer, ...]
     metrics: tuple[Metric, ...]
     metric_options: MetricOptions
     threshold: ThresholdRule
     noise: Noise
+    validates: bool = False  # whether the user says that the rows are new to the given models
     preset_settings: Mapping[str, Any] = field(
         default_factory=dict
     )  # those that only `simplify` or `select` has
@@ -95,6 +97,7 @@ def resolve(given: Mapping[str, Any], datasets: list[dict[str, Any]]) -> Study:
         named=frozenset({"models", "explainers", "metrics"} & set(given)),
         sources=sources,
         learners=models,
+        given={} if config.model is None else {OWN_MODEL: OwnModel(config.model)},
         profile=profile,
         explainers=explainers,
         metrics=metrics,
@@ -132,11 +135,7 @@ def _models(config: StudyConfig) -> dict[str, Learner]:
     if config.model is not None:
         # It is cloned only for refits that were asked for.
         recipe = unfitted(config.model, "With refits, the model") if config.refits else None
-        return {
-            OWN_MODEL: Learner(
-                title=getattr(config.model, "__name__", type(config.model).__name__), recipe=recipe
-            )
-        }
+        return {OWN_MODEL: Learner(title=OwnModel(config.model).title, recipe=recipe)}
     is_one = isinstance(config.models, Mapping) or hasattr(config.models, "fit")
     found = {}
     for item in [config.models] if is_one else as_list("models", config.models):

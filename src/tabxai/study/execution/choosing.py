@@ -55,10 +55,10 @@ def choose(
     usable = [model for model in config.models if all((cohort.name, model) in scored for cohort in cohorts)]
     if not usable:
         raise _no_model(predictions)
-    is_by_rule = profile.recommends and len(usable) > 1 and config.focal in (None, "all")
+    is_by_rule = profile.recommends and len(usable) > 1 and not study.given and config.focal in (None, "all")
     compared, inner = {}, {}
     for cohort in cohorts:
-        if cohort.chooses_on_tested_rows or not profile.proper_scores or len(usable) == 1:
+        if cohort.chooses_on_tested_rows or not profile.proper_scores or len(usable) == 1 or study.given:
             compared[cohort.name] = {model: scored[cohort.name, model] for model in usable}
         else:
             if cohort.whole not in inner:
@@ -105,7 +105,7 @@ def _choose_focal(
     study: Study, cohorts: list[Cohort], usable: list[str], compared: Mapping[str, Mapping[str, Predictions]]
 ) -> Choice:
     config, is_proper = study.config, study.profile.proper_scores
-    black_boxes = [model for model in usable if config.model is None and _is_black_box(study.learners[model])]
+    black_boxes = [model for model in usable if not study.given and _is_black_box(study.learners[model])]
     candidates = black_boxes if study.profile.black_boxes_first and black_boxes else usable
     on_training = is_proper and not any(cohort.chooses_on_tested_rows for cohort in cohorts)
     failed = [model for model in candidates if any(model not in own for own in compared.values())]
@@ -125,8 +125,9 @@ def _choose_focal(
         ranks = dict(zip(candidates, map(tuple, means), strict=True))
     best = min(candidates, key=ranks.__getitem__)
 
-    if config.model is not None:
-        return Choice([best], ranks, "", "It is the model that was given.")
+    if study.given:
+        reason = "They are the models that were given." if usable[1:] else "It is the model that was given."
+        return Choice(sorted(usable, key=lambda model: model != best), ranks, "", reason)
     if config.focal == "all":
         return Choice(usable, ranks, "", "Every model is explained (--focal all).")
     if config.focal is not None:

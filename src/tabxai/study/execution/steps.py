@@ -17,6 +17,7 @@ from tabxai.study.execution.optimism import Optimism, bootstrap_optimism
 from tabxai.study.execution.refitting import Refits, refit_all
 from tabxai.study.execution.selecting import with_selection
 from tabxai.study.execution.training import Trainer
+from tabxai.study.execution.transporting import Transport, transport
 from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.plan.experiments import Experiment, plan_experiments
 from tabxai.study.plan.keys import Keys
@@ -45,6 +46,7 @@ class StudyOutput:
     optimism: dict[
         tuple[str, str], dict[str, Optimism] | Problem
     ]  # by data set and model, and then by measure
+    transports: dict[tuple[str, str], Transport | Problem]  # by data set and leading model
     effect_curves: dict[str, list[list[Any]]]  # by data set, the points of the spline model
 
 
@@ -63,10 +65,10 @@ def execute(
         for model, procedure in procedures(cohort).items()
         for split in cohort.splits_for(study.learners[model])
     }
-    trainer = Trainer(trials, executor, "Training models" if config.model is None else "Checking the model")
+    trainer = Trainer(trials, executor, "Checking the model" if study.given else "Training models")
     trainer.fit_all()
-    for fit in trainer.fits.values() if config.model is not None else ():
-        required(fit)  # the user's one model is their input, and nothing else could run
+    for fit in trainer.fits.values() if study.given else ():
+        required(fit)  # a model that is given is the user's input
     predictions = {
         (cohort.name, model): Predictions.of(
             study, cohort.splits_for(study.learners[model]), model, trainer.fits
@@ -96,8 +98,25 @@ def execute(
         inspections=explaining.inspections,
         refits=refit_all(study, keys, cohorts, choice, trainer.fits, executor),
         optimism=_optimism(study, given, procedures, executor),
+        transports={
+            (cohort.name, model): transport(
+                cohort, procedures(cohort)[model], not study.given, config.seed, executor
+            )
+            for cohort in given
+            if _has_new_patients(study, cohort)
+            for model in choice.leading(cohort)
+            if isinstance(predictions[cohort.name, model], Predictions)
+            and (not study.given or study.given[model].can_be_explained)
+        },
         effect_curves=_effect_curves(study, keys, given, executor),
     )
+
+
+def _has_new_patients(study: Study, cohort: Cohort) -> bool:
+    """Whether the tested patients come from another site or time, and each has one prediction."""
+    data = cohort.dataset
+    is_elsewhere = study.validates or data.has_fixed_test or data.sites is not None
+    return is_elsewhere and study.profile.corrected_statistics and len(data.task.reported_outputs) == 1
 
 
 def _optimism(

@@ -24,6 +24,7 @@ from tabxai.stats.survival import is_followable
 from tabxai.study.config.options import Source
 from tabxai.study.config.resolve import Study
 from tabxai.study.config.thresholds import ThresholdRule
+from tabxai.study.given.stored import StoredModel
 from tabxai.study.validation.split import DataSplit
 from tabxai.tasks import Binary, Survival
 
@@ -123,7 +124,7 @@ def load_cohorts(study: Study, *, by_landmark: bool = True) -> list[Cohort]:
     datasets, designs, cohorts = {}, {}, []
     for source in study.sources:
         with _naming(source, study):
-            datasets[source.name] = dataset = _dataset(source)
+            datasets[source.name] = dataset = _dataset(source, study)
             designs[source.name] = _design(dataset, study)
     for source in study.sources:
         alike = [
@@ -158,9 +159,12 @@ def _naming(source: Source, study: Study) -> Iterator[None]:
         raise InputError(f"Data set {source.name!r}: {error}") from error
 
 
-def _dataset(source: Source) -> Dataset:
+def _dataset(source: Source, study: Study) -> Dataset:
     load = load_dataset if source.options.when is None else load_landmarks
     dataset = load(source.data, source.options, test=source.test, name=source.name)
+    # Stored models come first, since they settle how their columns are read.
+    for given in sorted(study.given.values(), key=lambda given: not isinstance(given, StoredModel)):
+        dataset = given.prepared(dataset, source)
     if not (source.table and isinstance(task := dataset.task, Survival)):
         return dataset
     return replace(
@@ -182,7 +186,7 @@ def _design(dataset: Dataset, study: Study) -> Design:
         repeats=config.repeats,
         stratify=study.profile.stratify,
         seed=config.seed,
-        is_fitted=config.model is not None,
+        is_fitted=bool(study.given),
     )
 
 
@@ -318,7 +322,7 @@ def _warnings(dataset: Dataset, splits: tuple[DataSplit, ...], study: Study) -> 
         raise InputError(
             "Stored attributions belong to known test rows. Give those rows as test=, in the same order."
         )
-    if study.config.model is not None:
+    if study.given and not study.validates:
         yield Note(
             "No test table was given, so rows of this table test the model. If it was fitted on them, "
             "its performance here is too good.",

@@ -9,10 +9,8 @@ import pandas as pd
 
 from tabxai.core.errors import InputError
 from tabxai.explainers.shap.automatic import Shap
-from tabxai.models.adapters.pipeline import take_apart
-from tabxai.models.libraries import family_of
 from tabxai.study.config.explainers import NamedExplainer
-from tabxai.study.config.resolve import OWN_MODEL, Study
+from tabxai.study.config.resolve import Study
 
 
 @dataclass(frozen=True)
@@ -25,9 +23,7 @@ class Experiment:
 
 def families(study: Study) -> dict[str, str]:
     """By model, the kind of explanation that it has of its own, or nothing."""
-    if study.config.model is not None:
-        return {OWN_MODEL: family_of(take_apart(study.config.model).final)}
-    return {name: found.family for name, found in study.learners.items()}
+    return {name: found.family for name, found in (study.given or study.learners).items()}
 
 
 def check_plan(study: Study) -> None:
@@ -35,14 +31,12 @@ def check_plan(study: Study) -> None:
     present = set(families(study).values())
     for explainer in study.explainers if "explainers" in study.named else ():
         if explainer.family and explainer.family not in present:
-            remedy = (
-                f"Add {explainer.family} to --models" if study.config.model is None else "Give such a model"
-            )
+            remedy = f"Add {explainer.family} to --models" if not study.given else "Give such a model"
             raise InputError(
                 f"The explainer {explainer.name!r} is the own explanation of the model {explainer.family!r}, which is "
                 f"not in this run. {remedy}, or leave the explainer out."
             )
-    if study.config.model is None and any(explainer.is_stored for explainer in study.explainers):
+    if len(study.given) != 1 and any(explainer.is_stored for explainer in study.explainers):
         raise InputError("Stored attributions explain one fitted model. Give that model as model=.")
     for explainer in study.explainers:
         _check_index(explainer, study.sources[0].test)
@@ -68,6 +62,8 @@ def plan_experiments(study: Study, focal: list[str], recommended: Collection[str
     A recommended model gets SHAP too, which is exact for our trees and regressions.
     """
     of_model = families(study)
+    opaque = [name for name, given in study.given.items() if not given.can_be_explained]
+    focal, recommended = ([name for name in names if name not in opaque] for names in (focal, recommended))
     with_shap = [model for model in recommended if not of_model[model]]
     experiments = [
         Experiment(model, explainer)

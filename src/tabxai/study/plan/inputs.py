@@ -18,8 +18,8 @@ from tabxai.models.model import Model
 from tabxai.study.config.explainers import NamedExplainer
 from tabxai.study.config.options import StudyConfig
 from tabxai.study.config.resolve import Study
+from tabxai.study.given.own import OwnModel
 from tabxai.study.plan.cohorts import Cohort
-from tabxai.study.validation.procedures import adapted
 from tabxai.study.validation.split import DataSplit
 
 _LOOKED_AT_ROWS = 64
@@ -94,21 +94,23 @@ def data_hash(data: Dataset) -> str:
         data.times,
         data.is_test,
         data.subgroups,
+        *([data.sites, data.site_names] if data.site_names else []),
         *([data.landmarks.recording] if data.landmarks else []),
     )
 
 
 def _of_model(name: str, study: Study, cohorts: list[Cohort], tracker: ChangeTracker) -> str:
     """A user's model is known by what it predicts, rounded since threads may change the last bits."""
-    own_model, recipe = study.config.model, study.learners[name].recipe
-    if own_model is None and recipe is not None:
+    given, recipe = study.given.get(name), study.learners[name].recipe
+    if given is None and recipe is not None:
         return digest(recipe)
-    if own_model is None:
+    if given is None:
         return "" if MODELS.is_built_in(name) else tracker.digest(MODELS.load(name))
     seen = []
     for split in (cohort.splits[0] for cohort in cohorts):
-        model = adapted(own_model, split.dataset.take(split.train))
-        _check_view(own_model, model, split)
+        model = given.model(split.dataset.take(split.train))
+        if isinstance(given, OwnModel) and not given.others:
+            _check_view(given.estimator, model, split)
         tried = (split.X_test, split.X_train[:_LOOKED_AT_ROWS])
         seen.append([vars(model.task), [model.predict_own(rows).astype(np.float32) for rows in tried]])
     return digest(seen, recipe)

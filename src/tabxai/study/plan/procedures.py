@@ -1,6 +1,7 @@
 """The procedure behind each of a study's models."""
 
 from tabxai.study.config.resolve import Study
+from tabxai.study.given.own import OwnModel
 from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.plan.keys import Keys
 from tabxai.study.validation.imputing import MultiplyImputed
@@ -16,12 +17,13 @@ def training(study: Study, keys: Keys, name: str, *, is_refit: bool = False) -> 
 
 
 def procedures(study: Study, keys: Keys, cohort: Cohort) -> dict[str, Procedure]:
-    own_model = study.config.model
     return {
         name: WithThreshold(
-            training(study, keys, name) if own_model is None else AlreadyFitted(own_model, keys.model(name)),
+            AlreadyFitted(study.given[name], keys.model(name))
+            if study.given
+            else training(study, keys, name),
             cohort.threshold,
-            is_users=learner.fit is None,
+            is_users=isinstance(study.given[name], OwnModel) if study.given else learner.fit is None,
         )
         for name, learner in study.learners.items()
     }

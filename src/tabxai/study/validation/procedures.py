@@ -1,7 +1,6 @@
 """The procedures of a run: training a learner, taking a user's fitted model, and setting a threshold."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -9,19 +8,17 @@ from tabxai.core.arrays import Array
 from tabxai.core.errors import InputError
 from tabxai.data.dataset import Dataset
 from tabxai.data.resampling import InnerFolds
-from tabxai.models.adapters.adapt import adapt
-from tabxai.models.adapters.survival import adapt_at_horizon
 from tabxai.models.learners.base import Learner, TrainingOptions
 from tabxai.models.learners.training import train
 from tabxai.models.model import Model
 from tabxai.scoring.status import Problem
-from tabxai.study.config.resolve import OWN_MODEL
 from tabxai.study.config.thresholds import ThresholdRule
+from tabxai.study.given.base import Given
 from tabxai.study.validation.executor import Executor
 from tabxai.study.validation.loop import Fitting, Procedure, Trial, held_out_outputs, validate
 from tabxai.study.validation.pieces import PieceKey
 from tabxai.study.validation.split import DataSplit
-from tabxai.tasks import Binary, Survival
+from tabxai.tasks import Binary
 
 _INNER_FOLDS = 3
 _OWN_DECISIONS = (
@@ -63,29 +60,14 @@ class Training:
 
 @dataclass(frozen=True, eq=False)
 class AlreadyFitted:
-    """A user's fitted model. It learns nothing: the rows only show how to read its outputs."""
+    """A model that is given. It learns nothing."""
 
-    estimator: Any
+    given: Given
     key: PieceKey
     cost: int = 1
 
     def fit(self, data: Dataset, fitting: Fitting) -> Model:
-        return adapted(self.estimator, data)
-
-
-def adapted(estimator: Any, data: Dataset) -> Model:
-    if isinstance(data.task, Survival):
-        return adapt_at_horizon(estimator, data.schema, data.X, data.y, data.task)
-    return adapt(
-        estimator,
-        data.schema,
-        data.X,
-        name=OWN_MODEL,
-        task=data.task,
-        pooled=data.pooled,
-        y=data.y,
-        kind=data.told_task,
-    )
+        return self.given.model(data)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,64 @@
+"""Which features mean the same elsewhere, in words."""
+
+from collections.abc import Sequence
+
+from tabxai.core.wording import joined, opening
+from tabxai.results.dataset_results import DatasetResults
+from tabxai.results.records import TransportRow
+from tabxai.stats.transport import HOLDS_TO
+
+HOLDS, VARIES, FAILS, UNCLEAR = "holds", "varies", "fails", "unclear"
+
+_MOST_NAMED = 4
+
+
+def transport_words(results: DatasetResults, model: str) -> str:
+    rows = [row for row in results.rows(TransportRow) if row.model == model]
+    if not rows:
+        return ""
+    has_sites = rows[0].n_sites > 1
+    there = (
+        "at other sites"
+        if has_sites
+        else "in these patients"
+        if results.run.validates
+        else "in the test rows"
+    )
+
+    def named(chosen: Sequence[TransportRow], one: str, several: str) -> list[str]:
+        titles = [f"“{results.feature_title(row.feature)}”" for row in chosen]
+        titles = (
+            titles
+            if len(titles) <= _MOST_NAMED + 1
+            else [*titles[:_MOST_NAMED], f"{len(titles) - _MOST_NAMED} other features"]
+        )
+        return [f"{opening(joined(titles))} {several if titles[1:] else one}"] if titles else []
+
+    holding, failing, varying, unclear = (
+        [row for row in rows if row.verdict == verdict] for verdict in (HOLDS, FAILS, VARIES, UNCLEAR)
+    )
+    same = "the same at every site." if has_sites else f"{there} what the model says."
+    said = named(holding, f"means {same}", f"mean {same}")
+    check = "check how {} recorded."
+    said += named(
+        failing,
+        f"does not predict {there} as the model says: {check.format('it is')}",
+        f"do not predict {there} as the model says: {check.format('they are')}",
+    )
+    with_odd = [row for row in varying if row.odd_sites]
+    for row in with_odd[:_MOST_NAMED]:
+        said += named(
+            [row], f"does not mean the same at every site: check how it is recorded in {row.odd_sites}.", ""
+        )
+    more = "weight at some sites than at others."
+    said += named(
+        [row for row in varying if row not in with_odd[:_MOST_NAMED]],
+        f"deserves more {more}",
+        f"deserve more {more}",
+    )
+    stronger = [row for row in unclear if row.ci_low > HOLDS_TO]
+    said += named(stronger, *(f"{verb} more {there} than the model says." for verb in ("matters", "matter")))
+    n_unclear = sum(row.slope == row.slope for row in unclear if row not in stronger)
+    if not said:
+        return f"The data cannot tell whether any feature means the same {there}."
+    return " ".join([*said, *([f"For {n_unclear} more, the data cannot tell."] if n_unclear else [])])

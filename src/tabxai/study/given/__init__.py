@@ -1,0 +1,1 @@
+"""The kinds of model that are given, and not trained."""
