@@ -66,8 +66,12 @@ def command(
     assert folder is not None
     if quiet:
         tell_notes(run)
+    (calculator,) = run.manifest["calculators"]
     places = [
         f"Card to print: {folder / 'card.html'}",
+        f"Calculator to share: {folder / calculator['file']}"
+        if calculator["file"]
+        else f"There is no calculator: {calculator['why_not']}",
         *(
             []
             if run.manifest["cautions"]

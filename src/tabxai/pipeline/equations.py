@@ -47,19 +47,32 @@ def kept_equations(output: StudyOutput, keys: Keys, executor: Executor) -> dict[
 
 def with_equations(run: Run, texts: Mapping[tuple[str, str], str]) -> Run:
     """`equation.toml` is that of the recommended model, or else of the first regression, on the last data set."""
-    recommended, entries, taken = run.manifest["recommended"], [], set[str]()
+    recommended = run.manifest["recommended"]
     last = next((dataset for dataset, _ in reversed(list(texts))), None)
     leading = min(
         (key for key in texts if key[0] == last), key=lambda key: key[1] != recommended[last], default=None
     )
-    for (dataset, model), text in texts.items():
-        name = re.sub(r"[^\w.]+", "-", model if dataset == last else f"{model} {dataset}").strip("-.")[:80]
+    names = file_names(list(texts), leading, EQUATION_FILE)
+    entries = [
+        {"dataset": key[0], "model": key[1], "file": names[key], "text": text} for key, text in texts.items()
+    ]
+    return replace(run, manifest={**run.manifest, "equations": entries})
+
+
+def file_names(
+    models: list[tuple[str, str]], leading: tuple[str, str] | None, file: str
+) -> dict[tuple[str, str], str]:
+    """By data set and model. The leading one's is `file`. The others add their model, and any earlier data set."""
+    (stem, suffix), names, taken = file.split("."), {}, set[str]()
+    for dataset, model in models:
+        name = re.sub(r"[^\w.]+", "-", model if dataset == models[-1][0] else f"{model} {dataset}").strip(
+            "-."
+        )[:80]
         while name.casefold() in taken:
             name += "_"
         taken.add(name.casefold())
-        file = EQUATION_FILE if (dataset, model) == leading else f"equation-{name}.toml"
-        entries.append({"dataset": dataset, "model": model, "file": file, "text": text})
-    return replace(run, manifest={**run.manifest, "equations": entries})
+        names[dataset, model] = file if (dataset, model) == leading else f"{stem}-{name}.{suffix}"
+    return names
 
 
 def _written(title: str, fewest: int, model: Model, trial: Trial) -> Piece:

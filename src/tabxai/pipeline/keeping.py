@@ -11,8 +11,10 @@ from threadpoolctl import threadpool_limits
 from tabxai.core.errors import InputError, NotApplicableError, check_choice, listed
 from tabxai.core.memo import Memo
 from tabxai.core.patients import fewest_shown, patients_of
+from tabxai.data.dataset import Dataset
 from tabxai.models.model import Model
 from tabxai.models.storage import can_store
+from tabxai.pipeline.calculators import about_calculators, with_calculators
 from tabxai.results.answer.grave import cautions_for_use
 from tabxai.results.records import CheckRow, NoteRow, PerformanceRow
 from tabxai.results.run import Run
@@ -94,6 +96,7 @@ class Keeper:
     def with_stored_models(self, run: Run) -> Run:
         files: dict[str, bytes] = {}
         entries: list[dict[str, Any]] = []
+        stored: dict[tuple[str, str], tuple[KeptModel, Dataset]] = {}
         notes = run.rows(NoteRow)
         for row in (row for row in run.rows(PerformanceRow) if row.dataset in self._cohorts):
             learner, file = self._study.learners[row.model], ""
@@ -105,7 +108,9 @@ class Keeper:
                 kept = replace(
                     kept, refits=tuple(filter(can_store, refits)), track_record=self._track_record(run, row)
                 )
-                files[file] = model_bytes(kept)
+                data = whole.dataset.take(whole.development.train)
+                kept = kept.with_leaves_counted(patients_of(data.groups, len(data.y)))
+                files[file], stored[row.dataset, row.model] = model_bytes(kept), (kept, data)
             checks = [check for check in run.rows(CheckRow) if check.dataset == row.dataset]
             cautions = cautions_for_use(checks, row.model)
             entries.append({"dataset": row.dataset, "model": row.model, "file": file, "cautions": cautions})
@@ -115,6 +120,8 @@ class Keeper:
                 entries[-1] |= {"stack": stack.name, "landmark": float(own.times[0])}
             if isinstance(task := self._cohorts[row.dataset].dataset.task, Survival):
                 entries[-1]["n_earlier_horizons"] = len(task.earlier)
+        run = replace(run, manifest={**run.manifest, "stored_models": entries}, stored_models=files)
+        run = with_calculators(run, stored)
         for name in self._cohorts:
             lacking = [entry["model"] for entry in entries if entry["dataset"] == name and not entry["file"]]
             said = [HOLDS] if files else []
@@ -126,6 +133,5 @@ class Keeper:
             said += (
                 ["The models of the selected features are not stored."] if self._study.config.select else []
             )
-            notes.append(NoteRow.of(name, "", "", " ".join(said)))
-        run = replace(run, manifest={**run.manifest, "stored_models": entries}, stored_models=files)
+            notes.append(NoteRow.of(name, "", "", " ".join([*said, *about_calculators(run, name)])))
         return run.with_rows(NoteRow, notes)

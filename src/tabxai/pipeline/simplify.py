@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from tabxai.core.errors import InputError, check_whole
 from tabxai.core.options import column_names
 from tabxai.models.equation.file import to_toml
+from tabxai.pipeline.calculators import with_calculators
 from tabxai.pipeline.equations import with_equations
 from tabxai.pipeline.preset import OneTablePreset
 from tabxai.results.answer.grave import cautions_for_use
@@ -76,6 +77,9 @@ class Simplify(OneTablePreset):
             "cautions": [] if has_signal(facts, tables) else [NOTHING],
         }
         run = replace(run, manifest=manifest, stored_models={_MODEL_FILE: model_bytes(kept)})
+        run = with_calculators(
+            run, {(cohort.name, SIMPLE): (kept, cohort.dataset.take(cohort.development.train))}
+        )
         equations = {(cohort.name, SIMPLE): to_toml(kept.equation)} if kept.equation else {}
         return self.with_own(with_equations(run, equations), facts, tables)
 

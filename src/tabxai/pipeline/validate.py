@@ -19,6 +19,7 @@ from tabxai.models.equation.file import to_toml
 from tabxai.models.learners.base import Learner
 from tabxai.models.recalibration import link_of
 from tabxai.models.storage import can_store
+from tabxai.pipeline.calculators import about_calculators, with_calculators
 from tabxai.pipeline.equations import with_equations
 from tabxai.pipeline.given_models import given_models
 from tabxai.pipeline.keeping import Keeper
@@ -140,7 +141,7 @@ class Validate(Preset):
         for kind, rows in tables.items():
             run = run.with_rows(kind, rows) if rows else run
         run = run.with_rows(CheckRow, [*run.rows(CheckRow), *_same_rows(tables[CaseMixRow])])
-        return _with_models(_with_best_recommended(run, done), study, done)
+        return _with_models(_with_best_recommended(run, done), output, done)
 
     def keeper(self, study: Study, keys: Keys, cohorts: list[Cohort], run: Run) -> Keeper:
         return _UpdatedKeeper(study, keys, cohorts, run)
@@ -235,7 +236,8 @@ def _with_best_recommended(run: Run, done: Mapping[tuple[str, str], _Updated]) -
     return replace(run, manifest={**run.manifest, "recommended": best}).with_rows(PerformanceRow, rows)
 
 
-def _with_models(run: Run, study: Study, done: Mapping[tuple[str, str], _Updated]) -> Run:
+def _with_models(run: Run, output: StudyOutput, done: Mapping[tuple[str, str], _Updated]) -> Run:
+    study, data = output.study, {cohort.name: cohort.dataset for cohort in output.cohorts}
     files, entries, equations, notes = dict[str, bytes](), [], {}, run.rows(NoteRow)
     for (dataset, name), (updates, kept) in done.items():
         file, step, task = "", updates.recommended, kept.model.task
@@ -266,8 +268,12 @@ def _with_models(run: Run, study: Study, done: Mapping[tuple[str, str], _Updated
                 "floor": updates.floor,
             }
         )
-    notes += [NoteRow.of(facts.name, "", "", HOLDS) for facts in run.datasets if files]
     run = replace(run, manifest={**run.manifest, "stored_models": entries}, stored_models=files)
+    stored = [key for key, entry in zip(done, entries, strict=True) if entry["file"]]
+    run = with_calculators(run, {key: (done[key].kept, data[key[0]]) for key in stored})
+    notes += [
+        NoteRow.of(name, "", "", " ".join([HOLDS, *about_calculators(run, name)])) for name in data if files
+    ]
     return with_equations(run.with_rows(NoteRow, notes), equations)
 
 

@@ -108,16 +108,16 @@ def _how_sure(found: NewPatients, record: _Record, shown: Callable[[float], str]
 
 def _with_value(found: NewPatients, row: int, feature: int) -> str:
     """A test's value is that of the summary that matters most."""
-    schema, at = found.kept.intake.schema, found.reasons._column_of(feature, row)
+    intake, at = found.kept.intake, found.reasons._column_of(feature, row)
+    schema = intake.schema
     assert at is not None
     column, value, title = schema.columns[at], found.new.rows[row, at], schema.features.columns[feature].title
     if np.isnan(value):
         return f"{title}: {WORDS['unknown']}"
-    return (
-        f"{title}: {column.summary} {column.show(value)}"
-        if column.summary
-        else f"{title}: {column.show(value)}"
-    )
+    if column.name in intake.dates:
+        return f"{title}: {np.datetime64(int(np.floor(value)), 'D')}"
+    unit = "" if column.unit or column.categories else intake.units.get(column.name, "")
+    return f"{title}: {' '.join(filter(None, (column.summary, column.show(value), unit)))}"
 
 
 def _reasons(found: NewPatients, record: _Record, shown: Callable[[float], str], *, is_risk: bool) -> Card:

@@ -7,6 +7,7 @@ import numpy as np
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.explanations.attributions import Attributions
+from tabxai.core.patients import patients_by_level
 from tabxai.core.streams import generator
 from tabxai.core.summaries import made_possible
 from tabxai.core.task import Task
@@ -22,6 +23,7 @@ from tabxai.models.equation.writing import development_of, equation_of, has_equa
 from tabxai.models.learners.encoding import Encoding
 from tabxai.models.learners.spline_basis import SplineBasis
 from tabxai.models.model import Model
+from tabxai.models.trees.path import TreePath
 from tabxai.study.track_record import TrackRecord
 from tabxai.tasks import Binary, Regression, Survival
 
@@ -48,6 +50,7 @@ class KeptModel:
     development: Development
     refits: tuple[Model, ...] = ()
     track_record: TrackRecord = field(default_factory=TrackRecord)
+    smallest_leaf: int = 0  # the patients in it, if the model has trees and they were counted
 
     @classmethod
     def of(cls, title: str, model: Model, data: Dataset, options: DataOptions, rows: Array) -> "KeptModel":
@@ -69,6 +72,22 @@ class KeptModel:
             training=data.X[rows],
             development=development_of(data.schema, data.X[rows], needed, baseline[-1]),
         )
+
+    @property
+    def trees(self) -> TreePath | None:
+        """Also those under a recalibration."""
+        model = self.model
+        while isinstance(model.estimator, Model):
+            model = model.estimator
+        return model.trees
+
+    def with_leaves_counted(self, patients: Array) -> "KeptModel":
+        """`patients` numbers those of the training rows."""
+        if (trees := self.trees) is None:
+            return self
+        leaves, n_nodes = trees.layout.leaves(trees.inputs(self.training)), len(trees.forest.left)
+        counts = patients_by_level(leaves.ravel(), np.repeat(patients, leaves.shape[1]), n_nodes)
+        return replace(self, smallest_leaf=int(counts[trees.forest.left < 0].min()))
 
     def predicts(self, output: int) -> str:
         """The heading of one of its outputs."""

@@ -24,8 +24,8 @@ from tabxai.tasks import Binary, Regression, Survival
 _LINKS: dict[str, Link] = {LOGIT: "logistic", COX: "hazard", IDENTITY: "identity"}
 
 
-def equation_model(equation: Equation, schema: Schema, task: Task, centre: Array | None = None) -> Model:
-    """The equation must be `fitted_to` these columns. The model's `estimator` is the equation."""
+def linear_of(equation: Equation, schema: Schema, task: Task, centre: Array | None = None) -> Linear:
+    """Its terms with their coefficients, before any recalibration. A term may be of several columns."""
     terms, sums = Terms(equation, schema), equation.sums
     margins = np.repeat(np.arange(len(sums)), [len(part.terms) for part in sums])
     weights = np.zeros((len(margins), len(sums)))
@@ -37,7 +37,12 @@ def equation_model(equation: Equation, schema: Schema, task: Task, centre: Array
             intercept = intercept + np.log(-np.log(equation.baseline_survival[task.horizon]))
         else:
             baselines = np.array(equation.baseline_hazards[task.horizon])
-    linear = Linear(terms, weights, intercept, _LINKS[equation.link], centre, baselines)
+    return Linear(terms, weights, intercept, _LINKS[equation.link], centre, baselines)
+
+
+def equation_model(equation: Equation, schema: Schema, task: Task, centre: Array | None = None) -> Model:
+    """The equation must be `fitted_to` these columns. The model's `estimator` is the equation."""
+    linear, terms = linear_of(equation, schema, task, centre), Terms(equation, schema)
     predict = linear.predict
     return Model(
         name=equation.name,

@@ -26,8 +26,8 @@ def _svg(panel: Panel, number: int) -> Markup:
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+def environment() -> jinja2.Environment:
+    made = jinja2.Environment(
         loader=jinja2.PackageLoader("tabxai.report.writers"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -35,14 +35,14 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=_finalize,
     )
-    environment.filters |= {"slug": slug, "svg": _svg, "percent": lambda share: f"{100 * share:.1f}%"}
-    environment.tests["known"] = lambda value: value is not None and not math.isnan(value)
-    return environment
+    made.filters |= {"slug": slug, "svg": _svg, "percent": lambda share: f"{100 * share:.1f}%"}
+    made.tests["known"] = lambda value: value is not None and not math.isnan(value)
+    return made
 
 
 def _render(template: str, **values: Any) -> str:
     fresh = itertools.count(1).__next__
-    return _environment().get_template(template).render(fresh=fresh, version=__version__, **values)
+    return environment().get_template(template).render(fresh=fresh, version=__version__, **values)
 
 
 def page(document: Document) -> str:

@@ -32,6 +32,7 @@ def model_bytes(kept: KeptModel) -> bytes:
         "task": vars(kept.model.task),
         "development": vars(kept.development),
         "track_record": vars(kept.track_record),
+        "smallest_leaf": kept.smallest_leaf,
     }
     arrays = {name: values for _, own in parts for name, values in own.items()} | {"baseline": kept.baseline}
     return pack(
@@ -58,6 +59,7 @@ def read_model(content: bytes) -> KeptModel:
         development=Development(**facts["development"]),
         refits=tuple(refits),
         track_record=TrackRecord.from_json(facts["track_record"]),
+        smallest_leaf=facts["smallest_leaf"],
     )
 
 

@@ -35,6 +35,8 @@ def write_run(run: Run, path: Path) -> None:
         files[file] = pack(facts, arrays | {name: getattr(record, name) for name in _ARRAYS}, compress=True)
         listing.append({"file": file} | {name: getattr(record, name) for name in _NAMES})
     files |= {entry["file"]: entry["text"].encode() for entry in run.manifest.get("equations", ())}
+    pages = (entry for entry in run.manifest.get("calculators", ()) if entry["file"])
+    files |= {entry["file"]: files[entry["source"]] for entry in pages}
     if run.row_labels is not None:
         files[_LABELS] = pack({"labels": flat_labels(run.row_labels)}, {}, compress=True)
     folder.write_contents(
@@ -58,6 +60,8 @@ def read_run(path: Path) -> Run:
     )
     files = filter(None, (entry["file"] for entry in manifest.get("stored_models", ())))
     models = {file: read_model_file(path, manifest, file) for file in files}
+    pages = filter(None, (entry["source"] for entry in manifest.get("calculators", ())))
+    models |= {file: folder.read_file(path, manifest, file) for file in pages}
     return migrated(Run(manifest, tables, tuple(explained), restored_labels(stored), models))
 
 

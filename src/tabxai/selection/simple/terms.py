@@ -59,6 +59,12 @@ def standardised(design: Array) -> tuple[Array, Array, Array]:
     return (design - centre) / spread, centre, spread
 
 
+def _typical(known: Array) -> float:
+    """The median, rounded to a hundredth of the spread or finer. With all its digits, it would be one patient's value."""
+    spread = np.ptp(np.quantile(known, [0.25, 0.75])) or known.std()
+    return round(float(np.median(known)), int(2 - np.floor(np.log10(spread)))) + 0.0
+
+
 def _terms(column: Column, values: Array, patients: Array, fewest: int) -> list[tuple[int, float]]:
     """Each term's level, and what stands for a missing value. The commonest category is the reference."""
     is_known = ~np.isnan(values)
@@ -68,7 +74,7 @@ def _terms(column: Column, values: Array, patients: Array, fewest: int) -> list[
     if column.kind == "number":
         # A number in which only a few patients differ from all the others is a rare level by another name.
         differing = np.unique(patients[is_known][codes != counts.argmax()])
-        return [(VALUE, float(f"{np.median(values[is_known]):.6g}"))] if len(differing) >= fewest else []
+        return [(VALUE, _typical(values[is_known]))] if len(differing) >= fewest else []
     is_common = patients_by_level(codes, patients[is_known], len(levels)) >= fewest
     if not is_common.any():
         return []

@@ -75,7 +75,7 @@ def upgraded_model(content: bytes) -> bytes:
     names = {entry.name for entry in fields(TASKS[facts["kind"]])}
     task = {name: value for name, value in facts["task"].items() if name in names}
     development = {"outcome": float(arrays["baseline"][-1]), "means": {}}
-    added = {"development": development, "track_record": {"groups": [], "error": None}}
+    added = {"development": development, "track_record": {"groups": [], "error": None}, "smallest_leaf": 0}
     return pack(facts | added | {"task": task}, arrays, compress=True)
 
 

@@ -1,0 +1,1 @@
+"""A stored model as one page that a colleague can open and type a patient into."""
