@@ -24,20 +24,25 @@ def made_possible(schema: Schema, rows: Rows, is_set: Array | None = None) -> Ro
     """The rows with summaries that a patient could have. Those that are possible already stay as they are.
 
     A test's summaries are missing together, its values lie between the lowest and the highest, and equal values
-    have no trend. `is_set` marks the cells that were given their value on purpose. The others give way to them.
+    have no trend. `is_set` marks the cells of possible rows that were given new values. The others give way to them.
     """
     if not schema.has_tests:
         return rows
-    is_set = np.broadcast_to(False if is_set is None else is_set, rows.shape)
-    possible = rows.copy()
-    for members in (list(members) for members in schema.members if len(members) > 1):
-        block = rows[:, members]
+    marks, possible = np.broadcast_to(False if is_set is None else is_set, rows.shape), rows.copy()
+    is_touched = np.full((len(rows), len(schema.members)), is_set is None)
+    places, columns = np.divmod(np.flatnonzero(marks), rows.shape[1])
+    is_touched[places, schema.owners[columns]] = True
+    for feature in np.flatnonzero(is_touched.any(axis=0)):
+        if len(members := list(schema.members[feature])) == 1:
+            continue
+        at = np.flatnonzero(is_touched[:, feature])[:, None]
+        block = rows[at, members]
         if schema.is_category[members].any():
             block[np.isnan(block).any(axis=1)] = np.nan
         else:
-            summaries = np.array([schema.columns[at].summary for at in members])
-            block = _of_numbers(summaries, block.T.copy(), is_set[:, members].T).T
-        possible[:, members] = block
+            summaries = np.array([schema.columns[column].summary for column in members])
+            block = _of_numbers(summaries, block.T.copy(), marks[at, members].T.copy()).T
+        possible[at, members] = block
     return possible
 
 
@@ -60,6 +65,6 @@ def _of_numbers(summaries: Array, cells: Array, is_set: Array) -> Array:
     for at, _ in ends:
         levels[at] = low if names[at] == LOWEST else high
     cells[is_level] = levels
-    cells[~is_level] = np.where((low == high) & (len(ends) == 2), 0, np.nan_to_num(cells[~is_level]))
+    cells[~is_level] = np.where(is_gap[~is_level] | ((low == high) & (len(ends) == 2)), 0, cells[~is_level])
     cells[:, is_missing] = np.nan
     return cells
