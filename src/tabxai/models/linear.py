@@ -84,5 +84,7 @@ class Effects(NamedTuple):
     """The coefficients of a design's columns, for drawing each feature's effect with its band."""
 
     coefficients: Array
-    covariance: Array
+    # The model's own, and a clustered one if patients have several rows. That one is too small for a rare level,
+    # so a band is the widest that any gives.
+    covariances: tuple[Array, ...]
     unit: str

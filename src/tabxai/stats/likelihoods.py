@@ -1,6 +1,7 @@
 """Log-likelihoods of regression models, each with its gradient and information at given coefficients."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,18 @@ class Curvature(NamedTuple):
 Likelihood = Callable[[Array], Curvature]
 
 
-def logistic(design: Array, y: Array, weights: Array) -> Likelihood:
+@dataclass(frozen=True)
+class ByRow:
+    """A likelihood that also gives each row's share of its gradient, as rows × coefficients."""
+
+    at: Likelihood
+    scores: Callable[[Array], Array]
+
+    def __call__(self, coefficients: Array) -> Curvature:
+        return self.at(coefficients)
+
+
+def logistic(design: Array, y: Array, weights: Array) -> ByRow:
     def at(coefficients: Array) -> Curvature:
         margins = design @ coefficients
         risks = expit(margins)
@@ -28,10 +40,10 @@ def logistic(design: Array, y: Array, weights: Array) -> Likelihood:
             (design.T * (weights * risks * (1 - risks))) @ design,
         )
 
-    return at
+    return ByRow(at, lambda coefficients: design * (weights * (y - expit(design @ coefficients)))[:, None])
 
 
-def gaussian(design: Array, y: Array, variance: float) -> Likelihood:
+def gaussian(design: Array, y: Array, variance: float) -> ByRow:
     information = design.T @ design / variance
 
     def at(coefficients: Array) -> Curvature:
@@ -40,25 +52,42 @@ def gaussian(design: Array, y: Array, variance: float) -> Likelihood:
             float(-residuals @ residuals / variance / 2), residuals @ design / variance, information
         )
 
-    return at
+    return ByRow(at, lambda coefficients: design * ((y - design @ coefficients) / variance)[:, None])
 
 
-def cox(design: Array, times: Array, events: Array) -> Likelihood:
+def cox(design: Array, times: Array, events: Array) -> ByRow:
     """The partial likelihood, with Breslow's handling of ties."""
     order = np.argsort(-times, kind="stable")
     design, times, events = design[order], times[order], events[order]
     ends = np.searchsorted(-times, -times[events], side="right") - 1  # of each event's risk set
 
-    def at(coefficients: Array) -> Curvature:
+    def risk_sets(coefficients: Array) -> tuple[Array, ...]:
+        """Per row its margin, hazard and expected events, and per event its risk set's total hazard and mean."""
         margins = design @ coefficients
-        hazards = np.exp(margins - margins.max())
+        margins -= margins.max()
+        hazards = np.exp(margins)
         totals = hazards.cumsum()[ends]
         means = (design * hazards[:, None]).cumsum(axis=0)[ends] / totals[:, None]
         expected = hazards * np.bincount(ends, 1 / totals, len(times))[::-1].cumsum()[::-1]
+        return margins, hazards, expected, totals, means
+
+    def at(coefficients: Array) -> Curvature:
+        margins, _, expected, totals, means = risk_sets(coefficients)
         return Curvature(
-            float((margins[events] - margins.max() - np.log(totals)).sum()),
+            float((margins[events] - np.log(totals)).sum()),
             design.T @ (events - expected),
             design.T @ (design * expected[:, None]) - means.T @ means,
         )
 
-    return at
+    def scores(coefficients: Array) -> Array:
+        """The score residuals of Lin and Wei (1989)."""
+        _, hazards, expected, totals, means = risk_sets(coefficients)
+        steps = np.zeros(design.shape)
+        np.add.at(steps, ends, means / totals[:, None])
+        residuals = (
+            design * (events - expected)[:, None] + hazards[:, None] * steps[::-1].cumsum(axis=0)[::-1]
+        )
+        residuals[events] -= means
+        return residuals[np.argsort(order)]
+
+    return ByRow(at, scores)

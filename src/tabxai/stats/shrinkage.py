@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tabxai.core.arrays import Array
-from tabxai.stats.likelihoods import Likelihood
+from tabxai.stats.intervals import small_sample_factor
+from tabxai.stats.likelihoods import ByRow, Likelihood
 
 FREE, STRAIGHT = -2, -1  # the other blocks, from 0, are the curved terms of one feature each
 _ROUNDS, _HALVINGS = 60, 20
@@ -45,3 +46,16 @@ def shrunk_fit(likelihood: Likelihood, blocks: Array) -> ShrunkFit:
         chosen = np.clip(used / np.maximum(size, 1e-12), _LEAST_PENALTY, _MOST_PENALTY)
         penalties = np.where(blocks == FREE, penalties, chosen[codes])
     return ShrunkFit(coefficients, covariance, penalties, float(freedom.sum()))
+
+
+def clustered_covariance(fit: ShrunkFit, likelihood: ByRow, groups: Array) -> Array:
+    """The posterior covariance if a group's rows depend on each other: a sandwich around its summed scores."""
+    codes, scores = np.unique(groups, return_inverse=True)[1], likelihood.scores(fit.coefficients)
+    sums = np.zeros((codes.max() + 1, len(fit.coefficients)))
+    np.add.at(sums, codes, scores)
+    # The fit has taken up some of each group's residual.
+    inflation = small_sample_factor(len(sums)) ** 2 / max(0.5, 1 - fit.degrees_of_freedom / len(sums))
+    by_group, by_row = inflation * sums.T @ sums, scores.T @ scores
+    # The penalties were weighed against information that is too large by the design effect, so theirs is too.
+    design_effect = max(1.0, (fit.covariance * by_group).sum() / max((fit.covariance * by_row).sum(), 1e-12))
+    return fit.covariance @ (by_group + design_effect * np.diag(fit.penalties)) @ fit.covariance

@@ -16,8 +16,9 @@ from tabxai.models.learners.encoding import FILLED, VALUE, Encoding
 from tabxai.models.learners.spline_basis import SplineBasis, knots_allowed
 from tabxai.models.linear import Effects, LinearRisk
 from tabxai.stats import likelihoods
+from tabxai.stats.likelihoods import ByRow
 from tabxai.stats.regression import with_intercept
-from tabxai.stats.shrinkage import FREE, STRAIGHT, ShrunkFit, shrunk_fit
+from tabxai.stats.shrinkage import FREE, STRAIGHT, ShrunkFit, clustered_covariance, shrunk_fit
 from tabxai.stats.survival import causes_of
 
 _MOST_FEATURES = 200
@@ -50,15 +51,17 @@ class _Standardised(NamedTuple):
     centre: Array
     rotation: Array
     blocks: Array
+    groups: Array | None  # None unless there are several, and some have several rows
 
-    def with_intercept(self, likelihood_of: Any) -> ShrunkFit:
-        return shrunk_fit(likelihood_of(with_intercept(self.table)), np.append(FREE, self.blocks))
+    def with_intercept(self, likelihood_of: Any) -> tuple[ShrunkFit, ByRow]:
+        likelihood = likelihood_of(with_intercept(self.table))
+        return shrunk_fit(likelihood, np.append(FREE, self.blocks)), likelihood
 
-    def effects(self, fit: ShrunkFit, unit: str, scale: float = 1.0) -> Effects:
+    def effects(self, fit: ShrunkFit, likelihood: ByRow, unit: str, scale: float = 1.0) -> Effects:
         start, rotation = len(fit.coefficients) - len(self.blocks), scale * self.rotation
-        return Effects(
-            rotation @ fit.coefficients[start:], rotation @ fit.covariance[start:, start:] @ rotation.T, unit
-        )
+        clustered = [] if self.groups is None else [clustered_covariance(fit, likelihood, self.groups)]
+        covariances = (rotation @ own[start:, start:] @ rotation.T for own in (fit.covariance, *clustered))
+        return Effects(rotation @ fit.coefficients[start:], tuple(covariances), unit)
 
 
 def basis_for(job: Job) -> tuple[SplineBasis, tuple[str, ...]]:
@@ -89,7 +92,10 @@ def _standardised(basis: SplineBasis, job: Job) -> _Standardised:
         scaled = axes.T * np.sqrt(np.divide(len(table), sizes * sizes[0], out=0 * sizes, where=is_real))
         rotation[np.ix_(bent, bent)], rotation[np.ix_(straight, bent)] = scaled, -shared @ scaled
     blocks = np.where(is_curved, basis.sources, STRAIGHT)
-    return _Standardised(plain, table @ rotation, centre, rotation, blocks)
+    is_clustered = job.groups is not None and 1 < len(np.unique(job.groups)) < len(job.groups)
+    return _Standardised(
+        plain, table @ rotation, centre, rotation, blocks, job.groups if is_clustered else None
+    )
 
 
 def _fit(job: Job) -> Fitted:
@@ -101,8 +107,10 @@ def _fit(job: Job) -> Fitted:
 
 
 def _logistic(columns: _Standardised, job: Job) -> tuple[Any, Effects]:
-    fit = columns.with_intercept(lambda design: likelihoods.logistic(design, job.y, np.ones(len(job.y))))
-    effects = columns.effects(fit, "log-odds")
+    fit, likelihood = columns.with_intercept(
+        lambda design: likelihoods.logistic(design, job.y, np.ones(len(job.y)))
+    )
+    effects = columns.effects(fit, likelihood, "log-odds")
     return LinearRisk(
         effects.coefficients, float(fit.coefficients[0] - columns.centre @ effects.coefficients)
     ), effects
@@ -112,10 +120,10 @@ def _linear(columns: _Standardised, job: Job) -> tuple[Any, Effects]:
     scale, variance = job.y.std() or 1.0, 1.0
     y = (job.y - job.y.mean()) / scale
     for _ in range(3):  # the penalties and the residual variance depend on each other
-        fit = columns.with_intercept(partial(likelihoods.gaussian, y=y, variance=variance))
+        fit, likelihood = columns.with_intercept(partial(likelihoods.gaussian, y=y, variance=variance))
         residuals = y - columns.table @ fit.coefficients[1:]
         variance = max(1e-6, residuals @ residuals / max(1.0, len(y) - fit.degrees_of_freedom))
-    effects = columns.effects(fit, "target", scale)
+    effects = columns.effects(fit, likelihood, "target", scale)
     return _Quantity(
         effects.coefficients, float(job.y.mean() - columns.centre @ effects.coefficients)
     ), effects
@@ -124,11 +132,8 @@ def _linear(columns: _Standardised, job: Job) -> tuple[Any, Effects]:
 def _cox(columns: _Standardised, job: Job) -> tuple[Any, Effects]:
     assert job.follow_up is not None
     times = job.follow_up["time"]
-    fits = [
-        shrunk_fit(likelihoods.cox(columns.table, times, events), columns.blocks)
-        for events in causes_of(job.follow_up)
-    ]
-    effects = [columns.effects(fit, "log hazard") for fit in fits]
+    by_cause = [likelihoods.cox(columns.table, times, events) for events in causes_of(job.follow_up)]
+    effects = [columns.effects(shrunk_fit(own, columns.blocks), own, "log hazard") for own in by_cause]
     coefficients = [cause.coefficients for cause in effects]
     return cause_specific_model(job.follow_up, job.horizon, columns.basis, coefficients), effects[-1]
 
@@ -141,7 +146,7 @@ def _multinomial(columns: _Standardised, job: Job) -> tuple[Any, None]:
         columns.with_intercept(partial(likelihoods.logistic, y=job.y == label, weights=np.ones(len(job.y))))
         for label in np.argsort(-np.bincount(job.y), kind="stable")[:_CLASSES_TRIED]
     ]
-    scale = np.min([fit.penalties[1:] for fit in fits], axis=0) ** -0.5
+    scale = np.min([fit.penalties[1:] for fit, _ in fits], axis=0) ** -0.5
     with muted("lbfgs failed to converge|The number of unique classes is greater than"):
         model = LogisticRegression(max_iter=1000).fit(columns.table * scale, job.y)
     coefficients = (model.coef_ * scale) @ columns.rotation.T

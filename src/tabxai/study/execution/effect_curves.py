@@ -20,7 +20,7 @@ def effect_curves(model: Model, trial: Trial) -> Piece:
     """The features in the order of their effects' spread over the patients."""
     if model.effects is None or model.design is None:
         return {"points": []}, {}
-    design, (coefficients, covariance, unit), X = model.design, model.effects, trial.split.X_train
+    design, (coefficients, covariances, unit), X = model.design, model.effects, trial.split.X_train
     terms, points = design.transform(X) * coefficients, []
     spreads = {int(at): terms[:, design.sources == at].sum(axis=1).std() for at in np.unique(design.sources)}
     for at in sorted(spreads, key=lambda at: -spreads[at]):
@@ -32,10 +32,8 @@ def effect_curves(model: Model, trial: Trial) -> Piece:
         rows[:, at] = values
         table = design.transform(rows)
         contrasts = table[1:] - table[0]
-        effects, margins = (
-            contrasts @ coefficients,
-            Z_95 * np.sqrt(np.einsum("pi,ij,pj->p", contrasts, covariance, contrasts).clip(0)),
-        )
+        variances = [np.einsum("pi,ij,pj->p", contrasts, own, contrasts) for own in covariances]
+        effects, margins = contrasts @ coefficients, Z_95 * np.sqrt(np.max(variances, axis=0).clip(0))
         for value, effect, margin in zip(values[1:], effects, margins, strict=True):
             level, number = (column.show(value), np.nan) if column.kind == "category" else ("", value)
             points.append([column.name, level, float(number), effect, effect - margin, effect + margin, unit])
