@@ -158,6 +158,45 @@ def test_the_command(cli, folder, tmp_path):
     ) == 4
 
 
+@pytest.mark.usefixtures("blank_figures")
+def test_validate_gives_the_risks_of_explain(cli, folder, tmp_path):
+    patients, results = hospital(150, seed=2)
+    options = {
+        "target": "died",
+        "group": "stay",
+        "when": "hour",
+        "explainers": "random",
+        "rows": 3,
+        "n_jobs": 1,
+    }
+    checked = tabxai.validate(
+        patients,
+        model=f"{folder}:logistic",
+        measurements=results,
+        landmark=[24, 48],
+        **options,
+        out=tmp_path / "v",
+    )
+    expected, _ = tabxai.load(folder).model("logistic").over_time(patients, measurements=results, landmark=48)
+    predictions = checked.table("predictions").query("dataset == 'table at hour 48'")
+    np.testing.assert_array_equal(
+        predictions["prediction"].loc[expected["identifier"]], expected["prediction"]
+    )
+    visits(PATIENTS, RESULTS).to_csv(tmp_path / "new.csv", index=False)
+    code, said, _ = cli(
+        "explain",
+        tmp_path / "v",
+        tmp_path / "new.csv",
+        "--dataset",
+        "table at hour 24",
+        "--out",
+        tmp_path / "out",
+    )
+    assert code == 0 and "for 4 patients at hour 24." in said
+    with pytest.raises(InputError, match="and not at 30"):
+        tabxai.validate(patients, model=folder, measurements=results, landmark=30, **options)
+
+
 def test_what_does_not_fit_the_model_is_refused_or_said(model):
     for arguments, message in (
         ({"measurements": RESULTS, "landmark": 30}, "trained at hour 12, hour 24 and hour 48, and not at 30"),

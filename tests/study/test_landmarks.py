@@ -13,7 +13,7 @@ from tabxai.study.plan.cohorts import load_cohorts
 from tabxai.study.plan.halves import Halves
 from tabxai.study.validation.procedures import Training
 from tests.simulations.visits import TESTS, hospital
-from tests.support import only, quick
+from tests.support import only, quick, report_text
 
 COLUMNS = {"target": "died", "group": "stay", "when": "hour"}
 PATIENTS, RESULTS = hospital(300, cause="trend")
@@ -48,6 +48,15 @@ def test_where_only_a_trend_matters_that_test_and_its_trend_are_named():
         "Among a test's summaries, the trend of lactate went most clearly with the outcome."
         in results.conclusions
     )
+    history = results.table("history").set_index("values")
+    assert history.index.tolist() == ["first", "last", "all"] and history.loc["all", "gain_low"] > 0
+    assert history.loc["all", "value"] == results.table("performance")["auroc"].iloc[0]
+    assert (
+        history.loc["last", "value"]
+        == run(landmark=48, summaries="last").table("performance")["auroc"].iloc[0]
+    )
+    text = report_text(results._run)
+    assert "The history adds to the last values." in text and "a patient at the landmark of hour 48" in text
     assert results.table("stability")["reason"].isin(claims["feature"]).all()
 
 
@@ -140,6 +149,12 @@ def test_a_fitted_model_gets_the_last_values_by_the_landmark():
     )
 
 
+def test_sites_are_tested_apart():
+    results = run(PATIENTS.assign(ward=np.arange(300) % 3), sites="ward", test_size=None)
+    assert results.table("performance")["n"].tolist() == [300, 300]
+    assert set(results.table("sites")["dataset"]) == {"icu at hour 24", "icu at hour 48"}
+
+
 def test_inspect_shows_each_test_once(cli, tmp_path):
     PATIENTS.to_csv(tmp_path / "a.csv", index=False)
     RESULTS.to_csv(tmp_path / "b.csv", index=False)
@@ -156,7 +171,12 @@ def test_inspect_shows_each_test_once(cli, tmp_path):
         48,
     ]
     code, said, _ = cli("inspect", tmp_path / "a.csv", *flags, "--write-codebook", tmp_path / "c.csv")
-    assert code == 0 and "6 features" in said and said.count("repeated number") == 4
+    assert (
+        code == 0
+        and "6 features" in said
+        and said.count("repeated number") == 4
+        and "'died' at hour 48" in said
+    )
     plain, with_codebook = (
         load_landmarks(PATIENTS, DataOptions(**COLUMNS, landmark=48, measurements=RESULTS, codebook=codebook))
         for codebook in (None, tmp_path / "c.csv")

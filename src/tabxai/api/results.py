@@ -139,7 +139,9 @@ class Results:
         if run.trained is None:
             return FittedModel._of(read_model(run.stored_models[stored_file(run.manifest, name, dataset)]))
         names = [facts.name for facts in run.datasets if not facts.selected_from]
-        if dataset is None and len(names) > 1:
+        stacks = {facts.stack or facts.name for facts in run.datasets if not facts.selected_from}
+        # One model serves a run's landmarks, but `validate` updates it for each apart.
+        if dataset is None and len(names if run.validates else stacks) > 1:
             raise InputError(f"The run has the data sets {listed(names)}. Choose one with dataset=.")
         check_choice("data set", dataset := dataset or names[0], names)
         return FittedModel._of(run.trained(dataset, name or run.manifest["recommended"][dataset]))

@@ -55,7 +55,11 @@ def _show(source: str, inspection: "Inspection") -> None:
     say(f"{source}: {size}, {counted(n_features, 'feature')}", style="bold")
     if table.how:
         say(f"Read as {', '.join(table.how)}.")
-    if dataset is not None:
+    if dataset is not None and (landmarks := dataset.landmarks):
+        for time in landmarks.timeline.landmarks:
+            described = dataset.task.describe_target(dataset.y[landmarks.times == time])
+            say(f"Target {dataset.target!r} at {landmarks.timeline.in_words(time)}: {described}.")
+    elif dataset is not None:
         say(f"Target {dataset.target!r}: {dataset.task.describe_target(dataset.y)}.")
 
     title = "Columns"

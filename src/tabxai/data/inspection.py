@@ -24,7 +24,7 @@ from tabxai.data.names import label_of
 from tabxai.data.options import DataOptions
 from tabxai.data.patients import infer_groups, with_person_found
 from tabxai.data.reading.table import Table
-from tabxai.data.repeated.load import flattened
+from tabxai.data.repeated.load import flattened, with_landmarks
 from tabxai.data.repeated.signs import unheeded_visits
 from tabxai.data.repeated.timeline import Timeline
 from tabxai.data.roles import assign_roles, left_out_notes, likely_targets
@@ -69,7 +69,8 @@ def inspect_table(source: Any, options: DataOptions, *, test: Any = None) -> Ins
     if options.when is not None:
         flat = flattened(source, options, test, name_of(source))
         inspection = _inspected(flat.parts[0].table, flat.test, flat.options, flat.entries, name_of(source))
-        return _by_test(inspection, flat.timeline, entries)
+        dataset = inspection.dataset and with_landmarks(inspection.dataset, flat)
+        return _by_test(replace(inspection, dataset=dataset), flat.timeline, entries)
     table = open_table(source, options, entries)
     has_target = options.target is not None or table.target is not None
     other = open_table(test, options, entries, table) if test is not None and has_target else None

@@ -1,6 +1,7 @@
 """From a stored model and a table of new patients to their predictions."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from tabxai.core.errors import InputError
 from tabxai.core.files import write_csv
 from tabxai.core.wording import counted, joined
+from tabxai.data.intake import Intake
 from tabxai.data.repeated.new_patients import OPTIONS, NewHistories, read_histories
 from tabxai.report.document import Block, Paragraph
 from tabxai.report.new_patients import patients_document
@@ -48,7 +50,8 @@ def explain(
     files = [stored_file(manifest, entry["model"], name) for name in horizons] or [file]
     *earlier, kept = (read_model(read_model_file(source, manifest, name)) for name in files)
     if kept.intake.timeline is not None:
-        return _over_time(source, manifest, entry, kept, read_histories(kept.intake, data, reading), out)
+        histories = read_histories(_for_its_landmarks(kept.intake, manifest, entry), data, reading)
+        return _over_time(source, manifest, entry, kept, histories, out)
     if flags := [f"--{name}" for name in OPTIONS if name in reading]:
         raise InputError(f"This model was not trained on repeated measurements. Leave out {joined(flags)}.")
     grave = [f"When the model was tested: {caution}" for caution in entry.get("cautions", ())]
@@ -59,6 +62,14 @@ def explain(
     write_csv(found.table, out / _TABLE)
     write_document(patients_document(found), out / _PAGE)
     return _said(kept, found.table, counted(len(found.table), "row"), found.new.notes, out)
+
+
+def _for_its_landmarks(intake: Intake, manifest: Mapping[str, Any], entry: Mapping[str, Any]) -> Intake:
+    """`validate` updates a model for each landmark apart, and an update holds only there."""
+    facts = next(facts for facts in manifest["datasets"] if facts["name"] == entry["dataset"])
+    if intake.timeline is None or "stack" in entry:
+        return intake
+    return replace(intake, timeline=replace(intake.timeline, landmarks=tuple(facts["landmark_times"])))
 
 
 def _over_time(

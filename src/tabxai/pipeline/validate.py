@@ -14,6 +14,7 @@ from tabxai.core.wording import joined
 from tabxai.data.follow_up import horizons_of
 from tabxai.data.names import Finder
 from tabxai.data.options import DataOptions
+from tabxai.data.repeated.load import landmarks_of
 from tabxai.models.adapters.adapt import category_columns
 from tabxai.models.equation.file import to_toml
 from tabxai.models.learners.base import Learner
@@ -47,6 +48,7 @@ from tabxai.study.execution.steps import StudyOutput
 from tabxai.study.given.base import Given, position_in
 from tabxai.study.given.own import OwnModel
 from tabxai.study.given.published import GivenEquation
+from tabxai.study.given.stored import StoredModel
 from tabxai.study.keeping import KeptModel
 from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.plan.keys import Keys
@@ -74,12 +76,14 @@ class Validate(Preset):
         self.settings = settings
 
     def study(self, source: Any, given: Mapping[str, Any]) -> Study:
-        asked = horizons_of(DataOptions.of(given))
+        asked = horizons_of(
+            DataOptions.of({name: given[name] for name in ("duration", "horizon") if name in given})
+        )
         models = given_models(self.settings, list(asked), allow_pickle=bool(given.get("allow_pickle")))
         if asked[1:]:
             raise InputError(f"Only `tabxai run` takes several horizons; got {listed(asked)}. Give one.")
         horizon = {} if asked or given.get("duration") is None else _default_horizon(models)
-        fixed = {"models": "logistic", "refits": 0}
+        given, fixed = _with_timeline(given, models), {"models": "logistic", "refits": 0}
         study = super().study(
             SeveralDatasets([{"data": source}]), {"explainers": _EXPLAINERS, **horizon, **given, **fixed}
         )
@@ -163,6 +167,19 @@ def _default_horizon(models: Mapping[str, Given]) -> dict[str, float]:
         )
         raise InputError(f"Give --horizon the time by which the risk is predicted.{times}")
     return {"horizon": common.pop()}
+
+
+def _with_timeline(given: Mapping[str, Any], models: Mapping[str, Given]) -> Mapping[str, Any]:
+    """A stored model of repeated measurements brings its landmarks, and the names of the patient and the time."""
+    stored = (model.kept.intake.timeline for model in models.values() if isinstance(model, StoredModel))
+    if not (timelines := [timeline for timeline in stored if timeline]):
+        return given
+    first = timelines[0]
+    common = [time for time in first.landmarks if all(time in own.landmarks for own in timelines)]
+    given = {"group": first.group, "when": first.when, "landmark": common or first.landmarks, **given}
+    for timeline in timelines:
+        timeline.check_landmarks(landmarks_of(DataOptions.of(given)))
+    return given
 
 
 def _knowing_others(models: Mapping[str, Given], added: tuple[str, ...]) -> dict[str, Given]:

@@ -30,6 +30,7 @@ from tabxai.results.records import (
     FollowUpRow,
     GapRow,
     GroupClaimRow,
+    HistoryRow,
     ImportanceRow,
     IncidenceRow,
     InteractionRow,
@@ -63,6 +64,7 @@ from tabxai.results.tables import (
     comparisons,
     data,
     follow_up,
+    history,
     importance,
     models,
     sites,
@@ -126,6 +128,8 @@ def _tables(analysis: Analysis, n_jobs: int, scope: Scope) -> dict[str, pd.DataF
         makers[OptimismRow] = models.optimism_rows
     if analysis.effect_curves:
         makers[EffectRow] = models.effect_rows
+    if analysis.history:
+        makers[HistoryRow] = history.history_rows
     if config.noise_sweep:
         makers[SweepRow] = breakdowns.sweep_rows
     makers |= {

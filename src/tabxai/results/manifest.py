@@ -12,6 +12,7 @@ from tabxai.core.hashing import is_ours
 from tabxai.core.options import options_of
 from tabxai.core.schema import plain
 from tabxai.data.builtin import is_built_in
+from tabxai.data.dataset import Dataset
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.registry import EXPLAINERS
 from tabxai.models.learners.base import Learner
@@ -198,7 +199,17 @@ def _dataset_record(cohort: Cohort, study: Study) -> DatasetRecord:
         has_copies=data.inferred is not None and data.inferred.column is None,
         keeps_all_rows=not data.has_fixed_test and not study.given,
         chooses_on_tested_rows=cohort.chooses_on_tested_rows,
+        landmarks=_landmarks(data),
+        landmark_times=np.unique(data.landmarks.times).tolist() if data.landmarks else [],
+        all_landmarks=_landmarks(cohort.whole.dataset),
+        summaries=distinct(column.summary for column in data.schema.columns if column.test),
+        stack=cohort.stack.name if cohort.stack else "",
     )
+
+
+def _landmarks(data: Dataset) -> list[str]:
+    own = data.landmarks
+    return [] if own is None else list(map(own.timeline.in_words, np.unique(own.times)))
 
 
 def _source_record(source: Source) -> dict[str, Any]:

@@ -444,6 +444,24 @@ class OptimismRow(Row):
 
 
 @dataclass(frozen=True)
+class HistoryRow(Row):
+    """The recommended model on each test's "first" or "last" value, or on "all" summaries."""
+
+    table = "history"
+
+    dataset: str
+    model: str
+    values: str
+    measure: str
+    value: float
+    ci_low: float
+    ci_high: float
+    gain: float = math.nan  # over the row before
+    gain_low: float = math.nan
+    gain_high: float = math.nan
+
+
+@dataclass(frozen=True)
 class EffectRow(Row):
     """A point of a feature's effect in the spline model, against its median or its commonest level."""
 

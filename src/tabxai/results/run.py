@@ -52,6 +52,12 @@ class DatasetRecord:
         0  # tested rows that could not have been followed to the horizon, which the figures leave out
     )
     sites: str = ""  # their column
+    # With repeated measurements: its own landmarks and all that its model serves, in words, and the tests' summaries.
+    landmarks: list[str] = field(default_factory=list)
+    landmark_times: list[float] = field(default_factory=list)
+    all_landmarks: list[str] = field(default_factory=list)
+    summaries: list[str] = field(default_factory=list)
+    stack: str = ""  # the name that the data sets of one model's landmarks share
     has_copies: bool = False  # whether the groups are sets of copies, and come from no column
 
 

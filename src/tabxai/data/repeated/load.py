@@ -23,6 +23,7 @@ from tabxai.data.repeated.selection import (
     by_folded_name,
     flat_codebook,
     flat_options,
+    is_for_given_model,
     learn_tests,
     summaries_of,
 )
@@ -80,7 +81,7 @@ def flattened(source: Any, options: DataOptions, test: Any, name: str) -> Flatte
     parts = []
     for own, history, said in zip(records, histories, notes, strict=False):
         _say_who_counts(own, history, timeline, said)
-        part = stacked(own, dict.fromkeys(landmarks, history), with_plain_names=options.verbatim)
+        part = stacked(own, dict.fromkeys(landmarks, history), with_plain_names=is_for_given_model(options))
         parts.append(replace(part, table=replace(part.table, notes=said)))
     notes[0] += _method(timeline, options)
     return Flattened(
@@ -205,14 +206,14 @@ def _say_who_counts(records: Records, history: History, timeline: Timeline, note
 def _method(timeline: Timeline, options: DataOptions) -> list[str]:
     tests = [own.name for own in timeline.measured if own.changes]
     notes = []
-    if tests and options.verbatim:
+    if tests and is_for_given_model(options):
         notes.append("The model gets each test's last value by the landmark, or the summary that it names.")
     elif tests:
         notes.append(
             f"Each repeated measurement ({listed(tests, 5)}) is one feature, made of these summaries up to the "
             f"landmark: {', '.join(summaries_of(options))}."
         )
-    if len(timeline.landmarks) > 1 and not options.verbatim:
+    if len(timeline.landmarks) > 1 and not is_for_given_model(options):
         times = joined(map(timeline.in_words, timeline.landmarks))
         notes.append(f"One model serves the landmarks {times}, with the landmark as a feature.")
     if timeline.duration is None:

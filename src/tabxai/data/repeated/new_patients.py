@@ -4,11 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from tabxai.core.arrays import Array
+import numpy as np
+import pandas as pd
+
+from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError
 from tabxai.core.summaries import LANDMARK
 from tabxai.core.wording import counted
 from tabxai.data.codebook import Entry
+from tabxai.data.dataset import Dataset
 from tabxai.data.intake import Intake, NewRows
 from tabxai.data.load import name_of
 from tabxai.data.names import Finder
@@ -25,6 +29,7 @@ OPTIONS = ("group", "when", "start", "landmark", "measurements")
 class AtLandmark(NamedTuple):
     new: NewRows
     patients: Array  # per row, the patient's position in the order of their names
+    sources: Array  # per row, as a data set's `row_numbers`
     history: History
 
 
@@ -35,10 +40,13 @@ class NewHistories:
     notes: list[str]
 
 
-def read_histories(intake: Intake, source: Any, given: Mapping[str, Any]) -> NewHistories:
+def read_histories(
+    intake: Intake, source: Any, given: Mapping[str, Any], *, is_described: bool = False
+) -> NewHistories:
     """`given` may hold `OPTIONS` and those of reading. The columns are by default called as in training.
 
     Each landmark is read on its own, so that no later cell can decide how an earlier one is understood.
+    With `is_described`, a data set's notes already say who counts.
     """
     timeline = intake.timeline
     assert timeline is not None
@@ -51,7 +59,7 @@ def read_histories(intake: Intake, source: Any, given: Mapping[str, Any]) -> New
     by_landmark = {}
     for landmark in _chosen(timeline, options):
         is_at_risk, when = records.is_at_risk(landmark), timeline.in_words(landmark)
-        if not is_at_risk.all():
+        if not (is_described or is_at_risk.all()):
             notes.append(
                 f"There is no prediction at {when} for {counted((~is_at_risk).sum(), 'patient')} whose follow-up had "
                 "ended by then, or not yet begun."
@@ -63,11 +71,34 @@ def read_histories(intake: Intake, source: Any, given: Mapping[str, Any]) -> New
             new = intake.rows_of(replace(part.table, notes=list(notes)), options.reading)
             notes = new.notes
             by_landmark[landmark] = AtLandmark(
-                new._replace(identifiers=part.table.frame[records.group]), part.patients, history
+                new._replace(identifiers=part.table.frame[records.group]),
+                part.patients,
+                records.sources[part.patients],
+                history,
             )
     if not by_landmark:
         raise InputError(f"No patient counts at any landmark. {' '.join(notes)}")
     return NewHistories(timeline, by_landmark, list(dict.fromkeys(notes)))
+
+
+def rows_at_landmarks(
+    intake: Intake, data: Dataset, source: Any, options: DataOptions
+) -> tuple[Rows, list[str]]:
+    """The rows of a data set that was loaded from `source`, as a kept model reads them, and the notes on them.
+
+    A model that knows no repeated measurements gets each test's last value.
+    """
+    assert data.landmarks is not None
+    timeline, times = data.landmarks.timeline, data.landmarks.times
+    intake = replace(intake, timeline=intake.timeline or timeline.of_columns(intake.needed))
+    given = {name: getattr(options, name) for name in (*OPTIONS, "duration")} | dict(options.reading)
+    histories = read_histories(intake, source, given | {"landmark": timeline.landmarks}, is_described=True)
+    rows = np.empty((len(times), len(intake.schema)))
+    for landmark, own in histories.by_landmark.items():
+        places = pd.Index(own.sources).get_indexer(data.row_numbers[times == landmark])
+        assert (places >= 0).all()
+        rows[times == landmark] = own.new.rows[places]
+    return rows, histories.notes
 
 
 def _chosen(timeline: Timeline, options: DataOptions) -> tuple[float, ...]:
@@ -83,7 +114,8 @@ def _records(
         """New patients need no outcome. If they have a duration, it says who is still at risk."""
         finder = Finder(list(table.frame.columns), "")
         start, duration = (
-            None if name is None else finder.get(name) for name in (timeline.start, timeline.duration)
+            None if name is None else finder.get(name)
+            for name in (timeline.start, options.duration or timeline.duration)
         )
         duration = None if duration is None or table.frame[duration].isna().all() else duration
         notes.extend(table.notes)

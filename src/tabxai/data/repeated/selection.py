@@ -22,6 +22,11 @@ from tabxai.data.repeated.timeline import Timeline
 _RAREST = 0.01  # of the patients
 
 
+def is_for_given_model(options: DataOptions) -> bool:
+    """Such a model says itself what it needs: a test's name stands for its last value."""
+    return options.verbatim or bool(options.needed_by)
+
+
 def learn_tests(
     records: Records,
     landmarks: tuple[float, ...],
@@ -65,7 +70,9 @@ def learn_tests(
         ) or (not is_meant and measured.name in reader.open_dates):
             numbering.append(measured.name)
         else:
-            history[measured] = series
+            # A summary that is asked for by name must exist, also where nobody's values change.
+            is_opened = any(summary_name(measured.name, summary) in named for summary in SUMMARIES)
+            history[replace(measured, changes=measured.changes or is_opened)] = series
     notes += reader.notes
     if rare:
         notes.append(
@@ -91,10 +98,10 @@ def learn_tests(
 
 
 def flat_options(options: DataOptions, timeline: Timeline, start: Any) -> DataOptions:
-    """For the table of summaries. A test's name stands for all of them, but for a fitted model for its last value."""
+    """For the table of summaries. A test's name stands for all of them, unless the model is given."""
     parts: dict[Any, list[str]] = {}
     for measured in timeline.measured:
-        columns = [measured.name] if options.verbatim else list(measured.columns.values())
+        columns = [measured.name] if is_for_given_model(options) else list(measured.columns.values())
         for name in {measured.name, measured.pair or measured.name}:
             parts.setdefault(name, []).extend(columns)
     features, drop = (
@@ -110,11 +117,11 @@ def flat_options(options: DataOptions, timeline: Timeline, start: Any) -> DataOp
         if summary not in chosen
     ]
     features, drop = [name for name in features if name not in unused], drop + unused
-    if options.verbatim and not features:
+    if is_for_given_model(options) and not features:
         drop += [
             name for measured in timeline.measured if measured.changes for name in measured.columns.values()
         ]
-    if options.verbatim or len(timeline.landmarks) == 1:
+    if is_for_given_model(options) or len(timeline.landmarks) == 1:
         drop += [] if LANDMARK in features else [LANDMARK]
     elif features:
         features.append(LANDMARK)
@@ -159,7 +166,7 @@ def flat_codebook(entries: Mapping[str, Entry], timeline: Timeline, options: Dat
                     f"{details['unit']} per {timeline.unit.removesuffix('s') or timeline.when}".strip()
                 )
             flat[name] = replace(entry, type="number" if measured.is_number else entry.type, details=details)
-        if options.verbatim:
+        if is_for_given_model(options):
             flat[measured.name] = flat[measured.columns[LAST]]
     return flat
 

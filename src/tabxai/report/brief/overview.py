@@ -6,6 +6,7 @@ from pathlib import Path
 from tabxai.core.wording import number
 from tabxai.report.brief import metrics
 from tabxai.report.document import Answers, Block, Cell, Paragraph, Section, Table
+from tabxai.report.sections import history
 from tabxai.report.sections.overview import answers, explained
 from tabxai.report.sections.performance import optimism
 from tabxai.report.sections.six_metrics import six_metrics
@@ -67,6 +68,8 @@ def _answer(view: View) -> Section:
         )
         more = " The report has the answer for each." if len(focal) > 1 else ""
         entries.insert(1, ("Others", [Cell(f"{measure.title}: {figures}.{more}")]))
+    if said := history.in_words(view):
+        entries.insert(1 + bool(others), ("History", [Cell(said)]))
     return Section(title, [Answers(entries)])
 
 

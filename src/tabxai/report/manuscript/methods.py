@@ -10,6 +10,7 @@ from tabxai.report.document import Block, Paragraph, Section
 from tabxai.report.references import Bibliography
 from tabxai.report.sections.external_methods import external_methods
 from tabxai.report.sections.follow_up import outcome_words
+from tabxai.report.sections.history import method_words
 from tabxai.report.sections.methods import noise_words
 from tabxai.report.view import View
 from tabxai.results.answer.model import kept_model_words
@@ -101,7 +102,7 @@ def _data(view: View, cited: Bibliography) -> list[str]:
         split = (
             f"We used {facts.split}, which gave {facts.n_train:,} training and {facts.n_test:,} test records."
         )
-    said = [f"{analysed}.", _outcome(view), split, kept_model_words(view)]
+    said = [f"{analysed}.", method_words(view), _outcome(view), split, kept_model_words(view)]
     if facts.selected_from:
         said.append(f"Predictors were selected by OFEE{cited.cite(references.OFEE)} on the training records.")
     return said

@@ -7,6 +7,7 @@ from tabxai.core.wording import counted, joined, sentence
 from tabxai.report.document import Block, Bullets, Paragraph, Section, Table
 from tabxai.report.references import BENCHMARK, OFEE, Bibliography
 from tabxai.report.sections.external_methods import external_methods
+from tabxai.report.sections.history import method_words
 from tabxai.report.view import View
 from tabxai.results.answer.model import recommendation_words
 from tabxai.results.grouping import distinct, grouped
@@ -66,8 +67,8 @@ def _data(view: View, cited: Bibliography) -> str:
     return (
         f"The data set “{view.name}” had {counted(facts.n_rows, 'usable row')} of {facts.n_read:,} and "
         f"{counted(facts.n_features, 'feature')}; the outcome was “{facts.target}” ({outcome}). We used "
-        f"{facts.split} ({sizes}), and explained {counted(facts.n_explained, 'test row')}."
-    )
+        f"{facts.split} ({sizes}), and explained {counted(facts.n_explained, 'test row')}. {method_words(view)}"
+    ).strip()
 
 
 def _models(views: Sequence[View], cited: Bibliography) -> str:

@@ -11,6 +11,7 @@ from tabxai.study.config.resolve import Study
 from tabxai.study.execution.choosing import Choice, choose
 from tabxai.study.execution.effect_curves import effect_curves
 from tabxai.study.execution.explaining import Explaining
+from tabxai.study.execution.history import with_less_history
 from tabxai.study.execution.inner_validation import inner_predictions
 from tabxai.study.execution.inspection import ModelInspection
 from tabxai.study.execution.optimism import Optimism, bootstrap_optimism
@@ -48,6 +49,8 @@ class StudyOutput:
     ]  # by data set and model, and then by measure
     transports: dict[tuple[str, str], Transport | Problem]  # by data set and leading model
     effect_curves: dict[str, list[list[Any]]]  # by data set, the points of the spline model
+    # By data set and the one summary of each test that the recommended model was left with.
+    history: dict[tuple[str, str], Predictions | Problem]
 
 
 def execute(
@@ -109,6 +112,7 @@ def execute(
             and (not study.given or study.given[model].can_be_explained)
         },
         effect_curves=_effect_curves(study, keys, given, executor),
+        history=with_less_history(study, given, choice.recommended, procedures, executor),
     )
 
 

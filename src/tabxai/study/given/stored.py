@@ -8,6 +8,7 @@ import numpy as np
 from tabxai.core.errors import InputError
 from tabxai.core.task import Task
 from tabxai.data.dataset import Dataset
+from tabxai.data.repeated.new_patients import rows_at_landmarks
 from tabxai.models.equation.equation import Development
 from tabxai.models.equation.terms import place_of
 from tabxai.models.model import Model
@@ -43,13 +44,18 @@ class StoredModel(Given):
 
     def prepared(self, data: Dataset, source: Source) -> Dataset:
         _check_same_outcome(self.kept, data.task)
-        new, own = self.kept.intake.read(source.data, dict(source.options.reading)), self.kept.intake.schema
+        intake, own = self.kept.intake, self.kept.intake.schema
+        if data.landmarks is None:
+            new = intake.read(source.data, dict(source.options.reading))
+            rows, said = new.rows[data.row_numbers], new.notes
+        else:
+            rows, said = rows_at_landmarks(intake, data, source.data, source.options)
         X, columns = data.X.copy(), list(data.schema.columns)
         for name in self.columns:
             at, theirs = position_in(data.schema, name), own.names.index(name)
-            X[:, at] = new.rows[data.row_numbers, theirs]
+            X[:, at] = rows[:, theirs]
             columns[at] = replace(own.columns[theirs], name=columns[at].name, key=columns[at].key)
-        notes = tuple(dict.fromkeys([*data.notes, *new.notes, *self.cautions]))
+        notes = tuple(dict.fromkeys([*data.notes, *said, *self.cautions]))
         return replace(data, X=X, schema=replace(data.schema, columns=tuple(columns)), notes=notes)
 
     def model(self, data: Dataset) -> Model:

@@ -1,0 +1,26 @@
+"""Performance from the first values, the last values, and all summaries."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tabxai.core.summaries import FIRST, LAST
+from tabxai.results.analysis import Analysis
+from tabxai.results.records import HistoryRow
+from tabxai.study.validation.predictions import Predictions
+
+ALL = "all"
+
+
+def history_rows(analysis: Analysis) -> Iterator[HistoryRow]:
+    """None allows for the choice of the model, so that the three compare."""
+    for dataset in dict.fromkeys(dataset for dataset, _ in analysis.history):
+        model = analysis.choice.recommended[dataset]
+        tried = {summary: analysis.history.get((dataset, summary)) for summary in (FIRST, LAST)}
+        tried[ALL] = analysis.predictions[dataset, model]
+        earlier = None
+        for values, found in tried.items():
+            if isinstance(found, Predictions):
+                found, measure = replace(found, optimism={}), found.task.discrimination.name
+                gain = () if earlier is None else found.gain_over(earlier, measure)
+                yield HistoryRow(dataset, model, values, measure, *found.estimates[measure], *gain)
+                earlier = found
