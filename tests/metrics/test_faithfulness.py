@@ -109,12 +109,16 @@ def test_one_ranking_with_noise_is_flagged_and_the_exact_explanation_is_not(rank
 def test_when_the_two_metrics_disagree_the_check_gives_both():
     made = run([{"exact": exact}, "global"])._run
     # Low is good for deletion, and high for insertion.
-    lower = (replace(test, difference=-0.2, ci_low=-0.3, ci_high=-0.1) for test in made.rows(DifferenceRow))
+    lower = (
+        replace(test, difference=-0.2, ci_low=-0.3, ci_high=-0.1, p_holm=0.01)
+        for test in made.rows(DifferenceRow)
+    )
     view = views_of(made.with_rows(DifferenceRow, lower))[0]
     (finding,) = no_better_than_control(SimpleNamespace(results=view))
     assert "ahead of one fixed ranking for everyone on deletion, but behind on insertion" in finding.evidence
     assert finding.evidence.endswith(
-        "are −0.200 (−0.300 to −0.100; lower is better) and −0.200 (−0.300 to −0.100; higher is better)."
+        "are −0.200 (−0.300 to −0.100; lower is better; p = 0.010 after Holm's correction) "
+        "and −0.200 (−0.300 to −0.100; higher is better; p = 0.010 after Holm's correction)."
     )
     assert "more rows" not in finding.advice
     assert [found.verdict for found in standings(view).values()] == [NOT_SHOWN]
@@ -124,11 +128,14 @@ def test_when_the_two_metrics_disagree_the_check_gives_both():
 def test_a_tiny_clear_deficit_does_not_outweigh_a_larger_lead(deletion, expected):
     made = run([{"exact": exact}, "global"])._run
     figures = {
-        "deletion": (deletion, deletion - 0.04, deletion + 0.04),
-        "insertion": (-0.002, -0.003, -0.001),
+        "deletion": (deletion, deletion - 0.04, deletion + 0.04, 0.3),
+        "insertion": (-0.002, -0.003, -0.001, 0.01),
     }
     tests = [
-        replace(test, **dict(zip(("difference", "ci_low", "ci_high"), figures[test.metric], strict=True)))
+        replace(
+            test,
+            **dict(zip(("difference", "ci_low", "ci_high", "p_holm"), figures[test.metric], strict=True)),
+        )
         for test in made.rows(DifferenceRow)
         if test.metric in figures
     ]

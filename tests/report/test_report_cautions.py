@@ -74,11 +74,9 @@ def test_lines_of_several_units_name_them(run):
     assert "unit: logit" in {row[0].detail for row in by_group.cells}
 
 
-def test_a_small_groups_gap_is_marked_and_never_bold(run):
+def test_small_groups_are_marked_and_get_no_gap(run):
     *_, table = tables_in(subgroups.blocks(views_of(run)[0]))
-    gaps = [row[-1] for row in table.cells]
-    assert all(gap.text.endswith("†") and not gap.detail and not gap.strong for gap in gaps)
-    assert "has no interval" in table.note
+    assert all(row[1].text.endswith("†") and row[-1].text == "–" for row in table.cells)
 
 
 def test_the_methods_name_the_interval_of_few_rows(run):

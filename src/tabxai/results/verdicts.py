@@ -48,6 +48,7 @@ class Standing(NamedTuple):
     test: DifferenceRow  # the one that decides
     is_one_ranking: bool = False  # it is ahead only as a better fixed ranking, since it hardly varies by row
     contrary: DifferenceRow | None = None  # it is clearly ahead on this one, though behind on `test`
+    varies_by_split: bool = False  # `test` is clear, but does not hold from split to split
 
 
 class Comparison(NamedTuple):
@@ -136,7 +137,10 @@ def is_clear_gap(results: DatasetResults, gap: GapRow) -> bool:
 
 
 def standings(results: DatasetResults) -> dict[tuple[str, str], Standing]:
-    """By model and explainer. To be ahead is to be clearly ahead on one metric, and ahead in the sum of both."""
+    """By model and explainer. To be ahead is to be clearly ahead on one metric, and ahead in the sum of both.
+
+    As between two explainers, a lead is clear if its p-value is under 0.05 after Holm's correction.
+    """
     tests = [
         test
         for test in results.rows(DifferenceRow)
@@ -177,15 +181,10 @@ def _by_split(results: DatasetResults, key: ScoreKey) -> pd.Series:
 
 
 def _standing(results: DatasetResults, tests: list[DifferenceRow]) -> Standing:
-    def lead(test: DifferenceRow) -> tuple[float, float]:
-        is_high = results.declared(test).better == "high"
-        low, high = over_splits(results, test.ci_low, test.ci_high, *_sides(test))
-        return (low, high) if is_high else (-high, -low)
-
-    ahead, behind = (
-        [test for test in tests if lead(test)[0] > 0],
-        [test for test in tests if lead(test)[1] < 0],
-    )
+    clear = {test: row for test in tests if (row := _clearly_ahead(results, test))}
+    lasting = [test for test in clear if _holds_over_splits(results, test)]
+    ahead = [test for test in lasting if clear[test].explainer == test.explainer]
+    behind = [test for test in lasting if test not in ahead]
     if ahead and behind:
         return Standing(NOT_SHOWN, behind[0], contrary=ahead[0])
     # A gap that is clear but tiny must not outweigh a larger one the other way whose interval is wide.
@@ -194,7 +193,13 @@ def _standing(results: DatasetResults, tests: list[DifferenceRow]) -> Standing:
         return Standing(AHEAD, ahead[0])
     if behind and in_all < 0:
         return Standing(BEHIND, behind[0])
-    return Standing(NOT_SHOWN, next((test for test in tests if test not in ahead), tests[0]))
+    deciding = next((test for test in tests if test not in ahead), tests[0])
+    return Standing(NOT_SHOWN, deciding, varies_by_split=deciding in clear and deciding not in lasting)
+
+
+def _holds_over_splits(results: DatasetResults, test: DifferenceRow) -> bool:
+    low, high = over_splits(results, test.difference, test.difference, *_sides(test))
+    return low > 0 or high < 0
 
 
 def _variety(results: DatasetResults, model: str, explainer: str) -> float:

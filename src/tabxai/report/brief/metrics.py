@@ -7,17 +7,22 @@ from tabxai.core.wording import number
 from tabxai.report.document import Block, Cell, Paragraph, Section, Table
 from tabxai.report.view import View, estimate
 from tabxai.report.words import metric_title
+from tabxai.results.answer.subgroups import (
+    comparison_words,
+    explanation_gap_words,
+    explanation_gaps,
+    group_comparisons,
+)
 from tabxai.results.grouping import distinct, grouped
+from tabxai.results.headlines import at_main_setting
 from tabxai.results.records import (
-    GapRow,
     KeyedRow,
     ScoreKey,
     SelectedRow,
     SelectionRow,
-    SubgroupRow,
     SummaryRow,
 )
-from tabxai.results.verdicts import is_capped, is_clear_gap
+from tabxai.results.verdicts import is_capped
 from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED, NOT_APPLICABLE
 
 _BY_CONSTRUCTION = "† By construction: it cannot come out otherwise."
@@ -34,21 +39,13 @@ def blocks(view: View, *, details: bool) -> list[Block]:
     else:
         rows = _leading(view, rows)
         found = _headlines(view, rows)
-    shown = _first_settings(rows)
-    return [*found, *_gaps(view, shown), *_selection(view, shown)]
+    shown = {row.key for row in at_main_setting(rows) if row.status == MEASURED}
+    return [*found, *_subgroups(view), *_selection(view, shown)]
 
 
 def sensitivity(view: View) -> list[Block]:
     """In short, for the summary."""
-    shown = _first_settings(_leading(view, view.rows(SummaryRow)))
-    return [*_gaps(view, shown, in_short=True), *_selection(view, set())]
-
-
-def _first_settings(rows: list[SummaryRow]) -> set[ScoreKey]:
-    firsts = grouped(
-        (row for row in rows if row.status == MEASURED), "model", "explainer", "versus", "metric"
-    )
-    return {same[0].key for same in firsts.values()}
+    return [*_subgroups(view, in_short=True), *_selection(view, set())]
 
 
 def _leading(view: View, rows: list[SummaryRow]) -> list[SummaryRow]:
@@ -178,22 +175,16 @@ def _all(rows: list[SummaryRow], view: View) -> list[Block]:
     ]
 
 
-def _gaps(view: View, shown: set[ScoreKey], *, in_short: bool = False) -> list[Block]:
-    if not view.rows(SubgroupRow):
-        return []
-    gaps = [gap for gap in view.rows(GapRow) if gap.key in shown]
-    judged, clear = [gap for gap in gaps if not gap.small], [gap for gap in gaps if is_clear_gap(view, gap)]
-    said = []
-    if small := distinct(gap.column for gap in gaps if gap.small):
-        said.append(f"Groups of under 30 patients ({', '.join(small)}) are too small to judge a gap.")
-    if judged and not clear:
-        said.append(f"None of {len(judged)} gaps in these metrics is clearly above 0.")
-    if clear:
-        said.append(
-            f"{len(clear)} of {len(judged)} gaps are clearly above 0; about 1 in 20 would be by chance."
-        )
-    found: list[Block] = [Paragraph(" ".join([*said, "See subgroups.csv."]), title="Subgroups:")]
-    if clear and not in_short:
+def _subgroups(view: View, *, in_short: bool = False) -> list[Block]:
+    found: list[Block] = [
+        Paragraph(comparison_words(view, comparison), title=f"{model}:")
+        for model in ([] if in_short else view.leading)
+        for comparison in group_comparisons(view, model)
+    ]
+    gaps = explanation_gaps(view)
+    if gaps.judged or gaps.small:
+        found.append(Paragraph(explanation_gap_words(view, gaps), title="Subgroups:"))
+    if gaps.clear and not in_short:
         lines: list[list[str | Cell]] = [
             [
                 _who(gap),
@@ -205,11 +196,11 @@ def _gaps(view: View, shown: set[ScoreKey], *, in_short: bool = False) -> list[B
                 gap.lowest,
                 estimate(gap.gap, gap.ci_low, gap.ci_high),
             ]
-            for gap in clear
+            for gap in gaps.clear
         ]
         header = ["explainer", "model", "metric", "setting", "column", "highest", "lowest", "gap"]
         found.append(Table("The clear gaps", header, lines, left=7))
-    return [Section("", found)]
+    return [Section("", found)] if found else []
 
 
 def _selection(view: View, shown: set[ScoreKey]) -> list[Block]:

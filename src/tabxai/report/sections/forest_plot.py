@@ -13,8 +13,10 @@ from tabxai.core.wording import interval, number
 from tabxai.plotting.style import INK, MUTED
 from tabxai.plotting.text import fitted
 from tabxai.report.document import Cell, ForestPlot, Panel, Strip, Table
+from tabxai.report.sections.six_metrics import shared_features
 from tabxai.report.sections.verdicts import remarks
 from tabxai.report.view import View, problem
+from tabxai.results.headlines import at_main_setting
 from tabxai.results.records import SummaryRow
 from tabxai.scoring.status import BY_CONSTRUCTION
 
@@ -68,9 +70,10 @@ def _row(view: View, line: SummaryRow, with_chance: bool) -> list[str | Cell]:
     if not line.has_value:
         return [view.who(line), problem(line)]
     is_certain = line.status == BY_CONSTRUCTION
+    shared = shared_features(view, line) if line.metric == "top_k_overlap" else ""
     return [
         view.who(line),
-        Cell(number(line.mean), BY_CONSTRUCTION if is_certain else "", strong=True),
+        Cell(number(line.mean), BY_CONSTRUCTION if is_certain else shared, strong=True),
         interval(line.ci_low, line.ci_high) or "–",
         number(round(line.sd, 6) if is_certain else line.sd),  # what is left is rounding
         *([number(line.chance)] if with_chance else []),
@@ -83,7 +86,12 @@ def forest(view: View, lines: Sequence[SummaryRow], question: str, axis: str) ->
     with_chance = any(not math.isnan(line.chance) for line in lines)
     setting = next((line.setting for line in lines if line.has_value), "")
     leading = [line for line in lines if line.setting == setting or not line.has_value]
-    is_cut = len(lines) > _MOST_LINES_AT_FIRST and len(leading) > 1
+    # The lines that the summary quotes are never among the hidden ones.
+    is_cut = (
+        len(lines) > _MOST_LINES_AT_FIRST
+        and len(leading) > 1
+        and all(line in leading for line in at_main_setting(lines))
+    )
     caution = view.other_models(name for line in lines for name in line.explainers)
     table = Table(
         axis,

@@ -11,6 +11,7 @@ from tabxai.report.sections.verdicts import conclusion, remarks
 from tabxai.report.view import View, estimate
 from tabxai.report.words import metric_title
 from tabxai.results.grouping import distinct, grouped
+from tabxai.results.headlines import at_main_setting
 from tabxai.results.records import ByClassRow, DifferenceRow, MetricRow, SummaryRow
 from tabxai.results.verdicts import stand_in
 from tabxai.scoring.status import NOT_APPLICABLE
@@ -51,10 +52,6 @@ def by_question(view: View, lines: Sequence[SummaryRow]) -> dict[str, list[Summa
     for line in lines:
         groups.setdefault(view.declared(line).question, []).append(line)
     return groups
-
-
-def first_setting(lines: Sequence[SummaryRow]) -> list[SummaryRow]:
-    return [same[0] for same in grouped(lines, "model", "explainer", "versus").values()]
 
 
 def blocks(view: View) -> list[Block]:
@@ -113,14 +110,12 @@ def _metric(view: View, name: str, lines: list[SummaryRow]) -> Section:
 
 def _answer(view: View, question: str, lines: list[SummaryRow]) -> tuple[list[Block], list[Panel]]:
     declared = view.declared(lines[0])
-    leading = first_setting(lines)
-    words = conclusion(view, leading)
+    leading = at_main_setting(lines)
+    words = conclusion(view, leading) or _figures(view, leading)
     settings = distinct(line.setting for line in leading if line.has_value)
-    if words and len(leading) < len(lines) and len(settings) == 1:
+    if len(leading) < len(lines) and len(settings) == 1:
         words = f"At {settings[0]}: {words}"
-    parts: list[Block] = [
-        Paragraph(f"{words or _figures(view, leading)} {remarks(view, leading)}".strip(), title=question)
-    ]
+    parts: list[Block] = [Paragraph(f"{words} {remarks(view, leading)}".strip(), title=question)]
     if lines[0].versus and declared.headline:
         parts += matrix(view, lines)
     panels = []

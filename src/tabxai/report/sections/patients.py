@@ -7,9 +7,9 @@ from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.explanations.base import Explanation
 from tabxai.core.wording import number, percent
 from tabxai.report.document import Bar, Block, Card, Cards, Cell, Choice, Paragraph, Section, Table, Tiles
-from tabxai.report.sections.metrics import first_setting
 from tabxai.report.view import View
 from tabxai.results.grouping import distinct, grouped
+from tabxai.results.headlines import at_main_setting
 from tabxai.results.records import PerformanceRow, SummaryRow
 from tabxai.results.run import Explained
 from tabxai.results.verdicts import stand_in
@@ -73,7 +73,7 @@ def _cases(view: View, entries: list[Explained]) -> dict[int, str]:
         if not view.is_control(line.versus or line.explainer) and not stand_in(view, line)
     ]
     oddness, worst = pd.Series(0.0, index=rows.index), []
-    for line in (line for same in grouped(lines, "metric").values() for line in first_setting(same)):
+    for line in (line for same in grouped(lines, "metric").values() for line in at_main_setting(same)):
         scores = view.scores(line)
         values = scores[scores["repeat"] == entries[0].repeat].set_index("row")["value"].reindex(rows.index)
         if values.nunique() > 1:

@@ -1,55 +1,61 @@
 """The benchmark's six metrics in one small table."""
 
+from collections.abc import Iterable
+
 from tabxai.core.wording import in_a_sentence, number
 from tabxai.report.document import Cell, Table
 from tabxai.report.view import View, estimate
+from tabxai.report.words import metric_title
 from tabxai.results.answer.explainers import leading_scores
 from tabxai.results.records import SummaryRow
 from tabxai.results.verdicts import asked_precision, is_capped
 from tabxai.scoring.status import BY_CONSTRUCTION
 
-# Each with the metrics that may stand for it, the preferred one first.
-_SIX = {
-    "Fidelity": ("score_fidelity",),
-    "Simplicity": ("simplicity",),
-    "Consistency": ("top_k_overlap", "consistency"),
-    "Robustness": ("relative_robustness", "robustness"),
-    "Precision": ("precision",),
-    "Coverage": ("coverage",),
-}
-_EXACT = {"top_k_overlap": "Consistency (top overlap)", "relative_robustness": "Relative robustness"}
+# For each of the six, the metrics that may stand for it, the preferred one first.
+_SIX = (
+    ("score_fidelity",),
+    ("simplicity",),
+    ("top_k_overlap", "consistency"),
+    ("relative_robustness", "robustness"),
+    ("precision",),
+    ("coverage",),
+)
 _LEGENDS = {
-    "score_fidelity": "Fidelity: 1 gives back the model's output.",
+    "score_fidelity": "Score fidelity: 1 gives back the model's output.",
     "simplicity": "Simplicity: how many features matter.",
-    "top_k_overlap": "Consistency: the leading features shared with another explainer.",
-    "consistency": "Consistency: the rank correlation with another explainer; chance is near −0.7.",
-    "relative_robustness": "Robustness: the share that shifts under slight noise.",
+    "top_k_overlap": "Top k overlap: the leading features shared with another explainer.",
+    "consistency": "Consistency: the rank correlation with another explainer; its chance level is below 0.",
+    "relative_robustness": "Relative robustness: the share that shifts under slight noise.",
+    "robustness": "Robustness: how much changes under slight noise; for a rule, the share of its features.",
     "precision": "Precision and coverage: how often a rule holds, and how often it applies.",
 }
 
 
 def six_metrics(view: View, model: str, *, with_intervals: bool = False) -> list[Table]:
-    """Of the focal model, on which the explainers are compared, unless every model is explained."""
+    """Of the focal model, on which the explainers are compared, unless every model is explained.
+
+    A column holds one metric, under the name that its section and the stored tables give it.
+    """
     lines, model = {}, model if model in view.focal else view.focal[0]
     for (own, explainer), scores in leading_scores(view).items():
         if own == model or view.family(explainer):
             scores = _pairs(view, own, explainer) | scores
-            lines[explainer] = [
-                next((scores[name] for name in names if name in scores), None) for names in _SIX.values()
-            ]
-    used = [at for at in range(len(_SIX)) if any(rows[at] for rows in lines.values())]
+            chosen = (next((name for name in names if name in scores), "") for names in _SIX)
+            lines[explainer] = {name: scores[name] for name in chosen if name}
+    used = [name for names in _SIX for name in names if any(name in own for own in lines.values())]
     if not used:
         return []
-    shown = [row for rows in lines.values() for row in rows if row]
-    notes = [legend for name, legend in _LEGENDS.items() if any(row.metric == name for row in shown)]
+    shown = [row for own in lines.values() for row in own.values()]
+    notes = [_LEGENDS[name] for name in used if name in _LEGENDS]
     notes += ["† By construction."] if any(row.status == BY_CONSTRUCTION for row in shown) else []
     notes += ["‡ At the most that it may name."] if any(is_capped(view, row) for row in shown) else []
     starred = [name for name in lines if view.family(name)] if view.other_models(lines) else []
     notes += ["* Explains its own model."] if starred else []
+    notes += ["Robustness counts only the rows that the noise changed."] if with_intervals else []
     rows: list[list[str | Cell]] = [
         [
-            _name(view, explainer, own) + ("*" if explainer in starred else ""),
-            *(_cell(view, explainer, own[at], with_intervals) for at in used),
+            _name(view, explainer, own.values()) + ("*" if explainer in starred else ""),
+            *(_cell(view, explainer, own.get(name), with_intervals) for name in used),
         ]
         for explainer, own in lines.items()
     ]
@@ -57,17 +63,7 @@ def six_metrics(view: View, model: str, *, with_intervals: bool = False) -> list
         f"The explanations of {in_a_sentence(view.model_title(model))} for {view.facts.n_explained:,} test rows"
         + (", with 95% intervals" if with_intervals else "")
     )
-    titles = [list(_SIX)[at] for at in used]
-    if with_intervals:  # in a paper, the supplement has other metrics under the plain names
-        exact = {
-            name: _EXACT[row.metric]
-            for name, own in _SIX.items()
-            for row in shown
-            if row.metric in own and row.metric in _EXACT
-        }
-        titles = [exact.get(name, name) for name in titles]
-        notes.append("Robustness counts only the rows that the noise changed.")
-    return [Table(caption, ["Explainer", *titles], rows, note=" ".join(notes))]
+    return [Table(caption, ["Explainer", *map(metric_title, used)], rows, note=" ".join(notes))]
 
 
 def shared_features(view: View, row: SummaryRow) -> str:
@@ -87,8 +83,8 @@ def _pairs(view: View, model: str, explainer: str) -> dict[str, SummaryRow]:
     return {row.metric: row for row in reversed(rows)}
 
 
-def _name(view: View, explainer: str, rows: list[SummaryRow | None]) -> str:
-    asked = next((found for row in rows if row and (found := asked_precision(row))), None)
+def _name(view: View, explainer: str, rows: Iterable[SummaryRow]) -> str:
+    asked = next((found for row in rows if (found := asked_precision(row))), None)
     return view.title(explainer) + (f" at {asked:g}" if asked else "")
 
 
@@ -108,5 +104,5 @@ def _cell(view: View, explainer: str, row: SummaryRow | None, with_interval: boo
         if with_interval and row.ci_high > row.ci_low
         else ""
     )
-    text = f"{row.mean:.1f}" if row.metric == "simplicity" else number(row.mean)
+    text = number(row.mean)
     return Cell(f"{text} ‡" if is_capped(view, row) else text, detail)

@@ -3,14 +3,29 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from tabxai.core.wording import NO_VALUE, counted, joined, number
+from tabxai.core.wording import NO_VALUE, counted, in_a_sentence
 from tabxai.report.document import Block, Cell, Paragraph, Section, Table
 from tabxai.report.view import View, estimate
 from tabxai.report.words import metric_title
-from tabxai.results.answer.model import subgroup_words
+from tabxai.results.answer.subgroups import (
+    FEWEST_EXPLAINED,
+    ExplanationGaps,
+    compare_groups,
+    comparison_words,
+    explanation_gap_words,
+    explanation_gaps,
+)
 from tabxai.results.grouping import distinct, grouped
-from tabxai.results.records import GapRow, KeyedRow, MetricRow, SubgroupPerformanceRow, SubgroupRow
-from tabxai.results.verdicts import is_clear_gap, stand_in
+from tabxai.results.headlines import at_main_setting, main_scores
+from tabxai.results.records import (
+    GapRow,
+    KeyedRow,
+    MetricRow,
+    SubgroupPerformanceRow,
+    SubgroupRow,
+    SummaryRow,
+)
+from tabxai.results.verdicts import stand_in
 from tabxai.tasks import Binary
 from tabxai.tasks.measures import CALIBRATION_INTERCEPT, CALIBRATION_SLOPE
 
@@ -21,9 +36,9 @@ _NOT_ASKED = (
     "Name the columns to compare by, as in --subgroups sex."
 )
 _NOTE = (
-    "Mean, 95% CI and rows. The gap is the highest group's mean less the lowest's; it is bold where its interval "
-    "leaves out 0. That is not corrected for the number of metrics. † A small group: read it with care. Its gap "
-    "has no interval, and may be chance however large it is."
+    f"Mean, 95% CI and rows. † A group of fewer than {FEWEST_EXPLAINED} explained patients. The gap is the highest mean "
+    "less the lowest among the other groups. Its interval allows for the number of groups, but not for the number of "
+    "metrics, and the gap is bold where that leaves out 0. subgroups.csv has the other metrics and settings."
 )
 
 
@@ -34,17 +49,14 @@ def labelled(view: View, line: KeyedRow) -> Cell:
 
 
 def by_importance(view: View, lines: Sequence[K]) -> list[list[K]]:
-    """The lines of each summary key, headline metrics at their first setting first, without the controls."""
+    """The lines of each summary key, headline metrics at their main setting first, without the controls."""
     real = [line for line in lines if not view.is_control(line.versus or line.explainer)] or lines
     metrics = distinct(entry.metric for entry in view.rows(MetricRow))
-
-    first_settings = {
-        id(same[0]) for same in grouped(real, "metric", "model", "explainer", "versus").values()
-    }
+    main = {row.key for row in at_main_setting(view.rows(SummaryRow))}
 
     def order(same: list[K]) -> tuple[bool, int]:
         line = same[0]
-        leads = id(line) in first_settings and view.declared(line).headline and not stand_in(view, line)
+        leads = line.key in main and view.declared(line).headline and not stand_in(view, line)
         return not leads, metrics.index(line.metric)
 
     return sorted(grouped(real, "key").values(), key=order)
@@ -56,26 +68,18 @@ def groups_of(view: View) -> list[SubgroupPerformanceRow]:
 
 
 def blocks(view: View) -> list[Block]:
-    scores, performance = grouped(view.rows(SubgroupRow), "column"), grouped(groups_of(view), "column")
-    sections: list[Block] = []
-    for column in distinct([*performance, *scores]):
+    found: list[Block] = []
+    for column, own in grouped(
+        (row for row in groups_of(view) if row.model in view.leading), "column"
+    ).items():
         parts: list[Block] = []
-        for model, rows in grouped(
-            (row for row in performance.get(column, ()) if row.model in view.leading), "model"
-        ).items():
-            parts.append(
-                Paragraph(
-                    subgroup_words(view, rows)[1],
-                    title=f"Is {view.model_title(model)} as good for each group?",
-                )
-            )
+        for model, rows in grouped(own, "model").items():
+            question = f"Is {in_a_sentence(view.model_title(model))} as good for each group?"
+            parts.append(Paragraph(comparison_words(view, compare_groups(view, rows)), title=question))
             parts.append(performance_table(view, rows))
-        if column in scores:
-            parts.append(Paragraph(_gaps(view, column), title="Are the explanations as good for each group?"))
-            parts.append(_table(view, column, scores[column]))
-        sections.append(Section(f"By {view.feature_title(column)}", parts))
+        found.append(Section(f"By {view.feature_title(column)}", parts))
     was_asked = any(source.get("subgroups") for source in view.run.manifest["settings"]["datasets"])
-    return sections or [Paragraph(view.withholding if was_asked else _NOT_ASKED)]
+    return [*found, *_explanations(view)] or [Paragraph(view.withholding if was_asked else _NOT_ASKED)]
 
 
 def performance_table(view: View, rows: Sequence[SubgroupPerformanceRow]) -> Table:
@@ -107,56 +111,37 @@ def performance_table(view: View, rows: Sequence[SubgroupPerformanceRow]) -> Tab
     )
 
 
-def _gaps(view: View, column: str) -> str:
-    leading = [
-        same[0] for same in by_importance(view, [gap for gap in view.rows(GapRow) if gap.column == column])
+def _explanations(view: View) -> list[Block]:
+    keys, gaps = {row.key for row in main_scores(view)}, explanation_gaps(view)
+    of_column = grouped((line for line in view.rows(SubgroupRow) if line.key in keys), "column")
+    if not of_column:
+        return []
+    tables = [_table(view, column, lines, gaps) for column, lines in of_column.items()]
+    return [
+        Paragraph(explanation_gap_words(view, gaps), title="Are the explanations as good for each group?"),
+        Section("The explanations' metrics by group", tables, folded=True),
     ]
-    judged = [
-        gap for gap in leading if not gap.small and view.declared(gap).headline and not stand_in(view, gap)
-    ]
-    if not judged:
-        return "That cannot be told, as fewer than two groups have 30 explained patients. Use --rows all or --folds."
-    clear = [gap for gap in judged if is_clear_gap(view, gap)]
-    if not clear:
-        return f"None of the {len(judged)} gaps in the main metrics is clear."
-    named = joined(
-        f"{metric_title(gap.metric).lower()} of {view.who(gap).text} "
-        f"({number(gap.gap)} higher for {gap.highest} than for {gap.lowest})"
-        for gap in clear[:3]
-    )
-    return f"Not quite: {len(clear)} of {len(judged)} gaps are clear, where chance gives about 1 in 20. Among them: {named}."
 
 
-def _table(view: View, column: str, lines: Sequence[SubgroupRow]) -> Table:
+def _table(view: View, column: str, lines: Sequence[SubgroupRow], gaps: ExplanationGaps) -> Table:
     groups = distinct(line.group for line in lines)
-    gaps = {gap.key: gap for gap in view.rows(GapRow) if gap.column == column}
+    judged = {gap.key: _gap(gap, gap in gaps.clear) for gap in gaps.judged if gap.column == column}
     rows: list[list[str | Cell]] = []
     for same in by_importance(view, lines):
-        cells = {
-            line.group: _flagged(estimate(line.mean, line.ci_low, line.ci_high, line.n), line.small)
-            for line in same
-        }
-        gap = gaps.get(same[0].key)
-        rows.append(
-            [
-                labelled(view, same[0]),
-                *(cells.get(group, NO_VALUE) for group in groups),
-                _gap(view, gap) if gap else NO_VALUE,
-            ]
-        )
+        cells = {line.group: _mean(line) for line in same}
+        means = (cells.get(group, NO_VALUE) for group in groups)
+        rows.append([labelled(view, same[0]), *means, judged.get(same[0].key, NO_VALUE)])
     note = f"{_NOTE} {view.other_models(line.explainer for line in lines)}".strip()
-    return Table(
-        f"The metrics by {view.feature_title(column)}",
-        ["Metric", *groups, "Gap"],
-        rows,
-        note=note,
-        first_rows=10,
+    return Table(f"The metrics by {view.feature_title(column)}", ["Metric", *groups, "Gap"], rows, note=note)
+
+
+def _mean(line: SubgroupRow) -> Cell:
+    cell = estimate(line.mean, line.ci_low, line.ci_high, line.n)
+    return Cell(f"{cell.text} †", cell.detail, tone="muted") if line.small else cell
+
+
+def _gap(gap: GapRow, is_clear: bool) -> Cell:
+    cell = estimate(gap.gap, gap.ci_low, gap.ci_high)
+    return Cell(
+        cell.text, "; ".join(filter(None, (cell.detail, f"{gap.highest} less {gap.lowest}"))), is_clear
     )
-
-
-def _flagged(cell: Cell, is_small: bool, *, strong: bool = False) -> Cell:
-    return Cell(cell.text + (" †" if is_small else ""), cell.detail, strong, "muted" if is_small else "")
-
-
-def _gap(view: View, gap: GapRow) -> Cell:
-    return _flagged(estimate(gap.gap, gap.ci_low, gap.ci_high), gap.small, strong=is_clear_gap(view, gap))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from tabxai.core.wording import joined, number, percent
+from tabxai.core.wording import in_a_sentence, joined, number, percent
 from tabxai.report.sections.six_metrics import shared_features
 from tabxai.report.view import View
 from tabxai.results.grouping import distinct, grouped
@@ -40,13 +40,7 @@ def _against_controls(view: View, rows: Sequence[SummaryRow]) -> str:
     """It is judged on two metrics together, and said beside the first."""
     found, names = standings(view) if rows[0].metric == TELLING_METRICS[0] else {}, dict[str, list[str]]()
     for row in (row for row in rows if (row.model, row.explainer) in found):
-        is_ambiguous = len({other.model for other in rows if other.explainer == row.explainer}) > 1
-        name = (
-            f"{view.title(row.explainer)} on {view.model_title(row.model)}"
-            if is_ambiguous
-            else view.title(row.explainer)
-        )
-        names.setdefault(found[row.model, row.explainer].verdict, []).append(name)
+        names.setdefault(found[row.model, row.explainer].verdict, []).append(_named(view, row, rows))
     said = "; ".join(
         f"{joined(own)} {'is' if len(own) == 1 else 'are'} {standing}" for standing, own in names.items()
     )
@@ -134,7 +128,7 @@ def against_chance(view: View, rows: Sequence[SummaryRow]) -> str:
         )
     sizes: dict[str, list[str]] = {}
     for row in (row for row in rows if beats_chance(view, row) is not None):
-        sizes.setdefault(_size(view, row), []).append(" with ".join(map(view.title, row.explainers)))
+        sizes.setdefault(_size(view, row), []).append(_named(view, row, rows))
     return " ".join(f"{joined(distinct(names))}: {size}." for size, names in sizes.items())
 
 
@@ -146,16 +140,21 @@ def _size(view: View, row: SummaryRow) -> str:
 
 
 def _in_common(view: View, rows: Sequence[SummaryRow]) -> str:
-    """Consistency in a form that a clinician can read."""
-    keys = (
-        row.key._replace(metric="top_k_overlap", setting="k=5")
+    """The overlap in a form that a clinician can read."""
+    pairs = [
+        row
         for row in rows
-        if row.metric in ("consistency", "top_k_overlap")
-    )
-    pairs = [view.summary[key] for key in keys if key in view.summary and not view.is_control(key.versus)]
-    if view.facts.n_features <= 5 or not (pairs := [row for row in pairs if row.has_value]):
+        if row.metric == "top_k_overlap" and row.has_value and not view.is_control(row.versus)
+    ]
+    if view.facts.n_features <= 5 or not pairs:
         return ""
-    counts = joined(
-        f"{shared_features(view, row)} for {' with '.join(map(view.title, row.explainers))}" for row in pairs
-    )
+    counts = joined(f"{shared_features(view, row)} for {_named(view, row, pairs)}" for row in pairs)
     return f"Of a patient's leading features, they name the same {counts}."
+
+
+def _named(view: View, row: SummaryRow, rows: Sequence[SummaryRow]) -> str:
+    """An explainer or a pair, with its model if the rows have it for several."""
+    first, *others = map(view.title, row.explainers)
+    if len({other.model for other in rows if other.explainers == row.explainers}) > 1:
+        first += f" on {in_a_sentence(view.model_title(row.model))}"
+    return " with ".join([first, *others])

@@ -8,6 +8,7 @@ from tabxai.core.wording import counted, percent
 from tabxai.results.answer.model import is_at_chance
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import grouped
+from tabxai.results.headlines import at_main_setting
 from tabxai.results.records import CheckRow, SummaryRow
 from tabxai.results.verdicts import (
     AHEAD,
@@ -22,7 +23,6 @@ from tabxai.scoring.status import MEASURED
 
 RELY, UNSURE, CARE, AVOID = "rely on it", "the data cannot tell", "use with care", "do not use here"
 _ORDER = (AVOID, CARE, UNSURE, RELY)
-_USUAL_PRECISION = 0.95
 _FEWEST_ROWS = 30
 
 
@@ -73,21 +73,13 @@ def reliances(results: DatasetResults) -> list[Reliance]:
 
 
 def leading_scores(results: DatasetResults) -> dict[tuple[str, str], Scores]:
-    """By model and explainer, each metric at its first setting. Rules stand at the precision nearest to 0.95."""
+    """By model and explainer, each metric at its main setting."""
     rows = (
         row
-        for row in results.rows(SummaryRow)
+        for row in at_main_setting(results.rows(SummaryRow))
         if row.has_value and not row.versus and not results.is_control(row.explainer)
     )
-    return {
-        key: {
-            metric: min(
-                same, key=lambda row: abs((asked_precision(row) or _USUAL_PRECISION) - _USUAL_PRECISION)
-            )
-            for metric, same in grouped(own, "metric").items()
-        }
-        for key, own in grouped(rows, "model", "explainer").items()
-    }
+    return {key: {row.metric: row for row in own} for key, own in grouped(rows, "model", "explainer").items()}
 
 
 def _judged(

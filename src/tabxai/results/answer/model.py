@@ -8,10 +8,11 @@ from tabxai.core.task import Measure
 from tabxai.core.wording import counted, joined, percent
 from tabxai.results.answer.grades import AT_CHANCE, grade, with_interval
 from tabxai.results.answer.sites import site_words, summary_of
+from tabxai.results.answer.subgroups import compare_groups, comparison_words
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import grouped
 from tabxai.results.records import NetBenefitRow, PerformanceRow, SampleSizeRow, SubgroupPerformanceRow
-from tabxai.stats.intervals import Estimate, gap_interval
+from tabxai.stats.intervals import Estimate
 from tabxai.stats.model_intervals import widened
 from tabxai.tasks.measures import CALIBRATION_INTERCEPT, CALIBRATION_SLOPE, MEAN_ERROR, RMSE
 
@@ -24,7 +25,6 @@ _CALIBRATION: dict[Measure, Limits] = {
     CALIBRATION_INTERCEPT: (0, (-0.25, 0.25), (-0.6, 0.6)),
 }
 _TWO_TESTS = 1.15  # from a 95% interval to one of 97.5%
-_FEWEST_EVENTS = 10
 _USEFUL = 0.02  # of the net benefit of a perfect model
 
 
@@ -165,28 +165,10 @@ def sample_size_words(results: DatasetResults) -> str:
     )
 
 
-def is_small_group(n_rows: int, events: int | None) -> bool:
-    return (n_rows if events is None else min(events, n_rows - events)) < _FEWEST_EVENTS
-
-
 def subgroup_words(results: DatasetResults, rows: Sequence[SubgroupPerformanceRow]) -> tuple[bool, str]:
     """For one model and column: whether any difference is clear, and the sentence."""
-    measure, column = results.task.discrimination, results.feature_title(rows[0].column)
-    judged = [row for row in rows if not math.isnan(row.estimate(measure).low) and not row.small]
-    if len(judged) < 2:
-        return (
-            False,
-            f"By {column}, fewer than two groups have enough test rows of each outcome to compare the model.",
-        )
-    lowest, *_, highest = sorted(judged, key=lambda row: row.estimate(measure).value)
-    low, high = gap_interval(highest.estimate(measure), lowest.estimate(measure), math.comb(len(judged), 2))
-    figures = [f"{row.estimate(measure).value:.2f} for {row.group}" for row in (lowest, highest)]
-    if low > 0:
-        return True, f"By {column}, the {measure.title} clearly differs: {figures[0]}, against {figures[1]}."
-    return False, (
-        f"By {column}, the {measure.title} ranges from {figures[0]} to {figures[1]}. That is no clear difference, "
-        f"though one of up to {high:.2f} is possible."
-    )
+    comparison = compare_groups(results, rows)
+    return comparison.differs, comparison_words(results, comparison)
 
 
 def folds_to_try(results: DatasetResults) -> int | None:

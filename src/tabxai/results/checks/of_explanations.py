@@ -6,7 +6,7 @@ import numpy as np
 
 from tabxai.core.errors import listed
 from tabxai.core.explanations.rules import Rules
-from tabxai.core.wording import in_a_sentence, interval, number
+from tabxai.core.wording import in_a_sentence, interval, number, p_value
 from tabxai.results.checks.base import CheckContext, Finding
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.records import DifferenceRow
@@ -22,7 +22,8 @@ _OVERSTATED = 0.1
 
 def no_better_than_control(context: CheckContext) -> Iterator[Finding]:
     results = context.results
-    for (model, explainer), (verdict, test, is_one_ranking, contrary) in standings(results).items():
+    for (model, explainer), standing in standings(results).items():
+        verdict, test, is_one_ranking, contrary, varies_by_split = standing
         title = results.run.explainers[explainer].title
         whose = f"{title}'s explanations" + (
             "" if results.family(explainer) else f" of {in_a_sentence(results.model_title(model))}"
@@ -33,6 +34,7 @@ def no_better_than_control(context: CheckContext) -> Iterator[Finding]:
             else "one fixed ranking for everyone"
         )
         gap = f"The difference in {test.metric} is {_size(results, test)}."
+        gap += " It does not hold from split to split." if varies_by_split else ""
         if is_one_ranking:
             said = "are nearly the same for every patient, so they are not shown to be ahead of one fixed ranking."
             yield Finding(
@@ -59,9 +61,10 @@ def no_better_than_control(context: CheckContext) -> Iterator[Finding]:
 
 def _size(results: DatasetResults, test: DifferenceRow) -> str:
     better = "higher" if results.declared(test).better == "high" else "lower"
-    return (
-        f"{number(test.difference, signed=True)} ({interval(test.ci_low, test.ci_high)}; {better} is better)"
-    )
+    p = p_value(test.p_holm)
+    tested = f"p {p if p.startswith('<') else f'= {p}'} after Holm's correction"
+    ends = interval(test.ci_low, test.ci_high)
+    return f"{number(test.difference, signed=True)} ({ends}; {better} is better; {tested})"
 
 
 def rule_precision_overstated(context: CheckContext) -> Iterator[Finding]:

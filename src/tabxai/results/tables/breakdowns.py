@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.results.analysis import Analysis
+from tabxai.results.answer.subgroups import FEWEST_EXPLAINED
 from tabxai.results.grouping import grouped, natural
 from tabxai.results.records import ByClassRow, FoldRow, GapRow, SubgroupRow, SweepRow
 from tabxai.results.scores import row_values
@@ -15,8 +16,6 @@ from tabxai.results.tables.summary import mean_estimate
 from tabxai.stats.intervals import gap_interval
 from tabxai.study.plan.cohorts import noises
 from tabxai.study.validation.predictions import Predictions
-
-_SMALL_GROUP = 30  # patients
 
 
 def by_class_rows(analysis: Analysis) -> Iterator[ByClassRow]:
@@ -35,7 +34,9 @@ def subgroup_rows(analysis: Analysis) -> Iterator[SubgroupRow]:
                 among = sampled == label
                 n_patients = len(np.unique(scores.sample.clusters[among & np.isfinite(scores.values)]))
                 figures = mean_estimate(scores, scores.values, among)
-                yield SubgroupRow(*scores.key, column, str(label), *figures, small=n_patients < _SMALL_GROUP)
+                yield SubgroupRow(
+                    *scores.key, column, str(label), *figures, small=n_patients < FEWEST_EXPLAINED
+                )
 
 
 def gap_rows(analysis: Analysis, subgroups: Iterable[SubgroupRow]) -> Iterator[GapRow]:

@@ -12,7 +12,8 @@ from tabxai.models.learners.encoding import Encoding
 from tabxai.models.learners.spline_basis import SplineBasis, knots_allowed
 from tabxai.results.analysis import Analysis
 from tabxai.results.answer.grades import AT_CHANCE, grade
-from tabxai.results.answer.model import TREAT_ALL, TREAT_NONE, is_small_group
+from tabxai.results.answer.model import TREAT_ALL, TREAT_NONE
+from tabxai.results.answer.subgroups import is_small_group
 from tabxai.results.grouping import natural
 from tabxai.results.records import (
     CalibrationRow,

@@ -10,8 +10,8 @@ import pandas as pd
 
 from tabxai.core.explanations.archive import pack, unpack
 from tabxai.core.wording import sentence
-from tabxai.results.answer.model import is_small_group
 from tabxai.results.answer.selection import fair_rival
+from tabxai.results.answer.subgroups import is_small_group
 from tabxai.results.records import CheckRow, ClaimRow, GroupClaimRow, NoteRow
 from tabxai.results.run import RUN, SELECTION, SMALL_MODEL, Explained, Run, Tables
 from tabxai.selection.simple.nomogram import NOMOGRAM_COLUMNS
