@@ -29,9 +29,9 @@ def test_a_run_prints_the_six_metrics_in_a_screen_and_finds_its_folder_again(cli
     results = tabxai.load(folder)
     assert code == 0 and len(out.splitlines()) <= 40
     for word in (
-        "Fidelity",
+        "fidelity",
         "Simplicity",
-        "Consistency",
+        "overlap",
         "Robustness",
         "Precision",
         "Coverage",

@@ -6,8 +6,14 @@ import pytest
 import tabxai
 from tabxai.core.errors import TabxaiWarning
 from tabxai.explainers import Anchors, Lime
+from tabxai.report.writing import write_report
 from tabxai.results.store.run_folder import read_run
 from tests.report.cases import BROKEN, FAMILIAR, PLUG_IN, TARGET, awkward_table, broken, plain_table
+
+_OPEN_ALL = """() => {
+  document.querySelectorAll('details').forEach(details => { details.open = true });
+  document.querySelectorAll('button.all').forEach(button => button.click());
+}"""
 
 
 def _stored(folder, table, **settings):
@@ -71,3 +77,38 @@ def browser():
             pytest.skip("no Chromium: install it, or run `playwright install chromium`")
         yield launched
         launched.close()
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    """The file of a run's report, which is written once."""
+    folder, pages = tmp_path_factory.mktemp("pages"), {}
+
+    def path_of(run, show_rows):
+        if (key := (id(run), show_rows)) not in pages:
+            pages[key] = run, folder / f"{len(pages)}.html"  # holding the run keeps its id its own
+            write_report(run, pages[key][1], show_rows=show_rows)
+        return pages[key][1]
+
+    return path_of
+
+
+@pytest.fixture
+def opened(browser, written):
+    """Opens a run's report on a phone. Any error, dialog or request but for a file that it opens fails the test."""
+    page, troubles, own = browser.new_page(viewport={"width": 400, "height": 800}), [], set()
+    page.on("console", lambda message: troubles.append(message.text))
+    page.on("pageerror", lambda error: troubles.append(str(error)))
+    page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda request: request.url in own or troubles.append(request.url))
+
+    def open_report(run, show_rows=0, *, unfolded=True):
+        own.add(address := written(run, show_rows).as_uri())
+        page.goto(address)
+        if unfolded:
+            page.evaluate(_OPEN_ALL)
+        return page
+
+    yield open_report
+    page.close()
+    assert troubles == []

@@ -7,7 +7,7 @@ import pytest
 from tabxai.explainers import Lime
 from tabxai.report.contents import views_of
 from tabxai.report.document import Table
-from tabxai.report.sections import applicability, cohort, comparison, methods, metrics, subgroups
+from tabxai.report.sections import applicability, cohort, comparison, metrics, subgroups
 from tabxai.results.store.run_folder import read_run
 from tests.report.conftest import _stored
 from tests.support import report_text
@@ -80,7 +80,7 @@ def test_small_groups_are_marked_and_get_no_gap(run):
 
 
 def test_the_methods_name_the_interval_of_few_rows(run):
-    assert "t interval for fewer than 20" in methods.blocks(views_of(run))[3].text
+    assert "t interval for fewer than 20" in report_text(run)
 
 
 def test_a_pair_metric_without_a_partner_is_explained(tmp_path):

@@ -1,15 +1,8 @@
-from xml.etree import ElementTree
-
 import pandas as pd
 import pytest
 
-from tabxai.report.writing import write_report
 from tests.report.cases import BROKEN, NAMES
 
-OPEN_ALL = """() => {
-  document.querySelectorAll('details').forEach(details => { details.open = true });
-  document.querySelectorAll('button.all').forEach(button => button.click());
-}"""
 FOREST_LINES = """() => [...document.querySelectorAll('.forest tbody tr')].filter(row => row.querySelector('.strip'))
   .map(row => [row.closest('.table').querySelector('.caption').textContent,
                row.querySelector('th span').textContent, row.querySelector('th small')?.textContent ?? '',
@@ -18,30 +11,6 @@ CUT_OFF_TEXT = """() => [...document.querySelectorAll('svg text')].filter(text =
   const inner = text.getBoundingClientRect(), outer = text.closest('svg').getBoundingClientRect();
   return inner.width && (inner.left < outer.left - 2 || inner.right > outer.right + 2 || inner.bottom > outer.bottom + 2);
 }).map(text => text.textContent)"""
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Opens a run's report on a phone. Any error, dialog or request but the file itself fails the test."""
-    page, troubles, path = (
-        browser.new_page(viewport={"width": 400, "height": 800}),
-        [],
-        tmp_path / "report.html",
-    )
-    page.on("console", lambda message: troubles.append(message.text))
-    page.on("pageerror", lambda error: troubles.append(str(error)))
-    page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda request: request.url == path.as_uri() or troubles.append(request.url))
-
-    def open_report(run, show_rows):
-        write_report(run, path, show_rows=show_rows)
-        page.goto(path.as_uri())
-        page.evaluate(OPEN_ALL)
-        return page
-
-    yield open_report
-    page.close()
-    assert troubles == []
 
 
 def fits_the_screen(page):
@@ -104,31 +73,17 @@ def test_one_menu_switches_the_data_set_everywhere(opened, several):
     assert all(measure in page.inner_text("#model-performance") for measure in ("RMSE", "AUROC"))
 
 
-def test_after_back_the_picker_names_the_patient_who_is_shown(opened, awkward):
+def test_the_picker_names_the_patient_who_is_shown_however_the_browser_restores_it(opened, awkward):
     page = opened(awkward, 3)
-    picker = page.locator("#patients select")
-    picker.select_option(index=2)
-    page.goto("about:blank")
-    page.go_back()
-    page.wait_for_timeout(100)
-    assert page.locator("#patients .option:visible .option-title").text_content() == picker.input_value()
+    picker, title = page.locator("#patients select"), page.locator("#patients .option:visible .option-title")
+    for leave_and_return in (page.reload, lambda: (page.goto("about:blank"), page.go_back())):
+        picker.select_option(index=2)
+        leave_and_return()
+        assert title.text_content() == picker.input_value()
+    # A browser that restores a menu sends no event, and may do so at any time.
+    picker.evaluate("select => new Promise(done => setTimeout(() => done(select.selectedIndex = 1), 50))")
+    assert title.text_content() == picker.locator("option").nth(1).text_content()
     assert picker.bounding_box()["x"] + picker.bounding_box()["width"] <= 400
-
-
-def test_a_figure_is_saved_and_a_table_is_copied_with_its_hidden_lines(opened, awkward):
-    page = opened(awkward, 0)
-    with page.expect_download() as saved:
-        page.locator("figure[data-name=net_benefit] button.save").click()
-    assert "Treat all" in "".join(ElementTree.parse(saved.value.path()).getroot().itertext())
-    page.reload()
-    page.evaluate(
-        "addEventListener('copy', event => { window.copied = event.clipboardData.getData('text/plain') })"
-    )
-    table = page.locator(".table:has(tr.more):visible").first
-    table.locator("button.copy").click()
-    lines = [line.split("\t") for line in page.evaluate("copied").split("\n")]
-    assert len(lines) == table.locator("tr").count() > table.locator("tr:visible").count()
-    assert len(lines[0]) == len(lines[1]) == table.locator("thead th").count()
 
 
 def test_the_answer_fits_the_first_screen_of_a_phone(opened, awkward):

@@ -10,6 +10,7 @@ import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.containers import Container, as_frame, container_of, has_names
+from tabxai.core.digits import significant
 from tabxai.core.errors import InputError, listed
 
 
@@ -45,7 +46,7 @@ class Column:
             return "missing"
         if self.kind == "category":
             return str(self.categories[int(value)])
-        return f"{value:.6g} {self.unit}".rstrip()
+        return f"{significant(value)} {self.unit}".rstrip()
 
 
 @dataclass(frozen=True)

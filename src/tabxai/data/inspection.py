@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.digits import significant
 from tabxai.core.errors import listed
 from tabxai.core.schema import Column, Schema
 from tabxai.core.summaries import LANDMARK, LAST
@@ -177,7 +178,7 @@ def _values(column: Column, encoded: Array) -> str:
     if column.kind == "category":
         return shortened(column.categories, 3)
     known = encoded[~np.isnan(encoded)]
-    return f"{known.min():.6g} to {column.show(known.max())}" if len(known) else ""
+    return f"{significant(known.min())} to {column.show(known.max())}" if len(known) else ""
 
 
 def run_doubts(dataset: Dataset) -> list[str]:

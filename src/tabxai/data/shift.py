@@ -41,9 +41,9 @@ def number_shift(before: Array, after: Array, level: float) -> str:
         factor = np.median(sizes[1]) / np.median(sizes[0])
         low, high = np.quantile(sizes[0], [0.25, 0.75])
         if factor >= _FACTOR and _is_excess(sizes[0] > high, sizes[1] > high, level):
-            return f"is about {factor:,.3g} times larger"
+            return f"is about {_times(factor)} times larger"
         if factor <= 1 / _FACTOR and _is_excess(sizes[0] < low, sizes[1] < low, level):
-            return f"is about {1 / factor:,.3g} times smaller"
+            return f"is about {_times(1 / factor)} times smaller"
     is_outside = (after < before.min()) | (after > before.max())
     if _is_excess(np.arange(len(before)) < 2, is_outside, level):
         return f"lies outside its training range in {percent(is_outside.mean())} of the rows"
@@ -77,3 +77,7 @@ def _is_excess(before: Array, after: Array, level: float, by: float = _MOST) -> 
         return False
     expected = (before.sum() + 1) / (len(before) + 2)
     return bool(binom.sf(after.sum() - 1, len(after), expected) < level)
+
+
+def _times(factor: float) -> str:
+    return f"{float(f'{factor:.3g}'):,.15g}"

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.digits import significant
 from tabxai.core.errors import NotApplicableError
 from tabxai.core.schema import Column
 from tabxai.models.model import Model
@@ -147,7 +148,7 @@ def _bins(column: Column, values: Array) -> tuple[Array, dict[str, Any]]:
         starts = np.unique(rows_below * _MOST_BINS // counts.sum(), return_index=True)[1]
     first, last = distinct[starts], distinct[np.roll(starts, -1) - 1]
     labels = [
-        column.show(high) if low == high else f"{low:.6g} to {column.show(high)}"
+        column.show(high) if low == high else f"{significant(low)} to {column.show(high)}"
         for low, high in zip(first, last, strict=True)
     ]
     edges = np.concatenate([first[:1], (last[:-1] + first[1:]) / 2, last[-1:]])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tabxai.plotting.canvas import name_lines
+from tabxai.plotting.canvas import name_lines, positional
 from tabxai.plotting.style import BLUE, GREY, MUTED, SERIES, VERMILION
 from tabxai.plotting.text import fitted
 
@@ -20,7 +20,7 @@ def bars(
         stacks.append(ax.barh(range(len(names)), sizes, 0.7, ends, color=own))
         ends = ends + sizes
     ax.bar_label(
-        stacks[-1], [f"{end:.2g}" if end < 100 else f"{end:,.0f}" for end in ends], padding=3, size=7.5
+        stacks[-1], [positional(end, 2) if end < 100 else f"{end:,.0f}" for end in ends], padding=3, size=7.5
     )
     name_lines(ax, list(names))
     ax.set(xlabel=label, xmargin=0.15)
@@ -38,7 +38,7 @@ def waterfall(
     ax.barh(lines, pushes, 0.66, stops[1:], color=np.where(pushes > 0, VERMILION, BLUE))
     ax.vlines(stops, np.arange(len(stops)), np.arange(len(stops)) + 1, color=GREY, lw=0.7, zorder=0)
     ax.scatter(stops[[0, -1]], [0, len(stops)], color=MUTED, s=22)
-    texts = [ends[1], *(f"{push:+.3g}".replace("-", "−") for push in pushes), ends[0]]
+    texts = [ends[1], *(positional(push, 3, signed=True) for push in pushes), ends[0]]
     for line, (text, x) in enumerate(
         zip(texts, [stops[0], *np.maximum(stops[:-1], stops[1:]), base], strict=True)
     ):

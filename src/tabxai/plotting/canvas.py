@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -48,6 +49,13 @@ def saved(figure: Figure, format: str, dpi: int, salt: str = "tabxai") -> bytes:
     with matplotlib.rc_context(settings):
         figure.savefig(stream, format=format, dpi=dpi, metadata=_NO_DATE[format])
     return stream.getvalue()
+
+
+def positional(value: float, digits: int, *, signed: bool = False) -> str:
+    """To so many significant digits, and with no exponent."""
+    return np.format_float_positional(value, digits, fractional=False, trim="-", sign=signed).replace(
+        "-", "−"
+    )
 
 
 def name_lines(ax: Any, names: list[str]) -> None:

@@ -9,7 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from tabxai.plotting.canvas import name_lines
+from tabxai.plotting.canvas import name_lines, positional
 from tabxai.plotting.style import BLUE, GREY, MUTED, SERIES, VERMILION
 from tabxai.plotting.text import all_fitted, fitted
 
@@ -142,7 +142,7 @@ def _number_axis(ax: Any, effect: Effect, every: Array) -> Any:
     aside = low - 0.2 * (high - low or 1)
     ticks = [tick for tick in ax.xaxis.get_major_locator().tick_values(low, high) if low <= tick <= high]
     ticks = ticks if len(known) else []
-    ax.set_xticks([aside, *ticks], ["missing", *(f"{tick:g}" for tick in ticks)])
+    ax.set_xticks([aside, *ticks], ["missing", *(positional(tick, 6) for tick in ticks)])
     ax.axvline((aside + low) / 2, color=GREY, lw=0.7, ls=":")
     return lambda x: np.where(np.isnan(x), aside, x)
 

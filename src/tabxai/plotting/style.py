@@ -55,6 +55,7 @@ def rc_params() -> dict[Any, Any]:
         "axes.titley": 1.0,  # saves measuring the axes once more
         "axes.axisbelow": True,
         "axes.formatter.useoffset": False,
+        "axes.formatter.limits": (-9, 10),  # a factor such as 1e−5 in a corner is easily missed
         "grid.color": RULE,
         "grid.linewidth": 0.6,
         "xtick.color": GREY,

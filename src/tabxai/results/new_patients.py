@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array
+from tabxai.core.digits import significant
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.data.intake import NewRows
 from tabxai.metrics.stability import leading
@@ -63,7 +64,11 @@ class NewPatients:
         )
         columns |= self._stability() if self.kept.refits else {}
         lines = [
-            [f"{text} ({weight:+.3g})" for text, weight in self.reasons.describe(row)] + [""] * _REASONS
+            [
+                f"{text} ({significant(weight or 0, 3, signed=True)})"
+                for text, weight in self.reasons.describe(row)
+            ]
+            + [""] * _REASONS
             for row in range(len(rows))
         ]
         columns |= {f"reason_{place + 1}": [own[place] for own in lines] for place in range(_REASONS)}

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array
+from tabxai.core.digits import significant
 from tabxai.data.dataset import Dataset
 from tabxai.selection.measures import stability
 from tabxai.selection.methods import scorer_on, tried
@@ -83,7 +84,7 @@ def _tree(dataset: Dataset, scorer: Scorer, outcome: SearchResult) -> pd.DataFra
                 dataset.schema.columns[outcome.features[sources[tree.feature[node]]]],
                 levels[tree.feature[node]],
             )
-            question = f"{column.title} ≤ {tree.threshold[node]:.5g}"
+            question = f"{column.title} ≤ {significant(tree.threshold[node], 5)}"
             if not np.isnan(level):
                 question, sides = (
                     f"{column.title} = {column.show(np.nan if level < 0 else level)}",

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from tabxai.core.arrays import Array, ratio
+from tabxai.core.digits import significant
 from tabxai.core.task import Measure, MeasureGroup
 from tabxai.core.wording import percent
 from tabxai.stats import clinical, performance
@@ -136,7 +137,8 @@ class Binary(Classification):
     def describe_performance(self, values: Mapping[str, float], target: str, threshold: float) -> str:
         return (
             f"finds {percent(values['sensitivity'])} of those whose “{target}” is “{self.output_name(self.positive)}” "
-            f"and rightly clears {percent(values['specificity'])} of the others, at a threshold of {threshold:.3g}"
+            f"and rightly clears {percent(values['specificity'])} of the others, "
+            f"at a threshold of {significant(threshold, 3)}"
         )
 
     def _decision_measures(self, y: Array, decisions: Array, weights: Array) -> dict[str, Array]:

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from tabxai.core.arrays import Array
+from tabxai.core.digits import significant
 from tabxai.core.task import Curve, CurvePoint, Measure, MeasureGroup, Task
 from tabxai.core.wording import measurement, number
 from tabxai.stats import clinical, performance
@@ -134,7 +135,7 @@ class Regression(BaseTask):
         return "a quantity"
 
     def describe_target(self, y: Array) -> str:
-        return f"regression, from {y.min():.6g} to {y.max():.6g}"
+        return f"regression, from {significant(y.min())} to {significant(y.max())}"
 
     def describe_value(self, outcome: float) -> str:
         return measurement(outcome)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from tabxai.core.arrays import Array, ratio
+from tabxai.core.digits import significant
 from tabxai.core.task import CurvePoint, MeasureGroup, Task, Weighted
 from tabxai.core.wording import percent, time_words
 from tabxai.stats import clinical, performance, survival
@@ -199,7 +200,7 @@ class Survival(Binary):
     def describe_performance(self, values: Mapping[str, float], target: str, threshold: float) -> str:
         return (
             f"finds {percent(values['sensitivity'])} of those with “{self.output_name(1)}” and rightly clears "
-            f"{percent(values['specificity'])} of the others, at a threshold of {threshold:.3g}"
+            f"{percent(values['specificity'])} of the others, at a threshold of {significant(threshold, 3)}"
         )
 
     def describe_value(self, outcome: Array) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.digits import significant
 from tabxai.core.errors import InputError, listed
 from tabxai.core.explanations.axis import FeatureAxis
 from tabxai.core.schema import Schema
@@ -167,7 +168,11 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         def cell(line: Line) -> str:
-            return escape(line.text if line.weight is None else f"{line.text}: {line.weight:+.3g}")
+            return escape(
+                line.text
+                if line.weight is None
+                else f"{line.text}: {significant(line.weight, 3, signed=True)}"
+            )
 
         classes, labels = self.classes, range(len(self)) if self.row_labels is None else self.row_labels
         body = "".join(

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.digits import significant
 from tabxai.core.explanations.base import Explanation, Line
 from tabxai.core.gower import differs
 from tabxai.core.schema import Column
@@ -137,9 +138,9 @@ def _move(column: Column, old: float, new: float) -> tuple[str, str, str, float]
     if column.kind == "number" and not np.isnan(new):
         # A counterfactual lies just past the boundary, so rounding it for print could undo it.
         for digits in range(6, 18):
-            after = f"{new:.{digits}g}"
-            if abs(float(after) - new) <= _ROUNDING * abs(new) and after != f"{old:.{digits}g}":
+            after = significant(new, digits)
+            if abs(float(after) - new) <= _ROUNDING * abs(new) and after != significant(old, digits):
                 break
         after = f"{after} {column.unit}".rstrip()
-        before = before if np.isnan(old) else f"{old:.{digits}g} {column.unit}".rstrip()
+        before = before if np.isnan(old) else f"{significant(old, digits)} {column.unit}".rstrip()
     return column.title, before, after, new - old if column.kind == "number" else 0.0

@@ -11,6 +11,7 @@ from scipy.special import expit
 from scipy.stats import rankdata
 
 from tabxai.core.arrays import Array
+from tabxai.core.digits import significant
 from tabxai.core.errors import InputError, check_choice, check_whole
 from tabxai.core.explanations.base import E, Explanation
 from tabxai.core.wording import counted, measurement, percent
@@ -161,7 +162,9 @@ def _bars(
         {name: own[shown] for name, own in by_class.items()},
     )
     if len(rest):
-        label += f"\n{_others(rest)}: {sum(own[rest].sum() for own in by_class.values()):.3g} in all"
+        label += (
+            f"\n{_others(rest)}: {significant(sum(own[rest].sum() for own in by_class.values()), 3)} in all"
+        )
     return in_lines(lambda ax: bars.bars(ax, names, sizes, label), ax, len(names))
 
 

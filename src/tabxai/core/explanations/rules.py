@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.digits import significant
 from tabxai.core.explanations.base import Explanation, Line
 from tabxai.core.wording import percent
 
@@ -182,4 +183,4 @@ class Rules(Explanation):
 
 def _bound(value: float) -> str:
     """Six digits, but all of a large number's whole part, which may be a date or a count."""
-    return f"{value:.15g}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
+    return significant(value, 15 if 1e5 <= abs(value) < 1e15 else 6)

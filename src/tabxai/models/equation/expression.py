@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from tabxai.core.digits import significant
 from tabxai.core.errors import InputError, unknown
 
 NUMBER, TEXT, NAME, MISSING = "number", "text", "name", "missing"
@@ -86,7 +87,7 @@ def written(node: Node, binding: int = 0) -> str:
     op, args = node
     own = _BINDING.get(op, _TIGHTEST)
     if op == NUMBER:
-        text, own = f"{args[0]:.12g}", _BINDING["-"] if args[0] < 0 else own
+        text, own = significant(args[0], 12), _BINDING["-"] if args[0] < 0 else own
     elif op == TEXT:
         text = json.dumps(args[0], ensure_ascii=False)
     elif op == NAME:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.digits import significant
 from tabxai.core.errors import InputError, listed
 from tabxai.core.schema import Schema
 from tabxai.core.task import Task
@@ -201,7 +202,8 @@ def _about_unit(y: Array) -> tuple[str, ...]:
     if not 0 < y.std() < _FINEST * max(1.0, 10 * abs(y.mean())):
         return ()
     return (
-        f"The target varies by only {y.std():.2g} around {y.mean():.3g}, which may be too fine for this model. "
+        f"The target varies by only {significant(y.std(), 2)} around {significant(y.mean(), 3)}, "
+        "which may be too fine for this model. "
         "Give it in a smaller unit, or subtract its usual value.",
     )
 

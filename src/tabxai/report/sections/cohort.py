@@ -25,9 +25,12 @@ def blocks(view: View) -> list[Block]:
         ("Test rows", f"{facts.n_test:,}", first),
         ("Rows explained", f"{facts.n_explained:,}", ""),
     ]
+    split = f"The test rows come from {facts.split}. {kept_model_words(view)}".strip()
+    if view.run.validates:
+        tiles, split = [*tiles[:2], tiles[-1]], "All rows test the model."
     return [
         Tiles(tiles),
-        Paragraph(f"The test rows come from {facts.split}. {kept_model_words(view)}".strip()),
+        Paragraph(split),
         *follow_up.summary(view),
         *by_outcome(view),
         *by_sample(view),

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from tabxai.core.digits import significant
 from tabxai.core.wording import interval, number
 from tabxai.plotting.style import INK, MUTED
 from tabxai.plotting.text import fitted
@@ -105,7 +106,9 @@ def forest(view: View, lines: Sequence[SummaryRow], question: str, axis: str) ->
         return table, None
     ticks = _ticks(view, lines, strips)
     low, high = ticks[0], ticks[-1]
-    labels = [((tick - low) / (high - low), f"{round(tick, 12) + 0:.6g}".replace("-", "−")) for tick in ticks]
+    labels = [
+        ((tick - low) / (high - low), significant(round(tick, 12) + 0).replace("-", "−")) for tick in ticks
+    ]
     on_page = ForestPlot([strip and _placed(strip, low, high) for strip in strips], labels)
     draw = partial(_draw, view, lines, strips, ticks, question, axis)
     return replace(table, forest=on_page), Panel(draw, height=1.05 + 0.23 * len(lines), width=7)

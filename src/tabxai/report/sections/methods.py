@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from tabxai.core.digits import significant
 from tabxai.core.wording import counted, joined, sentence
 from tabxai.report.document import Block, Bullets, Paragraph, Section, Table
 from tabxai.report.references import BENCHMARK, OFEE, Bibliography
@@ -46,13 +47,13 @@ def blocks(views: Sequence[View]) -> list[Block]:
         Table("Installed versions", ["Package", "Version"], versions, left=2),
     ]
     return [
-        *text,
         Section("Limits of this analysis", [Bullets(limits(views))]),
+        Section("What was done, with references", [*text, Bullets(cited.works, numbered=True)], folded=True),
         Section(
             "To repeat the run",
-            [Paragraph(manifest["command"], "code"), Section("Options and versions", details, folded=True)],
+            [Paragraph(manifest["command"], "code"), *details],
+            folded=True,
         ),
-        Section("References", [Bullets(cited.works, numbered=True)]),
     ]
 
 
@@ -74,7 +75,7 @@ def _data(view: View, cited: Bibliography) -> str:
 def _models(views: Sequence[View], cited: Bibliography) -> str:
     view, manifest = views[0], views[0].run.manifest
     thresholds = distinct(
-        f"{line.threshold:.3g}" + (f" on {each.name}" if len(views) > 1 else "")
+        significant(line.threshold, 3) + (f" on {each.name}" if len(views) > 1 else "")
         for each in views
         for line in each.rows(PerformanceRow)
         if line.model in each.leading and not math.isnan(line.threshold)
@@ -150,10 +151,10 @@ def _evaluation(views: Sequence[View], cited: Bibliography) -> str:
 def noise_words(view: View) -> str:
     settings = view.run.manifest["settings"]
     return (
-        f"normal noise with an SD of {100 * settings['noise']:.3g}% of each column's training SD, within its range and "
-        "step, and by redrawing a few category cells"
+        f"normal noise with an SD of {significant(100 * settings['noise'], 3)}% of each column's training SD, "
+        "within its range and step, and by redrawing a few category cells"
         if settings["perturbation"] == "clinical"
-        else f"normal noise with an SD of {settings['noise']:g} on every numeric column"
+        else f"normal noise with an SD of {significant(settings['noise'])} on every numeric column"
     )
 
 
@@ -166,7 +167,7 @@ def limits(views: Sequence[View]) -> list[str]:
     )
     particular = [
         "The results come from one split of the data."
-        if all(each.facts.n_splits == 1 for each in views)
+        if all(each.facts.n_splits == 1 for each in views) and not view.run.validates
         else "",
         "The choice of the focal model saw the test rows, so its performance is slightly optimistic."
         if was_chosen

@@ -1,24 +1,25 @@
 """Each metric as a forest plot and a table, with its paired tests. All follows from what it declares."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tabxai.core.wording import in_a_sentence, interval, joined, number, p_value
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Section, Table
 from tabxai.report.sections.forest_plot import LEGEND, forest
 from tabxai.report.sections.matrix import matrix
 from tabxai.report.sections.rules import trade_off
-from tabxai.report.sections.verdicts import conclusion, remarks
+from tabxai.report.sections.verdicts import against_controls, conclusion, remarks
 from tabxai.report.view import View, estimate
 from tabxai.report.words import metric_title
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.headlines import at_main_setting
 from tabxai.results.records import ByClassRow, DifferenceRow, MetricRow, SummaryRow
-from tabxai.results.verdicts import stand_in
+from tabxai.results.verdicts import TELLING_METRICS, stand_in
 from tabxai.scoring.status import NOT_APPLICABLE
 
 _CONTROLS = (
-    "Controls are yardsticks and never win. They know nothing about the single row, so an explanation "
-    "is informative only as far as it beats them."
+    "Controls know nothing about the single patient. An explanation is informative only as far "
+    "as it beats them on deletion and insertion, which test whether the features that it names move the prediction."
 )
 _READING = (
     "The questions pull against each other, so there is no overall score. One explainer is called better only "
@@ -55,19 +56,31 @@ def by_question(view: View, lines: Sequence[SummaryRow]) -> dict[str, list[Summa
 
 
 def blocks(view: View) -> list[Block]:
-    sections = [_metric(view, name, lines) for name, lines in by_metric(view).items()]
-    if not sections:
+    """The summary has judged each explainer, so here the metrics are folded."""
+    leading: list[Block] = []
+    further: list[Block] = []
+    for name, lines in by_metric(view).items():
+        (leading if _leads(view, lines) else further).append(_metric(view, name, lines))
+    if not leading + further:
         return [Paragraph("None of the run's metrics applies to its explainers.")]
-    has_controls = any(view.is_control(line.explainer) for line in view.rows(SummaryRow))
-    leading = [section for section in sections if not section.folded]
-    further = [section for section in sections if section.folded]
+    standing = against_controls(view)
     return [
-        Paragraph(f"Each explained row gets a score on each metric. {_CONTROLS if has_controls else ''}"),
+        *([Paragraph(f"{standing} {_CONTROLS}")] if standing else []),
         Paragraph(f"{_READING} {LEGEND}", "note"),
         *leading,
-        *trade_off(view),
-        *([Section("Further metrics", further)] if further else []),
+        *(replace(part, folded=True) if isinstance(part, Section) else part for part in trade_off(view)),
+        *([Section("Further metrics", further, folded=True)] if further and leading else further),
     ]
+
+
+def _leads(view: View, lines: Sequence[SummaryRow]) -> bool:
+    """The metrics that the summary quotes or that judge against the controls, and the other headline metrics."""
+    if lines[0].metric in (*TELLING_METRICS, "top_k_overlap"):
+        return True
+    return any(
+        view.declared(asked[0]).headline and not stand_in(view, *asked)
+        for asked in by_question(view, lines).values()
+    )
 
 
 def _by_unit(lines: Sequence[SummaryRow]) -> dict[str, list[SummaryRow]]:
@@ -80,17 +93,15 @@ def _by_unit(lines: Sequence[SummaryRow]) -> dict[str, list[SummaryRow]]:
 
 
 def _metric(view: View, name: str, lines: list[SummaryRow]) -> Section:
-    is_headline = any(view.declared(line).headline for line in lines)
     questions = by_question(view, lines)
     is_replaced = {question: bool(stand_in(view, *asked)) for question, asked in questions.items()}
-    is_folded = not is_headline or all(is_replaced.values())
     parts: list[Block] = []
     panels: list[Panel] = []
     for question, asked in sorted(questions.items(), key=lambda item: is_replaced[item[0]]):
         answer, drawn = _answer(view, question, asked)
         parts += (
             [Section("In each explainer's own unit", answer, folded=True)]
-            if is_replaced[question] and not is_folded
+            if is_replaced[question] and not all(is_replaced.values())
             else answer
         )
         panels += drawn
@@ -101,11 +112,12 @@ def _metric(view: View, name: str, lines: list[SummaryRow]) -> Section:
     tables = {}
     if tests := [test for test in view.rows(DifferenceRow) if test.metric == name]:
         tables["paired differences"] = _differences(view, name, tests)
-    if by_class := [line for line in view.rows(ByClassRow) if line.metric == name]:
+    main = {line.key for line in at_main_setting(lines) if not any(map(view.is_control, line.explainers))}
+    if by_class := [line for line in view.rows(ByClassRow) if line.key in main]:
         tables["by predicted class"] = _by_class(view, name, by_class)
     if tables:
         parts.append(Section(f"Details: {'; '.join(tables)}", list(tables.values()), folded=True))
-    return Section(metric_title(name), parts, folded=is_folded)
+    return Section(metric_title(name), parts, folded=True)
 
 
 def _answer(view: View, question: str, lines: list[SummaryRow]) -> tuple[list[Block], list[Panel]]:
@@ -172,6 +184,5 @@ def _by_class(view: View, name: str, lines: Sequence[ByClassRow]) -> Table:
         cells = {line.predicted: estimate(line.mean, line.ci_low, line.ci_high, line.n) for line in same}
         rows.append([view.who_and_unit(same[0]), *(cells.get(label, "–") for label in classes)])
     caption = f"{metric_title(name)} by predicted class: mean, 95% CI and rows"
-    return Table(
-        caption, ["Explainer", *classes], rows, note=view.other_models(line.explainer for line in lines)
-    )
+    note = f"by_class.csv has the controls and all settings. {view.other_models(line.explainer for line in lines)}"
+    return Table(caption, ["Explainer", *classes], rows, note=note.strip())

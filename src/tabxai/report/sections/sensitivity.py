@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from tabxai.core.digits import significant
 from tabxai.core.wording import NO_VALUE, number, percent
 from tabxai.plotting.style import GREY
 from tabxai.plotting.text import fitted
@@ -85,7 +86,7 @@ def _draw_sweep(view: View, lines: Sequence[SweepRow], ax: Any) -> None:
         handles += ax.plot(level, mean, color=colour, marker="osD^vP"[at % 6], ms=4)
         labels.append(fitted(" · ".join(filter(None, (who.text, who.detail))), 44, 1))
     ax.set_xscale("log")
-    ax.set_xticks(level, [f"{value:g}" for value in level])
+    ax.set_xticks(level, [significant(value) for value in level])
     ax.minorticks_off()
     ax.set(
         xlabel=_LEVELS.get(lines[0].noise, lines[0].noise), title=fitted(metric_title(lines[0].metric), 34)

@@ -9,7 +9,6 @@ from tabxai.report.view import View
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import SummaryRow
 from tabxai.results.verdicts import (
-    TELLING_METRICS,
     Contest,
     asked_precision,
     beats_chance,
@@ -30,17 +29,16 @@ def conclusion(view: View, rows: Sequence[SummaryRow]) -> str:
     sentences = (
         _in_common(view, rows),
         against_chance(view, rows),
-        _against_controls(view, rows),
         "" if rows[0].versus else verdict(view, rows),
     )
     return " ".join(filter(None, sentences))
 
 
-def _against_controls(view: View, rows: Sequence[SummaryRow]) -> str:
-    """It is judged on two metrics together, and said beside the first."""
-    found, names = standings(view) if rows[0].metric == TELLING_METRICS[0] else {}, dict[str, list[str]]()
-    for row in (row for row in rows if (row.model, row.explainer) in found):
-        names.setdefault(found[row.model, row.explainer].verdict, []).append(_named(view, row, rows))
+def against_controls(view: View) -> str:
+    found, names = standings(view), dict[str, list[str]]()
+    rows = [view.summary[standing.test.key._replace(versus="")] for standing in found.values()]
+    for row, standing in zip(rows, found.values(), strict=True):
+        names.setdefault(standing.verdict, []).append(_named(view, row, rows))
     said = "; ".join(
         f"{joined(own)} {'is' if len(own) == 1 else 'are'} {standing}" for standing, own in names.items()
     )

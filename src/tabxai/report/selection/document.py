@@ -1,5 +1,6 @@
 """The sections of a selection's report."""
 
+from tabxai.core.digits import significant
 from tabxai.core.wording import counted, interval, joined, number, opening
 from tabxai.report import references
 from tabxai.report.checks import check_blocks, data_notes
@@ -170,9 +171,9 @@ def _methods(facts: Facts, notes: list[str]) -> list[Block]:
             f"{score_title(given['performance'])} and explainability: {_MEASURES[given['explainability']]}. "
         )
         if given["max_loss"] is not None:
-            text += f"The loss allowed against the best model on all features was {given['max_loss']:g}. "
+            text += f"The loss allowed against the best model on all features was {significant(given['max_loss'])}. "
         if facts["pruning"]:
-            text += f"The chosen tree has a cost-complexity penalty of {facts['pruning']:.3g}. "
+            text += f"The chosen tree has a cost-complexity penalty of {significant(facts['pruning'], 3)}. "
     held = f"{facts['n_splits']} outer folds" if facts["n_splits"] > 1 else "a fixed test set"
     text += (
         f"The performance of the {model} was measured on {held} that no step of the selection had seen"

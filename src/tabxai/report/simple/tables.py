@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
+from tabxai.core.digits import significant
 from tabxai.core.wording import NO_VALUE, in_a_sentence, interval, number, percent
 from tabxai.report.document import Block, Cell, Paragraph, Table
 from tabxai.report.view import estimate
@@ -23,7 +24,7 @@ _LEAST_RISK = 0.001  # no cohort of this kind can tell smaller risks apart
 
 
 def exactly(value: float) -> str:
-    return f"{value:.12g}".replace("-", "−")
+    return significant(value, 12).replace("-", "−")
 
 
 def ratio_column(tables: Tables) -> str:
@@ -38,7 +39,14 @@ def equation_table(facts: Facts, tables: Tables) -> Table:
     rows: list[list[str | Cell]] = [["Start with", exactly(intercept.coefficient), "", ""]]
     for term in terms:
         name, step = _term_words(term, facts["titles"][term.feature])
-        rows.append([name, exactly(term.coefficient), f"{term.ratio:.3g} {step}".rstrip(), term.if_missing])
+        rows.append(
+            [
+                name,
+                exactly(term.coefficient),
+                f"{significant(term.ratio, 3)} {step}".rstrip(),
+                term.if_missing,
+            ]
+        )
     notes = [f"Add the lines up to z. The risk is {risk}."]
     if tables["equation"][["at_least", "at_most"]].notna().any(axis=None):
         notes.append("Of two numbers, min is the smaller and max the larger.")
@@ -68,7 +76,7 @@ def _term_words(term: Any, title: str) -> tuple[str, str]:
     ends = [
         f"{words} {exactly(end)}" for words, end in (("over", low), ("up to", high)) if not math.isnan(end)
     ]
-    return f"× {value}", ", ".join([f"per {term.step:g} {term.unit}".rstrip(), *ends])
+    return f"× {value}", ", ".join([f"per {significant(term.step)} {term.unit}".rstrip(), *ends])
 
 
 def _with_unit(title: str, unit: str) -> str:

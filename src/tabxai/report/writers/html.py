@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from tabxai.core.version import __version__
 from tabxai.plotting.text import printable
-from tabxai.report.document import Block, Document, Panel
+from tabxai.report.document import Block, Choice, Document, Panel, walk
 from tabxai.report.words import slug
 
 
@@ -46,7 +46,8 @@ def _render(template: str, **values: Any) -> str:
 
 
 def page(document: Document) -> str:
-    return _render("page.html", document=document)
+    sizes = (len(block.options) for block in walk(document.sections) if isinstance(block, Choice))
+    return _render("page.html", document=document, most_options=max(sizes, default=0))
 
 
 def fragment(blocks: Sequence[Block]) -> str:

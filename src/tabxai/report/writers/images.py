@@ -17,6 +17,7 @@ from tabxai.report.document import Figure, Panel
 _PAGE_WIDTH = 7.3  # inches
 _DPI = 300
 _MISSING_GLYPH = r"Glyph \d+ .*missing from|Matplotlib currently does not support"
+_SPARE_IN_PLACES = r"(?<=\.\d\d)\d+| \n|(?<=[MLC]) "  # what lies beyond a hundredth of a point, and spaces
 
 
 def draw(panels: Sequence[Panel]) -> MatplotlibFigure:
@@ -55,7 +56,17 @@ def inline_svg(panel: Panel, salt: str) -> str:
         warnings.filterwarnings("ignore", _MISSING_GLYPH)
         svg = saved(_laid_out(draw([panel])), "svg", dpi=144, salt=salt).decode()
     svg = re.sub(r"<metadata>.*?</metadata>|<style.*?</style>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
-    return re.sub(r'<g id="[^"]*"', "<g", svg)  # these would repeat from figure to figure
+    svg = re.sub(r'<g id="[^"]*"', "<g", svg)  # these would repeat from figure to figure
+    return re.sub(r"(<text[^>]*>[^<]*)|<[^>]*>\s*", _compact, svg)
+
+
+def _compact(found: re.Match[str]) -> str:
+    """A tag without what the page does not need. matplotlib has escaped every < and > in the text that follows it."""
+    tag, _, rest = found[0].partition(">")
+    tag = re.sub(r"font-family: [^;\"]*;? ?| transform=\"rotate\(-?0 [^)]*\)\"", "", tag)
+    tag = re.sub(r' (?:d|x|y)="[^"]*"', lambda place: re.sub(_SPARE_IN_PLACES, "", place[0]), tag)
+    tag = re.sub(r"(?<=[:;]) ", "", tag)
+    return f"{tag}>{rest if found[1] else ''}"
 
 
 def _laid_out(figure: MatplotlibFigure) -> MatplotlibFigure:

@@ -1,7 +1,7 @@
 """Whether a model and its explanations are as good for each group of patients."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -104,25 +104,30 @@ def comparison_words(results: DatasetResults, comparison: GroupComparison) -> st
     said[0] = f"By {results.feature_title(comparison.column)}, {said[0][0].lower()}{said[0][1:]}"
     if comparison.small:
         what = "test rows of one outcome" if results.facts.classes else "test rows"
-        said.append(f"Left out for having fewer than {_FEWEST_EVENTS} {what}: {joined(comparison.small)}.")
+        said.append(f"Left out for having fewer than {_FEWEST_EVENTS} {what}: {_quoted(comparison.small)}.")
     for measure in distinct(measure for measure, _ in comparison.without_interval):
-        names = joined(group for own, group in comparison.without_interval if own == measure)
+        names = _quoted(group for own, group in comparison.without_interval if own == measure)
         said.append(f"Left out for having no interval of the {in_a_sentence(measure.title)}: {names}.")
     if comparison.has_withheld:
         said.append("Any group that is too small to be named is left out.")
     return " ".join(said)
 
 
+def _quoted(groups: Iterable[str]) -> str:
+    return joined(f"“{group}”" for group in groups)
+
+
 def _gap_words(gap: PerformanceGap) -> str:
     is_share = gap.measure == SENSITIVITY
     lower, higher = (
-        f"{percent(value) if is_share else number(value)} for {row.group}"
+        f"{percent(value) if is_share else number(value)} for “{row.group}”"
         for row in (gap.lower, gap.higher)
         for value in [row.estimate(gap.measure).value]
     )
     subject = "The sensitivity at the threshold" if is_share else f"The {gap.measure.title}"
     if gap.is_clear:
-        return f"{subject} clearly differs: {lower}, against {higher}."
+        why = " At one threshold, that can follow from one group's higher risks alone." if is_share else ""
+        return f"{subject} clearly differs: {lower}, against {higher}.{why}"
     possible = f"{100 * gap.largest_possible:.0f} points" if is_share else f"{gap.largest_possible:.2f}"
     return (
         f"{subject} ranges from {lower} to {higher}. "
@@ -153,6 +158,6 @@ def explanation_gap_words(results: DatasetResults, gaps: ExplanationGaps) -> str
         said = f"{len(gaps.clear)} {among} {verb} clear, where chance gives about 1 in 20."
     if not gaps.small:
         return said
-    names = [f"{results.feature_title(column)} {group}" for column, group in gaps.small]
+    names = [f"{results.feature_title(column)} “{group}”" for column, group in gaps.small]
     left_out = joined(names) if len(names) <= _MOST_NAMED else f"{len(names)} groups"
     return f"{said} Left out where they have fewer than {FEWEST_EXPLAINED} explained patients: {left_out}."

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import logit
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.digits import significant
 from tabxai.core.patients import patients_of, rounded_range
 from tabxai.selection.simple.equation import Equation
 
@@ -39,7 +40,7 @@ def nomogram(equation: Equation, X: Rows, groups: Array | None, fewest: int) -> 
         else:
             is_whole = not (X[:, at] % 1 > 0).any()
             marks = [
-                (line, f"{value:.12g}", value)
+                (line, significant(value, 12), value)
                 for line, run in enumerate(_runs(values, effects[at]))
                 for value in _marks(equation, at, run, _GAP * unit, is_whole=is_whole)
             ]

@@ -1,33 +1,33 @@
-// Without scripts the page shows every option and every line.
-document.documentElement.classList.add("scripted");
+// Without scripts, or in a browser too old for the menus' style rules, the page shows every option and every line.
+document.documentElement.classList.toggle("scripted", CSS.supports("selector(:has(*))"));
 
-function showChosen(select) {
-  const options = select.closest(".choice").querySelectorAll(":scope > .option");
-  options.forEach((option, position) => option.classList.toggle("shown", position === select.selectedIndex));
-}
-
+// Menus with the same label switch together. The style sheet shows what each has chosen.
 document.addEventListener("change", ({ target }) => {
+  const top = target.getBoundingClientRect().top;
   for (const select of document.querySelectorAll("select[data-choice]")) {
     const twin = [...select.options].findIndex((option) => option.text === target.selectedOptions[0].text);
-    if (select.dataset.choice !== target.dataset.choice || twin < 0) continue;
-    const top = target.getBoundingClientRect().top;
-    select.selectedIndex = twin;
-    showChosen(select);
-    scrollBy(0, target.getBoundingClientRect().top - top);
+    if (select !== target && select.dataset.choice === target.dataset.choice && twin >= 0) select.selectedIndex = twin;
   }
+  scrollBy(0, target.getBoundingClientRect().top - top);
 });
 
-// After Back, a browser may restore a menu without saying so.
-addEventListener("pageshow", () => setTimeout(() => document.querySelectorAll("select[data-choice]").forEach(showChosen)));
+const NUMBER = /^[+−-]?\d[\d,]*(\.\d+)?%?$/;
+
+// A spreadsheet runs text that starts with = + - or @ as a formula, unless it is a number or follows an apostrophe.
+function safeToPaste(text) {
+  const words = text.replace(/\s+/g, " ").trim();
+  if (NUMBER.test(words)) return words.replace("−", "-");
+  // A negative number with more behind it, such as its interval, is safe with a true minus sign.
+  if (words.startsWith("-") && NUMBER.test(words.split(" ")[0])) return `−${words.slice(1)}`;
+  return /^["=+\-@]/.test(words) ? `'${words}` : words;
+}
 
 function cellsOf(table) {
   const text = (cell) => {
     const detail = cell.querySelector("small")?.textContent;
-    const words = ((cell.querySelector(":scope > span:not(.track)") ?? cell).textContent + (detail ? ` (${detail})` : ""))
-      .replace(/\s+/g, " ").trim();
-    // An apostrophe keeps a spreadsheet from running a user's text as a formula.
-    if (cell.matches("td.number") && /^[+−]?[\d.,]+$/.test(words)) return words.replace("−", "-");
-    return /^["=+\-@]/.test(words) ? `'${words}` : words;
+    let words = (cell.querySelector(":scope > span:not(.track)") ?? cell).textContent;
+    if (cell.matches("td.number") && NUMBER.test(words)) words = words.replace("+", "");
+    return safeToPaste(words + (detail ? ` (${detail})` : ""));
   };
   return [...table.rows].map((row) => [...row.cells].filter((cell) => !cell.matches(".plot")).map(text));
 }
@@ -41,27 +41,38 @@ document.addEventListener("copy", (event) => {
   const source = tableToCopy ?? (isAcross ? around.closest(".table").querySelector("table") : null);
   tableToCopy = null;
   if (!source) return;
-  const rows = cellsOf(source), plain = document.createElement("table");
+  const textsOf = (selector) => [...source.closest(".table").querySelectorAll(selector)].map((part) => safeToPaste(part.textContent));
+  const rows = cellsOf(source), [caption] = textsOf(".caption"), notes = textsOf(".note");
+  const plain = document.createElement("table");
+  plain.createCaption().textContent = caption;
   for (const cells of rows) {
     const row = plain.insertRow();
     for (const text of cells) row.insertCell().textContent = text;
   }
-  event.clipboardData.setData("text/plain", rows.map((cells) => cells.join("\t")).join("\n"));
-  event.clipboardData.setData("text/html", plain.outerHTML);
+  const below = notes.map((note) => Object.assign(document.createElement("p"), { textContent: note }).outerHTML);
+  event.clipboardData.setData("text/plain", [caption, ...rows.map((cells) => cells.join("\t")), ...notes].join("\n"));
+  event.clipboardData.setData("text/html", plain.outerHTML + below.join(""));
   event.preventDefault();
 });
 
+// The panels keep the places, the sizes and the font that they have on the page.
 function save(figure) {
-  const whole = document.createElementNS("http://www.w3.org/2000/svg", "svg");
-  let width = 0, height = 0;
-  for (const panel of figure.querySelectorAll(".panel > svg")) {
-    const copy = whole.appendChild(panel.cloneNode(true)), box = panel.viewBox.baseVal;
-    for (const [name, value] of Object.entries({ y: height, width: box.width, height: box.height })) copy.setAttribute(name, value);
-    [width, height] = [Math.max(width, box.width), height + box.height];
+  const SVG = "http://www.w3.org/2000/svg", panels = [...figure.querySelectorAll(".panel > svg")];
+  const set = (element, attributes) => Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, value));
+  const whole = document.createElementNS(SVG, "svg"), corner = figure.querySelector(".panels").getBoundingClientRect();
+  const pointsPerPixel = panels[0].viewBox.baseVal.width / panels[0].getBoundingClientRect().width;
+  set(whole.appendChild(document.createElementNS(SVG, "rect")), { width: "100%", height: "100%", fill: "#fff" });
+  let right = 0, bottom = 0;
+  for (const panel of panels) {
+    // On a phone a panel may be scrolled sideways, so its place is that of its frame.
+    const place = panel.parentElement.getBoundingClientRect(), size = panel.getBoundingClientRect();
+    const [x, y, width, height] = [place.x - corner.x, place.y - corner.y, size.width, size.height].map((pixels) => pixels * pointsPerPixel);
+    set(whole.appendChild(panel.cloneNode(true)), { x, y, width, height });
+    [right, bottom] = [Math.max(right, x + width), Math.max(bottom, y + height)];
   }
-  for (const [name, value] of Object.entries({ viewBox: `0 0 ${width} ${height}`, width: `${width}pt`, height: `${height}pt` })) {
-    whole.setAttribute(name, value);
-  }
+  set(whole, { viewBox: `0 0 ${right} ${bottom}`, width: `${right}pt`, height: `${bottom}pt` });
+  Object.assign(whole.style, { fontFamily: getComputedStyle(figure).fontFamily, strokeLinejoin: "round" });
+  whole.querySelectorAll("text").forEach((text) => (text.style.whiteSpace = "pre"));
   const file = new Blob([new XMLSerializer().serializeToString(whole)], { type: "image/svg+xml" });
   Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: `${figure.dataset.name}.svg` }).click();
 }
