@@ -103,6 +103,8 @@ def is_in(band, value, others):
     band = band.removesuffix(" *")
     if isinstance(value, str):
         return band.split(",")[0] == value or (band.endswith("not listed") and value not in others)
+    if re.fullmatch(r"[\d.]+", band):
+        return value == float(band)
     low, high = re.search(r"over ([\d.]+)", band), re.search(r"up to ([\d.]+)|([\d.]+) or less", band)
     return (not low or value > float(low[1])) and (not high or value <= float(high[1] or high[2]))
 

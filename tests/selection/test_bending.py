@@ -86,6 +86,14 @@ def test_the_conditions_add_up_to_the_bands_also_under_a_hill():
     assert model.bands_.groupby("feature")["points"].min().to_dict() == {"age": 0, "ward": 0}
 
 
+def test_counts_and_grades_are_printed_in_whole_numbers():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"nodes": random.poisson(1.5, 800), "grade": random.choice([2, 3], 800)})
+    model = tabxai.SimpleModel().fit(X, random.random(800) < expit(X @ [0.6, 1.2] - 4))
+    assert model.equation_["step"][1:].tolist() == [1, 1]
+    assert model.bands_["band"][:2].tolist() == ["0", "over 0, up to 1"]
+
+
 def test_a_shared_range_counts_patients_and_not_their_rows():
     values, patients = np.array([np.nan, 1, 2, 3, 4, 5, 6, 987.0]), np.array([9, 0, 0, 1, 2, 3, 4, 4])
     assert shared_range(values, patients, 2) == (3, 5)

@@ -55,6 +55,7 @@ class Equation:
             [np.diff(bends.get(at, Bend()).edges).min() / 1.5 for at in basis.sources.tolist()],
         )
         steps = np.where(is_number, roundest(0.6 * widths, 1.5 * widths), 1)
+        steps = np.where((design % 1 == 0).all(axis=0), np.ceil(steps), steps)  # nobody has half a grade
         return cls(
             schema,
             encoding,

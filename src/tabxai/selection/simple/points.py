@@ -23,7 +23,9 @@ class Bands:
 
     cuts: Array  # a number is in band b if cuts[b - 1] < value <= cuts[b]
     points: Array  # per band; the lowest is 0
-    values: tuple[float, ...] = ()  # of a number that has only two
+    values: tuple[
+        float, ...
+    ] = ()  # of the first bands, where each holds just one: a count's 0, or both of two
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +47,8 @@ class Points:
             else:
                 cuts, points = list(own), np.cumsum([0, *own.values()]).tolist()
             values = np.unique(X[~np.isnan(X[:, at]), at]).tolist()
-            bands[at] = Bands(
-                np.array(cuts), np.array(points) - min(points), tuple(values) * (len(values) == 2)
-            )
+            single = values if len(values) == 2 else [0.0] * (values[:1] == cuts[:1] == [0])
+            bands[at] = Bands(np.array(cuts), np.array(points) - min(points), tuple(single))
         totals = cls(equation, bands, np.empty(0)).totals(X)
         table = _risks_of_totals(equation, X, totals, sum(own.points.max() for own in bands.values()))
         return cls(equation, bands, np.array([float(f"{risk:.3g}") for risk in table]))
@@ -73,9 +74,8 @@ class Points:
                     own.append((f"{name}, or a level not listed" if has_rare else name, np.nan, np.nan, name))
             else:
                 for place, ends in enumerate(pairwise([np.nan, *bands.cuts, np.nan])):
-                    own.append(
-                        (f"{bands.values[place]:.12g}" if bands.values else band_words(*ends), *ends, "")
-                    )
+                    name = f"{bands.values[place]:.12g}" if place < len(bands.values) else band_words(*ends)
+                    own.append((name, *ends, ""))
             (missing,) = self._picked(at, np.array([np.nan]))
             lines += [
                 (column.name, *line, column.unit, bands.points[place], place == missing)
