@@ -2,16 +2,21 @@
 
 import warnings
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 from scipy.stats import norm
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
 import tabxai
 from benchmarks.harness import DATA
+from tabxai.core.schema import Schema
+from tabxai.selection.sample import Sample
+from tabxai.selection.simple.search import MOST_FEATURES, SimpleSearch
 
 GUSTO = ["tx", "age", "Killip", "sysbp", "pulse", "pmi", "miloc"]
 
@@ -52,11 +57,44 @@ def fitted(truth: Callable[[pd.DataFrame], pd.Series], n: int, seed: int) -> tab
     return tabxai.SimpleModel().fit(X, random.random(n) < truth(X))
 
 
+def at_percentile(share: float) -> pd.DataFrame:
+    return cohort(2000, np.random.default_rng(0)).assign(potassium=round(norm.ppf(share, 4.2, 0.55), 2))
+
+
+def least_errors(n: int, seed: int) -> list[float]:
+    """The errors that chance alone leaves: those of a regression that is told the true terms."""
+
+    def terms(X: pd.DataFrame) -> pd.DataFrame:
+        numbers = X[["potassium", "age", "pressure", "lactate"]]
+        return numbers.assign(square=(X["potassium"] - 4.2) ** 2, male=X["sex"] == "male")
+
+    X = cohort(n, random := np.random.default_rng(seed))
+    model = LogisticRegression(C=np.inf, solver="newton-cholesky").fit(
+        terms(X), random.random(n) < u_shaped(X)
+    )
+    tails = map(at_percentile, (0.02, 0.98))
+    return [abs(model.predict_proba(terms(X))[:, 1].mean() - u_shaped(X).mean()) for X in tails]
+
+
+def refits_cover(truth: Callable[[pd.DataFrame], pd.Series], n: int, seed: int) -> dict[int, float]:
+    """By the number of refits, the share of new patients whose true risk lies within the range over those."""
+    X = cohort(n, random := np.random.default_rng(seed))
+    y, schema, new = (random.random(n) < truth(X)).to_numpy(np.intp), Schema.of(X), cohort(500, random)
+    search = SimpleSearch(
+        schema, Sample(schema.encode(X), y, schema.names, schema.is_category, None), MOST_FEATURES
+    )
+    refits = search.refits(search.chosen(MOST_FEATURES), 20)
+    gaps = np.array([refit.risks(schema.encode(new)) - truth(new) for refit in refits])
+    return {
+        count: np.mean((gaps[:count].min(axis=0) <= 0) & (gaps[:count].max(axis=0) >= 0)) for count in (4, 20)
+    }
+
+
 def tail_errors(model: tabxai.SimpleModel) -> dict[str, float]:
     """In the mean risk of patients whose potassium is at its 2nd or its 98th percentile."""
     errors = {}
     for share in (0.02, 0.98):
-        X = cohort(2000, np.random.default_rng(0)).assign(potassium=round(norm.ppf(share, 4.2, 0.55), 2))
+        X = at_percentile(share)
         points = model.risk_table_["risk"].to_numpy()[model.predict_points(X)]
         for name, risks in (("equation", model.predict_proba(X)[:, 1]), ("points", points)):
             errors[f"{name} at {share:.0%}"] = abs(risks.mean() - u_shaped(X).mean())
@@ -90,6 +128,11 @@ def main() -> None:
             pd.concat([errors.mean().rename("mean error"), within], axis=1).round(3),
             sep="\n",
         )
+        least = np.array([least_errors(n, seed) for seed in range(20)])
+        print(f"Told the true terms: mean error {least.mean():.3f}, {np.mean(least <= 0.05):.0%} within 0.05")
+    for truth, n in product((straight, u_shaped), (300, 1000)):
+        covered = pd.DataFrame([refits_cover(truth, n, seed) for seed in range(20)]).mean().round(2)
+        print(f"Truth {truth.__name__}, {n:,} rows: true risks in the range of refits", covered.to_dict())
     for n in (300, 1000, 5000):
         bends = pd.concat([bent_features(fitted(straight, n, seed)) for seed in range(30)])
         print(f"Straight truths, {n:,} rows: {1 - bends.mean():.1%} of {len(bends)} numbers stay straight")

@@ -115,7 +115,7 @@ def squeezed(lines):
     return [
         "".join(line.split()).split("Of100")[-1]
         for line in lines
-        if not re.search(r"[+−]0\.0\s*$|Nothing", line)
+        if line and not re.search(r"[+−]0(\.0*)?\s*$|Nothing", line)
     ]
 
 
@@ -159,7 +159,9 @@ def test_each_kind_of_model_agrees_with_explain(browser, cli, tmp_path, new_pati
         both = assert_agrees(
             browser, cli, tmp_path / "run", new_patients, entry["file"], "--model", entry["model"]
         )
-        for ours, theirs in list(zip(*both, strict=True)) if kind != "quantity" else ():
+        for ours, theirs in zip(*both, strict=True):
+            if max(map(abs, ours["values"])) > 1e9:
+                continue
             assert squeezed(ours["lines"]) == squeezed(theirs["lines"]) and ours["sure"] == theirs["sure"]
 
 
@@ -204,9 +206,11 @@ def test_what_validate_stores_agrees_with_explain(browser, cli, tmp_path, new_pa
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
-    """One patient has an extreme value, and three lie in a rare ward."""
+    """One patient has an extreme value, one lacks it, one has another dose, and three lie in a rare ward."""
     folder, table = tmp_path_factory.mktemp("shared"), cohort(n=300)
     table.loc[5, "potassium"], table.loc[[1, 2, 3], "ward"] = 9.8765, "Zulu"
+    table.loc[9, "potassium"] = np.nan
+    table["dose"] = np.where(table.index == 11, 77.125, 2.5)
     table["implant"] = table.index.isin([7, 8]) * 1
     table["seen"] = pd.Timestamp("2021-03-17") + pd.to_timedelta(np.arange(300), "D")
     pd.DataFrame(
@@ -229,7 +233,7 @@ def shared(tmp_path_factory):
 
 
 def test_it_holds_no_patients_values_and_deep_trees_get_none(shared):
-    folder, _ = shared
+    folder, table = shared
     text, run = (folder / "calculator.html").read_text(encoding="utf-8"), read_run(folder)
     assert [file.name for file in folder.glob("calculator*")] == ["calculator.html"]
     assert (
@@ -241,11 +245,42 @@ def test_it_holds_no_patients_values_and_deep_trees_get_none(shared):
         run.tables["notes"]["note"].iloc[-1],
     )
     data = json.loads(re.search(r'id="data">(.*?)</script>', text)[1])
-    assert data["fields"][5]["options"] == [["0", 0]] and [5] not in [
-        data["model"]["groups"][at] for at in data["model"]["group_of"]
-    ]
+    model = data["model"]
+    assert [field["options"] for field in data["fields"][5:7]] == [[["2.5", 2.5]], [["0", 0]]]
+    for group in (model["groups"].index([5]), model["groups"].index([6])):
+        assert group not in model["group_of"] and model["centres"][group] == [0]
+    assert ["missing", 0] not in model["columns"] and ["missing", 1] in model["columns"]
+    assert data["fields"][0]["summary"] == f"mean {table['potassium'].mean():.3g}"
     for said in ("not validated for clinical use", "made from 300 patients", "its AUROC was 0."):
         assert said in text
+
+
+def test_a_spline_model_and_its_refits_know_nothing_of_the_extreme_patients(cli, tmp_path):
+    table, pages = cohort("quantity", 120), []
+    pd.DataFrame({"name": ["outcome"], "unit": ["mL"]}).to_csv(tmp_path / "book.csv", index=False)
+    flags = ["--target", "outcome", "--explainers", "random", "--metrics", "simplicity", "--rows", "5"]
+    flags += ["--codebook", tmp_path / "book.csv", "--folds", "2", "--jobs", "1", "--save-model"]
+    for highest in (8.125, 9.875):
+        table.loc[5, "potassium"] = highest
+        table.to_csv(tmp_path / "a.csv", index=False)
+        out, models = tmp_path / str(highest), ["--models", "spline,rf", "--focal", "spline", "--refits", "2"]
+        said = " ".join(cli("run", tmp_path / "a.csv", *flags, *models, "--out", out)[1].split())
+        assert f"Calculator to share: {out / 'calculator.html'}" in said
+        assert "There is no calculator for 'rf': a leaf may describe fewer than 5" in said
+        text = (out / "calculator.html").read_text(encoding="utf-8")
+        pages.append(json.loads(re.search(r'id="data">(.*?)</script>', text)[1]))
+        assert "<h1>Predicted outcome (mL)</h1>" in text
+    first, second = ([model["columns"] for model in (page["model"], *page["refits"])] for page in pages)
+    assert first == second and len(first) == 3
+
+
+def test_a_marker_of_missing_values_respects_a_higher_min_cell(tmp_path):
+    table = cohort(n=200)[["potassium", "outcome"]]
+    table.loc[:7, "potassium"] = np.nan
+    options = {"explainers": "random", "metrics": "simplicity", "rows": 5, "models": "logistic"}
+    for min_cell, has_one in ((8, True), (9, False)):
+        quick(table, save_model=True, out=tmp_path, overwrite=True, min_cell=min_cell, **options)
+        assert (tmp_path / "calculator.html").exists() == has_one
 
 
 def test_trees_whose_leaves_are_large_enough_get_one(tmp_path):
@@ -277,7 +312,7 @@ def test_it_works_by_keyboard_on_a_phone_and_in_print(browser, shared):
     folder, table = shared
     page, problems = opened(browser, folder / "calculator.html", viewport={"width": 340, "height": 640})
     assert "Enter what you know" in page.inner_text("#status") and page.locator("#result").is_hidden()
-    for keys in ("4,9", "12", "−3", "B", "m", "0"):
+    for keys in ("4,9", "12", "−3", "B", "m", "2", "0"):
         page.keyboard.press("Tab")
         page.keyboard.type(keys)
     page.keyboard.press("Enter")
@@ -299,9 +334,11 @@ def test_it_works_by_keyboard_on_a_phone_and_in_print(browser, shared):
     potassium.fill("49")
     assert "49 mmol/L lies outside the range" in page.inner_text("#warnings")
     potassium.fill("")
-    assert "Not known: Serum potassium." in page.inner_text("#warnings") and "far off" in page.inner_text(
+    assert "Not known: Serum potassium." in page.inner_text("#warnings") and "far off" not in page.inner_text(
         "#warnings"
     )
+    page.get_by_label("seen").fill("")
+    assert "lacked seen, so the prediction may be far off" in page.inner_text("#warnings")
     for text, said in (
         ("4.9x", "is not a number"),
         ("0x10", "is not a number"),

@@ -37,7 +37,7 @@ def test_the_page_names_the_outcome_and_its_points_add_up_to_the_risk(tmp_path):
         assert start + sum(points) == pytest.approx(100 * risk, abs=0.8)  # all are rounded
         assert blocks[Tiles].tiles[0][0] == "Risk of died" and blocks[People].count == round(100 * risk)
         assert "Refitted on 4 random halves" in sure and "had the outcome (95% interval" in sure
-        assert "log-odds" not in repr(option)
+        assert "no confidence interval" in sure and "log-odds" not in repr(option)
     ratios = found.shown_reasons.values / found.reasons.values
     assert (ratios > 0).all() and np.ptp(ratios, axis=1).max() < 1e-9
 

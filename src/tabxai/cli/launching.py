@@ -41,6 +41,15 @@ def tell_notes(run: "Run") -> None:
         tell(f"Note: {note}", style="yellow")
 
 
+def calculator_lines(run: "Run", folder: Path | None) -> list[str]:
+    """Where the calculators are, and why a stored model has none."""
+    from tabxai.pipeline.calculators import why_no_calculators
+
+    entries = run.manifest.get("calculators", ())
+    files = [str(folder / entry["file"]) for entry in entries if entry["file"] and folder]
+    return [*(f"Calculator to share: {file}" for file in files), *why_no_calculators(entries)]
+
+
 @contextmanager
 def stopping_cleanly(*, has_folder: bool = True) -> Iterator[None]:
     try:

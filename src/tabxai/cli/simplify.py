@@ -5,7 +5,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from tabxai.cli.flags import DataArgument, flag, given_flags
-from tabxai.cli.launching import DEFAULT_PARENT, command_line, stopping_cleanly, tell_notes, with_table_flags
+from tabxai.cli.launching import (
+    DEFAULT_PARENT,
+    calculator_lines,
+    command_line,
+    stopping_cleanly,
+    tell_notes,
+    with_table_flags,
+)
 from tabxai.core.errors import check_number
 from tabxai.report.document import Paragraph, Section
 from tabxai.report.writers.terminal import show
@@ -66,12 +73,9 @@ def command(
     assert folder is not None
     if quiet:
         tell_notes(run)
-    (calculator,) = run.manifest["calculators"]
     places = [
         f"Card to print: {folder / 'card.html'}",
-        f"Calculator to share: {folder / calculator['file']}"
-        if calculator["file"]
-        else f"There is no calculator: {calculator['why_not']}",
+        *calculator_lines(run, folder),
         *(
             []
             if run.manifest["cautions"]

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 import typer
 
 from tabxai.cli.flags import DataArgument, flag, given_flags, with_options
-from tabxai.cli.launching import DEFAULT_PARENT, command_line, stopping_cleanly
+from tabxai.cli.launching import DEFAULT_PARENT, calculator_lines, command_line, stopping_cleanly
 from tabxai.core.options import options_of
+from tabxai.report.document import Paragraph
 from tabxai.report.writers.terminal import show
 from tabxai.study.config.validation_options import ValidationOptions, validation_options
 
@@ -37,6 +38,7 @@ def command(
             default_parent=DEFAULT_PARENT,
             preset=Validate(own),
         )
-    show(run_summary(run, folder, details=details, data_notes=quiet))
+    summary = run_summary(run, folder, details=details, data_notes=quiet)
+    show([*summary, *map(Paragraph, calculator_lines(run, folder))])
     if not succeeded(run):
         raise typer.Exit(1)

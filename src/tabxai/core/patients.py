@@ -38,15 +38,18 @@ def shared_range(values: Array, patients: Array, fewest: int) -> tuple[float, fl
     return ends[0], ends[1]
 
 
-def rounded_range(values: Array, patients: Array, fewest: int) -> tuple[float, float]:
-    """Round numbers just outside `shared_range`, so that neither tells of an extreme patient."""
+def rounded_range(
+    values: Array, patients: Array, fewest: int, beyond: tuple[float, float] = (0, 1 / 12)
+) -> tuple[float, float]:
+    """Round numbers outside `shared_range`, so that neither tells of an extreme patient.
+
+    `beyond` gives the least and the most by which they lie outside it, as shares of its width.
+    """
     low, high = shared_range(values, patients, fewest)
     if not low < high:
         return low, high
-    leeway = (high - low) / 12
+    margins = np.multiply(beyond, high - low)
     # A quantity that is never negative gets no negative end.
-    ends = roundest(
-        np.array([max(low - leeway, low / 2) if low >= 0 else low - leeway, high]),
-        np.array([low, high + leeway]),
-    )
+    lower = np.maximum(low - margins[::-1], [low / 2, 0.75 * low] if low >= 0 else -np.inf)
+    ends = roundest(*np.column_stack([lower, high + margins]))
     return float(ends[0]), float(ends[1])

@@ -34,6 +34,7 @@ class Dataset:
     name: str
     target: str
     target_label: str = ""  # from a codebook
+    target_unit: str = ""  # from a codebook, or as the file states it
     schema: Schema
     task: Task  # of two classes, the positive one is the second
     told_task: str | None = None  # "classification" or "regression", if the user said so

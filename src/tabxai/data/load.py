@@ -239,10 +239,12 @@ def make_dataset(
     identifier = identifier_of(frame, roles, left_out)
     groups = None if roles.group is None else _groups(frame[roles.group], notes)
     categories = {key for key, entry in roles.entries.items() if entry.type == "category"}
+    of_target = roles.entries.get(str(roles.target), Entry()).details
     return Dataset(
         name=name,
         target=str(roles.target),
-        target_label=roles.entries.get(str(roles.target), Entry()).details.get("label", ""),
+        target_label=of_target.get("label", ""),
+        target_unit=of_target.get("unit") or table.units.get(str(roles.target), ""),
         schema=replace(features.schema, container=table.container),
         task=target.task,
         told_task=options.task,

@@ -1,6 +1,6 @@
 """The calculators in a folder: one for each stored model that can be shared."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,8 @@ import numpy as np
 from tabxai.core.patients import fewest_shown, patients_of
 from tabxai.core.wording import counted, joined, sentence
 from tabxai.data.dataset import Dataset
+from tabxai.models.learners.encoding import IS_MISSING, Encoding, fewest_set_apart
+from tabxai.models.learners.spline_basis import SplineBasis
 from tabxai.pipeline.equations import file_names
 from tabxai.report.calculator.page import Calculator, calculator_page
 from tabxai.results.answer.model import calibration_words, with_interval
@@ -42,7 +44,7 @@ def with_calculators(run: Run, stored: Stored) -> Run:
             "model": key[1],
             "file": "",
             "source": "",
-            "why_not": _why_not(kept, data, fewest),
+            "why_not": _why_not(kept, data, fewest, is_made_here=not run.validates),
         }
         if not entry["why_not"]:
             # The folder keeps a copy, so that it stays whole when the page is given away.
@@ -57,12 +59,16 @@ def about_calculators(run: Run, dataset: str) -> Iterator[str]:
     entries = [entry for entry in run.manifest["calculators"] if entry["dataset"] == dataset]
     if made := [f"{entry['file']} for {entry['model']!r}" for entry in entries if entry["file"]]:
         yield f"A calculator is made for sharing: {joined(made)}."
+    yield from why_no_calculators(entries)
+
+
+def why_no_calculators(entries: Sequence[Mapping[str, str]]) -> Iterator[str]:
     for why in dict.fromkeys(entry["why_not"] for entry in entries if entry["why_not"]):
-        lacking = joined(repr(entry["model"]) for entry in entries if entry["why_not"] == why)
+        lacking = joined(dict.fromkeys(repr(entry["model"]) for entry in entries if entry["why_not"] == why))
         yield f"There is no calculator for {lacking}: {why}"
 
 
-def _why_not(kept: KeptModel, data: Dataset, fewest: int) -> str:
+def _why_not(kept: KeptModel, data: Dataset, fewest: int, *, is_made_here: bool) -> str:
     patients, trees = patients_of(data.groups, len(data.y)), kept.trees
     outcomes = list(data.task.outcome_groups(data.y).values()) or [np.ones(len(data.y), dtype=bool)]
     if any(0 < len(np.unique(patients[has])) < fewest for has in outcomes):
@@ -72,6 +78,10 @@ def _why_not(kept: KeptModel, data: Dataset, fewest: int) -> str:
         return f"a leaf may describe fewer than {fewest} patients (--min-cell). {small}"
     if trees is not None and len(trees.forest.left) > _MOST_NODES:
         return f"the trees are too large for a page. {small}"
+    if is_made_here and trees is None and isinstance(design := kept.model.design, Encoding | SplineBasis):
+        marked = design.sources[design.levels == IS_MISSING]
+        if any(fewest_set_apart(kept.training[:, at], patients) < fewest for at in marked):
+            return f"the coefficient of a missing value would describe fewer than {fewest} patients (--min-cell). {small}"
     return ""
 
 

@@ -1,11 +1,12 @@
 """The page of `tabxai explain`."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tabxai.core.wording import counted, measurement, percent
+from tabxai.core.wording import counted, percent
 from tabxai.plotting.style import BLUE, VERMILION
 from tabxai.report.document import (
     Bar,
@@ -23,7 +24,9 @@ from tabxai.report.risk_words import (
     MOST_REASONS,
     NOT_VALIDATED,
     WORDS,
+    amount_words,
     beside_threshold,
+    decimals_of_amounts,
     error_words,
     group_words,
     out_of_100,
@@ -56,7 +59,9 @@ def patients_document(found: NewPatients) -> Document:
 
 def patient_blocks(found: NewPatients, record: _Record) -> list[Block]:
     is_risk = isinstance(found.kept.model.task, Classification)
-    shown = risk_words if is_risk else measurement
+    shown = (
+        risk_words if is_risk else partial(amount_words, decimals_of_amounts(found.kept.track_record.error))
+    )
     return [
         Tiles(list(_tiles(found, record, shown))),
         *([Paragraph(record["warning"], "warning")] if record["warning"] else []),

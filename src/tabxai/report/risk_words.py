@@ -13,7 +13,8 @@ WORDS = {
     "some": "Of 100 patients like this one, about {count} would have this outcome, and {rest} would not.",
     "none": "Of 100 patients like this one, fewer than 1 would have this outcome.",
     "all": "Of 100 patients like this one, nearly all would have this outcome.",
-    "refits": "Refitted on {count} random halves of its patients, the model gave {low} to {high}.",
+    "refits": "Refitted on {count} random halves of its patients, the model gave {low} to {high}. "
+    "That is no confidence interval, and the truth may well lie outside it.",
     "unsure": "Nothing was stored that tells how sure this is.",
     "raises": "What raises it",
     "lowers": "What lowers it",
@@ -34,6 +35,15 @@ def risk_words(risk: float) -> str:
     if not _LEAST_RISK <= risk <= 1 - _LEAST_RISK:
         return "<0.1%" if risk < _LEAST_RISK else ">99.9%"
     return _per_cent(risk, _decimals(risk))
+
+
+def decimals_of_amounts(error: float | None) -> int | None:
+    """For a quantity: as many as show its error in testing to two digits. None if that is not known."""
+    return min(max(0, 1 - math.floor(math.log10(error))), _MOST_DECIMALS) if error else None
+
+
+def amount_words(decimals: int | None, value: float) -> str:
+    return measurement(value) if decimals is None else f"{value:,.{decimals}f}".replace("-", "−")
 
 
 def beside_threshold(risk: float, threshold: float) -> tuple[str, str]:

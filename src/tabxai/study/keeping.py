@@ -61,11 +61,12 @@ class KeptModel:
             pooled = encoding.pooled_levels(data.schema, data.X[rows])
             intake = replace(intake, pooled={data.schema.names[at]: codes for at, codes in pooled.items()})
         baseline = model.task.constant_outputs(model.task.recode(data.y[rows], data.task))
+        unit = f" ({data.target_unit})" if data.target_unit and isinstance(data.task, Regression) else ""
         return cls(
             title=title,
             target=f"“{data.task.output_name(1)}”"
             if isinstance(data.task, Survival)
-            else data.target_label or data.target,
+            else (data.target_label or data.target) + unit,
             model=model,
             intake=intake,
             baseline=baseline,

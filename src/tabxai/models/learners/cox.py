@@ -7,7 +7,7 @@ from tabxai.core.errors import NotApplicableError
 from tabxai.models.blocks import BLOCK
 from tabxai.models.learners.base import Fitted, Job, Learner
 from tabxai.models.learners.budget import strongest_columns
-from tabxai.models.learners.encoding import FILLED, Encoding
+from tabxai.models.learners.encoding import FILLED_IN_A_REGRESSION, Encoding
 from tabxai.models.linear import CompetingRisk, LinearRisk
 from tabxai.stats.survival import causes_of, cox_coefficients, risk_by_horizon
 
@@ -31,7 +31,8 @@ def _fit(job: Job) -> Fitted:
     if job.follow_up is None:
         raise NotApplicableError("cox needs the time to the event. Name its column with --duration.")
     keep, notes = strongest_columns(job, _MOST_COLUMNS)
-    encoding = Encoding.of(job.schema, job.X, impute=True, keep=keep).scaled(job.schema, job.X)
+    encoding = Encoding.of(job.schema, job.X, impute=True, keep=keep)
+    encoding = encoding.without_rare_markers(job.schema, job.X, job.groups).scaled(job.schema, job.X)
     table = encoding.transform(job.X)
     fits = [
         cox_coefficients(table, job.follow_up["time"], events, _PENALTY)
@@ -47,7 +48,8 @@ COX = Learner(
     takes_times=True,
     is_proportional=True,
     describe=lambda _: (
-        f"a model for each kind of event, with an L2 penalty of 1 on standardised numbers and Breslow's baseline; {FILLED}"
+        "a model for each kind of event, with an L2 penalty of 1 on standardised numbers and Breslow's baseline; "
+        + FILLED_IN_A_REGRESSION
     ),
     citations=(
         "Cox DR. Regression models and life-tables. Journal of the Royal Statistical Society B 1972;34(2):187–202.",

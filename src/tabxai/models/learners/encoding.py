@@ -8,11 +8,13 @@ import numpy as np
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import listed
 from tabxai.core.forest import Forest
+from tabxai.core.patients import FEWEST_SHOWN, patients_of
 from tabxai.core.schema import Schema
 
 FILLED = (
     "missing values were replaced by the training median or commonest category, and marked by an indicator"
 )
+FILLED_IN_A_REGRESSION = f"{FILLED} if at least {FEWEST_SHOWN} patients lacked the value and as many had it"
 
 VALUE, IS_MISSING = -1, -2
 
@@ -49,11 +51,25 @@ class Encoding:
             if impute:
                 fill += [_typical(known, column.kind)] * len(levels)
         sources, codes = np.array(pairs, dtype=np.intp).T
-        note = (
-            f"Missing cells of {listed(filled, 5)} were filled with the training median or commonest "
-            "category, and marked in a column of their own."
+        return cls(sources, codes, np.array(fill) if impute else None, notes=_filled_notes(filled))
+
+    def without_rare_markers(self, schema: Schema, training: Rows, groups: Array | None) -> "Encoding":
+        """For a regression. The coefficient of a marker that sets a few patients apart would tell their outcomes."""
+        patients = patients_of(groups, len(training))
+        is_kept = self.levels != IS_MISSING
+        for at in np.flatnonzero(~is_kept):
+            is_kept[at] = fewest_set_apart(training[:, self.sources[at]], patients) >= FEWEST_SHOWN
+        if is_kept.all():
+            return self
+        assert self.fill is not None
+        marked, plain = (
+            [schema.names[source] for source in self.sources[among]]
+            for among in (is_kept & (self.levels == IS_MISSING), ~is_kept)
         )
-        return cls(sources, codes, np.array(fill) if impute else None, notes=(note,) if filled else ())
+        notes = _filled_notes(marked) + _filled_notes(
+            plain, "not marked, since a marker would set too few patients apart"
+        )
+        return Encoding(self.sources[is_kept], self.levels[is_kept], self.fill[is_kept], notes=notes)
 
     def scaled(self, schema: Schema, training: Rows) -> "Encoding":
         """With each number at mean 0 and SD 1 in the training rows. Indicators stay 0 and 1."""
@@ -119,6 +135,16 @@ class Encoding:
     def _is_identity(self) -> bool:
         in_order = np.array_equal(self.sources, np.arange(len(self.sources)))
         return in_order and self.fill is None and self.scale is None and bool((self.levels == VALUE).all())
+
+
+def fewest_set_apart(values: Array, patients: Array) -> int:
+    """The patients who lack the value, or those who have it if they are fewer."""
+    return min(len(np.unique(patients[side])) for side in (np.isnan(values), ~np.isnan(values)))
+
+
+def _filled_notes(names: list[str], marking: str = "marked in a column of their own") -> tuple[str, ...]:
+    filled = f"Missing cells of {listed(names, 5)} were filled with the training median or commonest category"
+    return (f"{filled}, and {marking}.",) if names else ()
 
 
 def _typical(known: Array, kind: str) -> float:

@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from tabxai.models.blocks import BLOCK
 from tabxai.models.learners.base import Fitted, Job, Learner, muted
-from tabxai.models.learners.encoding import FILLED, Encoding
+from tabxai.models.learners.encoding import FILLED_IN_A_REGRESSION, Encoding
 
 _MOST_ITERATIONS = 1000
 _LARGE = 500_000  # cells
@@ -14,7 +14,8 @@ _LARGE = 500_000  # cells
 def _fit(job: Job) -> Fitted:
     from sklearn.linear_model import LogisticRegression, Ridge
 
-    encoding = Encoding.of(job.schema, job.X, impute=True).scaled(job.schema, job.X)
+    encoding = Encoding.of(job.schema, job.X, impute=True)
+    encoding = encoding.without_rare_markers(job.schema, job.X, job.groups).scaled(job.schema, job.X)
     notes = encoding.notes
     linear = LogisticRegression(max_iter=_MOST_ITERATIONS) if job.n_classes else Ridge()
     table = encoding.transform(job.X)
@@ -36,6 +37,6 @@ LOGISTIC = Learner(
     title="Penalised logistic regression",
     titles={"regression": "Ridge regression"},
     fit=_fit,
-    describe=lambda _: f"an L2 penalty of 1 on standardised numbers; {FILLED}",
+    describe=lambda _: f"an L2 penalty of 1 on standardised numbers; {FILLED_IN_A_REGRESSION}",
     is_baseline=True,
 )

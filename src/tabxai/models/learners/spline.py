@@ -8,11 +8,12 @@ import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.links import through
+from tabxai.core.patients import patients_of
 from tabxai.models.blocks import BLOCK
 from tabxai.models.learners.base import Fitted, Job, Learner, muted
 from tabxai.models.learners.budget import strongest_columns
 from tabxai.models.learners.cox import cause_specific_model
-from tabxai.models.learners.encoding import FILLED, VALUE, Encoding
+from tabxai.models.learners.encoding import FILLED_IN_A_REGRESSION, VALUE, Encoding
 from tabxai.models.learners.spline_basis import SplineBasis, knots_allowed
 from tabxai.models.linear import Effects, LinearRisk
 from tabxai.stats import likelihoods
@@ -67,10 +68,12 @@ class _Standardised(NamedTuple):
 def basis_for(job: Job) -> tuple[SplineBasis, tuple[str, ...]]:
     keep, notes = strongest_columns(job, _MOST_FEATURES)
     encoding = Encoding.of(job.schema, job.X, impute=True, keep=keep)
+    encoding = encoding.without_rare_markers(job.schema, job.X, job.groups)
     n_knots = knots_allowed(
         job.y if job.follow_up is None else job.follow_up, int((~job.schema.is_category[keep]).sum())
     )
-    return SplineBasis.of(job.schema, job.X, encoding, n_knots), encoding.notes + notes
+    patients = patients_of(job.groups, len(job.X))
+    return SplineBasis.of(job.schema, job.X, encoding, n_knots, patients), encoding.notes + notes
 
 
 def _standardised(basis: SplineBasis, job: Job) -> _Standardised:
@@ -161,7 +164,8 @@ SPLINE = Learner(
     is_proportional=True,
     describe=lambda _: (
         "restricted cubic splines with up to five knots, as the events allowed, of the logarithm for skewed values, "
-        f"with the outer 0.5% of each number clipped and L2 penalties chosen by marginal likelihood; {FILLED}"
+        "with each number clipped at its outer 0.5%, or in a small sample somewhat beyond its fifth lowest and highest "
+        f"patients, and L2 penalties chosen by marginal likelihood; {FILLED_IN_A_REGRESSION}"
     ),
     citations=(
         "Harrell FE. Regression Modeling Strategies. 2nd ed. Springer; 2015. doi:10.1007/978-3-319-19425-7",

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.stats import skew
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.patients import FEWEST_SHOWN, rounded_range, shared_range
 from tabxai.core.schema import Schema
 from tabxai.models.learners.encoding import VALUE, Encoding
 from tabxai.stats.survival import EVENT, FOLLOW_UP
@@ -18,6 +19,8 @@ _KNOT_QUANTILES = {  # Harrell's
 # By the number of knots, the events that it takes in all and for each numeric feature.
 _EVENTS_NEEDED = {5: (400, 20), 4: (100, 8), 3: (20, 1)}
 _TAIL = 0.005  # the share of the values at each end that count as the value at its edge
+# Of the width of what five patients reach: about how much further the extremes of a small sample lie.
+_BEYOND = (1 / 6, 1 / 3)
 _SKEWED = 1.0
 _FEWEST_VALUES = 6  # different ones, for a curve
 
@@ -34,14 +37,20 @@ class SplineBasis:
     knots: Array  # columns × (its own knot, the last but one, the last), on the logged scale; NaN if it is not bent
 
     @classmethod
-    def of(cls, schema: Schema, training: Rows, encoding: Encoding, n_knots: int) -> "SplineBasis":
-        """With fewer than three knots, every effect is straight."""
+    def of(
+        cls, schema: Schema, training: Rows, encoding: Encoding, n_knots: int, patients: Array | None = None
+    ) -> "SplineBasis":
+        """With fewer than three knots, every effect is straight.
+
+        A model that may be shared gives its rows' `patients`, so that no limit is an extreme patient's value.
+        """
         assert encoding.fill is not None
         columns = []
         for source, level, fill in zip(encoding.sources, encoding.levels, encoding.fill, strict=True):
             values = training[:, source]
             is_number = level == VALUE and not schema.is_category[source]
-            terms = _terms(values[~np.isnan(values)] if is_number else values[:0], n_knots)
+            is_used = ~np.isnan(values) & is_number
+            terms = _terms(values[is_used], n_knots, None if patients is None else patients[is_used])
             columns += [(source, level, fill, *term) for term in terms]
         sources, levels, fills, limits, shifts, knots = map(np.array, zip(*columns, strict=True))
         return cls(sources, levels, fills, limits, shifts, knots)
@@ -89,12 +98,18 @@ def restricted_cubic(x: Array, knot: Array, last_but_one: Array, last: Array) ->
     return cube(knot) - share * cube(last_but_one) + (share - 1) * cube(last)
 
 
-def _terms(known: Array, n_knots: int) -> list[tuple[tuple[float, float], float, tuple[float, ...]]]:
+def _terms(
+    known: Array, n_knots: int, patients: Array | None
+) -> list[tuple[tuple[float, float], float, tuple[float, ...]]]:
     """The limits, shift and knots of each of one column's terms."""
     straight = (np.nan,) * 3
     if len(np.unique(known)) < _FEWEST_VALUES:
         return [((-np.inf, np.inf), np.nan, straight)]
     low, high = _rounded(np.quantile(known, [_TAIL, 1 - _TAIL]), known.std())
+    if patients is not None:
+        least, most = shared_range(known, patients, FEWEST_SHOWN)
+        below, above = rounded_range(known, patients, FEWEST_SHOWN, _BEYOND)
+        low, high = low if low >= least else below, high if high <= most else above
     if not low < high:  # nearly all values are one
         return [((-np.inf, np.inf), np.nan, straight)]
     limits, shift, values = (low, high), np.nan, np.clip(known, low, high)

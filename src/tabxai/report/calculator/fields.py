@@ -9,7 +9,7 @@ import pandas as pd
 from tabxai.core.arrays import Array
 from tabxai.core.patients import rounded_range, shared_range
 from tabxai.core.schema import Column
-from tabxai.core.wording import measurement, percent
+from tabxai.core.wording import percent
 from tabxai.data.intake import Intake
 from tabxai.study.keeping import KeptModel
 
@@ -38,7 +38,12 @@ def fields_of(kept: KeptModel, patients: Array, fewest: int) -> list[Field]:
     for name in intake.needed:
         at = intake.schema.names.index(name)
         column, values = intake.schema.columns[at], kept.training[:, at]
-        is_choice = name in intake.codes or set(np.unique(values[~np.isnan(values)])) == {0, 1}
+        low, high = shared_range(values, patients, fewest)
+        # A number in which only a few patients differ from all others has rare levels by another name.
+        has_range = low <= high if name in intake.dates else low < high
+        is_choice = (
+            name in intake.codes or not has_range or set(np.unique(values[~np.isnan(values)])) == {0, 1}
+        )
         describe = _choice if is_choice else _date if name in intake.dates else _number
         fields.append(
             Field(
@@ -54,7 +59,9 @@ def fields_of(kept: KeptModel, patients: Array, fewest: int) -> list[Field]:
 
 def _choice(intake: Intake, column: Column, values: Array, patients: Array, fewest: int) -> dict[str, Any]:
     pooled = intake.pooled.get(column.name, [])
-    pairs = intake.codes.get(column.name, [(0, 0.0), (1, 1.0)])
+    pairs = intake.codes.get(
+        column.name, [(f"{code:.12g}", code) for code in np.unique(values[~np.isnan(values)]).tolist()]
+    )
     labels = {code: column.show(code) if column.categories else str(label) for label, code in pairs}
     options = [
         (label, code)
@@ -76,22 +83,20 @@ def _number(intake: Intake, column: Column, values: Array, patients: Array, fewe
     codes = pd.to_numeric(
         pd.Series([*intake.missing, *intake.missing_codes.get(column.name, ())]), errors="coerce"
     )
-    described = {"kind": "number", "missing_codes": codes[np.isfinite(codes)].astype(float).tolist()}
     low, high = rounded_range(values, patients, fewest)
-    if not low <= high:
-        return described
-    return described | {
+    mean = round(float(np.nanmean(values)), 2 - int(np.floor(np.log10(high - low))))
+    return {
+        "kind": "number",
+        "missing_codes": codes[np.isfinite(codes)].astype(float).tolist(),
         "low": low,
         "high": high,
         "range": f"{low:.12g} to {high:.12g}".replace("-", "−"),
-        "summary": f"mean {measurement(float(f'{np.nanmean(values):.3g}'))}" if low < high else "",
+        "summary": f"mean {mean + 0.0:.12g}".replace("-", "−"),
     }
 
 
 def _date(intake: Intake, column: Column, values: Array, patients: Array, fewest: int) -> dict[str, Any]:
     low, high = shared_range(values, patients, fewest)
-    if not low <= high:
-        return {"kind": "date"}
     first, last = np.floor([low, high]).astype("datetime64[D]").astype("datetime64[Y]")
     start, end = np.array([first, last + 1]).astype("datetime64[D]").astype(float).tolist()
     return {"kind": "date", "low": start, "high": end - 1, "range": f"{first} to {last}"}

@@ -11,11 +11,19 @@ from jinja2.utils import htmlsafe_json_dumps
 
 from tabxai.core.arrays import Array
 from tabxai.core.version import __version__
-from tabxai.core.wording import measurement
 from tabxai.report.calculator.fields import Field, fields_of
 from tabxai.report.calculator.program import program_of
 from tabxai.report.document import Block, Paragraph, Section, Table
-from tabxai.report.risk_words import MOST_REASONS, NOT_VALIDATED, WORDS, error_words, group_words, risk_words
+from tabxai.report.risk_words import (
+    MOST_REASONS,
+    NOT_VALIDATED,
+    WORDS,
+    amount_words,
+    decimals_of_amounts,
+    error_words,
+    group_words,
+    risk_words,
+)
 from tabxai.report.writers.html import environment
 from tabxai.study.keeping import KeptModel
 from tabxai.tasks import Classification, Multiclass
@@ -64,6 +72,7 @@ def calculator_page(calculator: Calculator) -> str:
 def _data(calculator: Calculator, fields: list[Field]) -> dict[str, Any]:
     kept, task = calculator.kept, calculator.kept.model.task
     is_risk, record = isinstance(task, Classification), kept.track_record
+    decimals = decimals_of_amounts(record.error)
     # A tree refitted on half of the patients has leaves of half the size.
     refits = kept.refits if all(refit.trees is None for refit in kept.refits) else ()
     has_same_fields = all(
@@ -82,7 +91,7 @@ def _data(calculator: Calculator, fields: list[Field]) -> dict[str, Any]:
                 "title": kept.predicts(at),
                 "average": risk_words(kept.baseline[at])
                 if is_risk
-                else measurement(float(f"{kept.baseline[at]:.3g}")),
+                else amount_words(decimals, kept.baseline[at]),
                 "tested": [
                     [group.up_to, group_words(group)] for group in record.groups if group.output == at
                 ],
@@ -90,6 +99,7 @@ def _data(calculator: Calculator, fields: list[Field]) -> dict[str, Any]:
             for at in task.reported_outputs
         ],
         "error": "" if record.error is None else error_words(record.error),
+        "decimals": decimals,
         "words": WORDS,
         "whom": calculator.whom,
         "most_reasons": MOST_REASONS,

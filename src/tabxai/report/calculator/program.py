@@ -48,12 +48,13 @@ def program_of(model: Model, fields: Sequence[Field], training: Rows) -> Program
 def _of_regression(linear: Linear, writer: "_Columns", training: Rows) -> Program:
     program = writer.program(linear.design, linear.link, linear.baselines)
     centre = linear.design.transform(training).mean(axis=0) if linear.centre is None else linear.centre
-    # A constant column is merged into its group's centre, so that no coefficient of a few patients stands alone.
-    constants = np.array([0 if isinstance(column, list) else column for column in program["columns"]])
-    used = [at for at, column in enumerate(program["columns"]) if isinstance(column, list)]
+    # A constant column goes into the base. As a reason, it would show the coefficient of a few patients.
+    columns = program["columns"]
+    centre = np.array([centre[at] if isinstance(own, list) else own for at, own in enumerate(columns)])
+    used = [at for at, column in enumerate(columns) if isinstance(column, list)]
     centres = np.zeros((len(program["groups"]), len(linear.intercept)))
     np.add.at(
-        centres, np.array(program["group_of"], dtype=np.intp), (centre - constants)[:, None] * linear.weights
+        centres, np.array(program["group_of"], dtype=np.intp)[used], (centre[:, None] * linear.weights)[used]
     )
     return program | {
         **{name: [program[name][at] for at in used] for name in ("columns", "group_of")},
@@ -141,7 +142,10 @@ class _Columns:
         if level != VALUE:
             return self._is_level(place, level, -1)
         fill = None if design.fill is None else float(design.fill[at])
-        is_constant = [code for _, code in self._fields[place].options] == [fill]
+        field = self._fields[place]
+        is_constant = (
+            fill is not None and field.kind == "choice" and all(code == fill for _, code in field.options)
+        )
         if design.centre is None or design.scale is None:
             return fill if is_constant else ["field", place, fill]
         centre, scale = float(design.centre[at]), float(design.scale[at])

@@ -82,6 +82,7 @@ def _origins(data: Dataset) -> list[Any]:
         data.row_lines,
         data.identifiers,
         data.target_label,
+        data.target_unit,
         data.units,
         data.notes,
     ]

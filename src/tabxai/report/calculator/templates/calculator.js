@@ -19,7 +19,8 @@ function riskWords(risk) {
 }
 
 function amountWords(value) {
-  const digits = Math.abs(value) >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 };
+  const decimals = data.decimals ?? (Math.abs(value) >= 1000 ? 0 : null);
+  const digits = decimals === null ? { maximumSignificantDigits: 4 } : { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
   return value.toLocaleString("en", digits).replace("-", "−");
 }
 
@@ -53,7 +54,8 @@ function warningsOf(entries) {
   if (!unknown.length) return outside;
   const titles = (fields) => fields.map((field) => field.title).join(", "), complete = unknown.filter((field) => field.is_complete);
   const far = complete.length ? ` None of the patients ${data.whom} lacked ${titles(complete)}, so the prediction may be far off.` : "";
-  return [...outside, `Not known: ${titles(unknown)}.${far}`];
+  // A regression or a tree learns what it meant when a test was not done.
+  return [...outside, `Not known: ${titles(unknown)}. That alone can move the prediction, so enter what you can.${far}`];
 }
 
 function tile(title, value, detail) {
