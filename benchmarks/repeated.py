@@ -59,7 +59,8 @@ def main(n_patients: int) -> None:
     patients, results = hospital(n_patients)
     for order, lines in (("in order", results), ("shuffled", results.sample(frac=1, random_state=0))):
         sides = Side("tabxai", partial(ours, patients, lines)), Side("pandas", partial(by_pandas, lines))
-        compare(f"{len(lines):,} measurements, {order}", *sides, agree=agree, target=1 / 3)
+        speed = compare(f"{len(lines):,} measurements, {order}", *sides, agree=agree)
+        print(f"  That is {1 / speed:.1f} times as long as pandas, and the aim is 3 at most.")
     small, large = partial(ours, patients, results), partial(ours, *hospital(10 * n_patients))
     time, memory = (
         min(measure(large) for _ in range(rounds)) / min(measure(small) for _ in range(rounds))

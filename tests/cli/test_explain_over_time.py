@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 
 import tabxai
 from tabxai.core.errors import InputError
@@ -195,6 +196,56 @@ def test_validate_gives_the_risks_of_explain(cli, folder, tmp_path):
     assert code == 0 and "for 4 patients at hour 24." in said
     with pytest.raises(InputError, match="and not at 30"):
         tabxai.validate(patients, model=folder, measurements=results, landmark=30, **options)
+
+
+@pytest.mark.usefixtures("blank_figures")
+def test_validate_takes_every_kind_of_model_at_landmarks(folder, tmp_path):
+    patients, results = hospital(120, seed=3)
+    past = results[results["hour"] <= 48].sort_values("hour").groupby(["stay", "test"])["value"]
+    last, lowest = past.last().unstack(), past.min().unstack()
+    flat = patients.join(last, on="stay")
+    plain = quick(flat.drop(columns="stay"), target="died", models="logistic", explainers="random", rows=3)
+    (tmp_path / "paper.toml").write_text(
+        'name = "Paper"\nlink = "logit"\nlinear_predictor = "-5 + lactate - 0.5 * `sodium (lowest)`"'
+    )
+    patients["risk"] = np.linspace(0.1, 0.9, len(patients))
+    checked = tabxai.validate(
+        patients.sample(frac=1, random_state=0),
+        measurements=results,
+        model={"plain": plain.model()},
+        equation=tmp_path / "paper.toml",
+        risk="risk",
+        target="died",
+        group="stay",
+        when="hour",
+        landmark=48,
+        explainers="random",
+        rows=3,
+        n_jobs=1,
+    )
+    expected = {
+        "plain": plain.model().predict_proba(flat)[:, 1],
+        "paper": expit(-5 + last["lactate"] - 0.5 * lowest["sodium"]),
+        "risk": patients["risk"],
+    }
+    for name, predictions in checked.table("predictions").groupby("model"):
+        np.testing.assert_allclose(predictions["prediction"].loc[patients["stay"]], expected.pop(name))
+    assert not expected
+
+
+@pytest.mark.usefixtures("blank_figures")
+def test_a_stored_model_brings_its_landmarks_and_knows_its_own_patients(folder):
+    patients, results = hospital(200)
+    checked = tabxai.validate(
+        patients, model=folder, measurements=results, target="died", explainers="random", rows=3, n_jobs=1
+    )
+    assert checked.table("performance")["dataset"].tolist() == [f"table at hour {at}" for at in (12, 24, 48)]
+    assert "landmark" not in set(checked.table("case_mix")["feature"])
+
+
+def test_new_patients_without_a_duration_are_said_to_count_at_every_landmark(model):
+    with pytest.warns(tabxai.TabxaiWarning, match="Every patient is taken to have reached each landmark"):
+        model.over_time(PATIENTS, measurements=RESULTS)
 
 
 def test_what_does_not_fit_the_model_is_refused_or_said(model):

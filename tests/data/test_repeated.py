@@ -236,6 +236,13 @@ def test_a_test_table_teaches_nothing():
     assert set(data.row_labels[data.is_test]) == set(PATIENTS["stay"][30:])
 
 
+def test_without_a_duration_those_who_may_have_left_are_counted():
+    has_left = RESULTS["stay"].isin(PATIENTS["stay"][:7]) & (RESULTS["hour"] >= 24)
+    notes = " ".join(load(PATIENTS, RESULTS[~has_left], landmark=48).notes)
+    assert "7 were last measured before hour 24, and may have left or had the outcome" in notes
+    assert "Every patient is taken to be at risk at each landmark." in notes
+
+
 def test_a_default_landmark_is_said():
     data = load(landmark=())
     assert data.landmarks.timeline.landmarks == (20,)

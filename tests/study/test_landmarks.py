@@ -1,6 +1,7 @@
 """Runs on repeated measurements."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
@@ -12,7 +13,7 @@ from tabxai.study.execution.refitting import half_splits
 from tabxai.study.plan.cohorts import load_cohorts
 from tabxai.study.plan.halves import Halves
 from tabxai.study.validation.procedures import Training
-from tests.simulations.visits import TESTS, hospital
+from tests.simulations.visits import TESTS, hospital, visits
 from tests.support import only, quick, report_text
 
 COLUMNS = {"target": "died", "group": "stay", "when": "hour"}
@@ -149,10 +150,36 @@ def test_a_fitted_model_gets_the_last_values_by_the_landmark():
     )
 
 
+def test_the_noise_is_seen_to_reach_a_test():
+    results = run(landmark=48, metrics="robustness")
+    assert only(results.table("noise"), feature="lactate")["changed"] == 1
+    assert "noise_missed" not in set(results.table("checks")["code"])
+
+
 def test_sites_are_tested_apart():
     results = run(PATIENTS.assign(ward=np.arange(300) % 3), sites="ward", test_size=None)
     assert results.table("performance")["n"].tolist() == [300, 300]
     assert set(results.table("sites")["dataset"]) == {"icu at hour 24", "icu at hour 48"}
+
+
+def test_many_visits_of_few_patients_are_no_sites():
+    patients, results = hospital(16)
+    table = visits(patients, pd.concat([results.assign(hour=results["hour"] + at / 1000) for at in range(5)]))
+    options = {**COLUMNS, "group": "unit", "landmark": [24, 48]}
+    (_, cohort) = load_cohorts(
+        resolve({"folds": 2}, [{"data": table.rename(columns={"stay": "unit"}), **options}])
+    )
+    assert cohort.dataset.sites is None and len(set(cohort.dataset.groups)) == 16
+
+
+@pytest.mark.usefixtures("blank_figures")
+def test_the_card_counts_each_patient_once_and_says_when_it_holds(cli, tmp_path):
+    visits(PATIENTS[:100], RESULTS[RESULTS["test"] == "lactate"]).to_csv(tmp_path / "a.csv", index=False)
+    flags = "--group stay --when hour --target died --landmark 36,48 --folds 2 --jobs 1 --max-features 1"
+    assert cli("simplify", tmp_path / "a.csv", *flags.split(), "--out", tmp_path / "out")[0] == 0
+    card = (tmp_path / "out" / "card.html").read_text(encoding="utf-8")
+    assert f"developed on 100 rows with {PATIENTS['died'][:100].sum()} events" in card
+    assert "lactate (trend)" in card
 
 
 def test_inspect_shows_each_test_once(cli, tmp_path):

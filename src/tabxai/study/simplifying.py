@@ -168,13 +168,25 @@ def simplified(
         },
         "too_rare": search.notes(equation),
         "n_candidates": len(data.schema),
-        "n_rows": len(rows),
-        "n_events": int(data.task.weighted(data.y[rows]).y.sum()),
+        **_development_facts(data, rows),
         "n_tested": ours.n_described,
         "n_splits": len(cohort.splits),
         "mean_features": float(np.mean([len(fit.features) for fit in ours.fits])),
     }
     return facts, tables, kept
+
+
+def _development_facts(data: Dataset, rows: Array) -> dict[str, Any]:
+    """A patient who stands at several landmarks counts once, and so does that patient's event."""
+    has_event = data.task.weighted(data.y[rows]).y > 0
+    if data.landmarks is None or data.groups is None:
+        return {"n_rows": len(rows), "n_events": int(has_event.sum())}
+    patients = data.groups[rows]
+    return {
+        "n_rows": len(np.unique(patients)),
+        "n_events": len(np.unique(patients[has_event])),
+        "at_landmarks": data.landmarks.timeline.use_words,
+    }
 
 
 def _frame(lines: Any, *columns: str) -> pd.DataFrame:

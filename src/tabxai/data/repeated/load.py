@@ -179,9 +179,10 @@ def _default_landmark(records: Records, options: DataOptions, notes: list[str]) 
 def _say_who_counts(records: Records, history: History, timeline: Timeline, notes: list[str]) -> None:
     for landmark in timeline.landmarks:
         is_at_risk, has_ended = records.is_at_risk(landmark), records.durations <= landmark
-        is_measured = np.zeros(len(is_at_risk), dtype=bool)
-        for series in history.values():
-            is_measured[series.until(landmark).patients] = True
+        is_measured, is_recent = np.zeros((2, len(is_at_risk)), dtype=bool)
+        for past in (series.until(landmark) for series in history.values()):
+            is_measured[past.patients] = True
+            is_recent[past.patients[past.times >= landmark / 2]] = True
         when = timeline.in_words(landmark)
         if not (is_at_risk & is_measured).any():
             lacking = (
@@ -198,6 +199,9 @@ def _say_who_counts(records: Records, history: History, timeline: Timeline, note
                 is_at_risk & ~is_measured
             ).sum(),
         }
+        if records.duration is None and landmark > 0:
+            quiet = f"were last measured before {timeline.in_words(landmark / 2)}, and may have left or had the outcome"
+            counts[quiet] = (is_measured & ~is_recent).sum()
         said = f"At {when}, {is_at_risk.sum():,} of {counted(len(is_at_risk), 'patient')} count"
         details = "".join(f"; {count:,} {what}" for what, count in counts.items() if count)
         notes.append(Note(f"{said}.", in_full=f"{said}{details}."))

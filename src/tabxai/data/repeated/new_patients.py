@@ -10,7 +10,7 @@ import pandas as pd
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.errors import InputError
 from tabxai.core.summaries import LANDMARK
-from tabxai.core.wording import counted
+from tabxai.core.wording import as_note, counted
 from tabxai.data.codebook import Entry
 from tabxai.data.dataset import Dataset
 from tabxai.data.intake import Intake, NewRows
@@ -56,6 +56,11 @@ def read_histories(
     records = _records(intake, timeline, source, options, notes)
     timeline = replace(timeline, measured=(*timeline.measured, *_plain_columns(intake, timeline, records)))
     entries = {name: Entry(beyond_limit=rule) for name, rule in intake.limit_rules.items()}
+    if records.duration is None and not is_described:
+        notes.append(
+            "Every patient is taken to have reached each landmark, and to be still at risk. "
+            "Ignore the predictions at a landmark that a patient has not reached."
+        )
     by_landmark = {}
     for landmark in _chosen(timeline, options):
         is_at_risk, when = records.is_at_risk(landmark), timeline.in_words(landmark)
@@ -78,7 +83,8 @@ def read_histories(
             )
     if not by_landmark:
         raise InputError(f"No patient counts at any landmark. {' '.join(notes)}")
-    return NewHistories(timeline, by_landmark, list(dict.fromkeys(notes)))
+    # Of notes that differ only in their counts, the latest landmark's stays.
+    return NewHistories(timeline, by_landmark, list({as_note(note).fact: note for note in notes}.values()))
 
 
 def rows_at_landmarks(

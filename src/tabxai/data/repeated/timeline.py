@@ -44,6 +44,15 @@ class Timeline:
     def in_words(self, landmark: float) -> str:
         return f"{self.unit.removesuffix('s') or self.when} {landmark:g}"
 
+    @property
+    def use_words(self) -> str:
+        """For whom and when a model holds."""
+        horizon = ", and the horizon counts from then" if self.duration else ""
+        return (
+            f"The model is for patients who are still at risk at {' or '.join(map(self.in_words, self.landmarks))}. "
+            f"A test's summaries are of what was measured by then{horizon}."
+        )
+
     def of_columns(self, names: Collection[str]) -> "Timeline":
         """With only the tests that these columns come from."""
         sources = {

@@ -92,9 +92,8 @@ def noise_rates(analysis: Analysis, cohort: Cohort, *, least: float = 0.0) -> pd
             rows, noisy = data.held_out[data.explained], data.noisy["perturbed"]
             spread: Array = np.nan_to_num(pd.DataFrame(rows).std().to_numpy())
             is_far = split.schema.is_category | (np.abs(noisy - rows) > least * spread)
-            frames.append(
-                pd.DataFrame(changed_cells(rows, noisy) & is_far, columns=split.schema.names, dtype=float)
-            )
+            has_moved = split.schema.summed(changed_cells(rows, noisy) & is_far) > 0
+            frames.append(pd.DataFrame(has_moved, columns=split.schema.features.names, dtype=float))
     return pd.concat(frames).mean() if frames else pd.Series(dtype=float)
 
 

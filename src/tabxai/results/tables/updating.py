@@ -6,6 +6,7 @@ import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.schema import Column
+from tabxai.core.summaries import LANDMARK
 from tabxai.data.dataset import Dataset
 from tabxai.models.equation.equation import Development
 from tabxai.models.equation.terms import place_of
@@ -59,7 +60,7 @@ def case_mix_rows(data: Dataset, model: str, development: Development) -> Iterat
         gap = _gap(here, development.outcome, spread)
         yield CaseMixRow(data.name, model, data.target, "", development.outcome, here, gap, is_outcome=True)
     for name, mean in development.means.items():
-        if (at := place_of(name, data.schema.names)) is None:
+        if (at := place_of(name, data.schema.names)) is None or (data.landmarks and name == LANDMARK):
             continue
         column, values = data.schema.columns[at], data.X[:, at]
         for level, there, own in _compared(column, values[~np.isnan(values)], mean):
