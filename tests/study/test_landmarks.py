@@ -156,6 +156,16 @@ def test_the_noise_is_seen_to_reach_a_test():
     assert "noise_missed" not in set(results.table("checks")["code"])
 
 
+def test_the_spline_model_shrinks_the_summaries_that_do_not_matter():
+    patients, results = hospital(300)
+    last = results[results["test"] == "lactate"].sort_values("hour").groupby("stay")["value"].last()
+    noise = np.random.default_rng(0).logistic(size=300)
+    patients["died"] = (2 * (patients["stay"].map(last).fillna(10) - 10) > noise).astype(int)
+    curves = run(patients, results, landmark=48, models="spline").table("effect_curves")
+    sizes = curves.groupby("feature")["effect"].agg(np.ptp)
+    assert sizes.drop("lactate (last)").filter(like="lactate").sum() < 0.25 * sizes["lactate (last)"]
+
+
 def test_sites_are_tested_apart():
     results = run(PATIENTS.assign(ward=np.arange(300) % 3), sites="ward", test_size=None)
     assert results.table("performance")["n"].tolist() == [300, 300]

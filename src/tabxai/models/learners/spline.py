@@ -5,10 +5,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from tabxai.core.arrays import Array
 from tabxai.core.links import through
 from tabxai.core.patients import patients_of
+from tabxai.core.schema import Schema
+from tabxai.core.summaries import LAST, SUMMARIES
 from tabxai.models.blocks import BLOCK
 from tabxai.models.learners.base import Fitted, Job, Learner, muted
 from tabxai.models.learners.budget import strongest_columns
@@ -94,11 +97,22 @@ def _standardised(basis: SplineBasis, job: Job) -> _Standardised:
         is_real = sizes > 1e-6 * np.linalg.norm(table[:, bent])
         scaled = axes.T * np.sqrt(np.divide(len(table), sizes * sizes[0], out=0 * sizes, where=is_real))
         rotation[np.ix_(bent, bent)], rotation[np.ix_(straight, bent)] = scaled, -shared @ scaled
-    blocks = np.where(is_curved, basis.sources, STRAIGHT)
+    blocks = _blocks(job.schema, basis.sources, is_curved)
     is_clustered = job.groups is not None and 1 < len(np.unique(job.groups)) < len(job.groups)
     return _Standardised(
         plain, table @ rotation, centre, rotation, blocks, job.groups if is_clustered else None
     )
+
+
+def _blocks(schema: Schema, sources: Array, is_curved: Array) -> Array:
+    """The terms that share a penalty. A test's last value is a feature like any other.
+
+    Each other kind of summary has one penalty for its straight terms and one for its curves, over all tests. So the
+    data can shrink all first values or all trends away, without weakening the last values.
+    """
+    others = [summary for summary in SUMMARIES if summary != LAST]
+    kinds = pd.Index(others).get_indexer([column.summary for column in schema.columns])[sources]
+    return np.where(kinds < 0, np.where(is_curved, sources, STRAIGHT), len(schema) + 2 * kinds + is_curved)
 
 
 def _fit(job: Job) -> Fitted:
