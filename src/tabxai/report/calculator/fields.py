@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array
+from tabxai.core.digits import significant
 from tabxai.core.patients import rounded_range, shared_range
 from tabxai.core.schema import Column
 from tabxai.core.wording import percent
@@ -90,8 +91,8 @@ def _number(intake: Intake, column: Column, values: Array, patients: Array, fewe
         "missing_codes": codes[np.isfinite(codes)].astype(float).tolist(),
         "low": low,
         "high": high,
-        "range": f"{low:.12g} to {high:.12g}".replace("-", "−"),
-        "summary": f"mean {mean + 0.0:.12g}".replace("-", "−"),
+        "range": f"{significant(low, 12)} to {significant(high, 12)}".replace("-", "−"),
+        "summary": f"mean {significant(mean + 0.0, 12)}".replace("-", "−"),
     }
 
 

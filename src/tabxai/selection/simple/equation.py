@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.digits import significant
 from tabxai.core.links import Link
 from tabxai.core.rounding import roundest
 from tabxai.core.schema import Schema
@@ -115,7 +116,7 @@ class Equation:
         for term, (at, level) in enumerate(zip(basis.sources, basis.levels, strict=True)):
             column, coefficient, step = self.schema.columns[at], self.model.coef_[term], self.steps[term]
             if column.kind == "number":
-                name, filled = "", f"{self.fill(at):.12g}"
+                name, filled = "", significant(self.fill(at), 12)
             else:
                 name = self.level_name(at, {VALUE: 1, IS_MISSING: np.nan}.get(level, level))
                 filled = self.level_name(at, np.nan if np.isnan(self.levels(at)[-1]) else self.fill(at))

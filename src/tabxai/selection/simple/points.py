@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.optimize import minimize
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.digits import significant
 from tabxai.core.links import OF_TWO_CLASSES
 from tabxai.selection.simple.equation import Equation
 from tabxai.selection.simple.steps import whole_steps
@@ -74,7 +75,11 @@ class Points:
                     own.append((f"{name}, or a level not listed" if has_rare else name, np.nan, np.nan, name))
             else:
                 for place, ends in enumerate(pairwise([np.nan, *bands.cuts, np.nan])):
-                    name = f"{bands.values[place]:.12g}" if place < len(bands.values) else band_words(*ends)
+                    name = (
+                        significant(bands.values[place], 12)
+                        if place < len(bands.values)
+                        else band_words(*ends)
+                    )
                     own.append((name, *ends, ""))
             (missing,) = self._picked(at, np.array([np.nan]))
             lines += [
@@ -98,7 +103,9 @@ class Points:
                 ]
             else:
                 own = [
-                    ("<=", f"{cut:.12g}", -rise) if place < lowest else (">", f"{cut:.12g}", rise)
+                    ("<=", significant(cut, 12), -rise)
+                    if place < lowest
+                    else (">", significant(cut, 12), rise)
                     for place, (cut, rise) in enumerate(zip(bands.cuts, np.diff(points), strict=True))
                 ]
             lines += [
@@ -120,8 +127,8 @@ class Points:
 def band_words(above: float, up_to: float) -> str:
     """An open end is NaN."""
     if np.isnan(above):
-        return f"{up_to:.12g} or less"
-    return f"over {above:.12g}" + ("" if np.isnan(up_to) else f", up to {up_to:.12g}")
+        return f"{significant(up_to, 12)} or less"
+    return f"over {significant(above, 12)}" + ("" if np.isnan(up_to) else f", up to {significant(up_to, 12)}")
 
 
 def _risks_of_totals(equation: Equation, X: Rows, totals: Array, most: int) -> Array:
