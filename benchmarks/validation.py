@@ -51,6 +51,7 @@ def seeds() -> None:
         for seed in range(N_SEEDS):
             results = tabxai.evaluate(**study, seed=seed)
             lines.append(recommended(results))
+            print(f"  seed {seed}: {lines[-1]['model']}, AUROC {lines[-1]['auroc']:.3f}", flush=True)
             for entry in reliances(DatasetResults(results._run, results._run.datasets[0])):
                 whose = "" if entry.model != lines[-1]["model"] else " of the recommended model"
                 verdicts.setdefault(entry.explainer + whose, Counter())[entry.verdict] += 1
@@ -77,6 +78,7 @@ def gusto_samples() -> None:
                 "true": true,
             }
         )
+        print(f"  sample {number}: {line['model']}, AUROC {line['auroc']:.3f}, true {true:.3f}", flush=True)
     print(f"GUSTO, {N_SAMPLES} samples of 500:", pd.DataFrame(lines).mean().round(3).to_dict(), flush=True)
 
 
