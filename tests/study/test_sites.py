@@ -12,11 +12,15 @@ from sklearn.metrics import roc_auc_score
 from statsmodels.stats.meta_analysis import combine_effects
 
 import tabxai
+from tabxai.core.schema import Schema
+from tabxai.data.censoring import with_censoring_model
 from tabxai.data.load import load_dataset
 from tabxai.data.options import DataOptions
 from tabxai.data.resampling import design_for, make_splits
+from tabxai.results.claims.signal import find_signal
 from tabxai.stats.glm import Response
 from tabxai.stats.meta_analysis import pooled
+from tabxai.stats.survival import incidence, plain_incidence
 from tests.simulations.external import transport_of
 from tests.support import only, quick, report_text
 
@@ -255,3 +259,35 @@ def test_the_small_model_says_what_to_expect_at_a_new_site(cli, tmp_path, blank_
     )
     assert code == 0 and "over 3 sites" in " ".join(said.split())
     assert len(tabxai.load(tmp_path / "out").table("transport")) == 3
+
+
+@pytest.mark.parametrize("n_sites", [6, 80])
+def test_a_trait_of_the_sites_is_not_taken_for_a_risk_factor(n_sites):
+    named = []
+    for seed in range(5):
+        random = np.random.default_rng(seed)
+        table = hospitals(seed, (2400 // n_sites,) * n_sites, random.normal(0, 1, n_sites))
+        sites = pd.factorize(table["site"])[0]
+        table["noise"] = random.normal(size=n_sites)[sites] + 0.1 * table["noise"]
+        rows, y = table[["age", "crp", "noise"]], table["outcome"].to_numpy()
+        named.append(
+            [
+                find_signal(Schema.of(rows), rows.to_numpy(), y, sites=own).values < 0.05
+                for own in (sites, None)
+            ]
+        )
+    with_sites, without = np.sum(named, axis=0).tolist()
+    assert with_sites[:2] == [5, 5] and with_sites[2] <= 1 < without[2]
+
+
+def test_sites_that_follow_their_patients_for_different_times_get_their_own_weights():
+    random, is_ill = np.random.default_rng(0), np.arange(6000) % 2 == 0
+    times, ends = random.exponential(np.where(is_ill, 3, 20)), random.exponential(np.where(is_ill, 3, 100))
+    table = pd.DataFrame(
+        {"x": random.normal(size=6000), "site": is_ill, "t": np.minimum(times, ends), "y": times < ends}
+    )
+    data = with_censoring_model(
+        load_dataset(table, DataOptions(target="y", duration="t", horizon=4, sites="site"))
+    )
+    truth = (times <= 4).mean()
+    assert abs(incidence(data.y, 4) - truth) < 0.015 < abs(plain_incidence(data.y, 4) - truth)

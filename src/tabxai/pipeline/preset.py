@@ -17,10 +17,8 @@ from tabxai.results.records import (
     NoteRow,
     OptimismRow,
     PerformanceRow,
-    SiteRow,
-    SiteSummaryRow,
+    Row,
     SubgroupPerformanceRow,
-    TransportRow,
 )
 from tabxai.results.run import RUN, Facts, Run, Tables
 from tabxai.study.config.resolve import Study, resolve
@@ -67,16 +65,7 @@ class OneTablePreset(Preset):
 
     models: ClassVar[tuple[str, ...]]  # the first is the focal one
     checks: ClassVar[tuple[str, ...]]
-    _SHARED_TABLES = (
-        CheckRow,
-        NoteRow,
-        CohortRow,
-        FollowUpRow,
-        OptimismRow,
-        SiteRow,
-        SiteSummaryRow,
-        TransportRow,
-    )
+    shared_tables: ClassVar[tuple[type[Row], ...]] = (CheckRow, NoteRow, CohortRow, FollowUpRow, OptimismRow)
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         """`settings` holds each of the command's own, with None for one that was not given."""
@@ -100,12 +89,12 @@ class OneTablePreset(Preset):
         return replace(study, config=config, explainers=(), metrics=(), preset_settings=self.settings)
 
     def scope(self, study: Study) -> Scope:
-        return Scope((*self._SHARED_TABLES, PerformanceRow, SubgroupPerformanceRow), self.checks)
+        return Scope((*self.shared_tables, PerformanceRow, SubgroupPerformanceRow), self.checks)
 
     def with_own(self, run: Run, facts: Facts, tables: Tables) -> Run:
         """The study's tables of performance served the checks. The command's own take their place."""
         shared = {
-            kind.table: run.tables[kind.table] for kind in self._SHARED_TABLES if kind.table in run.tables
+            kind.table: run.tables[kind.table] for kind in self.shared_tables if kind.table in run.tables
         }
         return replace(
             run, manifest={**run.manifest, "facts": facts}, tables={**tables, **shared}, row_labels=None

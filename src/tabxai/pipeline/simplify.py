@@ -13,7 +13,7 @@ from tabxai.pipeline.preset import OneTablePreset
 from tabxai.results.answer.grave import cautions_for_use
 from tabxai.results.answer.small_model import NOTHING, has_signal
 from tabxai.results.checks.run_all import DATA_CHECKS
-from tabxai.results.records import CheckRow
+from tabxai.results.records import CheckRow, SiteRow, SiteSummaryRow, TransportRow
 from tabxai.results.run import SMALL_MODEL, Run
 from tabxai.results.store.models import model_bytes
 from tabxai.selection.simple.search import MOST_FEATURES
@@ -36,6 +36,7 @@ class Simplify(OneTablePreset):
     kind: ClassVar[str] = SMALL_MODEL
     folder_suffix: ClassVar[str] = "-simple"
     models: ClassVar[tuple[str, ...]] = (SIMPLE, LOGISTIC, *BLACK_BOXES)
+    shared_tables = (*OneTablePreset.shared_tables, SiteRow, SiteSummaryRow, TransportRow)
     checks: ClassVar[tuple[str, ...]] = (
         *DATA_CHECKS,
         "no_better_than_base_rate",

@@ -1,5 +1,6 @@
 """`tabxai validate` as a preset."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
@@ -60,7 +61,6 @@ from tabxai.study.validation.predictions import Predictions
 from tabxai.tasks import Multiclass, Survival
 
 _EXPLAINERS = ("shap", "random", "global")
-_SAME_ROWS = 0.002  # in SDs; the development means are rounded
 
 
 class _Updated(NamedTuple):
@@ -233,12 +233,16 @@ def _updated(study: Study, cohort: Cohort, given: Given, tested: Predictions, ex
 
 def _same_rows(case_mix: list[CaseMixRow]) -> Iterator[CheckRow]:
     for key in dict.fromkeys((row.dataset, row.model) for row in case_mix):
-        gaps = [abs(row.smd) for row in case_mix if (row.dataset, row.model) == key]
-        if len(gaps) > 2 and np.nanmax(gaps) < _SAME_ROWS:
+        own = [row for row in case_mix if (row.dataset, row.model) == key and not row.is_outcome]
+        if len(own) > 1 and all(map(_is_same_but_for_rounding, own)):
             said = "These rows have the very means of the rows from which the model was made."
             yield CheckRow(
                 *key, "train_test_overlap", said, "Validate it on patients whom it has not seen.", said
             )
+
+
+def _is_same_but_for_rounding(row: CaseMixRow) -> bool:
+    return math.isclose(row.development, row.validation, rel_tol=1e-5, abs_tol=0.00051 if row.level else 1e-9)
 
 
 def _with_best_recommended(run: Run, done: Mapping[tuple[str, str], _Updated]) -> Run:

@@ -51,6 +51,7 @@ from tabxai.results.records import (
     SelectedRow,
     SelectionRow,
     ShapeRow,
+    SiteRow,
     SourceRow,
     StabilityRow,
     SubgroupPerformanceRow,
@@ -162,7 +163,9 @@ def _tables(analysis: Analysis, n_jobs: int, scope: Scope) -> dict[str, pd.DataF
         return made if isinstance(made, pd.DataFrame) else kind.to_frame(made)
 
     made = dict(in_threads({kind: partial(table, kind) for kind in makers}, n_jobs))
-    tables = {kind.table: made[kind] for kind in makers} | sites.site_tables(analysis)
+    tables = {kind.table: made[kind] for kind in makers}
+    if scope.tables is None or SiteRow in scope.tables:
+        tables |= sites.site_tables(analysis)
     if scope.tables is not None:
         return tables
     tables["predictions"] = validation.predictions_table(analysis)

@@ -14,7 +14,7 @@ from tabxai.core.schema import Column, Schema, plain
 from tabxai.core.task import Task
 from tabxai.core.wording import Note, counted, joined
 from tabxai.models.equation.equation import COX, IDENTITY, LOGIT, Equation
-from tabxai.models.equation.expression import walk
+from tabxai.models.equation.expression import MISSING, call, named, walk
 from tabxai.models.equation.terms import Terms, compared_level, place_of
 from tabxai.models.linear import Linear
 from tabxai.models.model import Model
@@ -123,6 +123,10 @@ def _about_missing(equation: Equation, column: Column, values: Array, name: str,
             if is_given
             else f"its {'commonest level' if column.categories else 'median'} here"
         )
+        if any(
+            call(MISSING, named(name)) in walk(term.body) for part in equation.sums for term in part.terms
+        ):
+            how += ", and the equation adds its term for being missing"
         note = Note(
             "{}",
             ""

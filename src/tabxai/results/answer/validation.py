@@ -6,7 +6,7 @@ from itertools import groupby
 from tabxai.core.wording import counted, joined, measurement, number, p_value, percent, sentence
 from tabxai.results.answer.grades import grade, with_interval
 from tabxai.results.answer.model import TREAT_ALL, benefit_range, calibration_words, is_at_chance
-from tabxai.results.answer.sites import calibration_at_sites, ranking_at_sites, small_sites_words
+from tabxai.results.answer.sites import Calibration, calibration_at_sites, ranking_at_sites, small_sites_words
 from tabxai.results.answer.transport import transport_words
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import grouped
@@ -123,6 +123,8 @@ def updating_words(results: DatasetResults, model: str) -> str:
     steps = [row for row in results.rows(UpdateRow) if row.model == model]
     chosen = next(row for row in steps if row.recommended)
     if chosen.step == NONE:
+        if (at_sites := calibration_at_sites(results, model)) and at_sites[0] == Calibration.DIFFERS:
+            return "No one update serves all sites better. To update it for one site, validate it on that site's rows."
         return "Leave it as it is: no update predicts clearly better."
     loss = BRIER if isinstance(results.task, Binary) else RMSE
     before, after = (number(row.estimate(loss).value) for row in (steps[0], chosen))
@@ -150,7 +152,7 @@ def added_value_words(results: DatasetResults, model: str) -> str:
     if row is None:
         return ""
     p = f"p {'' if row.p_value < 0.001 else '= '}{p_value(row.p_value)}"
-    change = f"{number(row.difference, signed=True)} ({number(row.ci_low)} to {number(row.ci_high)})"
+    change = f"{row.difference:+.3f} ({row.ci_low:.3f} to {row.ci_high:.3f})".replace("-", "−")
     verdict = "improves" if row.adds else "is not shown to improve"
     return f"Adding {row.columns} {verdict} the recalibrated model ({p}). Its {measure.title} changes by {change}."
 

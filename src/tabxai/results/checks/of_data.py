@@ -9,6 +9,7 @@ from tabxai.core.arrays import Array
 from tabxai.core.errors import listed
 from tabxai.core.streams import row_keys
 from tabxai.core.wording import counted
+from tabxai.data.censoring import censoring_columns
 from tabxai.data.dataset import Dataset
 from tabxai.data.follow_up import unheeded_follow_up
 from tabxai.data.resampling import AllRows
@@ -39,8 +40,8 @@ def dependent_censoring(context: CheckContext) -> Iterator[Finding]:
     if not isinstance(data.task, Survival):
         return
     if features := _censoring_features(context):
-        is_start = features[0] == len(data.schema)
-        name = context.results.facts.start if is_start else data.schema.names[features[0]]
+        names = censoring_columns(data)[0].names
+        is_start, name = features[0] == len(names), (*names, context.results.facts.start)[features[0]]
         yield Finding(
             f"Being censored before the horizon goes most clearly with {name!r}.",
             "The weights allow for that, and the models take a patient's risk to be the same whenever follow-up began. "
@@ -56,7 +57,7 @@ def short_follow_up(context: CheckContext) -> Iterator[Finding]:
     if not isinstance(data.task, Survival) or (is_described := is_followable(data.y[rows])).all():
         return
     at = _censoring_features(context)[0]
-    name = context.results.facts.start if at == len(data.schema) else data.schema.names[at]
+    name = (*censoring_columns(data)[0].names, context.results.facts.start)[at]
     theirs, others = (_typical(data, at, rows[side]) for side in (~is_described, is_described))
     fact = (
         f"tested rows had less than a {LEAST_CHANCE:.0%} chance of being followed to the horizon "
@@ -73,9 +74,10 @@ def short_follow_up(context: CheckContext) -> Iterator[Finding]:
 
 
 def _typical(data: Dataset, at: int, rows: Array) -> str:
-    if at == len(data.schema):
+    schema, X = censoring_columns(data)
+    if at == len(schema):
         return f"in {pd.to_datetime(np.median(data.y['start'][rows]), unit='D'):%B %Y}"
-    column, values = data.schema.columns[at], pd.Series(data.X[rows, at])
+    column, values = schema.columns[at], pd.Series(X[rows, at])
     return column.show(
         values.mode(dropna=False)[0] if column.kind == "category" else values.quantile(0.5, "lower")
     )
@@ -86,7 +88,8 @@ def _censoring_features(context: CheckContext) -> list[int]:
     data = context.cohort.dataset
     assert isinstance(data.task, Survival)
     rows = context.cohort.tested if data.has_fixed_test else np.arange(len(data.y))
-    return censoring_strata(data.X[rows], data.schema.is_category, data.y[rows], data.task.horizon).features
+    schema, X = censoring_columns(data)
+    return censoring_strata(X[rows], schema.is_category, data.y[rows], data.task.horizon).features
 
 
 def leaking_column(context: CheckContext) -> Iterator[Finding]:

@@ -42,6 +42,7 @@ class Evidence:
             X,
             y,
             patients=cohort.clusters[rows],
+            sites=_sites(cohort, rows),
             groups=halves.groups.members,
             horizon=_horizon(cohort),
             recording=None if data.landmarks is None else data.landmarks.take(rows).recording,
@@ -61,6 +62,10 @@ class Evidence:
         )
 
 
+def _sites(cohort: Cohort, rows: Array) -> Array | None:
+    return None if cohort.dataset.sites is None else cohort.dataset.sites[rows]
+
+
 def _horizon(cohort: Cohort) -> float:
     task = cohort.dataset.task
     return task.horizon if isinstance(task, Survival) else np.inf
@@ -71,7 +76,12 @@ def _pairs(signal: Signal, cohort: Cohort, halves: Halves) -> list[PairEvidence]
     data, by_half = cohort.dataset, []
     for rows, _ in halves.halves if passed else ():
         _, regressions = fit_regressions(
-            data.schema, data.X[rows], data.y[rows], cohort.clusters[rows], _horizon(cohort)
+            data.schema,
+            data.X[rows],
+            data.y[rows],
+            cohort.clusters[rows],
+            _horizon(cohort),
+            _sites(cohort, rows),
         )
         by_half.append(
             {

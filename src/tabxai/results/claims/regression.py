@@ -14,6 +14,7 @@ from tabxai.stats.adjustment import Adjustment, Outcome
 Pair = tuple[int, int]
 
 # An extra column is a feature's tails or its recoding. It adjusts the others, and leaves when the feature is tested.
+# Those of the sites belong to no feature, so they never leave.
 STRAIGHT, CURVED, EXTRA, MISSING, PRODUCT = range(5)
 MOST_FEATURES = 200
 
@@ -36,14 +37,14 @@ class Regression:
     sources: Mapping[int, int]  # a feature that only recodes another → that one
 
     @classmethod
-    def of(cls, terms: list[Terms], X: Rows, outcome: Outcome) -> "Regression":
+    def of(cls, terms: list[Terms], X: Rows, outcome: Outcome, sites: Array | None = None) -> "Regression":
         features = _candidates(terms, X, outcome)
         sources = recodings(terms, X, features)
-        design, kinds, owners, missing, wide = _additive(terms, X, features, sources)
+        design, kinds, owners, missing, wide = _additive(terms, X, features, sources, sites)
         # Together, the terms that show no effect may move the log-odds, or a quantity, by about one SD.
         narrow = np.where(owners[:, 0] < 0, wide, len(terms) * np.clip(design.var(axis=0), 0.25, 1))
         scarcity = max(1, _EVENTS_A_FEATURE * len(terms) / outcome.n_events)
-        narrow[1:] *= scarcity
+        narrow[owners[:, 0] >= 0] *= scarcity
         narrow[kinds == CURVED] *= _CURVES_NARROWER
         # With few events, each term that is widened by chance makes the next one look better.
         strictness = min(scarcity, _MOST_STRICTNESS)
@@ -140,10 +141,13 @@ def _candidates(terms: list[Terms], X: Rows, outcome: Outcome) -> Array:
 
 
 def _additive(
-    terms: list[Terms], X: Rows, features: Array, sources: Mapping[int, int]
+    terms: list[Terms], X: Rows, features: Array, sources: Mapping[int, int], sites: Array | None
 ) -> tuple[Array, Array, Array, dict[int, int], Array]:
     """The design, each column's kind and owners, the indicators of being missing, and the wide priors' precisions."""
     columns, facts = [np.ones(len(X))], [(STRAIGHT, -1, 1e-6)]
+    for site in () if sites is None else np.unique(sites):
+        columns.append((sites == site) - (sites == site).mean())
+        facts.append((EXTRA, -1, _WIDE_FOR_INDICATORS))
     patterns: dict[bytes, int] = {}
     missing = {}
     for feature in features.tolist():

@@ -18,7 +18,7 @@ from tabxai.results.claims.effect_words import (
 )
 from tabxai.results.claims.evidence import MOST_ROWS
 from tabxai.results.claims.regression import MOST_FEATURES
-from tabxai.results.claims.signal import LEVEL
+from tabxai.results.claims.signal import LEVEL, MOST_SITE_TERMS
 from tabxai.results.claims.verdicts import CONTRIBUTES, FIRM, NONE, UNSUPPORTED, USUALLY, Claim, Claims
 from tabxai.results.records import ConclusionRow, StabilityRow
 from tabxai.scoring.refit import MOST_DIRECTED
@@ -243,6 +243,10 @@ def _method(claims: Claims, analysis: Analysis, model: str) -> Iterator[str]:
         "other half."
     )
     yield from _of_the_test(claims)
+    if data.sites is not None:
+        has_many = len(np.unique(data.sites[refits.cohort.development.train])) > MOST_SITE_TERMS
+        how = "standard errors that treat each site as one draw" if has_many else "an intercept for each site"
+        yield f"That regression had {how}."
     if sources := claims.evidence.sources:
         features = data.schema.features.columns
         recoded = [f"{features[at].title} with {features[source].title}" for at, source in sources.items()]

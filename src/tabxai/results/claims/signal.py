@@ -18,6 +18,7 @@ from tabxai.stats.claims import cauchy_combination, weighted_false_discovery
 from tabxai.stats.survival import CENSORED, EVENT, FOLLOW_UP, follow_up
 
 LEVEL = 0.05
+MOST_SITE_TERMS = 60
 
 _SHAPES = (0.7, 0.2, 0.1)  # the weights of a straight line, a curve and a product in a feature's p-value
 _RECORDING = 0.5  # the weight of a test of being recorded, where that of a value is 1
@@ -55,6 +56,7 @@ def find_signal(
     y: Array,
     *,
     patients: Array | None = None,
+    sites: Array | None = None,
     groups: Sequence[tuple[int, ...]] = (),
     horizon: float = np.inf,
     recording: Mapping[str, Array] | None = None,
@@ -64,7 +66,7 @@ def find_signal(
     `groups` hold positions of features. `recording` says by test how often and how lately it was measured.
     """
     wider, table, counted = with_recording(schema, X, recording or {})
-    terms, regressions = fit_regressions(wider, table, y, patients, horizon)
+    terms, regressions = fit_regressions(wider, table, y, patients, horizon, sites)
     n_features, fits = len(schema.members), list(regressions.values())
     by_class = [_p_values(regression, schema, terms, groups, counted) for regression in fits]
 
@@ -102,9 +104,11 @@ def pairs_of(model: Regression, schema: Schema) -> dict[int, Pair]:
 
 
 def fit_regressions(
-    schema: Schema, X: Rows, y: Array, patients: Array | None, horizon: float
+    schema: Schema, X: Rows, y: Array, patients: Array | None, horizon: float, sites: Array | None = None
 ) -> tuple[list[Terms], dict[int, Regression]]:
-    """There is none if the outcome does not vary."""
+    """There is none if the outcome does not vary. Each site has an intercept, or of very many is one draw."""
+    if sites is not None and len(np.unique(sites)) > MOST_SITE_TERMS:
+        patients, sites = sites, None
     if y.dtype == FOLLOW_UP:
         y = follow_up(np.minimum(y["time"], horizon), np.where(y["time"] > horizon, CENSORED, y["status"]))
         outcomes = {1: y} if (y["status"] == EVENT).any() else {}
@@ -117,7 +121,7 @@ def fit_regressions(
         distinct, patients = np.unique(patients, return_inverse=True)
         patients = patients if len(distinct) < len(y) else None
     terms = terms_of(schema, X, knots_allowed(y, int((~schema.is_category).sum())))
-    return terms, {at: Regression.of(terms, X, Outcome(own, patients)) for at, own in outcomes.items()}
+    return terms, {at: Regression.of(terms, X, Outcome(own, patients), sites) for at, own in outcomes.items()}
 
 
 def _testable(
