@@ -34,15 +34,22 @@ def benefit_by_row(events: Array, risks: Array, threshold: float) -> Array:
 
 
 def benefit_margins(events: Array, risks: Array, weights: Array, clusters: Array) -> tuple[Array, Array]:
-    """At each threshold, the 95% margins of the net benefit, and of its difference from that of treating all."""
+    """At each threshold, the 95% margins of the net benefit, and of its difference from that of treating all.
+
+    Where few are treated, or few are spared, there may be no wrong decision among them, and the variance would
+    show no doubt. So it counts two more such decisions, as Agresti and Coull's interval of a share does.
+    """
     codes, margins = np.unique(clusters, return_inverse=True)[1], np.empty((2, len(THRESHOLDS)))
     factor = Z_95 * small_sample_factor(codes.max() + 1) / len(risks)
     for at, threshold in enumerate(THRESHOLDS):
         ours, everyone = (
             weights * benefit_by_row(events, own, threshold) for own in (risks, np.ones(len(risks)))
         )
-        for margin, values in zip(margins, (ours, ours - everyone), strict=True):
-            margin[at] = factor * np.linalg.norm(np.bincount(codes, values - values.mean()))
+        costs = threshold / (1 - threshold), 1  # of a needless treatment, and of a missed event
+        for margin, values, cost in zip(margins, (ours, ours - everyone), costs, strict=True):
+            margin[at] = factor * np.hypot(
+                np.linalg.norm(np.bincount(codes, values - values.mean())), 2**0.5 * cost
+            )
     return margins[0], margins[1]
 
 
