@@ -103,7 +103,7 @@ def test_the_steps_are_those_of_statsmodels_and_the_update_is_stored(cli, writte
     flags = ["--target", "y", "--equation", written(EQUATION), "--add", "marker", "--rows", 30, "--quiet"]
     code, said, _ = cli("validate", tmp_path / "new.csv", *flags, "--out", tmp_path / "out")
     said = " ".join(said.split())
-    assert code == 0 and "Its risks are too extreme" in said and "Give it a new intercept and slope" in said
+    assert code == 0 and "Its risks are too extreme" in said and "give it a new intercept and slope" in said
     assert "Adding “marker” is not shown to improve" in said
     results, margin = tabxai.load(tmp_path / "out"), logit(table["risk"])
     updates = results.table("updates").set_index("step")

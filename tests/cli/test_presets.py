@@ -54,7 +54,7 @@ def test_it_fires_the_checks_of_the_data_that_a_run_fires(make, cli, tmp_path):
     assert expected <= set(ours.index) == set(theirs.index)
     assert ours["evidence"]["train_test_overlap"] == theirs["evidence"]["train_test_overlap"]
     for shown in (printed, (tmp_path / "ours" / "report.html").read_text(encoding="utf-8")):
-        assert "leaking column" in " ".join(shown.split())
+        assert "alone does about as well as the best model" in " ".join(shown.split())
 
 
 def test_it_goes_on_after_a_kill_and_gives_the_bytes_of_one_thread(make, command, tmp_path, monkeypatch):

@@ -23,27 +23,15 @@ def in_a_folder_with_a_table(tmp_path, monkeypatch):
     patients().to_csv("patients.csv", index=False)
 
 
-def test_a_run_prints_the_six_metrics_in_a_screen_and_finds_its_folder_again(cli, tmp_path):
+def test_a_run_prints_one_screen_and_finds_its_folder_again_for_the_details(cli, tmp_path):
     code, out, _ = cli("run", "patients.csv", *ONE_FOREST)
     (folder,) = (tmp_path / "tabxai-results").iterdir()
     results = tabxai.load(folder)
-    assert code == 0 and len(out.splitlines()) <= 40
-    for word in (
-        "fidelity",
-        "Simplicity",
-        "overlap",
-        "Robustness",
-        "Precision",
-        "Coverage",
-        "is good",
-        "cross-validation",
-    ):
-        assert word in out
-    assert f"{only(results.summary, explainer='lime', metric='score_fidelity')['mean']:.3f}" in out
-    assert "deletion (low is good)" not in out
+    assert code == 0 and len(out.splitlines()) <= 30 and "fidelity" not in out
 
     code, detailed, said = cli(*shlex.split(results.manifest["command"])[1:], "--details")
     assert code == 0 and "already holds this run" in said
+    assert f"{only(results.summary, explainer='lime', metric='score_fidelity')['mean']:.3f}" in detailed
     assert all(f"{metric} (" in detailed for metric in results.summary["metric"])
 
 

@@ -10,8 +10,7 @@ from tabxai.data.dataset import Split
 from tabxai.data.load import load_dataset
 from tabxai.data.options import DataOptions
 from tabxai.data.patients import check_apart
-from tabxai.report.contents import views_of
-from tabxai.report.manuscript.methods import Bibliography, _data
+from tabxai.report.manuscript.documents import manuscript
 from tests.data.tables import said
 from tests.support import only, quick, report_text
 
@@ -230,7 +229,7 @@ def test_patients_with_many_rows_are_not_reported_as_sites():
 )
 def test_the_manuscript_names_the_groups(kind, words):
     run = quick(repeated(kind)[0], models="logistic", metrics="simplicity", rows=2, folds=2)._run
-    assert words in " ".join(_data(views_of(run)[0], Bibliography()))
+    assert words in str(manuscript(run)[0].sections)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 
-import docx
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,9 +12,10 @@ from tabxai.report.contents import views_of
 from tabxai.report.sections import subgroups
 from tabxai.results.answer.explainers import AVOID, CARE, RELY, UNSURE
 from tabxai.results.answer.model import benefit_words, grade, sample_size_words
-from tabxai.results.answer.summary import answer
-from tabxai.results.records import CheckRow, PerformanceRow, SummaryRow
+from tabxai.results.answer.summary import MODEL, PREDICTORS, answer
+from tabxai.results.records import CheckRow, ClaimRow, PerformanceRow, SummaryRow
 from tabxai.results.store.run_folder import read_run
+from tabxai.stats.clinical import THRESHOLDS, benefit_margins, net_benefit
 from tabxai.stats.intervals import Estimate
 from tabxai.tasks.measures import AUROC
 from tests.support import quick
@@ -51,17 +51,17 @@ def own(folder, risk, strength=1.0, n=5000, **settings):
 @pytest.mark.parametrize(
     ("slope", "shift", "n", "said"),
     [
-        (1, 0, 5000, "Its risks are well calibrated."),
+        (1, 0, 5000, "Its risks match what was observed."),
         (2, 1, 5000, "Its risks are too extreme"),
         (0.5, -0.3, 5000, "Its risks are too cautious"),
         (1, 1, 5000, "Its risks are too high."),
         (1, -1, 5000, "Its risks are too low."),
-        (1, 0, 120, "cannot tell whether its risks are calibrated"),
+        (1, 0, 120, "cannot tell whether its risks are accurate"),
     ],
 )
 def test_calibration(tmp_path, slope, shift, n, said):
     _, found = own(tmp_path, lambda rows: expit(slope * margin(rows) + shift), n=n)
-    assert said in found.model and ("face value" in found.worries) == ("too" in said)
+    assert said in found.findings[MODEL] and ("face value" in found.worries) == ("too" in said)
 
 
 @pytest.mark.parametrize(
@@ -70,8 +70,8 @@ def test_calibration(tmp_path, slope, shift, n, said):
 )
 def test_the_grade_and_the_net_benefit(tmp_path, strength, grade):
     view, found = own(tmp_path, lambda rows: expit(max(strength, 0.1) * margin(rows)), strength)
-    assert grade in found.model.partition(":")[0]
-    assert ("cannot tell whether" in benefit_words(view, view.focal[0])) == (strength == 0)
+    assert grade in found.findings[MODEL].partition(":")[0]
+    assert ("was not shown" in benefit_words(view, view.focal[0])) == (strength == 0)
     assert ("learnt nothing" in found.worries) == (found.explainers[0].verdict == AVOID) == (strength == 0)
 
 
@@ -79,7 +79,7 @@ def test_the_grade_and_the_net_benefit(tmp_path, strength, grade):
 def test_subgroups(tmp_path, of_men):
     view, found = own(tmp_path, lambda rows: expit(margin(rows)), {"f": 1.0, "m": of_men}, subgroups="sex")
     said = subgroups.blocks(view)[0].blocks[0].text
-    assert ("differs by sex" in found.worries) == ("clearly differs" in said) == (of_men < 1)
+    assert ("differs by “sex”" in found.worries) == ("clearly differs" in said) == (of_men < 1)
 
 
 @pytest.fixture(scope="module")
@@ -99,13 +99,22 @@ def trained(tmp_path_factory):
 
 def test_the_true_features_are_named_and_the_exact_explainer_is_trusted(trained):
     found = answer(trained[0], "logistic")
-    assert found.features == "You may name a and b as leading."
+    said = found.findings[PREDICTORS]
+    assert re.match(
+        r"The strongest predictors are “a” \(odds ratio [^)]*\) and “b” \([^)]*\)\. Six other features were",
+        said,
+    )
+    effect = next(row for row in trained[0].rows(ClaimRow) if row.feature == "a")
+    assert (
+        f"odds ratio {effect.effect:.2f} for {effect.contrast};" in said
+        and effect.effect_low < np.exp(1.5 * 1.35) < effect.effect_high
+    )
     assert [(entry.explainer, entry.verdict) for entry in found.explainers] == [
         ("shap", RELY),
         ("reversed", AVOID),
     ]
-    assert "less faithful than" in found.explainers[1].reason
-    assert found.worries.startswith("No check found") and "--test" in found.steps
+    assert "describes the model worse than" in found.explainers[1].reason
+    assert found.worries.startswith("No check found") and "OTHER_PATIENTS" in str(found.steps)
     assert "which is enough" in sample_size_words(trained[0])
     assert "--subgroups" in subgroups.blocks(trained[0])[0].text
 
@@ -113,39 +122,39 @@ def test_the_true_features_are_named_and_the_exact_explainer_is_trusted(trained)
 def test_features_are_held_back_where_the_outcome_or_the_model_is_in_doubt(trained):
     view = trained[0]
     censored = view.run.with_rows(CheckRow, [CheckRow(view.name, "", "censored_outcome", "", "", "")])
-    assert answer(views_of(censored)[0], "logistic").features.startswith("Name none yet")
+    assert answer(views_of(censored)[0], "logistic").findings[PREDICTORS].startswith("That cannot be said")
     at_chance = (
         replace(row, estimates=row.estimates | {"auroc": Estimate(0.55, 0.45, 0.65)})
         for row in view.rows(PerformanceRow)
     )
     found = answer(views_of(view.run.with_rows(PerformanceRow, at_chance))[0], "logistic")
-    assert found.features.endswith("the test rows do not bear it out.")
+    assert found.findings[PREDICTORS].count("does not bear this out.")
 
 
 @pytest.mark.parametrize(("auroc", "word"), [(0.694, "weak"), (0.698, "moderate")])
 def test_the_grade_is_that_of_the_printed_figure(auroc, word):
     assert grade(AUROC, Estimate(auroc, auroc - 0.001, auroc)) == word
-    assert grade(AUROC, Estimate(auroc, 0.6, 0.8)) == "weak to good (the data cannot tell which)"
+    assert grade(AUROC, Estimate(auroc, 0.6, 0.8)) == "between weak and good"
 
 
 def test_on_noise_nothing_is_named_or_trusted(tmp_path):
     view = view_of(tmp_path, cohort(300, 0), models="logistic", refits=20)
     found = answer(view, "logistic")
-    assert found.features.startswith("Name none") and found.explainers[0].verdict == AVOID
-    assert "too few" in sample_size_words(view) and "--manuscript" not in found.steps
+    assert found.findings[PREDICTORS].startswith("No feature") and found.explainers[0].verdict == AVOID
+    assert "too few" in sample_size_words(view) and "--manuscript" not in str(found.steps)
 
 
 @pytest.mark.parametrize(
     ("metric", "mean", "verdict", "reason"),
     [
-        ("relative_robustness", 0.19, RELY, "beats the controls"),
-        ("relative_robustness", 0.198, UNSURE, "interval spans the limit"),
-        ("relative_robustness", 0.202, UNSURE, "interval spans the limit"),
-        ("relative_robustness", 0.402, CARE, "40% of it shifts"),
-        ("relative_robustness", 0.25, CARE, "25% of it shifts"),
-        ("relative_robustness", 0.45, AVOID, "45% of it shifts"),
+        ("relative_robustness", 0.19, RELY, "do drive the model"),
+        ("relative_robustness", 0.198, UNSURE, "too close to our limit"),
+        ("relative_robustness", 0.202, UNSURE, "too close to our limit"),
+        ("relative_robustness", 0.402, CARE, "40% of an explanation changes"),
+        ("relative_robustness", 0.25, CARE, "25% of an explanation changes"),
+        ("relative_robustness", 0.45, AVOID, "45% of an explanation changes"),
         ("refit_stability", 0.5, CARE, "only 50% of a patient's"),
-        ("sign_faithfulness", 0.7, CARE, "only 70% of its leading"),
+        ("sign_faithfulness", 0.7, CARE, "only 70% of the features"),
     ],
 )
 def test_the_size_of_a_score_decides(trained, metric, mean, verdict, reason):
@@ -160,11 +169,12 @@ def test_the_size_of_a_score_decides(trained, metric, mean, verdict, reason):
     ]
 
 
-def test_the_manuscript_is_short_and_speaks_of_what_was_done(trained, cli, tmp_path):
-    assert cli("report", trained[1], "--manuscript", "--out", tmp_path / "paper.docx")[0] == 0
-    paper, supplement = (docx.Document(tmp_path / name) for name in ("paper.docx", "paper-supplement.docx"))
-    text = " ".join(paragraph.text for paragraph in paper.paragraphs)
-    assert 3 <= len(paper.tables) <= 5 and 3 <= len(paper.inline_shapes) <= 5
-    assert f"{cohort(1500)['outcome'].sum()} events" in text and "refitted 20 times" in text
-    assert not re.search(r"--|\w_\w|LIME|cross-validation|" + re.escape(str(trained[1])), text)
-    assert supplement.tables[0].cell(0, 3).text == "The author must supply"
+def test_a_few_right_decisions_at_a_high_threshold_show_no_benefit():
+    """No true risk exceeds 70%, so treating at a higher threshold does harm."""
+    random, n_claimed = np.random.default_rng(0), 0
+    for _ in range(200):
+        risks = random.uniform(0, 1, 80)
+        events, ones = random.random(80) < np.minimum(risks, 0.7), np.ones(80)
+        low = net_benefit(events, risks, ones) - benefit_margins(events, risks, ones, np.arange(80))[0]
+        n_claimed += (low[THRESHOLDS > 0.8] > 0).any()
+    assert n_claimed <= 10

@@ -92,5 +92,5 @@ def test_format_1_names_no_winner_by_a_cap_either():
     old = migrated(replace(results._run, manifest=manifest | {"format_version": 1}, tables=tables))
     assert old.shares_at_cap == results._run.shares_at_cap != {}
     assert notebook_html(
-        replace(old, tables={**old.tables, "conclusions": tables["conclusions"]})
+        replace(old, tables={**old.tables, **{name: tables[name] for name in ("conclusions", "net_benefit")}})
     ) == notebook_html(results._run)

@@ -129,7 +129,7 @@ def test_nothing_planted_comes_back_from_a_runs_report_or_manuscript(make_table,
     assert not re.search(r"\b[1-4] (events?|cells?|of them)\b|n = [1-4]\b", everything)
 
     tables = tables_in(documents)
-    cohorts = [table for table in tables if table.caption.startswith("The features")]
+    cohorts = [table for table in tables if table.caption.startswith(("The features", "The records"))]
     by_ward = [table for table in tables if " by ward, with" in table.caption]
     assert len(cohorts) == 3 and len(by_ward) == 2
     for table in cohorts:
@@ -161,7 +161,7 @@ def test_the_threshold_does_not_give_away_the_share_of_a_rare_outcome(command, n
     table = features_only(150).assign(outcome=(np.arange(150) % 25 == 0) & (np.arange(150) < 25 * n_events))
     flags = ["--models", "logistic", "--explainers", "shap", "--metrics", "simplicity", "--refits", "0"]
     run = read_run(made(cli, tmp_path, table, command, *(flags if command == "run" else []))[0])
-    documents = [*pages_of(run).values(), *(manuscript(run) if command == "run" else ())]
+    documents = [*pages_of(run).values(), *(manuscript(run) if command != "select" else ())]
     said = " ".join(repr(block) for each in documents for block in walk(each.sections))
     shown = re.findall(
         r"threshold (?:of |was |below |above )?(?:\d|nan)|risk of (?:0|nan)|(?:the|training) prevalence", said

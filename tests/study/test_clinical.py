@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 import tabxai
 from tabxai.report.contents import views_of
 from tabxai.report.sections.table_one import by_outcome
-from tabxai.results.answer.summary import answer
+from tabxai.results.answer.summary import MODEL, answer
 from tabxai.results.store.run_folder import read_run
 from tabxai.stats import clinical
 from tests.support import features_only, only, quick
@@ -96,7 +96,7 @@ def test_a_handful_of_sites_lead_with_their_own_figures(tmp_path):
     table = features_only(400).assign(site=np.repeat(list("ABCD"), 100))
     results = quick(table, group="site", folds=4, models="logistic", metrics="simplicity", out=tmp_path)
     sites = results.table("subgroup_performance")
-    said = answer(views_of(read_run(tmp_path))[0], "logistic").model
+    said = answer(views_of(read_run(tmp_path))[0], "logistic").findings[MODEL]
     assert sites["n"].tolist() == [100] * 4
     assert all(f"{row.auroc:.2f} in {row.group}" in said for row in sites.itertuples())
     assert sites["auroc"].tolist() == results.table("sites")["auroc"].tolist()
@@ -118,7 +118,7 @@ def test_one_tested_site_is_judged_by_its_own_figure(tmp_path):
     table = features_only(800).assign(site=np.repeat(list("ABCD"), 200))
     results = quick(table, group="site", models="logistic", metrics="simplicity", out=tmp_path)
     found = answer(views_of(read_run(tmp_path))[0], "logistic")
-    assert "was tested, which cannot show how it does at another" in found.model
+    assert "was tested, which cannot show how it does at another" in found.findings[MODEL]
     assert "no_better_than_base_rate" not in set(results.checks["code"])
 
 

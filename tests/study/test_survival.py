@@ -240,7 +240,7 @@ def test_follow_up_in_another_part_fires_the_check(cohort, options):
         not {"drop", "duration"} & set(options)
     )
     steps = answer(views_of(results._run)[0], "logistic").steps
-    assert ("--duration years" in steps) == bool(advice)
+    assert ("--duration years" in str(steps)) == bool(advice)
 
 
 def test_censoring_that_goes_with_a_feature_is_found(cohort):

@@ -186,7 +186,7 @@ class Results:
         write_report(self._run, Path(path).expanduser(), format=format, show_rows=show_rows)
 
     def manuscript(self, path: str | os.PathLike[str]) -> None:
-        """Write the methods and results for a paper, with a supplement beside it.
+        """Draft a paper, with a supplement beside it.
 
         Parameters
         ----------

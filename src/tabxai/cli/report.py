@@ -16,7 +16,7 @@ def _option(flag: str, metavar: str, text: str) -> Any:
 
 def command(
     folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="A folder that run or select wrote.", show_default=False)
+        Path, typer.Argument(metavar="DIR", help="A folder that tabxai wrote.", show_default=False)
     ],
     format: Annotated[str | None, _option("--format", "FORMAT", "html (the default), latex or docx.")] = None,
     out: Annotated[
@@ -31,9 +31,7 @@ def command(
     ] = None,
     manuscript: Annotated[
         bool,
-        typer.Option(
-            "--manuscript", help="Write methods and results for a paper, and a supplement; docx or latex."
-        ),
+        typer.Option("--manuscript", help="Draft a paper and its supplement; docx or latex."),
     ] = False,
 ) -> None:
     """Write the report of a stored run again, or export it for a paper. Nothing is computed anew."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from tabxai.cli.flags import DataArgument, flag, given_flags, with_flags
-from tabxai.cli.launching import DEFAULT_PARENT, calculator_lines, command_line, stopping_cleanly
+from tabxai.cli.launching import DEFAULT_PARENT, calculator_lines, command_line, stopping_cleanly, tell_notes
 from tabxai.report.document import Paragraph
 from tabxai.report.writers.terminal import show
 from tabxai.study.config.options import ALL_OPTIONS
@@ -33,7 +33,10 @@ def command(
             command=command_line("run", source, given),
             default_parent=DEFAULT_PARENT,
         )
-    summary = run_summary(run, folder, details=details, data_notes=quiet)
+    assert folder is not None
+    if quiet:
+        tell_notes(run)
+    summary = run_summary(run, folder, details=details)
     show([*summary, *map(Paragraph, calculator_lines(run, folder))])
     if not succeeded(run):
         raise typer.Exit(1)

@@ -76,6 +76,7 @@ def command(
     overwrite: Annotated[
         bool, flag("Output", "--overwrite", None, "Replace another selection there.")
     ] = False,
+    details: Annotated[bool, flag("Output", "--details", None, "Also print the tables.")] = False,
     quiet: Annotated[bool, flag("Output", "--quiet", None, "Show no progress.")] = False,
     **options: Any,
 ) -> None:
@@ -100,9 +101,11 @@ def command(
         )
     if quiet:
         tell_notes(run)
-    show(selection_summary(run))
+    show(selection_summary(run, details=details))
     if folder is None:
-        say("Add --out DIR for the reduced table, every score and a report.")
+        say(
+            "Add --details to print the tables, or --out DIR for the reduced table, every score and a report."
+        )
         return
     say(f"Report: {folder / 'report.html'}")
     say(f"Reduced table (it holds patients' rows): {folder / 'reduced.csv'}")

@@ -40,6 +40,9 @@ def command(
         Path | None, flag("Output", "--out", "DIR", "Default: a folder in tabxai-results.")
     ] = None,
     overwrite: Annotated[bool, flag("Output", "--overwrite", None, "Replace another model there.")] = False,
+    details: Annotated[
+        bool, flag("Output", "--details", None, "Also print the equation and the points.")
+    ] = False,
     quiet: Annotated[bool, flag("Output", "--quiet", None, "Show no progress.")] = False,
     **options: Any,
 ) -> None:
@@ -76,11 +79,11 @@ def command(
     places = [
         f"Card to print: {folder / 'card.html'}",
         *calculator_lines(run, folder),
-        *(
-            []
-            if run.manifest["cautions"]
-            else [f"For new patients: tabxai explain {folder} FILE --out FOLDER"]
-        ),
         "The stored model holds its columns' categories and quantiles, whose extremes are patients' values.",
     ]
-    show([*simple_summary(run), Section(f"Report: {folder / 'report.html'}", list(map(Paragraph, places)))])
+    show(
+        [
+            *simple_summary(run, folder, details=details),
+            Section(f"Report: {folder / 'report.html'}", list(map(Paragraph, places))),
+        ]
+    )

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from tabxai.cli.flags import DataArgument, flag, given_flags, with_options
-from tabxai.cli.launching import DEFAULT_PARENT, calculator_lines, command_line, stopping_cleanly
+from tabxai.cli.launching import DEFAULT_PARENT, calculator_lines, command_line, stopping_cleanly, tell_notes
 from tabxai.core.options import options_of
 from tabxai.report.document import Paragraph
 from tabxai.report.writers.terminal import show
@@ -38,7 +38,10 @@ def command(
             default_parent=DEFAULT_PARENT,
             preset=Validate(own),
         )
-    summary = run_summary(run, folder, details=details, data_notes=quiet)
+    assert folder is not None
+    if quiet:
+        tell_notes(run)
+    summary = run_summary(run, folder, details=details)
     show([*summary, *map(Paragraph, calculator_lines(run, folder))])
     if not succeeded(run):
         raise typer.Exit(1)

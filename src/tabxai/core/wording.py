@@ -58,6 +58,17 @@ def joined(items: Iterable[str]) -> str:
     return f"{', '.join(rest)} and {last}" if rest else last
 
 
+def in_words(count: int) -> str:
+    """A small count, spelt out."""
+    words = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+    return words[count] if 0 <= count < len(words) else f"{count:,}"
+
+
+def some_of(names: Sequence[str], most: int, noun: str = "other feature") -> str:
+    """The first few, and a count of the rest. A single one left over is named too."""
+    return joined(names if len(names) <= most + 1 else [*names[:most], counted(len(names) - most, noun)])
+
+
 def sentence(text: str) -> str:
     """With a full stop. Its first letter stays, as it may be that of a name."""
     text = text.strip()
@@ -78,6 +89,13 @@ def in_a_sentence(title: str) -> str:
         if first.istitle() and first.isalpha() and first not in ("Brier", "Cox")
         else title
     )
+
+
+def with_article(title: str, article: str = "") -> str:
+    """A model's title inside a sentence: "a random forest", but "Cox regression"."""
+    words = in_a_sentence(title)
+    is_counted = words.split()[-1].lower() in ("model", "forest", "machine")
+    return f"{article or ('an' if words[0] in 'aeiou' else 'a')} {words}" if is_counted else words
 
 
 def opening(text: str) -> str:

@@ -10,11 +10,14 @@ from tabxai.models.equation.file import to_toml
 from tabxai.pipeline.calculators import with_calculators
 from tabxai.pipeline.equations import with_equations
 from tabxai.pipeline.preset import OneTablePreset
+from tabxai.results import records
 from tabxai.results.answer.grave import cautions_for_use
 from tabxai.results.answer.small_model import NOTHING, has_signal
 from tabxai.results.checks.run_all import DATA_CHECKS
-from tabxai.results.records import CheckRow, SiteRow, SiteSummaryRow, TransportRow
-from tabxai.results.run import SMALL_MODEL, Run
+from tabxai.results.claims.associations import association_rows
+from tabxai.results.claims.sentences import signal_methods
+from tabxai.results.records import AssociationRow, CheckRow, PerformanceRow
+from tabxai.results.run import HELD_OUT, SMALL_MODEL, Run
 from tabxai.results.store.models import model_bytes
 from tabxai.selection.simple.search import MOST_FEATURES
 from tabxai.selection.simple.terms import FEWEST_FOR_A_TERM
@@ -36,7 +39,17 @@ class Simplify(OneTablePreset):
     kind: ClassVar[str] = SMALL_MODEL
     folder_suffix: ClassVar[str] = "-simple"
     models: ClassVar[tuple[str, ...]] = (SIMPLE, LOGISTIC, *BLACK_BOXES)
-    shared_tables = (*OneTablePreset.shared_tables, SiteRow, SiteSummaryRow, TransportRow)
+    shared_tables = (
+        *OneTablePreset.shared_tables,
+        *(
+            records.SiteRow,
+            records.SiteSummaryRow,
+            records.TransportRow,
+            records.SampleRow,
+            records.SampleSizeRow,
+        ),
+        *(records.CalibrationRow, records.RiskRow, records.NetBenefitRow, records.ModelDifferenceRow),
+    )
     checks: ClassVar[tuple[str, ...]] = (
         *DATA_CHECKS,
         "no_better_than_base_rate",
@@ -69,6 +82,12 @@ class Simplify(OneTablePreset):
             facts, tables, kept = simplified(
                 output, self._procedure(study, cohort), _threshold(study, cohort)
             )
+        associations = association_rows(cohort, study.config.min_cell, study.config.seed)
+        tables |= {
+            HELD_OUT: run.tables[PerformanceRow.table],
+            AssociationRow.table: AssociationRow.to_frame(associations),
+        }
+        facts["association_methods"] = list(signal_methods(cohort))
         grave = cautions_for_use(run.rows(CheckRow), SIMPLE)
         manifest = {
             **run.manifest,

@@ -295,7 +295,17 @@ def _with_models(run: Run, output: StudyOutput, done: Mapping[tuple[str, str], _
     notes += [
         NoteRow.of(name, "", "", " ".join([HOLDS, *about_calculators(run, name)])) for name in data if files
     ]
-    return with_equations(run.with_rows(NoteRow, notes), equations)
+    return _with_origins(with_equations(run.with_rows(NoteRow, notes), equations), study, done)
+
+
+def _with_origins(run: Run, study: Study, done: Mapping[tuple[str, str], _Updated]) -> Run:
+    """A paper prints a published equation beside its update."""
+    entries = []
+    for entry in run.manifest["equations"]:
+        given, step = study.given[entry["model"]], done[entry["dataset"], entry["model"]].updates.recommended
+        before = to_toml(given.equation) if isinstance(given, GivenEquation) and step.name != NONE else ""
+        entries.append({**entry, "is_published": isinstance(given, GivenEquation), "before": before})
+    return replace(run, manifest={**run.manifest, "equations": entries})
 
 
 class _UpdatedKeeper(Keeper):

@@ -71,6 +71,14 @@ def views_of(run: Run, show_rows: int | None = None, model: str | None = None) -
     return [View(run, facts, model, show_rows) for facts in run.datasets]
 
 
+def series_of(views: Sequence[View]) -> list[list[View]]:
+    """The data sets of one table's horizons and landmarks go together, the last at the end."""
+    series: dict[tuple[str, bool], list[View]] = {}
+    for view in views:
+        series.setdefault((view.facts.table or view.name, bool(view.facts.selected_from)), []).append(view)
+    return list(series.values())
+
+
 def run_document(run: Run, show_rows: int | None = None) -> Document:
     views = views_of(run, show_rows)
     sections = [

@@ -11,7 +11,9 @@ from typing import Any, Literal
 @dataclass(frozen=True)
 class Paragraph:
     text: str
-    style: Literal["plain", "lead", "note", "warning", "code"] = "plain"
+    style: Literal["plain", "lead", "note", "warning", "code", "gap"] = (
+        "plain"  # a gap is for the authors to fill
+    )
     title: str = ""  # set in bold before the text
 
 

@@ -3,12 +3,16 @@
 from dataclasses import dataclass, field
 
 BENCHMARK = (
-    "Explainability in action: A metric-driven assessment of local explanations for healthcare tabular models. "
-    "PLOS ONE. doi:10.1371/journal.pone.0351473 [Take the authors, the year and the final title from the DOI.]"
+    "Qureshi MA, Noor AA, Manzoor A, et al. Explainability in action: a metric-driven assessment of five XAI methods "
+    "for healthcare tabular models. medRxiv 2025. doi:10.1101/2025.05.20.25327976"
 )
 OFEE = (
-    "Lazebnik, Bunimovich-Mendrazitsky, Rosenfeld. An algorithm to optimize explainability using feature "
-    "ensembles. Applied Intelligence 54, 2024. doi:10.1007/s10489-023-05069-3"
+    "Lazebnik T, Bunimovich-Mendrazitsky S, Rosenfeld A. An algorithm to optimize explainability using feature "
+    "ensembles. Applied Intelligence 2024;54(2):2248–2260. doi:10.1007/s10489-023-05069-3"
+)
+TSAMARDINOS = (
+    "Tsamardinos I, Greasidou E, Borboudakis G. Bootstrapping the out-of-sample predictions for efficient and "
+    "accurate cross-validation. Machine Learning 2018;107:1895–1922. doi:10.1007/s10994-018-5714-4"
 )
 RILEY = (
     "Riley RD, Ensor J, Snell KIE, et al. Calculating the sample size required for developing a clinical prediction "
@@ -29,6 +33,15 @@ VERGOUWE = (
 TRIPOD = (
     "Collins GS, Moons KGM, Dhiman P, et al. TRIPOD+AI statement: updated guidance for reporting clinical prediction "
     "models that use regression or machine learning methods. BMJ 2024;385:e078378. doi:10.1136/bmj-2023-078378"
+)
+TRIPOD_CLUSTER = (
+    "Debray TPA, Collins GS, Riley RD, et al. Transparent reporting of multivariable prediction models developed or "
+    "validated using clustered data: TRIPOD-Cluster checklist. BMJ 2023;380:e071018. doi:10.1136/bmj-2022-071018"
+)
+PROBAST = (
+    "Moons KGM, Damen JAA, Kaul T, et al. PROBAST+AI: an updated quality, risk of bias, and applicability assessment "
+    "tool for prediction models using regression or artificial intelligence methods. BMJ 2025;388:e082505. "
+    "doi:10.1136/bmj-2024-082505"
 )
 
 

@@ -29,10 +29,6 @@ def write_report(
 
 def write_manuscript(run: Run, path: Path, *, format: str | None = None) -> list[tuple[Document, Path]]:
     """The paper at `path`, and its supplement beside it."""
-    if run.kind != RUN:
-        raise InputError(
-            f"Only a run has a manuscript, and this is a {run.kind}. Export its report in its place."
-        )
     if format_of(path, format) == "html":
         raise InputError(
             f"A manuscript is a Word or LaTeX file; got {path.name}. End its name with .docx or .tex."

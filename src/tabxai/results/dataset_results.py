@@ -1,7 +1,7 @@
 """One data set's part of a run, with the look-ups that verdicts, checks and reports need."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -13,7 +13,7 @@ from tabxai.core.arrays import Array
 from tabxai.core.explanations.base import Explanation
 from tabxai.core.schema import Column
 from tabxai.core.task import Task
-from tabxai.core.wording import counted, time_words
+from tabxai.core.wording import counted, joined, time_words
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import (
     CohortRow,
@@ -28,7 +28,8 @@ from tabxai.results.records import (
     ScoreRow,
     SummaryRow,
 )
-from tabxai.results.run import DatasetRecord, Explained, Run
+from tabxai.results.run import HELD_OUT, DatasetRecord, Explained, Run
+from tabxai.study.keeping import outcome_words
 from tabxai.tasks import TASKS, Binary, Survival, task_for
 
 R = TypeVar("R", bound=Row)
@@ -49,6 +50,47 @@ class DatasetResults:
         """With the classes in the order of the data set. A model may have another: see `task_of`."""
         return self._task(self.facts.classes)
 
+    @cached_property
+    def source(self) -> Mapping[str, Any]:
+        """The options with which its table was read."""
+        name = self.facts.selected_from or self.name
+        return next(entry for entry in self.run.manifest["settings"]["datasets"] if entry["name"] == name)
+
+    @property
+    def outcome(self) -> str:
+        """What is predicted, in the user's words."""
+        facts, task = self.facts, self.task
+        target = facts.target_label or facts.target
+        if not isinstance(task, Survival):
+            return outcome_words(task, target, task.positive) if isinstance(task, Binary) else target
+        event = task.output_name(1).removesuffix(f" by {task.horizon_words}")
+        by = task.horizon_words if facts.time_unit else f"{facts.duration} {facts.horizon:g}"
+        return f"{target if event == 'event' else event} by {by}"
+
+    @property
+    def moment(self) -> str:
+        """What tells it from the other data sets of its table, such as "at hour 24" or "by 5 years"."""
+        facts = self.facts
+        horizons = {other.horizon for other in self.run.datasets if other.table == facts.table}
+        parts = [f"at {joined(facts.landmarks)}"] * bool(facts.landmarks)
+        return " ".join(parts + [f"by {time_words(facts.horizon, facts.time_unit)}"] * (len(horizons) > 1))
+
+    def performance(self, model: str) -> PerformanceRow:
+        return next(row for row in self.rows(PerformanceRow) if row.model == model)
+
+    def equation(self, model: str) -> Mapping[str, Any] | None:
+        """Its entry in the manifest, if the folder holds one."""
+        return self._entry("equations", model)
+
+    def stores(self, model: str) -> bool:
+        return bool((self._entry("stored_models", model) or {}).get("file"))
+
+    def _entry(self, listing: str, model: str) -> Mapping[str, Any] | None:
+        entries = self.run.manifest.get(listing, ())
+        return next(
+            (entry for entry in entries if (entry["dataset"], entry["model"]) == (self.name, model)), None
+        )
+
     def tested_words(self, count: int, noun: str = "test row") -> str:
         """Whom a model's performance describes."""
         facts = self.facts
@@ -61,7 +103,8 @@ class DatasetResults:
         return self._task([str(label) for label in explanation.labels])
 
     def table(self, kind: type[Row]) -> pd.DataFrame:
-        table = self.run.tables[kind.table] if kind.table in self.run.tables else kind.to_frame([])
+        name = HELD_OUT if kind is PerformanceRow and HELD_OUT in self.run.tables else kind.table
+        table = self.run.tables[name] if name in self.run.tables else kind.to_frame([])
         for column, wanted in (("dataset", self.name), ("model", self.model)):
             if column in table and wanted is not None:
                 table = table[table[column] == wanted]
@@ -134,7 +177,9 @@ class DatasetResults:
         return {column.name: column for schema in schemas for column in schema.columns}
 
     def column(self, feature: str) -> Column:
-        return self._columns.get(feature) or Column(feature)
+        return self._columns.get(feature) or Column(
+            feature, **dict[str, Any](self.facts.columns.get(feature, {}))
+        )
 
     def feature_title(self, feature: str) -> str:
         return self.column(feature).title

@@ -9,8 +9,8 @@ from tabxai.core.errors import InputError, listed, unknown
 from tabxai.core.explanations.base import Explanation
 from tabxai.metrics.registry import SHORT_NAMES
 from tabxai.results.answer import selection, small_model
+from tabxai.results.answer.summary import findings
 from tabxai.results.answer.transport import transport_words
-from tabxai.results.answer.validation import validation_answer
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import distinct
 from tabxai.results.records import PerformanceRow
@@ -53,12 +53,12 @@ def conclusions(run: Run) -> list[str]:
 
 def _sentences(results: DatasetResults, model: str) -> list[str]:
     if results.run.validates:
-        return list(validation_answer(results, model).values())
+        return list(findings(results, model).values())
     elsewhere = filter(None, [transport_words(results, model)])
     return [
         *results.conclusions(model, "features", "groups", "patients"),
         *elsewhere,
-        *results.conclusions(model, "method"),
+        *results.conclusions(model, "method", "details"),
     ]
 
 

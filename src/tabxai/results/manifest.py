@@ -10,7 +10,7 @@ import numpy as np
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.hashing import is_ours
 from tabxai.core.options import options_of
-from tabxai.core.schema import plain
+from tabxai.core.schema import Column, plain
 from tabxai.data.builtin import is_built_in
 from tabxai.data.dataset import Dataset
 from tabxai.explainers.base import Explainer
@@ -26,6 +26,7 @@ from tabxai.study.config.resolve import Study
 from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.plan.experiments import families
 from tabxai.study.plan.inputs import data_hash
+from tabxai.study.validation.predictions import Predictions
 from tabxai.tasks import Binary, Survival
 
 _COLOUR = re.compile("#[0-9a-fA-F]{6}")
@@ -66,7 +67,7 @@ def results_record(analysis: Analysis) -> dict[str, Any]:
     study, choice = analysis.study, analysis.choice
     variants = grouped(distinct(experiment.explainer for experiment in analysis.experiments), "name")
     return {
-        "datasets": [asdict(_dataset_record(cohort, study)) for cohort in analysis.cohorts],
+        "datasets": [asdict(_dataset_record(cohort, analysis)) for cohort in analysis.cohorts],
         "models": [asdict(_model_record(name, study)) for name in study.config.models],
         "explainers": [
             asdict(
@@ -167,7 +168,8 @@ def _model_record(name: str, study: Study) -> ModelRecord:
     return ModelRecord(name=name, title=study.learners[name].title, family=families(study)[name])
 
 
-def _dataset_record(cohort: Cohort, study: Study) -> DatasetRecord:
+def _dataset_record(cohort: Cohort, analysis: Analysis) -> DatasetRecord:
+    study, tested = analysis.study, analysis.predictions[cohort.name, analysis.choice.leading(cohort)[0]]
     data, task, first = cohort.dataset, cohort.dataset.task, cohort.splits[0]
     source = next(source for source in study.sources if source.name == data.name)
     return DatasetRecord(
@@ -204,7 +206,14 @@ def _dataset_record(cohort: Cohort, study: Study) -> DatasetRecord:
         all_landmarks=_landmarks(cohort.whole.dataset),
         summaries=distinct(column.summary for column in data.schema.columns if column.test),
         stack=cohort.stack.name if cohort.stack else "",
+        table=source.table or cohort.source,
+        compares_within_splits=isinstance(tested, Predictions) and tested.compares_within_splits,
+        columns={column.name: words for column in data.schema.columns if (words := _words_for(column))},
     )
+
+
+def _words_for(column: Column) -> dict[str, str]:
+    return {name: word for name in ("label", "unit", "test", "summary") if (word := getattr(column, name))}
 
 
 def _landmarks(data: Dataset) -> list[str]:

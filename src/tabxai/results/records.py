@@ -535,6 +535,25 @@ class ClaimRow(Row):
     effect_high: float
     contrast: str
     effect_note: str  # its shape, or why there is no effect
+    shape: str  # of a feature with signal whose association turns, such as "U-shaped, lowest near 4.2"
+
+
+@dataclass(frozen=True)
+class AssociationRow(Row):
+    """What the data say of one of a small model's candidate features. The columns are as in `ClaimRow`."""
+
+    table = "associations"
+
+    dataset: str
+    feature: str
+    p_adjusted: float
+    evidence: str
+    effect: float
+    effect_low: float
+    effect_high: float
+    contrast: str
+    effect_note: str
+    shape: str
 
 
 @dataclass(frozen=True)
@@ -590,7 +609,7 @@ class ConclusionRow(Row):
 
     dataset: str
     model: str
-    topic: str  # "features", "groups", "patients" or "method"
+    topic: str  # "features", "groups", "patients", "method" or "details"
     sentence: str
 
 

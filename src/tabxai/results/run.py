@@ -17,6 +17,7 @@ Facts = Mapping[str, Any]
 Tables = Mapping[str, pd.DataFrame]
 
 RUN, SELECTION, SMALL_MODEL = "run", "selection", "small model"  # the kinds of folder
+HELD_OUT = "held_out"  # in a small model's folder, the table that a run calls `performance`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +59,10 @@ class DatasetRecord:
     all_landmarks: list[str] = field(default_factory=list)
     summaries: list[str] = field(default_factory=list)
     stack: str = ""  # the name that the data sets of one model's landmarks share
+    table: str = ""  # the name that the data sets of one table's horizons and landmarks share
+    compares_within_splits: bool = True  # whether, over several splits, the AUROC compares only rows of one
+    # By name, the label, unit, test and summary of each column that has any.
+    columns: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     has_copies: bool = False  # whether the groups are sets of copies, and come from no column
 
 

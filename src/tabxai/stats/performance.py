@@ -76,7 +76,7 @@ def risk_measures(
     areas = np.array([_areas(y == at, outputs[:, at], weights) for at in scored])
     if splits is not None:
         for area, at in zip(areas, scored, strict=True):
-            if _has_pairs_within(y == at, splits):
+            if has_pairs_within(y == at, splits):
                 area[0] = _auroc_within(y == at, outputs[:, at], weights, splits)
     auroc, auprc = ratio(np.nansum(areas, axis=0), np.isfinite(areas).sum(axis=0))
     return {
@@ -114,7 +114,7 @@ def _above_zero(risks: Array) -> Array:
     return np.maximum(risks, max(floor, _ROUNDING))
 
 
-def _has_pairs_within(is_positive: Array, splits: Array) -> bool:
+def has_pairs_within(is_positive: Array, splits: Array) -> bool:
     positives, negatives = (np.bincount(splits, side) for side in (is_positive, ~is_positive))
     return bool(positives @ negatives >= _FEWEST_PAIRS * min(positives.sum(), negatives.sum()))
 

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from functools import reduce
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,28 +82,28 @@ def parse(text: str) -> Node:
     return _Parser(text).whole()
 
 
-def written(node: Node, binding: int = 0) -> str:
-    """Text that `parse` reads back. It is bracketed if it binds less tightly than `binding`."""
-    op, args = node
-    own = _BINDING.get(op, _TIGHTEST)
+def written(node: Node, binding: int = 0, signs: Mapping[str, str] | None = None) -> str:
+    """Text that `parse` reads back, unless it has other `signs`. It is bracketed if it binds less tightly than `binding`."""
+    (op, args), signs = node, signs or {}
+    own, minus, inner = _BINDING.get(op, _TIGHTEST), signs.get("-", "-"), partial(written, signs=signs)
     if op == NUMBER:
-        text, own = significant(args[0], 12), _BINDING["-"] if args[0] < 0 else own
+        text, own = significant(args[0], 12).replace("-", minus), _BINDING["-"] if args[0] < 0 else own
     elif op == TEXT:
         text = json.dumps(args[0], ensure_ascii=False)
     elif op == NAME:
         is_plain = re.fullmatch(_PLAIN_NAME, args[0]) and args[0] not in _BINDING
         text = args[0] if is_plain else f"`{args[0].replace('`', '``')}`"
     elif op == "-":
-        text = f"-{written(args[0], own + 1)}"
+        text = minus + inner(args[0], own + 1)
     elif op == "+":
-        rest = (written(arg, own + 1) for arg in args[1:])
-        signed = (f"- {part[1:]}" if part.startswith("-") else f"+ {part}" for part in rest)
-        text = " ".join([written(args[0], own + 1), *signed])
+        rest = (inner(arg, own + 1) for arg in args[1:])
+        signed = (f"{minus} {part[1:]}" if part.startswith(minus) else f"+ {part}" for part in rest)
+        text = " ".join([inner(args[0], own + 1), *signed])
     elif op in _BINDING:
-        left = written(args[0], own if op in ("*", "/") else own + 1)
-        text = (op if op == "**" else f" {op} ").join([left, written(args[1], own + 1)])
+        left, sign = inner(args[0], own if op in ("*", "/") else own + 1), signs.get(op, op)
+        text = (sign if op == "**" else f" {sign} ").join([left, inner(args[1], own + 1)])
     else:
-        text = f"{op}({', '.join(map(written, args))})"
+        text = f"{op}({', '.join(map(inner, args))})"
     return f"({text})" if own < binding else text
 
 

@@ -1,13 +1,14 @@
-"""The terminal's summary of a run: the answer and the metrics, and with details the models, notes and checks."""
+"""The terminal's summary of a run: the first screen, and with details the models, metrics, notes and checks."""
 
 from dataclasses import replace
 from pathlib import Path
 
 from tabxai.core.wording import number
 from tabxai.report.brief import metrics
-from tabxai.report.document import Answers, Block, Cell, Paragraph, Section, Table
-from tabxai.report.sections import history
-from tabxai.report.sections.overview import answers, explained
+from tabxai.report.brief.first_screen import first_screen
+from tabxai.report.contents import series_of
+from tabxai.report.document import Block, Cell, Paragraph, Section, Table
+from tabxai.report.sections.overview import explained
 from tabxai.report.sections.performance import optimism
 from tabxai.report.sections.six_metrics import six_metrics
 from tabxai.report.view import View, estimate
@@ -16,76 +17,46 @@ from tabxai.results.losses import losses
 from tabxai.results.records import CheckRow, NoteRow, PerformanceRow
 from tabxai.results.run import Run
 from tabxai.results.store.folder import REPORT
-from tabxai.scoring.status import MEASURED
+from tabxai.scoring.status import MEASURED, MISSING_DEPENDENCY
 from tabxai.tasks import Binary
 
 _SIX = "Low is good for simplicity and robustness. † By construction. ‡ At its cap. * Explains its own model."
-_MOST_MEASURES, _MOST_NOTES = 4, 2
+_MOST_MEASURES = 4
 
 
-def run_summary(run: Run, folder: Path | None, *, details: bool, data_notes: bool) -> list[Block]:
-    """Notes on the data were said before the work began, unless the run was quiet."""
-    blocks: list[Block] = []
-    for view in (View(run, facts) for facts in run.datasets):
-        notes = [note for note in view.rows(NoteRow) if data_notes or note.model]
-        blocks += [_answer(view), *optimism(view)]
-        if run.validates:
-            blocks += [Section("", [answers(view, model)]) for model in view.leading[1:]]
-        if details:
-            blocks += [
-                _models(view),
-                _claims(view),
-                *metrics.blocks(view, details=True),
-                *_notes(notes),
-                _checks(view),
-            ]
-        else:
-            blocks += [*([] if run.validates else _metrics(view)), *_notes(notes, _MOST_NOTES), *_fired(view)]
-        blocks += _losses(view)
-    if folder is not None:
-        more = "" if details else " (--details prints more)"
-        blocks.append(Section(f"Report: {folder / REPORT}", [Paragraph(f"Tables: {folder}{more}")]))
-    return blocks
+def run_summary(run: Run, folder: Path, *, details: bool) -> list[Block]:
+    """What was asked for by name comes first, so that the answer is what stays on the screen."""
+    views, blocks = [View(run, facts) for facts in run.datasets], list[Block]()
+    for view in views:
+        own = [*(_details(view) if details else _asked_for(view)), *optimism(view), *_losses(view)]
+        blocks += [Section(view.name, own)] if own and views[1:] else own
+    for series in series_of(views):
+        blocks += first_screen(series, folder)
+    more = "" if details else " Add --details to print more."
+    return [*blocks, Section("", [Paragraph(f"The report is {folder / REPORT}.{more}")])]
 
 
-def _answer(view: View) -> Section:
-    facts, measure, focal = view.facts, view.task.discrimination, explained(view)
-    outcome = view.outcome_title(facts.positive) if facts.positive else facts.target
-    title = f"{facts.name}: {outcome}, from {facts.n_features:,} features; {facts.split}"
-    if view.run.validates:
-        title = f"{facts.name}: {outcome}, in {facts.n_rows:,} rows"
-    if not focal:
-        return Section(title, [])
-    entries = list(answers(view, focal[0]).entries)
-    if not view.run.validates and (
-        others := [
-            row for row in view.rows(PerformanceRow) if row.model != focal[0] and row.status == MEASURED
-        ]
-    ):
-        figures = ", ".join(
-            f"{view.run.models[row.model].titles.get(facts.task, row.model)} {number(row.estimate(measure).value)}"
-            for row in others
-        )
-        more = " The report has the answer for each." if len(focal) > 1 else ""
-        entries.insert(1, ("Others", [Cell(f"{measure.title}: {figures}.{more}")]))
-    if said := history.in_words(view):
-        entries.insert(1 + bool(others), ("History", [Cell(said)]))
-    return Section(title, [Answers(entries)])
-
-
-def _metrics(view: View) -> list[Block]:
-    """Metrics that were asked for by name are shown in place of the six."""
-    if "metrics" in view.run.manifest["settings"]["named"] or not explained(view):
-        return metrics.blocks(view, details=False)
+def _details(view: View) -> list[Block]:
     return [
-        *(replace(table, note=_SIX) for table in six_metrics(view, explained(view)[0])),
-        *metrics.sensitivity(view),
+        _models(view),
+        *([] if view.run.validates else [_claims(view)]),
+        *_six_metrics(view),
+        *metrics.blocks(view, details=True),
+        *_notes([note for note in view.rows(NoteRow) if note.model]),
+        _checks(view),
     ]
 
 
-def _fired(view: View) -> list[Block]:
-    codes = distinct(row.code for row in view.rows(CheckRow))
-    return [Paragraph(", ".join(codes) + "." if codes else "none fired.", title="Checks:")]
+def _asked_for(view: View) -> list[Block]:
+    """Metrics that were named, or under the paper's profile its six."""
+    settings = view.run.manifest["settings"]
+    if "metrics" in settings["named"] or not explained(view):
+        return metrics.blocks(view, details=False)
+    return [*([] if settings["corrected_statistics"] else _six_metrics(view)), *metrics.sensitivity(view)]
+
+
+def _six_metrics(view: View) -> list[Table]:
+    return [replace(table, note=_SIX) for model in explained(view)[:1] for table in six_metrics(view, model)]
 
 
 def _models(view: View) -> Table:
@@ -123,21 +94,13 @@ def _claims(view: View) -> Section:
     return Section("What may be said about the features", said)
 
 
-def _notes(notes: list[NoteRow], most: int | None = None) -> list[Block]:
-    """Those on the data are never cut, since they say how it was read."""
+def _notes(notes: list[NoteRow]) -> list[Block]:
+    """Those on the data were said before the work began."""
     said = []
     for note, rows in grouped(notes, "note").items():
-        subjects = ", ".join(filter(None, distinct(row.explainer or row.model for row in rows)))
-        said.append(Paragraph(note, title=f"Note ({subjects}):" if subjects else "Note:"))
-    n_shown = (
-        len(said) if most is None else max(most, len(distinct(row.note for row in notes if not row.model)))
-    )
-    rest = (
-        [Paragraph(f"{len(said) - n_shown} more on what was assumed stand in notes.csv.", title="Notes:")]
-        if said[n_shown:]
-        else []
-    )
-    return [Section("", said[:n_shown] + rest)]
+        subjects = ", ".join(distinct(row.explainer or row.model for row in rows))
+        said.append(Paragraph(note, title=f"Note ({subjects}):"))
+    return [Section("", said)] if said else []
 
 
 def _checks(view: View) -> Section:
@@ -157,7 +120,7 @@ def _losses(view: View) -> list[Block]:
     said = [
         Paragraph(
             loss.note,
-            "warning",
+            "plain" if loss.status == MISSING_DEPENDENCY else "warning",
             f"{loss.status.capitalize()} ({', '.join([*loss.models, *loss.explainers])}):",
         )
         for loss in losses(view)

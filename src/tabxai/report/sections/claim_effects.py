@@ -1,31 +1,37 @@
 """Each feature's adjusted effect, as a forest plot and a table."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from tabxai.core.wording import NO_VALUE
-from tabxai.plotting.style import MUTED
+from tabxai.plotting.style import BLUE, GREY, MUTED
 from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Cell, Figure, Panel, Table
 from tabxai.report.view import View
+from tabxai.results.answer.predictors import Association
 from tabxai.results.claims.effect_words import measure_of, with_interval
-from tabxai.results.records import ClaimRow
+from tabxai.results.claims.signal import LEVEL
 from tabxai.tasks import Classification, Multiclass
 
 _READING = (
     "A number is compared between its upper and lower quartile, and a category between its clearest level and its "
     "commonest. An effect that varies with another feature is given at that one's average. "
-    "For an unsupported feature, the interval shows how large an effect remains possible. These are "
+    "For a feature that was not shown to add information, the interval shows how large an effect "
+    "remains possible. These are "
     "associations, and not causes."
 )
 
-Looks = Mapping[str, tuple[str, str]]  # by verdict, a colour and a marker
+_LOOKS = {True: ("adds information", BLUE, "o"), False: ("not shown to add any", GREY, "x")}  # by signal
 
 
-def blocks(view: View, listed: Sequence[ClaimRow], drawn: Sequence[ClaimRow], looks: Looks) -> list[Block]:
-    if not any(row.evidence for row in listed):
+def blocks(view: View, listed: Sequence[Association], drawn: Sequence[Association]) -> list[Block]:
+    return [*forest_plot(view, drawn), *table(view, listed)]
+
+
+def table(view: View, rows: Sequence[Association]) -> list[Table]:
+    if not any(row.evidence for row in rows):
         return []
     measure = f"Adjusted {measure_of(view.task)}"
     lines: list[list[Any]] = [
@@ -34,31 +40,38 @@ def blocks(view: View, listed: Sequence[ClaimRow], drawn: Sequence[ClaimRow], lo
             Cell(row.contrast or NO_VALUE, row.effect_note),
             with_interval(row.effect, row.effect_low, row.effect_high) if row.contrast else NO_VALUE,
         ]
-        for row in listed
+        for row in rows
     ]
-    note = _READING + " Each is for the class in brackets, against the rest." * isinstance(
+    header = ["Feature", "Contrast", f"{measure} (95% interval)"]
+    return [Table(f"{measure}s", header, lines, left=2, note=_reading(view), first_rows=10)]
+
+
+def forest_plot(view: View, rows: Sequence[Association]) -> list[Figure]:
+    if not (rows := [row for row in rows if row.contrast]):
+        return []
+    measure = f"Adjusted {measure_of(view.task)}"
+    panel = Panel(partial(_draw, view, rows, measure), height=1.2 + 0.34 * len(rows), width=5.6)
+    return [Figure("effect_sizes", f"{measure}s with 95% intervals. {_reading(view)}", [panel])]
+
+
+def _reading(view: View) -> str:
+    return _READING + " Each is for the class in brackets, against the rest." * isinstance(
         view.task, Multiclass
     )
-    header = ["Feature", "Contrast", f"{measure} (95% interval)"]
-    table = Table(f"{measure}s", header, lines, left=2, note=note, first_rows=10)
-    if not (drawn := [row for row in drawn if row.contrast]):
-        return [table]
-    panel = Panel(partial(_draw, view, drawn, looks, measure), height=1.2 + 0.34 * len(drawn), width=5.6)
-    return [Figure("effect_sizes", f"{measure}s with 95% intervals. {note}", [panel]), table]
 
 
-def _draw(view: View, rows: Sequence[ClaimRow], looks: Looks, measure: str, ax: Any) -> None:
+def _draw(view: View, rows: Sequence[Association], measure: str, ax: Any) -> None:
     from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
     is_ratio = isinstance(view.task, Classification)
     ax.axvline(float(is_ratio), color=MUTED, lw=0.8)
-    for verdict, (colour, marker) in looks.items():
-        if places := [at for at, row in enumerate(rows) if row.verdict == verdict]:
+    for has_signal, (label, colour, marker) in _LOOKS.items():
+        if places := [at for at, row in enumerate(rows) if (row.p_adjusted <= LEVEL) == has_signal]:
             sizes, lows, highs = zip(
                 *((rows[at].effect, rows[at].effect_low, rows[at].effect_high) for at in places), strict=True
             )
             ax.hlines(places, lows, highs, color=colour, lw=1.8)
-            ax.plot(sizes, places, marker, color=colour, ms=5, label=verdict)
+            ax.plot(sizes, places, marker, color=colour, ms=5, label=label)
     if is_ratio:
         ax.set_xscale("log")
         low, high = ax.get_xlim()

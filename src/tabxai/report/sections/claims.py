@@ -10,7 +10,7 @@ from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Section, Table
 from tabxai.report.sections import claim_effects
 from tabxai.report.view import View
-from tabxai.results.claims.sentences import FEATURES, GROUPS, METHOD, PATIENTS
+from tabxai.results.claims.sentences import DETAILS, FEATURES, GROUPS, METHOD, PATIENTS
 from tabxai.results.claims.verdicts import BOTH, CONTRIBUTES, FIRM, RECORDED, UNSUPPORTED
 from tabxai.results.records import ClaimRow, GroupClaimRow
 
@@ -43,15 +43,18 @@ def of_model(view: View, model: str) -> list[Block]:
     found += [
         figure(view, features, facts["top"]),
         _table(view, "Feature", features, facts["top"], len(facts["compared"])),
-        *claim_effects.blocks(view, _shown(features, _MOST_LISTED), _shown(features, _MOST_DRAWN), _LOOKS),
+        *claim_effects.blocks(view, _shown(features, _MOST_LISTED), _shown(features, _MOST_DRAWN)),
     ]
     if groups:
         table = _table(view, "Group or feature", groups, facts["group_top"], len(facts["compared"]))
         found.append(
             Section("Groups of features", [Paragraph(" ".join(view.conclusions(model, GROUPS))), table])
         )
-    for title, topic, style in (("Single patients.", PATIENTS, "plain"), ("Method.", METHOD, "note")):
-        if said := view.conclusions(model, topic):
+    for title, topics, style in (
+        ("Single patients.", [PATIENTS], "plain"),
+        ("Method.", [METHOD, DETAILS], "note"),
+    ):
+        if said := view.conclusions(model, *topics):
             found.append(Paragraph(" ".join(said), style, title))  # type: ignore[arg-type]
     return found
 

@@ -13,7 +13,7 @@ from tabxai.tasks import Binary, Survival
 def external_methods(view: View, cited: Bibliography) -> list[str]:
     is_risk, said = isinstance(view.task, Binary), []
     link = (
-        "a binomial regression with the complementary log–log link, weighted for censoring"
+        "binomial regression (complementary log–log link, weighted for censoring)"
         if isinstance(view.task, Survival)
         else "logistic regression"
         if is_risk

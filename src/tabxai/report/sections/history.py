@@ -1,13 +1,11 @@
 """How repeated measurements were used, and what the patients' history is worth."""
 
-from tabxai.core.summaries import FIRST, LAST, TREND
-from tabxai.core.wording import in_a_sentence, joined, number
+from tabxai.core.summaries import TREND
+from tabxai.core.wording import in_a_sentence, joined
 from tabxai.report.document import Block, Paragraph, Table
 from tabxai.report.view import View, estimate
+from tabxai.results.answer.history import HISTORY_TITLES, history_words
 from tabxai.results.records import HistoryRow
-from tabxai.results.tables.history import ALL
-
-_TITLES = {FIRST: "the first values", LAST: "the last values", ALL: "all summaries"}
 
 
 def method_words(view: View) -> str:
@@ -33,34 +31,19 @@ def method_words(view: View) -> str:
     return " ".join(said)
 
 
-def in_words(view: View) -> str:
-    """Empty without repeated measurements."""
-    if not (rows := view.rows(HistoryRow)):
-        return ""
-    figures = ", ".join(f"{number(row.value)} from {_TITLES[row.values]}" for row in rows)
-    said, whole = f"{view.task.discrimination.title} {figures}.", rows[-1]
-    if [row.values for row in rows[-2:]] != [LAST, ALL]:
-        return said
-    if whole.gain_low > 0:
-        return f"{said} The history adds to the last values."
-    if whole.gain_high < 0:
-        return f"{said} The last values alone do better: try --summaries last."
-    return f"{said} The history is not shown to add to the last values."
-
-
 def blocks(view: View) -> list[Block]:
     if not (rows := view.rows(HistoryRow)):
         return []
     lines = [
         [
-            _TITLES[row.values].capitalize(),
+            HISTORY_TITLES[row.values].capitalize(),
             estimate(row.value, row.ci_low, row.ci_high),
             estimate(row.gain, row.gain_low, row.gain_high) if at else "",
         ]
         for at, row in enumerate(rows)
     ]
     return [
-        Paragraph(in_words(view), title="What the history is worth."),
+        Paragraph(history_words(view), title="What the history is worth."),
         Table(
             f"The {in_a_sentence(view.model_title(rows[0].model))} on more and more history, with 95% intervals",
             ["Trained on", view.task.discrimination.title, "Gain over the line above"],

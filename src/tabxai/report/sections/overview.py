@@ -9,9 +9,8 @@ from tabxai.report.document import Answers, Block, Cell, Choice, Paragraph, Sect
 from tabxai.report.sections.six_metrics import six_metrics
 from tabxai.report.view import View
 from tabxai.results.answer.explainers import AVOID, CARE, RELY, UNSURE
-from tabxai.results.answer.summary import answer
-from tabxai.results.answer.transport import transport_words
-from tabxai.results.answer.validation import validation_answer
+from tabxai.results.answer.summary import EXPLANATIONS, STEPS, WORRIES, Answer, answer
+from tabxai.results.answer.trust import advice_on
 from tabxai.results.grouping import grouped
 from tabxai.results.losses import Loss, losses
 from tabxai.results.records import CheckRow, PerformanceRow
@@ -40,31 +39,25 @@ def explained(view: View) -> list[str]:
 
 
 def answers(view: View, model: str) -> Answers:
+    """For a page, which has room for the reason behind each explainer's verdict."""
     found = answer(view, model)
     explainers = [
         Cell(
-            f"{joined(view.explainer_of(entry.explainer, entry.model) for entry in same)}: {verdict}.",
-            sentence(f"For each, {reason}" if len(same) > 1 else reason[0].upper() + reason[1:]),
+            f"{advice_on(view, same, model)}:",
+            f"{'for each, ' if same[1:] else ''}{reason}.",
             True,
             colour=_COLOURS[verdict],
         )
         for (verdict, reason), same in grouped(found.explainers, "verdict", "reason").items()
     ]
-    said = (
-        validation_answer(view, model)
-        if view.run.validates
-        else {"Model": found.model, "Features": found.features}
-    )
-    lines = {label: [Cell(text)] for label, text in said.items() if text}
-    lines |= {
-        "Elsewhere": [Cell(words)]
-        if (words := transport_words(view, model)) and not view.run.validates
-        else [],
-        "Explainers": explainers or ([] if view.run.validates else [Cell("None gave a result.")]),
-        "Worries": [Cell(found.worries)],
-        "Next": [Cell(found.steps)] if found.steps else [],
-    }
-    return Answers([(label, cells) for label, cells in lines.items() if cells])
+    return as_block(found, explainers)
+
+
+def as_block(found: Answer, explainers: Sequence[Cell]) -> Answers:
+    lines = {question: [Cell(text)] for question, text in found.findings.items()}
+    lines |= {EXPLANATIONS: list(explainers)} if explainers else {}
+    lines |= {WORRIES: [Cell(found.worries)], STEPS: [Cell(*step) for step in found.steps]}
+    return Answers([(question, cells) for question, cells in lines.items() if cells])
 
 
 def warning_counts(views: Sequence[View]) -> list[Block]:

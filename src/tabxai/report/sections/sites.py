@@ -47,7 +47,7 @@ def performance(view: View, model: str) -> list[Block]:
         return []
     title = view.model_title(model)
     measures = [measure for measure in (view.task.discrimination, *_IDEALS) if measure.name in summary]
-    found: list[Block] = [Paragraph(site_words(view, model, title))]
+    found: list[Block] = [Paragraph(site_words(view, model), title=f"{title}:")]
     if measures:
         found += [_summary_table(title, list(summary.values())), _forest(title, sites, measures, summary)]
     return [*found, _site_table(view, title, sites, measures or [view.task.discrimination])]

@@ -1,7 +1,7 @@
 """A paper's first table: the features by outcome, or in development beside validation."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from tabxai.core.wording import NO_VALUE, percent
@@ -18,9 +18,11 @@ _MOST_OUTCOMES = 10
 _WITHHELD = Cell("withheld", tone="muted")
 
 
-def by_outcome(view: View) -> list[Table]:
-    rows = view.rows(CohortRow)
-    outcomes = distinct(["", *(row.outcome for row in rows)])[: 1 + _MOST_OUTCOMES]
+def by_outcome(
+    view: View, features: Collection[str] | None = None, most_outcomes: int = _MOST_OUTCOMES
+) -> list[Table]:
+    rows = [row for row in view.rows(CohortRow) if features is None or row.feature in features]
+    outcomes = distinct(["", *(row.outcome for row in rows)])[: 1 + most_outcomes]
     titles = {outcome: view.outcome_title(outcome) if outcome else "All" for outcome in outcomes}
     return (
         [_table(view, "The features by outcome" if len(outcomes) > 1 else "The features", rows, titles)]
@@ -29,8 +31,9 @@ def by_outcome(view: View) -> list[Table]:
     )
 
 
-def by_sample(view: View) -> list[Table]:
-    rows, titles = view.rows(SampleRow), {"development": "Development", "validation": "Validation"}
+def by_sample(view: View, features: Collection[str] | None = None) -> list[Table]:
+    rows = [row for row in view.rows(SampleRow) if features is None or row.feature in features]
+    titles = {"development": "Development", "validation": "Validation"}
     return [_table(view, "The development and validation rows", rows, titles)] if rows else []
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from tabxai.core.wording import NO_VALUE, counted, interval, number, opening, percent
+from tabxai.core.wording import NO_VALUE, counted, interval, number, opening, percent, sentence
 from tabxai.plotting.style import BLUE
 from tabxai.report.checks import check_blocks
-from tabxai.report.document import Block, Cell, Paragraph, Section, Table
+from tabxai.report.document import Answers, Block, Cell, Section, Table
 from tabxai.results.answer.selection import (
     by_merit,
     cautions,
@@ -19,6 +19,9 @@ from tabxai.results.answer.selection import (
     score_title,
     size_unit,
 )
+from tabxai.results.answer.summary import NO_WORRY, WORRIES
+from tabxai.results.grouping import distinct
+from tabxai.results.records import CheckRow
 from tabxai.results.run import Facts, Run, Tables
 from tabxai.selection.methods import CONSTANT, OURS
 
@@ -116,13 +119,19 @@ def cost_table(tables: Tables) -> list[Table]:
     return [Table(caption, ["Model", "All features", "Chosen features", "Difference"], rows)]
 
 
-def selection_summary(run: Run) -> list[Block]:
+def selection_summary(run: Run, *, details: bool) -> list[Block]:
     """For the terminal."""
     facts, tables = run.facts, run.tables
-    shown = [
-        replace(table, note="")
-        for table in (chosen_table(facts, tables), performance_table(facts, tables), *cost_table(tables))
-    ]
-    said = [Paragraph(text) for text in findings(facts, tables)]
-    said += [Paragraph(text, "warning", "Warning:") for text in cautions(facts, tables)]
-    return [*shown, Section("", [*said, *check_blocks(run)])]
+    shown = [chosen_table(facts, tables), performance_table(facts, tables), *cost_table(tables)]
+    lead, *rest = findings(facts, tables)
+    worries = [*cautions(facts, tables), *distinct(sentence(row.evidence) for row in run.rows(CheckRow))]
+    said = {
+        "Which features were chosen?": lead,
+        "What does that cost?": " ".join(rest),
+        "Do they predict the outcome?": "Being chosen does not show that. tabxai run tests each feature.",
+        WORRIES: " ".join(worries) or NO_WORRY,
+    }
+    answers = Section("", [Answers([(question, [Cell(text)]) for question, text in said.items()])])
+    return (
+        [*(replace(table, note="") for table in shown), *check_blocks(run), answers] if details else [answers]
+    )

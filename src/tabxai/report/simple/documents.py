@@ -1,15 +1,18 @@
 """The small model's summary, report and card."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from tabxai.core.wording import counted, joined
 from tabxai.plotting.style import BLUE, GREY, ORANGE, VERMILION
-from tabxai.report import references
+from tabxai.report.brief.first_screen import first_screen
 from tabxai.report.checks import check_blocks, data_notes
 from tabxai.report.document import Block, Bullets, Document, Figure, Panel, Paragraph, Section
+from tabxai.report.references import OFEE, Bibliography
 from tabxai.report.risk_words import NOT_VALIDATED
 from tabxai.report.sections import sites
+from tabxai.report.sections.overview import answers
 from tabxai.report.sections.performance import optimism_table
 from tabxai.report.simple.nomogram import nomogram_figures
 from tabxai.report.simple.tables import (
@@ -20,9 +23,8 @@ from tabxai.report.simple.tables import (
     ratio_column,
 )
 from tabxai.report.view import View
+from tabxai.results.answer.grades import with_interval
 from tabxai.results.answer.grave import cautions_for_use
-from tabxai.results.answer.model import with_interval
-from tabxai.results.answer.sites import site_words
 from tabxai.results.answer.small_model import (
     NOTHING,
     TITLES,
@@ -32,18 +34,18 @@ from tabxai.results.answer.small_model import (
     has_signal,
     why_not_points,
 )
-from tabxai.results.answer.transport import transport_words
 from tabxai.results.records import CheckRow, OptimismRow
 from tabxai.results.run import Facts, Run, Tables
 from tabxai.study.simplifying import COX, SIMPLE
 
 
-def simple_summary(run: Run) -> list[Block]:
-    facts, tables = run.facts, run.tables
-    if not has_signal(facts, tables):
-        return [Section("", _findings(run))]
-    shown = [equation_table(facts, tables), *points_blocks(facts, tables, in_one=True)]
-    return [Section("", _findings(run)), *shown, performance_table(facts, tables), *_optimism(run)]
+def simple_summary(run: Run, folder: Path, *, details: bool) -> list[Block]:
+    facts, tables, shown = run.facts, run.tables, list[Block]()
+    if details and has_signal(facts, tables):
+        shown += [equation_table(facts, tables), *points_blocks(facts, tables, in_one=True)]
+    if details:
+        shown += [performance_table(facts, tables), *check_blocks(run)]
+    return [*shown, *_optimism(run), *first_screen(_views(run), folder)]
 
 
 def simple_document(run: Run) -> Document:
@@ -67,7 +69,7 @@ def simple_document(run: Run) -> Document:
             for view in _views(run)
             if (blocks := sites.of_model(view, SIMPLE))
         ),
-        Section("Methods", _methods(facts, data_notes(run), ratio_column(tables))),
+        Section("Methods", _methods(run)),
     ]
     return Document(
         f"A small model of {facts['outcome']}", _subtitle(facts), sections, NOT_VALIDATED, is_caution=True
@@ -102,17 +104,12 @@ def _subtitle(facts: Facts) -> str:
 
 
 def _findings(run: Run) -> list[Block]:
+    if views := _views(run):
+        return [answers(views[0], SIMPLE), *check_blocks(run)]
+    # A folder of an earlier format has only the small model's own tables.
     lead, *rest = *findings(run.facts, run.tables), *cautions(run.facts, run.tables)
-    elsewhere = [
-        words
-        for view in _views(run)
-        for words in (site_words(view, SIMPLE, "The equation"), transport_words(view, SIMPLE))
-    ]
-    return [
-        Paragraph(lead, "lead" if has_signal(run.facts, run.tables) else "warning"),
-        *map(Paragraph, [*rest, *filter(None, elsewhere)]),
-        *check_blocks(run),
-    ]
+    style = "lead" if has_signal(run.facts, run.tables) else "warning"
+    return [Paragraph(lead, style), *map(Paragraph, rest), *check_blocks(run)]  # type: ignore[arg-type]
 
 
 def _views(run: Run) -> list[View]:
@@ -136,35 +133,44 @@ def _draw_curve(facts: Facts, tables: Tables, ax: Any) -> None:
     ax.legend(loc="upper left", bbox_to_anchor=(-0.04, -0.18), ncols=2)
 
 
-def _methods(facts: Facts, notes: list[str], ratio: str) -> list[Block]:
-    is_cox = ratio != "odds_ratio"
-    held = f"each of {facts['n_splits']} outer folds" if facts["n_splits"] > 1 else "a fixed test set"
-    version = facts["versions"]["tabxai"]
-    method = (
-        f"by forward selection in tabxai {version}. Their number and the L2 penalty of the Cox model were chosen by "
-        "cross-validated partial likelihood"
-        if is_cox
-        else f"with OFEE [1] in tabxai {version}, by a vote of forward selection and the lasso. "
-        "Their number and the L2 penalty of the logistic model were chosen by cross-validated log loss"
-    )
+def small_model_methods(run: Run, cited: Bibliography) -> str:
+    facts, ratio = run.facts, ratio_column(run.tables)
+    if ratio == "odds_ratio":
+        method = (
+            f"with OFEE{cited.cite(OFEE)}, by a vote of forward selection and the lasso. Their number and the L2 penalty "
+            "of the logistic model were chosen by cross-validated log loss"
+        )
+    else:
+        method = (
+            "by forward selection. Their number and the L2 penalty of the Cox model were chosen by cross-validated "
+            "partial likelihood"
+        )
     if ratio == "subdistribution_hazard_ratio":
         method += (
             ". The equation is the one closest to the risk that a Cox model for each of the competing events gives, "
             "so its ratios are about those of the subdistribution hazard"
         )
+    return (
+        f"At most {facts['max_features']} features were chosen {method}. A number entered as a logarithm or a linear "
+        "spline of up to three knots where cross-validation clearly preferred that to a straight line. The points were "
+        "fitted to the equation. The coefficients have no intervals, since those would ignore the selection."
+    )
+
+
+def _methods(run: Run) -> list[Block]:
+    facts, cited = run.facts, Bibliography()
+    held = f"each of {facts['n_splits']} outer folds" if facts["n_splits"] > 1 else "a fixed test set"
     text = (
-        f"At most {facts['max_features']} features were chosen {method}. "
-        "A number entered as a logarithm or a linear spline of up to three knots where cross-validation clearly "
-        "preferred that to a straight line. The points were fitted to the equation. Every figure comes from doing all "
-        f"of that without {held}. The best black box is the better of a random forest and XGBoost on those same rows, "
-        "which favours it slightly. The coefficients have no intervals, since those would ignore the selection."
+        f"{small_model_methods(run, cited)} Every figure comes from doing all of that, in tabxai "
+        f"{facts['versions']['tabxai']}, without {held}. The best black box is the better of a random forest and "
+        "XGBoost on those same rows, which favours it slightly."
     )
     if facts["is_censored"]:
         weighted = "All measures" if facts["regression"] == COX else "Logistic regression and all measures"
         text += f" {weighted} use inverse probability of censoring weights."
     return [
         Paragraph(text),
-        *([] if is_cox else [Bullets([references.OFEE], numbered=True)]),
+        *([Bullets(cited.works, numbered=True)] if cited.works else []),
         Paragraph(facts["command"], "code"),
-        Bullets(notes),
+        Bullets(data_notes(run)),
     ]

@@ -4,7 +4,7 @@ import io
 from typing import Any
 
 import docx
-from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_COLOR_INDEX
 from docx.oxml import OxmlElement
 from docx.shared import Cm, Inches, Pt
 
@@ -60,6 +60,8 @@ def _add_paragraph(file: Any, block: Paragraph) -> None:
         font.size = Pt(9)
     if block.style == "code":
         font.name = "Consolas"
+    if block.style == "gap":
+        font.highlight_color = WD_COLOR_INDEX.YELLOW
 
 
 def _add_figure(file: Any, block: Figure, number: str) -> None:

@@ -90,7 +90,8 @@ def _paragraph(block: Paragraph) -> str:
         lines = r"\par ".join(map(escape, block.text.splitlines()))
         return rf"{{\ttfamily\raggedright {lines}\par}}"
     text = (rf"\textbf{{{escape(block.title)}}} " if block.title else "") + escape(block.text)
-    return rf"{{\small {text}\par}}" if block.style == "note" else text
+    look = {"note": r"\small", "gap": r"\bfseries\itshape"}.get(block.style)
+    return rf"{{{look} {text}\par}}" if look else text
 
 
 def _figure(block: Figure, file: str) -> str:

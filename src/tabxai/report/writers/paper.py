@@ -18,7 +18,7 @@ from tabxai.report.document import (
     Tiles,
 )
 
-_MOST_COLUMNS = 7
+MOST_COLUMNS = 7
 _LINE, _WIDEST, _LONGEST_WORD, _PADDING = 92, 34, 16, 3  # letters
 
 
@@ -44,9 +44,7 @@ def flattened(blocks: Sequence[Block], level: int = 0) -> Iterator[tuple[int, Bl
             for label, cells in block.entries:
                 yield (
                     level,
-                    Paragraph(
-                        " ".join(f"{cell.text} {cell.detail}".strip() for cell in cells), title=f"{label}."
-                    ),
+                    Paragraph(" ".join(f"{cell.text} {cell.detail}".strip() for cell in cells), title=label),
                 )
         elif isinstance(block, Cards):
             yield from flattened([part for card in block.cards for part in _card(card)], level)
@@ -76,7 +74,7 @@ def _card(card: Card) -> list[Block]:
 def _narrowed(table: Table) -> Iterator[Table]:
     """A table too wide for a page as several, each with the first column."""
     n_columns = len(table.header) - 1
-    n_parts = max(1, -(-n_columns // (_MOST_COLUMNS - 1)))
+    n_parts = max(1, -(-n_columns // (MOST_COLUMNS - 1)))
     step = max(1, -(-n_columns // n_parts))
     for start in range(1, max(2, n_columns + 1), step):
         rows = [[row[0], *(row[start : start + step] or row[1:][-1:])] for row in table.rows]

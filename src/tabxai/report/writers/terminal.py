@@ -1,5 +1,6 @@
 """Blocks as text in a terminal. Results go to standard output; progress and errors to standard error."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
@@ -11,7 +12,8 @@ from rich.text import Text
 from tabxai.core.errors import printable
 from tabxai.report.document import Answers, Block, Bullets, Cell, Paragraph, Section, Table, walk
 
-_PIPED_WIDTH = 132
+_PIPED_WIDTH, _TEXT_WIDTH = 132, 110
+_INDENT = "  "
 _STYLES = {"lead": "bold", "warning": "yellow"}
 
 
@@ -56,16 +58,25 @@ def show(blocks: Sequence[Block]) -> None:
 
 
 def _show_answers(answers: Answers) -> None:
-    grid = rich.table.Table.grid(padding=(0, 2))
-    grid.add_column(style="bold")
-    grid.add_column(overflow="fold")
-    for label, cells in answers.entries:
-        for at, cell in enumerate(cells):
-            grid.add_row(
-                _text("" if at else label),
-                _text(cell.text, "bold" if cell.strong else "") + _text(f" {cell.detail}".rstrip()),
+    """Each answer runs on from its question. A cell's detail is never broken, so that a command can be copied."""
+    width = min(console().width, _TEXT_WIDTH)
+    for question, cells in answers.entries:
+        lines: list[str] = []
+        for cell in cells:
+            lines += textwrap.wrap(
+                printable(cell.text if lines else f"{question} {cell.text}"),
+                width,
+                initial_indent=_INDENT if lines else "",
+                subsequent_indent=_INDENT,
+                break_on_hyphens=False,
             )
-    console().print(grid)
+            if len(lines[-1]) + len(cell.detail) < width:
+                lines[-1] = f"{lines[-1]} {printable(cell.detail)}".rstrip()
+            elif cell.detail:
+                lines.append(2 * _INDENT + printable(cell.detail))
+        text = Text("\n".join(lines))
+        text.stylize("bold", 0, len(question))
+        console().print(text, soft_wrap=True)
 
 
 def show_table(

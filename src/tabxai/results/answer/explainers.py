@@ -41,17 +41,27 @@ class _Limit(NamedTuple):
 
 
 _LIMITS = (
-    _Limit("sign_faithfulness", 0.6, 0.8, "{only}{share} of its leading features push the way that it says"),
-    _Limit("repeatability", 0.3, 0.1, "{share} of it changes with the random seed alone"),
+    _Limit(
+        "sign_faithfulness",
+        0.6,
+        0.8,
+        "{only}{share} of the features that it names move the prediction as it says",
+    ),
+    _Limit("repeatability", 0.3, 0.1, "{share} of an explanation changes when it is simply run again"),
     _Limit(
         "decision_fidelity", None, 0.9, "it implies another decision than the model's for {rest} of patients"
     ),
-    _Limit("relative_robustness", 0.4, 0.2, "{share} of it shifts under slight noise"),
+    _Limit(
+        "relative_robustness",
+        0.4,
+        0.2,
+        "{share} of an explanation changes if a patient's values are slightly off",
+    ),
     _Limit(
         "refit_stability",
         None,
         0.6,
-        "{only}{share} of a patient's leading features stay when the model is refitted",
+        "{only}{share} of a patient's main reasons stay the same if the model learns from other patients",
     ),
     _Limit("validity", 0.5, 0.9, "it finds a valid change for {only}{share} of patients"),
     _Limit("missed_threshold", None, 0.2, "it finds no precise rule for {share} of patients"),
@@ -98,14 +108,14 @@ def _judged(
         control = (
             "random numbers"
             if results.run.explainers[standing.test.versus].is_random
-            else "one fixed ranking for all patients"
+            else "one list of features for all patients"
         )
         yield (
-            (AVOID, f"it is less faithful than {control}")
+            (AVOID, f"it describes the model worse than {control}")
             if standing.verdict == BEHIND
             else (
                 CARE if standing.is_one_ranking or standing.contrary else UNSURE,
-                f"it is not shown to beat {control}",
+                f"it was not shown to describe the model better than {control}",
             )
         )
     precision = scores.get("precision")
@@ -127,12 +137,8 @@ def _judged(
     if results.facts.n_explained < _FEWEST_ROWS:
         yield CARE, f"it was judged on only {counted(results.facts.n_explained, 'row')}"
     if standing:
-        signs = scores.get("sign_faithfulness")
-        yield (
-            RELY,
-            "it beats the controls"
-            + (f", and {percent(signs.mean)} of its leading signs are right" if signs else ""),
-        )
+        direction = ", in the direction that it shows" if "sign_faithfulness" in scores else ""
+        yield RELY, f"the features that it names do drive the model's predictions{direction}"
     elif precision:
         yield RELY, f"its rules hold for {percent(precision.mean)} of simulated patients"
     elif "validity" in scores:
@@ -142,7 +148,7 @@ def _judged(
             CARE,
             "it shows similar patients, and no reasons"
             if kind == "examples"
-            else "its faithfulness was not compared with controls",
+            else "it was not tested against uninformative explanations",
         )
 
 
@@ -151,7 +157,7 @@ def _beyond_limits(results: DatasetResults, scores: Scores) -> Iterator[tuple[st
         if (row := scores.get(metric)) is not None and row.status == MEASURED:
             sign = 1 if results.declared(row).better == "high" else -1
             for verdict in _against(results, row, sign, avoid, care):
-                doubt = ", and its interval spans the limit" if verdict == UNSURE else ""
+                doubt = ", which is too close to our limit" if verdict == UNSURE else ""
                 said = reason.format(
                     share=percent(row.mean), rest=percent(1 - row.mean), only="" if doubt else "only "
                 )
@@ -176,5 +182,7 @@ def _against(
 
 def reliances_beside(results: DatasetResults, model: str) -> list[Reliance]:
     """Those that belong in the answer about one leading model."""
+    if not results.run.explainers:
+        return []
     models = [model] if len(results.leading) > 1 else [model, *results.focal]
     return [entry for entry in reliances(results) if entry.model in models or results.family(entry.explainer)]

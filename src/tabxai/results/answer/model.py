@@ -1,17 +1,16 @@
 """Whether a model is good, calibrated and useful, overall and by subgroup."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 
 from tabxai.core.task import Measure
 from tabxai.core.wording import counted, joined, percent
-from tabxai.results.answer.grades import AT_CHANCE, grade, with_interval
-from tabxai.results.answer.sites import site_words, summary_of
-from tabxai.results.answer.subgroups import compare_groups, comparison_words
+from tabxai.results.answer.grades import AT_CHANCE, Calibration, ability_of, grade, with_interval
+from tabxai.results.answer.sites import ranking_at_sites
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import grouped
-from tabxai.results.records import NetBenefitRow, PerformanceRow, SampleSizeRow, SubgroupPerformanceRow
+from tabxai.results.records import NetBenefitRow, PerformanceRow, SampleSizeRow
 from tabxai.stats.intervals import Estimate
 from tabxai.stats.model_intervals import widened
 from tabxai.tasks.measures import CALIBRATION_INTERCEPT, CALIBRATION_SLOPE, MEAN_ERROR, RMSE
@@ -29,6 +28,7 @@ _USEFUL = 0.02  # of the net benefit of a perfect model
 
 
 def recommendation_words(results: DatasetResults) -> str:
+    """The rule, for a reader of the methods."""
     if not results.run.manifest["recommended_by_rule"]:
         return ""
     if results.facts.selected_from:
@@ -39,8 +39,7 @@ def recommendation_words(results: DatasetResults) -> str:
 
 def is_at_chance(results: DatasetResults, model: str) -> bool:
     measure = results.task.discrimination
-    found = next(row for row in results.rows(PerformanceRow) if row.model == model).estimate(measure)
-    return grade(measure, found) == AT_CHANCE
+    return grade(measure, results.performance(model).estimate(measure)) == AT_CHANCE
 
 
 def _limits(estimates: Mapping[str, Estimate]) -> dict[Measure, Limits]:
@@ -72,38 +71,49 @@ def calibration_faults(estimates: Mapping[str, Estimate]) -> Iterator[tuple[str,
             )
 
 
-def calibration_words(row: PerformanceRow) -> str:
+def calibration_of(row: PerformanceRow) -> Calibration | None:
+    """None if it is not measured for this kind of outcome."""
     if CALIBRATION_SLOPE.name not in row.estimates:
-        return ""
-    noun = predictions_noun(row.estimates)
-    if faults := [meaning for meaning, *_ in calibration_faults(row.estimates)]:
-        return f"Its {noun} are {joined(faults)}."
+        return None
+    if any(calibration_faults(row.estimates)):
+        return Calibration.OFF
     is_shown = all(
         good[0] <= row.estimate(measure).value <= good[1]
         and limits[0] < row.estimate(measure).low
         and row.estimate(measure).high < limits[1]
         for measure, (_, good, limits) in _limits(row.estimates).items()
     )
+    return Calibration.HOLDS if is_shown else Calibration.UNCLEAR
+
+
+def calibration_words(row: PerformanceRow) -> str:
+    noun = predictions_noun(row.estimates)
+    return {
+        Calibration.HOLDS: f"Its {noun} match what was observed.",
+        Calibration.OFF: f"Its {noun} are {joined(meaning for meaning, *_ in calibration_faults(row.estimates))}.",
+        Calibration.UNCLEAR: f"The data cannot tell whether its {noun} are accurate.",
+        None: "",
+    }[calibration_of(row)]
+
+
+def ranking_words(results: DatasetResults, model: str) -> str:
+    row, measure = results.performance(model), results.task.discrimination
+    if at_sites := ranking_at_sites(results, model):
+        return at_sites
+    if math.isnan((found := row.estimate(measure)).value):
+        return f"The test rows give no {measure.title}."
+    is_trained = results.run.manifest["settings"]["model"] is None
+    rows = results.tested_words(row.n, "row") + " that it had not learnt from" * (
+        is_trained and not results.facts.n_unfollowed
+    )
     return (
-        f"Its {noun} are well calibrated."
-        if is_shown
-        else f"The test rows cannot tell whether its {noun} are calibrated."
+        f"Its {ability_of(results.task)} is {grade(measure, found)}: on {rows}, the {measure.title} is "
+        f"{with_interval(found, '95% interval')}, where {measure.chance:g} is chance and 1 is perfect."
     )
 
 
-def model_words(results: DatasetResults, row: PerformanceRow) -> str:
-    measure = results.task.discrimination
-    found, title = row.estimate(measure), results.model_title(row.model)
-    if math.isnan(found.value):
-        return f"The test rows give no {measure.title} for {title}."
-    figure = f"{measure.title} {with_interval(found)} on {results.tested_words(row.n)}"
-    overall = [f"{title} is {grade(measure, found)}: {figure}.", calibration_words(row)]
-    return " ".join(
-        filter(
-            None,
-            [*([] if summary_of(results, row.model) else overall), site_words(results, row.model, title)],
-        )
-    )
+def has_net_benefit(results: DatasetResults, model: str) -> bool:
+    return any(row.model == model for row in results.rows(NetBenefitRow))
 
 
 def benefit_range(results: DatasetResults, model: str) -> tuple[float, float] | None:
@@ -131,17 +141,31 @@ def benefit_range(results: DatasetResults, model: str) -> tuple[float, float] | 
     return None if len(longest) < 3 or is_at_chance(results, model) else (longest[0], longest[-1])
 
 
-def benefit_words(results: DatasetResults, model: str) -> str:
-    if not any(row.model == model for row in results.rows(NetBenefitRow)):
-        return ""
-    if (longest := benefit_range(results, model)) is None:
-        return (
-            "The data cannot tell whether the model gives more net benefit than treating everyone or no one."
-        )
-    return (
-        f"On the test rows, acting on the model gave more net benefit than treating everyone or no one at thresholds "
-        f"from {percent(longest[0])} to {percent(longest[-1])}."
+def harm_range(results: DatasetResults, model: str) -> tuple[float, float] | None:
+    """The longest stretch of thresholds over which treating everyone or no one is clearly better."""
+    curves = grouped(results.rows(NetBenefitRow), "model")
+    marked = zip(curves[model], curves[TREAT_ALL], strict=True) if model in curves else ()
+    stretches = groupby(marked, lambda pair: pair[0].ci_high < max(pair[1].net_benefit, 0))
+    worse = max(
+        ([row.threshold for row, _ in same] for is_worse, same in stretches if is_worse), key=len, default=[]
     )
+    return (worse[0], worse[-1]) if worse[1:] else None
+
+
+def benefit_words(results: DatasetResults, model: str) -> str:
+    if not has_net_benefit(results, model):
+        return ""
+    rivals, said = "treating everyone or no one", []
+    if useful := benefit_range(results, model):
+        said.append(
+            f"If you would treat above a risk of anywhere from {percent(useful[0])} to {percent(useful[1])}, using it "
+            f"does more good than {rivals}."
+        )
+    else:
+        said.append(f"Using it was not shown to do more good than {rivals}.")
+    if harmful := harm_range(results, model):
+        said.append(f"For a threshold from {percent(harmful[0])} to {percent(harmful[1])}, it does worse.")
+    return " ".join(said)
 
 
 def sample_size_words(results: DatasetResults) -> str:
@@ -165,18 +189,9 @@ def sample_size_words(results: DatasetResults) -> str:
     )
 
 
-def subgroup_words(results: DatasetResults, rows: Sequence[SubgroupPerformanceRow]) -> tuple[bool, str]:
-    """For one model and column: whether any difference is clear, and the sentence."""
-    comparison = compare_groups(results, rows)
-    return comparison.differs, comparison_words(results, comparison)
-
-
 def folds_to_try(results: DatasetResults) -> int | None:
     """How many folds would test every row, if the run had one random split and could have folds."""
-    settings, facts = results.run.manifest["settings"], results.facts
-    source = next(
-        entry for entry in settings["datasets"] if entry["name"] == (facts.selected_from or facts.name)
-    )
+    settings, facts, source = results.run.manifest["settings"], results.facts, results.source
     is_fixed = results.run.validates or any(
         given is not None for given in (settings["model"], source["test"], source["time"])
     )

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from tabxai.core.wording import counted, joined, number
+from tabxai.core.wording import counted, joined, number, some_of
 from tabxai.results.answer.comparison import Comparison
 from tabxai.results.run import Facts, Tables
 from tabxai.selection.methods import ALL, ALL_PRUNED, CONSTANT, OURS
@@ -56,7 +56,7 @@ def findings(facts: Facts, tables: Tables) -> list[str]:
         found[fair_rival(tables)],
         list(features["feature"][features["selected"]]),
     )
-    named = joined(names if len(names) <= 12 else [*names[:10], f"{len(names) - 10:,} more"])
+    named = some_of(names, 20)
     said = [f"OFEE chose {len(names):,} of {counted(len(features), 'feature')}: {named}."]
     if facts["n_splits"] > 1:
         said.append(

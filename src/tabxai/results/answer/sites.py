@@ -1,10 +1,9 @@
 """What to expect of a model at a new site, in words."""
 
 import math
-from enum import Enum, auto
 
-from tabxai.core.wording import counted, joined, measurement
-from tabxai.results.answer.grades import AT_CHANCE, grade, with_interval
+from tabxai.core.wording import in_words, joined, measurement, opening
+from tabxai.results.answer.grades import AT_CHANCE, Calibration, grade, with_interval
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.records import SiteRow, SiteSummaryRow
 from tabxai.stats.intervals import Estimate
@@ -13,13 +12,6 @@ _LEVEL = 0.025  # for each of the two measures of calibration
 _MOST_LISTED = 5
 _GOOD_RATIO, _GOOD_SLOPE = (0.8, 1.25), (0.6, 1.6)
 _GOOD_ERROR = 0.25  # of the RMSE
-
-
-class Calibration(Enum):
-    HOLDS = auto()
-    OFF = auto()  # alike at all sites
-    DIFFERS = auto()
-    UNCLEAR = auto()
 
 
 NEEDS_RECALIBRATING = Calibration.OFF, Calibration.DIFFERS
@@ -32,18 +24,22 @@ def summary_of(results: DatasetResults, model: str) -> dict[str, SiteSummaryRow]
     }
 
 
-def ranking_at_sites(results: DatasetResults, model: str, subject: str) -> str:
+def ranking_at_sites(results: DatasetResults, model: str) -> str:
     measure, sites = results.task.discrimination, [row for row in results.rows(SiteRow) if row.model == model]
     if (row := summary_of(results, model).get(measure.name)) is None:
         return ""
     own = [f"{site.estimate(measure).value:.2f} in {site.site}" for site in sites if site.pooled]
     each = f" It is {joined(own)}." if len(own) <= _MOST_LISTED else ""
-    figure = f"{measure.title} {with_interval(Estimate(row.estimate, row.ci_low, row.ci_high))} over {row.n_sites} sites"
+    average = (
+        f"Over {row.n_sites} sites, its {measure.title} averages "
+        f"{with_interval(Estimate(row.estimate, row.ci_low, row.ci_high), '95% interval')}, where {measure.chance:g} is "
+        f"chance and 1 is perfect.{each}"
+    )
     if math.isnan(row.new_site_low):
-        return f"{subject} has the {figure}.{each} Two sites cannot show how it does at a new one."
+        return f"{average} Two sites cannot show how it does at a new one."
     graded = grade(measure, Estimate(row.estimate, row.new_site_low, row.new_site_high))
     graded = "not sure to beat chance" if graded == AT_CHANCE else graded
-    return f"{subject} has the {figure}.{each} At a new site, expect {_reach(row)}, which is {graded}."
+    return f"{average} At a new site, expect {_reach(row)}, which is {graded}."
 
 
 def small_sites_words(results: DatasetResults, model: str) -> str:
@@ -54,8 +50,7 @@ def small_sites_words(results: DatasetResults, model: str) -> str:
         return ""
     if not summary_of(results, model):
         return "Fewer than two sites are large enough for figures of their own, so they cannot be compared."
-    are, count = ("is", "its patients count") if len(small) == 1 else ("are", "their patients count")
-    return f"{counted(len(small), 'more site')} {are} too small to be pooled; {count} in the overall figures."
+    return f"{opening(in_words(len(small)))} more {'sites are' if small[1:] else 'site is'} too small to count in that."
 
 
 def calibration_at_sites(results: DatasetResults, model: str) -> tuple[Calibration, str] | None:
@@ -71,27 +66,27 @@ def calibration_at_sites(results: DatasetResults, model: str) -> tuple[Calibrati
     of_slope = _judged(slope, 1, *_GOOD_SLOPE) if slope else Calibration.UNCLEAR
     order = [Calibration.DIFFERS, Calibration.OFF, Calibration.UNCLEAR, Calibration.HOLDS]
     verdict, noun = min(of_level, of_slope, key=order.index), "risks" if is_risk else "predictions"
-    opening = {
+    lead = {
         Calibration.HOLDS: f"Its {noun} should hold at a new site",
         Calibration.OFF: f"Its {noun} need recalibrating",
         Calibration.DIFFERS: f"Its {noun} need recalibrating at each site",
         Calibration.UNCLEAR: f"The data cannot tell whether its {noun} hold at a new site",
     }[verdict]
     if math.isnan(level.new_site_low):
-        return verdict, f"{opening}."
+        return verdict, f"{lead}."
     if verdict != of_level and slope:
-        return verdict, f"{opening}: expect a calibration slope of {_reach(slope)} there, where 1 is right."
+        return verdict, f"{lead}: expect a calibration slope of {_reach(slope)} there, where 1 is right."
     if is_risk:
-        return verdict, f"{opening}: expect {_reach(level)} times as many events as it predicts."
+        return verdict, f"{lead}: expect {_reach(level)} times as many events as it predicts."
     ends = " to ".join(map(measurement, (level.new_site_low, level.new_site_high)))
-    return verdict, f"{opening}: expect the mean outcome to lie {ends} from the mean prediction."
+    return verdict, f"{lead}: expect the mean outcome to lie {ends} from the mean prediction."
 
 
-def site_words(results: DatasetResults, model: str, subject: str) -> str:
+def site_words(results: DatasetResults, model: str) -> str:
     """All that is known of the model at a new site. It is empty without sites."""
     calibration = calibration_at_sites(results, model)
     said = (
-        ranking_at_sites(results, model, subject),
+        ranking_at_sites(results, model),
         calibration and calibration[1],
         small_sites_words(results, model),
     )

@@ -4,7 +4,7 @@ from typing import Any
 
 from tabxai.core.wording import counted, in_a_sentence, interval, joined, number, percent
 from tabxai.results.answer.comparison import Comparison
-from tabxai.results.answer.model import with_interval
+from tabxai.results.answer.grades import with_interval
 from tabxai.results.run import Facts, Tables
 from tabxai.stats.intervals import Estimate
 
@@ -55,6 +55,41 @@ def findings(facts: Facts, tables: Tables) -> list[str]:
     return [lead, *said]
 
 
+def introduction(facts: Facts, tables: Tables) -> str:
+    if not has_signal(facts, tables):
+        return NOTHING
+    names = [f"“{title}”" for title in facts["titles"].values()]
+    return f"The equation uses {len(names)} of {counted(facts['n_candidates'], 'feature')}: {joined(names)}."
+
+
+def rivals(facts: Facts, tables: Tables) -> list[str]:
+    """Which models of all features beat it, and what the points lose."""
+    if not has_signal(facts, tables):
+        return []
+    *others, _ = _gains(tables)
+    ahead = [
+        f"{in_a_sentence(TITLES[row.versus])} ({auroc_of(tables, row.versus).value:.2f})"
+        for row in others
+        if Comparison.of(row.ci_low, row.ci_high) is Comparison.BEHIND
+    ]
+    best = max(auroc_of(tables, row.versus).value for row in others)
+    return [
+        f"It is clearly beaten by {joined(ahead)}."
+        if ahead
+        else f"No model of all features does clearly better: the best has {best:.2f}.",
+        why_not_points(tables) or f"As a points score, it has {auroc_of(tables, 'points').value:.2f}.",
+    ]
+
+
+def about_the_equation(facts: Facts, tables: Tables) -> list[str]:
+    if not has_signal(facts, tables):
+        return []
+    return [
+        "The equation is the whole model, so it shows exactly how each risk comes about.",
+        _unsteady(facts, tables),
+    ]
+
+
 def _gains(tables: Tables) -> list[Any]:
     """In AUROC: of the equation over the best black box and over all features, and of the points over the equation."""
     return list(tables["differences"].query("measure == 'auroc'").itertuples())
@@ -77,13 +112,16 @@ def _difference(row: Any) -> str:
 
 
 def cautions(facts: Facts, tables: Tables) -> list[str]:
-    if not has_signal(facts, tables):
-        return []
-    equation, said = tables["equation"], [why_not_points(tables)]
-    unsure = equation[equation["chosen_share"] < _OFTEN_CHOSEN].drop_duplicates("feature")
-    if facts["n_splits"] > 1 and not unsure.empty:
-        shares = joined(
-            f"{facts['titles'][row.feature]} in {percent(row.chosen_share)}" for row in unsure.itertuples()
-        )
-        said.append(f"Another sample may give other features: the folds chose {shares}.")
+    said = [why_not_points(tables), _unsteady(facts, tables)] if has_signal(facts, tables) else []
     return list(filter(None, said))
+
+
+def _unsteady(facts: Facts, tables: Tables) -> str:
+    equation = tables["equation"]
+    unsure = equation[equation["chosen_share"] < _OFTEN_CHOSEN].drop_duplicates("feature")
+    if facts["n_splits"] == 1 or unsure.empty:
+        return ""
+    shares = joined(
+        f"“{facts['titles'][row.feature]}” in {percent(row.chosen_share)}" for row in unsure.itertuples()
+    )
+    return f"Another sample may give other features: repeats on a part of the patients chose {shares}."

@@ -1,8 +1,10 @@
 """Which features mean the same elsewhere, in words."""
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from tabxai.core.wording import joined, opening
+from tabxai.core.wording import in_words, some_of
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.records import TransportRow
 from tabxai.stats.transport import HOLDS_TO
@@ -10,6 +12,26 @@ from tabxai.stats.transport import HOLDS_TO
 HOLDS, VARIES, FAILS, UNCLEAR = "holds", "varies", "fails", "unclear"
 
 _MOST_NAMED = 4
+
+
+class Transport(NamedTuple):
+    """The features of one model, by whether they mean the same elsewhere."""
+
+    holding: list[TransportRow]
+    failing: list[TransportRow]
+    varying: list[TransportRow]
+    stronger: list[TransportRow]  # they clearly matter more there than the model says
+    unclear: list[TransportRow]
+
+
+def transport_of(results: DatasetResults, model: str) -> Transport:
+    rows = [row for row in results.rows(TransportRow) if row.model == model]
+    holding, failing, varying, rest = (
+        [row for row in rows if row.verdict == verdict] for verdict in (HOLDS, FAILS, VARIES, UNCLEAR)
+    )
+    stronger = [row for row in rest if row.ci_low > HOLDS_TO]
+    unclear = [row for row in rest if row not in stronger and not math.isnan(row.slope)]
+    return Transport(holding, failing, varying, stronger, unclear)
 
 
 def transport_words(results: DatasetResults, model: str) -> str:
@@ -27,17 +49,10 @@ def transport_words(results: DatasetResults, model: str) -> str:
 
     def named(chosen: Sequence[TransportRow], one: str, several: str) -> list[str]:
         titles = [f"“{results.feature_title(row.feature)}”" for row in chosen]
-        titles = (
-            titles
-            if len(titles) <= _MOST_NAMED + 1
-            else [*titles[:_MOST_NAMED], f"{len(titles) - _MOST_NAMED} other features"]
-        )
-        return [f"{opening(joined(titles))} {several if titles[1:] else one}"] if titles else []
+        return [f"{some_of(titles, _MOST_NAMED)} {several if titles[1:] else one}"] if titles else []
 
-    holding, failing, varying, unclear = (
-        [row for row in rows if row.verdict == verdict] for verdict in (HOLDS, FAILS, VARIES, UNCLEAR)
-    )
-    same = "the same at every site." if has_sites else f"{there} what the model says."
+    holding, failing, varying, stronger, unclear = transport_of(results, model)
+    same = "the same at every site." if has_sites else f"what the model says {there}."
     said = named(holding, f"means {same}", f"mean {same}")
     check = "check how {} recorded."
     said += named(
@@ -56,9 +71,9 @@ def transport_words(results: DatasetResults, model: str) -> str:
         f"deserves more {more}",
         f"deserve more {more}",
     )
-    stronger = [row for row in unclear if row.ci_low > HOLDS_TO]
     said += named(stronger, *(f"{verb} more {there} than the model says." for verb in ("matters", "matter")))
-    n_unclear = sum(row.slope == row.slope for row in unclear if row not in stronger)
+    n_unclear = len(unclear)
     if not said:
         return f"The data cannot tell whether any feature means the same {there}."
-    return " ".join([*said, *([f"For {n_unclear} more, the data cannot tell."] if n_unclear else [])])
+    others = f"{in_words(n_unclear)} other {'features' if n_unclear > 1 else 'feature'}"
+    return " ".join([*said, *([f"For {others}, the data cannot tell."] if n_unclear else [])])

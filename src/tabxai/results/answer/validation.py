@@ -1,21 +1,18 @@
 """The answer about a model that was given: how it ranks, whether its risks are right, and what to do about it."""
 
 import math
-from itertools import groupby
 
-from tabxai.core.wording import counted, joined, measurement, number, p_value, percent, sentence
-from tabxai.results.answer.grades import grade, with_interval
-from tabxai.results.answer.model import TREAT_ALL, benefit_range, calibration_words, is_at_chance
-from tabxai.results.answer.sites import Calibration, calibration_at_sites, ranking_at_sites, small_sites_words
-from tabxai.results.answer.transport import transport_words
+from tabxai.core.task import Measure
+from tabxai.core.wording import measurement, number, p_value, percent, some_of
+from tabxai.results.answer.grades import Calibration, with_interval
+from tabxai.results.answer.model import calibration_words, is_at_chance
+from tabxai.results.answer.sites import calibration_at_sites
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import grouped
 from tabxai.results.records import (
     AddedValueRow,
     CaseMixRow,
     ModelDifferenceRow,
-    NetBenefitRow,
-    PerformanceRow,
     UpdateRow,
 )
 from tabxai.stats.intervals import Estimate
@@ -24,7 +21,6 @@ from tabxai.tasks import Binary
 from tabxai.tasks.measures import (
     BRIER,
     CALIBRATION_SLOPE,
-    LINEAR_PREDICTOR_SLOPE,
     MEAN_ERROR,
     MEASURES,
     OE_RATIO,
@@ -42,81 +38,27 @@ NOTABLE_DIFFERENCE = 0.3  # in SDs
 _MOST_NAMED = 3
 
 
-def validation_answer(results: DatasetResults, model: str) -> dict[str, str]:
-    """By the question that each answers. Those without an answer are left out."""
-    row = next(row for row in results.rows(PerformanceRow) if row.model == model)
-    said = {
-        "Model": f"{sentence(results.model_title(model))} {comparison_words(results, model)}".strip(),
-        "Ranking": ranking_words(results, row),
-        "Risks" if results.facts.classes else "Accuracy": accuracy_words(results, row),
-        "Usefulness": usefulness_words(results, model),
-        "Case mix": case_mix_words(results, model),
-        "Updating": updating_words(results, model),
-        "Added value": added_value_words(results, model),
-        "Features": transport_words(results, model),
-    }
-    return {question: text for question, text in said.items() if text}
+def loss_of(results: DatasetResults) -> Measure:
+    """The measure by which the updates are shown."""
+    return BRIER if isinstance(results.task, Binary) else RMSE
 
 
-def ranking_words(results: DatasetResults, row: PerformanceRow) -> str:
-    measure = results.task.discrimination
-    if at_sites := ranking_at_sites(results, row.model, "It"):
-        return f"{at_sites} {small_sites_words(results, row.model)}".strip()
-    if math.isnan((found := row.estimate(measure)).value):
-        return f"These rows give no {measure.title}."
-    what = "Its ranking of the patients is" if isinstance(results.task, Binary) else "Its predictions are"
-    verdict = (
-        f"{what} {grade(measure, found)}: {measure.title} {with_interval(found)} on {counted(row.n, 'row')}."
-    )
-    return f"{verdict} {small_sites_words(results, row.model)}".strip()
-
-
-def accuracy_words(results: DatasetResults, row: PerformanceRow) -> str:
-    predicted = next(step.mean_prediction for step in results.rows(UpdateRow) if step.model == row.model)
-    at_sites = calibration_at_sites(results, row.model)
-    verdict = at_sites[1] if at_sites else calibration_words(row).replace("The test rows", "These rows")
-    slope = row.estimate(CALIBRATION_SLOPE)
-    of_slope = (
-        ""
-        if math.isnan(slope.value)
-        else f" The calibration slope is {with_interval(slope)}, where 1 is right."
-    )
-    if not math.isnan((by_cox := row.estimate(LINEAR_PREDICTOR_SLOPE)).value):
-        of_slope += f" In a Cox model of its linear predictor, it is {with_interval(by_cox)}."
-    if math.isnan(predicted):
-        return f"{verdict}{of_slope}"
-    if not isinstance(results.task, Binary):
+def accuracy_words(results: DatasetResults, model: str) -> str:
+    row, at_sites = results.performance(model), calibration_at_sites(results, model)
+    predicted = next(step.mean_prediction for step in results.rows(UpdateRow) if step.model == model)
+    said, slope = [at_sites[1] if at_sites else calibration_words(row)], row.estimate(CALIBRATION_SLOPE)
+    if not math.isnan(predicted) and isinstance(results.task, Binary):
+        ratio = row.estimate(OE_RATIO)
+        said.append(
+            f"It predicts {_per_cent(predicted)} on average, and the observed risk is "
+            f"{_per_cent(predicted * ratio.value)}, which is {with_interval(ratio)} times as much."
+        )
+    elif not math.isnan(predicted):
         observed = measurement(predicted + row.estimate(MEAN_ERROR).value)
-        return f"{verdict} It predicts {measurement(predicted)} on average, and the mean outcome is {observed}.{of_slope}"
-    ratio = row.estimate(OE_RATIO)
-    return (
-        f"{verdict} It predicts {_per_cent(predicted)} on average, and the observed risk is "
-        f"{_per_cent(predicted * ratio.value)}, which is {with_interval(ratio)} times as much.{of_slope}"
-    )
-
-
-def usefulness_words(results: DatasetResults, model: str) -> str:
-    everyone = [row.net_benefit for row in results.rows(NetBenefitRow) if row.model == TREAT_ALL]
-    curve = [row for row in results.rows(NetBenefitRow) if row.model == model]
-    if not curve:
-        return ""
-    marked = zip(curve, everyone, strict=True)
-    stretches = groupby(marked, lambda pair: pair[0].ci_high < max(pair[1], 0))
-    worse = max(
-        ([row.threshold for row, _ in same] for is_worse, same in stretches if is_worse), key=len, default=[]
-    )
-    rivals, said = "treating everyone or no one", []
-    if useful := benefit_range(results, model):
-        said.append(
-            f"If you would act at a risk between {percent(useful[0])} and {percent(useful[1])}, using it does more "
-            f"good than {rivals}."
-        )
-    if len(worse) > 1:
-        said.append(
-            f"At a threshold between {percent(worse[0])} and {percent(worse[-1])}, it does more harm than the better of "
-            f"{'those two' if said else 'treating everyone and treating no one'}."
-        )
-    return " ".join(said) or f"The data cannot tell whether using it does more good than {rivals}."
+        said.append(f"It predicts {measurement(predicted)} on average, and the mean outcome is {observed}.")
+    if not math.isnan(slope.value):
+        said.append(f"The calibration slope is {with_interval(slope)}, where under 1 means too extreme.")
+    return " ".join(said)
 
 
 def updating_words(results: DatasetResults, model: str) -> str:
@@ -125,8 +67,8 @@ def updating_words(results: DatasetResults, model: str) -> str:
     if chosen.step == NONE:
         if (at_sites := calibration_at_sites(results, model)) and at_sites[0] == Calibration.DIFFERS:
             return "No one update serves all sites better. To update it for one site, validate it on that site's rows."
-        return "Leave it as it is: no update predicts clearly better."
-    loss = BRIER if isinstance(results.task, Binary) else RMSE
+        return "No update predicts clearly better, so leave it as it is."
+    loss = loss_of(results)
     before, after = (number(row.estimate(loss).value) for row in (steps[0], chosen))
     caution = (
         " It still ranks no better than chance."
@@ -138,8 +80,8 @@ def updating_words(results: DatasetResults, model: str) -> str:
             " The new slope is negative, so first check that the model and the table mean the same outcome."
         )
     return (
-        f"Give it {STEP_TITLES[chosen.step].lower()}. In patients who were left out of the updating, that takes its "
-        f"{loss.title} from {before} to {after}.{caution}"
+        f"Yes: give it {STEP_TITLES[chosen.step].lower()}. In patients who were left out of the updating, that takes "
+        f"its error (the {loss.title}) from {before} to {after}.{caution}"
     )
 
 
@@ -154,7 +96,20 @@ def added_value_words(results: DatasetResults, model: str) -> str:
     p = f"p {'' if row.p_value < 0.001 else '= '}{p_value(row.p_value)}"
     change = f"{row.difference:+.3f} ({row.ci_low:.3f} to {row.ci_high:.3f})".replace("-", "−")
     verdict = "improves" if row.adds else "is not shown to improve"
-    return f"Adding {row.columns} {verdict} the recalibrated model ({p}). Its {measure.title} changes by {change}."
+    blunt = ", a measure that is less sensitive than that test" * (row.adds and row.ci_low <= 0)
+    return (
+        f"Adding {row.columns} {verdict} the recalibrated model ({p}). The change is {change} in the "
+        f"{measure.title}{blunt}."
+    )
+
+
+def notable_differences(results: DatasetResults, model: str) -> list[CaseMixRow]:
+    """Each feature's largest difference from the development data, the largest first."""
+    rows = (row for row in results.rows(CaseMixRow) if row.model == model and not row.is_outcome)
+    notable = sorted(
+        (row for row in rows if abs(row.smd) >= NOTABLE_DIFFERENCE), key=lambda row: -abs(row.smd)
+    )
+    return [same[0] for same in grouped(notable, "feature").values()]
 
 
 def case_mix_words(results: DatasetResults, model: str) -> str:
@@ -168,13 +123,9 @@ def case_mix_words(results: DatasetResults, model: str) -> str:
         )
         what = "observed risk" if isinstance(results.task, Binary) else "mean outcome"
         said.append(f"The {what} is {here} here, and was {there} in the development data.")
-    notable = sorted(
-        (row for row in features if abs(row.smd) >= NOTABLE_DIFFERENCE), key=lambda row: -abs(row.smd)
-    )
-    if largest := [same[0] for same in grouped(notable, "feature").values()]:
-        more = [counted(len(largest) - _MOST_NAMED, "other feature")] if largest[_MOST_NAMED:] else []
+    if largest := notable_differences(results, model):
         said.append(
-            f"The patients differ in {joined([*(_contrast(results, row) for row in largest[:_MOST_NAMED]), *more])}."
+            f"The patients differ in {some_of([_contrast(results, row) for row in largest], _MOST_NAMED)}."
         )
     elif features:
         said.append("The patients are alike in the model's features.")
@@ -195,7 +146,8 @@ def comparison_words(results: DatasetResults, model: str) -> str:
         )
         gap = with_interval(Estimate(row.difference, row.ci_low, row.ci_high))
         said.append(
-            f"Its {MEASURES[row.measure].title} is {how} that of {results.model_title(row.versus)}: the difference is {gap}."
+            f"Its {MEASURES[row.measure].title} is {how} that of “{results.model_title(row.versus)}”: "
+            f"the difference is {gap}."
         )
     return " ".join(said)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from tabxai.core.arrays import Array
 from tabxai.core.errors import listed
-from tabxai.core.wording import in_a_sentence, joined
+from tabxai.core.wording import in_a_sentence, joined, some_of
 from tabxai.results.answer.model import calibration_faults, is_at_chance, predictions_noun
 from tabxai.results.answer.sites import NEEDS_RECALIBRATING, calibration_at_sites
 from tabxai.results.checks.base import CheckContext, Finding
@@ -65,7 +65,8 @@ def non_proportional_hazards(context: CheckContext) -> Iterator[Finding]:
     ]
     for model in [name for name in models if name in context.results.leading] if changing else ():
         yield Finding(
-            f"The effect of {listed(changing, 3)} on the hazard changes with time, and {model} takes it to be constant.",
+            f"The effect of {some_of([f'“{name}”' for name in changing], 3)} changes with time, and "
+            f"{in_a_sentence(context.results.model_title(model))} takes it to be constant.",
             "It gives the effect's average over the follow-up, so its risks may be off at an early or a late horizon. "
             "A random forest assumes no such thing.",
             model,

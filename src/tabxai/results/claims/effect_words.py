@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from tabxai.core.schema import Column
 from tabxai.core.summaries import TREND
 from tabxai.core.task import Task
-from tabxai.core.wording import joined
+from tabxai.core.wording import joined, opening
+from tabxai.results.claims.effects import Effect
 from tabxai.results.claims.verdicts import BOTH, RECORDED, UNSUPPORTED, USUALLY, Claim, Claims
 from tabxai.tasks import Classification, Survival
 
@@ -20,10 +21,14 @@ def measure_of(task: Task) -> str:
 
 
 def with_interval(value: float, low: float, high: float) -> str:
+    return "{} ({} to {})".format(*effect_figures(value, low, high))
+
+
+def effect_figures(value: float, low: float, high: float) -> list[str]:
     """With two decimals, or as many as it takes to show the interval's width and its smallest number."""
     sizes = [high - low, *([low] if low > 0 and high > 10 * low else [])]
     decimals = max(1 - math.floor(math.log10(max(min(sizes), 1e-9))), 2 if min(sizes) < 10 else 0)
-    return "{} ({} to {})".format(*(f"{end:,.{decimals}f}".replace("-", "−") for end in (value, low, high)))
+    return [f"{end:,.{decimals}f}".replace("-", "−") for end in (value, low, high)]
 
 
 def effect_note(claims: Claims, claim: Claim) -> str:
@@ -31,7 +36,7 @@ def effect_note(claims: Claims, claim: Claim) -> str:
     effect = claim.effect
     if effect.why_not or claim.verdict == UNSUPPORTED:
         return effect.why_not
-    notes = [f"{_shape(claim)[0].upper()}{_shape(claim)[1:]}."] if effect.turn else []
+    notes = [f"{opening(shape_of(effect))}."] if effect.turn else []
     if not effect.turn and _may_be_nothing(claims, claim):
         notes.append("This contrast does not show where its signal lies.")
     if partners := [at for pair in _pairs(claims) if claim.members[0] in pair for at in pair]:
@@ -70,7 +75,7 @@ def effect_sentences(claims: Claims, supported: list[Claim]) -> Iterator[str]:
         risk = "the risk of " if isinstance(data.task, Classification) else ""
         yield (
             f"The association of {leading_column(claims, claim).title} with {risk}{_outcome(claims, claim.effect.output)} "
-            f"was {_shape(claim)}."
+            f"was {shape_of(claim.effect)}."
         )
 
 
@@ -127,9 +132,10 @@ def _pairs(claims: Claims) -> list[tuple[int, int]]:
     return [pair.members for pair in claims.evidence.pairs if pair.refit_share >= USUALLY]
 
 
-def _shape(claim: Claim) -> str:
-    shape = "an inverted U, highest" if claim.effect.is_arch else "U-shaped, lowest"
-    return f"{shape} {claim.effect.turn}"
+def shape_of(effect: Effect) -> str:
+    """Empty unless the association turns."""
+    shape = "an inverted U, highest" if effect.is_arch else "U-shaped, lowest"
+    return effect.turn and f"{shape} {effect.turn}"
 
 
 def _outcome(claims: Claims, output: int) -> str:

@@ -33,7 +33,8 @@ class Evidence:
     leaders: list[int]  # per feature, the column that its effect and direction are about
 
     @classmethod
-    def of(cls, cohort: Cohort, halves: Halves, min_cell: int, seed: int) -> "Evidence":
+    def of(cls, cohort: Cohort, halves: Halves | None, min_cell: int, seed: int) -> "Evidence":
+        """Without `halves`, it knows no groups and no pairs."""
         data, rows = cohort.dataset, cohort.development.train
         rows = rows[sample_rows(len(rows), MOST_ROWS, seed, data.task.strata(data.y[rows]))]
         X, y, schema = data.X[rows], data.y[rows], data.schema
@@ -43,7 +44,7 @@ class Evidence:
             y,
             patients=cohort.clusters[rows],
             sites=_sites(cohort, rows),
-            groups=halves.groups.members,
+            groups=halves.groups.members if halves else (),
             horizon=_horizon(cohort),
             recording=None if data.landmarks is None else data.landmarks.take(rows).recording,
         )
@@ -57,9 +58,8 @@ class Evidence:
             for at, source in model.sources.items()
             if max(at, source) < len(schema) and not schema.columns[at].test
         }
-        return cls(
-            signal.values, signal.recording, effects, _pairs(signal, cohort, halves), sources, signal.leaders
-        )
+        pairs = _pairs(signal, cohort, halves) if halves else []
+        return cls(signal.values, signal.recording, effects, pairs, sources, signal.leaders)
 
 
 def _sites(cohort: Cohort, rows: Array) -> Array | None:

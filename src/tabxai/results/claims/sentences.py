@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tabxai.core.wording import in_a_sentence, joined, measurement, opening, percent, shortened
+from tabxai.core.wording import in_a_sentence, in_words, joined, measurement, opening, percent, shortened
 from tabxai.data import groups
 from tabxai.results.analysis import Analysis
 from tabxai.results.claims.directions import DOWN, UP
@@ -23,14 +23,14 @@ from tabxai.results.claims.verdicts import CONTRIBUTES, FIRM, NONE, UNSUPPORTED,
 from tabxai.results.records import ConclusionRow, StabilityRow
 from tabxai.scoring.refit import MOST_DIRECTED
 from tabxai.scoring.status import Problem
+from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.plan.halves import MOST_TRAINING_ROWS
 from tabxai.tasks import Classification, Multiclass, Survival
 
-FEATURES, GROUPS, PATIENTS, METHOD = "features", "groups", "patients", "method"
+FEATURES, GROUPS, PATIENTS, METHOD, DETAILS = "features", "groups", "patients", "method", "details"
 NOT_ASSESSED = "Claims about features were not assessed."
 
 _MOST_NAMED = 5
-_WORDS = ("", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 USUAL_REFITS = 20
 
 
@@ -47,7 +47,8 @@ def conclusion_rows(analysis: Analysis, stability: Sequence[StabilityRow]) -> It
             FEATURES: _of_features(claims),
             GROUPS: _of_groups(claims),
             PATIENTS: _of_patients(claims, [row for row in stability if (row.dataset, row.model) == key]),
-            METHOD: _method(claims, analysis, key[1]),
+            METHOD: _method(claims),
+            DETAILS: _details(claims, analysis, key[1]),
         }
         yield from (ConclusionRow(*key, topic, sentence) for topic, own in topics.items() for sentence in own)
 
@@ -133,11 +134,9 @@ def _of_the_rest(claims: Claims, rest: list[Claim]) -> Iterator[str]:
 
 
 def _among(top: int) -> str:
-    return "the most important predictor" if top == 1 else f"among the {_word(top)} most important predictors"
-
-
-def _word(count: int) -> str:
-    return _WORDS[count] if count < len(_WORDS) else f"{count:,}"
+    return (
+        "the most important predictor" if top == 1 else f"among the {in_words(top)} most important predictors"
+    )
 
 
 def _firm(names: list[str], top: int) -> str:
@@ -150,7 +149,7 @@ def _contributing(claims: Claims, contributing: list[Claim]) -> str:
     if rest := contributing[_MOST_NAMED:]:
         named.append(f"{len(rest):,} more")
     top = claims.top(len(claims.of_groups if len(contributing[0].members) > 1 else claims.of_features))
-    place = "first" if top == 1 else f"in the top {_word(top)}"
+    place = "first" if top == 1 else f"in the top {in_words(top)}"
     verb = "was" if len(contributing) == 1 else "were"
     return f"{joined(named)} contributed to the predictions, but {verb} not reliably {place}."
 
@@ -231,8 +230,8 @@ def _of_patients(claims: Claims, rows: list[StabilityRow]) -> Iterator[str]:
             )
 
 
-def _method(claims: Claims, analysis: Analysis, model: str) -> Iterator[str]:
-    refits, data, learners = claims.refits, claims.refits.cohort.dataset, analysis.study.learners
+def _method(claims: Claims) -> Iterator[str]:
+    refits, data = claims.refits, claims.refits.cohort.dataset
     halves, count = refits.halves, len(refits.own)
     source = "training rows" if data.has_fixed_test else "rows"
     is_exact = bool(refits.own[0].leaders.size)
@@ -242,11 +241,12 @@ def _method(claims: Claims, analysis: Analysis, model: str) -> Iterator[str]:
         f"absolute {'' if is_exact else 'sampled '}SHAP value on up to {len(refits.own[0].effects):,} rows of the "
         "other half."
     )
-    yield from _of_the_test(claims)
-    if data.sites is not None:
-        has_many = len(np.unique(data.sites[refits.cohort.development.train])) > MOST_SITE_TERMS
-        how = "standard errors that treat each site as one draw" if has_many else "an intercept for each site"
-        yield f"That regression had {how}."
+    yield from signal_methods(refits.cohort)
+
+
+def _details(claims: Claims, analysis: Analysis, model: str) -> Iterator[str]:
+    refits, data, learners = claims.refits, claims.refits.cohort.dataset, analysis.study.learners
+    halves, count = refits.halves, len(refits.own)
     if sources := claims.evidence.sources:
         features = data.schema.features.columns
         recoded = [f"{features[at].title} with {features[source].title}" for at, source in sources.items()]
@@ -294,8 +294,8 @@ def _method(claims: Claims, analysis: Analysis, model: str) -> Iterator[str]:
     )
 
 
-def _of_the_test(claims: Claims) -> Iterator[str]:
-    data = claims.refits.cohort.dataset
+def signal_methods(cohort: Cohort) -> Iterator[str]:
+    data = cohort.dataset
     if isinstance(data.task, Survival):
         regression = "Cox regression of the cause-specific hazard up to the horizon"
     elif isinstance(data.task, Classification):
@@ -309,6 +309,10 @@ def _of_the_test(claims: Claims) -> Iterator[str]:
         f"{regression}, with splines, indicators of missing values and screened products of two features"
         f"{'' if data.groups is None else ', and with variances that allow for the groups'}."
     )
+    if data.sites is not None:
+        has_many = len(np.unique(data.sites[cohort.development.train])) > MOST_SITE_TERMS
+        how = "standard errors that treat each site as one draw" if has_many else "an intercept for each site"
+        yield f"That regression had {how}."
     if data.schema.has_tests:
         yield (
             "A test's summaries were tested and ranked as one feature, adjusted for how often and how lately it was "

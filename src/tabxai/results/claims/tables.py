@@ -9,8 +9,8 @@ from tabxai.core.arrays import Array, ratio
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.metrics.stability import leading
 from tabxai.results.analysis import Analysis
-from tabxai.results.claims.effect_words import effect_note
-from tabxai.results.claims.verdicts import USUALLY, Claim, Claims
+from tabxai.results.claims.effect_words import effect_note, shape_of
+from tabxai.results.claims.verdicts import UNSUPPORTED, USUALLY, Claim, Claims
 from tabxai.results.records import ClaimRow, GroupClaimRow, PairClaimRow, StabilityRow
 from tabxai.study.execution.refitting import Refits
 from tabxai.study.validation.fit import Fit
@@ -57,6 +57,7 @@ def _cells(claims: Claims, claim: Claim) -> tuple[Any, ...]:
         effect.high,
         effect.contrast and effect.contrast + of_class,
         effect_note(claims, claim),
+        "" if claim.verdict == UNSUPPORTED else shape_of(effect),
     )
 
 

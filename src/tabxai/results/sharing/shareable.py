@@ -12,7 +12,7 @@ from tabxai.core.schema import Schema
 from tabxai.results import records
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.records import CheckRow, NoteRow, Row, ScoreKey
-from tabxai.results.run import SMALL_MODEL, Explained, Run
+from tabxai.results.run import HELD_OUT, SMALL_MODEL, Explained, Run
 from tabxai.results.sharing import cohort, curves
 from tabxai.results.sharing.limit import Limit
 from tabxai.results.sharing.paths import settings_without_folders, without_folders
@@ -119,7 +119,7 @@ def _withheld(run: Run, fewest: int, public: Collection[str]) -> Run:
     for limit in limits.values():
         tables = {name: _without_rare_lines(table, limit) for name, table in tables.items()}
         # The default threshold is the outcome's share, from which its count follows.
-        for name in ("performance", "subgroup_performance") if limit.rare_outcomes else ():
+        for name in ("performance", HELD_OUT, "subgroup_performance") if limit.rare_outcomes else ():
             if "threshold" in (table := tables.get(name, pd.DataFrame())):
                 tables[name] = table.assign(
                     threshold=table["threshold"].mask(table["dataset"] == limit.results.name)

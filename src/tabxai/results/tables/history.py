@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from tabxai.core.summaries import FIRST, LAST
 from tabxai.results.analysis import Analysis
+from tabxai.results.answer.history import ALL
 from tabxai.results.records import HistoryRow
 from tabxai.study.validation.predictions import Predictions
-
-ALL = "all"
 
 
 def history_rows(analysis: Analysis) -> Iterator[HistoryRow]:

@@ -17,6 +17,7 @@ from tabxai.stats.intervals import (
     resample_counts,
 )
 from tabxai.stats.model_intervals import bootstrap_variance, noise_share, widened
+from tabxai.stats.performance import has_pairs_within
 from tabxai.stats.survival import is_followable
 from tabxai.study.config.resolve import Study
 from tabxai.study.validation.fit import Fit
@@ -111,6 +112,13 @@ class Predictions:
         return (
             len(np.unique(self.positions[self.is_described])) if not self.is_described.all() else self.n_rows
         )
+
+    @property
+    def compares_within_splits(self) -> bool:
+        """Whether the AUROC compares only rows of one split."""
+        if not (self._overlaps and self.task.classes):
+            return False
+        return all(has_pairs_within(has > 0, self.splits) for has in self.task.targets(self.y).T)
 
     @property
     def thresholds(self) -> list[float]:

@@ -144,7 +144,9 @@ def _with_new_columns(run: Run) -> dict[str, pd.DataFrame]:
     for kind in kinds:
         if kind.table in tables:
             added = dict.fromkeys(("effect", "effect_low", "effect_high"), math.nan)
-            table = tables[kind.table].assign(**added, evidence="", contrast="", effect_note=_NO_EFFECT)
+            table = tables[kind.table].assign(
+                **added, evidence="", contrast="", effect_note=_NO_EFFECT, shape=""
+            )
             tables[kind.table] = kind.to_frame(kind.from_frame(table))
     if "sample_size" in tables:
         tables["sample_size"] = tables["sample_size"].assign(is_assumed=False)

@@ -1,0 +1,130 @@
+"""What predicts the outcome, by the claims."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tabxai.core.wording import in_words, opening, some_of
+from tabxai.results.answer.model import is_at_chance
+from tabxai.results.claims.effect_words import effect_figures, measure_of
+from tabxai.results.claims.signal import LEVEL
+from tabxai.results.claims.verdicts import FIRM, RECORDED, UNSUPPORTED
+from tabxai.results.dataset_results import DatasetResults
+from tabxai.results.records import AssociationRow, CheckRow, ClaimRow, GroupClaimRow, PairClaimRow
+from tabxai.tasks import Classification
+
+Association = ClaimRow | AssociationRow
+
+_MOST_NAMED, _MOST_SIZED = 5, 3
+
+
+class Predictors(NamedTuple):
+    """The features of one data set, by what may be said of them. Each list has the strongest first."""
+
+    leading: list[Association]  # they carry signal, and stay on top when the model is refitted
+    others: list[Association]  # they carry signal
+    recorded: list[Association]  # only their being measured does
+    rest: list[Association]
+    groups: list[GroupClaimRow]  # they carry signal, and none of their members does alone
+    pairs: list[PairClaimRow]
+
+    @property
+    def with_signal(self) -> list[Association]:
+        return [*self.leading, *self.others]
+
+    @property
+    def all(self) -> list[Association]:
+        return [*self.with_signal, *self.recorded, *self.rest]
+
+
+def predictors(results: DatasetResults, model: str) -> Predictors:
+    """All lists are empty if claims were not assessed."""
+    rows: Sequence[Association] = [row for row in results.rows(ClaimRow) if row.model == model]
+    rows = rows or results.rows(AssociationRow)
+    leading = [row for row in rows if isinstance(row, ClaimRow) and row.verdict == FIRM]
+    others = [row for row in rows if row.p_adjusted <= LEVEL and row not in leading]
+    without = [row for row in rows if not row.p_adjusted <= LEVEL]
+    groups = [
+        group
+        for group in results.rows(GroupClaimRow)
+        if group.model == model
+        and group.size > 1
+        and group.verdict != UNSUPPORTED
+        and not any(f", {row.feature}, " in f", {group.members}, " for row in (*leading, *others))
+    ]
+    return Predictors(
+        list(leading),
+        others,
+        [row for row in without if row.evidence == RECORDED],
+        [row for row in without if row.evidence != RECORDED],
+        groups,
+        [row for row in results.rows(PairClaimRow) if row.model == model and row.holds],
+    )
+
+
+def with_plain_effects(results: DatasetResults, found: Predictors) -> list[Association]:
+    """Those whose one figure does not mislead, as it would for a U shape or for a member of a pair."""
+    nothing = float(isinstance(results.task, Classification))
+    paired = {name for pair in found.pairs for name in (pair.feature, pair.other)}
+    return [
+        row
+        for row in found.with_signal
+        if row.contrast
+        and not (row.shape or row.feature in paired or row.effect_low <= nothing <= row.effect_high)
+    ]
+
+
+def predictor_words(results: DatasetResults, model: str) -> str:
+    found = predictors(results, model)
+    if not found.all:
+        return " ".join(results.conclusions(model, "features"))
+    if any(row.code == "censored_outcome" for row in results.rows(CheckRow)):
+        return "That cannot be said until the analysis allows for how long each patient was followed."
+    sized = with_plain_effects(results, found)[:_MOST_SIZED]
+
+    def title(feature: str) -> str:
+        return f"“{results.feature_title(feature)}”"
+
+    def described(row: Association) -> str:
+        if row not in sized:
+            return title(row.feature) + (f" ({row.shape})" if row.shape else "")
+        value, low, high = effect_figures(row.effect, row.effect_low, row.effect_high)
+        measure, interval = (f"{measure_of(results.task)} ", "95% interval ") if row is sized[0] else ("", "")
+        return f"{title(row.feature)} ({measure}{value} for {row.contrast}; {interval}{low} to {high})"
+
+    said = []
+    if found.leading:
+        subject = "predictors are" if found.leading[1:] else "predictor is"
+        said.append(f"The strongest {subject} {some_of([*map(described, found.leading)], _MOST_NAMED)}.")
+    if found.others:
+        names = some_of([*map(described, found.others)], _MOST_NAMED)
+        said.append(f"It is {'also ' * bool(said)}predicted by {names}.")
+    said += [
+        f"How much {title(pair.feature)} matters depends on {title(pair.other)}." for pair in found.pairs[:1]
+    ]
+    said += _of_groups(found.groups, is_first=not said)
+    is_empty = not said
+    if found.recorded:
+        names = some_of([title(row.feature) for row in found.recorded], 2)
+        said.append(f"For {names}, only whether it was measured was shown to predict, and not its value.")
+    if is_empty:
+        return " ".join(["No feature's value was shown to predict it, although some may.", *said])
+    if n_rest := len(found.rest) - sum(group.size for group in found.groups):
+        subject = (
+            f"{opening(in_words(n_rest))} other features were" if n_rest > 1 else "One other feature was"
+        )
+        said += [f"{subject} not shown to add information, but may still matter."] * (n_rest > 0)
+    if is_at_chance(results, model):
+        said.append("The model itself does not bear this out.")
+    return " ".join([*said, "These are associations, and not causes."])
+
+
+def _of_groups(groups: Sequence[GroupClaimRow], *, is_first: bool) -> list[str]:
+    if not groups:
+        return []
+    also, count = "" if is_first else "also ", opening(in_words(len(groups)))
+    return [
+        f"{count} groups of related features {also}predict it. The strongest is “{groups[0].feature}”."
+        if groups[1:]
+        else f"The group “{groups[0].feature}” {also}predicts it.",
+        "The data cannot say which member of a group matters.",
+    ]

@@ -1,0 +1,83 @@
+"""What to do next, with commands that work as they stand."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+from typing import NamedTuple
+
+from tabxai.results.answer.concerns import Concern
+from tabxai.results.answer.explainers import RELY, Reliance
+from tabxai.results.answer.model import is_at_chance
+from tabxai.results.dataset_results import DatasetResults
+from tabxai.results.grouping import distinct
+from tabxai.results.records import ClaimRow
+from tabxai.results.run import RUN
+from tabxai.tasks import Multiclass
+
+_MOST_REMEDIES = 2
+_OF_THE_OUTCOME = ("target", "positive", "duration", "start", "censored")
+
+
+class Step(NamedTuple):
+    advice: str
+    command: str = ""
+
+
+def steps(
+    results: DatasetResults,
+    model: str,
+    found: Sequence[Concern],
+    explainers: Sequence[Reliance],
+    folder: PurePath,
+) -> list[Step]:
+    remedies = distinct(concern.remedy for concern in found if concern.remedy)
+    said = [Step(remedy) for remedy in remedies[:_MOST_REMEDIES]]
+    if is_at_chance(results, model):
+        return said
+    is_off = any(concern.code == "miscalibrated" for concern in found)
+    if not (said or results.run.validates):
+        said += [*_further_work(results, model, explainers, folder, is_off=is_off)][:1]
+    if results.stores(model) and (results.run.validates or not is_off):
+        command = shlex.join(["tabxai", "explain", str(folder), "NEW_PATIENTS", "--out", "NEW_FOLDER"])
+        said.append(Step("Predict new patients:", command))
+    return [*said, Step("Draft the paper:", shlex.join(["tabxai", "report", str(folder), "--manuscript"]))]
+
+
+def _further_work(
+    results: DatasetResults, model: str, explainers: Sequence[Reliance], folder: PurePath, *, is_off: bool
+) -> Iterator[Step]:
+    settings, command = results.run.manifest["settings"], _validation(results, model, folder)
+    if is_off:
+        advice = "Recalibrate it for the patients on whom it will be used"
+        yield (
+            Step(f"{advice}:", command)
+            if command
+            else Step(f"{advice}. tabxai validate does that for a model that was stored with --save-model.")
+        )
+    if results.run.kind == RUN and not results.rows(ClaimRow) and not settings.get("refits"):
+        yield Step("Add --refits 20 to learn what predicts the outcome.")
+    has_controls = any(map(results.is_control, results.run.explainers))
+    if explainers and not has_controls and not any(entry.verdict == RELY for entry in explainers):
+        yield Step("Add random and global to --explainers, so that the others can be tested against them.")
+    if results.source["test"] is None and not results.facts.sites:
+        advice = "Test it on patients from another place or time"
+        yield Step(f"{advice}:", command) if command else Step(f"{advice}, by adding --test FILE.")
+
+
+def _validation(results: DatasetResults, model: str, folder: PurePath) -> str:
+    """Empty if the folder holds nothing that one short command could check."""
+    if isinstance(results.task, Multiclass):
+        return ""
+    words, entry = ["tabxai", "validate", "OTHER_PATIENTS"], results.equation(model)
+    if results.stores(model) and not results.run.datasets[1:] and results.performance(model).recommended:
+        words += ["--model", str(folder)]
+    elif entry and not results.facts.landmarks:
+        words += ["--equation", str(folder / entry["file"])]
+    else:
+        return ""
+    words += ["--measurements", "THEIR_MEASUREMENTS"] * (results.source.get("measurements") is not None)
+    for name in _OF_THE_OUTCOME:
+        given = results.source.get(name)
+        for value in given if isinstance(given, list) else [] if given is None else [given]:
+            words += [f"--{name}", str(value)]
+    return shlex.join(words)
