@@ -241,6 +241,7 @@ def test_a_stored_model_brings_its_landmarks_and_knows_its_own_patients(folder):
     )
     assert checked.table("performance")["dataset"].tolist() == [f"table at hour {at}" for at in (12, 24, 48)]
     assert "landmark" not in set(checked.table("case_mix")["feature"])
+    assert "train_test_overlap" in set(checked.table("checks")["code"])
 
 
 def test_new_patients_without_a_duration_are_said_to_count_at_every_landmark(model):

@@ -57,7 +57,10 @@ def test_where_only_a_trend_matters_that_test_and_its_trend_are_named():
         == run(landmark=48, summaries="last").table("performance")["auroc"].iloc[0]
     )
     text = report_text(results._run)
-    assert "The history adds to the last values." in text and "a patient at the landmark of hour 48" in text
+    assert (
+        "The earlier measurements add to the last ones" in text
+        and "a patient at the landmark of hour 48" in text
+    )
     assert results.table("stability")["reason"].isin(claims["feature"]).all()
 
 
@@ -188,7 +191,8 @@ def test_the_card_counts_each_patient_once_and_says_when_it_holds(cli, tmp_path)
     flags = "--group stay --when hour --target died --landmark 36,48 --folds 2 --jobs 1 --max-features 1"
     assert cli("simplify", tmp_path / "a.csv", *flags.split(), "--out", tmp_path / "out")[0] == 0
     card = (tmp_path / "out" / "card.html").read_text(encoding="utf-8")
-    assert f"developed on 100 rows with {PATIENTS['died'][:100].sum()} events" in card
+    assert "still at risk at hour 36 or hour 48" in card
+    assert f"developed on 100 patients with {PATIENTS['died'][:100].sum()} events" in card
     assert "lactate (trend)" in card
 
 

@@ -127,6 +127,7 @@ class Validate(Preset):
     def finish(self, run: Run, output: StudyOutput, keys: Keys, executor: Executor) -> Run:
         study, tables = output.study, {kind: list[Any]() for kind in (UpdateRow, AddedValueRow, CaseMixRow)}
         done: dict[tuple[str, str], _Updated] = {}
+        pooled: list[CaseMixRow] = []  # a stored model's means are those of all its landmarks
         for cohort in output.cohorts:
             data, markers = cohort.dataset, self._markers(study, cohort)
             for name, given in study.given.items():
@@ -134,6 +135,9 @@ class Validate(Preset):
                 done[cohort.name, name] = own = _updated(study, cohort, given, tested, executor)
                 tables[UpdateRow] += update_rows(cohort.name, name, own.updates)
                 tables[CaseMixRow] += case_mix_rows(data, name, given.development)
+                pooled += case_mix_rows(
+                    replace(cohort.whole.dataset, name=cohort.name), name, given.development
+                )
                 if markers:
                     added = added_value(cohort, tested, markers, study.config.seed, executor)
                     columns = joined(f"“{data.schema.columns[at].title}”" for at in markers)
@@ -144,7 +148,7 @@ class Validate(Preset):
         )
         for kind, rows in tables.items():
             run = run.with_rows(kind, rows) if rows else run
-        run = run.with_rows(CheckRow, [*run.rows(CheckRow), *_same_rows(tables[CaseMixRow])])
+        run = run.with_rows(CheckRow, [*run.rows(CheckRow), *_same_rows(pooled)])
         return _with_models(_with_best_recommended(run, done), output, done)
 
     def keeper(self, study: Study, keys: Keys, cohorts: list[Cohort], run: Run) -> Keeper:

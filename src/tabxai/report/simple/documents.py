@@ -82,6 +82,7 @@ def card(run: Run) -> Document:
     said = Paragraph(f"Held-out AUROC, with 95% intervals: {joined(figures)}.")
     blocks: list[Block] = [said] if has_signal(facts, tables) else [Paragraph(NOTHING, "warning")]
     blocks += [Paragraph(caution, "warning") for caution in cautions_for_use(run.rows(CheckRow), SIMPLE)]
+    blocks += [Paragraph(facts["at_landmarks"])] if "at_landmarks" in facts else []
     equation: list[Block] = [equation_table(facts, tables), *nomogram_figures(facts, tables)]
     points = points_blocks(facts, tables)
     if has_signal(facts, tables) and (why := why_not_points(tables)):
@@ -100,7 +101,8 @@ def card(run: Run) -> Document:
 
 def _subtitle(facts: Facts) -> str:
     events = "" if facts["n_events"] is None else f" with {counted(facts['n_events'], 'event')}"
-    return f"{facts['name']} · developed on {counted(facts['n_rows'], 'row')}{events}"
+    unit = "patient" if "at_landmarks" in facts else "row"
+    return f"{facts['name']} · developed on {counted(facts['n_rows'], unit)}{events}"
 
 
 def _findings(run: Run) -> list[Block]:
