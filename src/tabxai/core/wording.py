@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
+from tabxai.core.digits import significant
+
 NO_VALUE = "–"
 
 _ROUNDING_ERROR = 1e-12
@@ -16,7 +18,9 @@ def number(value: float, *, signed: bool = False) -> str:
     size = abs(value)
     if size < _ROUNDING_ERROR:
         return "0.000"
-    form = ".2g" if size < 0.01 else ".3f" if size < 2 else ".2f" if size < 100 else ",.0f"
+    if size < 0.01:
+        return significant(value, 2, signed=signed).replace("-", "−")
+    form = ".3f" if size < 2 else ".2f" if size < 100 else ",.0f"
     return format(value, f"+{form}" if signed else form).replace("-", "−")
 
 
@@ -24,7 +28,7 @@ def measurement(value: float) -> str:
     """A value in the user's units, to four significant digits."""
     if math.isnan(value):
         return NO_VALUE
-    return format(value, ",.0f" if abs(value) >= 1000 else ".4g").replace("-", "−")
+    return (f"{value:,.0f}" if abs(value) >= 1000 else significant(value, 4)).replace("-", "−")
 
 
 def interval(low: float, high: float) -> str:

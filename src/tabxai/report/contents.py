@@ -1,60 +1,17 @@
 """Which sections a run's report has, and in what order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tabxai.core.errors import check_whole
 from tabxai.core.wording import counted, joined
 from tabxai.report.document import Block, Choice, Document, Paragraph, Section
-from tabxai.report.sections import (
-    applicability,
-    claims,
-    cohort,
-    comparison,
-    effects,
-    follow_up,
-    history,
-    importance,
-    methods,
-    metrics,
-    overview,
-    patients,
-    performance,
-    sensitivity,
-    shapes,
-    sites,
-    splines,
-    subgroups,
-    updating,
-    validation,
-)
+from tabxai.report.layout import SECTIONS, Maker
+from tabxai.report.sections import comparison, follow_up, methods, overview
 from tabxai.report.view import View
 from tabxai.results.run import Run
 from tabxai.results.sharing.shareable import shareable
 
-Maker = Callable[[View], list[Block]]
-
-SECTIONS: dict[str, tuple[Maker, ...]] = {
-    "Summary": (overview.blocks,),
-    "Which claims about the features hold": (claims.blocks,),
-    "Cohort": (cohort.blocks, updating.case_mix),
-    "Model performance": (performance.blocks, history.blocks, validation.blocks),
-    "Updating the model": (updating.blocks,),
-    "At other sites": (sites.blocks,),
-    "What was measured": (applicability.blocks,),
-    "Explanation quality": (metrics.blocks, sensitivity.noise),
-    "What drives the model": (
-        importance.blocks,
-        effects.blocks,
-        importance.pairs,
-        splines.blocks,
-        shapes.blocks,
-        sensitivity.face_validity,
-    ),
-    "Subgroups": (subgroups.blocks,),
-    "Sensitivity analyses": (sensitivity.blocks,),
-    "Patients": (patients.blocks,),
-}
 _AGGREGATES = "This report holds aggregates only, and no patient's row."
 _ROWS = (
     "This report holds patient data: up to {} in full, any training rows that their explanations name, and a dot "

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 from tabxai.core.errors import InputError, check_choice, listed, near_matches
 from tabxai.metrics.registry import SHORT_NAMES
 from tabxai.plotting.text import fitted
-from tabxai.report.contents import SECTIONS, views_of
+from tabxai.report.contents import views_of
 from tabxai.report.document import Figure, Panel, figures_in
 from tabxai.report.kinds import report_of
+from tabxai.report.layout import SECTIONS
 from tabxai.report.sections import follow_up, overview, patients
 from tabxai.report.view import View
 from tabxai.report.writers.images import draw

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from tabxai.core.digits import significant
 from tabxai.core.wording import counted, joined, percent, with_article
 from tabxai.report import references
 from tabxai.report.document import Block, Section
@@ -136,7 +137,7 @@ def _sample_size(draft: Draft) -> str:
     return (
         "We judged the size of the sample afterwards by the criteria of Riley and others"
         f"{draft.cited.cite(references.RILEY)}, for {counted(rows[0].parameters, 'parameter')} and {kind} R² of "
-        f"{rows[0].r2:.2g}, {source}."
+        f"{significant(rows[0].r2, 2)}, {source}."
     )
 
 

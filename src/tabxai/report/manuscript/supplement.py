@@ -26,6 +26,7 @@ from tabxai.report.view import View, estimate
 from tabxai.report.words import metric_title
 from tabxai.results.claims.sentences import DETAILS
 from tabxai.results.grouping import distinct, grouped
+from tabxai.results.headlines import at_main_setting
 from tabxai.results.records import AssociationRow, CheckRow, NoteRow, PerformanceRow, SummaryRow
 from tabxai.scoring.status import MEASURED
 
@@ -100,7 +101,7 @@ def _unfolded(blocks: Sequence[Block]) -> list[Block]:
 def _scores(view: View) -> list[Block]:
     rows = [
         row
-        for row in view.rows(SummaryRow)
+        for row in at_main_setting(view.rows(SummaryRow))
         if row.has_value and not view.is_control(row.versus or row.explainer)
     ]
     lines = [
@@ -113,5 +114,5 @@ def _scores(view: View) -> list[Block]:
         for metric, own in grouped(rows, "metric").items()
         for same in grouped(own, "model", "explainer", "versus").values()
     ]
-    caption = "Each metric at its first setting, with 95% intervals"
+    caption = "Each metric at its main setting, with 95% intervals"
     return [Table(caption, ["Metric", "Explainer", "Mean", "Records"], lines, left=2)] if lines else []  # type: ignore[arg-type]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from tabxai.core.digits import significant
 from tabxai.core.wording import NO_VALUE
 from tabxai.plotting.style import BLUE, GREY, MUTED
 from tabxai.plotting.text import fitted
@@ -80,7 +81,7 @@ def _draw(view: View, rows: Sequence[Association], measure: str, ax: Any) -> Non
             LogLocator(subs=(1,) if decades > 2.5 else (1, 2, 5) if decades > 0.8 else (1, 1.5, 2, 3, 5, 7))
         )
         ax.xaxis.set_minor_locator(NullLocator())
-        ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: significant(value)))
     ax.set(ylim=(len(rows) - 0.5, -0.5), xlabel=measure)
     labels = [
         f"{fitted(view.feature_title(row.feature), 28, 1)}\n{fitted(row.contrast, 28, 1)}" for row in rows

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from tabxai.core.digits import significant
 from tabxai.core.task import MeasureGroup
 from tabxai.core.wording import in_a_sentence, number
 from tabxai.plotting.style import GREY, INK, SERIES
 from tabxai.plotting.text import fitted
-from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Table
+from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Table, Tiles
 from tabxai.report.view import View, estimate, problem
 from tabxai.results.grouping import grouped
 from tabxai.results.records import CurveRow, OptimismRow, PerformanceRow
@@ -40,17 +41,27 @@ def blocks(view: View) -> list[Block]:
         for line in lines
         if line.status == MEASURED and line.note
     ]
-    described = [line for line in lines if line.model in view.leading and line.status == MEASURED]
-    if isinstance(view.task, Binary):  # its sentence rests on the threshold, which may be withheld
-        described = [line for line in described if not np.isnan(line.threshold)]
-    return [
-        *(_in_words(view, line) for line in described),
-        reason,
-        *tables,
-        *remarks,
-        *optimism(view),
-        *curves(view),
-    ]
+    return [reason, *tables, *remarks, *optimism(view), *curves(view)]
+
+
+def headline(view: View) -> list[Block]:
+    """The leading models in a sentence and a few figures each."""
+    found: list[Block] = []
+    for line in view.rows(PerformanceRow):
+        if line.model not in view.leading or line.status != MEASURED:
+            continue
+        # With two classes, the sentence rests on the threshold, which may be withheld.
+        if isinstance(view.task, Binary) and np.isnan(line.threshold):
+            found.append(Paragraph(f"{view.model_title(line.model)} on {view.tested_words(line.n)}:"))
+        else:
+            found.append(_in_words(view, line))
+        cells = {measure.title: estimate(*line.estimate(measure)) for measure in view.task.headline}
+        found.append(
+            Tiles(
+                [(title, cell.text, cell.detail and f"95% CI {cell.detail}") for title, cell in cells.items()]
+            )
+        )
+    return found
 
 
 def optimism(view: View) -> list[Table]:
@@ -88,7 +99,7 @@ def _in_words(view: View, line: PerformanceRow) -> Paragraph:
 
 def _row(view: View, line: PerformanceRow, group: MeasureGroup) -> list[str | Cell]:
     has_threshold = group.uses_threshold and not np.isnan(line.threshold)
-    threshold = f"threshold {line.threshold:.3g}" if has_threshold else ""
+    threshold = f"threshold {significant(line.threshold, 3)}" if has_threshold else ""
     name = Cell(
         view.model_title(line.model),
         " · ".join(

@@ -25,10 +25,13 @@ def blocks(view: View) -> list[Block]:
     found: list[Block] = []
     for model in view.leading:
         found += filter(None, (calibration(view, model), decision_curve(view, model)))
-    found += follow_up.incidence(view)
     if words := sample_size_words(view):
         found.append(Paragraph(words, title="Is the sample large enough?"))
-    return [*found, *differences(view)]
+    return found
+
+
+def details(view: View) -> list[Block]:
+    return [*follow_up.incidence(view), *differences(view)]
 
 
 def differences(view: View) -> list[Block]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
+from tabxai.core.digits import significant
 from tabxai.core.task import Measure
 from tabxai.core.wording import counted, joined, percent
 from tabxai.results.answer.grades import AT_CHANCE, Calibration, ability_of, grade, with_interval
@@ -184,7 +185,7 @@ def sample_size_words(results: DatasetResults) -> str:
     )
     return (
         f"By Riley's criteria, a regression with {counted(strictest.parameters, 'parameter')} and an "
-        f"R² of {strictest.r2:.2g}, "
+        f"R² of {significant(strictest.r2, 2)}, "
         f"{source}, needs {strictest.needed:,} patients for its development. {verdict} More flexible models need more."
     )
 

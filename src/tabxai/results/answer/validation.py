@@ -2,6 +2,7 @@
 
 import math
 
+from tabxai.core.digits import significant
 from tabxai.core.task import Measure
 from tabxai.core.wording import measurement, number, p_value, percent, some_of
 from tabxai.results.answer.grades import Calibration, with_interval
@@ -158,4 +159,4 @@ def _contrast(results: DatasetResults, row: CaseMixRow) -> str:
 
 
 def _per_cent(share: float) -> str:
-    return f"{share:.1%}" if share >= 0.001 else f"{100 * share:.1g}%"
+    return f"{share:.1%}" if share >= 0.001 else f"{significant(100 * share, 1)}%"
