@@ -13,7 +13,7 @@ html_title = f"tabxai {release}"
 html_static_path, html_css_files = ["style"], ["wrap.css"]
 smartquotes = False  # or a flag's two hyphens become a dash
 
-myst_enable_extensions = ["deflist", "dollarmath"]
+myst_enable_extensions = ["deflist"]
 myst_heading_anchors = 3
 
 default_role = "literal"
