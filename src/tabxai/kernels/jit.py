@@ -1,7 +1,9 @@
 """The one way to compile a kernel."""
 
+import hashlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -10,12 +12,18 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:8]
+
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Compile a function on first use, without the GIL, and cache it on disk where that is possible."""
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
 
     def compile_lazily(function: Callable[..., Any]) -> Callable[..., Any]:
+        # A compiled kernel holds the kernels that it calls, but numba watches only its own file.
+        # The cache is named after the function, so this name renews it when any kernel file changes.
+        function.__qualname__ += f"_{_DIGEST}"
         try:
             return numba.njit(cache=True, **options)(function)
         except RuntimeError:  # neither the package nor the user's cache folder is writable
