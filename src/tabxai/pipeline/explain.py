@@ -25,6 +25,7 @@ from tabxai.results.store.migrations import migrated_models
 from tabxai.results.store.models import read_model, stored_file, stored_horizons, stored_landmarks
 from tabxai.results.store.run_folder import read_model_file
 from tabxai.study.keeping import KeptModel
+from tabxai.study.validation.progress import showing_progress
 
 _TABLE, _CHANGES, _PAGE = "predictions.csv", "changes.csv", "patients.html"
 
@@ -56,11 +57,12 @@ def explain(
         raise InputError(f"This model was not trained on repeated measurements. Leave out {joined(flags)}.")
     grave = [f"When the model was tested: {caution}" for caution in entry.get("cautions", ())]
     new = kept.intake.read(data, reading)
-    found = NewPatients(
-        kept, new._replace(notes=[*manifest.get("cautions", ()), *grave, *new.notes]), tuple(earlier)
-    )
-    write_csv(found.table, out / _TABLE)
-    write_document(patients_document(found), out / _PAGE)
+    new = new._replace(notes=[*manifest.get("cautions", ()), *grave, *new.notes])
+    with showing_progress(None) as progress:
+        found = NewPatients(kept, new, tuple(earlier), progress)
+        write_csv(found.table, out / _TABLE)
+        with progress.step("Writing the page"):
+            write_document(patients_document(found), out / _PAGE)
     return _said(kept, found.table, counted(len(found.table), "row"), found.new.notes, out)
 
 
@@ -90,9 +92,10 @@ def _over_time(
         at = f" at {histories.timeline.in_words(time)}" if entries else ""
         notes += [f"When the model was tested{at}: {caution}" for caution in own.get("cautions", ())]
     found, notes = OverTime(by_landmark, histories), list(dict.fromkeys([*notes, *histories.notes]))
-    write_csv(found.table, out / _TABLE)
-    write_csv(found.changes, out / _CHANGES)
-    write_document(over_time_document(found, notes), out / _PAGE)
+    with showing_progress(None) as progress, progress.step("Explaining each change"):
+        write_csv(found.table, out / _TABLE)
+        write_csv(found.changes, out / _CHANGES)
+        write_document(over_time_document(found, notes), out / _PAGE)
     times = joined(map(histories.timeline.in_words, by_landmark))
     whom = f"{counted(found.table['identifier'].nunique(), 'patient')} at {times}"
     return [*_said(kept, found.table, whom, notes, out), Paragraph(f"Changes: {out / _CHANGES}")]

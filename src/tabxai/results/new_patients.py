@@ -1,6 +1,6 @@
 """A kept model's predictions for new rows, with their reasons and how stable those are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from tabxai.data.intake import NewRows
 from tabxai.metrics.stability import leading
 from tabxai.results.reasons import Reasons, reasons_of
 from tabxai.study.keeping import KeptModel
+from tabxai.study.validation.progress import Progress
 from tabxai.tasks import Binary, Classification, Survival
 
 MOST_SHOWN = 200  # rows on the page
@@ -24,6 +25,7 @@ class NewPatients:
     kept: KeptModel
     new: NewRows
     earlier: tuple[KeptModel, ...] = ()  # the same model at the run's earlier horizons
+    progress: Progress = field(default_factory=Progress)
 
     @cached_property
     def outputs(self) -> Array:
@@ -87,5 +89,8 @@ class NewPatients:
             found["decision_share"] = np.mean(
                 [decide(other) == decide(self.outputs) for other in outputs], axis=0
             )
-        same = [leading(kept.explain(rows, classes, refit).values, 1)[:, 0] == first for refit in kept.refits]
+        same = [
+            leading(kept.explain(rows, classes, refit).values, 1)[:, 0] == first
+            for refit in self.progress.each("Explaining with each refit", kept.refits)
+        ]
         return found | {"reason_share": np.mean(same, axis=0)}

@@ -1,14 +1,17 @@
 """Progress on standard error: bars in a terminal or notebook, plain lines in a log."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 from rich import progress as bars
 from rich.console import Console
 
 from tabxai.core.errors import printable
 from tabxai.kernels.jit import on_first_compile
+
+T = TypeVar("T")
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -38,7 +41,7 @@ class Progress:
     def say_where(self) -> None:
         """One line about the steps that are under way."""
         running = [task for task in self._display.tasks if task.started and not task.finished]
-        self.say("; ".join(f"{task.description}: {task.percentage:.0f}%" for task in running) or "Working")
+        self.say("; ".join(map(_where, running)) or "Working")
 
     @contextmanager
     def step(self, step: str) -> Iterator[None]:
@@ -48,8 +51,23 @@ class Progress:
         yield
         self.advance(step, 1)
 
+    def each(self, step: str, items: Sequence[T]) -> Iterator[T]:
+        """Work that is done item by item."""
+        self.add(step, len(items))
+        self.advance(step)
+        for item in items:
+            yield item
+            self.advance(step, 1)
+
     def _task(self, step: str) -> bars.Task:
         return self._display.tasks[self._steps[step]]
+
+
+def _where(task: bars.Task) -> str:
+    said, seconds = f"{task.description}: {task.percentage:.0f}%", task.time_remaining
+    if not seconds:  # no piece of it has ended yet
+        return said
+    return f"{said}, about {f'{seconds / 60:.0f} min' if seconds > 90 else f'{seconds:.0f} s'} left"
 
 
 @contextmanager
