@@ -27,7 +27,7 @@ docs: $(VENV)/.all
 	@echo "The manual is at docs/_build/index.html"
 
 test-slow: $(VENV)/.all
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow --numprocesses auto --dist worksteal
 
 bench: $(VENV)/.all
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -16,6 +16,8 @@ NAMES = (
     "claims",
     "survival",
     "validation",
+    "sites",
+    "repeated",
     "ebm_budget",
     "simple_model",
     "simple_bends",

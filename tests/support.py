@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
+from scipy import stats
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = Path(os.environ.get("TABXAI_SHARED", ROOT.parent / "shared"))
@@ -41,6 +43,16 @@ def quick(data=None, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", tabxai.TabxaiWarning)
         return tabxai.evaluate(features_only() if data is None else data, **defaults | options)
+
+
+def sizes(cases, n_slow, quick):
+    """Pairs of a case and a number of trials: each case in the slow suite, and those of `quick` in the quick one too."""
+    return [*quick.items(), *(pytest.param(case, n_slow, marks=pytest.mark.slow) for case in cases)]
+
+
+def least_coverage(n_trials):
+    """What a right 95% interval reaches in so few trials, in all but one of a thousand seeds."""
+    return stats.binom.ppf(0.001, n_trials, 0.95) / n_trials
 
 
 def only(table, **wanted):

@@ -1,12 +1,11 @@
-"""Over 1,000 seeded simulations, each interval covers the fitted model's value on new patients."""
+"""In seeded simulations, each interval covers the fitted model's value on new patients."""
 
 import pytest
 from scipy import stats
 
 from tabxai.tasks.measures import MEASURES
 from tests.simulations import explainers, performance
-
-pytestmark = pytest.mark.slow
+from tests.support import least_coverage, sizes
 
 TRIALS = 1000
 # Where the sample cannot show how sure a figure is, as near a perfect score, its interval errs on the wide side.
@@ -20,22 +19,28 @@ WIDE = {
 }
 
 
-def assert_covers(coverage, wide=()):
-    assert coverage.min() >= 0.92 and coverage.drop(list(wide), errors="ignore").max() <= 0.98, coverage
+def assert_covers(coverage, n_trials, wide=()):
+    assert coverage.min() >= (0.92 if n_trials == TRIALS else least_coverage(n_trials)), coverage
+    assert n_trials < TRIALS or coverage.drop(list(wide), errors="ignore").max() <= 0.98, coverage
 
 
-@pytest.mark.parametrize("case", performance.ONE_SPLIT)
-def test_performance_on_one_split(case):
-    assert_covers(performance.one_split(case, TRIALS, seed=0), WIDE.get(case, ()))
+@pytest.mark.parametrize(
+    ("case", "n_trials"), sizes(performance.ONE_SPLIT, TRIALS, {"three visits each": 60, "a quantity": 60})
+)
+def test_performance_on_one_split(case, n_trials):
+    assert_covers(performance.one_split(case, n_trials, seed=0), n_trials, WIDE.get(case, ()))
 
 
-@pytest.mark.parametrize("case", performance.FOLDS)
-def test_performance_over_folds(case):
-    assert_covers(performance.folds(case, TRIALS, seed=0), WIDE.get(case, ()))
+@pytest.mark.parametrize(("case", "n_trials"), sizes(performance.FOLDS, TRIALS, {"noise": 40}))
+def test_performance_over_folds(case, n_trials):
+    assert_covers(performance.folds(case, n_trials, seed=0), n_trials, WIDE.get(case, ()))
 
 
-def test_explainers_whose_rows_share_draws_or_judge_each_other():
-    coverage, rejected, with_winner = explainers.outcomes([explainers.trial(seed) for seed in range(TRIALS)])
-    assert_covers(coverage)
-    most = stats.binom.ppf(1 - 0.05 / len(rejected), TRIALS, 0.05) / TRIALS
+@pytest.mark.parametrize("n_trials", [8, pytest.param(TRIALS, marks=pytest.mark.slow)])
+def test_explainers_whose_rows_share_draws_or_judge_each_other(n_trials):
+    coverage, rejected, with_winner = explainers.outcomes(
+        [explainers.trial(seed) for seed in range(n_trials)]
+    )
+    assert_covers(coverage, n_trials)
+    most = stats.binom.ppf(1 - 0.05 / len(rejected), n_trials, 0.05) / n_trials
     assert rejected.max() <= most and with_winner <= most

@@ -21,7 +21,7 @@ from tabxai.explainers.shap.automatic import Shap
 from tabxai.stats.claims import is_one_trend
 from tabxai.study.plan.halves import Halves
 from tests.simulations.claims import CHEAP, claims_of, known, makes_a_claim, nothing, nothing_in_visits
-from tests.support import features_only, only, patients, quick
+from tests.support import features_only, only, patients, quick, sizes
 
 COLUMNS = (
     "dataset model feature rank rank_low rank_high top_share direction direction_share p_adjusted models_agree verdict "
@@ -410,11 +410,11 @@ def test_linear_shap_equals_all_coalitions_on_the_model_s_own_scale(final, targe
     assert exact.values == pytest.approx(brute.values) and exact.base == pytest.approx(brute.base)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("make", "options"), [(nothing, {}), (nothing_in_visits, {"group": "patient"})])
-def test_with_no_signal_few_runs_make_any_claim(make, options):
+@pytest.mark.parametrize(("make", "n"), sizes([nothing, nothing_in_visits], 200, {nothing_in_visits: 6}))
+def test_with_no_signal_few_runs_make_any_claim(make, n):
+    options = {"group": "patient"} if make is nothing_in_visits else {}
     made = np.array(
-        [makes_a_claim(make(seed), models="logistic", refits=2, seed=seed, **options) for seed in range(200)]
+        [makes_a_claim(make(seed), models="logistic", refits=2, seed=seed, **options) for seed in range(n)]
     )
     print(options, made.mean(axis=0), made.any(axis=1).mean())
-    assert made.any(axis=1).sum() <= stats.binom.ppf(0.95, 200, 0.05)
+    assert made.any(axis=1).sum() <= stats.binom.ppf(0.95, n, 0.05)

@@ -1,6 +1,7 @@
 """Censoring that follows the features, several horizons, and dates: against known truths and other libraries."""
 
 import re
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,7 @@ from tabxai.study.execution import selecting
 from tests.simulations.signal import signal_in
 from tests.simulations.survival import registry
 from tests.study.test_survival import TASK, measured
-from tests.support import only, quick, report_text
+from tests.support import least_coverage, only, quick, report_text, sizes
 
 BY_LIKELIHOOD = ["cox", "spline", "rf", "gbc", "xgb", "simple"]
 NUMBERS = np.zeros(3, dtype=bool)
@@ -375,15 +376,17 @@ def test_a_death_competes_and_is_not_taken_for_censoring():
     )
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("competing", [0, 0.1])
-@pytest.mark.parametrize("follows", ["nothing", "category", "number"])
-def test_the_measures_are_those_without_censoring_and_their_intervals_cover(follows, competing):
-    names, lines = ["auroc", "brier"], []
+@pytest.mark.parametrize(
+    ("case", "n"),
+    sizes(product(["nothing", "category", "number"], [0, 0.1]), 200, {("category", 0.1): 20}),
+    ids=str,
+)
+def test_the_measures_are_those_without_censoring_and_their_intervals_cover(case, n):
+    (follows, competing), names, lines = case, ["auroc", "brier"], []
     truth = pd.DataFrame(
         [measured(*registry(5000, seed, follows, competing)[2:]).values for seed in range(1000, 1020)]
     ).mean()
-    for seed in range(200):
+    for seed in range(n):
         table, y, uncensored, risks = registry(500, seed, follows, competing)
         estimates = measured(with_chances(table.to_numpy(), NUMBERS, y, 3), risks).estimates
         plain = measured(uncensored, risks).values
@@ -394,8 +397,8 @@ def test_the_measures_are_those_without_censoring_and_their_intervals_cover(foll
         )
     means = np.mean(lines, axis=0)
     print(follows, competing, means.round(4))
-    assert np.abs(means[:2]).max() < 0.015 and means[2:4].min() >= 0.9
-    assert means[4] <= stats.binom.ppf(0.95, 200, 0.05) / 200
+    assert np.abs(means[:2]).max() < 0.015 and means[2:4].min() >= (0.9 if n == 200 else least_coverage(n))
+    assert means[4] <= stats.binom.ppf(0.95, n, 0.05) / n
 
 
 def test_patients_who_all_have_the_event_early_stay_in_the_figures():

@@ -24,6 +24,7 @@ from tests.simulations.signal import (
     unrelated,
     ward,
 )
+from tests.support import least_coverage, sizes
 
 
 def flat_fit(outcome, design):
@@ -179,35 +180,33 @@ def test_an_interval_shows_its_width_and_no_ratio_as_zero(numbers, text):
     assert with_interval(*numbers) == text
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "case",
-    [
-        ("binary", 300, 14),
-        ("binary", 300, 14, 15),
-        ("survival", 300, 14, 15),
-        ("binary", 60, 100),
-        ("quantity", 60, 100),
-        ("quantity", 200, 14),
-        ("classes", 200, 8),
-        ("binary", 60, 14, None, 4),
-        ("quantity", 40, 14, None, 4),
-        ("binary", 200, 14, 15, 3),
-    ],
-    ids=str,
-)
-def test_with_an_unrelated_outcome_few_runs_make_any_claim(case):
-    made = sum(unrelated(seed, *case) for seed in range(5000, 5300))
-    print(case, made / 300)
-    assert made <= stats.binom.ppf(0.95, 300, 0.05)
+UNRELATED = [
+    ("binary", 300, 14),
+    ("binary", 300, 14, 15),
+    ("survival", 300, 14, 15),
+    ("binary", 60, 100),
+    ("quantity", 60, 100),
+    ("quantity", 200, 14),
+    ("classes", 200, 8),
+    ("binary", 60, 14, None, 4),
+    ("quantity", 40, 14, None, 4),
+    ("binary", 200, 14, 15, 3),
+]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("kind", KINDS)
-def test_the_intervals_cover_the_true_effects(kind):
-    shares = sum(judged(seed, kind) for seed in range(5000, 5200)) / 200
+@pytest.mark.parametrize(("case", "n"), sizes(UNRELATED, 300, {UNRELATED[2]: 30, UNRELATED[-1]: 20}), ids=str)
+def test_with_an_unrelated_outcome_few_runs_make_any_claim(case, n):
+    made = sum(unrelated(seed, *case) for seed in range(5000, 5000 + n))
+    print(case, made / n)
+    assert made <= stats.binom.ppf(0.95, n, 0.05)
+
+
+@pytest.mark.parametrize(("kind", "n"), sizes(KINDS, 200, {"visits": 12}))
+def test_the_intervals_cover_the_true_effects(kind, n):
+    shares = sum(judged(seed, kind) for seed in range(5000, 5000 + n)) / n
     print(kind, shares["covers"].mean(), shares.T.round(3).to_string(), sep="\n")
-    assert 0.92 <= shares["covers"].mean() <= 0.98
+    low, high = (0.92, 0.98) if n == 200 else (least_coverage(n * len(shares)), 1)
+    assert low <= shares["covers"].mean() <= high
 
 
 def test_an_effect_is_not_adjusted_for_its_own_recoding():
@@ -282,13 +281,12 @@ def test_the_intervals_cover_beside_a_threshold():
     assert min(shares.values()) >= 0.85 and 0.92 <= np.mean(list(shares.values())) <= 0.98
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("kind", ["binary", "survival"])
-def test_with_rare_events_the_false_discovery_rate_holds(kind):
-    cohorts = (ward(seed, kind) for seed in range(5000, 5200))
+@pytest.mark.parametrize(("kind", "n"), sizes(["binary", "survival"], 200, {"binary": 12}))
+def test_with_rare_events_the_false_discovery_rate_holds(kind, n):
+    cohorts = (ward(seed, kind) for seed in range(5000, 5000 + n))
     found = pd.DataFrame(
         [pd.Series(signal_in(table, y).values <= LEVEL, table.columns) for table, y in cohorts]
     )
     false, named = found.filter(regex="^x").sum(axis=1), found.sum(axis=1)
     print(kind, (named - false).mean(), (false / named.clip(1)).mean())
-    assert (false / named.clip(1)).mean() <= LEVEL
+    assert (false / named.clip(1)).mean() <= (LEVEL if n == 200 else stats.binom.ppf(0.95, n, LEVEL) / n)

@@ -18,7 +18,7 @@ from tabxai.stats import survival
 from tabxai.study.validation.predictions import Predictions
 from tabxai.tasks.survival import Survival
 from tests.simulations.survival import follow_up
-from tests.support import only, quick, report_text
+from tests.support import least_coverage, only, quick, report_text, sizes
 
 TASK = Survival(("no", "yes"), threshold=0.4, horizon=3.0)
 SYNTHETIC = {"duration": "years", "positive": "event", "metrics": "simplicity"}
@@ -267,19 +267,18 @@ def test_the_published_figures(shared):
     assert only(results.table("follow_up"), sample="all").risk == pytest.approx(0.0998, abs=5e-5)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("competing", [0, 0.1])
-def test_the_intervals_cover(competing):
+@pytest.mark.parametrize(("competing", "n"), sizes([0, 0.1], 500, {0: 25}))
+def test_the_intervals_cover(competing, n):
     truth = pd.DataFrame(
         [measured(*follow_up(8000, seed, competing, censoring=0)).values for seed in range(1000, 1020)]
     ).mean()
     truth = {**truth, "calibration_slope": 1, "calibration_intercept": 0}
-    found = (measured(*follow_up(300, seed, competing)).estimates for seed in range(500))
+    found = (measured(*follow_up(300, seed, competing)).estimates for seed in range(n))
     covered = pd.DataFrame(
         [{name: own.low <= truth[name] <= own.high for name, own in each.items()} for each in found]
     ).mean()
     print(covered.round(3).to_dict())
-    assert covered.between(0.92, 0.98).all()
+    assert covered.between(*((0.92, 0.98) if n == 500 else (least_coverage(n), 1))).all()
 
 
 def test_follow_up_that_ends_on_the_day_of_the_horizon_loses_nothing():
