@@ -17,10 +17,15 @@ from tabxai.data.censoring import with_censoring_model
 from tabxai.data.load import load_dataset
 from tabxai.data.options import DataOptions
 from tabxai.data.resampling import design_for, make_splits
+from tabxai.models.learners.base import TrainingOptions
+from tabxai.models.learners.registry import learner
 from tabxai.results.claims.signal import find_signal
 from tabxai.stats.glm import Response
 from tabxai.stats.meta_analysis import pooled
 from tabxai.stats.survival import incidence, plain_incidence
+from tabxai.study.validation.loop import Fitting
+from tabxai.study.validation.pieces import PieceKey
+from tabxai.study.validation.procedures import Training
 from tests.simulations.external import transport_of
 from tests.support import only, quick, report_text
 
@@ -291,3 +296,20 @@ def test_sites_that_follow_their_patients_for_different_times_get_their_own_weig
     )
     truth = (times <= 4).mean()
     assert abs(incidence(data.y, 4) - truth) < 0.015 < abs(plain_incidence(data.y, 4) - truth)
+    # The learners get training rows without the table, and must still weigh by the site.
+    fit = Training("logistic", learner("logistic"), TrainingOptions(), PieceKey("logistic")).fit
+    risks = fit(with_censoring_model(data.take(np.arange(6000))), Fitting(0)).predict(data.X)[:, 1]
+    assert risks.mean() == pytest.approx(truth, abs=0.015)
+
+
+def test_a_site_that_stops_early_is_named_and_no_site_is_stored():
+    table, random = hospitals(sizes=(200,) * 3), np.random.default_rng(0)
+    times = random.exponential(8 * np.exp(-table["crp"]))
+    ends = np.where(table["site"] == "S1", random.uniform(1, 3, 600), 10)
+    table = table.assign(t=np.minimum(times, ends), outcome=times < ends)
+    results = quick(
+        table, sites="site", duration="t", horizon=4, models="logistic", test_size=None, metrics="simplicity"
+    )
+    assert "longest follow-up" in only(results.checks, code="dependent_censoring")["advice"]
+    assert "Their typical 'site' is S1" in only(results.checks, code="short_follow_up")["evidence"]
+    assert not any(entry.y["site"].any() for entry in results._run.explained)

@@ -73,7 +73,7 @@ from tabxai.results.tables import (
     validation,
 )
 from tabxai.results.verdicts import winner
-from tabxai.stats.survival import without_dates
+from tabxai.stats.survival import without_origins
 from tabxai.study.execution.steps import StudyOutput
 from tabxai.study.validation.fit import Fit
 from tabxai.study.validation.workers import in_threads
@@ -205,7 +205,7 @@ def _explained(analysis: Analysis) -> Iterator[Explained]:
                     if name in chunk.passes
                 },
                 rows=split.dataset.row_numbers[split.positions],
-                y=without_dates(fit.outcomes(split, split.positions)),
+                y=without_origins(fit.outcomes(split, split.positions)),
                 outputs=outputs,
                 predicted=fit.task.decide(outputs),
                 perturbed_outputs=shifted,

@@ -1,7 +1,8 @@
 """A model of censoring given the features: a tree of log-rank splits, with a Kaplan–Meier curve in each leaf.
 
 It assumes no shape. That matters, since a study that closes on one day ends each year's follow-up at once.
-For the same reason it also sees the day on which follow-up began.
+For the same reason it also sees the day on which follow-up began, and the site, since sites often follow their
+patients for different times.
 """
 
 from typing import NamedTuple
@@ -27,15 +28,14 @@ _CUTS_WORTH = 8  # the cuts of one number count as about this many independent t
 
 class Strata(NamedTuple):
     leaves: list[Array]  # the rows of each
-    features: list[
-        int
-    ]  # that of each split, where the start comes after X; only the first had to pass a strict test
+    # That of each split, where the site and then the start come after X. Only the first had to pass a strict test.
+    features: list[int]
 
 
 def with_chances(X: Array, is_category: Array, y: Array, horizon: float) -> Array:
     """The same records, each with its `chance` given its features. If censoring follows none, they get no chance."""
     y, leaves = (
-        follow_up(y["time"], y["status"], y["start"]),
+        follow_up(y["time"], y["status"], y["start"], y["site"]),
         censoring_strata(X, is_category, y, horizon).leaves,
     )
     if len(leaves) == 1:
@@ -65,7 +65,7 @@ def censoring_strata(X: Array, is_category: Array, y: Array, horizon: float) -> 
     is_lost, strata, waiting = ~is_known(y, horizon), Strata([], []), [np.arange(len(y))]
     if not is_lost.any():
         return Strata(waiting, [])
-    X, is_category = np.column_stack([X, y["start"]]), np.append(is_category, False)
+    X, is_category = np.column_stack([X, y["site"], y["start"]]), np.append(is_category, [True, False])
     codes = np.column_stack([_binned(*column) for column in zip(X.T, is_category, strict=True)])
     fewest = max(_FEWEST_ROWS, _LEAST_SHARE * len(y))
     for rows in waiting:

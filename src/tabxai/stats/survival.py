@@ -15,9 +15,16 @@ CENSORED, EVENT, COMPETING = 0, 1, 2
 
 # `chance` is G given the patient's features, just before their event or the horizon, as `stats.censoring` finds it.
 # It is 0 if they could not have been followed to the horizon, and `SAME_FOR_ALL` if one curve of G serves everyone.
-# `start` is the day on which follow-up began, or 0 for all if that is not known. Only the model of censoring sees it.
+# `start` is the day on which follow-up began and `site` is the site's code, or 0 for all if that is not known.
+# Only the model of censoring sees those two.
 FOLLOW_UP = np.dtype(
-    [("time", np.float64), ("status", np.int8), ("chance", np.float64), ("start", np.float64)]
+    [
+        ("time", np.float64),
+        ("status", np.int8),
+        ("chance", np.float64),
+        ("start", np.float64),
+        ("site", np.int32),
+    ]
 )
 SAME_FOR_ALL = -1
 FEWEST_FOLLOWED = 10  # with fewer, the weights cannot stand in for the rows that were lost
@@ -27,19 +34,19 @@ _NEWTON_STEPS = 50
 _INTERVALS = 32
 
 
-def follow_up(times: Array, statuses: Array, starts: Array | float = 0) -> Array:
+def follow_up(times: Array, statuses: Array, starts: Array | float = 0, sites: Array | int = 0) -> Array:
     """One record for each patient: when follow-up ended, and with which of the three statuses."""
     records = np.empty(len(times), FOLLOW_UP)
     records["time"], records["status"], records["chance"] = times, statuses, SAME_FOR_ALL
-    records["start"] = starts
+    records["start"], records["site"] = starts, sites
     return records
 
 
-def without_dates(y: Array) -> Array:
-    """Outcomes of any kind as they may be stored. The day on which follow-up began could tell who a patient is."""
+def without_origins(y: Array) -> Array:
+    """Outcomes of any kind as they may be stored. When and where follow-up began could tell who a patient is."""
     if y.dtype == FOLLOW_UP:
         y = y.copy()
-        y["start"] = 0
+        y["start"] = y["site"] = 0
     return y
 
 

@@ -9,7 +9,6 @@ from tabxai.core.arrays import Array
 from tabxai.core.errors import listed
 from tabxai.core.streams import row_keys
 from tabxai.core.wording import counted
-from tabxai.data.censoring import censoring_columns
 from tabxai.data.dataset import Dataset
 from tabxai.data.follow_up import unheeded_follow_up
 from tabxai.data.resampling import AllRows
@@ -28,6 +27,15 @@ _CLEAR_GAIN = 0.2  # of the way from chance to a perfect score
 _FEWEST_ROWS, _FEWEST_EVENTS = 100, 30
 _CORRELATED = 0.9
 _MOST_CORRELATED_ROWS, _MOST_CORRELATED_COLUMNS = 2000, 500
+# For censoring that goes with a feature, with the site, and with the start.
+_CENSORING_ADVICE = (
+    "The models and the weights allow for that. They cannot allow for a cause of censoring that is no "
+    "feature, so keep such columns among the features.",
+    "The weights allow for that. A model that learns from the times, such as Cox's, leans towards the risks of the "
+    "sites with the longest follow-up, so see how well it is calibrated at each site.",
+    "The weights allow for that, and the models take a patient's risk to be the same whenever follow-up began. "
+    "If it has changed over the years, add the year of entry as a feature.",
+)
 
 
 def censored_outcome(context: CheckContext) -> Iterator[Finding]:
@@ -40,15 +48,10 @@ def dependent_censoring(context: CheckContext) -> Iterator[Finding]:
     if not isinstance(data.task, Survival):
         return
     if features := _censoring_features(context):
-        names = censoring_columns(data)[0].names
-        is_start, name = features[0] == len(names), (*names, context.results.facts.start)[features[0]]
+        name = _censoring_names(context)[features[0]]
         yield Finding(
             f"Being censored before the horizon goes most clearly with {name!r}.",
-            "The weights allow for that, and the models take a patient's risk to be the same whenever follow-up began. "
-            "If it has changed over the years, add the year of entry as a feature."
-            if is_start
-            else "The models and the weights allow for that. They cannot allow for a cause of censoring that is no "
-            "feature, so keep such columns among the features.",
+            _CENSORING_ADVICE[max(0, features[0] - len(data.schema) + 1)],
         )
 
 
@@ -57,7 +60,7 @@ def short_follow_up(context: CheckContext) -> Iterator[Finding]:
     if not isinstance(data.task, Survival) or (is_described := is_followable(data.y[rows])).all():
         return
     at = _censoring_features(context)[0]
-    name = (*censoring_columns(data)[0].names, context.results.facts.start)[at]
+    name = _censoring_names(context)[at]
     theirs, others = (_typical(data, at, rows[side]) for side in (~is_described, is_described))
     fact = (
         f"tested rows had less than a {LEAST_CHANCE:.0%} chance of being followed to the horizon "
@@ -74,13 +77,19 @@ def short_follow_up(context: CheckContext) -> Iterator[Finding]:
 
 
 def _typical(data: Dataset, at: int, rows: Array) -> str:
-    schema, X = censoring_columns(data)
-    if at == len(schema):
+    if at == len(data.schema):
+        return data.site_names[np.bincount(data.y["site"][rows]).argmax()]
+    if at > len(data.schema):
         return f"in {pd.to_datetime(np.median(data.y['start'][rows]), unit='D'):%B %Y}"
-    column, values = schema.columns[at], pd.Series(X[rows, at])
+    column, values = data.schema.columns[at], pd.Series(data.X[rows, at])
     return column.show(
         values.mode(dropna=False)[0] if column.kind == "category" else values.quantile(0.5, "lower")
     )
+
+
+def _censoring_names(context: CheckContext) -> tuple[str, ...]:
+    facts = context.results.facts
+    return (*context.cohort.dataset.schema.names, facts.sites, facts.start)
 
 
 def _censoring_features(context: CheckContext) -> list[int]:
@@ -88,8 +97,7 @@ def _censoring_features(context: CheckContext) -> list[int]:
     data = context.cohort.dataset
     assert isinstance(data.task, Survival)
     rows = context.cohort.tested if data.has_fixed_test else np.arange(len(data.y))
-    schema, X = censoring_columns(data)
-    return censoring_strata(X[rows], schema.is_category, data.y[rows], data.task.horizon).features
+    return censoring_strata(data.X[rows], data.schema.is_category, data.y[rows], data.task.horizon).features
 
 
 def leaking_column(context: CheckContext) -> Iterator[Finding]:
