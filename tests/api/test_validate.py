@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 import tabxai
-from tests.simulations.external import EQUATION, TRUTHS, cohort, is_marker_credited, recommended_step
+from tests.simulations.external import EQUATION, TRUTHS, WEIGHTS, cohort, is_marker_credited, recommended_step
 from tests.support import features_only, only, quick, report_text
 
 pytestmark = pytest.mark.filterwarnings("ignore::tabxai.TabxaiWarning")
@@ -176,6 +176,50 @@ def test_stored_models_and_their_equation_give_their_own_risks_and_are_compared(
     assert "The patients differ in “age” (mean" in report_text(results._run)
 
 
+def test_a_runs_own_equation_knows_the_rows_that_it_was_made_from(tmp_path, blank_figures):
+    def patients(seed):
+        table = features_only(400, seed)
+        wards = np.where(
+            np.arange(400) % 2, np.arange(400) % 3, np.random.default_rng(seed).integers(3, 90, 400)
+        )
+        return table.assign(bmi=table["bmi"].mask(np.arange(400) % 7 == 0), ward=[f"w{at}" for at in wards])
+
+    quick(patients(0), models="logistic", test_size=None, metrics="simplicity", out=tmp_path)
+    for table, is_same in ((patients(0).sample(frac=1, random_state=0), True), (patients(1), False)):
+        checks = validate(table, target="outcome", equation=tmp_path / "equation.toml").checks
+        assert ("train_test_overlap" in set(checks["code"])) == is_same
+
+
+def test_a_column_in_another_unit_is_named_although_every_risk_rounds_to_1(written):
+    table = cohort(7, n_events=400)
+    table["a"] = 88 * (table["a"] + 6)
+    results = validate(table, equation=written(EQUATION))
+    assert (results.table("predictions")["prediction"] == 1).all()
+    found = results.table("transport").set_index("feature")
+    fit = sm.Logit(table["y"], sm.add_constant(table[list("abcd")] * WEIGHTS)).fit(disp=0)
+    assert found["slope"][list("abcd")].tolist() == pytest.approx(fit.params.tolist()[1:], rel=0.1)
+    assert found["verdict"][["a", "b"]].tolist() == ["fails", "holds"]
+    assert results.model().predict_proba(table)[:, 1] == pytest.approx(fit.predict(), abs=0.03)
+    assert "slope is negative" not in report_words(results)
+
+
+def test_an_update_that_worsens_the_brier_score_is_not_recommended(written):
+    table = cohort(7, n_events=300)
+    table["site"] = np.arange(len(table)) % 5
+    table.loc[table["site"] == 1, "a"] = 12 * (table["a"] + 6)
+    updates = validate(table, equation=written(EQUATION), sites="site").table("updates")
+    assert only(updates, recommended=True).brier <= only(updates, step="none").brier < updates["brier"].max()
+
+
+def test_sites_that_differ_are_told_of_beside_the_update():
+    table = cohort(8, TRUTHS["intercept"], n_events=400)
+    table["site"] = [f"S{at % 5}" for at in range(len(table))]
+    table.loc[table["site"] == "S1", "y"] = 0
+    said = report_words(validate(table.assign(risk=table["risk"] / 2), risk="risk", sites="site"))
+    assert "That update suits only the average site" in said
+    assert "It has no value in S1" in said and "nan in" not in said
+
+
 def test_a_model_of_another_library_is_recalibrated_and_a_real_marker_is_credited(tmp_path):
     table = cohort(2, TRUTHS["intercept"])
     model = LogisticRegression().fit(cohort(3)[["b", "c"]], cohort(3)["y"])
@@ -229,7 +273,7 @@ def test_rows_without_a_risk_are_counted():
         ({"risk": "points"}, "give --equation a file that turns them into a risk"),
         ({"risk": "flag"}, "must hold each patient's predicted risk"),
         ({"risk": "rsik"}, "'rsik' in the table. Did you mean 'risk'?"),
-        ({"risk": "y"}, "is the target"),
+        ({"risk": "y"}, "is the target, so it cannot be in the features"),
         ({"risk": "risk", "add": "markr"}, "Did you mean 'marker'?"),
         (
             {"risk": "risk", "target": "points", "task": "classification"},

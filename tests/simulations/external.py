@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from tabxai.models.learners.base import TrainingOptions
 from tabxai.models.learners.registry import learner
@@ -51,7 +51,8 @@ def _given(table, **options):
 
 def recommended_step(table, seed=0, **options):
     own, given = _given(table, **options)
-    return updates_of(own, given, own.dataset.X[:, :4], seed, Executor()).recommended.name
+    terms = np.column_stack([logit(table["risk"]), own.dataset.X[:, :4]])
+    return updates_of(own, given, terms, seed, Executor()).recommended.name
 
 
 def is_marker_credited(table, seed=0, **options):

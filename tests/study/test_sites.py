@@ -302,6 +302,7 @@ def test_sites_that_follow_their_patients_for_different_times_get_their_own_weig
     assert risks.mean() == pytest.approx(truth, abs=0.015)
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_a_site_that_stops_early_is_named_and_no_site_is_stored():
     table, random = hospitals(sizes=(200,) * 3), np.random.default_rng(0)
     times = random.exponential(8 * np.exp(-table["crp"]))

@@ -79,7 +79,7 @@ def assign_roles(
         ("--time", [time]),
         ("--duration", [duration]),
         ("--start", [start]),
-        ("--features", features),
+        ("the features" if needed else "--features", features),
         ("--drop", dropped),
     ):
         if target is not None and target in chosen:

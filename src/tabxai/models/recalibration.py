@@ -28,6 +28,14 @@ def on_link_scale(link: Link, predictions: Array) -> Array:
     return np.log(np.logaddexp(0, margins)) if link == "hazard" else margins
 
 
+def margins_from(model: Model, rows: Rows) -> Array:
+    """A model's predictions on that scale. A regression's are exact, even where its risks round to 0 or 1."""
+    link, linear, (output,) = link_of(model.task), model.linear, model.task.reported_outputs
+    if linear is None or linear.link != link or linear.weights.shape[1] > 1:
+        return on_link_scale(link, model.predict(rows)[:, output])
+    return linear.margins(rows)[:, 0] * (1 if output or link == "identity" else -1)
+
+
 def response_of(task: Task, y: Array, margins: Array, clusters: Array) -> tuple[Response, float]:
     """The outcomes for a regression on the margins, and the unit by which the margins must be divided for it."""
     _, outcomes, weights = task.weighted(y)

@@ -16,6 +16,7 @@ from tabxai.stats.likelihoods import Curvature, Likelihood
 
 _STEPS, _HALVINGS = 50, 30
 _FLAT = 1e-8  # the penalty of a free coefficient, which keeps it finite
+_LEAST_INFORMATION = 1e-12  # of a row, so that risks that round to 0 or 1 can still be tested
 
 
 class GlmFit(NamedTuple):
@@ -47,7 +48,7 @@ class Response:
     ) -> GlmFit:
         """Each penalty is the precision of a normal prior about 0."""
         likelihood, ridge = self.likelihood(design, offset), penalties + np.full(design.shape[1], _FLAT)
-        coefficients = np.zeros(design.shape[1]) if start is None else start
+        coefficients = self._start(design, offset) if start is None else start
         current = likelihood(coefficients)
         for _ in range(_STEPS):
             gradient = current.gradient - ridge * coefficients
@@ -73,7 +74,7 @@ class Response:
         """The p-value for adding columns to a regression: the larger of the usual and the robust one."""
         margins = offset + design @ self.fit(design, offset).coefficients if design.shape[1] else offset
         _, scores, information = self._by_row(margins)
-        root = np.sqrt(information)[:, None]
+        root = np.sqrt(information + _LEAST_INFORMATION * self.weights)[:, None]
         sizes = np.maximum(np.linalg.norm(added * root, axis=0), 1e-300)
         apart = (added - design @ np.linalg.lstsq(design * root, added * root)[0]) / sizes
         _, lengths, axes = np.linalg.svd(apart * root, full_matrices=False)
@@ -83,6 +84,11 @@ class Response:
         total = parts.sum(axis=0)
         robust = total @ np.linalg.lstsq(parts, np.ones(len(parts)))[0]
         return float(chdtrc(is_new.sum(), min(total @ total, robust)))
+
+    def _start(self, design: Array, offset: Array) -> Array:
+        """Newton's method finds no curvature where all risks are next to 0 or 1, so such an offset is cancelled."""
+        starts = np.zeros(design.shape[1]), -np.linalg.lstsq(design, offset)[0]
+        return max(starts, key=lambda start: self._by_row(offset + design @ start)[0].sum())
 
     @cached_property
     def _is_plain(self) -> bool:

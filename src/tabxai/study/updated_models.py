@@ -8,10 +8,9 @@ from tabxai.core.arrays import Array
 from tabxai.core.task import Task
 from tabxai.data.dataset import Dataset
 from tabxai.data.options import DataOptions
-from tabxai.models.equation.binding import equation_model, fitted_to
+from tabxai.models.equation.binding import equation_model, fitted_to, linear_of
 from tabxai.models.equation.equation import COX, IDENTITY, LOGIT, Equation, Sum, Term
 from tabxai.models.equation.expression import call, named
-from tabxai.models.equation.terms import Terms
 from tabxai.models.equation.writing import development_of
 from tabxai.models.model import Model
 from tabxai.models.recalibration import link_of, recalibrated
@@ -69,12 +68,13 @@ def risk_equation(column: str, task: Task, floor: float) -> Equation:
     )
 
 
-def refittable_terms(kept: KeptModel, rows: Array) -> Array:
-    """rows × the terms whose coefficients can be updated one by one."""
+def refittable_terms(kept: KeptModel, rows: Array) -> Array | None:
+    """rows × an equation's sum, and then the terms whose coefficients can be updated one by one."""
     equation = _equation_on_link_scale(kept.model)
     if equation is None or equation.competing_predictor is not None:
-        return np.empty((len(rows), 0))
-    return Terms(equation, kept.model.schema).transform(rows)
+        return None
+    linear = linear_of(equation, kept.model.schema, kept.model.task)
+    return np.column_stack([linear.margins(rows), linear.design.transform(rows)])
 
 
 def updated(

@@ -102,17 +102,21 @@ def margins_of(given: Predictions) -> tuple[Array, float]:
     return on_link_scale(link_of(task), np.clip(risks, floor, 1 - floor)), floor
 
 
-def updates_of(cohort: Cohort, given: Predictions, terms: Array, seed: int, executor: Executor) -> Updates:
-    """`given` holds a prediction for each row, in order. `terms` has no columns unless the model is an equation."""
+def updates_of(
+    cohort: Cohort, given: Predictions, terms: Array | None, seed: int, executor: Executor
+) -> Updates:
+    """`given` holds a prediction for each row, in order. An equation also gives its `refittable_terms`.
+
+    Its own sum is then what is updated, since risks that round to 0 or 1 no longer tell it.
+    """
     margins, floor = margins_of(given)
-    names = STEPS if 1 < terms.shape[1] <= _MOST_TERMS else STEPS[:-1]
-    data = with_numbers(
-        cohort.dataset, np.column_stack([margins, terms]) if REFIT in names else margins[:, None]
-    )
+    table = margins[:, None] if terms is None else terms
+    margins, names = table[:, 0], STEPS if 1 < table.shape[1] - 1 <= _MOST_TERMS else STEPS[:-1]
+    data = with_numbers(cohort.dataset, table if REFIT in names else table[:, :1])
     folds = folds_of(cohort, data, seed)
     held_out = [cross_validated(Updating(name), folds, seed, executor) for name in names]
     fitting = Fitting(seed)
-    losses = [own.task.row_losses(own.y, own.outputs).sum() for own in held_out]
+    losses = np.array([_losses(own) for own in held_out])
 
     response, unit = response_of(data.task, data.y, margins, cohort.clusters)
     design = with_intercept(data.X - data.X.mean(axis=0))
@@ -128,7 +132,7 @@ def updates_of(cohort: Cohort, given: Predictions, terms: Array, seed: int, exec
     def is_beaten(small: int) -> bool:
         larger = range(small + 1, len(names))
         return any(
-            p_values[small, large] * len(larger) < _LEVEL and losses[large] < losses[small]
+            p_values[small, large] * len(larger) < _LEVEL and (losses[large] < losses[small]).all()
             for large in larger
         )
 
@@ -146,6 +150,12 @@ def updates_of(cohort: Cohort, given: Predictions, terms: Array, seed: int, exec
         for at, (name, own) in enumerate(zip(names, held_out, strict=True))
     ]
     return Updates(steps, next(step for at, step in enumerate(steps) if not is_beaten(at)), floor)
+
+
+def _losses(held_out: Predictions) -> tuple[float, ...]:
+    """The log loss and the Brier score, or the RMSE. A few wild risks can sway the log loss alone."""
+    losses = held_out.task.proper_losses(held_out.y, held_out.outputs)
+    return losses if isinstance(held_out.task, Binary) else losses[:1]
 
 
 def with_numbers(data: Dataset, table: Array) -> Dataset:

@@ -13,7 +13,7 @@ from tabxai.core.links import Link
 from tabxai.core.schema import Column, Schema, plain
 from tabxai.core.task import Task
 from tabxai.core.wording import Note, counted, joined
-from tabxai.models.equation.equation import COX, IDENTITY, LOGIT, Equation
+from tabxai.models.equation.equation import COX, IDENTITY, LOGIT, OTHER_LEVELS, Equation
 from tabxai.models.equation.expression import MISSING, call, named, walk
 from tabxai.models.equation.terms import Terms, compared_level, place_of
 from tabxai.models.linear import Linear
@@ -159,9 +159,8 @@ def _checked_levels(terms: Terms, rows: Rows) -> Iterator[str]:
                 raise unknown(
                     "level", level, equation.levels.get(name) or present, where=f"the column {name!r}"
                 )
-        if name in equation.levels and (
-            new := [level for level in present if place_of(level, known) is None]
-        ):
+        new = [level for level in present if place_of(level, known) is None]
+        if new and name in equation.levels and OTHER_LEVELS not in known:
             raise InputError(
                 f"{column.name!r} holds {listed(new, 3)}, and the equation knows only {listed(known)}. "
                 "Recode or empty those cells."

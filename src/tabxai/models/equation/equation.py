@@ -10,6 +10,7 @@ import numpy as np
 from tabxai.models.equation.expression import NAME, NUMBER, Node, call, walk
 
 LOGIT, COX, IDENTITY = "logit", "cox", "identity"
+OTHER_LEVELS = "(other)"  # among a column's levels, it stands for all that are not listed
 
 
 class Term(NamedTuple):

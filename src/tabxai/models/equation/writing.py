@@ -10,7 +10,16 @@ import numpy as np
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.patients import FEWEST_SHOWN
 from tabxai.core.schema import Column, Schema, plain
-from tabxai.models.equation.equation import COX, IDENTITY, LOGIT, Development, Equation, Sum, Term
+from tabxai.models.equation.equation import (
+    COX,
+    IDENTITY,
+    LOGIT,
+    OTHER_LEVELS,
+    Development,
+    Equation,
+    Sum,
+    Term,
+)
 from tabxai.models.equation.expression import MISSING, TEXT, Node, call, named
 from tabxai.models.learners.encoding import IS_MISSING, VALUE, Encoding
 from tabxai.models.learners.spline_basis import SplineBasis
@@ -19,7 +28,6 @@ from tabxai.models.model import Model
 from tabxai.tasks import Survival
 
 _LINKS = {"logistic": LOGIT, "hazard": COX, "identity": IDENTITY}
-_POOLED = "(other)"
 
 
 def has_equation(model: Model) -> bool:
@@ -122,11 +130,10 @@ class _Writer:
         *effects, if_missing = Encoding(0 * own, levels, self._fill[own]).transform(codes) @ weights
         labels = list(map(plain, column.categories))
         # New data spell out the levels that were pooled, so those must be the ones that the equation does not name.
-        reference = labels.index(_POOLED) if _POOLED in labels else int(fill)
-        usual = int(fill) if labels[int(fill)] != _POOLED else 0
+        reference = labels.index(OTHER_LEVELS) if OTHER_LEVELS in labels else int(fill)
+        usual = int(fill) if labels[int(fill)] != OTHER_LEVELS else 0
         self.if_missing[column.name] = labels[usual]
-        if _POOLED not in labels:
-            self.levels[column.name] = labels
+        self.levels[column.name] = labels
         terms = [
             Term(effect - effects[reference], call("==", named(column.name), _level(label)))
             for effect, label in zip(effects, labels, strict=True)

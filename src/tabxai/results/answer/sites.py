@@ -2,7 +2,7 @@
 
 import math
 
-from tabxai.core.wording import in_words, joined, measurement, opening
+from tabxai.core.wording import in_words, joined, measurement, opening, some_of
 from tabxai.results.answer.grades import AT_CHANCE, Calibration, grade, with_interval
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.records import SiteRow, SiteSummaryRow
@@ -28,8 +28,11 @@ def ranking_at_sites(results: DatasetResults, model: str) -> str:
     measure, sites = results.task.discrimination, [row for row in results.rows(SiteRow) if row.model == model]
     if (row := summary_of(results, model).get(measure.name)) is None:
         return ""
-    own = [f"{site.estimate(measure).value:.2f} in {site.site}" for site in sites if site.pooled]
+    values = {site.site: site.estimate(measure).value for site in sites if site.pooled}
+    own = [f"{value:.2f} in {site}" for site, value in values.items() if not math.isnan(value)]
     each = f" It is {joined(own)}." if len(own) <= _MOST_LISTED else ""
+    if without := [site for site, value in values.items() if math.isnan(value)]:
+        each += f" It has no value in {some_of(without, _MOST_LISTED)}, so check how the outcome is recorded there."
     average = (
         f"Over {row.n_sites} sites, its {measure.title} averages "
         f"{with_interval(Estimate(row.estimate, row.ci_low, row.ci_high), '95% interval')}, where {measure.chance:g} is "

@@ -37,6 +37,7 @@ STEP_TITLES = {
 NOTABLE_DIFFERENCE = 0.3  # in SDs
 
 _MOST_NAMED = 3
+_FOR_ONE_SITE = "To update it for one site, validate it on that site's rows."
 
 
 def loss_of(results: DatasetResults) -> Measure:
@@ -65,21 +66,23 @@ def accuracy_words(results: DatasetResults, model: str) -> str:
 def updating_words(results: DatasetResults, model: str) -> str:
     steps = [row for row in results.rows(UpdateRow) if row.model == model]
     chosen = next(row for row in steps if row.recommended)
+    sites_differ = (at_sites := calibration_at_sites(results, model)) and at_sites[0] == Calibration.DIFFERS
     if chosen.step == NONE:
-        if (at_sites := calibration_at_sites(results, model)) and at_sites[0] == Calibration.DIFFERS:
-            return "No one update serves all sites better. To update it for one site, validate it on that site's rows."
+        if sites_differ:
+            return f"No one update serves all sites better. {_FOR_ONE_SITE}"
         return "No update predicts clearly better, so leave it as it is."
     loss = loss_of(results)
-    before, after = (number(row.estimate(loss).value) for row in (steps[0], chosen))
-    caution = (
-        " It still ranks no better than chance."
-        if chosen.step != REFIT and is_at_chance(results, model)
-        else ""
-    )
-    if chosen.step != INTERCEPT and chosen.slope < 0:
+    before, after = _told_apart(steps[0].estimate(loss).value, chosen.estimate(loss).value)
+    ranking = results.task.discrimination
+    is_still_blind = is_at_chance(results, model) and not chosen.estimate(ranking).low > ranking.chance
+    caution = " It still ranks no better than chance." * (chosen.step != REFIT and is_still_blind)
+    # Beside new coefficients, a slope's sign means nothing.
+    if chosen.step != INTERCEPT and next(row for row in steps if row.step == SLOPE).slope < 0:
         caution = (
             " The new slope is negative, so first check that the model and the table mean the same outcome."
         )
+    if sites_differ:
+        caution += f" That update suits only the average site. {_FOR_ONE_SITE}"
     return (
         f"Yes: give it {STEP_TITLES[chosen.step].lower()}. In patients who were left out of the updating, that takes "
         f"its error (the {loss.title}) from {before} to {after}.{caution}"
@@ -151,6 +154,15 @@ def comparison_words(results: DatasetResults, model: str) -> str:
             f"the difference is {gap}."
         )
     return " ".join(said)
+
+
+def _told_apart(first: float, second: float) -> list[str]:
+    """With more digits than usual, if they would look the same."""
+    shown = [number(first), number(second)]
+    for digits in range(4, 7):
+        if shown[0] == shown[1]:
+            shown = [significant(first, digits), significant(second, digits)]
+    return shown
 
 
 def _contrast(results: DatasetResults, row: CaseMixRow) -> str:

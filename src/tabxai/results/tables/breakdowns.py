@@ -74,7 +74,10 @@ def fold_rows(analysis: Analysis) -> Iterator[FoldRow]:
             (model, split) for model, learner in learners for split in cohort.splits_for(learner)
         ):
             found = Predictions.of(analysis.study, (split,), model, analysis.fits)
-            for name, value in found.values.items() if isinstance(found, Predictions) else ():
+            # A fold may be a site where nobody could be followed to the horizon.
+            if not isinstance(found, Predictions) or not found.is_described.any():
+                continue
+            for name, value in found.values.items():
                 yield FoldRow(
                     cohort.name, model, "", "", name, "", split.repeat, split.fold, len(split.test), value
                 )

@@ -8,7 +8,7 @@ from tabxai.core.arrays import Array
 from tabxai.core.schema import Column
 from tabxai.core.summaries import LANDMARK
 from tabxai.data.dataset import Dataset
-from tabxai.models.equation.equation import Development
+from tabxai.models.equation.equation import OTHER_LEVELS, Development
 from tabxai.models.equation.terms import place_of
 from tabxai.results.records import AddedValueRow, CaseMixRow, UpdateRow
 from tabxai.study.added_value import AddedValue
@@ -80,6 +80,8 @@ def _compared(
     labels = [column.categories[int(value)] if column.categories else value for value in values.tolist()]
     if isinstance(mean, Mapping):
         for level, share in list(mean.items())[len(mean) == 2 :]:  # of two levels, one says it all
+            if level == OTHER_LEVELS:  # the rare levels that were pooled there are spelt out here
+                continue
             at = place_of(level, labels)
             yield (
                 level if at is None or not column.categories else str(labels[at]),

@@ -13,7 +13,7 @@ from tabxai.data.sites import pooled_sites
 from tabxai.explainers.hooks import Batch, Context
 from tabxai.explainers.shap.kernel import KernelShap
 from tabxai.models.model import Model
-from tabxai.models.recalibration import link_of, on_link_scale, response_of
+from tabxai.models.recalibration import margins_from, response_of
 from tabxai.scoring.refit import quick_explainer
 from tabxai.scoring.status import Problem, all_or_problem
 from tabxai.stats.transport import Slopes, Travel, attribution_slopes, travels
@@ -149,7 +149,7 @@ def _attributed(model: Model, trial: Trial) -> Piece:
     )
     rows, (output,) = split.X_test[chosen], task.reported_outputs
     values = explainer.explain_batch(Batch(rows, np.full(len(rows), output)))._by_feature().values
-    margins = on_link_scale(link_of(task), model.predict(rows)[:, output])
+    margins = margins_from(model, rows)
     # Attributions may be in risks or in another link's units. One factor brings them to those of the margins.
     totals = values.sum(axis=1) - values.sum(axis=1).mean()
     factor = totals @ margins / (totals @ totals) if totals @ totals > 1e-20 * len(rows) else 0.0
