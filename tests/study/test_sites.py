@@ -121,7 +121,7 @@ def test_each_site_is_tested_by_the_others_and_a_small_one_is_counted(tmp_path):
         f"at each site: expect {ratio.new_site_low:.2f} to {ratio.new_site_high:.2f} times as many events"
         in said
     )
-    assert "1 more site is too small to be pooled" in said and "miscalibrated" in set(results.checks["code"])
+    assert "One more site is too small to count" in said and "miscalibrated" in set(results.checks["code"])
     assert "withheld" in said  # the small site has under five events
     assert len(results.plot("sites").axes) == 3 and results.plot("transport").axes
 
@@ -262,7 +262,7 @@ def test_the_small_model_says_what_to_expect_at_a_new_site(cli, tmp_path, blank_
         "--out",
         tmp_path / "out",
     )
-    assert code == 0 and "over 3 sites" in " ".join(said.split())
+    assert code == 0 and "Over 3 sites" in " ".join(said.split())
     assert len(tabxai.load(tmp_path / "out").table("transport")) == 3
 
 
