@@ -35,11 +35,11 @@ def test_a_run_prints_one_screen_and_finds_its_folder_again_for_the_details(cli,
     assert all(f"{metric} (" in detailed for metric in results.summary["metric"])
 
 
-def test_subgroups_and_selection_are_shown(cli):
+def test_selection_is_shown_and_subgroups_without_a_finding_are_not(cli):
     code, out, _ = cli(
         "run", "patients.csv", *QUICK, "--explainers", "shap", "--subgroups", "sex", "--select", "ofee"
     )
-    assert code == 0 and "Subgroups" in out and "What feature selection did" in out
+    assert code == 0 and "cannot be compared" not in out and "What feature selection did" in out
 
 
 @pytest.mark.parametrize(

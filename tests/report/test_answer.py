@@ -11,7 +11,7 @@ from scipy.special import expit
 from tabxai.report.contents import views_of
 from tabxai.report.sections import subgroups
 from tabxai.results.answer.explainers import AVOID, CARE, RELY, UNSURE
-from tabxai.results.answer.model import benefit_words, grade, sample_size_words
+from tabxai.results.answer.model import benefit_words, calibration_words, grade, sample_size_words
 from tabxai.results.answer.summary import MODEL, PREDICTORS, answer
 from tabxai.results.records import CheckRow, ClaimRow, PerformanceRow, SummaryRow
 from tabxai.results.store.run_folder import read_run
@@ -80,6 +80,27 @@ def test_subgroups(tmp_path, of_men):
     view, found = own(tmp_path, lambda rows: expit(margin(rows)), {"f": 1.0, "m": of_men}, subgroups="sex")
     said = subgroups.blocks(view)[0].blocks[0].text
     assert ("differs by “sex”" in found.worries) == ("clearly differs" in said) == (of_men < 1)
+
+
+def test_a_gap_in_sensitivity_is_explained_where_the_risks_are_right(tmp_path):
+    table = cohort(5000)
+    table["a"] -= 1.0 * (table["sex"] == "m")
+    table["outcome"] = (np.random.default_rng(1).random(5000) < expit(margin(table))).astype(int)
+    settings = {"model": lambda rows: expit(margin(rows)), "metrics": "simplicity", "rows": 2}
+    view = view_of(tmp_path, table, subgroups="sex", **settings)
+    shares = pd.read_csv(tmp_path / "subgroup_performance.csv", index_col="group")["sensitivity"]
+    said = answer(view, view.focal[0]).worries
+    assert f"it detects {shares['m']:.0%} of the cases for “m”, against {shares['f']:.0%} for “f”" in said
+    assert "even if those risks are right" in said and "AUROC" not in said
+
+
+@pytest.mark.parametrize(
+    ("high", "said"), [(0.9, "are too extreme."), (0.97, "seem too extreme"), (1.02, "cannot tell")]
+)
+def test_a_slope_whose_interval_excludes_one_is_never_passed_over(trained, high, said):
+    row = trained[0].performance("logistic")
+    estimates = {**row.estimates, "calibration_slope": Estimate(0.6, 1.2 - high, high)}
+    assert said in calibration_words(replace(row, estimates=estimates))
 
 
 @pytest.fixture(scope="module")

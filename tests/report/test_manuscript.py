@@ -14,7 +14,7 @@ from tabxai.report.manuscript.documents import manuscript
 from tabxai.report.writers import terminal
 from tabxai.report.writers.paper import flattened
 from tabxai.results.store.run_folder import read_run
-from tests.report.studies import commands, with_gaps
+from tests.report.studies import commands, followed, visits, with_gaps
 from tests.report.tracing import NUMBER, Folder
 from tests.support import quick
 
@@ -227,7 +227,7 @@ def test_the_first_screen_is_short_and_plain_and_its_commands_work(study, cli, t
         question in said
         for question in ("How good is", "explanations be trusted?", "What is wrong?", "What next?")
     )
-    assert not re.search(_PRIVATE_TERMS, " ".join(said.split()).replace("few refits", ""))
+    assert not re.search(_PRIVATE_TERMS, " ".join(said.split()))
     places = {"OTHER_PATIENTS": command[1], "NEW_PATIENTS": command[1], "NEW_FOLDER": tmp_path / "new"}
     advised = [shlex.split(line) for line in re.findall(r"tabxai (\w+ \S+ .*)", said)]
     assert advised[-1] == ["report", str(folder), "--manuscript"]
@@ -242,6 +242,55 @@ def test_the_first_screen_is_short_and_plain_and_its_commands_work(study, cli, t
             line.text for line in paper.paragraphs if any(run.font.highlight_color for run in line.runs)
         ]
         assert len(marked) > 5 and all(line.startswith("[Authors: ") for line in marked)
+
+
+def test_the_advised_commands_ask_for_a_second_table_of_measurements(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(terminal, "_TEXT_WIDTH", 400)
+    lines, stays, results = visits(250), tmp_path / "stays.csv", tmp_path / "results.csv"
+    patients = lines[["stay", "died"]].drop_duplicates()
+    # A second predictor, or the trend would be taken for a leak.
+    patients["age"] = np.random.default_rng(1).normal(60 + 14 * patients["died"], 10).round()
+    patients.to_csv(stays, index=False)
+    lines.drop(columns="died").to_csv(results, index=False)
+    roles = ["--target", "died", "--group", "stay", "--when", "hour", "--landmark", "24,48"]
+    work = shlex.split(
+        "--models logistic --explainers shap,random,global --rows 5 --refits 2 --folds 3 --jobs 1"
+    )
+    tables = [stays, "--measurements", results]
+    _, said, _ = cli("run", *tables, *roles, *work, "--save-model", "--out", tmp_path / "run")
+    assert "from 3 features" in said  # the landmark is none
+    places = {"OTHER_PATIENTS": stays, "NEW_PATIENTS": stays, "THEIR_MEASUREMENTS": results}
+    validate, explain, _ = (
+        [(places | {"NEW_FOLDER": tmp_path / "new"}).get(word, word) for word in shlex.split(line)]
+        for line in re.findall(r"tabxai (\w+ \S+ .*)", said)
+    )
+    assert cli(*validate, "--rows", 5, "--out", tmp_path / "again")[0] == 0
+    assert "estimated the risk of “died” for 250 patients" in cli(*explain)[1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "said", "unsaid"),
+    [
+        ("second cohort", "from one Kaplan–Meier curve", "differences between sites"),
+        ("second cohort", "of which a missing value set none", "learnt the event by the horizon"),
+        ("development", "slope lay between 0.8 and 1.25", "A stored model holds"),
+        ("small model", "In a separate regression on all candidate predictors", "Information beyond"),
+        ("repeated", "as one of 24 and 48", "in per hour"),
+    ],
+)
+def test_the_paper_says_what_was_done_and_no_more(study, kind, said, unsaid):
+    whole = repr([document.sections for document in documents(study(kind)[1])])
+    assert said in whole and unsaid not in whole
+
+
+def test_the_methods_say_which_model_was_weighted_and_that_censoring_had_strata(tmp_path):
+    table = followed(600, 1)
+    is_lost = (table["sex"] == table["sex"][0]) & (np.arange(600) % 3 > 0) & (table["months"] > 2)
+    table.loc[is_lost, ["months", "status"]] = 2, 0
+    quick(table, target="status", duration="months", horizon=8, models="logistic", folds=2, out=tmp_path)
+    said = text_of(documents(tmp_path)[0].sections)
+    assert "logistic regression learnt the event by the horizon" in said
+    assert "Kaplan–Meier curves within the strata" in said
 
 
 def probast(supplement):

@@ -141,7 +141,7 @@ class Folder:
     def _of_participants(self):
         facts = self.facts
         yield "analysed {} records", [facts["n_rows"]]
-        yield "with {} candidate", [facts["n_features"]]
+        yield "with {} candidate", [facts["n_features"] - bool(facts["stack"])]
         yield "compared {} kinds", [len(self.rows(self.performance, any_model=True))]
         yield facts["split"], []
         for each in self.datasets:

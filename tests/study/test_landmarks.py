@@ -41,7 +41,8 @@ def test_where_only_a_trend_matters_that_test_and_its_trend_are_named():
     assert claims["feature"][claims["verdict"] != "unsupported"].tolist() == ["lactate"]
     lactate = only(claims, feature="lactate")
     assert (
-        lactate["contrast"].startswith("trend: ")
+        lactate["contrast"].startswith("a trend of ")
+        and lactate["contrast"].count(" per hour") == 2
         and lactate["effect_low"] > 1
         and lactate["direction"] == "up"
     )

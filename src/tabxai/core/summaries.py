@@ -68,3 +68,7 @@ def _of_numbers(summaries: Array, cells: Array, is_set: Array) -> Array:
     cells[~is_level] = np.where(is_gap[~is_level] | ((low == high) & (len(ends) == 2)), 0, cells[~is_level])
     cells[:, is_missing] = np.nan
     return cells
+
+
+def summary_words(summary: str) -> str:
+    return summary if summary == TREND else f"{summary} value"

@@ -150,9 +150,9 @@ def _inspected(
     findings = []
     for name, missing in frame.isna().mean().items():
         if (at := positions.get(name)) is None:
-            shown = ", ".join(
-                str(label_of(value)).removesuffix(" 00:00:00") for value in frame[name].dropna().unique()[:3]
-            )
+            values = frame[name].dropna().unique()
+            shown = ", ".join(str(label_of(value)).removesuffix(" 00:00:00") for value in values[:3])
+            shown += ", ..." * (len(values) > 3)
             findings.append(Finding(name, left_out.get(name, "target"), False, shown, missing, np.nan))
         else:
             column = schema.columns[at]

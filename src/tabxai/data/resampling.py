@@ -71,6 +71,8 @@ class RandomSplits:
     def describe(self, dataset: Dataset) -> str:
         if dataset.sites is not None and self.folds == len(dataset.site_names):
             return f"leaving out each of the {self.folds} sites ({dataset.site_column}) in turn"
+        if dataset.sites is not None and self.folds is not None and self.repeats == 1:
+            return f"leaving out the {len(dataset.site_names)} sites ({dataset.site_column}) in {self.folds} batches"
         how = "stratified" if self.stratify and dataset.strata is not None else "random"
         rest = f", repeated {self.repeats} times" if self.repeats > 1 else ""
         rest += (

@@ -24,8 +24,9 @@ from tabxai.results.store import folder
 from tabxai.results.store.migrations import migrated_models
 from tabxai.results.store.models import read_model, stored_file, stored_horizons, stored_landmarks
 from tabxai.results.store.run_folder import read_model_file
-from tabxai.study.keeping import KeptModel
+from tabxai.study.keeping import KeptModel, outcome_words
 from tabxai.study.validation.progress import showing_progress
+from tabxai.tasks import Binary
 
 _TABLE, _CHANGES, _PAGE = "predictions.csv", "changes.csv", "patients.html"
 
@@ -108,8 +109,12 @@ def _said(kept: KeptModel, table: pd.DataFrame, whom: str, notes: list[str], out
             f"Warning: a value is missing, too rare or outside the training data in {counted(n_outside, 'row')}. "
             "See the column `warning`."
         )
+    # "It predicted death for 4 rows" would read as four deaths.
+    what = kept.target
+    if isinstance(task := kept.model.task, Binary):
+        what = f"the risk of “{outcome_words(task, what, task.positive)}”"
     return [
-        Paragraph(f"{kept.title} predicted {kept.target} for {whom}. {NOT_VALIDATED}"),
+        Paragraph(f"{kept.title} estimated {what} for {whom}. {NOT_VALIDATED}"),
         *(Paragraph(text, "warning") for text in said),
         Paragraph(f"Predictions: {out / _TABLE}"),
         Paragraph(f"Page: {out / _PAGE}"),

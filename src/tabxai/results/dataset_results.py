@@ -12,6 +12,7 @@ import pandas as pd
 from tabxai.core.arrays import Array
 from tabxai.core.explanations.base import Explanation
 from tabxai.core.schema import Column
+from tabxai.core.summaries import LANDMARK
 from tabxai.core.task import Task
 from tabxai.core.wording import counted, joined, time_words
 from tabxai.results.grouping import distinct, grouped
@@ -64,8 +65,16 @@ class DatasetResults:
         if not isinstance(task, Survival):
             return outcome_words(task, target, task.positive) if isinstance(task, Binary) else target
         event = task.output_name(1).removesuffix(f" by {task.horizon_words}")
-        by = task.horizon_words if facts.time_unit else f"{facts.duration} {facts.horizon:g}"
+        by = task.horizon_words if facts.time_unit else f"time {facts.horizon:g}"
         return f"{target if event == 'event' else event} by {by}"
+
+    @property
+    def n_candidates(self) -> int:
+        """The features that describe a patient, which a landmark does not."""
+        has_landmark = bool(self.facts.landmarks) and any(
+            row.feature == LANDMARK for row in self.rows(CohortRow)
+        )
+        return self.facts.n_features - has_landmark
 
     @property
     def moment(self) -> str:

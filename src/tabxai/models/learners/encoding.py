@@ -12,6 +12,7 @@ from tabxai.core.patients import FEWEST_SHOWN, patients_of
 from tabxai.core.schema import Schema
 
 FILLED = (
+    "a category of three or more levels had an indicator for each, of which a missing value set none, and other "
     "missing values were replaced by the training median or commonest category, and marked by an indicator"
 )
 FILLED_IN_A_REGRESSION = f"{FILLED} if at least {FEWEST_SHOWN} patients lacked the value and as many had it"

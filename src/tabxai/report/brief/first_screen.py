@@ -26,5 +26,5 @@ def _heading(view: View) -> str:
     facts = view.facts
     name = view.name if facts.selected_from else facts.table or view.name
     moment = f" at {' and '.join(facts.landmarks)}" if facts.landmarks else ""
-    source = "" if view.run.validates else f" from {counted(facts.n_features, 'feature')}"
+    source = "" if view.run.validates else f" from {counted(view.n_candidates, 'feature')}"
     return f"{name}: predicting “{view.outcome}”{moment}{source}, in {counted(facts.n_rows, 'row')}"

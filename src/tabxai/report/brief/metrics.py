@@ -182,7 +182,7 @@ def _subgroups(view: View, *, in_short: bool = False) -> list[Block]:
         for comparison in group_comparisons(view, model)
     ]
     gaps = explanation_gaps(view)
-    if gaps.judged or gaps.small:
+    if gaps.clear or (not in_short and (gaps.judged or gaps.small)):
         found.append(Paragraph(explanation_gap_words(view, gaps), title="Subgroups:"))
     if gaps.clear and not in_short:
         lines: list[list[str | Cell]] = [

@@ -85,7 +85,7 @@ def _methods(draft: Draft) -> list[str]:
     n_sites = sum(row.model == draft.model for row in view.rows(SiteRow))
     data = f"We analysed {counted(facts.n_rows, 'record')}"
     data += f" from {counted(n_sites, 'site')}" if n_sites and not draft.has_second_cohort else ""
-    data += "." if draft.is_given else f" with {counted(facts.n_features, 'candidate predictor')}."
+    data += "." if draft.is_given else f" with {counted(view.n_candidates, 'candidate predictor')}."
     moments = f"Predictions were made at {joined(facts.all_landmarks)}, from what had been measured by then."
     n_models = sum(row.status == MEASURED for row in view.rows(PerformanceRow))
     if draft.is_given:

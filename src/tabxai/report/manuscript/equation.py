@@ -18,7 +18,7 @@ _SIGNS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "*": "×", "**": "^"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "+")
 _NOTATION = {
     **dict.fromkeys(COMPARISONS, "A comparison counts 1 if it holds, and 0 if not."),
-    MISSING: "missing(x) is 1 if x is not known, and 0 if it is.",
+    MISSING: "missing(x) is 1 if x is not known, and 0 if it is. An unknown x is also replaced in the other terms.",
     "clip": "clip(x, a, b) is x, but at least a and at most b.",
     "log": "log is the natural logarithm.",
     "logit": "logit(x) is the natural logarithm of x / (1 − x).",
@@ -126,7 +126,8 @@ def _rule(draft: Draft, equation: Equation) -> str:
         )
     if equation.link == COX:
         horizon = draft.view.facts.horizon
-        by = time_words(horizon, draft.view.facts.time_unit)
+        unit = draft.view.facts.time_unit
+        by = time_words(horizon, unit) if unit else f"time {horizon:g}"
         return f"With that sum z, the risk by {by} is 1 − {precisely(equation.baseline_survival[horizon])}^exp(z)."
     return (
         "With that sum z, the risk is 1 / (1 + exp(−z))."
@@ -137,7 +138,11 @@ def _rule(draft: Draft, equation: Equation) -> str:
 
 def _inputs(draft: Draft, equation: Equation) -> Table:
     lines = [
-        [in_print(named(name)), _meaning(draft, equation, name), _value(equation.if_missing.get(name))]
+        [
+            in_print(named(name)),
+            _meaning(draft, equation, name),
+            NO_VALUE if _is_landmark(draft, name) else _value(equation.if_missing.get(name)),
+        ]
         for name in equation.columns
     ]
     lines += [[in_print(named(name)), in_print(node), ""] for name, node in equation.definitions.items()]
@@ -151,14 +156,20 @@ def _inputs(draft: Draft, equation: Equation) -> Table:
     )
 
 
+def _is_landmark(draft: Draft, name: str) -> bool:
+    return name == LANDMARK and bool(draft.view.facts.landmarks)
+
+
 def _meaning(draft: Draft, equation: Equation, name: str) -> str:
     column, levels = draft.view.column(name), equation.levels.get(name)
-    kind = f"one of {joined(map(_value, levels))}" if levels else f"in {column.unit}" if column.unit else ""
+    unit = column.unit if column.unit.startswith("per ") else column.unit and f"in {column.unit}"
+    kind = f"one of {joined(map(_value, levels))}" if levels else unit
     what = column.label
     if column.summary:
         what = f"{_SUMMARIES[column.summary]} of the values of “{draft.view.feature_title(column.test)}” up to the landmark"
-    elif name == LANDMARK and draft.view.facts.landmarks:
-        what = "the time of the prediction"
+    elif _is_landmark(draft, name):
+        times = sorted({time for each in draft.series for time in each.facts.landmark_times})
+        return f"the time of the prediction, as one of {joined(f'{time:g}' for time in times)}"
     return ", ".join(filter(None, (what, kind))) or NO_VALUE
 
 

@@ -16,6 +16,7 @@ from tabxai.results.answer.model import (
     harm_range,
     has_net_benefit,
     predictions_noun,
+    suspected_faults,
 )
 from tabxai.results.answer.predictors import predictors, with_plain_effects
 from tabxai.results.answer.sites import calibration_at_sites, summary_of
@@ -78,6 +79,12 @@ def performance(draft: Draft) -> Iterator[str]:
 
 
 def calibration(draft: Draft) -> str:
+    """The other horizons or landmarks may have another verdict, so it names its own."""
+    said = _calibration(draft)
+    return f"{opening(draft.view.moment)}, {said[0].lower()}{said[1:]}" if said and draft.series[1:] else said
+
+
+def _calibration(draft: Draft) -> str:
     noun, estimates = predictions_noun(draft.performance.estimates), draft.performance.estimates
     if at_sites := calibration_at_sites(draft.view, draft.model):
         return {
@@ -89,7 +96,9 @@ def calibration(draft: Draft) -> str:
     return {
         Calibration.HOLDS: f"The {noun} were well calibrated.",
         Calibration.OFF: f"The {noun} were {joined(meaning for meaning, *_ in calibration_faults(estimates))}.",
-        Calibration.UNCLEAR: f"The data could not show whether the {noun} were well calibrated.",
+        Calibration.UNCLEAR: f"The {noun} seemed {suspected}, though that could still be chance."
+        if (suspected := suspected_faults(estimates))
+        else f"The data could not show whether the {noun} were well calibrated.",
         None: "",
     }[calibration_of(draft.performance)]
 
@@ -198,9 +207,10 @@ def associations(draft: Draft, most: int) -> Iterator[str]:
         yield "No single predictor was shown to add information to the others." * bool(found.all)
         return
     names = some_of([draft.quoted(row.feature) for row in found.with_signal], _MOST_NAMED, "other predictor")
+    where = " in the development cohort" * draft.has_second_cohort
     yield (
-        f"{'In the development cohort, information' if draft.has_second_cohort else 'Information'} beyond "
-        f"that of the other predictors came from {names}."
+        f"In a separate regression on all candidate predictors{where}, information beyond that of the others came "
+        f"from {names}."
     )
     sizes = [
         "{} (95% CI {} to {})".format(*effect_figures(row.effect, row.effect_low, row.effect_high))

@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator
 
 from tabxai.core.digits import significant
-from tabxai.core.wording import counted, joined, percent, with_article
+from tabxai.core.wording import counted, joined, opening, percent, with_article
+from tabxai.models.learners.registry import MODELS, learner
 from tabxai.report import references
 from tabxai.report.document import Block, Section
 from tabxai.report.manuscript.draft import Draft, gap, prose
@@ -15,9 +16,13 @@ from tabxai.report.sections.external_methods import external_methods
 from tabxai.report.sections.history import method_words
 from tabxai.report.simple.documents import small_model_methods
 from tabxai.report.view import View
+from tabxai.results.answer.grades import grading_words
+from tabxai.results.answer.model import USEFUL, calibration_criteria
+from tabxai.results.answer.sites import summary_of
 from tabxai.results.grouping import distinct
 from tabxai.results.records import (
     CalibrationRow,
+    CheckRow,
     CohortRow,
     FollowUpRow,
     HistoryRow,
@@ -32,12 +37,6 @@ from tabxai.results.records import (
 from tabxai.scoring.status import MEASURED
 from tabxai.study.validation.imputing import GIVES_UP
 from tabxai.tasks import Binary, Classification, Regression, Survival
-
-_WEIGHTS = (
-    "Censoring was allowed for by inverse probability weights. These came from Kaplan–Meier estimates within the "
-    "strata of the predictors{} that log-rank tests found to differ in censoring, if there were any. This assumes that "
-    "censoring is independent of the outcome given the predictors."
-)
 
 
 def methods(draft: Draft) -> list[Block]:
@@ -79,7 +78,9 @@ def _data(draft: Draft) -> Iterator[str]:
         analysed += (
             f" from {facts.n_groups:,} groups (“{facts.inferred_group or draft.view.source['group']}”)"
         )
-    yield analysed + ("." if draft.is_given else f" with {counted(facts.n_features, 'candidate predictor')}.")
+    yield analysed + (
+        "." if draft.is_given else f" with {counted(draft.view.n_candidates, 'candidate predictor')}."
+    )
     if facts.sites:
         yield f"The site was given by “{facts.sites}”, which was no predictor."
 
@@ -113,8 +114,8 @@ def _missing(draft: Draft) -> str:
     known = [name for name, share in shares.items() if not math.isnan(share)]
     worst = max(known, key=shares.__getitem__, default=None)
     most = (
-        f", most often in {draft.quoted(worst)} ({percent(shares[worst])})"
-        if worst and len(shares) > 1
+        f", {'most often in ' * (len(shares) > 1)}{draft.quoted(worst)} ({percent(shares[worst])})"
+        if worst
         else ""
     )
     if not draft.is_given:
@@ -175,13 +176,21 @@ def _models(draft: Draft) -> Iterator[str]:
     ]:
         yield f"We compared it with {joined(map(named, others))}, whose settings are in the supplement."
         yield from _choice(draft)
-    if isinstance(view.task, Survival) and others:
-        yield (
-            "Cox models, forests and boosting learnt from the censored times. Any other model learnt the event by the "
-            "horizon, with weights for censoring."
-        )
+    if isinstance(view.task, Survival):
+        yield from _learning_under_censoring(view, [draft.model, *others])
     yield from distinct(row.note for row in view.rows(NoteRow) if row.note == GIVES_UP)
     yield _threshold(draft)
+
+
+def _learning_under_censoring(view: View, models: list[str]) -> Iterator[str]:
+    known = [name for name in models if MODELS.is_built_in(name) and view.run.models[name].settings]
+    if weighted := [with_article(view.model_title(name)) for name in known if not learner(name).takes_times]:
+        yield f"{opening(joined(weighted))} learnt the event by the horizon, with weights for censoring."
+    if known != models:
+        yield (
+            "Any model of our own that cannot learn from censored times learnt the event by the horizon, with "
+            "weights for censoring."
+        )
 
 
 def _choice(draft: Draft) -> Iterator[str]:
@@ -248,9 +257,7 @@ def _measures(draft: Draft) -> Iterator[str]:
         each = ", averaged over each class against the rest" * (len(view.facts.classes) > 2)
         yield f"The AUROC is the area under the receiver operating characteristic curve{of}{each}."
     if isinstance(view.task, Survival):
-        yield _WEIGHTS.format(
-            " and the date of entry" * bool(view.facts.start) + " and the sites" * bool(view.facts.sites)
-        )
+        yield _weights(view)
     yield from _intervals(view)
     if optimism := view.rows(OptimismRow):
         count = max(row.n_samples for row in optimism)
@@ -262,21 +269,51 @@ def _measures(draft: Draft) -> Iterator[str]:
         yield "Models were compared by a paired bootstrap."
     if view.rows(CalibrationRow):
         yield "The calibration curve is a restricted cubic spline with three knots on the log-odds."
+    yield grading_words(view.task.discrimination)
+    if not summary_of(view, draft.model):
+        yield calibration_criteria(draft.performance.estimates)
     if view.rows(NetBenefitRow):
         yield f"Clinical utility was assessed by net benefit{cited.cite(references.VICKERS)}."
+        yield (
+            "We give the longest range of thresholds over which the model's gain was both clear, by its interval, and "
+            f"more than {percent(USEFUL)} of a perfect model's net benefit."
+        )
     if columns := distinct(
         draft.quoted(row.column) for row in view.rows(SubgroupPerformanceRow) if not row.is_site
     ):
         yield f"Performance was also measured by {joined(columns)}."
 
 
+def _has_one_censoring_curve(view: View) -> bool:
+    return not (view.facts.sites or any(row.code == "dependent_censoring" for row in view.rows(CheckRow)))
+
+
+def _weights(view: View) -> str:
+    by = (
+        "the predictors"
+        + " and the date of entry" * bool(view.facts.start)
+        + " and the sites" * bool(view.facts.sites)
+    )
+    source = (
+        f"one Kaplan–Meier curve, since log-rank tests of {by} found no clear difference in censoring"
+        if _has_one_censoring_curve(view)
+        else f"Kaplan–Meier curves within the strata of {by} that log-rank tests found to differ in censoring"
+    )
+    return (
+        f"Censoring was allowed for by inverse probability weights. These came from {source}. This assumes that "
+        "censoring is independent of the outcome given the predictors."
+    )
+
+
 def _intervals(view: View) -> Iterator[str]:
     unit = "groups" if view.facts.n_groups and view.facts.n_groups < view.facts.n_rows else "records"
     if isinstance(view.task, Survival):
-        yield (
-            f"The 95% confidence intervals (CI) rest on a bootstrap over {unit}. It estimated the weights anew if censoring "
-            "followed no predictor, and otherwise kept each record's weight."
+        how = (
+            "estimated the weights anew"
+            if _has_one_censoring_curve(view)
+            else "kept the weights of any strata"
         )
+        yield f"The 95% confidence intervals (CI) rest on a bootstrap over {unit}, which {how}."
     elif not view.run.manifest["settings"].get("corrected_statistics"):
         yield (
             f"The 95% confidence intervals (CI) come from a bootstrap over {unit}, and for proportions "
@@ -297,9 +334,15 @@ def _intervals(view: View) -> Iterator[str]:
 
 
 def _claims(draft: Draft) -> list[str]:
-    if draft.is_small:
-        return list(draft.view.run.facts["association_methods"])
-    return draft.view.conclusions(draft.model, "method")
+    view = draft.view
+    said = (
+        view.run.facts["association_methods"] if draft.is_small else view.conclusions(draft.model, "method")
+    )
+    chosen = "level of a category or summary of a test" if view.facts.summaries[1:] else "level of a category"
+    widening = (
+        f"Where we give the clearest {chosen}, Bonferroni's method widens the interval for that choice."
+    )
+    return [*said, widening] if said else []
 
 
 def _software(draft: Draft) -> str:

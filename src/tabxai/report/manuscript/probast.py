@@ -131,7 +131,7 @@ def _overfitting(draft: Draft) -> Judgement:
     evidence = f"On held-out records, {slope}." if slope else ""
     if any(
         measure is CALIBRATION_SLOPE and found.value < 1
-        for _, measure, found, _ in calibration_faults(draft.performance.estimates)
+        for _, measure, found, _ in calibration_faults(draft.performance.estimates, 1)
     ):
         return Judgement(PROBABLY_NOT, evidence)
     if draft.view.run.models[draft.model].is_baseline:

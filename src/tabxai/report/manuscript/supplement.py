@@ -28,6 +28,7 @@ from tabxai.results.claims.sentences import DETAILS
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.headlines import at_main_setting
 from tabxai.results.records import AssociationRow, CheckRow, NoteRow, PerformanceRow, SummaryRow
+from tabxai.results.store.models import HOLDS
 from tabxai.scoring.status import MEASURED
 
 
@@ -63,7 +64,8 @@ def _settings(view: View) -> list[Block]:
 
 
 def _of_dataset(draft: Draft, view: View) -> Iterator[tuple[str, list[Block]]]:
-    notes = [note for note in distinct(row.fact for row in view.rows(NoteRow) if not row.model) if note]
+    facts = distinct(row.fact for row in view.rows(NoteRow) if not row.model)
+    notes = [note for note in facts if note and not note.startswith(HOLDS)]  # that one is about our files
     warnings = [sentence(row.evidence) for row in view.rows(CheckRow)]
     parts: dict[str, list[Block]] = {
         "Participants": [*follow_up.summary(view), *table_one.by_outcome(view), *table_one.by_sample(view)],

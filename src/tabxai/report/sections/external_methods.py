@@ -56,7 +56,7 @@ def external_methods(view: View, cited: Bibliography) -> list[str]:
         said.append(
             f"To test whether the explanations hold, we regressed the outcome on each predictor's attribution by {link}, "
             f"allowing for the rest of the prediction, {where}. A predictor held if the interval of its slope lay within "
-            f"{HOLDS_FROM} to {HOLDS_TO}. The tests for a slope under {FAILS_UNDER} and for differences between sites "
-            "shared one 5% level over all predictors."
+            f"{HOLDS_FROM} to {HOLDS_TO}. The tests for a slope under {FAILS_UNDER} "
+            f"{'and for differences between sites ' * (rows[0].n_sites > 1)}shared one 5% level over all predictors."
         )
     return said

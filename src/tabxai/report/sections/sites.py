@@ -16,7 +16,7 @@ from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Cell, Figure, Panel, Paragraph, Table
 from tabxai.report.view import View, estimate
 from tabxai.results.answer.sites import site_words, summary_of
-from tabxai.results.answer.transport import FAILS, HOLDS, UNCLEAR, VARIES, transport_words
+from tabxai.results.answer.transport import FAILS, HOLDS, UNCLEAR, VARIES, transport_of, transport_words
 from tabxai.results.records import SiteRow, SiteSummaryRow, TransportRow
 from tabxai.stats.transport import FAILS_UNDER, HOLDS_FROM, HOLDS_TO
 from tabxai.tasks import Binary
@@ -148,13 +148,14 @@ def transport(view: View, model: str) -> list[Block]:
     rows = [row for row in view.rows(TransportRow) if row.model == model]
     if not rows:
         return []
-    has_sites = rows[0].n_sites > 1
+    has_sites, stronger = rows[0].n_sites > 1, transport_of(view, model).stronger
     lines: list[list[str | Cell]] = [
         [
             view.feature_title(row.feature),
             Cell(
                 row.verdict,
-                " ".join([row.odd_sites and f"Odd: {row.odd_sites}.", row.note]).strip(),
+                " ".join([row.odd_sites and f"Odd: {row.odd_sites}.", row.note]).strip()
+                or "It matters more there than the model says." * (row in stronger),
                 colour=_LOOKS[row.verdict][0],
             ),
             Cell(number(row.slope), interval(row.ci_low, row.ci_high)),

@@ -9,7 +9,7 @@ from tabxai.report.document import Cell, Table
 from tabxai.report.view import View
 from tabxai.results.dataset_results import size_of
 from tabxai.results.grouping import distinct, grouped
-from tabxai.results.records import CohortRow, SampleRow
+from tabxai.results.records import CohortRow, FollowUpRow, SampleRow
 from tabxai.stats.clinical import standardised_difference
 from tabxai.tasks import Survival
 
@@ -54,7 +54,10 @@ def _table(view: View, caption: str, rows: Sequence[CohortRow], titles: Mapping[
         header.append("SMD")
         note += f" SMD: the standardised difference, {titles[compared[1]]} less {titles[compared[0]]}."
     if isinstance(view.task, Survival) and "" in titles:
-        note += " Rows that were censored before the horizon stand under All only. A competing event counts as no event."
+        note += " Rows that were censored before the horizon stand under All only."
+        note += " A competing event counts as no event." * any(
+            row.competing != 0 for row in view.rows(FollowUpRow)
+        )
     if len(features) > _MOST_FEATURES or len(sizes) > len(titles):
         note += f" The table is cut short here; {rows[0].table}.csv has all of it."
     if view.withholding:

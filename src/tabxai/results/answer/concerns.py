@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tabxai.core.wording import joined, sentence
+from tabxai.core.wording import counted, joined, sentence
 from tabxai.results.answer.grave import grave_cautions
 from tabxai.results.answer.model import folds_to_try
-from tabxai.results.answer.subgroups import group_comparisons
+from tabxai.results.answer.subgroups import difference_words, group_comparisons
 from tabxai.results.answer.transport import FAILS, VARIES
 from tabxai.results.claims.sentences import USUAL_REFITS
 from tabxai.results.dataset_results import DatasetResults
@@ -38,7 +38,9 @@ _OF_CHECKS = (
         "The model may have learnt nothing.",
         "Check the outcome column, and look for better predictors or more patients.",
     ),
-    Concern("miscalibrated", "The model's {predictions} cannot be taken at face value."),
+    Concern(
+        "miscalibrated", "The model's {predictions} cannot be taken at face value until it is recalibrated."
+    ),
     Concern("short_follow_up", "", "Try an earlier --horizon."),
     Concern(
         "dependent_censoring",
@@ -100,16 +102,18 @@ def _of_checks(results: DatasetResults, model: str) -> Iterator[Concern]:
 
 
 def _of_tables(results: DatasetResults, model: str) -> Iterator[Concern]:
-    if unequal := [
-        comparison.column for comparison in group_comparisons(results, model) if comparison.differs
-    ]:
-        columns = joined(f"“{results.feature_title(column)}”" for column in unequal)
-        yield Concern("subgroups", f"The model's performance differs by {columns}.")
+    if unequal := [comparison for comparison in group_comparisons(results, model) if comparison.differs]:
+        others = joined(f"“{results.feature_title(comparison.column)}”" for comparison in unequal[1:])
+        also = f" Its performance also differs by {others}." * bool(others)
+        yield Concern("subgroups", difference_words(results, unequal[0]) + also)
     if any(row.model == model and row.verdict in (VARIES, FAILS) for row in results.rows(TransportRow)):
         where = "at every site" if results.facts.sites else "in the patients who tested the model"
         yield Concern("transport", f"Not every predictor means the same {where}.")
-    if results.rows(ClaimRow) and results.run.manifest["settings"]["refits"] < USUAL_REFITS:
-        yield Concern("few_refits", "The ranks of the predictors rest on few refits of the model.")
+    if results.rows(ClaimRow) and (refits := results.run.manifest["settings"]["refits"]) < USUAL_REFITS:
+        yield Concern(
+            "few_refits",
+            f"Which predictors are strongest was checked on only {counted(refits, 'subsample')} of the patients.",
+        )
     if short := [row for row in results.rows(SampleSizeRow) if row.available < row.needed]:
         yield Concern(
             "sample_size",

@@ -4,7 +4,7 @@ import math
 from enum import Enum, auto
 
 from tabxai.core.task import Measure, Task
-from tabxai.core.wording import NO_VALUE
+from tabxai.core.wording import NO_VALUE, joined
 from tabxai.stats.intervals import Estimate
 from tabxai.tasks import Binary
 
@@ -40,6 +40,15 @@ def grade(measure: Measure, found: Estimate) -> str:
     ends = (found.value, found.value) if math.isnan(found.low) else (found.low, found.high)
     low, high = (_GRADES[sum(round(end, 2) >= edge for edge in measure.grades)] for end in ends)
     return low if low == high else f"between {low} and {high}"
+
+
+def grading_words(measure: Measure) -> str:
+    """For a reader of the methods."""
+    steps = [f"{word} from {edge:g}" for word, edge in zip(_GRADES[1:], measure.grades, strict=True)]
+    return (
+        f"We graded each end of the interval of the {measure.title}, as {_GRADES[0]} under {measure.grades[0]:g}, "
+        f"{joined(steps)}."
+    )
 
 
 def ability_of(task: Task) -> str:

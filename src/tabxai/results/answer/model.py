@@ -25,7 +25,7 @@ _CALIBRATION: dict[Measure, Limits] = {
     CALIBRATION_INTERCEPT: (0, (-0.25, 0.25), (-0.6, 0.6)),
 }
 _TWO_TESTS = 1.15  # from a 95% interval to one of 97.5%
-_USEFUL = 0.02  # of the net benefit of a perfect model
+USEFUL = 0.02  # of the net benefit of a perfect model
 
 
 def recommendation_words(results: DatasetResults) -> str:
@@ -57,11 +57,13 @@ def predictions_noun(estimates: Mapping[str, Estimate]) -> str:
     return "predictions" if MEAN_ERROR.name in estimates else "risks"
 
 
-def calibration_faults(estimates: Mapping[str, Estimate]) -> Iterator[tuple[str, Measure, Estimate, int]]:
+def calibration_faults(
+    estimates: Mapping[str, Estimate], widening: float = _TWO_TESTS
+) -> Iterator[tuple[str, Measure, Estimate, int]]:
     """What the risks are, by which measure and figure, and its ideal. A fault is both large and clear."""
     for measure, (ideal, (low, high), _) in _limits(estimates).items():
         found = estimates.get(measure.name, Estimate())
-        wide = widened(found, _TWO_TESTS)
+        wide = widened(found, widening)
         if (found.value < low and wide.high < ideal) or (found.value > high and wide.low > ideal):
             meanings = ("too extreme", "too cautious") if ideal else ("too high", "too low")
             yield (
@@ -70,6 +72,26 @@ def calibration_faults(estimates: Mapping[str, Estimate]) -> Iterator[tuple[str,
                 found,
                 ideal,
             )
+
+
+def suspected_faults(estimates: Mapping[str, Estimate]) -> str:
+    """By the 95% intervals, as a reader sees them. Beside one that excludes the ideal, "cannot tell" reads as false."""
+    return joined(meaning for meaning, *_ in calibration_faults(estimates, 1))
+
+
+def calibration_criteria(estimates: Mapping[str, Estimate]) -> str:
+    """For a reader of the methods."""
+    if CALIBRATION_SLOPE.name not in estimates:
+        return ""
+    slope, level = (
+        "between {:g} and {:g}, with its interval inside {:g} to {:g}".format(*good, *shown).replace("-", "−")
+        for _, good, shown in _CALIBRATION.values()
+    )
+    name = "mean error in units of the RMSE" if MEAN_ERROR.name in estimates else "intercept"
+    return (
+        f"We called the calibration good if the slope lay {slope}, and the {name} {level}. We called it faulty if "
+        "either lay outside its first range and its 97.5% interval excluded the ideal."
+    )
 
 
 def calibration_of(row: PerformanceRow) -> Calibration | None:
@@ -88,11 +110,13 @@ def calibration_of(row: PerformanceRow) -> Calibration | None:
 
 
 def calibration_words(row: PerformanceRow) -> str:
-    noun = predictions_noun(row.estimates)
+    noun, suspected = predictions_noun(row.estimates), suspected_faults(row.estimates)
     return {
         Calibration.HOLDS: f"Its {noun} match what was observed.",
         Calibration.OFF: f"Its {noun} are {joined(meaning for meaning, *_ in calibration_faults(row.estimates))}.",
-        Calibration.UNCLEAR: f"The data cannot tell whether its {noun} are accurate.",
+        Calibration.UNCLEAR: f"Its {noun} seem {suspected}, though that could still be chance."
+        if suspected
+        else f"The data cannot tell whether its {noun} are accurate.",
         None: "",
     }[calibration_of(row)]
 
@@ -128,7 +152,7 @@ def benefit_range(results: DatasetResults, model: str) -> tuple[float, float] | 
     thresholds = [row.threshold for row in results.rows(NetBenefitRow) if row.model == model]
     # Folders that were stored without intervals are judged by their estimates.
     leads = (
-        row.net_benefit - max(everyone, 0) > _USEFUL * curves[TREAT_ALL][0] and not row.gain_low <= 0
+        row.net_benefit - max(everyone, 0) > USEFUL * curves[TREAT_ALL][0] and not row.gain_low <= 0
         for row, everyone in zip(
             (row for row in results.rows(NetBenefitRow) if row.model == model), curves[TREAT_ALL], strict=True
         )

@@ -10,6 +10,7 @@ from tabxai.results.claims.signal import LEVEL
 from tabxai.results.claims.verdicts import FIRM, RECORDED, UNSUPPORTED
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.records import AssociationRow, CheckRow, ClaimRow, GroupClaimRow, PairClaimRow
+from tabxai.results.run import SMALL_MODEL
 from tabxai.tasks import Classification
 
 Association = ClaimRow | AssociationRow
@@ -113,6 +114,8 @@ def predictor_words(results: DatasetResults, model: str) -> str:
             f"{opening(in_words(n_rest))} other features were" if n_rest > 1 else "One other feature was"
         )
         said += [f"{subject} not shown to add information, but may still matter."] * (n_rest > 0)
+    if sized and results.run.kind == SMALL_MODEL:
+        said.append("These figures come from a regression on all features, and not from the equation.")
     if is_at_chance(results, model):
         said.append("The model itself does not bear this out.")
     return " ".join([*said, "These are associations, and not causes."])

@@ -60,16 +60,20 @@ def findings(facts: Facts, tables: Tables) -> list[str]:
     said = [f"OFEE chose {len(names):,} of {counted(len(features), 'feature')}: {named}."]
     if facts["n_splits"] > 1:
         said.append(
-            f"To test it, the selection was repeated without each of {facts['n_splits']} folds, and chose "
-            f"{ours['n_features']:,.1f} on average: what follows judges that procedure, not this one set."
+            f"To test it, the choice was made {facts['n_splits']} more times, each without a part of the rows, and took "
+            f"{ours['n_features']:,.1f} features on average. What follows judges that way of choosing, not this one set."
         )
     ends = ours[f"{column}_gain_low"], ours[f"{column}_gain_high"]
     verdict = _VERDICTS[Comparison.of(*ends)] if facts["gain_over"] == fair_rival(tables) else "against"
     alike = ", pruned in the same way" if ALL_PRUNED in found else ""
+    scale = " (0 is no better than giving everyone the same risk, and 1 is perfect)" * (
+        facts["score"] == "log_loss"
+    )
     return [
         *said,
-        f"On held-out rows its {title} is {number(ours[column])}, {verdict} the {number(rival[column])} of all "
-        f"features{alike}, with {ours['size']:,.0f} {size_unit(facts)} in place of {rival['size']:,.0f}.",
+        f"On the rows that were left out, its {title} is {number(ours[column])}{scale}, {verdict} the "
+        f"{number(rival[column])} of all features{alike}. The model has {ours['size']:,.0f} {size_unit(facts)} in "
+        f"place of {rival['size']:,.0f}.",
     ]
 
 

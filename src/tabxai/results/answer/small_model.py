@@ -76,7 +76,7 @@ def rivals(facts: Facts, tables: Tables) -> list[str]:
     return [
         f"It is clearly beaten by {joined(ahead)}."
         if ahead
-        else f"No model of all features does clearly better: the best has {best:.2f}.",
+        else f"No model of all features does clearly better: the best has an AUROC of {best:.2f}.",
         why_not_points(tables) or f"As a points score, it has {auroc_of(tables, 'points').value:.2f}.",
     ]
 

@@ -38,8 +38,16 @@ def steps(
     if not (said or results.run.validates):
         said += [*_further_work(results, model, explainers, folder, is_off=is_off)][:1]
     if results.stores(model) and (results.run.validates or not is_off):
-        command = shlex.join(["tabxai", "explain", str(folder), "NEW_PATIENTS", "--out", "NEW_FOLDER"])
-        said.append(Step("Predict new patients:", command))
+        words = [
+            "tabxai",
+            "explain",
+            str(folder),
+            "NEW_PATIENTS",
+            *_measurements(results),
+            "--out",
+            "NEW_FOLDER",
+        ]
+        said.append(Step("Predict new patients:", shlex.join(words)))
     return [*said, Step("Draft the paper:", shlex.join(["tabxai", "report", str(folder), "--manuscript"]))]
 
 
@@ -64,18 +72,24 @@ def _further_work(
         yield Step(f"{advice}:", command) if command else Step(f"{advice}, by adding --test FILE.")
 
 
+def _measurements(results: DatasetResults) -> list[str]:
+    return ["--measurements", "THEIR_MEASUREMENTS"] * (results.source.get("measurements") is not None)
+
+
 def _validation(results: DatasetResults, model: str, folder: PurePath) -> str:
     """Empty if the folder holds nothing that one short command could check."""
     if isinstance(results.task, Multiclass):
         return ""
     words, entry = ["tabxai", "validate", "OTHER_PATIENTS"], results.equation(model)
-    if results.stores(model) and not results.run.datasets[1:] and results.performance(model).recommended:
+    # One stored model serves all of its landmarks.
+    is_alone = len({(each.stack or each.name, each.horizon) for each in results.run.datasets}) == 1
+    if results.stores(model) and is_alone and results.performance(model).recommended:
         words += ["--model", str(folder)]
     elif entry and not results.facts.landmarks:
         words += ["--equation", str(folder / entry["file"])]
     else:
         return ""
-    words += ["--measurements", "THEIR_MEASUREMENTS"] * (results.source.get("measurements") is not None)
+    words += _measurements(results)
     for name in _OF_THE_OUTCOME:
         given = results.source.get(name)
         for value in given if isinstance(given, list) else [] if given is None else [given]:

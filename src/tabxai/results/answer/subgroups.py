@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tabxai.core.task import Measure
 from tabxai.core.wording import counted, in_a_sentence, joined, number, percent
+from tabxai.results.answer.grades import figures
 from tabxai.results.dataset_results import DatasetResults
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.headlines import main_scores
@@ -111,6 +112,27 @@ def comparison_words(results: DatasetResults, comparison: GroupComparison) -> st
     if comparison.has_withheld:
         said.append("Any group that is too small to be named is left out.")
     return " ".join(said)
+
+
+def difference_words(results: DatasetResults, comparison: GroupComparison) -> str:
+    """Only the clear gaps, for a reader who has no table at hand."""
+    clear = [gap for gap in comparison.gaps if gap.is_clear]
+    said = [
+        f"it detects {percent(gap.lower.estimate(SENSITIVITY).value)} of the cases for “{gap.lower.group}”, against "
+        f"{percent(gap.higher.estimate(SENSITIVITY).value)} for “{gap.higher.group}”"
+        if gap.measure == SENSITIVITY
+        else f"the {gap.measure.title} is "
+        + ", against ".join(
+            f"{figures(row.estimate(gap.measure))[0]} for “{row.group}”" for row in (gap.lower, gap.higher)
+        )
+        for gap in clear
+    ]
+    lead = f"The model's performance differs by “{results.feature_title(comparison.column)}”"
+    why = (
+        " With one threshold for all, a group with lower risks has fewer of its cases detected, even if those "
+        "risks are right."
+    )
+    return f"{lead}: {', and '.join(said)}." + why * any(gap.measure == SENSITIVITY for gap in clear)
 
 
 def _quoted(groups: Iterable[str]) -> str:

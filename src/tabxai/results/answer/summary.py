@@ -60,8 +60,9 @@ def answer(
 
 def findings(results: DatasetResults, model: str, earlier: Sequence[DatasetResults] = ()) -> dict[str, str]:
     """By the question that each answers. Those without an answer are left out."""
-    ranking = [ranking_words(results, model), small_sites_words(results, model), *_earlier(earlier, model)]
+    ranking = [ranking_words(results, model), small_sites_words(results, model)]
     said = _of_given(results, model, ranking) if results.run.validates else _of_new(results, model, ranking)
+    said[MODEL] += _earlier(earlier, model)  # last, or what follows would seem to be about them
     texts = {question: " ".join(filter(None, sentences)) for question, sentences in said.items()}
     return {question: text for question, text in texts.items() if text}
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from tabxai.core.schema import Column
-from tabxai.core.summaries import TREND
+from tabxai.core.summaries import summary_words
 from tabxai.core.task import Task
 from tabxai.core.wording import joined, opening
 from tabxai.results.claims.effects import Effect
@@ -42,8 +42,6 @@ def effect_note(claims: Claims, claim: Claim) -> str:
     if partners := [at for pair in _pairs(claims) if claim.members[0] in pair for at in pair]:
         others = joined(_title(claims, at) for at in partners if at != claim.members[0])
         notes.append(f"Varies with {others}.")
-    if len(claim.members) == 1 and (summary := leading_column(claims, claim).summary):
-        notes.append(f"Of its summaries, the {_in_words(summary)} goes most clearly with the outcome.")
     return " ".join(notes)
 
 
@@ -81,7 +79,7 @@ def effect_sentences(claims: Claims, supported: list[Claim]) -> Iterator[str]:
 
 def summary_sentences(claims: Claims, supported: list[Claim]) -> Iterator[str]:
     named = [
-        f"the {_in_words(summary)} of {_title(claims, claim.members[0])}"
+        f"the {summary_words(summary)} of {_title(claims, claim.members[0])}"
         for claim in supported[:_MOST_NAMED]
         if (summary := leading_column(claims, claim).summary)
     ]
@@ -92,10 +90,6 @@ def summary_sentences(claims: Claims, supported: list[Claim]) -> Iterator[str]:
 def leading_column(claims: Claims, claim: Claim) -> Column:
     """The feature itself, or of a test the summary that its effect and direction are about."""
     return claims.refits.cohort.dataset.schema.columns[claims.evidence.leaders[claim.members[0]]]
-
-
-def _in_words(summary: str) -> str:
-    return summary if summary == TREND else f"{summary} value"
 
 
 def _may_be_nothing(claims: Claims, claim: Claim) -> bool:

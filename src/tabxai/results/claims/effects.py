@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 
 from tabxai.core.arrays import Array
 from tabxai.core.patients import patients_of
+from tabxai.core.summaries import summary_words
 from tabxai.results.claims.curves import Curve
 from tabxai.results.claims.regression import CURVED, EXTRA, Regression
 from tabxai.results.claims.signal import LEVEL, Signal
@@ -76,7 +77,8 @@ def effect_of(
     ends = np.array([size, size - margin, size + margin])
     value, lowest, highest = (ends * y.std() if fit.outcome.is_quantity else np.exp(ends)).tolist()
     contrast = f"{_shown(terms, high)} vs {_shown(terms, low)}"
-    contrast = f"{terms.column.summary}: {contrast}" if terms.column.summary else contrast
+    if summary := terms.column.summary:
+        contrast = f"a {summary_words(summary)} of {contrast}"
     return Effect(value, lowest, highest, contrast, output, "", *_turn(curve, fewest))
 
 
