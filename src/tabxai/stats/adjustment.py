@@ -1,7 +1,8 @@
 """One regression of the outcome on all features, from which any terms can be tested and estimated given the others.
 
-Every term has a normal prior. It is narrow until the term shows an effect, so that the fit exists with more terms than
-rows, and then wide, so that no correlated term can take the credit that shrinkage would leave over.
+Every term has a normal prior. It is narrow until the term shows an effect, so that the fit exists with more
+terms than rows. It is then wide, so that shrinkage leaves no part of the effect for a correlated term to
+take.
 """
 
 from dataclasses import dataclass, replace
@@ -27,8 +28,8 @@ class Outcome:
     """Booleans for logistic regression, floats with an SD of 1 for least squares, or follow-up for Cox's model."""
 
     y: Array
-    patients: Array | None = None  # per row, from 0, if a patient can have several
-    variance: float = 1.0  # of a quantity around its fit
+    patients: Array | None = None  # each row's patient, counted from 0; None if each patient has one row
+    variance: float = 1.0  # the residual variance, if the outcome is a quantity
 
     @property
     def is_quantity(self) -> bool:
@@ -40,7 +41,8 @@ class Outcome:
 
     @cached_property
     def n_events(self) -> float:
-        """What bounds the terms that can be estimated: the rarer class, the events, or the rows of a quantity."""
+        """The effective sample size: the rarer class, the events or (for a quantity) the rows, over the
+        design effect."""
         if self.y.dtype == FOLLOW_UP:
             return float(self._events.sum()) / self.design_effect
         return (
@@ -62,7 +64,7 @@ class Outcome:
         return (self.y - margins) / self.variance if self.is_quantity else self.y - special.expit(margins)
 
     def variances(self, margins: Array) -> Array:
-        """Of the residuals, if the model is right."""
+        """Each residual's variance under the model."""
         if self.y.dtype == FOLLOW_UP:
             return np.maximum(self._events - self.residuals(margins), 0)
         if self.is_quantity:
@@ -76,12 +78,12 @@ class Outcome:
         return residuals - residuals.mean()
 
     def correlation(self, residuals: Array) -> float:
-        """Between the rows of one patient."""
+        """The correlation of the residuals within patients, at least 0."""
         if self.patients is None:
             return 0.0
-        most = (np.bincount(self.patients)[self.patients] - 1) @ residuals**2
-        shared = (np.bincount(self.patients, residuals) ** 2).sum() - residuals @ residuals
-        return max(float(shared / most), 0.0) if most else 0.0
+        if_identical = (np.bincount(self.patients)[self.patients] - 1) @ residuals**2
+        cross_products = (np.bincount(self.patients, residuals) ** 2).sum() - residuals @ residuals
+        return max(float(cross_products / if_identical), 0.0) if if_identical else 0.0
 
     @cached_property
     def design_effect(self) -> float:
@@ -100,7 +102,7 @@ class Outcome:
     def scores(self, margins: Array, columns: Array) -> Array:
         """patients × columns: each patient's part of the score."""
         scores = columns * self.residuals(margins)[:, None]
-        if self.y.dtype == FOLLOW_UP:  # Lin and Wei's: each column counts from its mean among those at risk
+        if self.y.dtype == FOLLOW_UP:  # Lin and Wei's score residuals centre each column on its risk set
             hazards, events = np.exp(margins - margins.max())[:, None], self._events[:, None]
             totals = self._at_risk(hazards)
             means = self._at_risk(hazards * columns) / totals
@@ -128,15 +130,16 @@ class Outcome:
 class Estimate(NamedTuple):
     coefficients: Array
     covariance: Array
-    p: float  # that all are 0
-    data_share: float  # of the information on the first; the rest comes from the priors
+    p: float  # tests that all the coefficients are 0
+    # the share of the first coefficient's information that comes from the data, not the priors
+    data_share: float
 
 
 @dataclass(frozen=True, eq=False)
 class Adjustment:
     outcome: Outcome
     design: Array
-    precisions: Array  # of the priors
+    precisions: Array  # of each coefficient's normal prior
     coefficients: Array
     covariance: Array
 
@@ -160,7 +163,8 @@ class Adjustment:
 
     @cached_property
     def inflation(self) -> float:
-        """Of a likelihood ratio, by overfitting the other terms: a new term's information falls by the mean leverage."""
+        """The factor by which overfitting the other terms inflates a likelihood ratio, from the mean
+        leverage."""
         variances, design = self.outcome.variances(self.margins), self.design
         if self.outcome.y.dtype == FOLLOW_UP:  # Cox's model has no intercept
             design = design - np.average(design, axis=0, weights=variances)
@@ -175,7 +179,7 @@ class Adjustment:
         return max(outcome.n_patients * max(1 - spent, 0.25), 1)
 
     def with_own_variance(self) -> Outcome:
-        """The outcome, for a quantity with the variance that this fit leaves."""
+        """The outcome, with a quantity's variance set to the residual variance of this fit."""
         if not self.outcome.is_quantity:
             return self.outcome
         errors = self.outcome.y - self.margins
@@ -183,7 +187,8 @@ class Adjustment:
         return replace(self.outcome, variance=max(variance, 1e-6))
 
     def without(self, columns: Array) -> "Reduced":
-        """The fit without these columns. It climbs by the full fit's curvature, which spares an inverse."""
+        """Refit without these columns. The steps reuse the full fit's covariance, which saves an
+        inversion."""
         paths = np.linalg.solve(self.covariance[np.ix_(columns, columns)], self.covariance[columns]).T
         coefficients = self.coefficients - paths @ self.coefficients[columns]
         for _ in range(_STEPS):
@@ -205,23 +210,25 @@ class Adjustment:
         return self.coefficients / np.sqrt(variances * self.outcome.design_effect)
 
     def z_of_new(self, columns: Array) -> Array:
-        """The same for columns that are not in the model, one at a time."""
+        """The score test's z for each of these new columns, given the model's columns."""
         size, design = len(self.precisions), np.column_stack([self.design, columns])
-        at = self.outcome.likelihood(design)(np.pad(self.coefficients, (0, columns.shape[1])))
-        shared = at.information[:size, size:]
-        variances = np.diag(at.information)[size:] - (shared * (self.covariance @ shared)).sum(axis=0)
-        # A rare term with a few events has a skewed score. A third of its observed variance makes up for that.
+        curvature = self.outcome.likelihood(design)(np.pad(self.coefficients, (0, columns.shape[1])))
+        shared = curvature.information[:size, size:]
+        variances = np.diag(curvature.information)[size:] - (shared * (self.covariance @ shared)).sum(axis=0)
+        # A rare term with few events has a skewed score, so its observed variance, if larger, gets a weight
+        # of 1/3.
         squares = (columns**2).T
         observed = squares @ self.outcome.residuals(self.margins) ** 2
         variances *= np.maximum(2 + observed / (squares @ self.outcome.variances(self.margins) + 1e-9), 3) / 3
         by_patient = self.outcome.by_patient(columns * self.outcome.residuals(self.margins)[:, None])
         variances *= np.maximum((by_patient**2).sum(axis=0) / (observed + 1e-9), 1)
-        return at.gradient[size:] / np.sqrt(np.maximum(variances, 1e-9))
+        return curvature.gradient[size:] / np.sqrt(np.maximum(variances, 1e-9))
 
 
 @dataclass(frozen=True, eq=False)
 class Reduced:
-    """A fit with some columns left out. Along a path, one of them comes back and the others make room for it."""
+    """A fit with some columns left out. A path says how all coefficients move as one of those columns
+    returns."""
 
     full: Adjustment
     columns: Array
@@ -229,7 +236,8 @@ class Reduced:
     paths: Array  # all columns × those left out
 
     def posterior(self, mixes: Array, precisions: Array | float) -> tuple[Likelihood, Array, Array]:
-        """Of new terms. With it come the margins and the terms as columns, and the precision that the priors add."""
+        """The log-posterior of new terms, their design (the reduced fit's margins first), and the prior
+        precision."""
         paths = np.column_stack([self.coefficients, self.paths @ mixes])
         design, others = self.full.design @ paths, self.full.precisions.copy()
         others[self.columns] = 0
@@ -245,7 +253,7 @@ class Reduced:
         return at, design, prior[1:, 1:]
 
     def estimate(self, mixes: Array, precisions: Array | float = NEARLY_FLAT) -> Estimate:
-        """Of new terms, each a mix of the columns that were left out. The test is that of the likelihood ratio."""
+        """Estimate new terms, each a mix of the left-out columns, and test them by the likelihood ratio."""
         full, outcome, size = self.full, self.full.outcome, mixes.shape[1]
         posterior, design, prior = self.posterior(mixes, precisions)
         null = posterior(np.zeros(size))
@@ -264,7 +272,8 @@ class Reduced:
             scores = outcome.scores(margins, design[:, 1:])
             return scores.T @ scores * outcome.n_patients / full.n_left + prior * outcome.design_effect
 
-        # What is observed is too small for a term whose few patients had no event, so the larger one counts.
+        # The observed variance is too small for a term whose few patients had no event, so take the larger of
+        # the observed and the expected one.
         terms = design[:, 1:] * np.sqrt(outcome.variances(design[:, 0]))[:, None]
         sums, correlation = outcome.by_patient(terms), outcome.correlation(outcome.residuals(design[:, 0]))
         expected = null.information + prior * (outcome.design_effect - 1)
@@ -283,17 +292,19 @@ def _positive_part(matrix: Array) -> Array:
     return (axes * np.maximum(sizes, 0)) @ axes.T
 
 
-def _with_prior(at: Curvature, coefficients: Array, precision: Array) -> Curvature:
+def _with_prior(curvature: Curvature, coefficients: Array, precision: Array) -> Curvature:
     pull = precision @ coefficients
     return Curvature(
-        at.log_likelihood - float(pull @ coefficients) / 2, at.gradient - pull, at.information + precision
+        curvature.log_likelihood - float(pull @ coefficients) / 2,
+        curvature.gradient - pull,
+        curvature.information + precision,
     )
 
 
 def _maximum(
     posterior: Likelihood, point: Array, current: Curvature | None = None
 ) -> tuple[Array, Curvature]:
-    """By Newton's method, with steps halved until they climb."""
+    """Maximise by Newton's method with step halving."""
     current = current or posterior(point)
     for _ in range(_STEPS):
         step = np.linalg.solve(current.information, current.gradient)

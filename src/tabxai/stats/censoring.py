@@ -23,17 +23,19 @@ _FEWEST_ROWS, _LEAST_SHARE = 30, 0.01  # of a leaf
 _LEAST_RATIO = 1.2  # between the rates of censoring on the two sides of a split
 # A needless split costs little once censoring is known to follow the features, so later splits come more easily.
 _FIRST_LEVEL, _LATER_LEVEL = 0.01, 0.2
-_CUTS_WORTH = 8  # the cuts of one number count as about this many independent tests
+_CUTS_WORTH = 8  # the cuts of one numeric feature count as about this many independent tests
 
 
 class Strata(NamedTuple):
-    leaves: list[Array]  # the rows of each
-    # That of each split, where the site and then the start come after X. Only the first had to pass a strict test.
+    leaves: list[Array]  # the rows of each leaf
+    # The feature of each split. The site and the start date are numbered after the columns of X. Only the
+    # first split had to pass a strict test.
     features: list[int]
 
 
 def with_chances(X: Array, is_category: Array, y: Array, horizon: float) -> Array:
-    """The same records, each with its `chance` given its features. If censoring follows none, they get no chance."""
+    """Add each row's `chance` of being uncensored, given its features. None is added if censoring depends on
+    none."""
     y, leaves = (
         follow_up(y["time"], y["status"], y["start"], y["site"]),
         censoring_strata(X, is_category, y, horizon).leaves,
@@ -42,13 +44,15 @@ def with_chances(X: Array, is_category: Array, y: Array, horizon: float) -> Arra
         return y
     chances = [uncensored_chances(y[rows], horizon, np.ones((1, len(rows))))[0] for rows in leaves]
     at_horizon = [
-        of_leaf[is_followed(y[rows], horizon)].max(initial=0)
-        for rows, of_leaf in zip(leaves, chances, strict=True)
+        leaf_chances[is_followed(y[rows], horizon)].max(initial=0)
+        for rows, leaf_chances in zip(leaves, chances, strict=True)
     ]
     least = min(LEAST_CHANCE, max(at_horizon))
-    for rows, of_leaf, reaching in zip(leaves, chances, at_horizon, strict=True):
-        is_kept = reaching >= least or _is_settled_early(of_leaf[is_known(y[rows], horizon)], len(rows))
-        y["chance"][rows] = of_leaf if is_kept else 0
+    for rows, leaf_chances, horizon_chance in zip(leaves, chances, at_horizon, strict=True):
+        is_kept = horizon_chance >= least or _is_settled_early(
+            leaf_chances[is_known(y[rows], horizon)], len(rows)
+        )
+        y["chance"][rows] = leaf_chances if is_kept else 0
     return y
 
 

@@ -15,7 +15,8 @@ _OWN_EFFECT = 0.5  # of the attributions' variance, the share that the feature's
 
 
 def cauchy_combination(p_values: Sequence[float], weights: Sequence[float] | Array) -> float:
-    """One p-value from several that may depend on each other (Liu and Xie). One near 1 cannot cancel a small one."""
+    """Combine p-values that may be dependent (Liu and Xie). They are capped so that one near 1 cannot cancel
+    the rest."""
     cotangents = 1 / np.tan(np.pi * np.clip(p_values, 1e-300, 0.9))
     return float(np.arctan2(1, np.average(cotangents, weights=weights)) / np.pi)
 
@@ -30,7 +31,8 @@ def weighted_false_discovery(p_values: Array, weights: Array, total: float) -> A
 
 
 def p_of_higher_loss(differences: Array, clusters: Array) -> float:
-    """One-sided, over clusters. Each row also trained the models that judge the others, which doubles the variance."""
+    """The one-sided, clustered p-value of a higher loss. The variance is doubled, since training rows
+    overlap."""
     sums = np.bincount(np.unique(clusters, return_inverse=True)[1], differences - differences.mean())
     freedom = max(1, len(sums) - 1)
     error = np.sqrt(2 * (sums @ sums) * len(sums) / freedom)
@@ -47,7 +49,7 @@ def is_in_top(importance: Array, k: int) -> Array:
 
 
 def rank_correlation(values: Array, effects: Array) -> float:
-    """Spearman's, among the known values; 0 where either side is constant."""
+    """Spearman's correlation over the rows with a known value; 0 if either side is constant."""
     known = ~np.isnan(values)
     if known.sum() < 2 or not (np.ptp(values[known]) and np.ptp(effects[known])):
         return 0.0

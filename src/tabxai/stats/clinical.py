@@ -41,13 +41,14 @@ def benefit_margins(events: Array, risks: Array, weights: Array, clusters: Array
     """
     codes, margins = np.unique(clusters, return_inverse=True)[1], np.empty((2, len(THRESHOLDS)))
     factor = Z_95 * small_sample_factor(codes.max() + 1) / len(risks)
-    for at, threshold in enumerate(THRESHOLDS):
-        ours, everyone = (
-            weights * benefit_by_row(events, own, threshold) for own in (risks, np.ones(len(risks)))
+    for index, threshold in enumerate(THRESHOLDS):
+        of_model, of_treating_all = (
+            weights * benefit_by_row(events, predicted, threshold)
+            for predicted in (risks, np.ones(len(risks)))
         )
         costs = threshold / (1 - threshold), 1  # of a needless treatment, and of a missed event
-        for margin, values, cost in zip(margins, (ours, ours - everyone), costs, strict=True):
-            margin[at] = factor * np.hypot(
+        for margin, values, cost in zip(margins, (of_model, of_model - of_treating_all), costs, strict=True):
+            margin[index] = factor * np.hypot(
                 np.linalg.norm(np.bincount(codes, values - values.mean())), 2**0.5 * cost
             )
     return margins[0], margins[1]
@@ -74,7 +75,7 @@ def slope_gain(events: Array, first: Array, second: Array, clusters: Array, weig
 def smooth_calibration(events: Array, risks: Array, clusters: Array, weights: Array) -> Array:
     """points × (predicted, observed, low, high), by a restricted cubic spline of the log-odds.
 
-    There is none with few events, or where the risks part the outcomes perfectly.
+    The curve is empty if there are few events, or if the risks separate the outcomes perfectly.
     """
     margins = log_odds(risks)
     knots = np.quantile(margins, _KNOTS)
@@ -109,17 +110,18 @@ def standardised_difference(first: tuple[float, float], second: tuple[float, flo
 
 
 def largest_r2(prevalence: float) -> float:
-    """Cox and Snell's, for a perfect model."""
+    """The Cox–Snell R² of a perfect model."""
     return 1 - (prevalence**prevalence * (1 - prevalence) ** (1 - prevalence)) ** 2
 
 
 def largest_survival_r2(event_share: float) -> float:
-    """The same for a time to an event, from the likelihood of a constant hazard."""
+    """The largest Cox–Snell R² for a time to an event, assuming a constant hazard."""
     return 1 - math.exp(2 * event_share * (math.log(event_share) - 1))
 
 
 def expected_r2(observed: float, largest: float, *, has_signal: bool) -> float:
-    """A model that shows nothing would need endless rows, so a modest one is assumed then."""
+    """The R² to plan a sample size with. A model without signal would need infinite rows, so a modest R² is
+    assumed."""
     return float(np.clip(observed, 0.01 * largest, 0.85 * largest)) if has_signal else _MODEST_R2 * largest
 
 
@@ -132,7 +134,7 @@ def rows_for_risks(parameters: int, r2: float, prevalence: float) -> dict[str, i
 
 
 def rows_for_survival(parameters: int, r2: float, event_share: float, horizon: float) -> dict[str, int]:
-    """The same for a Cox model. The horizon is in units of the mean follow-up."""
+    """By criterion, the rows that a Cox model needs. The horizon is in units of the mean follow-up."""
     survivors = math.exp(-event_share * horizon)
     precise = math.ceil((1.96 * survivors * horizon / _MARGIN) ** 2 * event_share)
     return _against_overfitting(parameters, r2, largest_survival_r2(event_share)) | {
@@ -151,7 +153,8 @@ def _against_overfitting(parameters: int, r2: float, largest: float) -> dict[str
 
 
 def rows_for_quantity(parameters: int, r2: float) -> dict[str, int]:
-    """The same for a linear model (part I). Its criterion for the mean outcome depends on the scale, and is left out."""
+    """By criterion, the rows that a linear model needs (Riley, part I), less the scale-dependent one for the
+    mean."""
     rows = np.unique(
         np.append(np.arange(parameters + 2, 10**5), np.geomspace(10**5, 10**10, 10**4).astype(int))
     )

@@ -11,14 +11,14 @@ _ROWS_PER_BIN = 10
 
 
 def roc_points(has: Array, risks: Array, weights: Array | None = None) -> list[tuple[float, float]]:
-    """The false and true positive rates. There are none if all rows are alike."""
+    """The false and true positive rates. The list is empty if only one class occurs."""
     from sklearn.metrics import roc_curve  # slow to load, and only a study needs it
 
     if has.all() or not has.any():
         return []
     false, true, _ = roc_curve(has, risks, sample_weight=weights)
-    kept = np.unique(np.linspace(0, len(false) - 1, _ROC_POINTS).round().astype(int))
-    return list(zip(false[kept], true[kept], strict=True))
+    thinned = np.unique(np.linspace(0, len(false) - 1, _ROC_POINTS).round().astype(int))
+    return list(zip(false[thinned], true[thinned], strict=True))
 
 
 def calibration_points(
@@ -27,5 +27,5 @@ def calibration_points(
     """For each tenth of the predictions, their mean, the mean outcome and the count."""
     n_bins = int(np.clip(len(predicted) // _ROWS_PER_BIN, 1, 10))
     bins = np.searchsorted(np.quantile(predicted, np.arange(1, n_bins) / n_bins), predicted)
-    for among in (bins == at for at in np.unique(bins)):
-        yield float(predicted[among].mean()), float(mean(observed[among])), int(among.sum())
+    for in_bin in (bins == index for index in np.unique(bins)):
+        yield float(predicted[in_bin].mean()), float(mean(observed[in_bin])), int(in_bin.sum())

@@ -12,7 +12,7 @@ def units_of(n_rows: int, groups: Array | None) -> Array:
 
 
 def by_stratum(shuffled: Array, units: Array, classes: Array | None) -> list[Array]:
-    """These units, parted by the rarest class among their rows. The rarest stratum comes first."""
+    """Split the shuffled units into strata by the rarest class among their rows, rarest stratum first."""
     if classes is None:
         return [shuffled]
     rank = np.argsort(np.argsort(np.bincount(classes), kind="stable"))

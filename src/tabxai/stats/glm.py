@@ -32,7 +32,7 @@ class GlmFit(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Response:
     y: Array
-    weights: Array  # for a time to an event, those that undo censoring
+    weights: Array  # for a time to an event, the inverse probability of censoring weights
     clusters: Array  # each row's patient
     link: Link  # with "identity", the errors must have a variance of about 1
 
@@ -86,13 +86,14 @@ class Response:
         return float(chdtrc(is_new.sum(), min(total @ total, robust)))
 
     def _start(self, design: Array, offset: Array) -> Array:
-        """Newton's method finds no curvature where all risks are next to 0 or 1, so such an offset is cancelled."""
+        """Start from zero or from cancelling the offset, whichever fits better. Newton's method stalls at
+        risks of 0 or 1."""
         starts = np.zeros(design.shape[1]), -np.linalg.lstsq(design, offset)[0]
         return max(starts, key=lambda start: self._by_row(offset + design @ start)[0].sum())
 
     @cached_property
     def _is_plain(self) -> bool:
-        """One unweighted yes or no for each patient, whose variance the model knows."""
+        """Whether each patient has one unweighted binary outcome, so that no robust variance is needed."""
         is_alone = len(np.unique(self.clusters)) == len(self.clusters)
         return self.link != "identity" and is_alone and not np.ptp(self.weights)
 

@@ -13,7 +13,8 @@ Z_95 = float(special.ndtri(0.975))
 _RESAMPLES = 2000
 _FEWEST_BOOTSTRAPPED = 20  # groups; with fewer, the resamples are too much alike
 _MOST_BOOTSTRAPPED = 4000  # groups; with more, the t interval is as good and far cheaper
-_SMALLEST_ERROR = 1 / 3  # of the sample's: a resample that misses the few nonzero rows has no spread at all
+# the floor of a resample's standard error, as a share of the sample's, since a resample can have no spread
+_SMALLEST_ERROR = 1 / 3
 _FEWEST_FOR_PERCENTILES = 1000
 _FEWEST_GROUPS_WITH_EVENTS = 10
 _NO_INTERVAL = (np.nan, np.nan)
@@ -43,7 +44,7 @@ def _by_group(values: Array, groups: Array) -> tuple[Array, Array]:
 
 
 def standard_error(values: Array, groups: Array) -> float:
-    """Of the mean, robust to rows of one group being alike."""
+    """The cluster-robust standard error of the mean."""
     residuals, _ = _by_group(values - values.mean(), groups)
     n_groups = len(residuals)
     return (
@@ -73,7 +74,8 @@ def mean_interval(
 
 
 def error_interval(errors: Array, groups: Array) -> tuple[float, float]:
-    """Of a mean of errors. Those of a few groups are skewed, so the upper end is taken on the logarithm."""
+    """The interval of a mean error. With few groups it is skewed, so the upper end is taken on the log
+    scale."""
     low, high = mean_interval(errors, groups)
     if len(np.unique(groups)) >= _FEWEST_BOOTSTRAPPED or np.isnan(low):
         return low, high
@@ -105,12 +107,12 @@ def _bootstrap_t(values: Array, groups: Array) -> tuple[float, float]:
 
 
 def _independent_rows(values: Array, groups: Array) -> float:
-    """How many independent 0/1 values the groups are worth."""
+    """The effective sample size of clustered 0/1 values."""
     share, size = float(values.mean()), float(len(values))
     ones, sizes = _by_group(values, groups)
     if len(sizes) == size:
         return size
-    # A few events cannot show how alike the rows of a group are, so then they count as all alike.
+    # A few events cannot estimate the correlation within groups, so it is then taken to be 1.
     error, least = standard_error(values, groups), size**2 / (sizes**2).sum()
     is_shown = min((ones > 0).sum(), (ones < sizes).sum()) >= _FEWEST_GROUPS_WITH_EVENTS and error > 0
     return float(np.clip(share * (1 - share) / error**2, 1, size) if is_shown else least)
@@ -121,7 +123,8 @@ def _wilson(share: float, size: float) -> tuple[float, float]:
 
 
 def share_interval(share: float, variance: float, most: float) -> tuple[float, float]:
-    """For any figure from 0 to 1: Wilson's, on the yes/no answers that its variance is worth, and at `most` so many."""
+    """Wilson's interval for any figure from 0 to 1, at the sample size that its variance implies, capped at
+    `most`."""
     if not (most > 0 and np.isfinite(share + variance)):
         return _NO_INTERVAL
     share = float(np.clip(share, 0, 1))
@@ -136,7 +139,8 @@ def few_groups_factor(n_groups: int) -> float:
 
 
 def small_sample_factor(n_groups: int) -> float:
-    """The same for a bootstrap or sandwich variance, which also divides by the groups and not by one less."""
+    """`few_groups_factor` for a bootstrap or sandwich variance, which also needs the correction n / (n −
+    1)."""
     return few_groups_factor(n_groups) * float(np.sqrt(n_groups / max(1, n_groups - 1)))
 
 
@@ -158,7 +162,7 @@ def paired_p_value(differences: Array, groups: Array) -> float:
     spread = np.sqrt((sums**2).sum())
     if spread == 0:
         return 1.0
-    # No pattern of signs is rarer than all of them alike, which the normal form overlooks in a few rows.
+    # The exact test cannot give less than 2 / 2ⁿ, but its normal approximation can.
     return float(max(2 * special.ndtr(-abs(sums.sum()) / spread), 2.0 ** (1 - int(np.count_nonzero(sums)))))
 
 
@@ -171,7 +175,8 @@ def holm(p_values: Array) -> Array:
 
 
 def bootstrap_interval(value: float, resampled: Array) -> tuple[float, float]:
-    """From a statistic's bootstrap values: their percentiles, or for a few hundred their SD.
+    """The percentile interval of a statistic's bootstrap values, or the normal interval if there are under
+    1,000.
 
     There is none if they are all the same, as for a perfect score: the bootstrap cannot tell how sure that is.
     """
@@ -188,7 +193,7 @@ def bootstrap_interval(value: float, resampled: Array) -> tuple[float, float]:
 
 
 def gap_interval(first: tuple[float, ...], second: tuple[float, ...], n_pairs: int) -> tuple[float, float]:
-    """Of the difference of two independent means, each given as (mean, low, high).
+    """The interval of the difference of two independent means, each given as (mean, low, high).
 
     It is widened for being the largest of `n_pairs` differences (Bonferroni).
     """

@@ -1,6 +1,6 @@
 """The delete-a-pool jackknife, for scores in which each row is judged by the other rows.
 
-`left_out` is rows × pools: each row's score when the rows of one pool are not among its judges.
+`left_out` is rows × pools: each row's score when it is computed without the other rows of that pool.
 """
 
 import numpy as np
@@ -14,8 +14,8 @@ _ROUNDING = 1e-12
 
 def jackknife_error(left_out: Array, pools: Array) -> float:
     """The standard error of the mean score, widened so that it can be used as a normal one."""
-    kept = np.where(pools[:, None] == np.arange(left_out.shape[1]), np.nan, left_out)
-    means = ratio(np.nansum(kept, axis=0), np.isfinite(kept).sum(axis=0))
+    remaining = np.where(pools[:, None] == np.arange(left_out.shape[1]), np.nan, left_out)
+    means = ratio(np.nansum(remaining, axis=0), np.isfinite(remaining).sum(axis=0))
     means = means[np.isfinite(means)]
     if len(means) < 2:
         return np.nan

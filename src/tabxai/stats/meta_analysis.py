@@ -12,7 +12,8 @@ _ROUNDS = 200
 
 
 class Pooled(NamedTuple):
-    """What is unknown is NaN. One site has its plain interval, and it takes three for that of a new site."""
+    """Unknown figures are NaN. A single site keeps its own interval, and that of a new site needs three
+    sites."""
 
     estimate: float = np.nan
     low: float = np.nan
@@ -25,7 +26,7 @@ class Pooled(NamedTuple):
 
 
 def pooled(values: Array, errors: Array) -> Pooled:
-    """By REML, with Hartung and Knapp's interval, which is never let fall below the usual standard error's."""
+    """Pool by REML, with Hartung and Knapp's interval. Their standard error is floored at the usual one."""
     if not (count := len(values)):
         return Pooled()
     if count == 1:
@@ -42,7 +43,7 @@ def pooled(values: Array, errors: Array) -> Pooled:
 
 
 def _between_variance(values: Array, errors: Array) -> float:
-    """The REML estimate. Each step goes half way, since whole steps can circle."""
+    """The REML estimate of the variance between sites. Steps are halved, since whole steps can oscillate."""
     variance = float(values.var(ddof=1))
     for _ in range(_ROUNDS):
         weights = 1 / (errors**2 + variance)

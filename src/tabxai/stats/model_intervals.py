@@ -16,20 +16,20 @@ def bootstrap_variance(resampled: Array) -> float:
 
 
 def explained_variance_interval(value: float, resampled: Array, n_groups: int) -> tuple[float, float]:
-    """For R², on the logarithm of what is left unexplained."""
+    """The interval of R², computed on the logarithm of 1 − R²."""
     low, high = ratio_interval(1 - value, 1 - resampled, n_groups)
     return 1 - high, 1 - low
 
 
 def ratio_interval(value: float, resampled: Array, n_groups: int) -> tuple[float, float]:
-    """On the logarithm."""
+    """The interval of a positive figure, computed on the log scale."""
     error = np.sqrt(bootstrap_variance(np.log(np.where(resampled > 0, resampled, np.nan))))
     stretch = float(np.exp(Z_95 * error * small_sample_factor(n_groups)))
     return value / stretch, value * stretch
 
 
 def worth_of_mean(worths: Iterable[float]) -> float:
-    """How many yes/no answers a plain mean of shares is worth. The share that rests on the fewest weighs most."""
+    """The effective sample size of an unweighted mean of shares, from the effective size of each."""
     known = np.array([worth for worth in worths if worth > 0])
     return float(len(known) ** 2 / (1 / known).sum()) if len(known) else 0.0
 
@@ -47,5 +47,7 @@ def noise_share(lead: float, n_features: int) -> float:
     return float(2 / (2 + strength + np.sqrt(strength * (strength + 4))))
 
 
-def widened(found: Estimate, factor: float) -> Estimate:
-    return Estimate(found.value, *(float(found.value + factor * (end - found.value)) for end in found[1:]))
+def widened(estimate: Estimate, factor: float) -> Estimate:
+    return Estimate(
+        estimate.value, *(float(estimate.value + factor * (end - estimate.value)) for end in estimate[1:])
+    )

@@ -30,7 +30,7 @@ def regression_measures(y: Array, predicted: Array, weights: Array) -> dict[str,
 
 
 def two_class_measures(y: Array, decisions: Array, positive: int, weights: Array) -> dict[str, Array]:
-    """As in scikit-learn, the precision, recall or F1 of nothing is 0."""
+    """As in scikit-learn, an undefined precision, recall or F1 is 0."""
     accuracy, by_class, _ = _by_class(y, decisions, 2, weights)
     precision, recall = by_class["precision"], by_class["recall"]
     return {
@@ -55,14 +55,14 @@ def _by_class(
 ) -> tuple[Array, dict[str, Array], Array]:
     """The accuracy; precision, recall and F1 as resamples × classes; and how many classes take part."""
     classes = np.arange(n_classes)
-    is_true, is_said = y[:, None] == classes, decisions[:, None] == classes
-    true, said, hits = weights @ is_true, weights @ is_said, weights @ (is_true & is_said)
+    is_true, is_predicted = y[:, None] == classes, decisions[:, None] == classes
+    true, predicted, hits = weights @ is_true, weights @ is_predicted, weights @ (is_true & is_predicted)
     by_class = {
-        "precision": ratio(hits, said),
+        "precision": ratio(hits, predicted),
         "recall": ratio(hits, true),
-        "f1": ratio(2 * hits, true + said),
+        "f1": ratio(2 * hits, true + predicted),
     }
-    return hits.sum(axis=1) / true.sum(axis=1), by_class, (true + said > 0).sum(axis=1)
+    return hits.sum(axis=1) / true.sum(axis=1), by_class, (true + predicted > 0).sum(axis=1)
 
 
 def risk_measures(
@@ -73,11 +73,11 @@ def risk_measures(
     With `splits`, the AUROC compares only rows of one split: two models' risks are not on one scale. Splits
     of a few rows each hold too few pairs for that, and are pooled.
     """
-    areas = np.array([_areas(y == at, outputs[:, at], weights) for at in scored])
+    areas = np.array([_areas(y == label, outputs[:, label], weights) for label in scored])
     if splits is not None:
-        for area, at in zip(areas, scored, strict=True):
-            if has_pairs_within(y == at, splits):
-                area[0] = _auroc_within(y == at, outputs[:, at], weights, splits)
+        for area, label in zip(areas, scored, strict=True):
+            if has_pairs_within(y == label, splits):
+                area[0] = _auroc_within(y == label, outputs[:, label], weights, splits)
     auroc, auprc = ratio(np.nansum(areas, axis=0), np.isfinite(areas).sum(axis=0))
     return {
         "auroc": auroc,
@@ -99,17 +99,18 @@ def log_odds(risks: Array) -> Array:
 
 
 def auroc_worth(auroc: float, n_positive: int, n_negative: int) -> float:
-    """The most independent yes/no answers that an AUROC is taken to be worth.
+    """The cap on an AUROC's effective sample size.
 
-    Near 1 a sample often lacks the few bad pairs, and its own variance is far too small. So that is held to
-    at least half of the one that Hanley and McNeil's model gives, with the groups' mean size for both.
+    Near 1 a sample often lacks the few discordant pairs, and its variance is far too small. The cap keeps the
+    variance at no less than half of Hanley and McNeil's, with the mean size of the two classes used for both.
     """
     shape = (1 - auroc) / (2 - auroc) + auroc / (1 + auroc)
     return 2 * n_positive * n_negative / (1 + ((n_positive + n_negative) / 2 - 1) * shape)
 
 
 def _above_zero(risks: Array) -> Array:
-    """A forest's exact 0 has no logarithm. It counts as less than any other risk, and those stay as they are."""
+    """Raise risks of exactly 0, which forests give, to just below the smallest other risk, so that logs are
+    finite."""
     floor = min(_SMALLEST_RISK, risks.min(where=risks > 0, initial=1) / 2)
     return np.maximum(risks, max(floor, _ROUNDING))
 
@@ -120,12 +121,12 @@ def has_pairs_within(is_positive: Array, splits: Array) -> bool:
 
 
 def _auroc_within(is_positive: Array, risks: Array, weights: Array, splits: Array) -> Array:
-    """The mean over the splits, by their pairs."""
+    """The mean of the splits' AUROCs, weighted by their numbers of positive–negative pairs."""
     total, n_pairs = np.zeros((2, len(weights)))
     for rows in (splits == split for split in np.unique(splits)):
-        own = weights[:, rows]
-        pairs = (own @ is_positive[rows]) * (own @ ~is_positive[rows])
-        total += np.nan_to_num(_areas(is_positive[rows], risks[rows], own)[0]) * pairs
+        split_weights = weights[:, rows]
+        pairs = (split_weights @ is_positive[rows]) * (split_weights @ ~is_positive[rows])
+        total += np.nan_to_num(_areas(is_positive[rows], risks[rows], split_weights)[0]) * pairs
         n_pairs += pairs
     return ratio(total, n_pairs)
 
@@ -146,7 +147,7 @@ def calibration(
         and margin[~is_positive].min() < margin[is_positive].max()
     )
     return {
-        # Where the risks part the classes perfectly, the best slope is infinite.
+        # If the risks separate the classes perfectly, the slope is infinite.
         "calibration_slope": fit(np.column_stack([ones, margin]), 0 * margin)
         if overlap
         else (np.nan, np.nan),
@@ -166,11 +167,13 @@ def _areas(is_positive: Array, risks: Array, weights: Array) -> tuple[Array, Arr
     positives, both = (
         np.add.reduceat(side, starts, axis=1) for side in (ordered * is_positive[order], ordered)
     )
-    found, flagged = positives.cumsum(axis=1), both.cumsum(axis=1)
-    n_positive, n_negative = found[:, -1], flagged[:, -1] - found[:, -1]
-    auroc = ratio(((both - positives) * (found - positives / 2)).sum(axis=1), n_positive * n_negative)
+    true_positives, flagged = positives.cumsum(axis=1), both.cumsum(axis=1)
+    n_positive, n_negative = true_positives[:, -1], flagged[:, -1] - true_positives[:, -1]
+    auroc = ratio(
+        ((both - positives) * (true_positives - positives / 2)).sum(axis=1), n_positive * n_negative
+    )
     return auroc, ratio(
-        (positives * found / np.maximum(flagged, 1e-300)).sum(axis=1), n_positive * (n_negative > 0)
+        (positives * true_positives / np.maximum(flagged, 1e-300)).sum(axis=1), n_positive * (n_negative > 0)
     )
 
 

@@ -30,7 +30,7 @@ def penalised_fit(
         step = np.linalg.solve(information, (weights * (y - fitted)) @ design - ridge * coefficients)
         size = np.abs(step).max()
         coefficients += step / max(1.0, size / 2) if is_logistic else step
-        if not is_logistic or size < 1e-2:  # what is then left is about its square
+        if not is_logistic or size < 1e-2:  # convergence is quadratic, so the error left is about 1e-4
             break
     return coefficients
 

@@ -8,7 +8,7 @@ from tabxai.core.arrays import Array
 from tabxai.stats.intervals import small_sample_factor
 from tabxai.stats.likelihoods import ByRow, Likelihood
 
-FREE, STRAIGHT = -2, -1  # the other blocks, from 0, are doubted terms, such as one feature's curved ones
+FREE, STRAIGHT = -2, -1  # blocks from 0 up are penalised more, such as one feature's curved terms
 _ROUNDS, _HALVINGS = 60, 20
 _LEAST_PENALTY, _MOST_PENALTY = 0.25, 1e5
 _FIRST_STRAIGHT, _FIRST_CURVED = 2.0, 20.0

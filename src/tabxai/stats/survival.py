@@ -1,7 +1,8 @@
-"""Censored follow-up: the weights that undo it, concordance, and Cox's model.
+"""Censored follow-up: inverse probability of censoring weights, concordance, and Cox's model.
 
-An outcome is a `FOLLOW_UP` record. Of tied times, events come before censoring, so that the weighted share of
-events is the estimate of Kaplan and Meier, or with competing events that of Aalen and Johansen.
+An outcome is a `FOLLOW_UP` record, and G(t) is the probability of being uncensored at t. At tied times,
+events come before censoring, so that the weighted share of events is the Kaplan–Meier estimate, or with
+competing events the Aalen–Johansen one.
 """
 
 import numpy as np
@@ -43,7 +44,8 @@ def follow_up(times: Array, statuses: Array, starts: Array | float = 0, sites: A
 
 
 def without_origins(y: Array) -> Array:
-    """Outcomes of any kind as they may be stored. When and where follow-up began could tell who a patient is."""
+    """Outcomes of any kind, made safe to store: the start date and site are cleared, since they could
+    identify a patient."""
     if y.dtype == FOLLOW_UP:
         y = y.copy()
         y["start"] = y["site"] = 0
@@ -55,7 +57,7 @@ def has_event(y: Array, horizon: float) -> Array:
 
 
 def is_followed(y: Array, horizon: float) -> Array:
-    """Seen without an event up to the horizon. In a trial, follow-up often ends on that very day."""
+    """Whether a row was seen without an event up to the horizon. Censoring on that very day counts."""
     return (y["time"] > horizon) | ((y["time"] == horizon) & (y["status"] == CENSORED))
 
 
@@ -76,9 +78,10 @@ def uncensored_chances(y: Array, horizon: float, counts: Array) -> Array:
 
 
 def censoring_weights(y: Array, horizon: float, counts: Array | None = None) -> Array:
-    """1/G(T−) for any event by the horizon, 1/G(h−) if followed to it, else 0.
+    """1/G(T−) for any event by the horizon, 1/G(h−) for a row followed to it, and otherwise 0.
 
-    Where G is the same for all, each line of `counts` estimates it anew. Otherwise they are scaled to the line's sum.
+    Each line of `counts` is a resample. If one G serves all rows, it is estimated anew for each line.
+    Otherwise the weights are rescaled to the line's sum.
     """
     if counts is None:
         return censoring_weights(y, horizon, np.ones((1, len(y))))[0]
@@ -95,18 +98,19 @@ def incidence(y: Array, horizon: float, by: float = np.inf) -> float:
 
 
 def plain_incidence(y: Array, horizon: float) -> float:
-    """Kaplan and Meier's or Aalen and Johansen's estimate for all rows, whatever censoring follows."""
+    """The Kaplan–Meier or Aalen–Johansen risk, ignoring any dependence of censoring on the features."""
     return incidence(follow_up(y["time"], y["status"]), horizon)
 
 
 def median_follow_up(y: Array) -> float:
-    """By the reverse Kaplan–Meier estimate; NaN if it does not fall to a half."""
+    """The median follow-up by the reverse Kaplan–Meier method; NaN if the curve does not fall to a half."""
     reached = y["time"][_uncensored(y, np.ones((1, len(y))))[1][0] <= 0.5]
     return float(reached.min()) if len(reached) else np.nan
 
 
 def concordance(y: Array, risks: Array, horizon: float, counts: Array) -> Array:
-    """Uno's, up to the horizon. As in Wolbers's form, an earlier competing event counts as never having the event."""
+    """Uno's concordance up to the horizon. As in Wolbers's, a row with a competing event never has the
+    event."""
     cases, is_competing = np.flatnonzero(has_event(y, horizon)), y["status"] == COMPETING
     if (y["chance"] == SAME_FOR_ALL).all():
         before, after = _uncensored(y, counts)
@@ -125,7 +129,7 @@ def concordance(y: Array, risks: Array, horizon: float, counts: Array) -> Array:
 
 
 def cox_coefficients(design: Array, times: Array, events: Array, penalty: float) -> Array:
-    """With Breslow's handling of ties, and an L2 penalty."""
+    """Fit Cox's model with Breslow's handling of ties and an L2 penalty."""
     likelihood, coefficients = cox(design, times, events), np.zeros(design.shape[1])
     for _ in range(_NEWTON_STEPS):
         _, gradient, information = likelihood(coefficients)
@@ -176,7 +180,8 @@ def causes_of(y: Array) -> list[Array]:
 
 
 def interval_ends(y: Array) -> Array:
-    """Times that part the events of all causes evenly. No horizon moves them, so a risk can only rise with it."""
+    """Quantiles of the event times of all causes. They do not depend on the horizon, so a risk can only rise
+    with it."""
     shares = np.arange(1, _INTERVALS + 1) / _INTERVALS
     return np.unique(np.quantile(y["time"][y["status"] != CENSORED], shares, method="inverted_cdf"))
 
@@ -198,7 +203,7 @@ def risk_by_horizon(y: Array, margins: list[Array], horizon: float) -> tuple[Arr
 def proportional_hazards_test(
     design: Array, times: Array, events: Array, sources: Array
 ) -> dict[int, tuple[float, float]]:
-    """Grambsch and Therneau's, on the rank of time, for the standardised columns of each source.
+    """Grambsch and Therneau's test on the rank of time, for the standardised columns of each source.
 
     It gives the p-value, and the largest change of a log hazard ratio from the first event to the last.
     """

@@ -33,7 +33,7 @@ class Slopes(NamedTuple):
 
 
 class Travel(NamedTuple):
-    """Of one feature. Each finding is significant after allowing for all the tests of all features."""
+    """One feature's results across sites. Each finding is corrected for the tests of all features."""
 
     slope: Pooled
     is_low: bool
@@ -42,53 +42,55 @@ class Travel(NamedTuple):
 
 
 def attribution_slopes(response: Response, margins: Array, attributions: Array) -> Slopes:
-    """At one site. The other features may have slopes of their own, so one that is broken does not spoil the rest."""
+    """Each feature's slope at one site. The others' slopes may vary too, so one broken feature does not bias
+    the rest."""
     n_features = attributions.shape[1]
     columns = np.column_stack([margins, attributions])
     design = np.column_stack([np.ones(len(margins)), columns - columns.mean(axis=0)])
     penalties = np.array([0, _FREE**-2, *[_OTHERS**-2] * n_features])
     start = response.fit(design, margins, penalties).coefficients
     slopes = Slopes(*np.full((2, n_features), np.nan))
-    for at in range(n_features):
-        is_own = np.arange(design.shape[1]) == at + 2
-        fit = response.fit(design, margins, np.where(is_own, _FREE**-2, penalties), start)
-        contrast = np.isin(np.arange(design.shape[1]), [1, at + 2]).astype(np.float64)
+    for feature in range(n_features):
+        is_feature = np.arange(design.shape[1]) == feature + 2
+        fit = response.fit(design, margins, np.where(is_feature, _FREE**-2, penalties), start)
+        contrast = np.isin(np.arange(design.shape[1]), [1, feature + 2]).astype(np.float64)
         if (error := fit.error(contrast)) < _USELESS_ERROR:
-            slopes.values[at], slopes.errors[at] = 1 + contrast @ fit.coefficients, error
+            slopes.values[feature], slopes.errors[feature] = 1 + contrast @ fit.coefficients, error
     return slopes
 
 
 def travels(slopes: Slopes) -> list[Travel]:
-    """From sites × features. Bonferroni's bound holds however the slopes of one site move together."""
+    """Test each feature, from slopes of sites × features. Bonferroni's correction allows for correlated
+    slopes."""
     is_known, information = np.isfinite(slopes.errors), np.nansum(slopes.errors**-2, axis=0)
-    # Tests that could find nothing get next to none of the budget, which leaves more for those that can.
+    # Tests without power get almost none of the error budget, which leaves more for the others.
     shares = np.minimum(1, (_TELLING_ERROR**2 * information) ** 2)
     shares /= max(1.0, shares.sum())
-    is_odd, found = _odd_sites(slopes, information), []
-    for at, (has, share) in enumerate(zip(is_known.T, shares, strict=True)):
-        slope = pooled(slopes.values[has, at], slopes.errors[has, at])
+    is_odd, results = _odd_sites(slopes, information), []
+    for feature, (has_slope, share) in enumerate(zip(is_known.T, shares, strict=True)):
+        slope = pooled(slopes.values[has_slope, feature], slopes.errors[has_slope, feature])
         below = (slope.estimate - FAILS_UNDER) / slope.error
-        p_low = stdtr(has.sum() - 1, below) if has.sum() > 1 else ndtr(below)
-        is_low = p_low < (_FOR_FAILING if len(has) > 1 else _FOR_FAILING_ALONE) * share
+        p_low = stdtr(has_slope.sum() - 1, below) if has_slope.sum() > 1 else ndtr(below)
+        is_low = p_low < (_FOR_FAILING if len(has_slope) > 1 else _FOR_FAILING_ALONE) * share
         varies = slope.p < _FOR_VARYING * share
-        found.append(Travel(slope, bool(is_low), bool(varies), np.flatnonzero(is_odd[:, at]).tolist()))
-    return found
+        results.append(Travel(slope, bool(is_low), bool(varies), np.flatnonzero(is_odd[:, feature]).tolist()))
+    return results
 
 
 def _odd_sites(slopes: Slopes, information: Array) -> Array:
     """sites × features: whether a slope lies clearly apart from those of the other sites.
 
-    The budget is spread so that a feature that means nothing at a site is most likely to be found (Roeder and
-    Wasserman, 2009), and a strong feature before a weak one.
+    The tests are weighted to give the most power against a slope of 0 at one site (Roeder and Wasserman,
+    2009), with strong features favoured over weak ones.
     """
     values, weights = np.nan_to_num(slopes.values), np.nan_to_num(slopes.errors**-2)
     is_tested = (weights > 0) & ((weights > 0).sum(axis=0) > 2)
     if not is_tested.any():
         return is_tested
     sites, features = np.nonzero(is_tested)
-    own, weight = values[is_tested], weights[is_tested]
+    tested_slopes, weight = values[is_tested], weights[is_tested]
     of_others = np.maximum(information[features] - weight, 1e-12)
-    gaps = ((values * weights).sum(axis=0)[features] - own * weight) / of_others - own
+    gaps = ((values * weights).sum(axis=0)[features] - tested_slopes * weight) / of_others - tested_slopes
     errors = np.sqrt(1 / weight + 1 / of_others)
 
     def limits(price: float) -> Array:
@@ -97,11 +99,11 @@ def _odd_sites(slopes: Slopes, information: Array) -> Array:
     price = brentq(lambda price: ndtr(-limits(price)).sum() - _FOR_LOW_SITES, -1e12, 1e12, maxiter=500)
     is_odd = np.zeros_like(is_tested)
     is_high = ndtr(gaps / errors) * len(gaps) < _FOR_HIGH_SITES
-    for at in np.flatnonzero((gaps / errors > np.maximum(limits(price), Z_95)) | is_high):
-        site, feature = sites[at], features[at]
+    for test in np.flatnonzero((gaps / errors > np.maximum(limits(price), Z_95)) | is_high):
+        site, feature = sites[test], features[test]
         is_other = is_tested[:, feature] & (np.arange(len(values)) != site)
         others = pooled(values[is_other, feature], slopes.errors[is_other, feature])
         # Where all sites differ, one is odd only if it lies outside their spread too.
         spread = np.hypot(others.spread, slopes.errors[site, feature])
-        is_odd[site, feature] = abs(others.estimate - own[at]) > Z_95 * spread
+        is_odd[site, feature] = abs(others.estimate - tested_slopes[test]) > Z_95 * spread
     return is_odd
