@@ -41,8 +41,7 @@ class Outcome:
 
     @cached_property
     def n_events(self) -> float:
-        """The effective sample size: the rarer class, the events or (for a quantity) the rows, over the
-        design effect."""
+        """The effective sample size: the rarer class, the events or (for a quantity) the rows, over the design effect."""
         if self.y.dtype == FOLLOW_UP:
             return float(self._events.sum()) / self.design_effect
         return (
@@ -163,8 +162,7 @@ class Adjustment:
 
     @cached_property
     def inflation(self) -> float:
-        """The factor by which overfitting the other terms inflates a likelihood ratio, from the mean
-        leverage."""
+        """The factor by which overfitting the other terms inflates a likelihood ratio, from the mean leverage."""
         variances, design = self.outcome.variances(self.margins), self.design
         if self.outcome.y.dtype == FOLLOW_UP:  # Cox's model has no intercept
             design = design - np.average(design, axis=0, weights=variances)
@@ -187,8 +185,7 @@ class Adjustment:
         return replace(self.outcome, variance=max(variance, 1e-6))
 
     def without(self, columns: Array) -> "Reduced":
-        """Refit without these columns. The steps reuse the full fit's covariance, which saves an
-        inversion."""
+        """Refit without these columns. The steps reuse the full fit's covariance, which saves an inversion."""
         paths = np.linalg.solve(self.covariance[np.ix_(columns, columns)], self.covariance[columns]).T
         coefficients = self.coefficients - paths @ self.coefficients[columns]
         for _ in range(_STEPS):
@@ -227,8 +224,7 @@ class Adjustment:
 
 @dataclass(frozen=True, eq=False)
 class Reduced:
-    """A fit with some columns left out. A path says how all coefficients move as one of those columns
-    returns."""
+    """A fit with some columns left out. A path says how all coefficients move as one of those columns returns."""
 
     full: Adjustment
     columns: Array
@@ -236,8 +232,7 @@ class Reduced:
     paths: Array  # all columns × those left out
 
     def posterior(self, mixes: Array, precisions: Array | float) -> tuple[Likelihood, Array, Array]:
-        """The log-posterior of new terms, their design (the reduced fit's margins first), and the prior
-        precision."""
+        """The log-posterior of new terms, their design (the reduced fit's margins first), and the prior precision."""
         paths = np.column_stack([self.coefficients, self.paths @ mixes])
         design, others = self.full.design @ paths, self.full.precisions.copy()
         others[self.columns] = 0

@@ -34,8 +34,7 @@ class Strata(NamedTuple):
 
 
 def with_chances(X: Array, is_category: Array, y: Array, horizon: float) -> Array:
-    """Add each row's `chance` of being uncensored, given its features. None is added if censoring depends on
-    none."""
+    """Add each row's `chance` of being uncensored, given its features. None is added if censoring depends on none."""
     y, leaves = (
         follow_up(y["time"], y["status"], y["start"], y["site"]),
         censoring_strata(X, is_category, y, horizon).leaves,

@@ -15,8 +15,7 @@ _OWN_EFFECT = 0.5  # of the attributions' variance, the share that the feature's
 
 
 def cauchy_combination(p_values: Sequence[float], weights: Sequence[float] | Array) -> float:
-    """Combine p-values that may be dependent (Liu and Xie). They are capped so that one near 1 cannot cancel
-    the rest."""
+    """Combine p-values that may be dependent (Liu and Xie). They are capped so that one near 1 cannot cancel the rest."""
     cotangents = 1 / np.tan(np.pi * np.clip(p_values, 1e-300, 0.9))
     return float(np.arctan2(1, np.average(cotangents, weights=weights)) / np.pi)
 
@@ -31,8 +30,7 @@ def weighted_false_discovery(p_values: Array, weights: Array, total: float) -> A
 
 
 def p_of_higher_loss(differences: Array, clusters: Array) -> float:
-    """The one-sided, clustered p-value of a higher loss. The variance is doubled, since training rows
-    overlap."""
+    """The one-sided, clustered p-value of a higher loss. The variance is doubled, since training rows overlap."""
     sums = np.bincount(np.unique(clusters, return_inverse=True)[1], differences - differences.mean())
     freedom = max(1, len(sums) - 1)
     error = np.sqrt(2 * (sums @ sums) * len(sums) / freedom)

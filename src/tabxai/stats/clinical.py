@@ -120,8 +120,7 @@ def largest_survival_r2(event_share: float) -> float:
 
 
 def expected_r2(observed: float, largest: float, *, has_signal: bool) -> float:
-    """The R² to plan a sample size with. A model without signal would need infinite rows, so a modest R² is
-    assumed."""
+    """The R² to plan a sample size with. A model without signal would need infinite rows, so a modest R² is assumed."""
     return float(np.clip(observed, 0.01 * largest, 0.85 * largest)) if has_signal else _MODEST_R2 * largest
 
 
@@ -153,8 +152,7 @@ def _against_overfitting(parameters: int, r2: float, largest: float) -> dict[str
 
 
 def rows_for_quantity(parameters: int, r2: float) -> dict[str, int]:
-    """By criterion, the rows that a linear model needs (Riley, part I), less the scale-dependent one for the
-    mean."""
+    """By criterion, the rows that a linear model needs (Riley, part I), less the scale-dependent one for the mean."""
     rows = np.unique(
         np.append(np.arange(parameters + 2, 10**5), np.geomspace(10**5, 10**10, 10**4).astype(int))
     )

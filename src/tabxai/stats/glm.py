@@ -86,8 +86,7 @@ class Response:
         return float(chdtrc(is_new.sum(), min(total @ total, robust)))
 
     def _start(self, design: Array, offset: Array) -> Array:
-        """Start from zero or from cancelling the offset, whichever fits better. Newton's method stalls at
-        risks of 0 or 1."""
+        """Start at zero or cancel the offset, whichever fits better. Newton's method stalls at risks of 0 or 1."""
         starts = np.zeros(design.shape[1]), -np.linalg.lstsq(design, offset)[0]
         return max(starts, key=lambda start: self._by_row(offset + design @ start)[0].sum())
 

@@ -74,8 +74,7 @@ def mean_interval(
 
 
 def error_interval(errors: Array, groups: Array) -> tuple[float, float]:
-    """The interval of a mean error. With few groups it is skewed, so the upper end is taken on the log
-    scale."""
+    """The interval of a mean error. With few groups it is skewed, so the upper end is taken on the log scale."""
     low, high = mean_interval(errors, groups)
     if len(np.unique(groups)) >= _FEWEST_BOOTSTRAPPED or np.isnan(low):
         return low, high
@@ -123,8 +122,7 @@ def _wilson(share: float, size: float) -> tuple[float, float]:
 
 
 def share_interval(share: float, variance: float, most: float) -> tuple[float, float]:
-    """Wilson's interval for any figure from 0 to 1, at the sample size that its variance implies, capped at
-    `most`."""
+    """Wilson's interval for any figure from 0 to 1, at the sample size that its variance implies, capped at `most`."""
     if not (most > 0 and np.isfinite(share + variance)):
         return _NO_INTERVAL
     share = float(np.clip(share, 0, 1))
@@ -139,8 +137,7 @@ def few_groups_factor(n_groups: int) -> float:
 
 
 def small_sample_factor(n_groups: int) -> float:
-    """`few_groups_factor` for a bootstrap or sandwich variance, which also needs the correction n / (n −
-    1)."""
+    """`few_groups_factor` for a bootstrap or sandwich variance, which also needs the correction n / (n − 1)."""
     return few_groups_factor(n_groups) * float(np.sqrt(n_groups / max(1, n_groups - 1)))
 
 

@@ -12,8 +12,7 @@ _ROUNDS = 200
 
 
 class Pooled(NamedTuple):
-    """Unknown figures are NaN. A single site keeps its own interval, and that of a new site needs three
-    sites."""
+    """Unknown figures are NaN. A single site keeps its own interval, and that of a new site needs three sites."""
 
     estimate: float = np.nan
     low: float = np.nan

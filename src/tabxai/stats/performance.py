@@ -109,8 +109,7 @@ def auroc_worth(auroc: float, n_positive: int, n_negative: int) -> float:
 
 
 def _above_zero(risks: Array) -> Array:
-    """Raise risks of exactly 0, which forests give, to just below the smallest other risk, so that logs are
-    finite."""
+    """Raise risks of exactly 0, which forests give, to just below the smallest other risk, so that logs are finite."""
     floor = min(_SMALLEST_RISK, risks.min(where=risks > 0, initial=1) / 2)
     return np.maximum(risks, max(floor, _ROUNDING))
 

@@ -44,8 +44,7 @@ def follow_up(times: Array, statuses: Array, starts: Array | float = 0, sites: A
 
 
 def without_origins(y: Array) -> Array:
-    """Outcomes of any kind, made safe to store: the start date and site are cleared, since they could
-    identify a patient."""
+    """Outcomes without the start date and site of follow-up, which could identify a patient if stored."""
     if y.dtype == FOLLOW_UP:
         y = y.copy()
         y["start"] = y["site"] = 0
@@ -109,8 +108,7 @@ def median_follow_up(y: Array) -> float:
 
 
 def concordance(y: Array, risks: Array, horizon: float, counts: Array) -> Array:
-    """Uno's concordance up to the horizon. As in Wolbers's, a row with a competing event never has the
-    event."""
+    """Uno's concordance up to the horizon. As in Wolbers's, a row with a competing event never has the event."""
     cases, is_competing = np.flatnonzero(has_event(y, horizon)), y["status"] == COMPETING
     if (y["chance"] == SAME_FOR_ALL).all():
         before, after = _uncensored(y, counts)
@@ -180,8 +178,7 @@ def causes_of(y: Array) -> list[Array]:
 
 
 def interval_ends(y: Array) -> Array:
-    """Quantiles of the event times of all causes. They do not depend on the horizon, so a risk can only rise
-    with it."""
+    """Quantiles of the event times of all causes. They do not depend on the horizon, so a risk can only rise with it."""
     shares = np.arange(1, _INTERVALS + 1) / _INTERVALS
     return np.unique(np.quantile(y["time"][y["status"] != CENSORED], shares, method="inverted_cdf"))
 

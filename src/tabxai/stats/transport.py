@@ -42,8 +42,7 @@ class Travel(NamedTuple):
 
 
 def attribution_slopes(response: Response, margins: Array, attributions: Array) -> Slopes:
-    """Each feature's slope at one site. The others' slopes may vary too, so one broken feature does not bias
-    the rest."""
+    """Each feature's slope at one site. The others' slopes may vary too, so one broken feature does not bias the rest."""
     n_features = attributions.shape[1]
     columns = np.column_stack([margins, attributions])
     design = np.column_stack([np.ones(len(margins)), columns - columns.mean(axis=0)])
@@ -60,8 +59,7 @@ def attribution_slopes(response: Response, margins: Array, attributions: Array) 
 
 
 def travels(slopes: Slopes) -> list[Travel]:
-    """Test each feature, from slopes of sites × features. Bonferroni's correction allows for correlated
-    slopes."""
+    """Test each feature, from slopes of sites × features. Bonferroni's correction allows for correlated slopes."""
     is_known, information = np.isfinite(slopes.errors), np.nansum(slopes.errors**-2, axis=0)
     # Tests without power get almost none of the error budget, which leaves more for the others.
     shares = np.minimum(1, (_TELLING_ERROR**2 * information) ** 2)

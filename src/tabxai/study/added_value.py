@@ -36,7 +36,7 @@ class AddedValue(NamedTuple):
     def is_shown(self) -> bool:
         """The markers must pass the test, and also predict better for patients who were left out."""
         before, after = (
-            own.task.row_losses(own.y, own.outputs).sum() for own in (self.without, self.with_markers)
+            side.task.row_losses(side.y, side.outputs).sum() for side in (self.without, self.with_markers)
         )
         return bool(self.p < _LEVEL and after < before)
 
@@ -44,7 +44,7 @@ class AddedValue(NamedTuple):
 def added_value(
     cohort: Cohort, given: Predictions, markers: Sequence[int], seed: int, executor: Executor
 ) -> AddedValue:
-    """Both sides bend the old prediction by a spline, and know which markers were measured.
+    """Compare the model with and without the markers, both with a spline of its prediction and missingness flags.
 
     So a marker gets no credit for mending calibration, or for having been ordered.
     """
@@ -53,26 +53,26 @@ def added_value(
     is_missing = np.isnan(values)[:, np.isnan(values).any(axis=0)]
     columns = [
         Column("prediction"),
-        *(Column(f"missing {at}", "category", (0, 1)) for at in range(is_missing.shape[1])),
+        *(Column(f"missing {index}", "category", (0, 1)) for index in range(is_missing.shape[1])),
     ]
-    # A prediction may be a quantity from 0 up, of which the spline would otherwise take the logarithm too.
+    # Centred, since the spline would take the logarithm of a prediction that is never negative.
     plain = _with_features(data, columns, np.column_stack([margins - margins.mean(), is_missing]))
     full = _with_features(
         data, [*columns, *data.schema.take(markers).columns], np.column_stack([plain.X, values])
     )
     spline = Training("spline", learner("spline"), TrainingOptions(), PieceKey(digest("added value")))
     before, after = (
-        cross_validated(spline, folds_of(cohort, own, seed), seed, executor) for own in (plain, full)
+        cross_validated(spline, folds_of(cohort, dataset, seed), seed, executor) for dataset in (plain, full)
     )
 
     response, _ = response_of(data.task, data.y, margins, cohort.clusters)
     n_knots = knots_allowed(data.y, 1)
-    known = _basis(plain.schema, plain.X, n_knots)
+    baseline = _basis(plain.schema, plain.X, n_knots)
     if data.sites is not None:  # a marker that only tells the sites apart adds nothing at any of them
-        known = np.column_stack([known, data.sites[:, None] == np.arange(1, data.sites.max() + 1)])
+        baseline = np.column_stack([baseline, data.sites[:, None] == np.arange(1, data.sites.max() + 1)])
     added = _basis(data.schema.take(markers), values, min(n_knots, _MARKER_KNOTS))
     start = np.full(len(margins), response.y.mean() if response.link == "identity" else 0.0)
-    return AddedValue(before, after, response.score_test(with_intercept(known), start, added))
+    return AddedValue(before, after, response.score_test(with_intercept(baseline), start, added))
 
 
 def _with_features(data: Dataset, columns: Sequence[Column], table: Array) -> Dataset:
@@ -82,7 +82,7 @@ def _with_features(data: Dataset, columns: Sequence[Column], table: Array) -> Da
 
 
 def _basis(schema: Schema, rows: Array, n_knots: int) -> Array:
-    """Standardised, and without the marks of missing values."""
+    """The standardised spline basis, without the indicators of missing values."""
     basis = SplineBasis.of(schema, rows, Encoding.of(schema, rows, impute=True), n_knots)
     table = basis.transform(rows)[:, basis.levels != IS_MISSING]
     table = table[:, np.ptp(table, axis=0) > 0]

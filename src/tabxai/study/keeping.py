@@ -32,7 +32,7 @@ _PRESENT = YES | {"1", "1.0", "positive", "present"}
 
 
 def outcome_words(task: Task, target: str, output: int) -> str:
-    """What a risk is of: "death" for the class 1 or "yes" of that column, and otherwise "diagnosis = malignant"."""
+    """Name the outcome: "death" for the class 1 or "yes" of that column, and otherwise "diagnosis = malignant"."""
     label = task.output_name(output)
     if isinstance(task, Survival):
         return label
@@ -46,11 +46,11 @@ class KeptModel:
     model: Model
     intake: Intake
     baseline: Array  # per output, the mean outcome of the training rows
-    training: Rows  # a stored model has none
+    training: Rows  # empty for a model that was loaded from a folder
     development: Development
     refits: tuple[Model, ...] = ()
     track_record: TrackRecord = field(default_factory=TrackRecord)
-    smallest_leaf: int = 0  # the patients in it, if the model has trees and they were counted
+    smallest_leaf: int = 0  # patients in the smallest leaf; 0 if there are no trees or they were not counted
 
     @classmethod
     def of(cls, title: str, model: Model, data: Dataset, options: DataOptions, rows: Array) -> "KeptModel":
@@ -59,7 +59,9 @@ class KeptModel:
         encoding = model.design.encoding if isinstance(model.design, SplineBasis) else model.design
         if isinstance(encoding, Encoding):
             pooled = encoding.pooled_levels(data.schema, data.X[rows])
-            intake = replace(intake, pooled={data.schema.names[at]: codes for at, codes in pooled.items()})
+            intake = replace(
+                intake, pooled={data.schema.names[position]: codes for position, codes in pooled.items()}
+            )
         baseline = model.task.constant_outputs(model.task.recode(data.y[rows], data.task))
         unit = f" ({data.target_unit})" if data.target_unit and isinstance(data.task, Regression) else ""
         return cls(
@@ -76,14 +78,14 @@ class KeptModel:
 
     @property
     def trees(self) -> TreePath | None:
-        """Also those under a recalibration."""
+        """The model's trees, also if a recalibration wraps them."""
         model = self.model
         while isinstance(model.estimator, Model):
             model = model.estimator
         return model.trees
 
     def with_leaves_counted(self, patients: Array) -> "KeptModel":
-        """`patients` numbers those of the training rows."""
+        """Count the patients in the smallest leaf. `patients` gives each training row's patient."""
         if (trees := self.trees) is None:
             return self
         leaves, n_nodes = trees.layout.leaves(trees.inputs(self.training)), len(trees.forest.left)
@@ -101,7 +103,7 @@ class KeptModel:
 
     @cached_property
     def equation(self) -> Equation | None:
-        """None unless it is a regression with one linear predictor for the event."""
+        """The model's equation; None unless it is a regression with one linear predictor for the event."""
         if not has_equation(self.model):
             return None
         return equation_of(self.model, f"{self.title} of {self.target}", self.training, self.development)

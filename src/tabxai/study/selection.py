@@ -29,7 +29,7 @@ def sample_and_plan(data: Dataset, parameters: Mapping[str, Any]) -> tuple[Sampl
 def final_selection(
     cohort: Cohort, parameters: Mapping[str, Any], sets: list[Array]
 ) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
-    """Its facts, as JSON can hold them, and its tables. `sets` are the features that each split chose."""
+    """The selection's facts, ready for JSON, and its tables. `sets` are the features that each split chose."""
     dataset, rows = cohort.dataset, cohort.development.train
     sample, plan = sample_and_plan(dataset.take(rows), parameters)
     scorer = scorer_on(sample, np.arange(len(rows)), plan)
@@ -43,10 +43,10 @@ def final_selection(
         tables["tree"] = _tree(dataset, scorer, outcome)
     if not plan.has_fixed_cut:
         tables["heat_map"] = _heat_map(scorer)
-    given = OFEE(**parameters).get_params(deep=False)
+    asked = OFEE(**parameters).get_params(deep=False)
     # Pruning is part of the search.
     model = "tree" if plan.is_fixed and plan.judge.is_tree else plan.judge.model
-    performance = plan.performance if isinstance(plan.performance, str) else given["performance"]
+    performance = plan.performance if isinstance(plan.performance, str) else asked["performance"]
     used = {
         "filters": list(plan.filters),
         "model": model,
@@ -58,7 +58,7 @@ def final_selection(
         "target": dataset.target,
         "classes": [str(label) for label in dataset.task.classes],
         "is_grouped": dataset.groups is not None,
-        "parameters": given | used,
+        "parameters": asked | used,
         "settings": settings_of(scorer, outcome.candidate),
         "length": outcome.candidate.length,
         "pruning": outcome.pruning,
@@ -108,20 +108,20 @@ def _defined(figures: Mapping[str, float]) -> dict[str, float | None]:
 
 
 def _heat_map(scorer: Scorer) -> pd.DataFrame:
-    """The paper's nine by nine, with the sizes spread over those that were searched."""
+    """The paper's 9 × 9 heat map, with the sizes spread over the range that was searched."""
     largest = min(scorer.plan.most_features, scorer.whole.n_features)
     sizes = np.unique(np.linspace(max(1, len(scorer.plan.forced)), largest, 9).round().astype(int))
     return heat_map(scorer, (sizes.tolist(), COARSE_GRID[1]))
 
 
 def _reduced(dataset: Dataset, features: Array) -> dict[str, pd.DataFrame]:
-    """The chosen columns as they were read, between those that tell the rows apart and the target."""
+    """The table as it was read, reduced to its identifier, group and time columns, the chosen features and the target."""
     assert dataset.table is not None
     keys = [
         name for name, why in dataset.left_out.items() if why in ("identifier", "group", "time", "duration")
     ]
     table = dataset.table.rename(columns=str)[
-        [*keys, *(dataset.schema.names[at] for at in features), dataset.target]
+        [*keys, *(dataset.schema.names[feature] for feature in features), dataset.target]
     ]
     if dataset.is_test is None:
         return {"reduced": table}

@@ -62,8 +62,10 @@ def held_out_methods(
         sizes, arrays = required(results[trial]).piece
         rows = trial.split.test[weights[trial.split.test] > 0]
         answers = {
-            name: Answers(arrays[f"{at} features"], size, arrays[f"{at} predicted"], arrays[f"{at} scores"])
-            for at, (name, size) in enumerate(sizes.items())
+            name: Answers(
+                arrays[f"{index} features"], size, arrays[f"{index} predicted"], arrays[f"{index} scores"]
+            )
+            for index, (name, size) in enumerate(sizes.items())
         }
         splits.append(HeldOut(y[rows], cohort.clusters[rows], answers))
     has_accuracy = isinstance(data.task, Classification) and not isinstance(data.task, Survival)
@@ -78,14 +80,14 @@ def _answers(weights: Array, searched: tuple[Plan, dict[str, FittedMethod]], tri
     y, constant = data.task.weighted(data.y).y[rows], data.task.constant_outputs(data.y[split.train])
     answers = [answers_of(method, plan, data.X[rows], y, drawn, constant) for method in methods.values()]
     return {name: int(method.size) for name, method in methods.items()}, {
-        f"{at} {part}": getattr(own, part)
-        for at, own in enumerate(answers)
+        f"{index} {part}": getattr(answer, part)
+        for index, answer in enumerate(answers)
         for part in ("features", "predicted", "scores")
     }
 
 
 def selection_costs(output: StudyOutput, sets: list[Array], keys: Keys, executor: Executor) -> pd.DataFrame:
-    """What each split's chosen features cost the study's models."""
+    """Each model's performance with all features and with each split's chosen ones."""
     study, (cohort,) = output.study, output.cohorts
     task, selected = (
         cohort.dataset.task,
@@ -102,8 +104,8 @@ def selection_costs(output: StudyOutput, sets: list[Array], keys: Keys, executor
             trial.split: required(result).piece[1]["outputs"]
             for trial, result in validate(trials, held_out_outputs, executor, "Trying the chosen features")
         }
-        everything = required(output.predictions[cohort.name, model])
-        own = everything.with_outputs(
+        with_all = required(output.predictions[cohort.name, model])
+        with_selected = with_all.with_outputs(
             [
                 outputs.get(
                     split, np.tile(task.constant_outputs(cohort.dataset.y[split.train]), (len(split.test), 1))
@@ -111,13 +113,13 @@ def selection_costs(output: StudyOutput, sets: list[Array], keys: Keys, executor
                 for split in selected.splits
             ]
         )
-        values = everything.values[measure.name], own.values[measure.name]
+        values = with_all.values[measure.name], with_selected.values[measure.name]
         lines.append(
             (
                 learner.titles.get(task.kind, learner.title),
                 measure.title,
                 *values,
-                *own.gain_over(everything, measure.name),
+                *with_selected.gain_over(with_all, measure.name),
             )
         )
     return pd.DataFrame(

@@ -59,10 +59,10 @@ class Simplifying:
 
     def search(self, data: Dataset, seed: int) -> SimpleSearch:
         sample = Sample.of(data.schema, data.X, data.y, data.task, data.groups)
-        given = data.schema, sample, max(self.max_features, _LARGEST_DRAWN), self.force, seed, self.fewest
+        arguments = data.schema, sample, max(self.max_features, _LARGEST_DRAWN), self.force, seed, self.fewest
         if isinstance(data.task, Survival):
-            return CoxSearch(*given, follow_up=data.y, horizon=data.task.horizon)
-        return SimpleSearch(*given)
+            return CoxSearch(*arguments, follow_up=data.y, horizon=data.task.horizon)
+        return SimpleSearch(*arguments)
 
     def points(self, search: SimpleSearch) -> Points:
         return Points.fit(
@@ -77,7 +77,7 @@ class Simplifying:
         return replace(
             _as_model(points.equation, data.task),
             predict_own=partial(_both_classes, points.equation.risks),
-            variants={name: partial(_both_classes, own) for name, own in risks.items()},
+            variants={name: partial(_both_classes, predict) for name, predict in risks.items()},
         )
 
 
@@ -143,7 +143,9 @@ def simplified(
             *("model", "versus", "measure", "difference"),
         ),
         "curve": _frame(
-            ((int(size), *own.estimates["auroc"]) for size, own in variants.items()), "n_features", "auroc"
+            ((int(size), *variant.estimates["auroc"]) for size, variant in variants.items()),
+            "n_features",
+            "auroc",
         ),
     }
     units = kept.intake.units | dict.fromkeys(kept.intake.dates, "days since 1970")
@@ -151,7 +153,7 @@ def simplified(
         table["unit"] = [
             unit or units.get(name, "") for name, unit in zip(table["feature"], table["unit"], strict=True)
         ]
-    columns = [data.schema.columns[at] for at in equation.features]
+    columns = [data.schema.columns[feature] for feature in equation.features]
     facts = {
         "name": data.name,
         "outcome": outcome_words(task, kept.target, 1),
@@ -193,23 +195,23 @@ def _frame(lines: Any, *columns: str) -> pd.DataFrame:
     return pd.DataFrame(list(lines), columns=[*columns, "ci_low", "ci_high"])
 
 
-def _benefits(found: Predictions) -> Array:
-    _, y, weights = found.task.weighted(found.y)
-    return weights * benefit_by_row(y, found.outputs[:, 1], found.threshold)
+def _benefits(predictions: Predictions) -> Array:
+    _, y, weights = predictions.task.weighted(predictions.y)
+    return weights * benefit_by_row(y, predictions.outputs[:, 1], predictions.threshold)
 
 
-def _mean(values: Array, found: Predictions) -> Estimate:
-    return Estimate(float(values.mean()), *mean_interval(values, found.clusters))
+def _mean(values: Array, predictions: Predictions) -> Estimate:
+    return Estimate(float(values.mean()), *mean_interval(values, predictions.clusters))
 
 
 def _performance(held_out: dict[str, Predictions]) -> Iterator[tuple[Any, ...]]:
-    for name, own in held_out.items():
-        yield from ((name, measure, *own.estimates[measure]) for measure in _MEASURES)
-        yield name, "net_benefit", *_mean(_benefits(own), own)
+    for name, predictions in held_out.items():
+        yield from ((name, measure, *predictions.estimates[measure]) for measure in _MEASURES)
+        yield name, "net_benefit", *_mean(_benefits(predictions), predictions)
 
 
 def _gains(ours: Predictions, theirs: Predictions) -> Iterator[tuple[Any, ...]]:
-    """Over folds, all are widened as in `gain_over`."""
+    """The paired differences between two models. Over folds, their intervals are widened as in `gain_over`."""
     yield from ((measure, *ours.gain_over(theirs, measure)) for measure in ("auroc", "brier"))
     (_, y, weights), factor = ours.task.weighted(ours.y), np.sqrt(2) if ours.splits.any() else 1
     yield (

@@ -1,4 +1,4 @@
-"""What became of the tested patients who got each level of risk. It goes with a stored model, to say how sure a risk is."""
+"""The observed outcomes of tested patients at each level of predicted risk. It is kept with a stored model."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -33,7 +33,8 @@ class RiskGroup(NamedTuple):
 @dataclass(frozen=True)
 class TrackRecord:
     groups: tuple[RiskGroup, ...] = ()
-    error: float | None = None  # of a quantity
+    # for a quantity, the absolute error that a share `WITHIN` of the patients stay under
+    error: float | None = None
 
     @classmethod
     def of(
@@ -51,12 +52,15 @@ class TrackRecord:
                 continue
             edges = _edges(risks[is_known], patients[is_known], max(fewest, _FEWEST_IN_A_GROUP))
             for above, up_to in pairwise(edges):
-                among = ((risks > above) | (above == 0)) & (risks <= up_to)
-                own, observed = weights[among], float(np.average(has[among], weights=weights[among]))
+                in_group = ((risks > above) | (above == 0)) & (risks <= up_to)
+                group_weights, observed = (
+                    weights[in_group],
+                    float(np.average(has[in_group], weights=weights[in_group])),
+                )
                 # A patient's rows count as one, and unequal weights are worth fewer patients.
-                totals = np.bincount(np.unique(patients[among], return_inverse=True)[1], own)
+                totals = np.bincount(np.unique(patients[in_group], return_inverse=True)[1], group_weights)
                 ends = share_interval(observed, 0.0, totals.sum() ** 2 / (totals @ totals))
-                figures = (round(float(figure), 4) for figure in (risks[among].mean(), observed, *ends))
+                figures = (round(float(figure), 4) for figure in (risks[in_group].mean(), observed, *ends))
                 groups.append(RiskGroup(output, above, up_to, len(totals), *figures))
         return cls(tuple(groups))
 
@@ -79,7 +83,7 @@ class TrackRecord:
 
 
 def _edges(risks: Array, patients: Array, fewest: int) -> list[float]:
-    """Round risks, with at least `fewest` patients between any two. They are set from the top, where they matter most."""
+    """Round cut points with at least `fewest` patients between them, set from the top, where they matter most."""
     edges = [1.0]
     for edge in np.unique(roundest(*np.quantile(risks, [_QUANTILES - 0.01, _QUANTILES + 0.01])).round(3))[
         ::-1

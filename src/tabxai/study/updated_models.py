@@ -40,16 +40,18 @@ def as_kept(
         positions = np.unique(
             [position_in(data.schema, name) for name in given.columns or data.schema.names[:1]]
         )
-    own = replace(data, X=np.ascontiguousarray(data.X[:, positions]), schema=data.schema.take(positions))
+    narrowed = replace(data, X=np.ascontiguousarray(data.X[:, positions]), schema=data.schema.take(positions))
     if isinstance(given, RiskColumn):
         given = GivenEquation(replace(risk_equation(given.column, task, floor), name=given.title))
     if isinstance(given, GivenEquation):
-        model = equation_model(fitted_to(given.equation, own.schema, own.X, task)[0], own.schema, task)
+        model = equation_model(
+            fitted_to(given.equation, narrowed.schema, narrowed.X, task)[0], narrowed.schema, task
+        )
     else:
         assert isinstance(given, OwnModel)
-        model = replace(given.adapted(own), task=task)
-    kept = KeptModel.of(given.title, model, own, options, np.arange(len(own.y)))
-    return replace(kept, development=given.development), own.X
+        model = replace(given.adapted(narrowed), task=task)
+    kept = KeptModel.of(given.title, model, narrowed, options, np.arange(len(narrowed.y)))
+    return replace(kept, development=given.development), narrowed.X
 
 
 def risk_equation(column: str, task: Task, floor: float) -> Equation:
@@ -69,7 +71,7 @@ def risk_equation(column: str, task: Task, floor: float) -> Equation:
 
 
 def refittable_terms(kept: KeptModel, rows: Array) -> Array | None:
-    """rows × an equation's sum, and then the terms whose coefficients can be updated one by one."""
+    """The columns that an update may refit: the equation's linear predictor, and then each of its terms."""
     equation = _equation_on_link_scale(kept.model)
     if equation is None or equation.competing_predictor is not None:
         return None
@@ -80,7 +82,7 @@ def refittable_terms(kept: KeptModel, rows: Array) -> Array | None:
 def updated(
     kept: KeptModel, rows: Array, data: Dataset, step: str, update: Update, floor: float
 ) -> KeptModel:
-    """An updated model is one of these patients, so it takes their outcome and their means."""
+    """Apply an update. The model then takes its baseline and its feature means from these patients."""
     kept, model = replace(kept, training=rows), kept.model
     if step == NONE:
         return kept

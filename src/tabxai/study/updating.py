@@ -89,7 +89,7 @@ class Step(NamedTuple):
 class Updates(NamedTuple):
     steps: list[Step]
     recommended: Step
-    floor: float  # how far from 0 and 1 a risk was taken to be
+    floor: float  # risks were clipped to this distance from 0 and 1
 
 
 def margins_of(given: Predictions) -> tuple[Array, float]:
@@ -107,7 +107,8 @@ def updates_of(
 ) -> Updates:
     """`given` holds a prediction for each row, in order. An equation also gives its `refittable_terms`.
 
-    Its own sum is then what is updated, since risks that round to 0 or 1 no longer tell it.
+    An equation's linear predictor is updated directly, since it cannot be recovered from risks that round to
+    0 or 1.
     """
     margins, floor = margins_of(given)
     table = margins[:, None] if terms is None else terms
@@ -116,7 +117,7 @@ def updates_of(
     folds = folds_of(cohort, data, seed)
     held_out = [cross_validated(Updating(name), folds, seed, executor) for name in names]
     fitting = Fitting(seed)
-    losses = np.array([_losses(own) for own in held_out])
+    losses = np.array([_losses(predictions) for predictions in held_out])
 
     response, unit = response_of(data.task, data.y, margins, cohort.clusters)
     design = with_intercept(data.X - data.X.mean(axis=0))
@@ -136,7 +137,8 @@ def updates_of(
             for large in larger
         )
 
-    # Ranking is measured within folds. The old model's shows how far that lies from a figure of all rows.
+    # The updates' AUROC is measured within folds. The old model's shows how far that differs from the pooled
+    # figure.
     ranking = {
         name: held_out[0].values[name] - given.values[name] for name in {"auroc"} & given.values.keys()
     }
@@ -144,12 +146,12 @@ def updates_of(
         Step(
             name,
             Updating(name).fit(data, fitting),
-            replace(own, optimism=ranking) if at else given,
-            p_values.get((at - 1, at), np.nan),
+            replace(predictions, optimism=ranking) if index else given,
+            p_values.get((index - 1, index), np.nan),
         )
-        for at, (name, own) in enumerate(zip(names, held_out, strict=True))
+        for index, (name, predictions) in enumerate(zip(names, held_out, strict=True))
     ]
-    return Updates(steps, next(step for at, step in enumerate(steps) if not is_beaten(at)), floor)
+    return Updates(steps, next(step for index, step in enumerate(steps) if not is_beaten(index)), floor)
 
 
 def _losses(held_out: Predictions) -> tuple[float, ...]:
@@ -160,12 +162,12 @@ def _losses(held_out: Predictions) -> tuple[float, ...]:
 
 def with_numbers(data: Dataset, table: Array) -> Dataset:
     """The same patients, with these columns as their features."""
-    schema = Schema(tuple(Column(f"x{at}") for at in range(table.shape[1])))
+    schema = Schema(tuple(Column(f"x{index}") for index in range(table.shape[1])))
     return replace(data.take(np.arange(len(data.y))), X=np.ascontiguousarray(table), schema=schema)
 
 
 def folds_of(cohort: Cohort, data: Dataset, seed: int) -> list[DataSplit]:
-    """Those that a run would use, so with sites each is left out in turn."""
+    """The folds that a run would use. With sites, each site is left out in turn."""
     splits = design_for(cohort.dataset, seed=seed, every_row=True).split(cohort.dataset, [])
     return [DataSplit(data.name, data, **vars(split)) for split in splits]
 
@@ -174,5 +176,5 @@ def cross_validated(
     procedure: Procedure, folds: list[DataSplit], seed: int, executor: Executor
 ) -> Predictions:
     trials = [Trial(procedure, fold, seed) for fold in folds]
-    done = dict(validate(trials, held_out_outputs, executor, "Updating the model"))
-    return Predictions.of_outputs(folds, [required(done[trial]).piece[1]["outputs"] for trial in trials])
+    by_trial = dict(validate(trials, held_out_outputs, executor, "Updating the model"))
+    return Predictions.of_outputs(folds, [required(by_trial[trial]).piece[1]["outputs"] for trial in trials])

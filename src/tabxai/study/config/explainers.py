@@ -46,7 +46,7 @@ class NamedExplainer:
 
     @property
     def is_built_in(self) -> bool:
-        """Whether all that it depends on can be seen from its class and its options."""
+        """Whether it is one of our explainers, so that its class and options determine its results."""
         return isinstance(self.given, Explainer) and is_ours(type(self.given))
 
     def instance(self, test_rows: Rows) -> Explainer[Any]:
@@ -58,7 +58,7 @@ class NamedExplainer:
 
 
 def as_list(what: str, given: Any) -> list[Any]:
-    """One thing, several, or names parted by commas, as a list that is not empty."""
+    """One item, several, or comma-separated names, as a non-empty list."""
     items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     parted = [part for item in items for part in (_names(item) if isinstance(item, str) else [item])]
     if not parted:
@@ -75,13 +75,13 @@ def named_explainers(given: Any, options: Any, profile: Profile) -> tuple[NamedE
     items = _items(given)
     for name in options:
         check_choice("explainer under options", name, [item for _, item in items if isinstance(item, str)])
-    explainers = [found for name, item in items for found in _named(name, item, options, profile)]
+    explainers = [named for name, item in items for named in _named(name, item, options, profile)]
     if not explainers:
         raise InputError("explainers is empty. Name at least one, or leave the setting out.")
     for explainer in explainers:
         if isinstance(explainer.given, Explainer):
             explainer.given._check_options()
-    if repeated := [key for key, count in Counter(found.key for found in explainers).items() if count > 1]:
+    if repeated := [key for key, count in Counter(named.key for named in explainers).items() if count > 1]:
         raise InputError(
             f"The explainer {listed(repeated)} is listed twice. List it once, or give each a name of its own: "
             "explainers={'first': ..., 'second': ...}."
@@ -95,7 +95,7 @@ def registered_names(given: Any) -> list[str]:
 
 
 def _items(given: Any) -> list[tuple[Any, Any]]:
-    """Each with the user's name for it, or None."""
+    """Pairs of the user's name for an explainer (or None) and the explainer."""
     items = [given] if isinstance(given, Mapping) else as_list("explainers", given)
     return [
         pair for item in items for pair in (item.items() if isinstance(item, Mapping) else [(None, item)])
@@ -125,7 +125,7 @@ def _named(name: Any, item: Any, options: Mapping[str, Any], profile: Profile) -
 
 
 def _built(name: str, options: Mapping[str, Any], profile: Profile) -> list[Explainer[Any]]:
-    """One explainer; of rules, one for each threshold."""
+    """Build the named explainer. One that gives rules is built once for each threshold."""
     kind = EXPLAINERS.load(name)
     if not (isinstance(kind, type) and issubclass(kind, Explainer)):
         raise InputError(
@@ -136,7 +136,7 @@ def _built(name: str, options: Mapping[str, Any], profile: Profile) -> list[Expl
     for option in options:
         check_choice(f"option of {name}", option, accepted)
     if name == "anchors" and (options.keys() - _OF_ANY_SEARCH or options.get("threshold") == 1):
-        # A study file keeps its meaning, and these options have always asked for the published search.
+        # Keep old study files working: these options have always meant the published search.
         options = {"search": "published", **options}
     options = {**profile.explainer_options.get(name, {}), **options}
     if "threshold" not in accepted or "rules" not in kind.gives:

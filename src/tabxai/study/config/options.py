@@ -60,7 +60,7 @@ class Source:
         flag_type=str,
         is_path=True,
     )
-    earlier: tuple[float, ...] = ()  # the horizons before this one, at which the same table is run
+    earlier: tuple[float, ...] = ()  # the shorter horizons at which the same table is run
     table: str = ""  # with several horizons, the name that their data sets share
 
 

@@ -1,4 +1,4 @@
-"""The two profiles, each a plain bundle of settings. Nothing below asks which one is in use."""
+"""The two profiles, each a plain bundle of settings. Other code reads the settings, never the profile's name."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,14 +12,14 @@ from tabxai.models.learners.base import TrainingOptions
 class Profile:
     """The defaults are those of `standard`."""
 
-    defaults: Mapping[str, Any] = field(default_factory=dict)  # in place of those of `StudyConfig`
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # override the defaults of `StudyConfig`
     stratify: bool = True
     text_as: str = "category"
     safeguards: bool = True  # see `DataOptions`
     black_boxes_first: bool = (
         True  # only models with no explanation of their own may be focal, if there are any
     )
-    # The statistics that simulation shows to hold. Without them, those with which the paper was reproduced.
+    # Use the statistics whose coverage simulation confirms. If False, use those that reproduce the paper.
     corrected_statistics: bool = True
     proper_scores: bool = (
         True  # for the focal model, chosen on the training rows, and for permutation importance

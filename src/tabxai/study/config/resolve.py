@@ -38,7 +38,8 @@ class Study:
     named: frozenset[str]  # which of "models", "explainers" and "metrics" the user listed
     sources: tuple[Source, ...]
     learners: Mapping[str, Learner]  # by the names in `config.models`
-    given: Mapping[str, Given]  # the same names, if the models are fitted already; otherwise none
+    # the already fitted models by the same names; empty if the study trains its own
+    given: Mapping[str, Given]
     profile: Profile
     explainers: tuple[NamedExplainer, ...]
     metrics: tuple[Metric, ...]
@@ -137,30 +138,30 @@ def _models(config: StudyConfig) -> dict[str, Learner]:
         recipe = unfitted(config.model, "With refits, the model") if config.refits else None
         return {OWN_MODEL: Learner(title=OwnModel(config.model).title, recipe=recipe)}
     is_one = isinstance(config.models, Mapping) or hasattr(config.models, "fit")
-    found = {}
+    learners = {}
     for item in [config.models] if is_one else as_list("models", config.models):
         if not isinstance(item, str | Mapping):
             raise InputError(
                 f"models takes names such as 'rf', or a dictionary that names estimators to train; "
                 f"got {type(item).__name__}. Give a fitted model as model=."
             )
-        for name, given in item.items() if isinstance(item, Mapping) else [(item, item)]:
+        for name, estimator in item.items() if isinstance(item, Mapping) else [(item, item)]:
             if (
                 not isinstance(name, str)
                 or name.strip() in ("", "all")
-                or (isinstance(given, str) and given != name)
+                or (isinstance(estimator, str) and estimator != name)
             ):
                 raise InputError(
                     f"In models, give each estimator a name, and a built-in model its own; got {name!r}."
                 )
-            found[name] = (
-                learner(given)
-                if isinstance(given, str)
-                else Learner(title=name, recipe=unfitted(given, f"The model {name!r}"))
+            learners[name] = (
+                learner(estimator)
+                if isinstance(estimator, str)
+                else Learner(title=name, recipe=unfitted(estimator, f"The model {name!r}"))
             )
-    if not found:
+    if not learners:
         raise InputError("models is empty. Name at least one.")
-    return found
+    return learners
 
 
 def _sources(datasets: list[dict[str, Any]], profile: Profile, own_model: Any) -> tuple[Source, ...]:
@@ -189,10 +190,10 @@ def _sources(datasets: list[dict[str, Any]], profile: Profile, own_model: Any) -
                     source,
                     name=f"{name} by {time:g}",
                     options=replace(options, horizon=time),
-                    earlier=tuple(horizons[:at]),
+                    earlier=tuple(horizons[:index]),
                     table=name,
                 )
-                for at, time in enumerate(horizons)
+                for index, time in enumerate(horizons)
             ]
             if len(horizons) > 1
             else [source]

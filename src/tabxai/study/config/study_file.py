@@ -33,7 +33,7 @@ def is_study_file(source: Any) -> bool:
 
 
 def gather(source: Any, explicit: Mapping[str, Any]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """The study's study, and those of each data set. What is explicit beats what a file says."""
+    """The study's settings and those of each data set. Explicit arguments override the study file."""
     study: dict[str, Any] = {}
     datasets = source.entries if isinstance(source, SeveralDatasets) else [{"data": source}]
     if is_study_file(source):
@@ -91,7 +91,7 @@ def _check_keys(table: Mapping[str, Any], allowed: tuple[str, ...], where: str) 
 
 
 def _with_paths(table: dict[str, Any], file: Path) -> dict[str, Any]:
-    """Paths count from the study file's folder."""
+    """Resolve paths relative to the study file's folder."""
     for key in set(_PATH_KEYS) & set(table):
         value = table[key]
         if not isinstance(value, str):

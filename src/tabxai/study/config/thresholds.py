@@ -22,7 +22,7 @@ class ThresholdRule:
     is_explicit: bool
 
     def settled(self, training: Weighted) -> "ThresholdRule":
-        """`auto` as one of the other rules. It is settled once for a data set, so that its folds do not differ."""
+        """Resolve `auto` to another rule. This is done once for a data set, so that all its folds use the same rule."""
         if self.kind != "auto":
             return self
         is_rare = np.bincount(
@@ -58,11 +58,11 @@ class ThresholdRule:
         is_positive = training.y == task.positive
         prevalence = float(np.average(is_positive, weights=training.weights))
         if self.kind == "sensitivity":
-            own = risks()[is_positive]
-            order = np.argsort(-own)
-            found = training.weights[is_positive][order].cumsum()
-            last = order[np.argmax(found >= self.value * found[-1] - 1e-9)]
-            return task.changed(threshold=float(own[last]), ties_positive=True)
+            positive_risks = risks()[is_positive]
+            order = np.argsort(-positive_risks)
+            detected = training.weights[is_positive][order].cumsum()
+            last = order[np.argmax(detected >= self.value * detected[-1] - 1e-9)]
+            return task.changed(threshold=float(positive_risks[last]), ties_positive=True)
         if self.kind == "prevalence":
             return task.changed(threshold=prevalence, ties_positive=False)
         threshold = self.value
@@ -71,7 +71,7 @@ class ThresholdRule:
 
     @property
     def why(self) -> str:
-        """What the user should know of a threshold that they did not give as a number."""
+        """A note that explains a threshold that the user did not give as a number."""
         if self.kind == "sensitivity":
             share = f"{100 * self.value:g}%"
             return f"The decision threshold is the highest that finds {share} of the positive training rows."

@@ -31,8 +31,8 @@ class ValidationOptions:
 
 def validation_options(place: Any) -> dict[str, Any]:
     shared = {
-        name: found
-        for name, found in options_of(*ALL_OPTIONS, place=place).items()
+        name: declared
+        for name, declared in options_of(*ALL_OPTIONS, place=place).items()
         if name not in NOT_FOR_VALIDATION
     }
     return options_of(ValidationOptions) | shared

@@ -24,7 +24,8 @@ class Choice:
     mean_ranks: dict[
         str, tuple[float, float]
     ]  # per candidate, by the measure and by the one that breaks ties
-    # The reason is a sentence. If it begins with a model, that stands apart, so that a report can use its title.
+    # The reason is a sentence. A model's name at its start is kept in `subject`, so that a report can show
+    # its title.
     subject: str
     reason: str
     saw_test_rows: bool = False  # then the focal model's performance is a little too good
@@ -49,9 +50,9 @@ def choose(
     predictions: AllPredictions,
     cross_validate: Callable[[Cohort, list[str]], dict[str, Predictions]],
 ) -> tuple[Choice, AllPredictions]:
-    """The choice, and the predictions, in which a model that was chosen on the tested rows now allows for that."""
+    """Choose the models. Also return the predictions, corrected for optimism if the choice used the tested rows."""
     config, profile = study.config, study.profile
-    scored = {key: found for key, found in predictions.items() if isinstance(found, Predictions)}
+    scored = {key: result for key, result in predictions.items() if isinstance(result, Predictions)}
     usable = [model for model in config.models if all((cohort.name, model) in scored for cohort in cohorts)]
     if not usable:
         raise _no_model(predictions)
@@ -84,11 +85,11 @@ def choose(
 def _at_all_landmarks(
     cohort: Cohort, cohorts: list[Cohort], compared: Mapping[str, Mapping[str, Predictions]]
 ) -> Mapping[str, Predictions]:
-    """One model serves all landmarks, so it is chosen on them all."""
+    """Pool each model's predictions over all landmarks, since one model serves them all."""
     if cohort.stack is None or not cohort.chooses_on_tested_rows:
         return compared[cohort.name]
     landmarks, joint = [other for other in cohorts if other.stack is cohort.stack], {}
-    for model, own in compared[cohort.name].items():
+    for model, current in compared[cohort.name].items():
         parts = [compared[other.name][model] for other in landmarks]
         names = ("y", "outputs", "predicted", "clusters", "splits", "repeats")
         arrays: dict[str, Any] = {
@@ -96,7 +97,7 @@ def _at_all_landmarks(
         }
         positions = [other.stacked_rows[part.positions] for other, part in zip(landmarks, parts, strict=True)]
         joint[model] = replace(
-            own, **arrays, positions=np.concatenate(positions), n_rows=sum(part.n_rows for part in parts)
+            current, **arrays, positions=np.concatenate(positions), n_rows=sum(part.n_rows for part in parts)
         )
     return joint
 
@@ -108,18 +109,18 @@ def _choose_focal(
     black_boxes = [model for model in usable if not study.given and _is_black_box(study.learners[model])]
     candidates = black_boxes if study.profile.black_boxes_first and black_boxes else usable
     on_training = is_proper and not any(cohort.chooses_on_tested_rows for cohort in cohorts)
-    failed = [model for model in candidates if any(model not in own for own in compared.values())]
+    failed = [model for model in candidates if any(model not in by_model for by_model in compared.values())]
     if config.focal is not None and failed:
         ranks = dict.fromkeys(
             candidates, (np.nan, np.nan)
-        )  # they would cost more training, and decide nothing
+        )  # ranking would need more training, and the focal model is already named
     else:
         losses = [
-            _losses(own[model], is_proper) if model in own else (np.inf, np.inf)
-            for own in compared.values()
+            _losses(by_model[model], is_proper) if model in by_model else (np.inf, np.inf)
+            for by_model in compared.values()
             for model in candidates
         ]
-        # Rounded, so that scores that are equal on paper tie.
+        # Rounded, so that scores that differ only by floating-point error tie.
         table = np.array([[float(f"{loss:.12g}") for loss in pair] for pair in losses])
         means = rankdata(table.reshape(len(cohorts), len(candidates), 2), axis=1).mean(axis=0)
         ranks = dict(zip(candidates, map(tuple, means), strict=True))
@@ -146,8 +147,8 @@ def _choose_focal(
     return Choice([best], ranks, best, reason, saw_test_rows)
 
 
-def _is_black_box(found: Learner) -> bool:
-    return not found.family and not found.is_baseline
+def _is_black_box(learner: Learner) -> bool:
+    return not learner.family and not learner.is_baseline
 
 
 def _losses(predictions: Predictions, is_proper: bool) -> tuple[float, ...]:
@@ -195,7 +196,7 @@ def _reason(
 
 def _no_model(predictions: AllPredictions) -> Exception:
     (dataset, model), problem = next(
-        (key, found) for key, found in predictions.items() if isinstance(found, Problem)
+        (key, result) for key, result in predictions.items() if isinstance(result, Problem)
     )
     if problem.status == MISSING_DEPENDENCY:
         return MissingDependencyError(problem.note)

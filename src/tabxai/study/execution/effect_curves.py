@@ -17,22 +17,25 @@ _FEWEST_BEYOND = 5  # rows at or beyond each end of a curve, and in a level that
 
 
 def effect_curves(model: Model, trial: Trial) -> Piece:
-    """The features in the order of their effects' spread over the patients."""
+    """The points of each feature's curve, ordered by the SD of its effect over the patients."""
     if model.effects is None or model.design is None:
         return {"points": []}, {}
     design, (coefficients, covariances, unit), X = model.design, model.effects, trial.split.X_train
     terms, points = design.transform(X) * coefficients, []
-    spreads = {int(at): terms[:, design.sources == at].sum(axis=1).std() for at in np.unique(design.sources)}
-    for at in sorted(spreads, key=lambda at: -spreads[at]):
-        column = model.schema.columns[at]
-        values = np.array(list(_reference_and_grid(column, X[:, at])))
+    spreads = {
+        int(feature): terms[:, design.sources == feature].sum(axis=1).std()
+        for feature in np.unique(design.sources)
+    }
+    for feature in sorted(spreads, key=lambda feature: -spreads[feature]):
+        column = model.schema.columns[feature]
+        values = np.array(list(_reference_and_grid(column, X[:, feature])))
         if len(values) < 3:
             continue
         rows = np.tile(X[0], (len(values), 1))
-        rows[:, at] = values
+        rows[:, feature] = values
         table = design.transform(rows)
         contrasts = table[1:] - table[0]
-        variances = [np.einsum("pi,ij,pj->p", contrasts, own, contrasts) for own in covariances]
+        variances = [np.einsum("pi,ij,pj->p", contrasts, covariance, contrasts) for covariance in covariances]
         effects, margins = contrasts @ coefficients, Z_95 * np.sqrt(np.max(variances, axis=0).clip(0))
         for value, effect, margin in zip(values[1:], effects, margins, strict=True):
             level, number = (column.show(value), np.nan) if column.kind == "category" else ("", value)
@@ -41,7 +44,7 @@ def effect_curves(model: Model, trial: Trial) -> Piece:
 
 
 def _reference_and_grid(column: Column, values: Array) -> Iterator[Any]:
-    """First the median or the commonest level. The grid leaves out the extremes, which are single patients' values."""
+    """Yield the reference (median or commonest level), then the grid. Extremes would reveal single patients' values."""
     known = np.sort(values[~np.isnan(values)])
     if len(known) < 2 * _FEWEST_BEYOND:
         return

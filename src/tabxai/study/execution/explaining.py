@@ -1,4 +1,4 @@
-"""Running the experiments of every split in chunks, and inspecting their models. Stored work is taken up."""
+"""Running the experiments of every split in chunks, and inspecting their models. Stored work is reused."""
 
 import math
 from collections.abc import Callable
@@ -28,7 +28,7 @@ from tabxai.study.validation.workers import in_threads, on_cluster
 
 _INSPECTION_STEP = "Global importance"
 
-ChunkArguments = tuple[Workload, str, int, int, Chunk | None]  # those of `explain_chunk`
+ChunkArguments = tuple[Workload, str, int, int, Chunk | None]  # the arguments of `explain_chunk`
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,10 +100,10 @@ class Explaining:
             self._splits[key], self.data[key] = split, _evaluation_data(self._study, split, fit, noisy)
         chunks = self._chunks[split, experiment] = {}
         explainer, n_rows = self._explainer_key(split, experiment), len(split.explained)
-        # A finished explainer is found under the chunk size that it had, whatever is asked for now.
+        # Reuse the chunk boundaries of a finished explainer, whatever chunk size is asked for now.
         earlier = self._executor.store.get(explainer.then("chunks", split.explained))
         starts = _starts(n_rows, self._executor.chunk_size) if earlier is None else earlier[0]["starts"]
-        for at, (start, stop) in enumerate(pairwise([*starts, n_rows])):
+        for index, (start, stop) in enumerate(pairwise([*starts, n_rows])):
             stored = StoredChunk(
                 self._executor.store, self._keys, explainer, self.data[key], split.schema, slice(start, stop)
             )
@@ -114,7 +114,7 @@ class Explaining:
                 # Neighbours in the queue differ in explainer and in rows. Two workers would otherwise wait
                 # for one explainer to be prepared, or draw samples that they could share.
                 self._jobs.append(
-                    _Job(split, experiment, stored, known, (at + len(self._chunks)) % len(starts))
+                    _Job(split, experiment, stored, known, (index + len(self._chunks)) % len(starts))
                 )
 
     def _compute(self, uninspected: list[FitKey]) -> None:
@@ -123,13 +123,13 @@ class Explaining:
         models = self._trainer.take_models(list(needed))
         calls: dict[_Job | FitKey, Callable[[], Any]] = {}
         arguments = self._arguments(models)
-        for job, given in arguments.items():
+        for job, job_arguments in arguments.items():
             progress.add(job.step, job.n_rows)
             if executor.client is None:
-                calls[job] = partial(_started, progress, job.step, explain_chunk, *given)
+                calls[job] = partial(_started, progress, job.step, explain_chunk, *job_arguments)
         for key in uninspected:
             progress.add(_INSPECTION_STEP, 1)
-            about = (
+            inspection_arguments = (
                 models[key],
                 self._splits[key],
                 self._trainer.fits[key],
@@ -138,10 +138,10 @@ class Explaining:
                 self._study.profile.proper_scores,
                 self._compares_terms,
             )
-            calls[key] = partial(_started, progress, _INSPECTION_STEP, inspect_model, *about)
+            calls[key] = partial(_started, progress, _INSPECTION_STEP, inspect_model, *inspection_arguments)
         remote = () if executor.client is None else on_cluster(explain_chunk, arguments, executor.client)
-        for done, result in chain(remote, in_threads(calls, executor.n_jobs)):
-            self._keep(done, result)
+        for finished, result in chain(remote, in_threads(calls, executor.n_jobs)):
+            self._keep(finished, result)
 
     def _arguments(self, models: dict[FitKey, Model]) -> dict[_Job, ChunkArguments]:
         workloads = {key: Workload(model, self.data[key], {}) for key, model in models.items()}
@@ -163,16 +163,16 @@ class Explaining:
             arguments[job] = workload, explainer.key, rows.start, rows.stop, job.known
         return arguments
 
-    def _keep(self, done: _Job | FitKey, result: Any) -> None:
-        if isinstance(done, _Job):
-            self._chunks[done.split, done.experiment][done.stored.rows.start] = result
+    def _keep(self, work: _Job | FitKey, result: Any) -> None:
+        if isinstance(work, _Job):
+            self._chunks[work.split, work.experiment][work.stored.rows.start] = result
             if not isinstance(result, Problem):
-                done.stored.save(result, done.known)
-            self._executor.progress.advance(done.step, done.n_rows)
+                work.stored.save(result, work.known)
+            self._executor.progress.advance(work.step, work.n_rows)
         else:
-            self.inspections[done] = result
+            self.inspections[work] = result
             if not isinstance(result, Problem):
-                self._executor.store.put(self._inspection_key(done), result.to_piece())
+                self._executor.store.put(self._inspection_key(work), result.to_piece())
             self._executor.progress.advance(_INSPECTION_STEP, 1)
 
     def _join(self, split: DataSplit, experiment: Experiment) -> None:

@@ -23,7 +23,7 @@ def with_less_history(
     procedures: Callable[[Cohort], Mapping[str, Procedure]],
     executor: Executor,
 ) -> dict[tuple[str, str], Predictions | Problem]:
-    """By data set and summary, on the run's own splits. The other features stay."""
+    """Predictions by data set and by the one summary that is kept, on the run's own splits. Other features stay."""
     # Only a run has explainers. `simplify` and `select` choose among the summaries themselves.
     trials: dict[tuple[str, str], list[Trial]] = {}
     for cohort in cohorts if study.explainers and not study.given else ():
@@ -31,13 +31,13 @@ def with_less_history(
             recommended[cohort.name],
             [column.summary for column in cohort.dataset.schema.columns],
         )
-        for summary in (own for own in (FIRST, LAST) if own in summaries and set(summaries) - {"", own}):
+        for summary in (name for name in (FIRST, LAST) if name in summaries and set(summaries) - {"", name}):
             kept, procedure = np.flatnonzero(np.isin(summaries, ["", summary])), procedures(cohort)[model]
             trials[cohort.name, summary] = [
                 Trial(procedure, replace(split, kept=kept), study.config.seed)
                 for split in cohort.splits_for(study.learners[model])
             ]
-    everything = [trial for own in trials.values() for trial in own]
+    everything = [trial for split_trials in trials.values() for trial in split_trials]
     fits = {
         trial: result
         if isinstance(result, Problem)
@@ -45,7 +45,7 @@ def with_less_history(
         for trial, result in validate(everything, Fit.assess, executor, "Training on less history")
     }
     predictions = {}
-    for key, own in trials.items():
-        by_key: dict[FitKey, Fit | Problem] = {trial.split.fit_key(""): fits[trial] for trial in own}
-        predictions[key] = Predictions.of(study, tuple(trial.split for trial in own), "", by_key)
+    for key, split_trials in trials.items():
+        by_key: dict[FitKey, Fit | Problem] = {trial.split.fit_key(""): fits[trial] for trial in split_trials}
+        predictions[key] = Predictions.of(study, tuple(trial.split for trial in split_trials), "", by_key)
     return predictions

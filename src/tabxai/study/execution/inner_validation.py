@@ -18,18 +18,20 @@ MOST_ROWS = 20_000
 def inner_predictions(
     cohort: Cohort, procedures: Mapping[str, Procedure], seed: int, executor: Executor
 ) -> dict[str, Predictions]:
-    """By model. One that cannot be trained on the folds is left out."""
+    """Out-of-fold predictions by model. A model that cannot be trained on the folds is left out."""
     folds = _folds(cohort.splits[0], seed)
     trials = {
         model: [Trial(procedure, fold, seed) for fold in folds] for model, procedure in procedures.items()
     }
-    everything = [trial for own in trials.values() for trial in own]
+    all_trials = [trial for model_trials in trials.values() for trial in model_trials]
     outputs = {
         trial: result if isinstance(result, Problem) else result.piece[1]["outputs"]
-        for trial, result in validate(everything, held_out_outputs, executor, "Choosing the model")
+        for trial, result in validate(all_trials, held_out_outputs, executor, "Choosing the model")
     }
     by_model = {
-        model: all_or_problem(outputs[trial] for trial in own) for model, own in trials.items() if own
+        model: all_or_problem(outputs[trial] for trial in model_trials)
+        for model, model_trials in trials.items()
+        if model_trials
     }
     return {
         model: Predictions.of_outputs(folds, parts)

@@ -28,7 +28,7 @@ EBM_TERMS = "ebm terms"  # the method whose features are terms
 
 _REPEATS = 10
 _MOST_ROWS, _FEWEST_ROWS = 2000, 30
-_MOST_CELLS = 2_000_000_000  # that are sent to the model in all
+_MOST_CELLS = 2_000_000_000  # the cap on the cells sent to the model in all
 _CELLS_PER_CALL = 4_000_000
 _PAIR_ROWS, _PAIRS, _MOST_PAIR_FEATURES, _MOST_PAIR_WORK = 64, 20, 300, 20_000_000
 
@@ -87,7 +87,7 @@ def inspect_model(
 def permutation_drops(
     model: Model, rows: Array, y: Array, seed: int, loss: Callable[[Array, Array], float]
 ) -> Array:
-    """features × repeats: how much worse the model scores when one feature is shuffled, a test with all its summaries."""
+    """features × repeats: the rise in loss when a feature is shuffled. All summaries of one test are shuffled together."""
     random = generator(seed, "permutation")
     orders = np.array([random.permutation(len(rows)) for _ in range(_REPEATS)])
     intact = loss(y, model.predict(rows))
@@ -99,7 +99,7 @@ def permutation_drops(
         for feature, members in enumerate(model.schema.members):
             stacked[:, members] = rows[:, members][orders[repeats].ravel()]
             outputs = model.predict(stacked).reshape(len(repeats), len(rows), -1)
-            drops[feature, repeats] = [loss(y, found) - intact for found in outputs]
+            drops[feature, repeats] = [loss(y, shuffled) - intact for shuffled in outputs]
             stacked[:, members] = np.tile(rows[:, members], (len(repeats), 1))
     return drops
 
@@ -138,12 +138,12 @@ def _affords_pairs(model: Model) -> bool:
 
 
 def _terms(model: Model, data: EvaluationData, is_focal: bool) -> Array:
-    """They are found for a few rows at a time, since each row has features × features effects."""
+    """Each explained row's leading terms, computed in batches, since a row has features × features effects."""
     rows = data.held_out[data.explained]
     classes = data.task.explained_classes(data.held_out_outputs[data.explained])
     batches = [
-        Batch(rows[at : at + _PAIR_ROWS], classes[at : at + _PAIR_ROWS])
-        for at in range(0, len(rows), _PAIR_ROWS)
+        Batch(rows[start : start + _PAIR_ROWS], classes[start : start + _PAIR_ROWS])
+        for start in range(0, len(rows), _PAIR_ROWS)
     ]
     if model.family == "ebm" and len(model.schema) <= _MOST_PAIR_FEATURES:
         try:
@@ -162,7 +162,7 @@ def _terms(model: Model, data: EvaluationData, is_focal: bool) -> Array:
 
 
 def _ebm_effects(terms: Terms, batch: Batch) -> Array:
-    """Laid out as interaction values are, above the diagonal."""
+    """An EBM's term scores as rows × features × features, with pairs above the diagonal."""
     n_rows, n_features = batch.rows.shape
     scores = terms.scores(batch.rows)[np.arange(n_rows), :, batch.class_index]
     effects = np.zeros((n_rows, n_features, n_features))
@@ -187,8 +187,10 @@ def _add_pairs(
         return
     rows = split.X_test[sample_rows(len(split.test), _PAIR_ROWS, seed, None)]
     explainer = TreeShap()._bound(Context(model, rows, seed))
-    found = explainer._interactions(Batch(rows, explainer._class_index(rows, None)))._by_feature()
-    parts = found._by_class() if by_class and isinstance(model.task, Multiclass) else {"": found}
+    interactions = explainer._interactions(Batch(rows, explainer._class_index(rows, None)))._by_feature()
+    parts = (
+        interactions._by_class() if by_class and isinstance(model.task, Multiclass) else {"": interactions}
+    )
     for label, part in parts.items():
         pairs = part._strongest(_PAIRS).assign(unit=part.unit, n=len(part), class_=str(label))
         inspection.pairs.extend(pairs.to_dict("records"))

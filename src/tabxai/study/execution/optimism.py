@@ -28,7 +28,7 @@ class Optimism(NamedTuple):
 def bootstrap_optimism(
     cohort: Cohort, procedures: Mapping[str, Procedure], n_samples: int, seed: int, executor: Executor
 ) -> dict[str, dict[str, Optimism] | Problem]:
-    """By model and measure. Each sample repeats the whole procedure, its selection and tuning too."""
+    """The optimism by model and measure. Each sample repeats the whole procedure, with its selection and tuning."""
     development = cohort.whole.development.train
     data = cohort.whole.dataset.take(development)
     rows = np.arange(len(data.y))
@@ -37,21 +37,21 @@ def bootstrap_optimism(
         DataSplit(cohort.name, data, **vars(split)) for split in Bootstrap(n_samples, seed).split(data, [])
     ]
     if cohort.stack is not None:
-        own = np.flatnonzero(np.isin(development, cohort.stacked_rows))
-        data = cohort.dataset.take(np.searchsorted(cohort.stacked_rows, development[own]))
-        whole, *samples = (split.at_landmark(cohort.name, data, own) for split in (whole, *samples))
+        landmark_rows = np.flatnonzero(np.isin(development, cohort.stacked_rows))
+        data = cohort.dataset.take(np.searchsorted(cohort.stacked_rows, development[landmark_rows]))
+        whole, *samples = (split.at_landmark(cohort.name, data, landmark_rows) for split in (whole, *samples))
     results: dict[str, dict[str, Optimism] | Problem] = {}
     for name, procedure in procedures.items():
         trials = [Trial(procedure, split, seed) for split in (whole, *samples)]
-        done = dict(validate(trials, _on_both, executor, "Bootstrapping"))
-        apparent, *others = (done[trial] for trial in trials)
+        by_trial = dict(validate(trials, _on_both, executor, "Bootstrapping"))
+        apparent, *others = (by_trial[trial] for trial in trials)
         if isinstance(apparent, Problem):
             results[name] = apparent
             continue
         figures = [result.piece[1] for result in others if not isinstance(result, Problem)]
         results[name] = {
             measure: _optimism(
-                float(values[0]), np.array([own[measure][0] - own[measure][1] for own in figures])
+                float(values[0]), np.array([sample[measure][0] - sample[measure][1] for sample in figures])
             )
             for measure, values in apparent.piece[1].items()
         }
@@ -64,7 +64,7 @@ def _optimism(apparent: float, gaps: Array) -> Optimism:
 
 
 def _on_both(model: Model, trial: Trial) -> Piece:
-    """Each measure in the bootstrap sample, and then on the original rows."""
+    """Each measure on the bootstrap sample and on the original rows."""
     task, data = model.task, trial.split.dataset
     y, outputs = task.recode(data.y, data.task), model.predict(data.X)
     counts = np.array([np.bincount(trial.split.train, minlength=len(y)), np.ones(len(y))])
@@ -78,5 +78,5 @@ def _on_both(model: Model, trial: Trial) -> Piece:
         slopes = [
             task.calibration(y[rows], outputs[rows], rows) for rows in (trial.split.train, trial.split.test)
         ]
-        figures |= {name: np.array([own[name][0] for own in slopes]) for name in slopes[0]}
+        figures |= {name: np.array([calibration[name][0] for calibration in slopes]) for name in slopes[0]}
     return {}, figures

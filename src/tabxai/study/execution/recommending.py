@@ -30,7 +30,7 @@ class Contest:
 
     @property
     def _order(self) -> list[str]:
-        is_censored = any(isinstance(own.task, Survival) for own in self.predictions.values())
+        is_censored = any(isinstance(tested.task, Survival) for tested in self.predictions.values())
         return [
             name
             for name in (_SIMPLEST_FIRST_IF_CENSORED if is_censored else _SIMPLEST_FIRST)
@@ -44,9 +44,10 @@ class Contest:
     def allowing_for_choice(self) -> Predictions:
         """The winner's predictions, with the optimism that choosing it on these rows brings.
 
-        The choice is repeated in each bootstrap sample of the patients, and the chosen model is scored on the others
-        (Tsamardinos and others, 2018). What a model gains in a sample it loses, on average, outside it. So the
-        samples of the intervals serve, and it takes no new fit. The winner's figure is never raised.
+        The choice is repeated in each bootstrap sample of the patients, and the chosen model is scored on the
+        others (Tsamardinos and others, 2018). On average a model loses outside a sample what it gains inside
+        it, so the intervals' samples are reused and nothing is refitted. The winner's figure is never
+        improved.
         """
         models, winner, losses = (
             list(self.predictions.values()),
@@ -57,11 +58,11 @@ class Contest:
         chosen = self._chosen(losses, resample_counts(losses.shape[1], n_resamples))
         optimism = {}
         for name in (name for name in _FLATTERED if name in winner.values):
-            resampled = np.array([own.resampled[name] for own in models])
+            resampled = np.array([model.resampled[name] for model in models])
             if np.isfinite(resampled).all(axis=0).any():
                 usual = np.nanmean(resampled, axis=1)
                 luck = np.nanmean((resampled - usual[:, None])[chosen, np.arange(n_resamples)])
-                outside = np.nanmean(np.array([own.values[name] for own in models])[chosen]) - luck
+                outside = np.nanmean(np.array([model.values[name] for model in models])[chosen]) - luck
                 gain = winner.values[name] - outside
                 optimism[name] = float(max(gain, 0) if MEASURES[name].better == "high" else min(gain, 0))
         return replace(winner, optimism=optimism)
@@ -69,22 +70,22 @@ class Contest:
     def _losses(self) -> Array:
         """models × patients: each patient's summed loss, averaged over the repeats that the model had."""
         lines = []
-        for own in self.predictions.values():
-            _, places, n_repeats = np.unique(own.positions, return_inverse=True, return_counts=True)
-            by_row = own.task.row_losses(own.y, own.outputs) / n_repeats[places]
-            lines.append(np.bincount(np.unique(own.clusters, return_inverse=True)[1], by_row))
+        for model in self.predictions.values():
+            _, places, n_repeats = np.unique(model.positions, return_inverse=True, return_counts=True)
+            by_row = model.task.row_losses(model.y, model.outputs) / n_repeats[places]
+            lines.append(np.bincount(np.unique(model.clusters, return_inverse=True)[1], by_row))
         return np.array(lines)
 
     def _chosen(self, losses: Array, counts: Array) -> Array:
-        """For each line of counts of the patients, the position of the model that the rule picks."""
+        """For each bootstrap sample in `counts`, the position of the model that the rule picks."""
         n_patients, names = losses.shape[1], list(self.predictions)
         means = counts @ losses.T / n_patients
         # As in `Predictions.gain_over`: folds share their training rows, which doubles the variance of a difference.
-        overlap = 2 if any(own.splits.any() for own in self.predictions.values()) else 1
+        overlap = 2 if any(model.splits.any() for model in self.predictions.values()) else 1
         chosen = best = means.argmin(axis=1)
-        for at in (names.index(name) for name in reversed(self._order)):
-            gaps = losses[at] - losses[best]
+        for simpler in (names.index(name) for name in reversed(self._order)):
+            gaps = losses[simpler] - losses[best]
             mean = (counts * gaps).sum(axis=1) / n_patients
             variance = (counts * (gaps - mean[:, None]) ** 2).sum(axis=1) / max(1, n_patients - 1)
-            chosen = np.where(mean <= np.sqrt(overlap * variance / n_patients), at, chosen)
+            chosen = np.where(mean <= np.sqrt(overlap * variance / n_patients), simpler, chosen)
         return chosen

@@ -30,7 +30,7 @@ from tabxai.study.validation.split import DataSplit, FitKey
 
 @dataclass(frozen=True, eq=False)
 class Refits:
-    """Of one leading model on one data set. The followed patients are the explained rows, split after split."""
+    """The refits of one leading model on one data set. They follow the explained rows of all splits, in order."""
 
     cohort: Cohort
     halves: Halves
@@ -50,12 +50,12 @@ class Refits:
         )
 
     def leaders_of(self, split: DataSplit, method: str) -> Array | None:
-        """As the metrics' need `refit_leaders`, if the refits were explained by this method."""
+        """The metric input `refit_leaders` for a split; None unless all refits were explained by this method."""
         if not all(refit.method == method and refit.leaders.size for refit in self.own):
             return None
         leaders = np.stack([refit.leaders[self.followed(split)] for refit in self.own], axis=1)
         if split.kept is not None:
-            # A feature that this split's selection dropped is named all the same, and agrees with none.
+            # A feature that this split's selection dropped gets -2, which matches no other feature.
             schema = self.cohort.dataset.schema
             places, kept = np.full(len(schema.members), -2), schema.features_of(split.kept)
             places[kept] = np.arange(len(kept))
@@ -71,14 +71,14 @@ def refit_all(
     fits: dict[FitKey, Fit | Problem],
     executor: Executor,
 ) -> dict[tuple[str, str], Refits | Problem]:
-    """By data set and leading model."""
-    found: dict[tuple[str, str], Refits | Problem] = {}
+    """The refits by data set and leading model."""
+    results: dict[tuple[str, str], Refits | Problem] = {}
     halved = {}
     for cohort in cohorts if study.config.refits else ():
         try:
             halved[cohort] = Halves.of(cohort, study.config.refits, study.config.seed)
         except NotApplicableError as error:
-            found |= {(cohort.name, model): Problem.of(error) for model in choice.leading(cohort)}
+            results |= {(cohort.name, model): Problem.of(error) for model in choice.leading(cohort)}
     for cohort, splits in _splits_of(halved, study, executor).items():
         leading, halves = choice.leading(cohort), halved[cohort]
         trained = [
@@ -92,16 +92,18 @@ def refit_all(
         counts = {model: 2 for model in trained if not study.learners[model].is_slow}
         counts |= {model: len(halves.halves) for model in leading if model in trained}
         followed = {model: _followed(cohort, model, fits) for model in leading if model in trained}
-        done = _refitted(study, keys, splits, halves, counts, followed, executor)
+        by_model = _refitted(study, keys, splits, halves, counts, followed, executor)
         for model in followed:
             rivals = {
-                name: own[:2] for name, own in done.items() if name != model and not isinstance(own, Problem)
+                name: refits[:2]
+                for name, refits in by_model.items()
+                if name != model and not isinstance(refits, Problem)
             }
-            own = done[model]
-            found[cohort.name, model] = (
-                own if isinstance(own, Problem) else Refits(cohort, halves, own, rivals)
+            refits = by_model[model]
+            results[cohort.name, model] = (
+                refits if isinstance(refits, Problem) else Refits(cohort, halves, refits, rivals)
             )
-    return found
+    return results
 
 
 def _followed(cohort: Cohort, model: str, fits: dict[FitKey, Fit | Problem]) -> Batch:
@@ -120,7 +122,7 @@ def _followed(cohort: Cohort, model: str, fits: dict[FitKey, Fit | Problem]) -> 
 
 
 def _in_order_of(task: Task, source: Task, classes: Array) -> Array:
-    """A user's model may know a class that the data lack. It then stands as the first."""
+    """Map class positions from `source` to `task`. A class that only a user's model knows maps to 0."""
     return np.array(
         [task.classes.index(label) if label in task.classes else 0 for label in source.classes] or [0]
     )[classes]
@@ -142,7 +144,7 @@ def refit_trials(study: Study, keys: Keys, model: str, splits: Sequence[DataSpli
 def _splits_of(
     halved: dict[Cohort, Halves], study: Study, executor: Executor
 ) -> dict[Cohort, list[DataSplit] | Problem]:
-    """Each refit repeats all that was learnt from the training rows, the selection of features too."""
+    """Each cohort's half splits. Where features are selected, the selection is repeated on each half."""
     plain = {cohort: half_splits(cohort, halves) for cohort, halves in halved.items()}
     selecting = {cohort: splits for cohort, splits in plain.items() if cohort.selected_from}
     selected = select_on(selecting, study, executor) if selecting else {}
@@ -152,7 +154,7 @@ def _splits_of(
         narrowed[cohort] = (
             kept
             if isinstance(kept, Problem)
-            else [replace(split, kept=own) for split, own in zip(splits, kept, strict=True)]
+            else [replace(split, kept=features) for split, features in zip(splits, kept, strict=True)]
         )
     return narrowed
 
@@ -169,18 +171,21 @@ def _refitted(
     if isinstance(splits, Problem):
         return dict.fromkeys(counts, splits)
     trials = {model: refit_trials(study, keys, model, splits[:count]) for model, count in counts.items()}
-    done: dict[Trial, Refit | Problem] = {}
+    by_trial: dict[Trial, Refit | Problem] = {}
     rivals = [model for model in counts if model not in followed]
     for models, patients in [*(([model], batch) for model, batch in followed.items()), (rivals, None)]:
         assess = partial(_judged, halves.groups, patients)
-        own = [trial for model in models for trial in trials[model]]
-        for trial, result in validate(own, assess, executor, "Refitting", on_workers=True):
-            done[trial] = (
+        model_trials = [trial for model in models for trial in trials[model]]
+        for trial, result in validate(model_trials, assess, executor, "Refitting", on_workers=True):
+            by_trial[trial] = (
                 result
                 if isinstance(result, Problem)
                 else Refit(method=result.piece[0]["method"], **result.piece[1])
             )
-    return {model: all_or_problem(done[trial] for trial in own) for model, own in trials.items()}
+    return {
+        model: all_or_problem(by_trial[trial] for trial in model_trials)
+        for model, model_trials in trials.items()
+    }
 
 
 def _judged(groups: FeatureAxis, followed: Batch | None, model: Model, trial: Trial) -> Piece:

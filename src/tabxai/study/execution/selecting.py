@@ -39,15 +39,15 @@ class Selecting:
 def select_on(
     splits: Mapping[Cohort, Sequence[DataSplit]], study: Study, executor: Executor
 ) -> dict[DataSplit, Array | Problem]:
-    """The horizons of one table all keep what any of them chose. With other features, a risk could fall with time."""
+    """Select features on each split. The horizons of one table share the union, or a risk could fall with time."""
     config, alike = study.config, defaultdict(list)
-    for cohort, own in splits.items():
-        for at, split in enumerate(own):
-            alike[cohort.table or cohort, at].append(split)
+    for cohort, cohort_splits in splits.items():
+        for index, split in enumerate(cohort_splits):
+            alike[cohort.table or cohort, index].append(split)
     trials = [
         Trial(Selecting(config.profile), split, split.fit_key("").seed(config.seed))
-        for own in splits.values()
-        for split in own
+        for cohort_splits in splits.values()
+        for split in cohort_splits
     ]
     chosen: dict[DataSplit, Array | Problem] = {
         trial.split: result if isinstance(result, Problem) else result.piece[1]["kept"]
@@ -64,7 +64,7 @@ def _kept(features: Array, trial: Trial) -> Piece:
 
 
 def with_selection(study: Study, cohorts: list[Cohort], executor: Executor) -> list[Cohort]:
-    """Each data set, followed by itself with the features that were chosen on each split's training rows."""
+    """Follow each cohort with a copy that has only the features chosen on each split's training rows."""
     if study.config.select is None:
         return cohorts
     selected = select_on({cohort: cohort.splits for cohort in cohorts}, study, executor)
@@ -81,7 +81,7 @@ def selected_features(data: Dataset, profile: str, seed: int) -> Array:
 
     if isinstance(data.task, Survival | Regression):
         sample = Sample.of(data.schema, data.X, data.y, data.task, data.groups)
-    else:  # through a frame, whose order of the categories decides ties
+    else:  # decoded to a frame, since its order of the categories decides ties
         sample = sample_of(data.schema.decode(data.X), data.y, data.groups, "classification")
     plan = make_plan(OFEE(random_state=seed, profile=profile).get_params(deep=False), sample)
     outcome = search(scorer_on(sample, np.arange(len(data.y)), plan))

@@ -49,7 +49,7 @@ class StudyOutput:
     ]  # by data set and model, and then by measure
     transports: dict[tuple[str, str], Transport | Problem]  # by data set and leading model
     effect_curves: dict[str, list[list[Any]]]  # by data set, the points of the spline model
-    # By data set and the one summary of each test that the recommended model was left with.
+    # By data set and by the single summary of each test that the recommended model was retrained on.
     history: dict[tuple[str, str], Predictions | Problem]
 
 
@@ -133,10 +133,12 @@ def _optimism(
     if (n_samples := study.config.bootstrap) is not None:
         for cohort in cohorts:
             regressions = {
-                name: own for name, own in procedures(cohort).items() if study.learners[name].is_baseline
+                name: procedure
+                for name, procedure in procedures(cohort).items()
+                if study.learners[name].is_baseline
             }
             by_model = bootstrap_optimism(cohort, regressions, n_samples, study.config.seed, executor)
-            results |= {(cohort.name, model): own for model, own in by_model.items()}
+            results |= {(cohort.name, model): optimism for model, optimism in by_model.items()}
     return results
 
 
@@ -148,9 +150,9 @@ def _effect_curves(
     trials = [
         Trial(training(study, keys, "spline"), cohort.development, study.config.seed) for cohort in cohorts
     ]
-    done = dict(validate(trials, effect_curves, executor, "Fitting the effects"))
+    by_trial = dict(validate(trials, effect_curves, executor, "Fitting the effects"))
     return {
         trial.split.name: result.piece[0]["points"]
         for trial in trials
-        if not isinstance(result := done[trial], Problem)
+        if not isinstance(result := by_trial[trial], Problem)
     }

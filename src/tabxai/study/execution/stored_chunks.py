@@ -24,7 +24,7 @@ class StoredChunk:
     rows: slice  # among the explained rows
 
     def load(self) -> Chunk | None:
-        """As much of it as the store holds."""
+        """Load the passes and scores that are stored; None if the original pass is not."""
         store = self.store
         if (first := store.get(self._pass_key("original"))) is None:
             return None
@@ -47,7 +47,7 @@ class StoredChunk:
         )
 
     def save(self, chunk: Chunk, known: Chunk | None) -> None:
-        """A metric that failed is left out, so that the next command tries it again."""
+        """Store what is new since `known`. A metric that failed is left out, so that the next command tries it again."""
         store = self.store
         for name, explanation in chunk.passes.items():
             if known is None or name not in known.passes:
@@ -63,9 +63,9 @@ class StoredChunk:
 
     def _pass_key(self, name: str) -> PieceKey:
         noisy = self.data.noisy.get(name)
-        own = self.data.explained[self.rows]
-        patients = None if self.data.patients is None else self.data.patients[own]
-        return self.explainer.then(own, patients, name if noisy is None else noisy[self.rows])
+        test_rows = self.data.explained[self.rows]
+        patients = None if self.data.patients is None else self.data.patients[test_rows]
+        return self.explainer.then(test_rows, patients, name if noisy is None else noisy[self.rows])
 
     def _score_key(self, metric: Metric) -> PieceKey:
         return self.keys.score(
@@ -79,8 +79,8 @@ class StoredChunk:
 
 def _piece_of(scores: dict[str, Score]) -> Piece:
     arrays = {
-        f"{at}/{side}": values
-        for at, score in enumerate(scores.values())
+        f"{index}/{side}": values
+        for index, score in enumerate(scores.values())
         for side, values in vars(score).items()
         if values is not None
     }
@@ -90,6 +90,8 @@ def _piece_of(scores: dict[str, Score]) -> Piece:
 def _scores_from(piece: Piece) -> dict[str, Score]:
     facts, arrays = piece
     return {
-        setting: Score(arrays[f"{at}/values"], arrays.get(f"{at}/chance"), arrays.get(f"{at}/left_out"))
-        for at, setting in enumerate(facts["settings"])
+        setting: Score(
+            arrays[f"{index}/values"], arrays.get(f"{index}/chance"), arrays.get(f"{index}/left_out")
+        )
+        for index, setting in enumerate(facts["settings"])
     }

@@ -16,7 +16,7 @@ from tabxai.study.validation.split import FitKey
 
 
 class StaleFitError(InputError):
-    """A model that was trained again differs from the one that the kept work is about."""
+    """A retrained model differs from the one that the stored work was computed for."""
 
 
 class Trainer:
@@ -37,7 +37,7 @@ class Trainer:
                 self._models[key] = model
 
     def take_models(self, keys: list[FitKey]) -> dict[FitKey, Model]:
-        """The models of fits that succeeded. The trainer lets go of all that it holds."""
+        """Hand over the models of these successful fits, retraining any that are not held, and release all others."""
         models = {key: self._models[key] for key in keys if key in self._models}
         self._models.clear()
         afresh = replace(self._executor, store=PieceStore(None))

@@ -30,23 +30,21 @@ _SAMPLED_COALITIONS, _MOST_COALITIONS = (
     2048,
     4_000_000,
 )  # for one row, and for all rows, where SHAP is sampled
-_CLEAR_AT_HOME = 2.0  # standard errors above 0
+_CLEAR_AT_HOME = 2.0  # standard errors by which a slope must exceed 0 in the development rows
 _SHIFT_LEVEL = 0.001
 
 
 class FeatureTravel(NamedTuple):
     position: int
-    travel: Travel  # its odd sites are codes of the data set's
+    travel: Travel  # its odd sites are given by the data set's site codes
     shifts: dict[
         int, str
     ]  # by site, how the values there are wholly unlike the others; -1 stands for all test rows
-    is_noise: (
-        bool  # its slope is low, but patients of the development rows do not bear the feature out either
-    )
+    is_noise: bool  # its slope is low, but it does not predict in the development rows either
 
 
 class Transport(NamedTuple):
-    features: list[FeatureTravel]  # those that the model leans on most, in that order
+    features: list[FeatureTravel]  # the most important features, most important first
     n_sites: int
 
 
@@ -71,7 +69,8 @@ def transport(
         parts = [np.flatnonzero(data.sites[held.positions] == site) for site in sites]
     values, errors = np.swapaxes([_slopes(cohort, held, rows, features) for rows in parts], 0, 1)
     if is_trained and len(splits) > 1 and len(parts) > 1:
-        # A site's luck also moves the models that the other sites test, and the other way.
+        # A site's noise also enters the models that are tested on the other sites, so the errors are
+        # inflated.
         errors /= 1 - np.array([[len(rows)] for rows in parts]) / len(held.positions)
 
     @cache
@@ -87,16 +86,16 @@ def transport(
         slopes = _slopes(cohort, home, np.arange(len(home.positions)), features)
         return slopes.values > _CLEAR_AT_HOME * slopes.errors
 
-    found = []
-    for at, (feature, travel) in enumerate(
+    results = []
+    for index, (feature, travel) in enumerate(
         zip(features.tolist(), travels(Slopes(values, errors)), strict=True)
     ):
         travel = travel._replace(odd=[sites[place] for place in travel.odd])
         shifts = _shifts(cohort, feature, sites, _SHIFT_LEVEL / len(features) / len(sites))
-        found.append(
-            FeatureTravel(feature, travel, shifts, is_trained and travel.is_low and not at_home()[at])
+        results.append(
+            FeatureTravel(feature, travel, shifts, is_trained and travel.is_low and not at_home()[index])
         )
-    return Transport(found, len(sites))
+    return Transport(results, len(sites))
 
 
 def _slopes(cohort: Cohort, held: _HeldOut, rows: Array, features: Array) -> Slopes:
@@ -108,7 +107,10 @@ def _slopes(cohort: Cohort, held: _HeldOut, rows: Array, features: Array) -> Slo
 
 
 def _shifts(cohort: Cohort, feature: int, sites: list[int], level: float) -> dict[int, str]:
-    """Trees and clipped splines give values in another unit all the same attribution, which leaves no slope to test."""
+    """By site, any gross shift in a feature's values, such as another unit.
+
+    Trees and clipped splines give all such values one attribution, which leaves no slope to test.
+    """
     data, development = cohort.dataset, cohort.development
     values = data.X[:, column := data.schema.members[feature][0]]
     if data.schema.is_category[column]:
@@ -129,10 +131,12 @@ def _held_out(
     procedure: Procedure, splits: list[DataSplit], seed: int, executor: Executor
 ) -> _HeldOut | Problem:
     trials = [Trial(procedure, split, seed) for split in splits]
-    done = dict(validate(trials, _attributed, executor, "Testing the explanations at other sites"))
-    if isinstance(results := all_or_problem(done[trial] for trial in trials), Problem):
+    by_trial = dict(validate(trials, _attributed, executor, "Testing the explanations at other sites"))
+    if isinstance(results := all_or_problem(by_trial[trial] for trial in trials), Problem):
         return results
-    return _HeldOut(*(np.concatenate([own.piece[1][name] for own in results]) for name in _HeldOut._fields))
+    return _HeldOut(
+        *(np.concatenate([result.piece[1][name] for result in results]) for name in _HeldOut._fields)
+    )
 
 
 def _attributed(model: Model, trial: Trial) -> Piece:

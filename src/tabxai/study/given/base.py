@@ -13,9 +13,9 @@ from tabxai.study.config.options import Source
 
 
 class Given(ABC):
-    """It learns nothing. The rows only show how to read its outputs, and what stands in for a missing value."""
+    """A model that is already fitted. The rows only show how to read its outputs and fill missing values."""
 
-    family = ""  # the explanation that it has of its own
+    family = ""  # the kind of built-in explanation that it has, if any
     can_be_explained = True
 
     @property
@@ -25,11 +25,11 @@ class Given(ABC):
     @property
     @abstractmethod
     def columns(self) -> Sequence[str] | None:
-        """Those that it needs. None if it does not name them."""
+        """The columns that the model needs; None if it does not name them."""
 
     @property
     def horizons(self) -> Sequence[float]:
-        """The times by which it gives a risk, if it says."""
+        """The times by which the model gives a risk, if it states them."""
         return ()
 
     @property
@@ -37,7 +37,7 @@ class Given(ABC):
         return Development()
 
     def prepared(self, data: Dataset, source: Source) -> Dataset:
-        """The data set, once it is checked and made to fit this model."""
+        """Check the data set and adapt it to this model."""
         return data
 
     @abstractmethod
@@ -45,9 +45,9 @@ class Given(ABC):
 
 
 def position_in(schema: Schema, name: str) -> int:
-    """Of a column that the data set was asked to keep."""
-    if (at := place_of(name, schema.names)) is None:
+    """The position of a column that the model needs."""
+    if (position := place_of(name, schema.names)) is None:
         raise InputError(
             f"The model needs the column {name!r}, which is no feature of the table. Check its name."
         )
-    return at
+    return position

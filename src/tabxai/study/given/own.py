@@ -25,7 +25,7 @@ OWN_MODEL = "model"  # the name under which a user's model stands in the tables
 @dataclass(frozen=True, eq=False)
 class OwnModel(Given):
     estimator: Any
-    others: Collection[str] = ()  # columns that the data set has for other models' sake
+    others: Collection[str] = ()  # columns that are in the data set only for other models
 
     @property
     def title(self) -> str:
@@ -41,7 +41,9 @@ class OwnModel(Given):
 
     def positions(self, schema: Schema) -> Array:
         foreign = [place_of(name, schema.names) for name in self.others]
-        return np.array([at for at in range(len(schema)) if at not in foreign], dtype=np.intp)
+        return np.array(
+            [position for position in range(len(schema)) if position not in foreign], dtype=np.intp
+        )
 
     def model(self, data: Dataset) -> Model:
         positions = self.positions(data.schema)

@@ -35,8 +35,8 @@ class RiskColumn(Given):
         return [self.column]
 
     def prepared(self, data: Dataset, source: Source) -> Dataset:
-        at = position_in(data.schema, self.column)
-        column, values = data.schema.columns[at], data.X[:, at]
+        position = position_in(data.schema, self.column)
+        column, values = data.schema.columns[position], data.X[:, position]
         known, start = values[~np.isnan(values)], f"--risk {column.name!r}"
         if column.categories or not len(known):
             raise InputError(
@@ -47,8 +47,8 @@ class RiskColumn(Given):
             _check_risks(start, known, data.units.get(column.name, ""), column.name)
         if not (n_unknown := len(values) - len(known)):
             return data
-        said = f"Dropped {counted(n_unknown, 'row')} with no value for the risk {column.name!r}."
-        return replace(data.only(np.flatnonzero(~np.isnan(values))), notes=(*data.notes, said))
+        note = f"Dropped {counted(n_unknown, 'row')} with no value for the risk {column.name!r}."
+        return replace(data.only(np.flatnonzero(~np.isnan(values))), notes=(*data.notes, note))
 
     def model(self, data: Dataset) -> Model:
         predict = _Column(position_in(data.schema, self.column), isinstance(data.task, Binary))
@@ -68,12 +68,12 @@ class _Column:
 def _check_risks(start: str, values: Array, unit: str, name: str) -> None:
     if values.min() >= 0 and values.max() <= 1 and unit != "%":
         return
-    found = f"{start} runs from {measurement(values.min())} to {measurement(values.max())}{unit}, and a risk from 0 to 1."
+    problem = f"{start} runs from {measurement(values.min())} to {measurement(values.max())}{unit}, and a risk from 0 to 1."
     percentages = (
         "If these are percentages, divide them by 100. " if 0 <= values.min() <= values.max() <= 100 else ""
     )
     raise InputError(
-        f"{found} {percentages}If they are points or log-odds, give --equation a file that turns them into a risk, "
+        f"{problem} {percentages}If they are points or log-odds, give --equation a file that turns them into a risk, "
         f'such as link = "logit" with linear_predictor = "-4 + 0.5 * `{name}`", in the score\'s own figures.'
     )
 

@@ -21,7 +21,7 @@ from tabxai.tasks import Binary, Regression, Survival
 
 @dataclass(frozen=True, eq=False)
 class StoredModel(Given):
-    """One of ours. It reads the rows as it does in `explain`, so that both give the same risks."""
+    """A stored tabxai model. It reads rows as `explain` does, so that both give the same risks."""
 
     kept: KeptModel
     cautions: Sequence[str] = ()
@@ -44,18 +44,20 @@ class StoredModel(Given):
 
     def prepared(self, data: Dataset, source: Source) -> Dataset:
         _check_same_outcome(self.kept, data.task)
-        intake, own = self.kept.intake, self.kept.intake.schema
+        intake, stored_schema = self.kept.intake, self.kept.intake.schema
         if data.landmarks is None:
             new = intake.read(source.data, dict(source.options.reading))
-            rows, said = new.rows[data.row_numbers], new.notes
+            rows, reading_notes = new.rows[data.row_numbers], new.notes
         else:
-            rows, said = rows_at_landmarks(intake, data, source.data, source.options)
+            rows, reading_notes = rows_at_landmarks(intake, data, source.data, source.options)
         X, columns = data.X.copy(), list(data.schema.columns)
         for name in self.columns:
-            at, theirs = position_in(data.schema, name), own.names.index(name)
-            X[:, at] = rows[:, theirs]
-            columns[at] = replace(own.columns[theirs], name=columns[at].name, key=columns[at].key)
-        notes = tuple(dict.fromkeys([*data.notes, *said, *self.cautions]))
+            position, stored_position = position_in(data.schema, name), stored_schema.names.index(name)
+            X[:, position] = rows[:, stored_position]
+            columns[position] = replace(
+                stored_schema.columns[stored_position], name=columns[position].name, key=columns[position].key
+            )
+        notes = tuple(dict.fromkeys([*data.notes, *reading_notes, *self.cautions]))
         return replace(data, X=X, schema=replace(data.schema, columns=tuple(columns)), notes=notes)
 
     def model(self, data: Dataset) -> Model:
@@ -67,38 +69,47 @@ class StoredModel(Given):
         return widened_model(model, self.selection(data), data.schema, data.X)
 
     def selection(self, data: Dataset) -> Selection:
-        own = self.kept.intake.schema
-        positions, codes = np.zeros(len(own), np.intp), {}
-        for at in map(own.names.index, self.columns):
-            positions[at] = position_in(data.schema, own.names[at])
-            ours, theirs = own.columns[at].categories, data.schema.columns[positions[at]].categories
-            if ours == theirs:
+        stored_schema = self.kept.intake.schema
+        positions, codes = np.zeros(len(stored_schema), np.intp), {}
+        for position in map(stored_schema.names.index, self.columns):
+            positions[position] = position_in(data.schema, stored_schema.names[position])
+            stored_levels, data_levels = (
+                stored_schema.columns[position].categories,
+                data.schema.columns[positions[position]].categories,
+            )
+            if stored_levels == data_levels:
                 continue
-            if not (ours and theirs) or "(other)" in (*ours, *theirs):
+            if not (stored_levels and data_levels) or "(other)" in (*stored_levels, *data_levels):
                 raise InputError(
-                    f"The stored models read {own.names[at]!r} in different ways. Validate them one by one."
+                    f"The stored models read {stored_schema.names[position]!r} in different ways. Validate them one by one."
                 )
-            codes[at] = np.array([place_of(level, ours) for level in theirs], dtype=np.float64)
+            codes[position] = np.array(
+                [place_of(level, stored_levels) for level in data_levels], dtype=np.float64
+            )
         return Selection(positions, codes)
 
 
 def _check_same_outcome(kept: KeptModel, task: Task) -> None:
-    own, start = kept.model.task, f"The stored model predicts {kept.target}"
-    if isinstance(own, Survival):
+    stored_task, start = kept.model.task, f"The stored model predicts {kept.target}"
+    if isinstance(stored_task, Survival):
         if not isinstance(task, Survival):
             raise InputError(f"{start}, an event in time. Name the column of the follow-up with --duration.")
-        if own.horizon != task.horizon or (own.unit and task.unit and own.unit != task.unit):
+        if stored_task.horizon != task.horizon or (
+            stored_task.unit and task.unit and stored_task.unit != task.unit
+        ):
             raise InputError(
-                f"{start}, and the horizon is {task.horizon_words}. Give --horizon {own.horizon:g}, with the "
-                f"follow-up in {own.unit or 'the same unit'}."
+                f"{start}, and the horizon is {task.horizon_words}. Give --horizon {stored_task.horizon:g}, with the "
+                f"follow-up in {stored_task.unit or 'the same unit'}."
             )
-    elif not isinstance(own, Binary | Regression) or isinstance(own, Binary) != isinstance(task, Binary):
+    elif not isinstance(stored_task, Binary | Regression) or isinstance(stored_task, Binary) != isinstance(
+        task, Binary
+    ):
         raise InputError(
-            f"{start} ({own.describe_outcome()}), and the target has {task.describe_outcome()}. "
+            f"{start} ({stored_task.describe_outcome()}), and the target has {task.describe_outcome()}. "
             "Check --target, --positive and --task."
         )
-    elif isinstance(own, Binary) and place_of(own.output_name(1), task.classes) == 0:
+    elif isinstance(stored_task, Binary) and place_of(stored_task.output_name(1), task.classes) == 0:
         raise InputError(
-            f"{start} = {own.output_name(1)!r}, and the positive class is {task.output_name(1)!r}. "
-            f"Give --positive {own.output_name(1)!r}."
+            f"{start} = {stored_task.output_name(1)!r}, and the positive class is {task.output_name(1)!r}. "
+            f"Give --positive {stored_task.output_name(1)!r}."
         )

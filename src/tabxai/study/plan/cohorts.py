@@ -42,7 +42,8 @@ class Cohort:
     selected_from: str = ""
     table: str = ""  # with several horizons, the name that their cohorts share, as they do their splits
     source: str = ""  # the name of its source in the study
-    # For one of several landmarks: the cohort of them all, on which the models are fitted, and its own rows there.
+    # For one of several landmarks: the stacked cohort that the models are fitted on, and this one's rows in
+    # it.
     stack: "Cohort | None" = None
     stacked_rows: Array = field(default_factory=lambda: np.empty(0, np.intp))
 
@@ -52,7 +53,7 @@ class Cohort:
         return self.stack or self
 
     def share_of(self, split: DataSplit) -> DataSplit:
-        """A split of the `whole` as one of this cohort."""
+        """Restrict a split of `whole` to this cohort's rows."""
         return split if self.stack is None else split.at_landmark(self.name, self.dataset, self.stacked_rows)
 
     @cached_property
@@ -93,7 +94,7 @@ class Cohort:
         return self.has_folds or (isinstance(self.design, RandomSplits) and self.design.is_automatic)
 
     def splits_for(self, learner: Learner) -> tuple[DataSplit, ...]:
-        """A slow learner is spared the repeats that nobody asked for."""
+        """The splits to train this learner on. A slow learner skips the automatic repeats."""
         is_spared = (
             learner.is_slow and isinstance(self.design, RandomSplits) and self.design.repeats_are_automatic
         )
@@ -111,15 +112,16 @@ class Cohort:
 
 
 def noises(study: Study) -> dict[str, Noise]:
-    """By the name of their pass. "perturbed" is the run's own."""
+    """The noises by the name of their pass. "perturbed" is the run's main noise."""
     sweep = [noise for noise in SWEEP if study.config.noise_sweep and noise != study.noise]
     return {"perturbed": study.noise} | {f"{noise.kind}-{noise.level:g}": noise for noise in sweep}
 
 
 def load_cohorts(study: Study, *, by_landmark: bool = True) -> list[Cohort]:
-    """One for each source and landmark. Without `by_landmark`, a source's landmarks are subgroups of one.
+    """One cohort for each source and landmark. Without `by_landmark`, landmarks become subgroups of one
+    cohort.
 
-    Those of a table's horizons get the unit in their names, which only the table tells.
+    A cohort of one of several horizons is named only here, since the unit of time comes from the table.
     """
     datasets, designs, cohorts = {}, {}, []
     for source in study.sources:
@@ -173,7 +175,7 @@ def _dataset(source: Source, study: Study) -> Dataset:
 
 
 def _n_splits(design: Design) -> int:
-    """The horizon with the fewest events needs the most."""
+    """The number of splits. A table's horizons all take the design with the most, which the rarest events need."""
     return (design.folds or 1) * design.repeats if isinstance(design, RandomSplits) else 1
 
 
@@ -196,7 +198,7 @@ def _cohort(dataset: Dataset, design: Design, study: Study, source: Source) -> C
 
 
 def _of_landmarks(whole: Cohort, study: Study, *, by_landmark: bool) -> list[Cohort]:
-    """All share the splits of the whole, so that one model serves them and a patient stays on one side."""
+    """One cohort for each landmark. All share the whole's splits, so one model serves them and no patient leaks."""
     data = whole.dataset
     if data.landmarks is None or len((timeline := data.landmarks.timeline).landmarks) == 1:
         return [whole]
@@ -212,21 +214,21 @@ def _of_landmarks(whole: Cohort, study: Study, *, by_landmark: bool) -> list[Coh
         name = table + whole.name.removeprefix(whole.table or whole.name)
         dataset, rows = at_landmark(data, landmark, name)
         shares = [split.at_landmark(name, dataset, rows) for split in whole.splits]
-        made = [Split(own.train, own.test, own.repeat, own.fold) for own in shares]
+        made = [Split(share.train, share.test, share.repeat, share.fold) for share in shares]
         try:
             if not all(len(split.test) and len(split.train) for split in made):
                 raise InputError(
                     "Too few patients are left to train and test on. Give an earlier --landmark."
                 )
-            own = _with_splits(dataset, whole.design, made, check_splits(dataset, made), study)
+            cohort = _with_splits(dataset, whole.design, made, check_splits(dataset, made), study)
         except InputError as error:
             raise InputError(f"Data set {name!r}: {error}") from error
         cohorts.append(
             replace(
-                own,
+                cohort,
                 splits=tuple(
                     replace(split, source=source)
-                    for split, source in zip(own.splits, whole.splits, strict=True)
+                    for split, source in zip(cohort.splits, whole.splits, strict=True)
                 ),
                 threshold=whole.threshold,
                 table=whole.table and table,
@@ -263,7 +265,7 @@ def _with_splits(
 
 
 def _check_small_classes(dataset: Dataset, splits: list[Split], fewest: int) -> None:
-    """Sensitivity, the threshold and the curves would all be about those few."""
+    """Refuse a class of fewer than `fewest` rows, since sensitivity, the threshold and the curves would reveal them."""
     tested = np.unique(np.concatenate([split.test for split in splits]))
     for side, rows in [("test", tested), *(("training", split.train) for split in splits)]:
         for label, has in dataset.task.outcome_groups(dataset.y[rows]).items():
@@ -275,7 +277,7 @@ def _check_small_classes(dataset: Dataset, splits: list[Split], fewest: int) -> 
 
 
 def _with_patients(dataset: Dataset, splits: tuple[DataSplit, ...], seed: int) -> tuple[DataSplit, ...]:
-    """Patients are numbered in the order in which they are sampled, so any sample fills the pools about evenly."""
+    """Number the patients in the order in which they are sampled, so that any sample fills the pools about evenly."""
     clusters = (
         np.arange(len(dataset.y))
         if dataset.groups is None
@@ -283,14 +285,14 @@ def _with_patients(dataset: Dataset, splits: tuple[DataSplit, ...], seed: int) -
     )
     priority = np.full(clusters.max() + 1, np.inf)
     for split in splits:
-        own = sampling_priority(len(split.test), seed, dataset.task.strata(dataset.y[split.test]))
-        np.minimum.at(priority, clusters[split.test], own)
+        split_priority = sampling_priority(len(split.test), seed, dataset.task.strata(dataset.y[split.test]))
+        np.minimum.at(priority, clusters[split.test], split_priority)
     numbers = np.argsort(np.argsort(priority, kind="stable"))
     return tuple(replace(split, patients=numbers[clusters[split.test]]) for split in splits)
 
 
 def _explained(dataset: Dataset, split: Split, study: Study, design: Design) -> Array:
-    """The folds of one repeat share the rows to explain evenly. Repeats that nobody asked for explain none."""
+    """The test rows to explain. The folds of one repeat share them evenly, and automatic repeats explain none."""
     config, at_random = study.config, design if isinstance(design, RandomSplits) else RandomSplits()
     if not study.explainers or (split.repeat and at_random.repeats_are_automatic):
         return split.test[:0]

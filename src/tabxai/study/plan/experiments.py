@@ -22,8 +22,8 @@ class Experiment:
 
 
 def families(study: Study) -> dict[str, str]:
-    """By model, the kind of explanation that it has of its own, or nothing."""
-    return {name: found.family for name, found in (study.given or study.learners).items()}
+    """By model, the kind of built-in explanation that it has, or ""."""
+    return {name: model.family for name, model in (study.given or study.learners).items()}
 
 
 def check_plan(study: Study) -> None:
@@ -43,7 +43,7 @@ def check_plan(study: Study) -> None:
 
 
 def _check_index(explainer: NamedExplainer, test: Any) -> None:
-    """Stored attributions are matched by position, so a DataFrame that was sorted would pass in silence."""
+    """Refuse stored attributions whose index is in another order than the test rows, since they match by position."""
     given = explainer.given
     if not (isinstance(given, pd.DataFrame) and isinstance(test, pd.DataFrame)) or given.index.equals(
         test.index

@@ -30,7 +30,7 @@ class Half(NamedTuple):
 class Halves:
     """A `Resampling` of a cohort's development rows."""
 
-    n_rows: int  # that are halved
+    n_rows: int  # the number of rows that are halved
     judges: Array  # positions in the data set, in random order, so that the first few are a sample
     halves: list[Half]
     groups: FeatureAxis  # its members are positions of features
@@ -55,8 +55,10 @@ class Halves:
             if len(parted) < 2:
                 raise NotApplicableError("The training rows cannot be halved with every class on both sides.")
             for train, held in parted:
-                own = None if strata is None else strata[train]
-                train = train[sample_rows(len(train), MOST_TRAINING_ROWS, key(seed, pair) % 2**32, own)]
+                train_strata = None if strata is None else strata[train]
+                train = train[
+                    sample_rows(len(train), MOST_TRAINING_ROWS, key(seed, pair) % 2**32, train_strata)
+                ]
                 halves.append(Half(rows[train], np.flatnonzero(np.isin(judges, held))))
         return cls(len(rows), rows[judges], halves[:count], _groups(data, rows))
 
@@ -78,7 +80,7 @@ class Halves:
 
 
 def _groups(data: Dataset, rows: Array) -> FeatureAxis:
-    """A test goes with others by its first summary, which is its last value."""
+    """Group the features. A repeated test is represented by its first summary, which is its last value."""
     schema, firsts = data.schema, [members[0] for members in data.schema.members]
     named = {
         column.test or column.name: data.feature_groups[column.name]

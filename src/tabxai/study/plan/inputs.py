@@ -23,16 +23,16 @@ from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.validation.split import DataSplit
 
 _LOOKED_AT_ROWS = 64
-# Beside an explainer's options stand its class, function or stored values, and all that the instance holds.
+# Extra keys beside an explainer's options: for its class, function or stored values, and for its attributes.
 CODE, STATE = "(code)", "(state)"
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """Where a file lies, and how many rows are shown, do not count."""
+    """Hashes of a run's inputs. File paths and display options do not count."""
 
     data: dict[str, str]  # by data set
-    settings: dict[str, str]  # by option, but for the three that follow
+    settings: dict[str, str]  # by option, except models, explainers and metrics
     models: dict[str, str]
     explainers: dict[str, dict[str, str]]  # by key and option
     metrics: dict[str, str]
@@ -55,7 +55,9 @@ class Inputs:
             },
             settings={name: digest(value) for name, value in {**settings, **study.preset_settings}.items()},
             models={name: _of_model(name, study, cohorts, tracker) for name in config.models},
-            explainers={found.key: _of_explainer(found, cohorts[0], tracker) for found in study.explainers},
+            explainers={
+                explainer.key: _of_explainer(explainer, cohorts[0], tracker) for explainer in study.explainers
+            },
             metrics={
                 name: tracker.digest([vars(metric) for metric in study.metrics if metric.name == name])
                 for name in config.metrics
@@ -66,7 +68,7 @@ class Inputs:
 def fingerprint(
     inputs: Inputs, study: Study, cohorts: list[Cohort], installed: Mapping[str, str]
 ) -> dict[str, str]:
-    """Two runs with the same one have the same results."""
+    """Hashes of a run's inputs and versions. Two runs with the same fingerprint have the same results."""
     return {
         "data": digest(inputs.data, [_origins(cohort.dataset) for cohort in cohorts]),
         "settings": digest(inputs.settings, inputs.explainers, inputs.metrics, study.named),
@@ -76,7 +78,7 @@ def fingerprint(
 
 
 def _origins(data: Dataset) -> list[Any]:
-    """What changes the words of the results, and no number."""
+    """The properties of a data set that change the wording of the results, but no number."""
     return [
         data.row_labels.to_numpy(),
         data.row_lines,
@@ -101,7 +103,7 @@ def data_hash(data: Dataset) -> str:
 
 
 def _of_model(name: str, study: Study, cohorts: list[Cohort], tracker: ChangeTracker) -> str:
-    """A user's model is known by what it predicts, rounded since threads may change the last bits."""
+    """Hash a model. A fitted one is hashed by its predictions, rounded since threads may change the last bits."""
     given, recipe = study.given.get(name), study.learners[name].recipe
     if given is None and recipe is not None:
         return digest(recipe)
@@ -135,14 +137,14 @@ def _of_explainer(explainer: NamedExplainer, cohort: Cohort, tracker: ChangeTrac
     given = explainer.given
     if isinstance(given, Explainer):
         options = given._options()
-        found = {name: tracker.digest(value) for name, value in options.items()}
+        option_hashes = {name: tracker.digest(value) for name, value in options.items()}
         # A user's explainer may keep its options under other names. A fitted one also holds its model.
         state = None if explainer.is_built_in or hasattr(given, "context") else vars(given)
-        return {CODE: digest(given.name, type(given)), STATE: tracker.digest(state), **found}
+        return {CODE: digest(given.name, type(given)), STATE: tracker.digest(state), **option_hashes}
     if explainer.is_stored:
         return {CODE: digest(explainer.name, _attributions(given))}
     code = tracker.digest(given)
-    try:  # its answers for two rows show what it calls
+    try:  # its answers for two rows reveal changes in the code that it calls
         answers = _attributions(given(cohort.dataset.schema.decode(cohort.dataset.X[cohort.tested[:2]])))
     except Exception:  # the run itself reports it, as that explainer's failure
         answers = None
@@ -150,7 +152,7 @@ def _of_explainer(explainer: NamedExplainer, cohort: Cohort, tracker: ChangeTrac
 
 
 def _attributions(given: Any) -> Any:
-    """The parts that are read. A `shap.Explanation` also holds the time that it took."""
+    """The parts of attributions to hash. A `shap.Explanation` also holds its run time, which must not count."""
     if isinstance(given := as_pandas(given), pd.DataFrame):
         return [list(given.columns), given.to_numpy()]
     parts = ("values", "base_values", "feature_names", "base", "features", "class_index", "unit")

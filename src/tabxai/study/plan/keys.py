@@ -18,7 +18,7 @@ class Keys:
     def __init__(self, study: Study, inputs: Inputs, installed: dict[str, str]) -> None:
         self._study, self._inputs = study, inputs
         everywhere = [
-            name for name, found in options_of(StudyConfig).items() if found.changes == "everything"
+            name for name, declared in options_of(StudyConfig).items() if declared.changes == "everything"
         ]
         self.root = PieceKey(
             digest(source_digest(), required_versions(), {name: inputs.settings[name] for name in everywhere})
@@ -33,7 +33,7 @@ class Keys:
         return PieceKey(digest(name, self._inputs.models[name], versions), is_users)
 
     def explainer(self, fit: PieceKey, explainer: NamedExplainer) -> PieceKey:
-        """What all pieces of one explainer on one fitted model build on."""
+        """The key that all pieces of one explainer on one fitted model build on."""
         is_users = not explainer.is_built_in
         return fit.then(
             "explainer",
@@ -56,5 +56,5 @@ class Keys:
         )
 
     def _versions(self, packages: tuple[str, ...], is_users: bool) -> dict[str, str]:
-        """A user's code may call anything that is installed."""
+        """The versions of these packages, or of all that we know for a user's code, which may call any of them."""
         return self._installed if is_users else self._memo.get(packages, lambda: versions_of(packages))

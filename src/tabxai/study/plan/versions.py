@@ -16,13 +16,13 @@ _PLUG_INS = ("explainers", "metrics", "models", "filters")
 
 
 def versions() -> dict[str, str]:
-    """Of all that is installed."""
-    found = required_versions() | versions_of(_OPTIONAL)
+    """The versions of the required packages and of the installed optional ones and plug-ins."""
+    installed = required_versions() | versions_of(_OPTIONAL)
     declared = metadata.entry_points()  # each call reads every installed package
     for kind in _PLUG_INS:
         entries = declared.select(group=f"tabxai.{kind}")
-        found |= {entry.dist.name: entry.dist.version for entry in entries if entry.dist}
-    return found
+        installed |= {entry.dist.name: entry.dist.version for entry in entries if entry.dist}
+    return installed
 
 
 def required_versions() -> dict[str, str]:
@@ -30,15 +30,15 @@ def required_versions() -> dict[str, str]:
 
 
 def versions_of(packages: Iterable[str]) -> dict[str, str]:
-    found = {}
+    installed = {}
     for package in packages:
         with suppress(metadata.PackageNotFoundError):
-            found[package] = metadata.version(package)
-    return found
+            installed[package] = metadata.version(package)
+    return installed
 
 
 @cache
 def source_digest() -> str:
-    """Between releases the code changes while the version does not."""
+    """A hash of tabxai's source, which changes between releases while the version does not."""
     files = sorted(Path(__file__).parents[2].rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

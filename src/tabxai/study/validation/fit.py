@@ -24,7 +24,7 @@ class Fit:
     family: str
     untrained: bool
     notes: tuple[str, ...]
-    features: Array  # the positions of those that the model uses
+    features: Array  # the positions of the features that the model uses
     train_outputs: Array
     test_outputs: Array
     variant_outputs: Mapping[str, Array]  # for the test rows, of each of `Model.variants`

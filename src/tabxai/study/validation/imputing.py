@@ -38,7 +38,9 @@ class MultiplyImputed:
         marked = np.flatnonzero(np.isnan(data.X).any(axis=0))
         if not len(marked):
             return cast(Model, self.inner.fit(data, fitting))
-        markers = (Column(f"{data.schema.names[at]} (is missing)", "category", (0, 1)) for at in marked)
+        markers = (
+            Column(f"{data.schema.names[feature]} (is missing)", "category", (0, 1)) for feature in marked
+        )
         schema = replace(data.schema, columns=(*data.schema.columns, *markers))
         random = streams.generator(fitting.seed, "imputations")
         # Every patient to predict gets the same draws, which are spread evenly over the imputations.

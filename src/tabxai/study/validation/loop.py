@@ -33,14 +33,14 @@ class Procedure(Protocol):
 
     @property
     def key(self) -> PieceKey:
-        """It differs between any two procedures that can give different results."""
+        """A key that differs between any two procedures that can give different results."""
 
     @property
     def cost(self) -> int:
-        """A rough time to fit, by which the slowest start first."""
+        """A rough relative time to fit, so that the slowest start first."""
 
     def fit(self, data: Dataset, fitting: Fitting) -> Any:
-        """What it learns from these rows, which is usually a `Model`."""
+        """Fit on these rows. The result is usually a `Model`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +52,8 @@ class Trial:
     seed: int
 
     def key(self, root: PieceKey) -> PieceKey:
-        own = self.procedure.key
-        return root.then(self.split.digest, own.digest, self.seed, is_users=own.is_users)
+        procedure_key = self.procedure.key
+        return root.then(self.split.digest, procedure_key.digest, self.seed, is_users=procedure_key.is_users)
 
     def fit(self, n_jobs: int = 1, progress: Callable[[float], None] | None = None) -> Any:
         """The procedure is handed the training rows alone, so nothing of the test rows can leak."""
@@ -63,7 +63,7 @@ class Trial:
 
     @property
     def model_key(self) -> Hashable:
-        """It is the same for trials that fit the same model, as those of several landmarks do."""
+        """A key shared by trials that fit the same model, as those of several landmarks do."""
         split = self.split
         return (
             self
@@ -72,7 +72,8 @@ class Trial:
         )
 
 
-# From what a trial learnt to what is kept of it. The arguments of a `partial` are part of the piece's key.
+# Turns what a trial fitted into the piece that is stored. The arguments of a `partial` are part of the
+# piece's key.
 Assessment = Callable[[Any, Trial], Piece]
 
 
@@ -89,7 +90,7 @@ def validate(
     *,
     on_workers: bool = False,
 ) -> Iterator[tuple[Trial, Assessed | Problem]]:
-    """Each trial's result, as soon as it is ready. Stored results are taken up, and new ones are stored.
+    """Yield each trial's result as soon as it is ready. Stored results are reused, and new ones are stored.
 
     `step` names the work in the progress display. With `on_workers`, a cluster does it if there is one.
     """
@@ -102,7 +103,7 @@ def validate(
     waiting.sort(key=lambda trial: -trial.procedure.cost)
     shares = {trial: StepShare(executor.progress, step, trial.procedure.cost) for trial in waiting}
     if on_workers and executor.client is not None:
-        done = on_cluster(_attempt_there, _for_cluster(waiting, assess), executor.client)
+        finished = on_cluster(_attempt_there, _for_cluster(waiting, assess), executor.client)
     else:
         uses, shared = Counter(trial.model_key for trial in waiting), Memo()
         calls = {
@@ -116,8 +117,8 @@ def validate(
             )
             for trial in waiting
         }
-        done = in_threads(calls, executor.n_jobs)
-    for trial, result in done:
+        finished = in_threads(calls, executor.n_jobs)
+    for trial, result in finished:
         if not isinstance(result, Problem):
             executor.store.put(keys[trial], result.piece)
         shares[trial](1.0)
@@ -150,9 +151,9 @@ def _for_cluster(trials: Sequence[Trial], assess: Assessment) -> dict[Trial, tup
         return replace(split, dataset=light[split.dataset], source=split.source and lightened(split.source))
 
     workload = [replace(trial, split=lightened(trial.split)) for trial in trials], assess
-    return {trial: (workload, at) for at, trial in enumerate(trials)}
+    return {trial: (workload, index) for index, trial in enumerate(trials)}
 
 
-def _attempt_there(workload: tuple[list[Trial], Assessment], at: int) -> Assessed | Problem:
-    result = _attempt(workload[0][at], workload[1], 1, lambda _: None)
+def _attempt_there(workload: tuple[list[Trial], Assessment], index: int) -> Assessed | Problem:
+    result = _attempt(workload[0][index], workload[1], 1, lambda _: None)
     return result if isinstance(result, Problem) else Assessed(result.piece)

@@ -21,7 +21,7 @@ _SEAL_BYTES = 32
 
 class PieceKey(NamedTuple):
     digest: str
-    # It depends on a user's function, object or plug-in, of which no hash sees everything.
+    # Whether the piece depends on a user's function, object or plug-in, which no hash fully captures.
     is_users: bool = False
 
     def then(self, *inputs: Any, is_users: bool = False) -> "PieceKey":

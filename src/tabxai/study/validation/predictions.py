@@ -55,23 +55,23 @@ class Predictions:
         model: str,
         fits: Mapping[FitKey, Fit | Problem],
     ) -> "Predictions | Problem":
-        own = all_or_problem(fits[split.fit_key(model)] for split in splits)
-        if isinstance(own, Problem):
-            return own
+        split_fits = all_or_problem(fits[split.fit_key(model)] for split in splits)
+        if isinstance(split_fits, Problem):
+            return split_fits
         return replace(
-            cls.of_outputs(splits, [fit.test_outputs for fit in own]),
-            task=own[0].task,
+            cls.of_outputs(splits, [fit.test_outputs for fit in split_fits]),
+            task=split_fits[0].task,
             y=np.concatenate(
-                [fit.outcomes(split, split.test) for fit, split in zip(own, splits, strict=True)]
+                [fit.outcomes(split, split.test) for fit, split in zip(split_fits, splits, strict=True)]
             ),
-            predicted=np.concatenate([fit.task.decide(fit.test_outputs) for fit in own]),
-            fits=tuple(own),
+            predicted=np.concatenate([fit.task.decide(fit.test_outputs) for fit in split_fits]),
+            fits=tuple(split_fits),
             corrected=study.profile.corrected_statistics,
         )
 
     @classmethod
     def of_outputs(cls, splits: Sequence[DataSplit], by_split: Sequence[Array]) -> "Predictions":
-        """For outputs in the data's order of the classes."""
+        """Join the splits' outputs, which must have the data's order of the classes."""
         data, outputs = splits[0].dataset, np.concatenate(by_split)
         tested, sizes = (
             np.concatenate([split.test for split in splits]),
@@ -91,7 +91,7 @@ class Predictions:
         )
 
     def with_outputs(self, by_split: Sequence[Array]) -> "Predictions":
-        """Those of another model for the same rows."""
+        """The same rows with another model's outputs."""
         outputs = np.concatenate(by_split)
         return replace(self, outputs=outputs, predicted=self.task.decide(outputs))
 
@@ -104,7 +104,7 @@ class Predictions:
 
     @property
     def is_described(self) -> Array:
-        """Per row. The measures leave out those that could not have been followed to the horizon."""
+        """Whether each row counts in the measures, which leave out those that could not be followed to the horizon."""
         return is_followable(self.y) if isinstance(self.task, Survival) else np.ones(len(self.y), dtype=bool)
 
     @property
@@ -131,7 +131,7 @@ class Predictions:
 
     @cached_property
     def values(self) -> dict[str, float]:
-        return {name: float(found[0]) for name, found in self._measures(np.ones((1, len(self.y)))).items()}
+        return {name: float(column[0]) for name, column in self._measures(np.ones((1, len(self.y)))).items()}
 
     @cached_property
     def resampled(self) -> dict[str, Array]:
@@ -154,12 +154,12 @@ class Predictions:
             ends = {name: bootstrap_interval(value, self.resampled[name]) for name, value in values.items()}
         for name, shares in task.proportions(self.y, self.predicted).items():
             ends[name] = mean_interval(shares, self.clusters, binary=True)
-        found = {name: Estimate(value, *ends[name]) for name, value in values.items()}
+        estimates = {name: Estimate(value, *ends[name]) for name, value in values.items()}
         for name, (value, error) in task.calibration(
             self.y, self.outputs, self.clusters, corrected=self.corrected
         ).items():
-            found[name] = Estimate(value, value - 1.96 * error, value + 1.96 * error)
-        return {name: self._widened(name, estimate) for name, estimate in found.items()}
+            estimates[name] = Estimate(value, value - 1.96 * error, value + 1.96 * error)
+        return {name: self._widened(name, estimate) for name, estimate in estimates.items()}
 
     def gain_over(self, other: "Predictions", name: str) -> Estimate:
         """The paired difference in one measure from another model on the same rows."""
@@ -179,17 +179,19 @@ class Predictions:
 
     def _plain_gain(self, other: "Predictions", name: str) -> Estimate:
         gain = self.values[name] - other.values[name]
-        found = Estimate(gain, *bootstrap_interval(gain, self.resampled[name] - other.resampled[name]))
+        estimate = Estimate(gain, *bootstrap_interval(gain, self.resampled[name] - other.resampled[name]))
         if not self.corrected:
-            return found
+            return estimate
         # What two models share cancels, so their difference is mostly what each learnt by chance.
         few = few_groups_factor(len(np.unique(self.clusters)))
-        found = widened(found, few * (np.sqrt(2) if self._overlaps else 1))
+        estimate = widened(estimate, few * (np.sqrt(2) if self._overlaps else 1))
         if name != self.task.discrimination.name:
-            return found
+            return estimate
         # One more patient of the rarest outcome can move it this far, which no resample shows.
         step = 1 / max(1, self._fewest_patients)
-        return Estimate(gain, float(np.fmin(found.low, gain - step)), float(np.fmax(found.high, gain + step)))
+        return Estimate(
+            gain, float(np.fmin(estimate.low, gain - step)), float(np.fmax(estimate.high, gain + step))
+        )
 
     @cached_property
     def _first_repeat(self) -> "Predictions":
@@ -212,12 +214,12 @@ class Predictions:
         lead = (self.values[measure.name] - measure.chance) / max(error, 1e-12)
         return noise_share(lead, self.n_features)
 
-    def _widened(self, name: str, found: Estimate) -> Estimate:
-        measure, found = MEASURES[name], Estimate(*(end - self.optimism.get(name, 0) for end in found))
+    def _widened(self, name: str, estimate: Estimate) -> Estimate:
+        measure, estimate = MEASURES[name], Estimate(*(end - self.optimism.get(name, 0) for end in estimate))
         if self._overlaps and measure.overlap:
-            found = widened(found, np.sqrt(1 + measure.overlap * self._noise_share))
-        ends = np.clip([found.low, found.high], measure.low, measure.high)
-        return Estimate(found.value, *map(float, ends)) if self.corrected else found
+            estimate = widened(estimate, np.sqrt(1 + measure.overlap * self._noise_share))
+        ends = np.clip([estimate.low, estimate.high], measure.low, measure.high)
+        return Estimate(estimate.value, *map(float, ends)) if self.corrected else estimate
 
     def _measures(self, weights: Array) -> dict[str, Array]:
         return self.task.measures(

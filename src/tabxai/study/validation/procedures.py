@@ -114,7 +114,7 @@ class WithThreshold:
         return replace(model, task=decided, notes=(*model.notes, note) if note else model.notes)
 
     def _out_of_fold(self, data: Dataset, fitting: Fitting) -> Array:
-        """A forest knows its own training rows by heart, so their plain risks would set a useless threshold."""
+        """Out-of-fold outputs for the training rows. A forest memorises its rows, so in-sample risks would mislead."""
         folds = InnerFolds(_INNER_FOLDS, fitting.seed).split(data, [])
         is_rare = np.bincount(data.task.weighted(data.y).y).min() < _INNER_FOLDS
         if is_rare or sum(len(fold.test) for fold in folds) < len(data.y):

@@ -64,15 +64,15 @@ class Progress:
 
 
 def _where(task: bars.Task) -> str:
-    said, seconds = f"{task.description}: {task.percentage:.0f}%", task.time_remaining
+    text, seconds = f"{task.description}: {task.percentage:.0f}%", task.time_remaining
     if not seconds:  # no piece of it has ended yet
-        return said
-    return f"{said}, about {f'{seconds / 60:.0f} min' if seconds > 90 else f'{seconds:.0f} s'} left"
+        return text
+    return f"{text}, about {f'{seconds / 60:.0f} min' if seconds > 90 else f'{seconds:.0f} s'} left"
 
 
 @contextmanager
 def showing_progress(show: bool | None) -> Iterator[Progress]:
-    """None shows it only where someone is watching."""
+    """Show progress if `show` is true, or if it is None and the output is a terminal or notebook."""
     console = Console(stderr=True, markup=False, highlight=False, emoji=False)
     is_watched = console.is_terminal or console.is_jupyter
     if show is False or (show is None and not is_watched):
@@ -106,7 +106,7 @@ def showing_progress(show: bool | None) -> Iterator[Progress]:
 
 @contextmanager
 def _logging(progress: Progress) -> Iterator[None]:
-    """A log has no spinner to show that a long step is alive."""
+    """Print a line at intervals, since a log has no spinner to show that a long step is alive."""
     has_ended = threading.Event()
 
     def keep_saying() -> None:

@@ -46,10 +46,10 @@ class DataSplit:
     )
 
     def at_landmark(self, name: str, dataset: Dataset, rows: Array) -> "DataSplit":
-        """This split of all landmarks' rows as that of one. `rows` are its data set's positions in this one."""
+        """Restrict this split of the stacked rows to one landmark. `rows` are that landmark's positions in the stack."""
         places = np.full(len(self.dataset.y), -1)
         places[rows] = np.arange(len(rows))
-        train, test = (own[own >= 0] for own in (places[self.train], places[self.test]))
+        train, test = (side[side >= 0] for side in (places[self.train], places[self.test]))
         return DataSplit(name, dataset, train, test, self.repeat, self.fold, self.replicate, source=self)
 
     @property
@@ -69,7 +69,7 @@ class DataSplit:
 
     @property
     def positions(self) -> Array:
-        """Of the explained rows, in the data set."""
+        """The positions of the explained rows in the data set."""
         return self.test[self.explained]
 
     @cached_property
@@ -94,8 +94,15 @@ class DataSplit:
 
     def noisy(self, noise: Noise, seed: int) -> Rows:
         """The explained rows under noise. A feature gets the same noise with and without selection."""
-        data, at = self.dataset, self.positions
+        data, positions = self.dataset, self.positions
         training = data.X[self.train]
         return self.narrowed(
-            perturb(data.X[at], data.row_numbers[at], noise, schema=data.schema, training=training, seed=seed)
+            perturb(
+                data.X[positions],
+                data.row_numbers[positions],
+                noise,
+                schema=data.schema,
+                training=training,
+                seed=seed,
+            )
         )

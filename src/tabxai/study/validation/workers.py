@@ -61,7 +61,7 @@ def dask_client(scheduler: Any) -> Iterator[Any]:
 def on_cluster(
     function: Callable[..., T], jobs: Mapping[K, tuple[Any, ...]], client: Any
 ) -> Iterator[tuple[K, T | Problem]]:
-    """As `in_threads`. A job's first argument is its workload, which is sent once, and again if a worker is lost."""
+    """Like `in_threads`, on Dask. A job's first argument, its workload, is sent once, and again if a worker is lost."""
     left, fruitless = dict(jobs), 0
     while left and fruitless < _MOST_FRUITLESS_ROUNDS:
         fruitless += 1
