@@ -55,7 +55,7 @@ def test_the_folder_and_the_report(select, cli, table, tmp_path):
     page, figure = (out / "report.html").read_text(), f"{held_out(out).loc['OFEE', 'balanced_accuracy']:.3f}"
     assert figure in page and figure in printed
     assert "&lt;script&gt;" in page
-    assert f"chose {held_out(out).loc['OFEE', 'n_features']:.1f} on average" in page
+    assert f"took {held_out(out).loc['OFEE', 'n_features']:.1f} features on average" in page
     (out / "report.html").unlink()
     assert cli("report", out)[0] == 0
     assert (out / "report.html").read_text() == page
