@@ -111,8 +111,12 @@ class Explainer(ABC, Generic[E]):
         refuse_if_reordered(classes, X)
 
         def explained(classes: Any) -> Any:
-            found = fitted.explain_batch(Batch(rows, fitted._class_index(rows, classes)))
-            return found._of_rows(row_labels(X, rows)) if isinstance(found, Explanation) else found
+            explanation = fitted.explain_batch(Batch(rows, fitted._class_index(rows, classes)))
+            return (
+                explanation._of_rows(row_labels(X, rows))
+                if isinstance(explanation, Explanation)
+                else explanation
+            )
 
         if (
             isinstance(classes, str)
@@ -156,7 +160,7 @@ class Explainer(ABC, Generic[E]):
         options = ", ".join(f"{name}={value!r}" for name, value in self._options().items())
         return f"{type(self).__name__}({options})"
 
-    # From here on: `hooks.StudyHooks`, which says what each one is for.
+    # The rest implements `hooks.StudyHooks`, which documents each method.
 
     @property
     def _setting(self) -> str:
@@ -194,7 +198,7 @@ class Explainer(ABC, Generic[E]):
         self.prepare()
 
     def _encoded(self, X: Any) -> tuple[Self, Rows]:
-        """The rows, and this explainer, or a copy that knows their new categories."""
+        """Return this explainer, or a refitted copy if X has new categories or another container, and the encoded rows."""
         if not hasattr(self, "_source"):
             raise InputError(f"Call {type(self).__name__}.fit(model, X_train) before explain.")
         schema = replace(self.context.model.schema.widened(X), container=container_of(X))

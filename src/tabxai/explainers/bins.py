@@ -39,7 +39,7 @@ class Bins:
 
     @classmethod
     def fine(cls, schema: Schema, training: Rows, *, tails: bool = True) -> "Bins":
-        """16 bins with round edges, and four more in the tails, where rare risks begin. A column of few values keeps all."""
+        """16 bins with round edges, and four more in the tails. A column with few values gets a bin for each."""
         quantiles = np.vstack([_FINE, _TAILS]) if tails else _FINE
         table = np.full((len(schema), len(quantiles)), np.nan)
         for column in np.flatnonzero(~schema.is_category):

@@ -1,4 +1,4 @@
-"""Yardsticks: explanations that know nothing, or nothing about the row."""
+"""Controls: explanations that know nothing of the model, or nothing of the row."""
 
 import numpy as np
 
@@ -48,10 +48,10 @@ class GlobalControl(Explainer[Attributions]):
         outputs = model.predict(rows)
         self._effects = np.empty(len(model.schema.members))
         for feature, members in enumerate(model.schema.members):
-            kept = rows[:, members]
+            original = rows[:, members]
             rows[:, members] = donors[:, members]
             self._effects[feature] = np.abs(model.predict(rows) - outputs).mean()
-            rows[:, members] = kept
+            rows[:, members] = original
 
     def explain_batch(self, batch: Batch) -> Attributions:
         return Attributions(

@@ -127,7 +127,7 @@ def _importance(context: Context) -> Array:
     model, training = context.model, context.background
     n_features = training.shape[1]
     count = int(np.clip(_IMPORTANCE_PREDICTIONS // n_features, _FEWEST_IMPORTANCE_ROWS, _IMPORTANCE_ROWS))
-    # A fixed shuffle, not the run's seed: the weights are part of what "similar" means.
+    # The shuffle ignores the run's seed, since the weights define what "similar" means.
     rows = training[streams.generator("importance").permutation(spread(len(training), count))]
     outputs = model.predict(rows)
     moved = np.empty(n_features)

@@ -41,7 +41,7 @@ class Batch:
         return patient_keys(self.rows, self.patients, *parts)
 
     def pools(self, keys: Array) -> Array:
-        """Per row, the pool whose draws it shares. It is the same in every pass of a run, and else follows `keys`."""
+        """Per row, the pool whose draws it shares: by patient if those are known, and otherwise by `keys`."""
         return keys % np.uint64(N_POOLS) if self.patients is None else pools_of(self.patients)
 
 

@@ -7,7 +7,7 @@ from tabxai.explainers.base import Explainer
 from tabxai.explainers.hooks import Batch
 from tabxai.explainers.unlike import UnlikeRows, confirmed
 
-_PROPOSALS = 3  # the later ones stand in if the model's own library rounds a tie the other way
+_PROPOSALS = 3  # the later ones are fallbacks, in case the model's own library rounds a tie the other way
 
 
 class NearestUnlike(Explainer[Counterfactuals]):

@@ -47,30 +47,33 @@ class UnlikeRows:
             task, training = context.model.task, context.background
             gower = Gower.of(context.model.schema, training)
             decided = task.decide(training_outputs(context))
-            searches = (Neighbours(gower.scaled, training, decided == at) for at in range(task.n_outputs))
+            searches = (
+                Neighbours(gower.scaled, training, decided == label) for label in range(task.n_outputs)
+            )
             return cls(gower, training, tuple(searches))
 
         return context.memo.get("unlike rows", build)
 
     def others(self, class_index: int) -> list[Neighbours]:
-        return [search for at, search in enumerate(self.by_class) if at != class_index and len(search)]
+        return [search for label, search in enumerate(self.by_class) if label != class_index and len(search)]
 
     def nearest(self, rows: Rows, class_index: Array, count: int) -> Array:
         """rows × count positions of training rows of any other class, nearest first; −1 where they run out."""
         result = np.full((len(rows), count), -1)
-        for own, at in self._groups(class_index):
-            found = np.hstack([search.nearest(rows[at], count) for search in self.others(own)])
+        for label, members in self._groups(class_index):
+            candidates = np.hstack([search.nearest(rows[members], count) for search in self.others(label)])
             distances = np.stack(
-                [self.gower.between(rows[at], self.training[one]) for one in found.T], axis=1
+                [self.gower.between(rows[members], self.training[positions]) for positions in candidates.T],
+                axis=1,
             )
-            order = np.lexsort((found, distances))[:, :count]
-            result[at, : order.shape[1]] = np.take_along_axis(found, order, axis=1)
+            order = np.lexsort((candidates, distances))[:, :count]
+            result[members, : order.shape[1]] = np.take_along_axis(candidates, order, axis=1)
         return result
 
     def _groups(self, class_index: Array) -> Iterator[tuple[int, Array]]:
-        for own in np.unique(class_index):
-            if self.others(own):
-                yield own, np.flatnonzero(class_index == own)
+        for label in np.unique(class_index):
+            if self.others(label):
+                yield label, np.flatnonzero(class_index == label)
 
 
 def confirmed(

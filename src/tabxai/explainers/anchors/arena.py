@@ -25,7 +25,7 @@ _SLOT_WORDS = 2**23  # 67 MB for all slots
 _EVIDENCE_WORDS = 1024  # 51,200 samples in blocks of 100
 _LOG_WORDS = 2**14  # 4,096 blocks of 100
 _CACHE_WORDS = 3 * 2**21  # 50 MB: 200 million samples in blocks of 100
-# A call of the model with fewer samples than this is filled up with blocks that the races may soon want.
+# A model call with fewer samples than this is padded with blocks that the races may soon request.
 _SMALL_CALL = 2_000
 _MOST_AHEAD = 8
 
@@ -70,7 +70,7 @@ class Arena:
         self.decisions = np.empty(len(self.samples), np.int64)
 
     def run(self, rows: Rows, values: Array, classes: Array, waiting: Array) -> None:
-        """Write into `rows` the rule that each of the waiting ones finds for its class."""
+        """Search a rule for each of the `waiting` rows, and write it into `rows`."""
         slots, settings, phases = self.slots, self.settings, self.slots.progress["phase"]
         wanted, ended = np.empty(slots.arms.shape[1], np.int64), np.empty(len(phases), np.int64)
         classes = classes.astype(np.int64)
@@ -89,7 +89,7 @@ class Arena:
     def _answer(self, requests: Array, values: Array, classes: Array) -> Array:
         """The outcomes of the blocks that the races wait for."""
         block_size = self.settings.block_size
-        # Rule keys are random, so adding a block's number gives it a name of its own.
+        # Rule keys are random, so key + block number identifies a block.
         names = requests["key"] + requests["block"].astype(np.uint64)
         _, asked, same_as = np.unique(names, return_index=True, return_inverse=True)
         blocks = requests["block"][asked]

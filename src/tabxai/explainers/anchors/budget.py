@@ -23,7 +23,7 @@ _FEWEST_SAMPLES = 10_000
 
 
 class Budget(NamedTuple):
-    """The last four of the kernels' `Settings`."""
+    """The last four fields of the kernels' `Settings`."""
 
     max_samples: int
     race_samples: int
@@ -37,7 +37,8 @@ class Budget(NamedTuple):
             return cls(_UNLIMITED, _UNLIMITED, 0 if reuse_samples else _USUAL_FRESH_SAMPLES, reuse_samples)
         samples = min(int(samples), _UNLIMITED - 1)
         step = max(1, samples // _STEPS)
-        # Short races cannot rank rules from nothing. What they inherit never enters a winner's precision.
+        # Short races cannot rank rules from scratch, so rules inherit their parent's samples. A winner's precision
+        # never uses those.
         return cls(samples, step, min(step, _MOST_FRESH_SAMPLES), True)
 
     @property

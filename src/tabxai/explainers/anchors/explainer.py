@@ -134,10 +134,10 @@ class Anchors(Explainer[Rules]):
         starts = range(0, len(batch.rows), _ROWS_AT_ONCE)
         keys = patient_keys(batch.rows, batch.patients, "verified anchors", self.context.seed, batch.stream)
         parts = (slice(start, start + _ROWS_AT_ONCE) for start in starts)
-        found = [
+        by_part = [
             self._verified(Batch(batch.rows[part], batch.class_index[part]), keys[part]) for part in parts
         ]
-        rules = Rules._concatenate(found)._counted(training)
+        rules = Rules._concatenate(by_part)._counted(training)
         return replace(rules, coverage=np.asarray(rules.n_covered) / len(training))
 
     def _verified(self, batch: Batch, keys: Array) -> Rules:
@@ -157,8 +157,8 @@ class Anchors(Explainer[Rules]):
             np.zeros(len(keys), dtype=bool),
         )
         if len(rows := np.flatnonzero(~met)):
-            found = Verification(sampler, paths, keys, float(self.threshold)).rules(rows)
-            bounds[rows], precision[rows], met[rows], cut_short[rows] = (part[rows] for part in found)
+            verified = Verification(sampler, paths, keys, float(self.threshold)).rules(rows)
+            bounds[rows], precision[rows], met[rows], cut_short[rows] = (part[rows] for part in verified)
         lower, upper, missing = space.conditions(bounds[:, 0], bounds[:, 1])
         cut = f"The search stopped at about {budget:,} samples for some rows; max_samples=None lifts that budget."
         return Rules(
@@ -177,7 +177,7 @@ class Anchors(Explainer[Rules]):
         )
 
     def _empty_rule_precision(self, batch: Batch) -> Array:
-        """Its samples are the training rows themselves, so it needs no estimate."""
+        """The empty rule's exact precision: the share of the training rows that get the row's class."""
         decisions = self._space().training.decisions
         return np.bincount(decisions, minlength=self.context.model.task.n_outputs)[batch.class_index] / len(
             decisions
@@ -258,7 +258,6 @@ class Anchors(Explainer[Rules]):
         facts["key"] = patient_keys(np.column_stack([batch.rows, batch.class_index]), batch.patients, *parts)
         pools = np.column_stack([batch.pools(facts["key"]), batch.class_index])
         facts["pool_key"] = row_keys(pools.astype(np.float64), *parts, "pool")
-        bounds = np.zeros((len(values), 2, values.shape[1]), np.int32)
-        bounds[:, 1] = FREE
+        bounds = free_bounds(*values.shape)
         states = np.ascontiguousarray(self._space().bins.states(values), np.int32)
         return Rows(facts, states, row_keys(values.reshape(-1, 1), "value").reshape(values.shape), bounds)

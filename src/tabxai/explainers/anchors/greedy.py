@@ -12,11 +12,11 @@ MOST_STEPS = 48
 
 _SAMPLES, _SURVEY_SAMPLES, _SIFTED_SAMPLES = 128, 32, 1024
 _NEARLY_THERE = 0.85
-_TRIED = 6  # of the moves that promised most, at each step
+_TRIED = 6  # how many of the most promising moves are tried at each step
 _STEPS_A_SURVEY = 5
 _COVERAGE_ROWS = 1000
-_NEW_CONDITION, _NARROWING = 0.25, 0.1  # what a step costs beside the logarithm of the coverage that it loses
-_SOFTNESS = 0.4  # of the leads' SD
+_NEW_CONDITION, _NARROWING = 0.25, 0.1  # a step's fixed cost, added to the log of the coverage that it loses
+_SOFTNESS = 0.4  # the scale that smooths the precision, as a share of the leads' SD
 
 
 class Paths:
@@ -45,7 +45,7 @@ class Paths:
         self._measure(np.arange(count))
 
     def reach(self, rows: Array, steps: Array) -> Array:
-        """Grow these rows' paths to one more step, where need be. Gives whether each is that long."""
+        """Grow these rows' paths until they have `steps` steps or end. Return whether each is that long."""
         with self._lock:
             while len(short := rows[(self._lengths[rows] < steps) & ~self._has_ended[rows]]):
                 self._grow(short)
@@ -80,25 +80,25 @@ class Paths:
         self._has_ended[rows] = (is_surveyed & ~helps) | (lengths == MOST_STEPS) | self.is_cut_short(rows)
 
     def _moves(self, rows: Array) -> tuple[Array, Array]:
-        """rows × moves × 4, and which of them narrow the rule and repeat no other."""
-        bins, own, (low, before) = (
+        """The moves as rows × moves × (row, column, low, high), and which of them narrow the rule and are distinct."""
+        bins, states, (low, before) = (
             self._sampler.space.bins,
             self._states[rows],
             self._bounds[rows].transpose(1, 0, 2),
         )
-        high, is_single = np.minimum(before, bins.missing - 1), bins.is_category | (own == bins.missing)
-        lows = np.where(is_single, own, [own, (low + own + 1) // 2, low, low])
-        highs = np.where(is_single, own, [high, high, own, (high + own) // 2])
+        high, is_single = np.minimum(before, bins.missing - 1), bins.is_category | (states == bins.missing)
+        lows = np.where(is_single, states, [states, (low + states + 1) // 2, low, low])
+        highs = np.where(is_single, states, [high, high, states, (high + states) // 2])
         is_valid = np.where(is_single, before == FREE, (lows != low) | (highs != high))
         is_valid[1:] &= ~is_single
         is_valid[1::2] &= (lows[1::2] != lows[::2]) | (highs[1::2] != highs[::2])
-        moves = np.stack(np.broadcast_arrays(rows[:, None], np.arange(own.shape[1]), lows, highs), axis=3)
+        moves = np.stack(np.broadcast_arrays(rows[:, None], np.arange(states.shape[1]), lows, highs), axis=3)
         return moves.transpose(1, 0, 2, 3).reshape(len(rows), -1, 4), is_valid.transpose(1, 0, 2).reshape(
             len(rows), -1
         )
 
     def _costs(self, rows: Array, moves: Array) -> Array:
-        """Once a rule covers hardly any row, columns count as independent."""
+        """Each move's cost in log coverage. Once a rule covers hardly any row, the columns are taken as independent."""
         starts, (_, column, low, high) = self._sampler.space.training.starts, moves.transpose(2, 0, 1)
         lines, (n_columns, width) = np.arange(len(rows))[:, None], starts.shape
         owners, covered = np.nonzero(self._covers[rows])

@@ -25,7 +25,7 @@ def _is_bounded(bounds: Array, moves: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Sampler:
-    """For some rows. `bounds` are rows × (lowest, highest state) × columns, and `moves` are those of the kernel."""
+    """Samples for a batch of rows. `bounds` are rows × (lowest, highest state) × columns; `moves` are as in the kernel."""
 
     model: Model
     space: RuleSpace
@@ -35,7 +35,7 @@ class Sampler:
     def outputs(
         self, keys: Array, bounds: Array, moves: Array, samples: int | Array
     ) -> Iterator[tuple[Array, Array, Array]]:
-        """In parts: the move and the number of each changed sample, and the model's outputs for it.
+        """Yield in parts, for each sample that a move changes: the move, the sample's number and the model's outputs.
 
         `samples` is a count, or per row the numbers of the samples.
         """
@@ -57,7 +57,7 @@ class Sampler:
                 yield start + move, sample, self.model.predict(rows)
 
     def whole(self, keys: Array, bounds: Array, rows: Array, samples: int) -> Array:
-        """rows × samples × outputs, under the rules themselves."""
+        """The outputs under the rules as they are, as rows × samples × outputs."""
         moves = np.column_stack(np.broadcast_arrays(rows, WHOLE, 0, FREE))
         parts = [outputs for *_, outputs in self.outputs(keys, bounds, moves, samples)]
         return np.concatenate(parts).reshape(len(rows), -1, parts[0].shape[1])
@@ -68,7 +68,7 @@ class Sampler:
         return decisions.reshape(outputs.shape[:-1]) == self.classes[rows]
 
     def leads(self, outputs: Array, rows: Array) -> Array:
-        """By how much they get it, in log-odds."""
+        """By how much, in log-odds, each sample's output favours its row's class."""
         task, classes = self.model.task, self.classes[rows]
         if isinstance(task, Binary):
             risks, bar = (
@@ -78,7 +78,8 @@ class Sampler:
             return np.log((risks + _FLOOR) / (1 + _FLOOR - risks) / bar) * np.where(
                 classes == task.positive, 1, -1
             )
-        is_own = classes[..., None] == np.arange(outputs.shape[-1])
+        is_row_class = classes[..., None] == np.arange(outputs.shape[-1])
         return np.log(
-            ((outputs * is_own).sum(axis=-1) + _FLOOR) / ((outputs * ~is_own).max(axis=-1) + _FLOOR)
+            ((outputs * is_row_class).sum(axis=-1) + _FLOOR)
+            / ((outputs * ~is_row_class).max(axis=-1) + _FLOOR)
         )

@@ -35,7 +35,9 @@ class RuleSpace:
         sorted_states = np.take_along_axis(states.T, order, axis=1)
         every_state = np.arange(bins.missing.max() + 2)
         step = max(1, MOST_CELLS // rows.shape[1])
-        decisions = np.concatenate([model.decide(rows[at : at + step]) for at in range(0, len(rows), step)])
+        decisions = np.concatenate(
+            [model.decide(rows[start : start + step]) for start in range(0, len(rows), step)]
+        )
         training = Training(
             rows=rows,
             decisions=decisions.astype(np.int64),
@@ -51,7 +53,7 @@ class RuleSpace:
 
     @property
     def most_predicates(self) -> int:
-        """No row has more."""
+        """The most predicates that any row can have."""
         return int(np.maximum(1, self.training.n_edges).sum())
 
     @property

@@ -15,7 +15,7 @@ _STAGES = (0, 96, 320, SIZE)
 
 
 class StoppingSamples:
-    """Most rules that are tried fall short. So the likeliest misses come first, and a rule is given up at one too many.
+    """Tests rules against a target precision. The likeliest misses come first, so a rule that falls short ends early.
 
     The answers are those that all samples would give.
     """
@@ -32,8 +32,8 @@ class StoppingSamples:
             bounds, np.column_stack(np.broadcast_arrays(rows, WHOLE, 0, FREE))
         )
         order = SIZE * rows[:, None] + np.argsort(self._chances[rows], axis=1)
-        for kept in (self._numbers, self._hits, self._chances):
-            kept[rows] = kept.take(order)
+        for per_sample in (self._numbers, self._hits, self._chances):
+            per_sample[rows] = per_sample.take(order)
         return precision >= self.target
 
     def after(self, bounds: Array, moves: Array) -> tuple[Array, Array]:
@@ -53,5 +53,5 @@ class StoppingSamples:
         return precision, hits
 
     def take(self, bounds: Array, moves: Array, hits: Array) -> None:
-        """Make these moves, at most one a row, whose hits `after` gave."""
+        """Apply these moves, at most one a row. `hits` are those that `after` gave for them."""
         bounds[moves[:, 0], :, moves[:, 1]], self._hits[moves[:, 0]] = moves[:, 2:], hits

@@ -1,4 +1,4 @@
-"""From a path to a verified rule: stop, loosen what is not needed, and test on samples that played no part in that."""
+"""From a path to a verified rule: stop growing, loosen what is not needed, and test on fresh samples."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ from tabxai.kernels.anchor_samples import FREE
 
 HIGHEST_THRESHOLD = 0.999
 
-_ATTEMPTS = 2  # each may err in half of the 5%
+_ATTEMPTS = 2  # each is tested at half of the 5% level
 _TESTING_SAMPLES = 3000
 
 
@@ -33,7 +33,7 @@ class Verification:
             np.zeros(len(self.keys), bool),
         )
         bounds, n_tests = self.paths.bounds(steps), max(_TESTING_SAMPLES, round(20 / (1 - self.threshold)))
-        # A rule must stop far enough above the threshold to pass although both samples err.
+        # The stopping target lies above the threshold by the sampling error of both the stopping and the test samples.
         spread = np.sqrt(self.threshold * (1 - self.threshold))
         target = min(1.0, self.threshold + spread * (2 / np.sqrt(n_tests) + 1.2 / np.sqrt(SIZE)))
         cut_short = np.zeros_like(met)
@@ -78,7 +78,7 @@ class Verification:
         return has_stopped[rows]
 
     def _prune(self, rows: Array, bounds: Array, stopping: StoppingSamples) -> None:
-        """Drop the condition that is missed least, as long as the target holds. One that was needed once stays."""
+        """Drop the least needed condition for as long as the target holds. One that was needed once is not tried again."""
         is_spare = bounds[:, 1] != FREE
         while len(rows := rows[is_spare[rows].any(axis=1)]):
             lines, columns = np.nonzero(is_spare[rows])
@@ -91,7 +91,7 @@ class Verification:
             is_spare[moves[is_dropped, 0], columns[is_dropped]] = False
 
     def _widen(self, rows: Array, bounds: Array, stopping: StoppingSamples) -> None:
-        """A step may overshoot, as to age > 95 where age > 80 would do. So bisect the bound that excludes most rows."""
+        """Loosen the bound that excludes most rows by bisection, since a step may give age > 95 where age > 80 would do."""
         bins, starts = self.sampler.space.bins, self.sampler.space.training.starts
         (low, high), last, columns = bounds[rows].transpose(1, 0, 2), bins.missing - 1, np.arange(len(starts))
         is_range = (high <= last) & ~bins.is_category
@@ -104,11 +104,14 @@ class Verification:
         good = bounds[rows, side, column]
         bad = np.where(excluded.any(axis=1), np.where(side, last[column] + has_both, -1 * has_both), good)
         trial = good + np.sign(bad - good)  # most bounds cannot move at all, which one step shows
-        while len(at := np.flatnonzero(np.abs(bad - good) > 1)):
-            moves = np.column_stack([rows[at], column[at], bounds[rows[at], :, column[at]]])
-            moves[np.arange(len(at)), 2 + side[at]] = trial[at]
+        while len(active := np.flatnonzero(np.abs(bad - good) > 1)):
+            moves = np.column_stack([rows[active], column[active], bounds[rows[active], :, column[active]]])
+            moves[np.arange(len(active)), 2 + side[active]] = trial[active]
             precision, hits = stopping.after(bounds, moves)
             holds = precision >= stopping.target
             stopping.take(bounds, moves[holds], hits[holds])
-            good[at], bad[at] = np.where(holds, trial[at], good[at]), np.where(holds, bad[at], trial[at])
+            good[active], bad[active] = (
+                np.where(holds, trial[active], good[active]),
+                np.where(holds, bad[active], trial[active]),
+            )
             trial = (good + bad) // 2

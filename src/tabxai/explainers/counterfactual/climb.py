@@ -27,12 +27,14 @@ class Ladder:
     def of(cls, space: Space, priority: Array, most: int) -> "Ladder":
         """At most `most` moves, on the features that come first in `priority`."""
         moves: list[tuple[int, float, float]] = []
-        for at in priority[(space.may_rise | space.may_fall)[priority]]:
-            if space.is_category[at]:
-                moves += [(at, code, 1.0) for code in space.codes[at][:_MOST_CATEGORIES]]
+        for feature in priority[(space.may_rise | space.may_fall)[priority]]:
+            if space.is_category[feature]:
+                moves += [(feature, code, 1.0) for code in space.codes[feature][:_MOST_CATEGORIES]]
             else:
-                ends = [space.low[at]] * int(space.may_fall[at]) + [space.high[at]] * int(space.may_rise[at])
-                moves += [(at, end, share) for end in ends for share in _RUNGS]
+                ends = [space.low[feature]] * int(space.may_fall[feature]) + [space.high[feature]] * int(
+                    space.may_rise[feature]
+                )
+                moves += [(feature, end, share) for end in ends for share in _RUNGS]
         features, targets, shares = np.array(moves[:most]).reshape(-1, 3).T
         return cls(features.astype(np.intp), targets, shares)
 
@@ -79,7 +81,7 @@ class Climb:
         """
         points, margin = self._probe.rows.copy(), self._start.copy()
         spent = np.zeros(points.shape)  # the gap so far, per feature
-        done, stalls = np.zeros(len(points), dtype=bool), np.zeros(len(points), dtype=np.intp)
+        has_flipped, stalls = np.zeros(len(points), dtype=bool), np.zeros(len(points), dtype=np.intp)
         tried, flipped, margins = self._gaps > 0, self._flipped, self._margins
         worth = np.full(self._gaps.shape, -np.inf)
         every = np.arange(len(points))
@@ -90,16 +92,18 @@ class Climb:
             fresh = np.where(tried, np.where(flipped, np.maximum(fresh, 1e-300), fresh), -np.inf)
             best = fresh.argmax(axis=1)
             moves = fresh[every, best] > 0
-            at, move = every[moves], best[moves]
-            points[at, self._features[move]] = self._values[at, move]
-            spent[at, self._features[move]] = self._gaps[at, move]
-            margin[at], done[at] = margins[at, move], flipped[at, move]
+            moving, move = every[moves], best[moves]
+            points[moving, self._features[move]] = self._values[moving, move]
+            spent[moving, self._features[move]] = self._gaps[moving, move]
+            margin[moving], has_flipped[moving] = margins[moving, move], flipped[moving, move]
             stalls += ~moves
             # A feature only ever moves further out, so the climb ends.
-            open_ = (self._gaps > spent[:, self._features]) & (~done & (stalls < _MOST_STALLS))[:, None]
+            open_ = (self._gaps > spent[:, self._features]) & (~has_flipped & (stalls < _MOST_STALLS))[
+                :, None
+            ]
             tried = open_ & _highest(np.where(open_, worth, -np.inf), _SHORTLIST)
             flipped, margins = self._ask(points, tried)
-        return every[done], points[done]
+        return every[has_flipped], points[has_flipped]
 
     def _ask(self, points: Rows, tried: Array) -> tuple[Array, Array]:
         which, moves = np.nonzero(tried)

@@ -30,7 +30,7 @@ _CELLS_PER_BLOCK = 2**20
 _ROWS_PER_BLOCK = 256
 _SINGLE_MOVES = 3
 _GUIDES_POLISHED = 6
-_PROPOSALS = 4  # the later ones stand in if the model's own library rounds a tie the other way
+_PROPOSALS = 4  # the later ones are fallbacks, in case the model's own library rounds a tie the other way
 # What a new feature costs in the two climbs, in ranges. The first only settles ties.
 _CLOSE_PRICE = 1e-3
 _SPARSE_PRICE = 0.3
@@ -107,19 +107,19 @@ class Counterfactual(Explainer[Counterfactuals]):
 
     def explain_batch(self, batch: Batch) -> Counterfactuals:
         size = int(np.clip(_CELLS_PER_BLOCK // (GUIDES * batch.rows.shape[1]), 1, _ROWS_PER_BLOCK))
-        found = []
+        blocks = []
         for start in range(0, len(batch.rows), size):
             block = slice(start, start + size)
             owners, points = self._search(batch.rows[block], batch.class_index[block])
-            found.append((owners + start, points))
-        return confirmed(self, batch, *_joined(found), note=self._note)
+            blocks.append((owners + start, points))
+        return confirmed(self, batch, *_joined(blocks), note=self._note)
 
     def _search(self, rows: Rows, class_index: Array) -> tuple[Array, Rows]:
         """A few counterfactuals for each row, the best first, with the row that each is for."""
         gower, space = self._unlike.gower, self._space
         probe = Probe(self.context.model, rows, class_index, self._floor)
 
-        # The climbs may not spend it all: the guides find a counterfactual where they fail.
+        # The climbs leave a reserve of the budget for the guides, which may succeed where they fail.
         reserve = self.budget // 3
         probe.allow(self.budget - reserve - _PROPOSALS)
         climb = Climb(probe, gower, space, self._ladder)
@@ -154,11 +154,11 @@ class Counterfactual(Explainer[Counterfactuals]):
                     meant := [column.name for column in schema.columns if name in (column.name, column.test)]
                 ):
                     raise unknown("column", name, columns, where=option)
-                columns |= {own: _restricted(columns[own], option) for own in meant}
+                columns |= {column_name: _restricted(columns[column_name], option) for column_name in meant}
         return Schema(tuple(columns.values()))
 
     def _by_promise(self, outputs: Array) -> Array:
-        """The features by how well they go with the outputs: the order of trial when not all fit the budget."""
+        """The features by their correlation with the outputs. They are tried in this order if not all fit the budget."""
         sample = spread(len(outputs), 1000)
         rows = self.context.background[sample]
         cells = np.where(np.isnan(rows), -1.0, np.clip(self._unlike.gower.scaled(rows), -1, 1))

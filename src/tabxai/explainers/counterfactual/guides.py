@@ -29,10 +29,10 @@ class Guides:
         self._unlike = unlike
         self._scattered = _scattered(space)
         self._spread = np.zeros((len(unlike.by_class), _SPREAD), dtype=np.intp)
-        for own in range(len(unlike.by_class)):
-            if others := unlike.others(own):
+        for class_index in range(len(unlike.by_class)):
+            if others := unlike.others(class_index):
                 positions = np.concatenate([search.positions for search in others])
-                self._spread[own] = np.resize(positions[spread(len(positions), _SPREAD)], _SPREAD)
+                self._spread[class_index] = np.resize(positions[spread(len(positions), _SPREAD)], _SPREAD)
 
     def of(self, rows: Rows, class_index: Array) -> Array:
         """rows × guides × features. Where unlike rows run out, any training row stands in."""
@@ -50,7 +50,7 @@ def one_per_leaf(model: Model, training: Rows) -> Rows:
 
 
 def within_reach(probe: Probe, gower: Gower, space: Space, guides: Rows, reach: Array) -> tuple[Array, Rows]:
-    """The same guides for every row, cut back as in `drawn_in`: all that are then valid."""
+    """Cut the same guides back for every row, as `drawn_in` does, and return those that still flip the class."""
     owners = np.repeat(np.arange(len(reach)), len(guides))
     points = _cut_back(
         gower, space, probe.rows[owners], np.tile(guides, (len(reach), 1)), reach[owners, None]
@@ -99,7 +99,7 @@ def _scattered(space: Space) -> Rows:
     draws = streams.uniforms(streams.number_keys(np.arange(len(space.low)), "guides"), _SCATTERED).T
     # Stretched, so that half of the cells lie at a limit: that is where a monotone model is most extreme.
     points = space.low + np.clip(2 * draws - 0.5, 0, 1) * (space.high - space.low)
-    for at in np.flatnonzero(space.is_category):
-        codes = space.codes[at]
-        points[:, at] = codes[(draws[:, at] * len(codes)).astype(np.intp)] if len(codes) else np.nan
+    for feature in np.flatnonzero(space.is_category):
+        codes = space.codes[feature]
+        points[:, feature] = codes[(draws[:, feature] * len(codes)).astype(np.intp)] if len(codes) else np.nan
     return points

@@ -25,14 +25,14 @@ def pruned(probe: Probe, gower: Gower, owners: Array, points: Rows) -> Rows:
 
 
 def _without_longest_run(probe: Probe, owners: Array, points: Rows, order: Array, count: Array) -> Rows:
-    """Undo as many of the first `count` changes in `order` as halving finds. The first is known to be spare."""
+    """Undo the longest prefix of the changes in `order` that bisection finds to be spare. The first is known to be."""
     rows, rank = probe.rows[owners], np.argsort(order, axis=1)
     good, bad = np.ones(len(points), dtype=np.intp), count + 1
     length = count.copy()  # all at once is worth the first try: most features do not matter to most models
-    while len(at := np.flatnonzero(bad - good > 1)):
-        tried = np.where(rank[at] < length[at, None], rows[at], points[at])
-        flipped = probe.ask_points(owners[at], tried).flipped
-        good[at[flipped]], bad[at[~flipped]] = length[at[flipped]], length[at[~flipped]]
+    while len(active := np.flatnonzero(bad - good > 1)):
+        tried = np.where(rank[active] < length[active, None], rows[active], points[active])
+        flipped = probe.ask_points(owners[active], tried).flipped
+        good[active[flipped]], bad[active[~flipped]] = length[active[flipped]], length[active[~flipped]]
         length = (good + bad) // 2
     return np.where(rank < good[:, None], rows, points)
 
@@ -43,30 +43,36 @@ def shortened(probe: Probe, gower: Gower, space: Space, owners: Array, points: R
     order, _ = _least_useful_first(probe, gower, owners, points, spare_first=False)
     counts = differs(points, probe.rows[owners]).sum(axis=1)
     for turn in range(counts.max(initial=0)):
-        at = np.flatnonzero(counts > turn)
-        points[at, order[at, turn]] = _shortest(probe, space, owners[at], points[at], order[at, turn])
+        active = np.flatnonzero(counts > turn)
+        points[active, order[active, turn]] = _shortest(
+            probe, space, owners[active], points[active], order[active, turn]
+        )
     return points
 
 
 def _shortest(probe: Probe, space: Space, owners: Array, points: Rows, features: Array) -> Array:
-    """For one feature of each point, the value nearest to the row's that halving finds to be valid."""
+    """For one feature of each point, bisect for the valid value that is nearest to the row's."""
     every = np.arange(len(points))
     old, good = probe.rows[owners, features], points[every, features]
     undone = probe.ask_moves(owners, points, every, features, old).flipped
     good[undone] = old[undone]
     bad = old.copy()
-    at = np.flatnonzero(~undone & ~space.is_category[features] & np.isfinite(old))
+    active = np.flatnonzero(~undone & ~space.is_category[features] & np.isfinite(old))
     for halving in range(_MOST_HALVINGS):
         # Most moves are already as short as they can be, which one question shows.
         share = _PRECISION if halving == 0 else 0.5
-        middle = space.legal(old[at], good[at] + share * (bad[at] - good[at]), features[at])
-        between = (middle - bad[at]) * (good[at] - middle) > 0
-        asked, middle = at[between], middle[between]
+        middle = space.legal(
+            old[active], good[active] + share * (bad[active] - good[active]), features[active]
+        )
+        between = (middle - bad[active]) * (good[active] - middle) > 0
+        asked, middle = active[between], middle[between]
         flipped = probe.ask_moves(owners, points, asked, features[asked], middle).flipped
         good[asked[flipped]], bad[asked[~flipped]] = middle[flipped], middle[~flipped]
-        at = at if halving == 0 else asked
-        at = at[np.abs(good[at] - bad[at]) > 1.1 * _PRECISION * np.abs(good[at] - old[at])]
-        if len(at) == 0:
+        active = active if halving == 0 else asked
+        active = active[
+            np.abs(good[active] - bad[active]) > 1.1 * _PRECISION * np.abs(good[active] - old[active])
+        ]
+        if len(active) == 0:
             break
     return good
 
@@ -95,7 +101,7 @@ def rounded(probe: Probe, space: Space, owners: Array, points: Rows) -> Rows:
     further = np.clip(points + _PRECISION / 2 * (points - old), space.low, space.high)
     tried = points.copy()
     tried[is_free] = roundest(np.minimum(points, further)[is_free], np.maximum(points, further)[is_free])
-    at = np.flatnonzero(is_free.any(axis=1))
-    lost = at[~probe.ask_points(owners[at], tried[at]).flipped]
+    roundable = np.flatnonzero(is_free.any(axis=1))
+    lost = roundable[~probe.ask_points(owners[roundable], tried[roundable]).flipped]
     tried[lost] = points[lost]
     return tried

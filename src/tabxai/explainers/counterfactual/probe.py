@@ -1,4 +1,4 @@
-"""The search's only way to the model: many rows' questions in one call, each row within its budget."""
+"""The search's access to the model. It batches many rows' queries, and keeps each row within its budget."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -59,17 +59,17 @@ class Probe:
         answers = Answers(np.zeros(len(owners), dtype=bool), np.full(len(owners), -np.inf))
         size = max(1, _CELLS_AT_ONCE // self.rows.shape[1])
         for start in range(0, len(asked), size):
-            at = asked[start : start + size]
-            outputs, own = (
-                self._model.predict(self.possible(owners[at], build(at))),
-                self._class_index[owners[at]],
+            part = asked[start : start + size]
+            outputs, classes = (
+                self._model.predict(self.possible(owners[part], build(part))),
+                self._class_index[owners[part]],
             )
-            answers.flipped[at] = self._model.task.decide(outputs) != own
-            answers.margin[at] = self._margin(outputs, own)
+            answers.flipped[part] = self._model.task.decide(outputs) != classes
+            answers.margin[part] = self._margin(outputs, classes)
         return answers
 
     def possible(self, owners: Array, points: Rows) -> Rows:
-        """A test's other summaries follow the ones that were changed."""
+        """Adjust the other summaries of each changed test, so that the points stay possible."""
         schema = self._model.schema
         return (
             made_possible(schema, points, differs(self.rows[owners], points)) if schema.has_tests else points
@@ -88,14 +88,14 @@ class Probe:
 
         return self.ask(owners[which], build)
 
-    def _margin(self, outputs: Array, own: Array) -> Array:
+    def _margin(self, outputs: Array, classes: Array) -> Array:
         task = self._model.task
         logs = np.log(np.maximum(outputs, 0) + self._floor)
         if isinstance(task, Binary):
             bar = np.log(task.threshold + self._floor) - np.log(1 - task.threshold + self._floor)
             lead = logs[:, task.positive] - logs[:, 1 - task.positive] - bar
-            margin = np.where(own == task.positive, -lead, lead)
+            margin = np.where(classes == task.positive, -lead, lead)
         else:
-            is_own = np.arange(outputs.shape[1]) == own[:, None]
-            margin = np.where(is_own, -np.inf, logs).max(axis=1) - logs[is_own]
+            is_row_class = np.arange(outputs.shape[1]) == classes[:, None]
+            margin = np.where(is_row_class, -np.inf, logs).max(axis=1) - logs[is_row_class]
         return np.round(margin, _MARGIN_DECIMALS)

@@ -62,13 +62,13 @@ class Space:
 
 
 def _usual_step(training: Rows) -> Array:
-    """The step that nearly all of a column's values keep, as ages do whole years although infants' do not."""
-    found, is_known = np.zeros(training.shape[1]), np.isfinite(training) & (training != 0)
+    """The step of nearly all of a column's values. Ages are in whole years, for example, although infants' are not."""
+    steps, is_known = np.zeros(training.shape[1]), np.isfinite(training) & (training != 0)
     for scale in (100, 10, 1):
-        is_kept = is_known & (np.abs(training * scale - np.round(training * scale)) < 1e-6)
+        is_on_step = is_known & (np.abs(training * scale - np.round(training * scale)) < 1e-6)
         is_fine = scale * np.ptp(np.where(is_known, training, 0), axis=0) >= _FEWEST_STEPS
-        found[is_fine & (is_kept.sum(axis=0) > _NEARLY_ALL * is_known.sum(axis=0))] = 1 / scale
-    return found
+        steps[is_fine & (is_on_step.sum(axis=0) > _NEARLY_ALL * is_known.sum(axis=0))] = 1 / scale
+    return steps
 
 
 def _same(old: Array, new: Array) -> Array:
@@ -78,7 +78,7 @@ def _same(old: Array, new: Array) -> Array:
 
 
 def _multiple(count: Array, step: Array) -> Array:
-    """3 / 10 is the float that prints as 0.3, and 3 × 0.1 is not."""
+    """count × step without floating-point residue: 3 / 10 prints as 0.3, and 3 × 0.1 does not."""
     per_unit = np.round(1 / step)
     divides = np.abs(per_unit * step - 1) < 1e-12
     return np.where(divides, count / np.maximum(per_unit, 1), count * step) + 0.0

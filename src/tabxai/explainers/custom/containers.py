@@ -71,7 +71,7 @@ def _parts(given: Any, task: Task) -> tuple[Any, Any, list[str] | None]:
 
 
 def _for_the_positive(given: Attributions, task: Task) -> tuple[Array, Array | None]:
-    """Our own attributions say which of two classes each row is about."""
+    """Turn our own attributions into those for the positive class, whichever of two classes each row explains."""
     if not isinstance(task, Binary) or given.labels != task.classes:
         return given.values, given.base
     signs = np.where(given.class_index == task.positive, 1.0, -1.0)
@@ -100,7 +100,9 @@ def _numbers(name: str, raw: Any) -> Array:
 
 def _are_made_up(columns: list[str]) -> bool:
     patterns = ("{}", "x{}", "Feature {}")
-    return any(all(name == pattern.format(at) for at, name in enumerate(columns)) for pattern in patterns)
+    return any(
+        all(name == pattern.format(position) for position, name in enumerate(columns)) for pattern in patterns
+    )
 
 
 def _positions(name: str, columns: list[str], features: tuple[str, ...]) -> Array:
@@ -110,9 +112,9 @@ def _positions(name: str, columns: list[str], features: tuple[str, ...]) -> Arra
         "lack": pd.Index(features).difference(index, sort=False),
         "have the unknown columns": index.difference(pd.Index(features), sort=False),
     }
-    if said := [f"{verb} {listed(names, 5)}" for verb, names in faults.items() if len(names)]:
+    if complaints := [f"{verb} {listed(names, 5)}" for verb, names in faults.items() if len(names)]:
         raise InputError(
-            f"The attributions of {name!r} {' and '.join(said)}. Give one column for each feature: "
+            f"The attributions of {name!r} {' and '.join(complaints)}. Give one column for each feature: "
             "0 for an unused one, and the sum for a one-hot group."
         )
     return index.get_indexer(pd.Index(features))

@@ -37,14 +37,14 @@ def custom_explainer(name: str, given: Any, test_rows: Rows) -> Explainer[Attrib
 
 @dataclass(frozen=True)
 class _Reading:
-    """What the numbers mean, which none of their containers says."""
+    """The class and unit of the user's numbers, which their containers do not state."""
 
     task: Task
     about: int  # two classes: the one that a single table is about
     unit: str = ""  # known only from base values
 
     def by_output(self, numbers: Array, whole: float = 0.0) -> Array:
-        """Of two classes, one has what the other lacks of `whole`."""
+        """Expand the one column of a two-class model to both. The other class gets `whole` minus it."""
         if not isinstance(self.task, Binary) or numbers.shape[-1] == 2:
             return numbers
         pair = [whole - numbers, numbers]
@@ -152,7 +152,7 @@ class _Stored(_Custom):
         return self._all.take(batch.numbers)
 
     def _check_order(self) -> None:
-        """Some containers keep the rows that they explain, though perhaps after preprocessing."""
+        """Refuse attributions for the test rows in another order, if their container keeps the rows that it explains."""
         stored, schema = self._stored, self.context.model.schema
         try:
             if isinstance(stored, Attributions):
@@ -191,5 +191,6 @@ class _Function(_Custom):
 
     def _call(self, rows: Rows) -> Given:
         model = self.context.model
-        with self._memo.get("one call at a time", threading.Lock):  # it need not be safe for threads
+        # the user's function need not be thread-safe
+        with self._memo.get("one call at a time", threading.Lock):
             return self._read(self._function(model.schema.decode(rows)), rows)

@@ -142,18 +142,18 @@ class Lime(Explainer[Attributions]):
         return neighbour_error(self.context, batch, explanation)
 
     def _surrogates(self, batch: Batch, states: Array) -> Surrogates:
-        """One per row and output; of two classes, for the second only, as the first mirrors it."""
+        """One surrogate per row and output. With two classes only the second gets one, as the first mirrors it."""
         first = int(isinstance(self.context.model.task, Binary))
-        own = np.ascontiguousarray(self.context.model.predict(batch.rows)[:, first:])
+        row_outputs = np.ascontiguousarray(self.context.model.predict(batch.rows)[:, first:])
         n_columns, count = states.shape[1], min(int(self.n_features), states.shape[1])
         weights = kernel_weights(n_columns, self.kernel_width)
-        shape = (*own.shape, count)
-        surrogates = Surrogates(np.empty(shape, dtype=np.intp), np.empty(shape), np.empty(own.shape))
-        step = max(1, _CELLS_PER_FIT // (n_columns**2 + own.shape[1] * (n_columns + count**2)))
+        shape = (*row_outputs.shape, count)
+        surrogates = Surrogates(np.empty(shape, dtype=np.intp), np.empty(shape), np.empty(row_outputs.shape))
+        step = max(1, _CELLS_PER_FIT // (n_columns**2 + row_outputs.shape[1] * (n_columns + count**2)))
         pools = self._sampler.pools(self.context, batch, int(self.n_samples) - 1, "lime")
         while block := dict(islice(pools, step)):
             neighbourhoods = [
-                Neighbourhood(pool.states, pool.outputs[first:], states[row], own[row])
+                Neighbourhood(pool.states, pool.outputs[first:], states[row], row_outputs[row])
                 for row, pool in block.items()
             ]
             for whole, part in zip(surrogates, fit_surrogates(neighbourhoods, weights, count), strict=True):

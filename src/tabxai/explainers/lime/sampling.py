@@ -65,7 +65,9 @@ class Sampler:
                     rows[:, column], states[:, column], bins.edges(column), normals[start : stop - 1]
                 )
         dtype = np.promote_types(np.uint16, np.min_scalar_type(bins.missing.max()))
-        tests = tuple((list(own), rows[:, own]) for own in context.model.schema.members if len(own) > 1)
+        tests = tuple(
+            (list(members), rows[:, members]) for members in context.model.schema.members if len(members) > 1
+        )
         return cls(bins, np.ascontiguousarray(states.T, dtype=dtype), first_state, normals, tests)
 
     def states(self, rows: Rows) -> Array:
@@ -99,8 +101,8 @@ class Sampler:
         for start in range(0, count, step):
             rows = np.empty((min(step, count - start), n_columns))
             draw_values(rng, states, start, self.first_state, self.normals, rows)
-            for (columns, values), own in zip(self.tests, donors, strict=True):
-                rows[:, columns] = values[own[start : start + step]]
+            for (columns, values), test_donors in zip(self.tests, donors, strict=True):
+                rows[:, columns] = values[test_donors[start : start + step]]
             yield rows
 
     def pool(self, context: Context, count: int, purpose: str, stream: str, number: int) -> Pool:

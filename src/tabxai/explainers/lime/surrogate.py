@@ -13,7 +13,8 @@ from tabxai.kernels.linear import solve_in_place
 _SELECTION_ALPHA = 0.01
 _ALPHA = 1.0
 _MOST_BY_FORWARD_SELECTION = 6
-_NEGLIGIBLE = 1e-9  # of a column's variance: what is left of one that the chosen columns determine
+# a column counts as determined by the chosen ones if less than this share of its variance is left
+_NEGLIGIBLE = 1e-9
 _MOST_IN_GRAM = 2000  # up to here, a Gram matrix of all columns is cheap however few the samples
 
 
@@ -23,7 +24,7 @@ class Neighbourhood(NamedTuple):
     samples: Array  # states, columns × samples
     outputs: Array  # outputs × samples
     states: Array  # the row's, per column
-    own: Array  # the row's outputs
+    row_outputs: Array
 
 
 class Surrogates(NamedTuple):
@@ -52,7 +53,7 @@ def fit_surrogates(neighbourhoods: Sequence[Neighbourhood], weights: Array, n_fe
 
 
 def _moments(neighbourhoods: Sequence[Neighbourhood], weights: Array, columns: Array) -> _Moments:
-    size, n_outputs = len(columns), len(neighbourhoods[0].own)
+    size, n_outputs = len(columns), len(neighbourhoods[0].row_outputs)
     shapes = [(size, size), (n_outputs, size), (size,), (n_outputs,)]
     moments = _Moments(*(np.empty((len(neighbourhoods), *shape)) for shape in shapes))
     for neighbourhood, *results in zip(neighbourhoods, *moments, strict=True):
@@ -119,11 +120,11 @@ def _ridge(moments: _Moments, chosen: Array) -> Surrogates:
 
 def _fit_wide(neighbourhood: Neighbourhood, weights: Array, count: int) -> Surrogates:
     """With more columns than samples, choose without the Gram matrix of all columns."""
-    samples, outputs, states, own = neighbourhood
+    samples, outputs, states, row_outputs = neighbourhood
     differs = np.zeros((len(states), samples.shape[1] + 1), dtype=bool)  # the row itself comes first
     np.not_equal(samples, states[:, None], out=differs[:, 1:])
     sample_weights = np.concatenate([[1.0], weights[count_differences(samples, states)]])
-    targets = np.column_stack([own, outputs]) - own[:, None]
+    targets = np.column_stack([row_outputs, outputs]) - row_outputs[:, None]
     targets -= np.average(targets, axis=1, weights=sample_weights, keepdims=True)
 
     def sums(by_sample: Array) -> Array:

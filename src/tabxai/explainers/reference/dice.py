@@ -55,8 +55,12 @@ class DiceReference(Explainer[Counterfactuals]):
         self._stand_ins = np.zeros(len(schema))
         self._stand_ins[self._shown] = np.nanquantile(training[:, self._shown], 0.5, axis=0, method="lower")
         training = np.where(np.isnan(training), self._stand_ins, training)
-        self._codes = {at: np.unique(training[:, at]) for at in self._shown if schema.is_category[at]}
-        decimals = {f"f{at}": self._decimals(at) for at in self._shown if at not in self._codes}
+        self._codes = {
+            column: np.unique(training[:, column]) for column in self._shown if schema.is_category[column]
+        }
+        decimals = {
+            f"f{column}": self._decimals(column) for column in self._shown if column not in self._codes
+        }
         self._data = dice.Data(
             dataframe=self._frame(training).assign(**{_OUTCOME: 0}),
             continuous_features=list(decimals),
@@ -66,25 +70,29 @@ class DiceReference(Explainer[Counterfactuals]):
 
     def explain_batch(self, batch: Batch) -> Counterfactuals:
         keys = batch.keys(self.context.seed, self.name, batch.stream)
-        found = {}
-        for at, (row, own, key) in enumerate(zip(batch.rows, batch.class_index, keys, strict=True)):
+        by_row = {}
+        for position, (row, class_index, key) in enumerate(
+            zip(batch.rows, batch.class_index, keys, strict=True)
+        ):
             with keyed_global_state(int(key)), self._quiet():
-                point = self._counterfactual(row, own)
+                point = self._counterfactual(row, class_index)
             if point is not None:
-                found[at] = point
-        points = np.array(list(found.values())).reshape(-1, batch.rows.shape[1])
-        return confirmed(self, batch, np.array(list(found), dtype=np.intp), points)
+                by_row[position] = point
+        points = np.array(list(by_row.values())).reshape(-1, batch.rows.shape[1])
+        return confirmed(self, batch, np.array(list(by_row), dtype=np.intp), points)
 
-    def _counterfactual(self, row: Array, own: int) -> Array | None:
+    def _counterfactual(self, row: Array, class_index: int) -> Array | None:
         dice = self._import("dice_ml")
-        ranges = {f"f{at}": allowed for at in self._shown if (allowed := self._range(at, row[at]))}
+        ranges = {
+            f"f{column}": allowed for column in self._shown if (allowed := self._range(column, row[column]))
+        }
         # DiCE refuses a missing cell, and a category that no training row has. It is shown a stand-in,
         # and the cell stays as it is.
-        unseen = [at for at, codes in self._codes.items() if row[at] not in codes]
+        unseen = [column for column, codes in self._codes.items() if row[column] not in codes]
         held = [*unseen, *np.flatnonzero(np.isnan(row))]
         query = row.copy()
         query[held] = self._stand_ins[held]
-        flips = _Flips(self.context.model, row, own, np.setdiff1d(self._shown, held))
+        flips = _Flips(self.context.model, row, class_index, np.setdiff1d(self._shown, held))
         varied = [name for name in ranges if int(name[1:]) not in held]
         if not varied:
             return None
@@ -99,25 +107,25 @@ class DiceReference(Explainer[Counterfactuals]):
             raise
         return flips.rows(result.final_cfs_df_sparse)[0]
 
-    def _range(self, at: int, value: float) -> list[Any]:
+    def _range(self, feature: int, value: float) -> list[Any]:
         """What DiCE may draw for one cell; empty if the cell must stay."""
-        column = self.context.model.schema.columns[at]
+        column = self.context.model.schema.columns[feature]
         if column.fixed or np.isnan(value):
             return []
         floor = value if column.direction == "up" else -np.inf
         ceiling = value if column.direction == "down" else np.inf
-        if at in self._codes:
-            return [str(code) for code in self._codes[at] if floor <= code <= ceiling]
-        known = self.context.background[np.isfinite(self.context.background[:, at]), at]
-        low, high = self._limits.low[at], self._limits.high[at]
+        if feature in self._codes:
+            return [str(code) for code in self._codes[feature] if floor <= code <= ceiling]
+        known = self.context.background[np.isfinite(self.context.background[:, feature]), feature]
+        low, high = self._limits.low[feature], self._limits.high[feature]
         low = max(floor, low if np.isfinite(low) else known.min())
         high = min(ceiling, high if np.isfinite(high) else known.max())
         return [low, high] if low < high else []
 
-    def _decimals(self, at: int) -> int:
-        if self._limits.step[at] > 0:
-            return len(np.format_float_positional(self._limits.step[at]).partition(".")[2])
-        values = self.context.background[:, at]
+    def _decimals(self, column: int) -> int:
+        if self._limits.step[column] > 0:
+            return len(np.format_float_positional(self._limits.step[column]).partition(".")[2])
+        values = self.context.background[:, column]
         span = np.ptp(values[np.isfinite(values)]) or 1.0
         return max(0, _RANGE_DIGITS - int(np.floor(np.log10(span))))
 
@@ -125,10 +133,10 @@ class DiceReference(Explainer[Counterfactuals]):
         """Columns named by position, with category codes as text, so no name or label can upset DiCE."""
         return pd.DataFrame(
             {
-                f"f{at}": pd.Series(list(map(str, rows[:, at])), dtype=object)
-                if at in self._codes
-                else rows[:, at]
-                for at in self._shown
+                f"f{column}": pd.Series(list(map(str, rows[:, column])), dtype=object)
+                if column in self._codes
+                else rows[:, column]
+                for column in self._shown
             }
         )
 
@@ -150,7 +158,7 @@ class _Flips:
 
     model: Model
     row: Array
-    own: int
+    class_index: int
     columns: Array
 
     def rows(self, frame: pd.DataFrame) -> Rows:
@@ -160,5 +168,5 @@ class _Flips:
         return np.where(rows.astype(np.float32) == self.row.astype(np.float32), self.row, rows)
 
     def predict_proba(self, frame: pd.DataFrame) -> Array:
-        flipped = self.model.decide(self.rows(frame)) != self.own
+        flipped = self.model.decide(self.rows(frame)) != self.class_index
         return np.column_stack([~flipped, flipped]).astype(np.float64)

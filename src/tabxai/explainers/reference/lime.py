@@ -48,18 +48,18 @@ class LimeReference(Lime):
             if isinstance(model.task, Classification)
             else lambda rows: model.predict_own(rows)[:, 0]
         )
-        for at, key in enumerate(batch.keys(self.context.seed, self.name, batch.stream)):
+        for row, key in enumerate(batch.keys(self.context.seed, self.name, batch.stream)):
             with keyed_global_state(key):
                 result = upstream.explain_instance(
-                    batch.rows[at],
+                    batch.rows[row],
                     predict,
                     labels=labels,
                     num_features=self.n_features,
                     num_samples=self.n_samples,
                 )
             for output, label in enumerate(labels):
-                features[at, output], weights[at, output] = zip(*result.local_exp[label], strict=True)
-                at_row[at, output] = result.intercept[label] + weights[at, output].sum()
+                features[row, output], weights[row, output] = zip(*result.local_exp[label], strict=True)
+                at_row[row, output] = result.intercept[label] + weights[row, output].sum()
         return Surrogates(features, weights, at_row)
 
     def _package(self) -> ModuleType:

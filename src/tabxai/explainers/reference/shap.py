@@ -59,11 +59,11 @@ class _ByTrees(TreeShap):
         try:
             rebuilt = self.explain_batch(Batch(row, np.zeros(1, dtype=np.intp))).reconstruction
         except Exception as error:  # the package has many ways to refuse a model
-            said = " ".join(str(error).split())[:200].rstrip(".")
-            raise NotApplicableError(f"The shap package cannot read these trees ({said}).") from error
-        own = model.predict_own(row)
-        tolerance = _ROUNDING * max(1.0, np.abs(own).max())
-        if rebuilt is None or not np.abs(rebuilt - own).max() <= tolerance:
+            reason = " ".join(str(error).split())[:200].rstrip(".")
+            raise NotApplicableError(f"The shap package cannot read these trees ({reason}).") from error
+        expected = model.predict_own(row)
+        tolerance = _ROUNDING * max(1.0, np.abs(expected).max())
+        if rebuilt is None or not np.abs(rebuilt - expected).max() <= tolerance:
             raise NotApplicableError("The shap package's values for these trees do not add up to the output.")
 
     def explain_batch(self, batch: Batch) -> Attributions:
@@ -86,11 +86,11 @@ class _ByTrees(TreeShap):
         return values
 
     def _bases(self) -> Array:
-        def found() -> Array:
+        def compute() -> Array:
             self._solve(self.context.background[:1], 0)  # for boosters the package knows them only after this
             return np.array(self._upstream().expected_value, dtype=np.float64).reshape(-1)
 
-        bases, n_margins = self.context.memo.get("shap bases", found), len(self._trees().forest.base)
+        bases, n_margins = self.context.memo.get("shap bases", compute), len(self._trees().forest.base)
         if len(bases) != n_margins:
             raise ValueError(f"it finds {len(bases)} outputs, and the model has {n_margins}")
         return bases
@@ -117,12 +117,12 @@ class _ByKernel(Explainer[Attributions]):
             np.empty((len(batch.rows), task.n_outputs)),
         )
         keys = batch.keys(self.context.seed, self.name, batch.stream)
-        for at, pool in enumerate(background_pools(batch)):
+        for row, pool in enumerate(background_pools(batch)):
             upstream = self._upstream(batch.stream, *pool)
-            with keyed_global_state(keys[at]):
+            with keyed_global_state(keys[row]):
                 # By default the package would keep ten features and set the rest to 0.
-                values[at] = upstream.shap_values(batch.rows[at], l1_reg=False, silent=True)
-            bases[at] = upstream.expected_value
+                values[row] = upstream.shap_values(batch.rows[row], l1_reg=False, silent=True)
+            bases[row] = upstream.expected_value
         rows = np.arange(len(values))
         return Attributions(
             **self.about(batch),

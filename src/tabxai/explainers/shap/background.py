@@ -11,10 +11,10 @@ _MOST_CANDIDATES = 10_000
 
 
 def background_pools(batch: Batch) -> list[tuple[int, ...]]:
-    """Per row, what tells its background from the others.
+    """Per row, the key of its background.
 
-    On its own an explainer has one background, and so one base value. In a run each pool has its own, or the
-    error of that one choice would not average out of a mean over the rows.
+    Outside a run an explainer has one background, and so one base value. In a run each pool has its own, so that the
+    error from choosing a background averages out over the rows.
     """
     if batch.patients is None:
         return [()] * len(batch.rows)
@@ -32,7 +32,7 @@ def representative_rows(context: Context, count: int, stream: str, *pool: int) -
 def _choose(context: Context, count: int, rng: np.random.Generator) -> Rows:
     """Sort the rows by the model's output, cut them into `count` equal parts, and take one row of each.
 
-    It is the row whose bins are, so far, the furthest short of their training shares (kernel herding).
+    From each part, take the row whose bins are so far the most underrepresented (kernel herding).
     """
     training = context.background
     candidates = training[rng.permutation(len(training))[: max(count, _MOST_CANDIDATES)]]

@@ -95,10 +95,10 @@ def _shares(sizes: Array, limits: Array, total: int) -> Array:
 
 def _distinct(size: int, count: int, n: int, rng: np.random.Generator) -> Array:
     """`n` coalitions of `count` members, no two equal or complements, using the players about equally."""
-    found: dict[bytes, Array] = {}
-    while len(found) < n:
+    coalitions: dict[bytes, Array] = {}
+    while len(coalitions) < n:
         for chosen in rng.permutation(size)[: size - size % count].reshape(-1, count):
             members = np.zeros(size, dtype=bool)
             members[chosen] = True
-            found.setdefault((members ^ members[0]).tobytes(), members)
-    return np.array(list(found.values())[:n])
+            coalitions.setdefault((members ^ members[0]).tobytes(), members)
+    return np.array(list(coalitions.values())[:n])

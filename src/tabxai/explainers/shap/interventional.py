@@ -31,5 +31,8 @@ def _mean_slopes(start: Array, gaps: Array, classes: Array) -> Array:
         return np.where(classes[:, None] == 1, slopes, -slopes)
     points, weights = np.polynomial.legendre.leggauss(_POINTS)
     shares = softmax(start + (points[:, None, None] + 1) / 2 * gaps, axis=2)
-    own, is_own = shares[:, np.arange(len(gaps)), classes, None], classes[:, None] == np.arange(len(start))
-    return np.einsum("p,prm->rm", weights / 2, own * (is_own - shares))
+    explained, is_explained = (
+        shares[:, np.arange(len(gaps)), classes, None],
+        classes[:, None] == np.arange(len(start)),
+    )
+    return np.einsum("p,prm->rm", weights / 2, explained * (is_explained - shares))

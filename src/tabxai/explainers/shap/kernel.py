@@ -20,9 +20,11 @@ from tabxai.models.blocks import BLOCK
 _CELLS_PER_PREDICTION = 2**20
 _COALITIONS_AT_ONCE = 2**16
 _MOST_COALITIONS = 2**20
-_DEFAULT_CELLS = 2**24  # what the model is asked about for one row, as far as `_DEFAULT_BACKGROUND` allows
+# the cells that the model is asked about for one row, within the limits of `_DEFAULT_BACKGROUND`
+_DEFAULT_CELLS = 2**24
 _DEFAULT_BACKGROUND = (8, 50)
-_MOST_PLAYERS_WITH_OWN_PLAN = 64  # larger plans are costly, and so large that they hardly differ in quality
+# larger plans are costly and hardly differ in quality, so all pools share one
+_MOST_PLAYERS_WITH_OWN_PLAN = 64
 _MOST_FEATURES = 3000  # time and memory grow with the square of the count
 
 
@@ -135,13 +137,13 @@ class KernelShap(Explainer[Attributions]):
         values, base = np.empty((len(batch.rows), len(self._may_matter))), np.empty(len(batch.rows))
         reconstruction = np.empty((len(batch.rows), task.n_outputs))
         keys = batch.keys(self.context.seed, "kernel-shap", batch.stream)
-        for at, (row, explained) in enumerate(zip(batch.rows, batch.class_index, strict=True)):
-            background = representative_rows(self.context, self._n_background, batch.stream, *pools[at])
+        for position, (row, explained) in enumerate(zip(batch.rows, batch.class_index, strict=True)):
+            background = representative_rows(self.context, self._n_background, batch.stream, *pools[position])
             all_values, bases = self._explain_row(
-                row.copy(), background, np.random.default_rng(keys[at]), pools[at]
+                row.copy(), background, np.random.default_rng(keys[position]), pools[position]
             )
-            values[at], base[at] = all_values[:, explained], bases[explained]
-            reconstruction[at] = bases + all_values.sum(axis=0)
+            values[position], base[position] = all_values[:, explained], bases[explained]
+            reconstruction[position] = bases + all_values.sum(axis=0)
         return Attributions(
             **self.about(batch),
             **terms_for(self.context.model.schema),
@@ -190,9 +192,9 @@ class KernelShap(Explainer[Attributions]):
             # Large games are filled up to a few round sizes, as each size needs a plan of its own.
             step = 2 ** (len(players).bit_length() - 4) if len(players) > 32 else 1
             size = min(len(players) + -len(players) % step, int(self._may_matter.sum()))
-            # Dealing the plan's places to the features anew gives each game its own coalitions.
+            # Assigning the features to the plan's players at random gives each game its own coalitions.
             players = rng.permutation(np.concatenate([players, np.full(size - len(players), -1)]))
-        is_own = (
+        is_per_pool = (
             not can_enumerate(len(players), self._n_samples) and len(players) <= _MOST_PLAYERS_WITH_OWN_PLAN
         )
         key = (
@@ -200,7 +202,7 @@ class KernelShap(Explainer[Attributions]):
             "kernel-shap plan",
             len(players),
             self._n_samples,
-            *(pool if is_own else ()),
+            *(pool if is_per_pool else ()),
         )
         shared = self.context.memo.get(key, lambda: plan(len(players), self._n_samples, generator(*key)))
         return _Game(other, np.ascontiguousarray(players), shared)

@@ -137,7 +137,7 @@ class TreeShap(Explainer[Attributions]):
             background_pools(batch),
             [],
         )
-        members = [np.flatnonzero([own == pool for own in pools]) for pool in dict.fromkeys(pools)]
+        members = [np.flatnonzero([row_pool == pool for row_pool in pools]) for pool in dict.fromkeys(pools)]
         for rows in members:
             background = trees.inputs(representative_rows(self.context, count, batch.stream, *pools[rows[0]]))
             parts.append(self._against(Batch(batch.rows[rows], batch.class_index[rows]), background))
