@@ -104,7 +104,7 @@ class Metric:
     population_sd: bool = False
     chance: Callable[..., Values] | None = None
     caveat: str = ""
-    # If other test rows judge a row: rows × pools, its value without the judges of each pool. Or None.
+    # For a metric that scores a row on other test rows: its values with each pool left out, as rows × pools.
     jackknife: Callable[..., Array | None] | None = None
 
     def __post_init__(self) -> None:

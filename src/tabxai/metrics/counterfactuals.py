@@ -21,11 +21,11 @@ _ROUNDING = 2e-7  # relative: a value stored in single precision keeps its range
 
 def validity(explanation: Counterfactuals, model: Model) -> Array:
     """1 where the model's own library gives the counterfactual another class than the row."""
-    found = explanation.found
+    has_counterfactual = explanation.found
     valid = np.zeros(len(explanation))
-    if found.any():
-        decided = model.task.decide(model.predict_own(explanation.values[found]))
-        valid[found] = decided != explanation.class_index[found]
+    if has_counterfactual.any():
+        decided = model.task.decide(model.predict_own(explanation.values[has_counterfactual]))
+        valid[has_counterfactual] = decided != explanation.class_index[has_counterfactual]
     return valid
 
 
@@ -54,8 +54,10 @@ def plausibility(
             continue
         typical = _typical(gower, background, search, count, memo, int(new_class))
         if typical > 0:
-            at = explanation.new_class_index == new_class
-            ratios[at] = _summed_distance(gower, background, search, explanation.values[at], count) / typical
+            in_class = explanation.new_class_index == new_class
+            ratios[in_class] = (
+                _summed_distance(gower, background, search, explanation.values[in_class], count) / typical
+            )
     return ratios
 
 
@@ -69,26 +71,32 @@ def _typical(gower: Gower, background: Rows, search: Neighbours, count: int, mem
 
 
 def _summed_distance(gower: Gower, background: Rows, search: Neighbours, rows: Rows, count: int) -> Array:
-    return np.sum([gower.between(rows, background[one]) for one in search.nearest(rows, count).T], axis=0)
+    return np.sum(
+        [gower.between(rows, background[positions]) for positions in search.nearest(rows, count).T], axis=0
+    )
 
 
 def actionability(explanation: Counterfactuals, background: Rows) -> Array:
     """1 where every changed cell keeps its column's rules."""
     limits = Limits.of(explanation.schema, background)
-    kept = np.ones(explanation.rows.shape, dtype=bool)
-    for at, column in enumerate(explanation.schema.columns):
-        old, new = explanation.rows[:, at], explanation.values[:, at]
+    is_allowed = np.ones(explanation.rows.shape, dtype=bool)
+    for feature, column in enumerate(explanation.schema.columns):
+        old, new = explanation.rows[:, feature], explanation.values[:, feature]
         if column.kind == "category":
-            kept[:, at] = np.isin(new, background[:, at])
+            is_allowed[:, feature] = np.isin(new, background[:, feature])
         else:
             slack = _ROUNDING * np.abs(new)
-            kept[:, at] = (new >= limits.low[at] - slack) & (new <= limits.high[at] + slack)
-            if limits.step[at] > 0:
-                kept[:, at] &= np.abs(new - np.round(new / limits.step[at]) * limits.step[at]) <= slack
+            is_allowed[:, feature] = (new >= limits.low[feature] - slack) & (
+                new <= limits.high[feature] + slack
+            )
+            if limits.step[feature] > 0:
+                is_allowed[:, feature] &= (
+                    np.abs(new - np.round(new / limits.step[feature]) * limits.step[feature]) <= slack
+                )
         if column.direction:
-            kept[:, at] &= new > old if column.direction == "up" else new < old
-        kept[:, at] &= not column.fixed
-    return np.where(explanation.found, (kept | ~explanation.changed).all(axis=1), np.nan)
+            is_allowed[:, feature] &= new > old if column.direction == "up" else new < old
+        is_allowed[:, feature] &= not column.fixed
+    return np.where(explanation.found, (is_allowed | ~explanation.changed).all(axis=1), np.nan)
 
 
 def robustness(explanation: Counterfactuals, perturbed: Counterfactuals, background: Rows) -> Array:

@@ -18,7 +18,7 @@ def agreement(explanation: Examples, outputs: Array, background_outputs: Array, 
 
 
 def agreement_by_chance(outputs: Array, background_outputs: Array, task: Task) -> Array:
-    """The same for training rows drawn at random."""
+    """The agreement that randomly drawn training rows would have."""
     counts = np.bincount(task.decide(background_outputs), minlength=task.n_outputs)
     return counts[task.decide(outputs)] / counts.sum()
 

@@ -45,7 +45,7 @@ class _Replacing:
 
     @cached_property
     def ranks(self) -> Array:
-        """rows × features, from 0. Like the draws, ties do not depend on the explainer."""
+        """Each feature's rank by size, from 0. Ties are broken by random draws that are the same for all explainers."""
         ties = uniforms(self._keys("ties"), self.values.shape[1])
         return np.argsort(np.lexsort((ties, -np.abs(self.values))), axis=1)
 
@@ -62,7 +62,7 @@ class _Replacing:
 
     def moves(self, is_kept: Callable[[Array, Array], Array], steps: Array, n_draws: int = _DRAWS) -> Array:
         """rows × steps: the mean change of the explained output. `is_kept` takes a cell's rank and the step."""
-        rows, own = self.explanation.rows, self._scaled(self.outputs)
+        rows, original = self.explanation.rows, self._scaled(self.outputs)
         draws = (uniforms(self._keys("replacements"), n_draws) * len(self.background)).astype(np.intp)
         moves = np.empty((len(rows), len(steps)))
         block = max(1, _CELLS_PER_CALL // (len(steps) * n_draws * rows.shape[1]))
@@ -78,13 +78,13 @@ class _Replacing:
                 predicted.reshape(len(part), len(steps), n_draws, -1),
                 self.explanation.class_index[part],
             )
-            moved = predicted[np.arange(len(part)), :, :, classes] - own[part, classes][:, None, None]
+            moved = predicted[np.arange(len(part)), :, :, classes] - original[part, classes][:, None, None]
             moves[part] = np.ascontiguousarray(moved).mean(axis=2)
         return moves
 
     @cached_property
     def _uses_log_odds(self) -> bool:
-        """A forest averages risks, and often gives exactly 0 or 1. Other classifiers add up on the log-odds."""
+        """Whether to measure changes in log-odds. Not for forests, which average risks and often give exactly 0 or 1."""
         if self.options.faithfulness == "gaps" or self.model.task.output_unit != "probability":
             return False
         if self.model.trees is not None:
@@ -131,7 +131,7 @@ def _signs(replacing: _Replacing) -> Array:
     leading = np.take_along_axis(replacing.values, np.argsort(replacing.ranks, axis=1)[:, :count], axis=1)
     moves[np.abs(moves) <= 1e-6 * np.nan_to_num(replacing.span)] = 0  # rounding has no direction
     agrees = (1 - np.sign(leading) * np.sign(moves)) / 2
-    # By their size, since a feature that is said to do next to nothing makes next to no claim.
+    # Weighted by size, since an attribution near 0 makes almost no claim about its sign.
     return ratio((agrees * np.abs(leading)).sum(axis=1), np.abs(leading).sum(axis=1))
 
 

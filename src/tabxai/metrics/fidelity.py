@@ -87,8 +87,8 @@ def _same_label(outputs: Array, reconstruction: Array, task: Task, tolerance: fl
     return np.where(np.isfinite(reconstruction + outputs).all(axis=1), same, np.nan)
 
 
-def _closeness(explanation: Attributions, outputs: Array, given: Array, scale: float) -> Array:
-    return 1 - np.abs(outputs - given)[np.arange(len(outputs)), explanation.class_index] / scale
+def _closeness(explanation: Attributions, outputs: Array, reconstruction: Array, scale: float) -> Array:
+    return 1 - np.abs(outputs - reconstruction)[np.arange(len(outputs)), explanation.class_index] / scale
 
 
 def _reconstruction(explanation: Attributions) -> Array:

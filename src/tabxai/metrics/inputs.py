@@ -61,5 +61,5 @@ def as_matrices(first: Any, second: Any) -> tuple[Array, Array]:
 
 
 def undefined_where_nan(scores: Array, *matrices: Array) -> Array:
-    """NaN for the rows that `as_matrix` found wanting."""
+    """Set the score to NaN for each row that `as_matrix` made NaN."""
     return np.where(np.any([np.isnan(matrix[:, 0]) for matrix in matrices], axis=0), np.nan, scores)

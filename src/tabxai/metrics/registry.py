@@ -28,7 +28,7 @@ SHORT_NAMES = {"fidelity": ("score_fidelity", "decision_fidelity")}
 @cache
 def all_metrics() -> tuple[Metric, ...]:
     """Every definition, ours first. A plug-in's entry point gives a Metric or several."""
-    found: list[Metric] = []
+    definitions: list[Metric] = []
     for source in _SOURCES.names():
         loaded = _SOURCES.load(source)
         metrics = list(loaded) if isinstance(loaded, list | tuple) else [loaded]
@@ -36,8 +36,8 @@ def all_metrics() -> tuple[Metric, ...]:
             raise InputError(
                 f"The plug-in metric {source!r} must be a tabxai.metrics.Metric; got {loaded!r}."
             )
-        found += metrics
-    return tuple(found)
+        definitions += metrics
+    return tuple(definitions)
 
 
 def metric_names() -> list[str]:
@@ -46,18 +46,18 @@ def metric_names() -> list[str]:
 
 def find_metrics(asked: Iterable[str | Metric]) -> tuple[Metric, ...]:
     """All definitions of the named metrics, in the order asked."""
-    found: list[Metric] = []
+    definitions: list[Metric] = []
     for entry in asked:
         if isinstance(entry, Metric):
-            found.append(entry)
+            definitions.append(entry)
             continue
         if not isinstance(entry, str):
             raise InputError(f"metrics takes names and instances of tabxai.metrics.Metric; got {entry!r}.")
         for name in SHORT_NAMES.get(entry, (entry,)):
             if name not in metric_names():
                 raise unknown("metric", name, [*SHORT_NAMES, *metric_names()])
-            found += [metric for metric in all_metrics() if metric.name == name]
-    distinct = tuple(dict.fromkeys(found))
+            definitions += [metric for metric in all_metrics() if metric.name == name]
+    distinct = tuple(dict.fromkeys(definitions))
     for (name, _), count in Counter((metric.name, metric.requires) for metric in distinct).items():
         if count > 1:
             raise InputError(

@@ -69,7 +69,7 @@ def _coverage(explanation: Rules, background: Rows, options: MetricOptions, memo
 def _held_out_counts(
     rules: Rules, held_out: Rows, labels: Array, patients: Array | None, judges: Array | None
 ) -> Array:
-    """3 × rules × pools: the test rows that judge a rule, those that meet it, and those that also get its class.
+    """3 × rules × pools: the test rows that judge a rule, those of them that meet it, and those that also get its class.
 
     The explained row meets its own rule and has its class, so it is no judge. Where patients are known, none of
     the same patient's rows is.
@@ -80,8 +80,8 @@ def _held_out_counts(
     for row in range(len(rules)):
         is_judge = np.ones(len(held_out), dtype=bool) if patients is None else judges != patients[row]
         holds = rules._holds(row, by_column) & is_judge
-        for at, counted in enumerate((is_judge, holds, holds & (labels == rules.class_index[row]))):
-            counts[at, row] = np.bincount(pools[counted], minlength=N_POOLS)
+        for stage, counted in enumerate((is_judge, holds, holds & (labels == rules.class_index[row]))):
+            counts[stage, row] = np.bincount(pools[counted], minlength=N_POOLS)
         if patients is None:
             itself = rules._holds(row, rules.rows[row : row + 1])[0]
             counts[:, row, 0] -= [1, itself, itself]
@@ -89,7 +89,7 @@ def _held_out_counts(
 
 
 def _held_out_metric(name: str, question: str, part: int) -> Metric:
-    """The share that one of the three counts is of the one before it."""
+    """A metric that is count `part` of `_held_out_counts` over the count before it."""
 
     def counted(
         explanation: Rules,

@@ -21,9 +21,11 @@ def leading(values: Array, count: int | None = None) -> Array:
 
 def _stability(explanation: Attributions, refit_leaders: Array) -> dict[str, Array]:
     count = refit_leaders.shape[2]
-    own = leading(explanation.values, count)[:, None, :]
-    shared = ((refit_leaders[..., None] == own[:, :, None, :]) & (own[:, :, None, :] >= 0)).sum(axis=(2, 3))
-    longer = np.maximum((own >= 0).sum(axis=2), (refit_leaders != -1).sum(axis=2))
+    leaders = leading(explanation.values, count)[:, None, :]
+    shared = ((refit_leaders[..., None] == leaders[:, :, None, :]) & (leaders[:, :, None, :] >= 0)).sum(
+        axis=(2, 3)
+    )
+    longer = np.maximum((leaders >= 0).sum(axis=2), (refit_leaders != -1).sum(axis=2))
     counts = ~np.isnan(refit_leaders[:, :, 0]) & (longer > 0)
     return {f"k={count}": ratio((counts * shared / np.maximum(longer, 1)).sum(axis=1), counts.sum(axis=1))}
 

@@ -17,7 +17,7 @@ _IN_WORDS = {
 
 @dataclass(frozen=True)
 class Capabilities:
-    """What an explainer declares. Some settle it only once they have met the model."""
+    """What an explainer declares. Some explainers settle it only once they are fitted to a model."""
 
     gives: tuple[str, ...]
     streams: tuple[str, ...]
@@ -42,7 +42,7 @@ def applicable(
     by_name: dict[str, list[Metric]] = {}
     for metric in metrics:
         by_name.setdefault(metric.name, []).append(metric)
-    found: dict[str, Metric | Problem] = {}
+    chosen: dict[str, Metric | Problem] = {}
     for name, definitions in by_name.items():
         fitting = [metric for metric in definitions if metric.requires <= set(capabilities.gives)]
         if not fitting:
@@ -51,8 +51,8 @@ def applicable(
             reason = f"It needs {wanted}, which this explainer does not give."
         else:
             reason = _obstacle(fitting[0], capabilities, has_classes, has_truth)
-        found[name] = Problem(NOT_APPLICABLE, reason) if reason else fitting[0]
-    return found
+        chosen[name] = Problem(NOT_APPLICABLE, reason) if reason else fitting[0]
+    return chosen
 
 
 def _obstacle(metric: Metric, capabilities: Capabilities, has_classes: bool, has_truth: bool) -> str:

@@ -61,7 +61,7 @@ def explain_chunk(
 ) -> Chunk | Problem:
     """Explain the rows from `start` to `stop`. What is `known` is not done again.
 
-    A failure costs this explainer only.
+    An exception is returned as a `Problem`, so that only this explainer fails.
     """
     try:
         return _explain(workload, explainer_key, slice(start, stop), known)
@@ -96,7 +96,7 @@ def score_alone(data: EvaluationData, chunk: Chunk, refit_leaders: Array | None 
 def score_pair(
     data: EvaluationData, chunk: Chunk, other: Chunk, terms: dict[str, Array] | None = None
 ) -> dict[str, Scores]:
-    """Every metric that compares two explainers and applies to both. `terms` meets the needs that only some pairs can."""
+    """Score every metric that compares two explainers and applies to both. `terms` are inputs that only some pairs have."""
     supplies = (
         data.supplies() | _explanations(chunk.passes) | {"other": other.passes["original"]} | (terms or {})
     )
@@ -141,7 +141,7 @@ def wanted_passes(data: EvaluationData, capabilities: Capabilities) -> list[str]
 
 
 def metrics_with_model(data: EvaluationData, capabilities: Capabilities) -> list[Metric]:
-    """These are scored chunk by chunk, while the model is at hand."""
+    """The metrics that need the model. They are scored chunk by chunk, while it is in memory."""
     return [metric for metric in _applying(data, capabilities) if metric.needs & _MODEL_NEEDS]
 
 

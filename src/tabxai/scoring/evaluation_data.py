@@ -28,7 +28,7 @@ class EvaluationData:
     memo: Memo = field(default_factory=Memo)
 
     def supplies(self, part: slice = slice(None)) -> dict[str, Any]:
-        """The needs that it can meet, for some of the explained rows."""
+        """The metric inputs that it can supply, for a part of the explained rows."""
         shared = (
             "task",
             "background",

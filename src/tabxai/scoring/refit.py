@@ -25,7 +25,7 @@ _SAMPLED_BACKGROUND = 8
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Refit:
-    """Its *units* are the features, followed by the groups."""
+    """The results of one refit. Its *units* are the features, followed by the feature groups."""
 
     method: str
     importance: Array  # per unit, the mean size of its attribution
@@ -63,21 +63,21 @@ def judge(
     followed: Batch | None,
     seed: int,
 ) -> Refit:
-    """Without `followed`, only its errors and its ranking are wanted."""
+    """Assess a refit on its held-out rows. Without `followed`, only its errors and its ranking are computed."""
     task, n_features = refit.model.task, len(refit.schema.members)
     explainer = quick_explainer(refit.model)._bound(Context(refit.model, refit.rows(training), seed))
     is_exact = not isinstance(explainer, KernelShap)
 
     def attributions(rows: Rows, classes: Array) -> tuple[Array, str]:
-        values, found = (
+        values, explanation = (
             np.zeros((len(rows), n_features)),
             explainer.explain_batch(Batch(refit.rows(rows), classes)),
         )
-        values[:, refit.schema.features_of(refit.kept)] = found._by_feature().values
-        return values, found.method
+        values[:, refit.schema.features_of(refit.kept)] = explanation._by_feature().values
+        return values, explanation.method
 
     ranking = held[: max(_FEWEST_RANKING_ROWS, MOST_RANKING_ROWS[is_exact] // len(task.reported_outputs))]
-    by_output = [attributions(ranking, np.full(len(ranking), at)) for at in task.reported_outputs]
+    by_output = [attributions(ranking, np.full(len(ranking), output)) for output in task.reported_outputs]
     effects = np.stack([values for values, _ in by_output], axis=2)
     effects = np.concatenate(
         [effects, *(effects[:, members].sum(axis=1, keepdims=True) for members in map(list, groups.members))],

@@ -26,7 +26,7 @@ Scores = dict[str, Score] | Problem  # by setting
 
 
 def measure(metric: Metric, supplies: Mapping[str, Any]) -> Scores:
-    """The metric's scores. If it fails, that costs this metric only."""
+    """The metric's scores, or a `Problem` if it fails, so that the other metrics go on."""
     try:
         scores = _call(metric.compute, metric, supplies)
         chances = {} if metric.chance is None else _call(metric.chance, metric, supplies)
@@ -37,14 +37,16 @@ def measure(metric: Metric, supplies: Mapping[str, Any]) -> Scores:
         )
     except Exception as error:
         return Problem.of(error)
-    found = {setting: Score(values, chances.get(setting), left_out) for setting, values in scores.items()}
+    by_setting = {
+        setting: Score(values, chances.get(setting), left_out) for setting, values in scores.items()
+    }
     if "perturbed" not in metric.needs:
-        return found
+        return by_setting
     # A row that the noise did not change says nothing about robustness.
     changed = changed_cells(supplies["explanation"].rows, supplies["perturbed"].rows).any(axis=1)
     return {
         setting: replace(score, values=np.where(changed, score.values.T, np.nan).T)
-        for setting, score in found.items()
+        for setting, score in by_setting.items()
     }
 
 
@@ -74,10 +76,10 @@ def _one_width(parts: list[Array]) -> list[Array]:
 
 
 def _call(function: Callable[..., Values], metric: Metric, supplies: Mapping[str, Any]) -> dict[str, Array]:
-    given = function(**{need: supplies[need] for need in needs_of(function)})
+    result = function(**{need: supplies[need] for need in needs_of(function)})
     n_rows = len(supplies["explanation"])
     scores = {}
-    for setting, values in given.items() if isinstance(given, Mapping) else [("", given)]:
+    for setting, values in result.items() if isinstance(result, Mapping) else [("", result)]:
         values = np.asarray(values, dtype=np.float64)
         if values.ndim not in (1, 2) or len(values) != n_rows:
             raise InputError(

@@ -32,13 +32,13 @@ class Problem:
 
 
 def all_or_problem(results: Iterable[T | Problem]) -> list[T] | Problem:
-    """A mean over only the parts that worked would look right and be wrong, so one problem stands for all."""
-    found = []
+    """All results, or the first problem among them. A mean over only the parts that worked would mislead."""
+    succeeded = []
     for result in results:
         if isinstance(result, Problem):
             return result
-        found.append(result)
-    return found
+        succeeded.append(result)
+    return succeeded
 
 
 def required(result: T | Problem) -> T:

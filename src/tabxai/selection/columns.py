@@ -44,9 +44,9 @@ def cross_tabulated(codes: Array, labels: Array) -> Array:
     """For each row of codes against the labels: chi², information, and the table's height and width."""
     from tabxai.kernels.information import contingency
 
-    found = np.empty((4, len(codes)))
-    contingency(codes, np.array(labels, dtype=np.int32), int(labels.max()) + 1, found)
-    return found
+    statistics = np.empty((4, len(codes)))
+    contingency(codes, np.array(labels, dtype=np.int32), int(labels.max()) + 1, statistics)
+    return statistics
 
 
 def table_information(codes: Array, labels: Array) -> Array:

@@ -45,27 +45,27 @@ class Ensemble:
     def cut(
         self, max_features: int, keep_fraction: float, min_votes: int, drop_count: int = 0
     ) -> Candidate | None:
-        """Where repeated cuts stop, named by the shortest lists that give that set. None if it is empty."""
+        """The set at which repeated cuts stop, as the candidate with the shortest lists. None if it is empty."""
         key = keep_fraction, min_votes, drop_count
         if key not in self._stops:
             self._stops[key] = self._stops_of(*key)
         sizes, candidates = self._stops[key]
-        at = bisect_right(sizes, max_features)
-        return candidates[at - 1] if at else None
+        n_fitting = bisect_right(sizes, max_features)
+        return candidates[n_fitting - 1] if n_fitting else None
 
     def _stops_of(
         self, keep_fraction: float, min_votes: int, drop_count: int
     ) -> tuple[list[int], list[Candidate]]:
         """The sets that the cuts pass through, and their sizes, from the smallest."""
-        entries, length, found = self._entries[min_votes - 1], self.n_features, set()
+        entries, length, visited = self._entries[min_votes - 1], self.n_features, set()
         while True:
             shorter = max(0, length - drop_count) if drop_count else int(length * keep_fraction)
-            found.add(bisect_right(entries, shorter))
+            visited.add(bisect_right(entries, shorter))
             if shorter == length:
-                sizes = sorted(found - {0})
+                sizes = sorted(visited - {0})
                 return sizes, [Candidate(min_votes, entries[size - 1]) for size in sizes]
             length = shorter
 
     def keep_fraction(self, candidate: Candidate) -> float:
-        """A share whose first cut gives the candidate. Without the half, the floor could lose one."""
+        """A share whose first cut gives the candidate. The added half keeps rounding down from losing a feature."""
         return min(1.0, (candidate.length + 0.5) / self.n_features)

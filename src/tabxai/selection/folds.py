@@ -92,11 +92,13 @@ class Fold:
 
     def columns(self, features: Array) -> tuple[Array, Array]:
         """For each column of the design, its feature's position and the category that it marks, or else NaN."""
-        found = [
-            _levels(self._filled(self.train, np.array([at]))[:, 0]) if self._is_category[at] else [np.nan]
-            for at in features
+        levels = [
+            _levels(self._filled(self.train, np.array([feature]))[:, 0])
+            if self._is_category[feature]
+            else [np.nan]
+            for feature in features
         ]
-        return np.repeat(np.arange(len(features)), list(map(len, found))), np.concatenate(found)
+        return np.repeat(np.arange(len(features)), list(map(len, levels))), np.concatenate(levels)
 
     def design(
         self, features: Array, *, scaled: bool, new_rows: Matrix | None = None
@@ -134,7 +136,7 @@ def _levels(codes: Array) -> list[float]:
 
 
 class Folds:
-    """All the partings of one sample. Searches that share it share its rankings."""
+    """All the splits of one sample. Searches that share it share its rankings."""
 
     def __init__(self, sample: Sample, *, profile: str, seed: int) -> None:
         self.sample, self.profile, self.seed = sample, profile, seed

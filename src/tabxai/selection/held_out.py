@@ -48,12 +48,12 @@ def answers_of(
     """`weights` has a line for each score. `constant` holds the outputs of a model that knows no feature."""
     test = method.encoded(X)
     if callable(plan.performance):
-        scores = [plan.performance(method.model, test, y, sample_weight=own) for own in weights]
+        scores = [plan.performance(method.model, test, y, sample_weight=line) for line in weights]
     elif plan.performance in ACCURACIES:
         scores = []  # these are pooled over the splits
     else:
         outputs = outputs_of(method.model, test, 0 if plan.judge.is_quantity else len(constant))
-        scores = [skill(plan.performance, y, outputs, own, constant) for own in weights]
+        scores = [skill(plan.performance, y, outputs, line, constant) for line in weights]
     return Answers(method.features, method.size, method.model.predict(test), np.array(scores))
 
 
@@ -62,10 +62,10 @@ def performance_tables(
 ) -> dict[str, pd.DataFrame]:
     """`score` is the performance that was asked for. Its gain is over the best that all features can do."""
     by_split = pd.DataFrame(
-        {"method": method, "split": number, "n_features": len(own.features), "size": own.size}
-        | {name: accuracy_of(name, split.y, own.predicted) for name in ACCURACIES if has_accuracy}
+        {"method": method, "split": number, "n_features": len(answer.features), "size": answer.size}
+        | {name: accuracy_of(name, split.y, answer.predicted) for name in ACCURACIES if has_accuracy}
         for number, split in enumerate(splits, 1)
-        for method, own in split.answers.items()
+        for method, answer in split.answers.items()
     )
     methods = list(splits[0].answers)
     table = by_split.groupby("method", sort=False, as_index=False)[["n_features", "size"]].mean()
@@ -95,7 +95,7 @@ def _accuracies(splits: Sequence[HeldOut], seed: int) -> dict[str, tuple[Array, 
         np.concatenate([split.y for split in splits]),
         np.concatenate([split.units for split in splits]),
     )
-    predicted = np.hstack([[own.predicted for own in split.answers.values()] for split in splits])
+    predicted = np.hstack([[answer.predicted for answer in split.answers.values()] for split in splits])
     return {
         name: (np.array([accuracy_of(name, y, answers) for answers in predicted]), draws)
         for name, draws in _resampled(predicted == y, y, units, seed).items()
@@ -104,7 +104,7 @@ def _accuracies(splits: Sequence[HeldOut], seed: int) -> dict[str, tuple[Array, 
 
 def _scores(splits: Sequence[HeldOut]) -> tuple[Array, Array]:
     """Any other score, as the mean over the splits."""
-    scores = np.nanmean([[own.scores for own in split.answers.values()] for split in splits], axis=0).T
+    scores = np.nanmean([[answer.scores for answer in split.answers.values()] for split in splits], axis=0).T
     return scores[0], scores[1:]
 
 
@@ -120,9 +120,9 @@ def _resampled(is_right: Array, y: Array, units: Array, seed: int) -> dict[str, 
     hits, totals = np.repeat(prior[0], len(is_right), axis=2), prior.sum(axis=0)
     for draw in range(_RESAMPLES):
         weights = random.standard_exponential(unit.max() + 1)
-        for at, (owners, right) in enumerate(members):
-            hits[draw, at] += weights[owners] @ right
-            totals[draw, at] += weights[owners].sum()
+        for label_index, (owners, right) in enumerate(members):
+            hits[draw, label_index] += weights[owners] @ right
+            totals[draw, label_index] += weights[owners].sum()
     return {
         "balanced_accuracy": (hits / totals).mean(axis=1),
         "accuracy": hits.sum(axis=1) / totals.sum(axis=1),

@@ -72,7 +72,7 @@ def _weighted_pairs(distances: Array, y: Array) -> tuple[Array, Array, Array]:
         is_other = nearest != probes[:, None]
         rest = np.maximum(1 - shares[y[probes]], shares[label])
         weight = np.where(y[probes] == label, -1, shares[label] / rest) / np.maximum(is_other.sum(axis=1), 1)
-        at = np.nonzero(is_other)[0]
-        parts.append((at, nearest[is_other], weight[at]))
+        owners = np.nonzero(is_other)[0]
+        parts.append((owners, nearest[is_other], weight[owners]))
     first, second, weights = map(np.concatenate, zip(*parts, strict=True))
     return first, second, weights

@@ -33,18 +33,20 @@ def accuracy_of(name: str, y: Array, predicted: Array) -> float:
 
 
 def skill(name: str, y: Array, outputs: Array, weights: Array, constant: Array) -> float:
-    """One of `SCORES`, as a figure of at most 1. For log loss it is the share of a `constant` answer's that is saved."""
+    """One of `SCORES`, at most 1. For log loss, it is the share of the `constant` prediction's loss that is saved."""
     if name == "r2":
         return float(1 - weights @ (y - outputs[:, 0]) ** 2 / max(weights @ (y - constant[0]) ** 2, 1e-300))
     if name == "roc_auc":
         scored = [1] if outputs.shape[1] == 2 else list(range(outputs.shape[1]))
         return float(risk_measures(y, outputs, scored, weights[None], None)["auroc"][0])
-    losses = (weights @ np.log(np.maximum(own, 1e-6)) for own in (outputs[np.arange(len(y)), y], constant[y]))
+    losses = (
+        weights @ np.log(np.maximum(risks, 1e-6)) for risks in (outputs[np.arange(len(y)), y], constant[y])
+    )
     return float(1 - np.divide(*losses))
 
 
 def against_baseline(amount: Array, baseline: float) -> Array:
-    """c₀ / (c₀ + c): one half for as much as on all features, and towards 1 for less."""
+    """c₀ / (c₀ + c), where c₀ is the amount on all features: one half at c = c₀, and towards 1 for less."""
     reference = max(baseline, 1.0)
     return reference / (reference + amount)
 
@@ -67,18 +69,18 @@ def checked_share(what: str, value: Any, *, low: float = 0.0) -> float:
 
 
 def stability(sets: Sequence[Array], n_features: int) -> dict[str, float]:
-    """The mean intersection over union, about what random sets of these sizes reach, and Nogueira's index."""
-    found, by_chance = [], []
+    """The sets' mean Jaccard index, about what random sets of these sizes would reach, and Nogueira's index."""
+    overlaps, by_chance = [], []
     for first, second in combinations([set(members.tolist()) for members in sets], 2):
         total = max(1, len(first) + len(second))
         shared, expected = len(first & second), len(first) * len(second) / n_features
-        found.append(shared / (total - shared))
+        overlaps.append(shared / (total - shared))
         by_chance.append(expected / (total - expected))
     shares = np.unique(np.concatenate(sets), return_counts=True)[1] / len(sets)
     variance = len(sets) / (len(sets) - 1) * (shares * (1 - shares)).sum() / n_features
     mean_share = sum(map(len, sets)) / (len(sets) * n_features)
     return {
-        "stability": float(np.mean(found)),
+        "stability": float(np.mean(overlaps)),
         "stability_chance": float(np.mean(by_chance)),
         "nogueira": 1 - variance / (mean_share * (1 - mean_share)) if 0 < mean_share < 1 else np.nan,
     }
@@ -103,8 +105,8 @@ def on_front(performance: Array, explainability: Array) -> Array:
     """Whether no other point is as good in both and better in one."""
     is_on = np.zeros(len(performance), dtype=bool)
     best = (-np.inf, -np.inf)
-    for at in np.lexsort((-performance, -explainability)):
-        point = (performance[at], explainability[at])
+    for index in np.lexsort((-performance, -explainability)):
+        point = (performance[index], explainability[index])
         if (point[0] > best[0] or point == best) and not np.isnan(point[1]):
-            is_on[at], best = True, point
+            is_on[index], best = True, point
     return is_on

@@ -95,7 +95,7 @@ def size_of(estimator: Any, n_features: int) -> int:
 def nested_trees(
     train: Array, y: Array, test: Array, prunings: Array, *, is_balanced: bool
 ) -> Callable[[int], tuple[Array, Array]]:
-    """A function of rising widths: the tree on that many columns, as sizes and test labels for each pruning."""
+    """Return a function that grows the tree on the first `width` columns. It gives each pruning's size and test labels."""
     from tabxai.kernels.growing_tree import prune_and_predict, take_in
 
     values, rows = np.ascontiguousarray(train.T, np.float32), np.ascontiguousarray(test, np.float32)

@@ -31,9 +31,11 @@ def forward(
     fits, freedom, left = [np.zeros(1)] * len(targets), np.bincount(owners), np.ones(len(pool), dtype=bool)
     for step in range(min(_STEPS, len(pool))):
         statistics = np.zeros(len(pool))
-        for at, target in enumerate(targets):
-            fits[at] = penalised_fit(taken, target, weights, 1.0, is_logistic=is_logistic, start=fits[at])
-            fitted = predicted(taken, fits[at], is_logistic=is_logistic)
+        for index, target in enumerate(targets):
+            fits[index] = penalised_fit(
+                taken, target, weights, 1.0, is_logistic=is_logistic, start=fits[index]
+            )
+            fitted = predicted(taken, fits[index], is_logistic=is_logistic)
             curvature, errors = (
                 weights * (fitted * (1 - fitted) if is_logistic else 1),
                 weights * (target - fitted),
@@ -43,7 +45,7 @@ def forward(
             variance = curvature @ design**2 + 1 - (crossed * shared).sum(axis=0)
             scale = 1 if is_logistic else np.mean(errors**2) + 1e-12
             statistics += np.bincount(owners, (errors @ design) ** 2 / variance) / scale
-        # What a feature gains beyond the 95% point of chance, which grows with its levels.
+        # A feature's score statistic less its 5% critical value, which grows with its number of levels.
         best = np.argmax(
             np.where(left, statistics - chi2.isf(0.05, freedom * len(targets)), -np.inf).round(9)
         )

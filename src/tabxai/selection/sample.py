@@ -30,11 +30,11 @@ class Sample:
     is_category: Array
     groups: Array | None = None
     quantity: Array | None = None  # a regression target
-    weights: Array | None = None  # that undo censoring
+    weights: Array | None = None  # the inverse probability of censoring weights
 
     @classmethod
     def of(cls, schema: Schema, X: Array, y: Array, task: Task, groups: Array | None) -> "Sample":
-        """Of encoded rows. A row whose outcome is censored stays, with no weight."""
+        """A sample of encoded rows. A row whose outcome is censored stays, with a weight of 0."""
         check_magnitudes(X, schema.names)
         _, y, weights = task.weighted(y)
         sample = cls(
@@ -65,7 +65,7 @@ class Sample:
             self,
             X=self.X[rows],
             y=self.y[rows],
-            **{name: own[rows] for name, own in optional.items() if own is not None},
+            **{name: values[rows] for name, values in optional.items() if values is not None},
         )
 
 
@@ -73,7 +73,11 @@ def sample_of(X: Any, y: Any, groups: Any = None, task: str | None = None) -> Sa
     X = as_pandas(X)
     matrix, is_category = _encoded(X)
     is_named = isinstance(X, pd.DataFrame)
-    names = tuple(map(str, X.columns)) if is_named else tuple(f"x{at}" for at in range(matrix.shape[1]))
+    names = (
+        tuple(map(str, X.columns))
+        if is_named
+        else tuple(f"x{position}" for position in range(matrix.shape[1]))
+    )
     check_magnitudes(matrix, names)
     n_rows = matrix.shape[0]
     codes = None if groups is None else _codes(_one_per_row("groups", groups, n_rows))
@@ -92,9 +96,9 @@ def sample_of(X: Any, y: Any, groups: Any = None, task: str | None = None) -> Sa
 def check_magnitudes(matrix: Matrix, names: tuple[str, ...]) -> None:
     is_huge = np.abs(matrix.data if sparse.issparse(matrix) else matrix) > _LARGEST
     if is_huge.any():
-        at = matrix.tocoo().col[is_huge] if sparse.issparse(matrix) else np.nonzero(is_huge)[1]
+        columns = matrix.tocoo().col[is_huge] if sparse.issparse(matrix) else np.nonzero(is_huge)[1]
         raise InputError(
-            f"The columns {listed(names[column] for column in np.unique(at))} hold inf or values above "
+            f"The columns {listed(names[column] for column in np.unique(columns))} hold inf or values above "
             f"{_LARGEST:.0e}. Set those cells to missing, or rescale the columns."
         )
 

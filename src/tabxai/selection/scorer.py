@@ -84,16 +84,16 @@ class Scorer:
     @cached_property
     def baseline(self) -> dict[str, float]:
         """The unpruned model on all features, the best that any pruning of it performs, and a constant answer."""
-        found = pruned = self._on_all
+        unpruned = pruned = self._on_all
         if len(self.prunings) > 1:
             pruned = _mean([self._pruned_on_all(fold) for fold in self.folds.scoring])
         constant = _mean([self._fit(fold, np.arange(0)) for fold in self.folds.scoring])
         is_stability = self.plan.explainability == "stability"
-        explainability = np.ones(1) if is_stability else self._explainability(found)
-        score = combined(self.plan.combiner, self.plan.weight, found[_PERFORMANCE], explainability)
+        explainability = np.ones(1) if is_stability else self._explainability(unpruned)
+        score = combined(self.plan.combiner, self.plan.weight, unpruned[_PERFORMANCE], explainability)
         return {
-            "performance": float(found[_PERFORMANCE, 0]),
-            "size": float(found[_SIZE, 0]),
+            "performance": float(unpruned[_PERFORMANCE, 0]),
+            "size": float(unpruned[_SIZE, 0]),
             "explainability": float(explainability[0]),
             "score": float(score[0]),
             "to_match": float(pruned[_PERFORMANCE].max()),
@@ -104,12 +104,12 @@ class Scorer:
         """One row for each distinct candidate and pruning."""
         wanted, baseline = sorted(set(candidates)), self.baseline
         self._measure([candidate for candidate in wanted if candidate not in self._measured])
-        found = np.hstack([self._measured[candidate] for candidate in wanted])
+        measured = np.hstack([self._measured[candidate] for candidate in wanted])
         described = pd.DataFrame([self._described(candidate) for candidate in wanted])
         table = described.loc[described.index.repeat(len(self.prunings))].reset_index(drop=True)
         is_stability = self.plan.explainability == "stability"
-        explainability = table.pop("stability").to_numpy() if is_stability else self._explainability(found)
-        performance = found[_PERFORMANCE]
+        explainability = table.pop("stability").to_numpy() if is_stability else self._explainability(measured)
+        performance = measured[_PERFORMANCE]
         score = combined(self.plan.combiner, self.plan.weight, performance, explainability)
         qualifies = ~np.isnan(score)
         if self.plan.max_loss is not None:
@@ -117,7 +117,7 @@ class Scorer:
             qualifies &= performance > baseline["constant"] + _ROUNDING
         return table.assign(
             pruning=np.tile(self.prunings, len(wanted)),
-            size=found[_SIZE],
+            size=measured[_SIZE],
             performance=performance,
             explainability=explainability,
             score=score,
@@ -125,7 +125,7 @@ class Scorer:
         )
 
     def performances(self, candidates: list[Candidate]) -> list[float]:
-        """With no pruning, and with no need of the model on all features."""
+        """Each candidate's performance without pruning. This does not fit the model on all features."""
         self._measure(sorted(set(candidates) - set(self._measured)))
         return [float(self._measured[candidate][_PERFORMANCE, 0]) for candidate in candidates]
 
@@ -141,12 +141,12 @@ class Scorer:
             **(self.stability(candidate) if self.plan.explainability == "stability" else {}),
         }
 
-    def _explainability(self, found: Array) -> Array:
+    def _explainability(self, measured: Array) -> Array:
         if self.plan.explainability == "size":
-            return against_baseline(found[_SIZE], self._on_all[_SIZE, 0])
+            return against_baseline(measured[_SIZE], self._on_all[_SIZE, 0])
         if self.plan.explainability == "simplicity":
-            return against_baseline(found[_MEASURE], self._on_all[_MEASURE, 0])
-        return found[_MEASURE]
+            return against_baseline(measured[_MEASURE], self._on_all[_MEASURE, 0])
+        return measured[_MEASURE]
 
     def _measure(self, candidates: list[Candidate]) -> None:
         for _, group in groupby(candidates, key=lambda candidate: candidate.min_votes):
@@ -191,7 +191,7 @@ class Scorer:
         return plan.judge.is_regression and not needs_estimator and self.folds.sample.n_classes <= 2
 
     def _regressions(self, fold: Fold, sets: list[Array]) -> Iterator[Array]:
-        """Each fit starts from the last."""
+        """Fit a regression for each of the nested sets, each starting from the coefficients of the one before."""
         train, test, widths = fold.design(sets[-1], scaled=True)
         train, test, is_logistic = (
             with_intercept(dense(train)),
@@ -204,8 +204,8 @@ class Scorer:
             coefficients = penalised_fit(
                 train[:, :width], fold.y_train, fold.w_train, 1.0, is_logistic=is_logistic, start=coefficients
             )
-            found = predicted(test[:, :width], coefficients, is_logistic=is_logistic)
-            outputs = np.column_stack([1 - found, found]) if is_logistic else found[:, None]
+            predictions = predicted(test[:, :width], coefficients, is_logistic=is_logistic)
+            outputs = np.column_stack([1 - predictions, predictions]) if is_logistic else predictions[:, None]
             yield np.array([[self._skill(fold, outputs)], [width - 1], [width - 1]])
 
     def _skill(self, fold: Fold, outputs: Array) -> float:
@@ -228,18 +228,18 @@ class Scorer:
     def _fit(self, fold: Fold, features: Array, *, selected: bool = True) -> Array:
         key = (fold, features.tobytes() if selected else b"all")
         if key not in self._fits:
-            found: list[list[float]] = []
+            by_pruning: list[list[float]] = []
             train, test = np.zeros((len(fold.train), 1)), np.zeros((len(fold.test), 1))
             if len(features):
                 train, test, _ = fold.design(features, scaled=not self.plan.judge.is_tree)
             for pruning in self.prunings if selected else self.prunings[:1]:
-                is_leaf = bool(found) and found[-1][_SIZE] == 0
-                found.append(
-                    found[-1]
+                is_leaf = bool(by_pruning) and by_pruning[-1][_SIZE] == 0
+                by_pruning.append(
+                    by_pruning[-1]
                     if is_leaf
                     else self._fit_once(fold, train, test, len(features), pruning, selected)
                 )
-            self._fits[key] = np.array(found).T
+            self._fits[key] = np.array(by_pruning).T
         return self._fits[key]
 
     def _fit_once(

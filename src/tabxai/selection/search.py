@@ -76,7 +76,7 @@ def choose(scorer: Scorer, candidates: Iterable[Candidate]) -> SearchResult:
 
 
 def best_first(table: pd.DataFrame) -> pd.DataFrame:
-    """Those that qualify by score, then the others by performance. Ties go to fewer features."""
+    """Sort the qualifying candidates by score, then the others by performance. Ties go to fewer features."""
     return table.iloc[np.lexsort((table["n_features"], -_merit(table).round(12), ~table["qualifies"]))]
 
 
@@ -101,26 +101,29 @@ def points_of(scorer: Scorer, grid: tuple[list[int], list[float]]) -> list[Point
 
 
 def looked_up(scorer: Scorer, points: Iterable[Point]) -> list[Candidate]:
-    found = (scorer.whole.cut(*point, scorer.plan.drop_count) for point in points)
-    return [candidate for candidate in found if candidate is not None]
+    cuts = (scorer.whole.cut(*point, scorer.plan.drop_count) for point in points)
+    return [candidate for candidate in cuts if candidate is not None]
 
 
 def random_candidates(scorer: Scorer) -> list[Candidate]:
     """Ten points of the fine grid, drawn from those that give a set."""
-    found = looked_up(scorer, points_of(scorer, FINE_GRID))
-    return [found[at] for at in generator("random search", scorer.plan.seed).permutation(len(found))[:_DRAWS]]
+    candidates = looked_up(scorer, points_of(scorer, FINE_GRID))
+    return [
+        candidates[index]
+        for index in generator("random search", scorer.plan.seed).permutation(len(candidates))[:_DRAWS]
+    ]
 
 
 def heat_map(scorer: Scorer, grid: tuple[list[int], list[float]]) -> pd.DataFrame:
     """The score at each max_features × keep_fraction, averaged over the min_votes that give a set."""
     points = list(product(*grid, _votes(scorer)))
-    found = [scorer.whole.cut(*point) for point in points]
+    candidates = [scorer.whole.cut(*point) for point in points]
     scores: dict[tuple[int, int] | None, float] = {}
-    if any(found):
-        table = best_first(scorer.table(filter(None, found))).drop_duplicates(["min_votes", "length"])
+    if any(candidates):
+        table = best_first(scorer.table(filter(None, candidates))).drop_duplicates(["min_votes", "length"])
         scores = table.set_index(["min_votes", "length"])["score"].to_dict()
     cells = pd.DataFrame(points, columns=["max_features", "keep_fraction", "min_votes"])
-    cells["score"] = [scores.get(candidate, np.nan) for candidate in found]
+    cells["score"] = [scores.get(candidate, np.nan) for candidate in candidates]
     return cells.groupby(["max_features", "keep_fraction"], as_index=False)[["score"]].mean()
 
 

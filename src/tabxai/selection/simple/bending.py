@@ -64,15 +64,18 @@ class Bending:
             return bends
         constant = self.likelihood(np.ones((len(rows), 1)), rows)
         bar = max(_CLEARLY, -_WORTHWHILE * constant(_fitted(constant, np.zeros(1))).log_likelihood)
-        # A bend seldom gains more on held-out rows than on its own, so the others need no folds.
+        # A bend seldom gains more on held-out rows than on training rows, so one below the bar is not cross-validated.
         while gains := self._promising(blocks, offers, rows, lambda _: bar):
-            at = max(gains, key=lambda feature: gains[feature][0])
+            number = max(gains, key=lambda feature: gains[feature][0])
             straight = self._held_out(blocks, folds)
-            tried = {bend: self._held_out(blocks | {at: own}, folds) for bend, own in offers[at].items()}
+            tried = {
+                bend: self._held_out(blocks | {number: terms}, folds)
+                for bend, terms in offers[number].items()
+            }
             best = max(tried, key=tried.__getitem__)
             if tried[best] - straight > bar:
-                bends[at], blocks[at] = best, offers[at][best]
-            offers = {other: offers[other] for other in gains if other != at}
+                bends[number], blocks[number] = best, offers[number][best]
+            offers = {other: offers[other] for other in gains if other != number}
         return bends
 
     def straightened(self, rows: Array) -> Rows:
@@ -86,30 +89,30 @@ class Bending:
         level = _FALSE_ALARMS / max(1, len(numbers)) / len(_KNOTS)
         bends: dict[int, Bend] = {}
         while gains := self._promising(blocks, offers, rows, lambda terms: chi2.isf(level, terms) / 2):
-            at = max(gains, key=lambda feature: gains[feature][0])
-            bends[at] = gains[at][1]
-            blocks[at] = offers[at][bends[at]]
-            offers = {other: offers[other] for other in gains if other != at}
+            number = max(gains, key=lambda feature: gains[feature][0])
+            bends[number] = gains[number][1]
+            blocks[number] = offers[number][bends[number]]
+            offers = {other: offers[other] for other in gains if other != number}
         if not bends:
             return self.X
         design = _design(blocks, len(rows))
         fit = _fitted(self.likelihood(design, rows), np.zeros(design.shape[1]))[1:]
         owners, X = np.repeat(list(blocks), [block.shape[1] for block in blocks.values()]), self.X.copy()
-        for at, bend in bends.items():
-            columns = bend.columns(_filled(X[:, at], rows))
-            X[:, at] = columns @ (fit[owners == at] / standardised(columns[rows])[2])
+        for number, bend in bends.items():
+            columns = bend.columns(_filled(X[:, number], rows))
+            X[:, number] = columns @ (fit[owners == number] / standardised(columns[rows])[2])
         return X
 
     def _strongest(self, rows: Array) -> list[int]:
-        """Of a wide table, the features with the most trend or curvature, each taken alone."""
+        """The features to look at: all, or in a wide table those with the strongest univariate trend or curvature."""
         if len(self.schema) <= _MOST_STRAIGHT + _MOST_CURVED:
             return list(range(len(self.schema)))
         ranks = rankdata(self.X[rows], axis=0, nan_policy="omit")
         is_known = ~np.isnan(ranks)
         ranks = np.where(is_known, ranks - (is_known.sum(axis=0) + 1) / 2, 0)
         trend, curvature = (
-            np.argsort(-np.abs(self.residuals(rows) @ standardised(own)[0]), kind="stable")
-            for own in (ranks, ranks**2)
+            np.argsort(-np.abs(self.residuals(rows) @ standardised(power)[0]), kind="stable")
+            for power in (ranks, ranks**2)
         )
         return sorted({*trend[:_MOST_STRAIGHT].tolist(), *curvature[:_MOST_CURVED].tolist()})
 
@@ -118,15 +121,18 @@ class Bending:
         groups = None if self.groups is None else self.groups[rows]
         encoding = terms_of(self.schema, X := self.X[rows], features, self.fewest, groups)
         design = standardised(encoding.transform(X))[0]
-        return {at: design[:, encoding.sources == at] for at in np.unique(encoding.sources).tolist()}
+        return {
+            feature: design[:, encoding.sources == feature]
+            for feature in np.unique(encoding.sources).tolist()
+        }
 
     def _offers(self, features: Iterable[int], rows: Array) -> dict[int, dict[Bend, Array]]:
         """Each number's possible bends, with their standardised terms."""
         patients, offers = patients_of(self.groups, len(self.X))[rows], {}
-        for at in (int(at) for at in features if not self.schema.is_category[at]):
-            if bends := possible_bends(self.X[rows, at], patients, self.fewest):
-                values = _filled(self.X[:, at], rows)[rows]
-                offers[at] = {bend: standardised(bend.columns(values))[0] for bend in bends}
+        for feature in (int(feature) for feature in features if not self.schema.is_category[feature]):
+            if bends := possible_bends(self.X[rows, feature], patients, self.fewest):
+                values = _filled(self.X[:, feature], rows)[rows]
+                offers[feature] = {bend: standardised(bend.columns(values))[0] for bend in bends}
         return offers
 
     def _promising(
@@ -136,29 +142,29 @@ class Bending:
         rows: Array,
         bar: Callable[[int], float],
     ) -> dict[int, tuple[float, Bend]]:
-        """The features whose score test gains more than `bar` of the added terms, with Akaike's best gain and bend."""
-        if not (features := [at for at in offers if at in blocks]):
+        """By feature, the gain and bend that are best by AIC, among bends whose score test passes `bar(added terms)`."""
+        if not (features := [feature for feature in offers if feature in blocks]):
             return {}
         design = _design(blocks, len(rows))
-        width, found = design.shape[1], {}
+        width, best = design.shape[1], {}
         fit = _fitted(self.likelihood(design, rows), np.zeros(width))
-        for at in features:
+        for feature in features:
             # The straight term is there already, and stands for one piece of a spline.
-            added = {bend: own[:, -max(1, own.shape[1] - 1) :] for bend, own in offers[at].items()}
+            added = {bend: terms[:, -max(1, terms.shape[1] - 1) :] for bend, terms in offers[feature].items()}
             wider = np.hstack([design, *added.values()])
             _, score, information = self.likelihood(wider, rows)(np.pad(fit, (0, wider.shape[1] - width)))
             information += _RIDGE * np.eye(len(score))
             information -= information[:, :width] @ np.linalg.solve(
                 information[:width, :width], information[:width]
             )
-            ends, passed = width + np.cumsum([0, *(own.shape[1] for own in added.values())]), []
+            ends, passed = width + np.cumsum([0, *(terms.shape[1] for terms in added.values())]), []
             for bend, (start, end) in zip(added, pairwise(ends.tolist()), strict=True):
                 gain = score[start:end] @ np.linalg.solve(information[start:end, start:end], score[start:end])
                 if gain / 2 > bar(end - start):
                     passed.append((float(gain / 2 - (end - start)), bend))
             if passed:
-                found[at] = max(passed, key=lambda entry: entry[0])
-        return found
+                best[feature] = max(passed, key=lambda entry: entry[0])
+        return best
 
     def _held_out(self, blocks: Mapping[int, Array], folds: Folds) -> float:
         design = _design(blocks, len(self.X))
@@ -178,7 +184,7 @@ def _filled(values: Array, rows: Array) -> Array:
 
 
 def _fitted(likelihood: Likelihood, start: Array) -> Array:
-    """With a slight ridge, which also holds the intercept that Cox's likelihood ignores."""
+    """Fit with a slight ridge, which also fixes the intercept that Cox's likelihood ignores."""
     fit = start.copy()
     for _ in range(_NEWTON_STEPS):
         _, gradient, information = likelihood(fit)

@@ -52,7 +52,7 @@ class CoxSearch(SimpleSearch):
         return self._equation(self._encoding(features), bends, self._penalty(size, bends), rows)
 
     def exact_model(self, equation: Equation) -> LinearRisk | CompetingRisk:
-        """What the equation rounds, and with competing events only approximates."""
+        """The unrounded model. With competing events it has one hazard for each cause, which the equation approximates."""
         table = equation.basis.transform(self.sample.X)
         design, _, spread = standardised(table)
         fits = _by_cause(self.follow_up, design, equation.penalty)

@@ -81,9 +81,9 @@ class Equation:
 
     def effect(self, at: int, values: Array) -> Array:
         """What one feature adds to the sum at each of these values."""
-        rows, own = np.zeros((len(values), len(self.schema))), self.basis.sources == at
+        rows, is_term = np.zeros((len(values), len(self.schema))), self.basis.sources == at
         rows[:, at] = values
-        return self.basis.transform(rows)[:, own] @ self.model.coef_[own]
+        return self.basis.transform(rows)[:, is_term] @ self.model.coef_[is_term]
 
     def fill(self, at: int) -> float:
         """What stands for a missing value of a feature that has no term for it."""
@@ -91,15 +91,17 @@ class Equation:
 
     def levels(self, at: int) -> Array:
         """A category's codes that have an effect of their own. The last is NaN if being missing has one."""
-        own = self.basis.levels[self.basis.sources == at]
-        codes = [0.0, 1.0] if VALUE in own else sorted([self.fill(at), *own[own >= 0]])
-        return np.array([*codes, np.nan] if IS_MISSING in own else codes)
+        term_levels = self.basis.levels[self.basis.sources == at]
+        codes = (
+            [0.0, 1.0] if VALUE in term_levels else sorted([self.fill(at), *term_levels[term_levels >= 0]])
+        )
+        return np.array([*codes, np.nan] if IS_MISSING in term_levels else codes)
 
     def places(self, at: int, codes: Array) -> Array:
         """The position of each code in `levels`. One that is not there counts as the commonest."""
         levels = np.nan_to_num(self.levels(at), nan=-1)
-        is_own = np.nan_to_num(codes, nan=-1)[:, None] == levels
-        return np.where(is_own.any(axis=1), is_own.argmax(axis=1), np.argmax(levels == self.fill(at)))
+        matches = np.nan_to_num(codes, nan=-1)[:, None] == levels
+        return np.where(matches.any(axis=1), matches.argmax(axis=1), np.argmax(levels == self.fill(at)))
 
     def level_name(self, at: int, code: float) -> str:
         column = self.schema.columns[at]

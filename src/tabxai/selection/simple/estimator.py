@@ -95,7 +95,9 @@ class SimpleModel(ClassifierMixin, BaseEstimator):
                 f"Only binary classification is supported, and the target is {type_of_target(y)}. Make it two classes."
             )
         if isinstance(X, pd.DataFrame):  # a declared level that no row has would get the reference's risk
-            X = X.apply(lambda own: own.cat.remove_unused_categories() if own.dtype == "category" else own)
+            X = X.apply(
+                lambda column: column.cat.remove_unused_categories() if column.dtype == "category" else column
+            )
         self.classes_, self._schema = np.unique(y), Schema.of(X)
         rows, y = self._schema.encode(X), (y == self.classes_[1]).astype(np.intp)
         sample = Sample(rows, y, self._schema.names, self._schema.is_category, coded.groups)
@@ -187,7 +189,7 @@ class SimpleModel(ClassifierMixin, BaseEstimator):
         return getattr(X, "dtype", None) == np.dtype(object) and any(isinstance(cell, str) for cell in X.flat)
 
     def _rows(self, X: Any) -> Rows:
-        """A category that is new in an unused column does no harm."""
+        """Encode only the columns that the model uses, so that a new category in another does no harm."""
         used, X = self.get_support(indices=True), self._checked(X, reset=False)
         rows = np.zeros((len(X), len(self._schema)))
         if len(used):

@@ -22,37 +22,42 @@ _RISKS = np.array([0.001, 0.005, 0.01, 0.02, 0.05, *np.arange(1, 10) / 10, 0.95,
 def nomogram(equation: Equation, X: Rows, groups: Array | None, fewest: int) -> pd.DataFrame:
     """A number has a further `line` wherever its effect turns. The marks with no `feature` are risks, at their totals."""
     patients, corners = patients_of(groups, len(X)), {}
-    for at in equation.features.tolist():
-        if equation.schema.is_category[at]:
-            corners[at] = equation.levels(at)
+    for feature in equation.features.tolist():
+        if equation.schema.is_category[feature]:
+            corners[feature] = equation.levels(feature)
         else:
-            low, high = rounded_range(X[:, at], patients, max(fewest, len(np.unique(patients)) // 200))
-            knots = equation.basis.limits[equation.basis.sources == at]
-            corners[at] = np.unique([low, *knots[(knots > low) & (knots < high)], high])
-    effects = {at: equation.effect(at, values) for at, values in corners.items()}
+            low, high = rounded_range(X[:, feature], patients, max(fewest, len(np.unique(patients)) // 200))
+            knots = equation.basis.limits[equation.basis.sources == feature]
+            corners[feature] = np.unique([low, *knots[(knots > low) & (knots < high)], high])
+    effects = {feature: equation.effect(feature, values) for feature, values in corners.items()}
     if not (unit := max(map(np.ptp, effects.values()), default=0) / _LONGEST):
         return pd.DataFrame([], columns=NOMOGRAM_COLUMNS)
     lines = []
-    for at, values in corners.items():
-        column = equation.schema.columns[at]
+    for feature, values in corners.items():
+        column = equation.schema.columns[feature]
         if column.kind == "category":
-            marks = [(0, equation.level_name(at, code), code) for code in values]
+            marks = [(0, equation.level_name(feature, code), code) for code in values]
         else:
-            is_whole = not (X[:, at] % 1 > 0).any()
+            is_whole = not (X[:, feature] % 1 > 0).any()
             marks = [
                 (line, significant(value, 12), value)
-                for line, run in enumerate(_runs(values, effects[at]))
-                for value in _marks(equation, at, run, _GAP * unit, is_whole=is_whole)
+                for line, run in enumerate(_runs(values, effects[feature]))
+                for value in _marks(equation, feature, run, _GAP * unit, is_whole=is_whole)
             ]
-        points = (equation.effect(at, np.array([value for *_, value in marks])) - effects[at].min()) / unit
-        lines += [(column.name, line, mark, own) for (line, mark, _), own in zip(marks, points, strict=True)]
+        points = (
+            equation.effect(feature, np.array([value for *_, value in marks])) - effects[feature].min()
+        ) / unit
+        lines += [
+            (column.name, line, mark, mark_points)
+            for (line, mark, _), mark_points in zip(marks, points, strict=True)
+        ]
     margins = logit(_RISKS) if equation.model.link == "logistic" else np.log(-np.log1p(-_RISKS))
-    totals = (margins - equation.model.intercept_ - sum(own.min() for own in effects.values())) / unit
+    totals = (margins - equation.model.intercept_ - sum(effect.min() for effect in effects.values())) / unit
     most = sum(map(np.ptp, effects.values())) / unit
     lines += [
-        ("", 0, f"{100 * risk:.3g}%", own)
-        for risk, own in zip(_RISKS, totals, strict=True)
-        if 0 <= own <= most
+        ("", 0, f"{100 * risk:.3g}%", total)
+        for risk, total in zip(_RISKS, totals, strict=True)
+        if 0 <= total <= most
     ]
     return pd.DataFrame(lines, columns=NOMOGRAM_COLUMNS).round({"points": 2})
 

@@ -20,13 +20,14 @@ BAND_COLUMNS = ["feature", "band", "above", "up_to", "level", "unit", "points", 
 
 @dataclass(frozen=True, eq=False)
 class Bands:
-    """Of one feature. A category has a band for each of `Equation.levels`."""
+    """One feature's bands. A category has a band for each of `Equation.levels`."""
 
     cuts: Array  # a number is in band b if cuts[b - 1] < value <= cuts[b]
     points: Array  # per band; the lowest is 0
     values: tuple[
         float, ...
-    ] = ()  # of the first bands, where each holds just one: a count's 0, or both of two
+        # the value of each leading band that holds only one: a count's 0, or both values of a binary number
+    ] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +43,16 @@ class Points:
         """Each outer band has at least `fewest` patients."""
         steps, bands = whole_steps(equation, X, groups, fewest), {}
         for at in sorted({step.feature for step in steps}):
-            own = {step.value: points for step, points in sorted(steps.items()) if step.feature == at}
+            gains = {step.value: points for step, points in sorted(steps.items()) if step.feature == at}
             if equation.schema.is_category[at]:
-                cuts, points = [], [own.get(place, 0) for place in range(len(equation.levels(at)))]
+                cuts, points = [], [gains.get(place, 0) for place in range(len(equation.levels(at)))]
             else:
-                cuts, points = list(own), np.cumsum([0, *own.values()]).tolist()
+                cuts, points = list(gains), np.cumsum([0, *gains.values()]).tolist()
             values = np.unique(X[~np.isnan(X[:, at]), at]).tolist()
             single = values if len(values) == 2 else [0.0] * (values[:1] == cuts[:1] == [0])
             bands[at] = Bands(np.array(cuts), np.array(points) - min(points), tuple(single))
         totals = cls(equation, bands, np.empty(0)).totals(X)
-        table = _risks_of_totals(equation, X, totals, sum(own.points.max() for own in bands.values()))
+        table = _risks_of_totals(equation, X, totals, sum(scale.points.max() for scale in bands.values()))
         return cls(equation, bands, np.array([float(f"{risk:.3g}") for risk in table]))
 
     def totals(self, rows: Rows) -> Array:
@@ -66,13 +67,15 @@ class Points:
     def bands_frame(self) -> pd.DataFrame:
         """A patient gets the points of one line for each feature. `if_missing` marks the line of a missing value."""
         equation, lines = self.equation, []
-        for at, bands in self.bands.items():
-            column, own = equation.schema.columns[at], list[tuple[Any, ...]]()
+        for feature, bands in self.bands.items():
+            column, feature_lines = equation.schema.columns[feature], list[tuple[Any, ...]]()
             if column.kind == "category":
-                for code in equation.levels(at):
-                    name = equation.level_name(at, code)
-                    has_rare = at in equation.pooled and code == equation.fill(at)
-                    own.append((f"{name}, or a level not listed" if has_rare else name, np.nan, np.nan, name))
+                for code in equation.levels(feature):
+                    name = equation.level_name(feature, code)
+                    has_rare = feature in equation.pooled and code == equation.fill(feature)
+                    feature_lines.append(
+                        (f"{name}, or a level not listed" if has_rare else name, np.nan, np.nan, name)
+                    )
             else:
                 for place, ends in enumerate(pairwise([np.nan, *bands.cuts, np.nan])):
                     name = (
@@ -80,36 +83,38 @@ class Points:
                         if place < len(bands.values)
                         else band_words(*ends)
                     )
-                    own.append((name, *ends, ""))
-            (missing,) = self._picked(at, np.array([np.nan]))
+                    feature_lines.append((name, *ends, ""))
+            (missing,) = self._picked(feature, np.array([np.nan]))
             lines += [
                 (column.name, *line, column.unit, bands.points[place], place == missing)
-                for place, line in enumerate(own)
+                for place, line in enumerate(feature_lines)
             ]
         return pd.DataFrame(lines, columns=BAND_COLUMNS)
 
     def to_frame(self) -> pd.DataFrame:
         """The same score as conditions that add up. A missing value is first filled in as for the equation."""
         equation, lines = self.equation, []
-        for at, bands in self.bands.items():
-            column, points, lowest = equation.schema.columns[at], bands.points, bands.points.argmin()
+        for feature, bands in self.bands.items():
+            column, points, lowest = equation.schema.columns[feature], bands.points, bands.points.argmin()
             if column.kind == "category":
-                # Rare levels get the commonest one's points, so those hang on "is not".
-                names = [equation.level_name(at, code) for code in equation.levels(at)]
-                usual = points[equation.levels(at) == equation.fill(at)][0]
-                own = [("!=", names[lowest], usual)]
-                own += [
+                # Rare levels must get the commonest level's points, so those points go on an "is not" condition.
+                names = [equation.level_name(feature, code) for code in equation.levels(feature)]
+                usual = points[equation.levels(feature) == equation.fill(feature)][0]
+                conditions = [("!=", names[lowest], usual)]
+                conditions += [
                     ("==", name, points[place] - usual) for place, name in enumerate(names) if place != lowest
                 ]
             else:
-                own = [
+                conditions = [
                     ("<=", significant(cut, 12), -rise)
                     if place < lowest
                     else (">", significant(cut, 12), rise)
                     for place, (cut, rise) in enumerate(zip(bands.cuts, np.diff(points), strict=True))
                 ]
             lines += [
-                (column.name, relation, value, column.unit, gain) for relation, value, gain in own if gain
+                (column.name, relation, value, column.unit, gain)
+                for relation, value, gain in conditions
+                if gain
             ]
         return pd.DataFrame(lines, columns=["feature", "relation", "value", "unit", "points"])
 
@@ -137,7 +142,7 @@ def _risks_of_totals(equation: Equation, X: Rows, totals: Array, most: int) -> A
     if not spread:
         return np.full(most + 1, risks.mean())
     scaled, margins = (np.arange(most + 1) - totals.mean()) / spread, equation.margins(X)
-    events, others = (np.bincount(totals, own, most + 1) / len(X) for own in (risks, 1 - risks))
+    events, others = (np.bincount(totals, shares, most + 1) / len(X) for shares in (risks, 1 - risks))
 
     def loss(line: Array) -> float:
         fitted = link(line[0] + line[1] * scaled).clip(1e-12, 1 - 1e-12)

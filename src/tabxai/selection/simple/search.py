@@ -43,7 +43,7 @@ class SimpleSearch:
     force: Any = None
     seed: Any = 0
     fewest: int = FEWEST_FOR_A_TERM  # a level of fewer patients is no term
-    sees_curves: bool = True  # whether the choice of features does
+    sees_curves: bool = True  # whether the choice of features allows for curved effects
 
     def chosen(self, max_features: int) -> Equation:
         """The smallest set that is about as good as the best. It has only the forced features if none beats a constant."""
@@ -59,7 +59,7 @@ class SimpleSearch:
         return list(self._scorer.whole.members(self._candidate(max_features)))
 
     def _room(self, max_features: int) -> int:
-        """Bends lengthen an equation, so it gets only as many features as straight lines would, and the bent ones."""
+        """The most features to allow: as many as a search with straight terms chooses, plus those that bend."""
         X = self._straightened(np.arange(len(self.sample.y)))
         if X is self.sample.X:
             return max_features
@@ -76,20 +76,22 @@ class SimpleSearch:
         return bool(table["performance"].max() * constant > EVIDENCE)
 
     def notes(self, equation: Equation) -> list[str]:
-        """What was too rare to estimate. No level is named."""
-        said = []
+        """Notes on what was too rare to estimate. They name no level."""
+        notes = []
         if pooled := [column.title for column in self.schema.take(equation.pooled).columns]:
-            said.append(
+            notes.append(
                 f"In {listed(pooled)}, levels of fewer than {self.fewest} patients count as the commonest level."
             )
-        if lost := [self.schema.columns[at].title for at in self._forced if at not in equation.features]:
-            said.append(
+        if lost := [
+            self.schema.columns[feature].title for feature in self._forced if feature not in equation.features
+        ]:
+            notes.append(
                 f"Though forced, {listed(lost)} got no term: fewer than {self.fewest} patients differ from the others."
             )
-        return said
+        return notes
 
     def of_size(self, size: int) -> Equation:
-        """The best of the largest sets that have no more features."""
+        """The equation of the best among the largest sets with at most `size` features."""
         table = self._table[self._table["n_features"] <= size]
         return self._fitted(_best_of(table, max) if len(table) else Candidate(1, 0))
 

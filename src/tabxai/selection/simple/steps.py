@@ -1,4 +1,4 @@
-"""Where a score's points change, and by how much. They imitate the equation, which is less noisy than the outcomes."""
+"""The cut points and whole points of a score. They are fitted to the equation, which is less noisy than the outcomes."""
 
 from typing import NamedTuple
 
@@ -13,12 +13,12 @@ from tabxai.selection.simple.equation import Equation
 
 _LOWER_TAIL = np.array([0.005, 0.01, 0.018, 0.03, 0.045, 0.07])
 _QUANTILES = np.concatenate([_LOWER_TAIL, np.linspace(0.1, 0.9, 17), 1 - _LOWER_TAIL[::-1]])
-# A row's weight goes by these powers of the variance of its outcome, and of its rarity as a normal score.
+# A row's weight is the variance of its outcome and its rarity (from its normal score), raised to these powers.
 _BY_RISK, _BY_RARITY, _RAREST_SCORE = 1.5, 0.75, 2.33
 _MOST_CUTS = 12  # of a feature
 _MOST_POINTS, _MOST_IN_ALL = 9, 70  # of one step, and of all
-_WORTHWHILE = 0.0015  # of the variance of the sum: what one more step must explain
-_COARSER = 0.003  # of the same: what smaller numbers of points may cost
+_WORTHWHILE = 0.0015  # the share of the linear predictor's variance that one more step must explain
+_COARSER = 0.003  # the share of that variance that may be given up for smaller numbers of points
 
 
 class Step(NamedTuple):
@@ -38,32 +38,38 @@ def whole_steps(equation: Equation, X: Rows, groups: Array | None, fewest: int) 
     features = np.array([step.feature for step in steps])
     chosen = _chosen(products, features, equation.schema.is_category[features])
     whole = _rounded(products[np.ix_([*chosen, -1], [*chosen, -1])]) if chosen else np.empty(0)
-    return {steps[at]: int(signs[at] * points) for at, points in zip(chosen, whole, strict=True) if points}
+    return {
+        steps[index]: int(signs[index] * points)
+        for index, points in zip(chosen, whole, strict=True)
+        if points
+    }
 
 
 def _possible(equation: Equation, X: Rows, patients: Array, fewest: int) -> tuple[list[Step], Array, Array]:
     """The steps, whether the equation rises or falls at each, and the rows that take it."""
     steps, rises, holds = [], [], []
-    for at in equation.features.tolist():
-        if equation.schema.is_category[at]:
-            levels, places = equation.levels(at), equation.places(at, X[:, at])
-            values = np.flatnonzero(levels != equation.fill(at))
-            rise = equation.effect(at, levels[values]) - equation.effect(at, np.array([equation.fill(at)]))
+    for feature in equation.features.tolist():
+        if equation.schema.is_category[feature]:
+            levels, places = equation.levels(feature), equation.places(feature, X[:, feature])
+            values = np.flatnonzero(levels != equation.fill(feature))
+            rise = equation.effect(feature, levels[values]) - equation.effect(
+                feature, np.array([equation.fill(feature)])
+            )
             holds += [places == place for place in values]
         else:
-            values = _cuts(X[:, at], patients, fewest)
-            filled = np.where(np.isnan(X[:, at]), equation.fill(at), X[:, at])
+            values = _cuts(X[:, feature], patients, fewest)
+            filled = np.where(np.isnan(X[:, feature]), equation.fill(feature), X[:, feature])
             distinct = np.unique(filled)
             above = distinct[np.searchsorted(distinct, values, side="right")]
-            rise = equation.effect(at, above) - equation.effect(at, values)
+            rise = equation.effect(feature, above) - equation.effect(feature, values)
             holds += [filled > cut for cut in values]
-        steps += [Step(at, value) for value in values.tolist()]
+        steps += [Step(feature, value) for value in values.tolist()]
         rises += rise.tolist()
     return steps, np.sign(rises), np.array(holds, dtype=np.float64).reshape(len(steps), len(X)).T
 
 
 def _cuts(values: Array, patients: Array, fewest: int) -> Array:
-    """Round numbers near fixed quantiles, which lie closer in the tails. A number of few values keeps all."""
+    """Round cut points near fixed quantiles, which lie closer in the tails. A feature with few values is cut at each."""
     known, patients = values[~np.isnan(values)], patients[~np.isnan(values)]
     cuts = np.unique(known)[:-1]
     if len(cuts) > len(_QUANTILES):
@@ -76,8 +82,8 @@ def _cuts(values: Array, patients: Array, fewest: int) -> Array:
 def _weights(equation: Equation, X: Rows) -> Array:
     """A row counts less where its risk is near 0 or 1, and more in a feature's tails, which few rows speak for."""
     risks, scores = equation.risks(X), np.zeros(len(X))
-    for at in equation.features[~equation.schema.is_category[equation.features]]:
-        ranks = rankdata(X[:, at], nan_policy="omit")
+    for feature in equation.features[~equation.schema.is_category[equation.features]]:
+        ranks = rankdata(X[:, feature], nan_policy="omit")
         scores = np.fmax(scores, np.abs(ndtri((ranks - 0.5) / (~np.isnan(ranks)).sum())))
     rarity = np.exp(np.minimum(scores, _RAREST_SCORE) ** 2 / 2)
     return (risks * (1 - risks) + 1e-6) ** _BY_RISK * rarity**_BY_RARITY
@@ -86,9 +92,9 @@ def _weights(equation: Equation, X: Rows) -> Array:
 def _gains(products: Array, chosen: list[int]) -> Array:
     """How much of the last column's sum of squares each other column explains beyond the chosen ones, by adding to it."""
     shared = np.linalg.solve(products[np.ix_(chosen, chosen)], products[chosen])
-    own = (np.diag(products) - (products[chosen] * shared).sum(axis=0))[:-1]
+    unexplained = (np.diag(products) - (products[chosen] * shared).sum(axis=0))[:-1]
     rest = np.maximum(products[-1] - products[-1, chosen] @ shared, 0)[:-1]
-    return np.where(own > 1e-6 * np.diag(products)[:-1], rest**2 / np.maximum(own, 1e-300), 0)
+    return np.where(unexplained > 1e-6 * np.diag(products)[:-1], rest**2 / np.maximum(unexplained, 1e-300), 0)
 
 
 def _chosen(products: Array, features: Array, is_level: Array) -> list[int]:
@@ -107,7 +113,7 @@ def _chosen(products: Array, features: Array, is_level: Array) -> list[int]:
 
 
 def _rounded(products: Array) -> Array:
-    """The smallest whole numbers that do about as well as the best. Each is rounded in view of the errors before it."""
+    """The smallest whole points that fit about as well as the best. Each rounding makes up for the earlier errors."""
     inner, outer = products[:-1, :-1], products[:-1, -1]
     exact, triangle = np.linalg.solve(inner, outer), np.linalg.cholesky(inner).T
     wanted = np.arange(1, _MOST_POINTS + 0.1, 0.125)[:, None] * exact / exact.max()

@@ -29,14 +29,14 @@ class Bend(NamedTuple):
 def bent(encoding: Encoding, bends: Mapping[int, Bend]) -> SplineBasis:
     """The features that have no entry in `bends` stay as they are."""
     assert encoding.fill is not None
-    own = [bends.get(at, Bend()) for at in encoding.sources.tolist()]
-    terms = np.repeat(np.arange(len(own)), [len(bend.edges) - 1 for bend in own])
+    column_bends = [bends.get(feature, Bend()) for feature in encoding.sources.tolist()]
+    terms = np.repeat(np.arange(len(column_bends)), [len(bend.edges) - 1 for bend in column_bends])
     return SplineBasis(
         encoding.sources[terms],
         encoding.levels[terms],
         encoding.fill[terms],
-        np.array([limits for bend in own for limits in pairwise(bend.edges)]).reshape(-1, 2),
-        np.array([bend.shift for bend in own])[terms],
+        np.array([limits for bend in column_bends for limits in pairwise(bend.edges)]).reshape(-1, 2),
+        np.array([bend.shift for bend in column_bends])[terms],
         np.full((len(terms), 3), np.nan),
     )
 
@@ -72,7 +72,7 @@ def _terms(column: Column, values: Array, patients: Array, fewest: int) -> list[
         return []
     levels, codes, counts = np.unique(values[is_known], return_inverse=True, return_counts=True)
     if column.kind == "number":
-        # A number in which only a few patients differ from all the others is a rare level by another name.
+        # A number in which only a few patients differ from all the others is treated like a rare level.
         differing = np.unique(patients[is_known][codes != counts.argmax()])
         return [(VALUE, _typical(values[is_known]))] if len(differing) >= fewest else []
     is_common = patients_by_level(codes, patients[is_known], len(levels)) >= fewest
