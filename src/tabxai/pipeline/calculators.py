@@ -22,13 +22,13 @@ from tabxai.tasks import Binary, Survival
 
 CALCULATOR = "calculator.html"
 
-_MOST_NODES = 100_000  # with more, the page takes over 10 MB, and a phone seconds for each answer
+_MOST_NODES = 100_000  # a page with more tree nodes is over 10 MB, and takes a phone seconds for each answer
 
 Stored = Mapping[tuple[str, str], tuple[KeptModel, Dataset]]  # by data set and model, with the model's rows
 
 
 def with_calculators(run: Run, stored: Stored) -> Run:
-    """The run lists its `stored_models` already. Only the recommended one's page is called `calculator.html`."""
+    """Add a calculator for each of the run's `stored_models`. The recommended model's is `calculator.html`."""
     fewest = fewest_shown(run.manifest["settings"]["min_cell"])
     # A model of repeated measurements takes a patient's history, which no form holds.
     stored = {key: (kept, data) for key, (kept, data) in stored.items() if data.landmarks is None}
@@ -55,7 +55,7 @@ def with_calculators(run: Run, stored: Stored) -> Run:
 
 
 def about_calculators(run: Run, dataset: str) -> Iterator[str]:
-    """Where they are, and why a model has none."""
+    """Sentences that name the calculators' files, and say why a model has none."""
     entries = [entry for entry in run.manifest["calculators"] if entry["dataset"] == dataset]
     if made := [f"{entry['file']} for {entry['model']!r}" for entry in entries if entry["file"]]:
         yield f"A calculator is made for sharing: {joined(made)}."
@@ -80,7 +80,7 @@ def _why_not(kept: KeptModel, data: Dataset, fewest: int, *, is_made_here: bool)
         return f"the trees are too large for a page. {small}"
     if is_made_here and trees is None and isinstance(design := kept.model.design, Encoding | SplineBasis):
         marked = design.sources[design.levels == IS_MISSING]
-        if any(fewest_set_apart(kept.training[:, at], patients) < fewest for at in marked):
+        if any(fewest_set_apart(kept.training[:, feature], patients) < fewest for feature in marked):
             return f"the coefficient of a missing value would describe fewer than {fewest} patients (--min-cell). {small}"
     return ""
 
@@ -121,7 +121,7 @@ def _calculator(
         ],
         cautions=[
             *run.manifest.get("cautions", ()),
-            *(f"When the model was tested: {said}" for said in entry["cautions"]),
+            *(f"When the model was tested: {caution}" for caution in entry["cautions"]),
         ],
     )
 

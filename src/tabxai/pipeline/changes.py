@@ -23,10 +23,12 @@ def refuse_changes(out: Path, earlier: Manifest, now: Manifest) -> None:
         changes["other settings"] = list(_settings(earlier, now))
         changes["other data"] = list(_data(earlier, now))
         changes["another model"] = list(_models(earlier, now))
-    said = [f"{what} ({'; '.join(found[:_MOST_NAMED])})" for what, found in changes.items() if found]
-    if said:
+    differences = [
+        f"{what} ({'; '.join(details[:_MOST_NAMED])})" for what, details in changes.items() if details
+    ]
+    if differences:
         raise InputError(
-            f"{out} holds a {now['kind']} with {joined(said)}. Give --out another folder, or replace it with "
+            f"{out} holds a {now['kind']} with {joined(differences)}. Give --out another folder, or replace it with "
             "--overwrite, which reuses the work that is still valid."
         )
 
@@ -90,7 +92,7 @@ def _differing(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]
 
 
 def _change(name: str, before: Any, after: Any) -> str:
-    """The manifest knows an object by its type alone, so two that differ may look the same there."""
+    """Describe one change. The manifest records only an object's type, so two that differ may look the same."""
     old, new = (",".join(map(str, value)) if isinstance(value, list) else value for value in (before, after))
     old, new = ("not set" if value in (None, "") else value for value in (old, new))
     return f"{name} differs" if old == new else f"{name} was {old} and is now {new}"

@@ -25,7 +25,7 @@ EQUATION_FILE = "equation.toml"
 
 
 def kept_equations(output: StudyOutput, keys: Keys, executor: Executor) -> dict[tuple[str, str], str]:
-    """By data set and model, the text of each regression of the development rows."""
+    """By data set and model, the TOML equation of each regression, fitted on the development rows."""
     study, texts = output.study, {}
     if study.profile.text_as == "number":  # the equation would be about codes that no table holds
         return {}
@@ -62,7 +62,7 @@ def with_equations(run: Run, texts: Mapping[tuple[str, str], str]) -> Run:
 def file_names(
     models: list[tuple[str, str]], leading: tuple[str, str] | None, file: str
 ) -> dict[tuple[str, str], str]:
-    """By data set and model. The leading one's is `file`. The others add their model, and any earlier data set."""
+    """File names by data set and model. The leading model gets `file`; the others add their model and data set to it."""
     (stem, suffix), names, taken = file.split("."), {}, set[str]()
     for dataset, model in models:
         name = re.sub(r"[^\w.]+", "-", model if dataset == models[-1][0] else f"{model} {dataset}").strip(
@@ -88,8 +88,11 @@ def _names_few(data: Dataset, model: Model, fewest: int) -> bool:
     """Whether the equation would name a level that --min-cell withholds."""
     assert model.design is not None
     patients = patients_of(data.groups, len(data.y))
-    for at in np.unique(model.design.sources[data.schema.is_category[model.design.sources]]):
-        is_known, n_levels = ~np.isnan(data.X[:, at]), len(data.schema.columns[at].categories)
-        if patients_by_level(data.X[is_known, at], patients[is_known], n_levels).min(initial=fewest) < fewest:
+    for feature in np.unique(model.design.sources[data.schema.is_category[model.design.sources]]):
+        is_known, n_levels = ~np.isnan(data.X[:, feature]), len(data.schema.columns[feature].categories)
+        if (
+            patients_by_level(data.X[is_known, feature], patients[is_known], n_levels).min(initial=fewest)
+            < fewest
+        ):
             return True
     return False

@@ -56,19 +56,19 @@ def explain(
         return _over_time(source, manifest, entry, kept, histories, out)
     if flags := [f"--{name}" for name in OPTIONS if name in reading]:
         raise InputError(f"This model was not trained on repeated measurements. Leave out {joined(flags)}.")
-    grave = [f"When the model was tested: {caution}" for caution in entry.get("cautions", ())]
+    cautions = [f"When the model was tested: {caution}" for caution in entry.get("cautions", ())]
     new = kept.intake.read(data, reading)
-    new = new._replace(notes=[*manifest.get("cautions", ()), *grave, *new.notes])
+    new = new._replace(notes=[*manifest.get("cautions", ()), *cautions, *new.notes])
     with showing_progress(None) as progress:
-        found = NewPatients(kept, new, tuple(earlier), progress)
-        write_csv(found.table, out / _TABLE)
+        patients = NewPatients(kept, new, tuple(earlier), progress)
+        write_csv(patients.table, out / _TABLE)
         with progress.step("Writing the page"):
-            write_document(patients_document(found), out / _PAGE)
-    return _said(kept, found.table, counted(len(found.table), "row"), found.new.notes, out)
+            write_document(patients_document(patients), out / _PAGE)
+    return _summary(kept, patients.table, counted(len(patients.table), "row"), patients.new.notes, out)
 
 
 def _for_its_landmarks(intake: Intake, manifest: Mapping[str, Any], entry: Mapping[str, Any]) -> Intake:
-    """`validate` updates a model for each landmark apart, and an update holds only there."""
+    """Limit the intake to the model's landmark, since `validate` updates a model for each landmark separately."""
     facts = next(facts for facts in manifest["datasets"] if facts["name"] == entry["dataset"])
     if intake.timeline is None or "stack" in entry:
         return intake
@@ -86,26 +86,30 @@ def _over_time(
     entries = stored_landmarks(manifest, entry["file"])
     by_landmark, notes = {}, list(manifest.get("cautions", ()))
     for time in histories.by_landmark:
-        own = entries.get(time, entry)
+        landmark_entry = entries.get(time, entry)
         by_landmark[time] = (
-            kept if own is entry else read_model(read_model_file(source, manifest, own["file"]))
+            kept
+            if landmark_entry is entry
+            else read_model(read_model_file(source, manifest, landmark_entry["file"]))
         )
-        at = f" at {histories.timeline.in_words(time)}" if entries else ""
-        notes += [f"When the model was tested{at}: {caution}" for caution in own.get("cautions", ())]
-    found, notes = OverTime(by_landmark, histories), list(dict.fromkeys([*notes, *histories.notes]))
+        when = f" at {histories.timeline.in_words(time)}" if entries else ""
+        notes += [
+            f"When the model was tested{when}: {caution}" for caution in landmark_entry.get("cautions", ())
+        ]
+    over_time, notes = OverTime(by_landmark, histories), list(dict.fromkeys([*notes, *histories.notes]))
     with showing_progress(None) as progress, progress.step("Explaining each change"):
-        write_csv(found.table, out / _TABLE)
-        write_csv(found.changes, out / _CHANGES)
-        write_document(over_time_document(found, notes), out / _PAGE)
+        write_csv(over_time.table, out / _TABLE)
+        write_csv(over_time.changes, out / _CHANGES)
+        write_document(over_time_document(over_time, notes), out / _PAGE)
     times = joined(map(histories.timeline.in_words, by_landmark))
-    whom = f"{counted(found.table['identifier'].nunique(), 'patient')} at {times}"
-    return [*_said(kept, found.table, whom, notes, out), Paragraph(f"Changes: {out / _CHANGES}")]
+    whom = f"{counted(over_time.table['identifier'].nunique(), 'patient')} at {times}"
+    return [*_summary(kept, over_time.table, whom, notes, out), Paragraph(f"Changes: {out / _CHANGES}")]
 
 
-def _said(kept: KeptModel, table: pd.DataFrame, whom: str, notes: list[str], out: Path) -> list[Block]:
-    said = [f"Note: {note}" for note in notes]
+def _summary(kept: KeptModel, table: pd.DataFrame, whom: str, notes: list[str], out: Path) -> list[Block]:
+    alerts = [f"Note: {note}" for note in notes]
     if n_outside := (table["warning"] != "").sum():
-        said.append(
+        alerts.append(
             f"Warning: a value is missing, too rare or outside the training data in {counted(n_outside, 'row')}. "
             "See the column `warning`."
         )
@@ -115,7 +119,7 @@ def _said(kept: KeptModel, table: pd.DataFrame, whom: str, notes: list[str], out
         what = f"the risk of “{outcome_words(task, what, task.positive)}”"
     return [
         Paragraph(f"{kept.title} estimated {what} for {whom}. {NOT_VALIDATED}"),
-        *(Paragraph(text, "warning") for text in said),
+        *(Paragraph(text, "warning") for text in alerts),
         Paragraph(f"Predictions: {out / _TABLE}"),
         Paragraph(f"Page: {out / _PAGE}"),
     ]

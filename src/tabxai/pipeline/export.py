@@ -19,12 +19,12 @@ def export(
     document = report_of(read_run(source), show_rows)
     writing.write_document(document, path, format=format)
     writing.write_figures(document, writing.figure_folder(path), dict.fromkeys(image_formats))
-    said: list[Block] = [
+    messages: list[Block] = [
         Paragraph(f"Report: {path} (compile it with xelatex)" if format == "latex" else f"Report: {path}")
     ]
     if image_formats or format == "latex":
-        said.append(Paragraph(f"Figures: {writing.figure_folder(path)}"))
-    return [*said, Paragraph(document.notice, "warning")] if document.holds_rows else said
+        messages.append(Paragraph(f"Figures: {writing.figure_folder(path)}"))
+    return [*messages, Paragraph(document.notice, "warning")] if document.holds_rows else messages
 
 
 def export_manuscript(
@@ -32,17 +32,17 @@ def export_manuscript(
 ) -> list[Block]:
     _check_formats(format, image_formats)
     path = out or source / f"manuscript{writing.SUFFIXES[format or 'docx']}"
-    said: list[Block] = []
+    messages: list[Block] = []
     for name, (document, place) in zip(
         ("Manuscript", "Supplement"),
         writing.write_manuscript(read_run(source), path, format=format),
         strict=True,
     ):
         writing.write_figures(document, writing.figure_folder(place), dict.fromkeys(image_formats))
-        said.append(
+        messages.append(
             Paragraph(f"{name}: {place}" + (" (compile it with xelatex)" if place.suffix == ".tex" else ""))
         )
-    return said
+    return messages
 
 
 def _check_formats(format: str | None, image_formats: list[str]) -> None:

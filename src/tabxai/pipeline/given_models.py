@@ -27,7 +27,7 @@ def given_models(
     for name, given in _named(settings, horizons, allow_pickle):
         unused = next(
             other
-            for other in (name, *(f"{name} {at}" for at in range(2, len(models) + 3)))
+            for other in (name, *(f"{name} {number}" for number in range(2, len(models) + 3)))
             if other not in models
         )
         models[unused] = given

@@ -62,7 +62,7 @@ class Keeper:
         )
 
     def _refits(self, cohort: Cohort, name: str) -> list[Model]:
-        """Those that the claims rest on."""
+        """The refits on halves of the rows, which the claims about features rest on."""
         config = self._study.config
         try:
             splits = (
@@ -73,7 +73,7 @@ class Keeper:
         return [trial.fit() for trial in refit_trials(self._study, self._keys, name, splits)]
 
     def _track_record(self, run: Run, row: PerformanceRow) -> TrackRecord:
-        """From the run's table, since a finished run can be asked to store its models."""
+        """Build the track record from the run's table of predictions, since a finished run may be asked to store models."""
         cohort, tested = self._cohorts[row.dataset], run.tables["predictions"]
         data = cohort.dataset
         tested = tested[(tested["dataset"] == row.dataset) & (tested["model"] == row.model)]
@@ -82,8 +82,7 @@ class Keeper:
             for name in ("outcome", "prediction")
         )
         tested = tested[: len(outcomes)]
-        rows = np.unique(np.concatenate([split.test for split in cohort.splits]))
-        rows = rows[pd.Index(data.row_numbers[rows]).get_indexer(tested["row"])]
+        rows = cohort.tested[pd.Index(data.row_numbers[cohort.tested]).get_indexer(tested["row"])]
         patients = patients_of(data.groups, len(data.y))[rows]
         weights = tested["weight"].to_numpy() if isinstance(data.task, Survival) else np.ones(len(tested))
         return TrackRecord.of(
@@ -115,23 +114,23 @@ class Keeper:
             cautions = cautions_for_use(checks, row.model)
             entries.append({"dataset": row.dataset, "model": row.model, "file": file, "cautions": cautions})
             if (stack := self._cohorts[row.dataset].stack) and (
-                own := self._cohorts[row.dataset].dataset.landmarks
+                landmarks := self._cohorts[row.dataset].dataset.landmarks
             ):
-                entries[-1] |= {"stack": stack.name, "landmark": float(own.times[0])}
+                entries[-1] |= {"stack": stack.name, "landmark": float(landmarks.times[0])}
             if isinstance(task := self._cohorts[row.dataset].dataset.task, Survival):
                 entries[-1]["n_earlier_horizons"] = len(task.earlier)
         run = replace(run, manifest={**run.manifest, "stored_models": entries}, stored_models=files)
         run = with_calculators(run, stored)
         for name in self._cohorts:
             lacking = [entry["model"] for entry in entries if entry["dataset"] == name and not entry["file"]]
-            said = [HOLDS] if files else []
-            said += (
+            sentences = [HOLDS] if files else []
+            sentences += (
                 [f"These models cannot be stored in a form that runs no code: {listed(lacking)}."]
                 if lacking
                 else []
             )
-            said += (
+            sentences += (
                 ["The models of the selected features are not stored."] if self._study.config.select else []
             )
-            notes.append(NoteRow.of(name, "", "", " ".join([*said, *about_calculators(run, name)])))
+            notes.append(NoteRow.of(name, "", "", " ".join([*sentences, *about_calculators(run, name)])))
         return run.with_rows(NoteRow, notes)

@@ -1,4 +1,4 @@
-"""From what the user gave to a run: in memory, or in a folder whose earlier work is taken up."""
+"""From the user's arguments to a run: in memory, or in a folder whose earlier work is reused."""
 
 import re
 from collections.abc import Mapping
@@ -41,7 +41,7 @@ def launch(
     default_parent: Path | None = None,
     preset: Preset | None = None,
 ) -> tuple[Run, Path | None]:
-    """The run and its folder. Without `out` that lies in `default_parent`, and without that there is none."""
+    """Run the command, and return the run and its folder: `out`, or else one in `default_parent`, or else None."""
     preset = preset or Preset()
     study = preset.study(source, {key: value for key, value in explicit.items() if value is not None})
     check_plan(study)
@@ -58,8 +58,8 @@ def launch(
         ChangeTracker() as tracker,
     ):
         cohorts = load_cohorts(study, by_landmark=not isinstance(preset, OneTablePreset))
-        given = {own.name: own for own in study.sources}
-        sources = (replace(given[cohort.source], name=cohort.name) for cohort in cohorts)
+        by_name = {entry.name: entry for entry in study.sources}
+        sources = (replace(by_name[cohort.source], name=cohort.name) for cohort in cohorts)
         study = replace(study, sources=tuple(sources))
         for cohort in cohorts:
             preset.check(study, cohort)
@@ -144,7 +144,7 @@ def _write_pages(run: Run, path: Path) -> None:
 def _default_folder(
     parent: Path, study: Study, preset: Preset, marks: Mapping[str, str]
 ) -> tuple[Path, list[Path]]:
-    """The same command finds its folder again. Another gets its own, and the work of its namesakes."""
+    """The command's folder, named by its fingerprint, and the folders of the same table, whose work it may reuse."""
     name = study.sources[0].name if len(study.sources) == 1 else "study"
     readable = re.sub(r"[^\w.-]+", "-", name).strip("-.")[:40] or "table"
     readable += preset.folder_suffix
@@ -153,12 +153,12 @@ def _default_folder(
 
 def _introduce(cohorts: list[Cohort], progress: Progress) -> None:
     """Say what was understood before the long work, so that a misreading costs no wait."""
-    said: set[tuple[str, str]] = set()
+    printed: set[tuple[str, str]] = set()
     for cohort in cohorts:
         data = cohort.dataset
         progress.say(
             f"{cohort.name}: {len(data.y):,} rows, {len(data.schema.members):,} features, target {data.target!r}."
         )
-        for note in (note for note in cohort.notes if (cohort.source, note) not in said):
+        for note in (note for note in cohort.notes if (cohort.source, note) not in printed):
             progress.say(f"  {note}")
-        said |= {(cohort.source, note) for note in cohort.notes}
+        printed |= {(cohort.source, note) for note in cohort.notes}

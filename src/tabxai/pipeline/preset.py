@@ -49,7 +49,7 @@ class Preset:
         return procedures(study, keys, cohort)
 
     def keeper(self, study: Study, keys: Keys, cohorts: list[Cohort], run: Run) -> Keeper:
-        """What hands out the finished run's models."""
+        """The object that hands out the finished run's models."""
         return Keeper(study, keys, cohorts)
 
     def scope(self, study: Study) -> Scope:
@@ -68,7 +68,7 @@ class OneTablePreset(Preset):
     shared_tables: ClassVar[tuple[type[Row], ...]] = (CheckRow, NoteRow, CohortRow, FollowUpRow, OptimismRow)
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
-        """`settings` holds each of the command's own, with None for one that was not given."""
+        """`settings` holds the options that only this command has, with None for one that was not given."""
         self.settings = settings
 
     def models_for(self, given: Mapping[str, Any]) -> tuple[str, ...]:
@@ -92,7 +92,7 @@ class OneTablePreset(Preset):
         return Scope((*self.shared_tables, PerformanceRow, SubgroupPerformanceRow), self.checks)
 
     def with_own(self, run: Run, facts: Facts, tables: Tables) -> Run:
-        """The study's tables of performance served the checks. The command's own take their place."""
+        """Replace the study's performance tables, which only the checks needed, with this command's facts and tables."""
         shared = {
             kind.table: run.tables[kind.table] for kind in self.shared_tables if kind.table in run.tables
         }

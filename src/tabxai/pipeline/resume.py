@@ -56,7 +56,7 @@ def run_in(
 
 
 def _generation(earlier: Manifest | None, header: Manifest, *, overwrite: bool) -> str:
-    """A new one hides the pieces that depend on a user's code, which may have changed unseen.
+    """The generation of the stored pieces. A new one hides those of a user's code, which may have changed unseen.
 
     It follows from the folder and the command alone, so an interrupted overwrite finds its own pieces again.
     """

@@ -88,11 +88,11 @@ class Simplify(OneTablePreset):
             AssociationRow.table: AssociationRow.to_frame(associations),
         }
         facts["association_methods"] = list(signal_methods(cohort))
-        grave = cautions_for_use(run.rows(CheckRow), SIMPLE)
+        cautions = cautions_for_use(run.rows(CheckRow), SIMPLE)
         manifest = {
             **run.manifest,
             "stored_models": [
-                {"dataset": cohort.name, "model": SIMPLE, "file": _MODEL_FILE, "cautions": grave}
+                {"dataset": cohort.name, "model": SIMPLE, "file": _MODEL_FILE, "cautions": cautions}
             ],
             "cautions": [] if has_signal(facts, tables) else [NOTHING],
         }

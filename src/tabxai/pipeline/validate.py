@@ -88,13 +88,13 @@ class Validate(Preset):
             SeveralDatasets([{"data": source}]), {"explainers": _EXPLAINERS, **horizon, **given, **fixed}
         )
         added = tuple(map(str, as_tuple(self.settings.get("add"))))
-        (own,), models = study.sources, _knowing_others(models, added)
+        (table,), models = study.sources, _knowing_others(models, added)
         titles = [model.title for model in models.values()]
         return replace(
             study,
             config=replace(study.config, model=tuple(models), models=tuple(models), test_size=None),
             named=frozenset({"explainers", "metrics"} & set(given)),
-            sources=(replace(own, options=_with_columns(own.options, models, added)),),
+            sources=(replace(table, options=_with_columns(table.options, models, added)),),
             learners={
                 name: Learner(title=f"{title} ({name})" if titles.count(title) > 1 else title)
                 for name, title in zip(models, titles, strict=True)
@@ -114,33 +114,33 @@ class Validate(Preset):
                 f"validate checks a risk or a quantity, and {data.target!r} has {data.task.describe_outcome()}. "
                 "Name the values that count as the outcome with --positive, or give --task regression."
             )
-        for at in self._markers(study, cohort):
-            if len(np.unique(data.X[~np.isnan(data.X[:, at]), at])) < 2:
+        for marker in self._markers(study, cohort):
+            if len(np.unique(data.X[~np.isnan(data.X[:, marker]), marker])) < 2:
                 raise InputError(
-                    f"--add {data.schema.names[at]!r} has fewer than two different values. Leave it out."
+                    f"--add {data.schema.names[marker]!r} has fewer than two different values. Leave it out."
                 )
 
     def scope(self, study: Study) -> Scope:
-        # A column of risks is bound to match the model that it is.
+        # A column of predicted risks would always be flagged as leaking.
         return Scope(checks=[code for code in CHECKS if code != "leaking_column"])
 
     def finish(self, run: Run, output: StudyOutput, keys: Keys, executor: Executor) -> Run:
         study, tables = output.study, {kind: list[Any]() for kind in (UpdateRow, AddedValueRow, CaseMixRow)}
-        done: dict[tuple[str, str], _Updated] = {}
+        by_model: dict[tuple[str, str], _Updated] = {}
         pooled: list[CaseMixRow] = []  # a stored model's means are those of all its landmarks
         for cohort in output.cohorts:
             data, markers = cohort.dataset, self._markers(study, cohort)
             for name, given in study.given.items():
                 tested = required(output.predictions[cohort.name, name])
-                done[cohort.name, name] = own = _updated(study, cohort, given, tested, executor)
-                tables[UpdateRow] += update_rows(cohort.name, name, own.updates)
+                by_model[cohort.name, name] = result = _updated(study, cohort, given, tested, executor)
+                tables[UpdateRow] += update_rows(cohort.name, name, result.updates)
                 tables[CaseMixRow] += case_mix_rows(data, name, given.development)
                 pooled += case_mix_rows(
                     replace(cohort.whole.dataset, name=cohort.name), name, given.development
                 )
                 if markers:
                     added = added_value(cohort, tested, markers, study.config.seed, executor)
-                    columns = joined(f"“{data.schema.columns[at].title}”" for at in markers)
+                    columns = joined(f"“{data.schema.columns[marker].title}”" for marker in markers)
                     tables[AddedValueRow] += added_value_rows(cohort.name, name, columns, added)
         # Riley's criteria are for developing a model.
         run = replace(
@@ -149,7 +149,7 @@ class Validate(Preset):
         for kind, rows in tables.items():
             run = run.with_rows(kind, rows) if rows else run
         run = run.with_rows(CheckRow, [*run.rows(CheckRow), *_same_rows(pooled)])
-        return _with_models(_with_best_recommended(run, done), output, done)
+        return _with_models(_with_best_recommended(run, by_model), output, by_model)
 
     def keeper(self, study: Study, keys: Keys, cohorts: list[Cohort], run: Run) -> Keeper:
         return _UpdatedKeeper(study, keys, cohorts, run)
@@ -179,7 +179,7 @@ def _with_timeline(given: Mapping[str, Any], models: Mapping[str, Given]) -> Map
     if not (timelines := [timeline for timeline in stored if timeline]):
         return given
     first = timelines[0]
-    common = [time for time in first.landmarks if all(time in own.landmarks for own in timelines)]
+    common = [time for time in first.landmarks if all(time in other.landmarks for other in timelines)]
     given = {"group": first.group, "when": first.when, "landmark": common or first.landmarks, **given}
     for timeline in timelines:
         timeline.check_landmarks(landmarks_of(DataOptions.of(given)))
@@ -187,7 +187,7 @@ def _with_timeline(given: Mapping[str, Any], models: Mapping[str, Given]) -> Map
 
 
 def _knowing_others(models: Mapping[str, Given], added: tuple[str, ...]) -> dict[str, Given]:
-    """A model that does not name its columns gets all but those that are there for another reason."""
+    """Tell each user's model which columns are there only for --add or for other models, so that it leaves them out."""
     names = [
         *column_names(list(added), ()),
         *added,
@@ -205,19 +205,19 @@ def _with_columns(options: DataOptions, models: Mapping[str, Given], added: tupl
     needed_by = {
         column: f"the model {name!r}" for name, model in models.items() for column in model.columns or ()
     }
-    own = [model for model in models.values() if isinstance(model, OwnModel)]
-    takes_all = not options.features and any(model.columns is None for model in own)
+    own_models = [model for model in models.values() if isinstance(model, OwnModel)]
+    takes_all = not options.features and any(model.columns is None for model in own_models)
     return replace(
         options,
         features=() if takes_all else (*options.features, *needed_by, *added),
         needed_by=needed_by,
-        verbatim=bool(own),
-        categories=tuple(column for model in own for column in category_columns(model.estimator)),
+        verbatim=bool(own_models),
+        categories=tuple(column for model in own_models for column in category_columns(model.estimator)),
     )
 
 
 def _identity(model: Given) -> str:
-    """What its predictions do not show, and the results do."""
+    """A hash of what shows in the results but not in the model's predictions: title, development facts and equation."""
     text = to_toml(model.equation) if isinstance(model, GivenEquation) else ""
     return digest(model.title, vars(model.development), text)[:12]
 
@@ -227,9 +227,14 @@ def _updated(study: Study, cohort: Cohort, given: Given, tested: Predictions, ex
     kept, rows = as_kept(given, data, study.sources[0].options, tested.task, floor)
     updates = updates_of(cohort, tested, refittable_terms(kept, rows), study.config.seed, executor)
     step = updates.recommended
-    own, fewest = step.held_out, fewest_shown(study.config.min_cell)
-    predicted, weights = own.outputs[:, own.task.reported_outputs], own.task.weighted(own.y).weights
-    record = TrackRecord.of(data.task, own.task.targets(own.y), predicted, weights, own.clusters, fewest)
+    held_out, fewest = step.held_out, fewest_shown(study.config.min_cell)
+    predicted, weights = (
+        held_out.outputs[:, held_out.task.reported_outputs],
+        held_out.task.weighted(held_out.y).weights,
+    )
+    record = TrackRecord.of(
+        data.task, held_out.task.targets(held_out.y), predicted, weights, held_out.clusters, fewest
+    )
     return _Updated(
         updates, replace(updated(kept, rows, data, step.name, step.update, floor), track_record=record)
     )
@@ -237,11 +242,11 @@ def _updated(study: Study, cohort: Cohort, given: Given, tested: Predictions, ex
 
 def _same_rows(case_mix: list[CaseMixRow]) -> Iterator[CheckRow]:
     for key in dict.fromkeys((row.dataset, row.model) for row in case_mix):
-        own = [row for row in case_mix if (row.dataset, row.model) == key and not row.is_outcome]
-        if len(own) > 1 and all(map(_is_same_but_for_rounding, own)):
-            said = "These rows have the very means of the rows from which the model was made."
+        rows = [row for row in case_mix if (row.dataset, row.model) == key and not row.is_outcome]
+        if len(rows) > 1 and all(map(_is_same_but_for_rounding, rows)):
+            message = "These rows have the very means of the rows from which the model was made."
             yield CheckRow(
-                *key, "train_test_overlap", said, "Validate it on patients whom it has not seen.", said
+                *key, "train_test_overlap", message, "Validate it on patients whom it has not seen.", message
             )
 
 
@@ -249,22 +254,24 @@ def _is_same_but_for_rounding(row: CaseMixRow) -> bool:
     return math.isclose(row.development, row.validation, rel_tol=1e-5, abs_tol=0.00051 if row.level else 1e-9)
 
 
-def _with_best_recommended(run: Run, done: Mapping[tuple[str, str], _Updated]) -> Run:
+def _with_best_recommended(run: Run, by_model: Mapping[tuple[str, str], _Updated]) -> Run:
     """Of several models, the one that predicts best once each is updated."""
 
     def loss(key: tuple[str, str]) -> float:
-        own = done[key].updates.recommended.held_out
-        return own.task.proper_losses(own.y, own.outputs)[0]
+        held_out = by_model[key].updates.recommended.held_out
+        return held_out.task.proper_losses(held_out.y, held_out.outputs)[0]
 
-    best = {dataset: min((key for key in done if key[0] == dataset), key=loss)[1] for dataset, _ in done}
+    best = {
+        dataset: min((key for key in by_model if key[0] == dataset), key=loss)[1] for dataset, _ in by_model
+    }
     rows = (replace(row, recommended=row.model == best[row.dataset]) for row in run.rows(PerformanceRow))
     return replace(run, manifest={**run.manifest, "recommended": best}).with_rows(PerformanceRow, rows)
 
 
-def _with_models(run: Run, output: StudyOutput, done: Mapping[tuple[str, str], _Updated]) -> Run:
+def _with_models(run: Run, output: StudyOutput, by_model: Mapping[tuple[str, str], _Updated]) -> Run:
     study, data = output.study, {cohort.name: cohort.dataset for cohort in output.cohorts}
     files, entries, equations, notes = dict[str, bytes](), [], {}, run.rows(NoteRow)
-    for (dataset, name), (updates, kept) in done.items():
+    for (dataset, name), (updates, kept) in by_model.items():
         file, step, task = "", updates.recommended, kept.model.task
         if not isinstance(study.given[name], OwnModel) and can_store(kept.model):
             files[file := f"models/{len(files):03d}.npz"] = model_bytes(kept)
@@ -274,8 +281,8 @@ def _with_models(run: Run, output: StudyOutput, done: Mapping[tuple[str, str], _
             equation = plain.updated(
                 task.horizon if isinstance(task, Survival) else 0, step.update.intercept, step.update.slope
             )
-            said = "It cannot be stored without its code. Its equation updates its predictions, as a column `risk`."
-            notes.append(NoteRow.of(dataset, name, "", said))
+            note = "It cannot be stored without its code. Its equation updates its predictions, as a column `risk`."
+            notes.append(NoteRow.of(dataset, name, "", note))
         else:
             equation = None
         if equation:
@@ -294,19 +301,22 @@ def _with_models(run: Run, output: StudyOutput, done: Mapping[tuple[str, str], _
             }
         )
     run = replace(run, manifest={**run.manifest, "stored_models": entries}, stored_models=files)
-    stored = [key for key, entry in zip(done, entries, strict=True) if entry["file"]]
-    run = with_calculators(run, {key: (done[key].kept, data[key[0]]) for key in stored})
+    stored = [key for key, entry in zip(by_model, entries, strict=True) if entry["file"]]
+    run = with_calculators(run, {key: (by_model[key].kept, data[key[0]]) for key in stored})
     notes += [
         NoteRow.of(name, "", "", " ".join([HOLDS, *about_calculators(run, name)])) for name in data if files
     ]
-    return _with_origins(with_equations(run.with_rows(NoteRow, notes), equations), study, done)
+    return _with_origins(with_equations(run.with_rows(NoteRow, notes), equations), study, by_model)
 
 
-def _with_origins(run: Run, study: Study, done: Mapping[tuple[str, str], _Updated]) -> Run:
-    """A paper prints a published equation beside its update."""
+def _with_origins(run: Run, study: Study, by_model: Mapping[tuple[str, str], _Updated]) -> Run:
+    """Add each published equation as it was before its update, which a paper prints beside the new one."""
     entries = []
     for entry in run.manifest["equations"]:
-        given, step = study.given[entry["model"]], done[entry["dataset"], entry["model"]].updates.recommended
+        given, step = (
+            study.given[entry["model"]],
+            by_model[entry["dataset"], entry["model"]].updates.recommended,
+        )
         before = to_toml(given.equation) if isinstance(given, GivenEquation) and step.name != NONE else ""
         entries.append({**entry, "is_published": isinstance(given, GivenEquation), "before": before})
     return replace(run, manifest={**run.manifest, "equations": entries})

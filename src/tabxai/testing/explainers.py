@@ -100,24 +100,27 @@ def _check_on(given: Explainer[Any], data: Case, model: Model) -> None:
         require(_equal(whole, explain(sent)), f"{where} gives another explanation on a worker.")
 
 
-def _check_form(explainer: Explainer[Any], found: Explanation, model: Model, where: str) -> None:
+def _check_form(explainer: Explainer[Any], explanation: Explanation, model: Model, where: str) -> None:
     require(
-        isinstance(found, Explanation), f"{where} gave {type(found).__name__}, not Attributions or the like."
+        isinstance(explanation, Explanation),
+        f"{where} gave {type(explanation).__name__}, not Attributions or the like.",
     )
-    kind = "terms" if isinstance(found, Attributions) and found.terms else found.kind
+    kind = "terms" if isinstance(explanation, Attributions) and explanation.terms else explanation.kind
     require(kind in explainer.gives, f"{where} gave {kind}, which `gives` does not declare.")
-    for name, values in found._arrays().items():
+    for name, values in explanation._arrays().items():
         require(
             len(values) == N_EXPLAINED, f"{where} gave {len(values)} rows of {name} for {N_EXPLAINED} rows."
         )
-    require(all(isinstance(line.text, str) for line in found.describe(0)), f"{where} cannot describe a row.")
-    if isinstance(found, Attributions):
+    require(
+        all(isinstance(line.text, str) for line in explanation.describe(0)), f"{where} cannot describe a row."
+    )
+    if isinstance(explanation, Attributions):
         require(
-            found.values.shape[1:] == (len(found.features),),
-            f"{where} gave values of the shape {found.values.shape}.",
+            explanation.values.shape[1:] == (len(explanation.features),),
+            f"{where} gave values of the shape {explanation.values.shape}.",
         )
-        require(np.isfinite(found.values).all(), f"{where} gave values that are NaN or infinite.")
-        has_it = found.reconstruction is not None and found.reconstruction.shape[1:] == (
+        require(np.isfinite(explanation.values).all(), f"{where} gave values that are NaN or infinite.")
+        has_it = explanation.reconstruction is not None and explanation.reconstruction.shape[1:] == (
             model.task.n_outputs,
         )
         require(

@@ -39,7 +39,7 @@ def check_metric(metric: Metric | str, *, explainer: Explainer[Any] | None = Non
     n_checked = 0
     for definition in find_metrics([metric]):
         for kind in KINDS[:2] if definition.needs_classes else KINDS:
-            fitting = [found for found in candidates if _serves(found, definition, kind)]
+            fitting = [candidate for candidate in candidates if _serves(candidate, definition, kind)]
             if fitting:
                 _check_on(definition, fitting[0], kind)
                 n_checked += 1
