@@ -24,7 +24,7 @@ def given_options(
 
 
 def _type_of(declared: Option) -> str:
-    """Options that take many kinds of object are typed `Any`, which tells a reader nothing."""
+    """The option's type for a docstring. `Any` tells a reader nothing, so it is put into words."""
     if declared.type is not Any:
         return inspect.formatannotation(declared.type).removesuffix(" | None")
     return "name, object or a list of them" if declared.typed_as == list[str] else "name or object"
@@ -34,14 +34,14 @@ def declare(function: Any, options: Mapping[str, Option]) -> None:
     """Show the options in the signature and the docstring, where `help` and editors look for them."""
     signature = inspect.signature(function)
     keywords = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=found.type | None)
-        for name, found in options.items()
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option.type | None)
+        for name, option in options.items()
     ]
     function.__signature__ = signature.replace(parameters=[signature.parameters["data"], *keywords])
     entries = (
-        f"{name} : {_type_of(found)}, optional\n"
-        + textwrap.indent(textwrap.fill(found.python_help or found.help), "    ")
-        for name, found in options.items()
+        f"{name} : {_type_of(option)}, optional\n"
+        + textwrap.indent(textwrap.fill(option.python_help or option.help), "    ")
+        for name, option in options.items()
     )
     function.__doc__ = inspect.cleandoc(function.__doc__ or "").replace("{options}", "\n".join(entries))
 
@@ -54,12 +54,12 @@ def call_text(function: str, data: Any, given: Mapping[str, Any], declared: Mapp
 
 
 def warn_of_notes(run: Run) -> None:
-    """Nothing is changed, swapped or lost in silence, so a script hears of it once."""
-    said = [row.note for row in run.rows(NoteRow)]
-    said += [
+    """Issue one warning with all the run's notes and failures, so that a script does not miss them."""
+    messages = [row.note for row in run.rows(NoteRow)]
+    messages += [
         f"{', '.join([*loss.models, *loss.explainers])}: {loss.status}. {loss.note}"
         for facts in run.datasets
         for loss in losses(DatasetResults(run, facts))
     ]
-    if said:
-        warnings.warn("\n".join(dict.fromkeys(said)), TabxaiWarning, stacklevel=3)
+    if messages:
+        warnings.warn("\n".join(dict.fromkeys(messages)), TabxaiWarning, stacklevel=3)

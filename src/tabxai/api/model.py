@@ -66,8 +66,8 @@ class FittedModel:
         ndarray of shape (rows,)
         """
         task = self._kept.model.task
-        found = task.predictions(self._kept.model.predict_own(self._read(X).rows))
-        return np.array(task.classes)[found] if isinstance(task, Classification) else found
+        predictions = task.predictions(self._kept.model.predict_own(self._read(X).rows))
+        return np.array(task.classes)[predictions] if isinstance(task, Classification) else predictions
 
     def explain(self, X: Any) -> Attributions:
         """Each row's SHAP values.
@@ -82,8 +82,8 @@ class FittedModel:
         Attributions
         """
         new, model = self._read(X), self._kept.model
-        found = self._kept.explain(new.rows, model.task.explained_classes(model.predict(new.rows)))
-        return found._of_rows(new.table.frame.index if new.table.index is None else new.table.index)
+        attributions = self._kept.explain(new.rows, model.task.explained_classes(model.predict(new.rows)))
+        return attributions._of_rows(new.table.frame.index if new.table.index is None else new.table.index)
 
     def over_time(
         self, X: Any, *, measurements: Any = None, landmark: Any = None
@@ -114,8 +114,8 @@ class FittedModel:
         histories = read_histories(self._kept.intake, X, {"measurements": measurements, "landmark": landmark})
         if histories.notes:
             warnings.warn("\n".join(histories.notes), TabxaiWarning, stacklevel=2)
-        found = OverTime(dict.fromkeys(histories.by_landmark, self._kept), histories)
-        return found.table, found.changes
+        course = OverTime(dict.fromkeys(histories.by_landmark, self._kept), histories)
+        return course.table, course.changes
 
     def __repr__(self) -> str:
         return f"<FittedModel: {self._kept.title} of {self._kept.target}>"
@@ -127,7 +127,7 @@ class FittedModel:
             )
         new = self._kept.intake.read(X, {})
         doubts = [
-            f"Row {row}: {said}" for row, said in enumerate(self._kept.intake.warnings(new.rows)) if said
+            f"Row {row}: {doubt}" for row, doubt in enumerate(self._kept.intake.warnings(new.rows)) if doubt
         ]
         more = [f"So it is with {len(doubts) - 3:,} more rows."] if doubts[3:] else []
         if notes := [*new.notes, *doubts[:3], *more]:

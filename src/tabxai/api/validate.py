@@ -34,12 +34,12 @@ def validate(data: Any, **options: Any) -> Results:
     """
     given = given_options("validate", options, _OPTIONS)
     command = call_text("validate", data, given, _OPTIONS)
-    own = {name: given.pop(name, None) for name in options_of(ValidationOptions)}
-    if isinstance(model := own["model"], Mapping):
-        own["model"] = {name: _unwrapped(entry) for name, entry in model.items()}
+    validation = {name: given.pop(name, None) for name in options_of(ValidationOptions)}
+    if isinstance(model := validation["model"], Mapping):
+        validation["model"] = {name: _unwrapped(entry) for name, entry in model.items()}
     else:
-        own["model"] = list(map(_unwrapped, several(model)))
-    run, _ = launch(data, given, command=command, preset=Validate(own))
+        validation["model"] = list(map(_unwrapped, several(model)))
+    run, _ = launch(data, given, command=command, preset=Validate(validation))
     warn_of_notes(run)
     return Results._of(run)
 

@@ -57,7 +57,7 @@ def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__
 
 
 def program() -> None:
-    """`main` in a process of its own, whose interpreter we may tune."""
+    """The console script: tune the interpreter, which is safe in our own process, and call `main`."""
     # The libraries leave a million objects that live to the end, and scanning them again and again takes seconds.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
@@ -68,9 +68,8 @@ def program() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit 0 on success, 1 if a model, explainer or metric failed, 2 for bad input."""
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # a log or console that lacks a character must not cost the run
+    # A character that the console cannot encode must not end the run.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning

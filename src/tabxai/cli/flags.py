@@ -26,16 +26,16 @@ def flag(panel: str, name: str, metavar: str | None, text: str) -> Any:
 def with_flags(*kinds: Any, without: Collection[str] = ()) -> Callable[[Any], Any]:
     """Give a command a flag for each option that these dataclasses declare. They reach it in its `**options`."""
     return with_options(
-        {name: found for name, found in options_of(*kinds, place="flag").items() if name not in without}
+        {name: option for name, option in options_of(*kinds, place="flag").items() if name not in without}
     )
 
 
 def with_options(options: Mapping[str, Option]) -> Callable[[Any], Any]:
     def add(command: Any) -> Any:
         signature = inspect.signature(command)
-        source, *own, _ = signature.parameters.values()
+        source, *written, _ = signature.parameters.values()
         declared = map(_parameter, options.values())
-        keywords = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in own]
+        keywords = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in written]
         command.__signature__ = signature.replace(parameters=[source, *declared, *keywords])
         return command
 

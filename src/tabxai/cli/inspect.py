@@ -66,7 +66,9 @@ def _show(source: str, inspection: "Inspection") -> None:
     if len(findings) > _MOST_SHOWN:
         which = "first" if dataset is None else "most predictive"
         title = f"The {_MOST_SHOWN} {which} columns (--write-codebook lists all)"
-        findings = sorted(findings, key=lambda found: math.inf if math.isnan(found.alone) else -found.alone)
+        findings = sorted(
+            findings, key=lambda column: math.inf if math.isnan(column.alone) else -column.alone
+        )
     heading = [
         "column",
         "type",

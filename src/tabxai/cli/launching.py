@@ -6,11 +6,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from tabxai.cli.flags import typed, with_flags
+import typer
+
+from tabxai.cli.flags import flag, typed, with_flags
 from tabxai.core.options import options_of
-from tabxai.report.writers.terminal import tell
+from tabxai.report.document import Paragraph
+from tabxai.report.writers.terminal import show, tell
 from tabxai.study.config.options import ALL_OPTIONS, DATASET_OPTIONS, StudyConfig
 
 if TYPE_CHECKING:
@@ -18,6 +21,10 @@ if TYPE_CHECKING:
 
 DEFAULT_PARENT = Path("tabxai-results")
 _RUNNING = ("min_cell", "n_jobs")
+
+# For `run` and `validate`.
+Details = Annotated[bool, flag("Output and running", "--details", None, "Print every metric and setting.")]
+Quiet = Annotated[bool, flag("Output and running", "--quiet", None, "Show no progress.")]
 
 # For `simplify` and `select`: the flags of a table, and those of `run` that say how to run.
 with_table_flags = with_flags(
@@ -29,12 +36,16 @@ with_table_flags = with_flags(
 
 def command_line(command: str, source: str, flags: dict[str, Any]) -> str:
     """The command that gives the same numbers, without the flags that only say how or where to run."""
-    idle = [name for name, declared in options_of(*ALL_OPTIONS).items() if declared.changes == "nothing"]
-    return typed(command, source, {name: value for name, value in flags.items() if name not in idle})
+    without_effect = [
+        name for name, declared in options_of(*ALL_OPTIONS).items() if declared.changes == "nothing"
+    ]
+    return typed(
+        command, source, {name: value for name, value in flags.items() if name not in without_effect}
+    )
 
 
 def tell_notes(run: "Run") -> None:
-    """A quiet command has not yet said how it read the table."""
+    """Print the notes on how the table was read, which --quiet held back during the run."""
     from tabxai.report.checks import data_notes
 
     for note in data_notes(run):
@@ -48,6 +59,19 @@ def calculator_lines(run: "Run", folder: Path | None) -> list[str]:
     entries = run.manifest.get("calculators", ())
     files = [str(folder / entry["file"]) for entry in entries if entry["file"] and folder]
     return [*(f"Calculator to share: {file}" for file in files), *why_no_calculators(entries)]
+
+
+def finish(run: "Run", folder: Path | None, *, details: bool, quiet: bool) -> None:
+    """Print the summary of a run or a validation, and exit with 1 if part of it failed."""
+    from tabxai.report.brief.overview import run_summary
+    from tabxai.results.losses import succeeded
+
+    assert folder is not None
+    if quiet:
+        tell_notes(run)
+    show([*run_summary(run, folder, details=details), *map(Paragraph, calculator_lines(run, folder))])
+    if not succeeded(run):
+        raise typer.Exit(1)
 
 
 @contextmanager

@@ -33,16 +33,16 @@ def _show_models(defaults: Sequence[str]) -> None:
 
     rows = []
     for name in MODELS.names():
-        found = learner(name)
-        lacks = (
-            f" (not installed: pip install '.[{found.extra}]')"
-            if found.extra and not find_spec(found.module.partition(".")[0])
+        model = learner(name)
+        install_hint = (
+            f" (not installed: pip install '.[{model.extra}]')"
+            if model.extra and not find_spec(model.module.partition(".")[0])
             else ""
         )
         rows.append(
             [
                 name + (" *" if name in defaults else ""),
-                ", or ".join([found.title, *map(str.lower, found.titles.values())]) + lacks,
+                ", or ".join([model.title, *map(str.lower, model.titles.values())]) + install_hint,
             ]
         )
     show_table("Models (--models; * by default)", ["name", "what it is"], rows, left=2)
@@ -58,8 +58,8 @@ def _show_metrics(explainers: dict[str, Any]) -> None:
         name: applicable(all_metrics(), Capabilities.of(kind())) for name, kind in explainers.items()
     }
     for name in dict.fromkeys(metric.name for metric in all_metrics()):
-        for explainer, found in by_explainer.items():
-            if isinstance(metric := found[name], Metric):
+        for explainer, metrics in by_explainer.items():
+            if isinstance(metric := metrics[name], Metric):
                 applies.setdefault((name, metric.better, metric.question), []).append(explainer)
     rows = [[*metric, ", ".join(names)] for metric, names in applies.items()]
     show_table(

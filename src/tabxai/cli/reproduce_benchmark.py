@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tabxai.cli.run import DEFAULT_PARENT, stopping_cleanly
+from tabxai.cli.launching import DEFAULT_PARENT, stopping_cleanly
 from tabxai.core.options import split_list
 from tabxai.report.writers.terminal import say, show_table
 
@@ -27,7 +27,7 @@ def command(
     """Run the benchmark paper's protocol, and set each figure beside the published one."""
     from tabxai.reproduce.benchmark import experiment, verdicts
 
-    found, lacking = experiment.find_datasets(data, split_list(datasets))
+    present, lacking = experiment.find_datasets(data, split_list(datasets))
     options = {"models": models or None, "out": out, "overwrite": overwrite, "n_jobs": jobs, "progress": True}
     words = [
         "tabxai",
@@ -36,16 +36,16 @@ def command(
         "--data",
         str(data),
         "--datasets",
-        ",".join(entry["name"] for entry in found),
+        ",".join(entry["name"] for entry in present),
     ]
     words += ["--models", ",".join(models)] if models else []
     with stopping_cleanly():
         run, folder = experiment.run_protocol(
-            found, options, command=shlex.join(words), default_parent=DEFAULT_PARENT
+            present, options, command=shlex.join(words), default_parent=DEFAULT_PARENT
         )
 
     rows = []
-    for entry in found:
+    for entry in present:
         compared = verdicts.compare(run, entry["name"]).to_dict("records")
         show_table(
             entry["name"],
@@ -92,8 +92,8 @@ def _show_ranks(ranks: Any) -> None:
     from tabxai.reproduce.benchmark.published import FOREST_F1_RANKS
 
     rows = [
-        [name, *(f"{rank:g}" for rank in own), str(FOREST_F1_RANKS[name])]
-        for name, *own in ranks.itertuples()
+        [name, *(f"{rank:g}" for rank in model_ranks), str(FOREST_F1_RANKS[name])]
+        for name, *model_ranks in ranks.itertuples()
     ]
     published = [FOREST_F1_RANKS[name] for name in ranks.index]
     rows.append(["mean", *(f"{rank:.2f}" for rank in ranks.mean()), f"{sum(published) / len(published):.2f}"])

@@ -81,9 +81,9 @@ def command(
     **options: Any,
 ) -> None:
     """Choose features with OFEE, and show on held-out rows what that costs or gains."""
-    own = given_flags({name: value for name, value in locals().items() if name in _OF_OFEE})
+    ofee_flags = given_flags({name: value for name, value in locals().items() if name in _OF_OFEE})
     given = given_flags(options | {"folds": folds, "seed": seed, "out": out, "overwrite": overwrite})
-    parsed = own | {
+    parsed = ofee_flags | {
         "filters": split_list(filters) or None,
         "max_features": max_features and _count_or_share(max_features),
     }
@@ -95,7 +95,7 @@ def command(
         run, folder = launch(
             source,
             given | {"progress": not quiet},
-            command=command_line("select", source, given | own),
+            command=command_line("select", source, given | ofee_flags),
             # A run has a `model` and a `profile` too, so OFEE's settings are recorded under names of their own.
             preset=Select({f"ofee_{name}": parsed.get(name) for name in _OF_OFEE}),
         )

@@ -49,7 +49,7 @@ def command(
     """Build a small risk model with an equation and a points score, and show on held-out rows what it costs."""
     if decision_threshold is not None:
         check_number("--decision-threshold", decision_threshold, low=0, high=1, strict=True)
-    own = {"max_features": max_features, "force": force or None}
+    model_flags = {"max_features": max_features, "force": force or None}
     given = given_flags(
         options
         | {
@@ -69,9 +69,9 @@ def command(
         run, folder = launch(
             source,
             given | {"progress": not quiet},
-            command=command_line("simplify", source, given | given_flags(own)),
+            command=command_line("simplify", source, given | given_flags(model_flags)),
             default_parent=DEFAULT_PARENT,
-            preset=Simplify(own),
+            preset=Simplify(model_flags),
         )
     assert folder is not None
     if quiet:

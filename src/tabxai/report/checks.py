@@ -12,11 +12,11 @@ from tabxai.results.run import Run
 def warnings_of(checks: Iterable[CheckRow]) -> list[Block]:
     return [
         Paragraph(
-            f"{' '.join(sentence(check.evidence) for check in same)} {sentence(advice)}",
+            f"{' '.join(sentence(check.evidence) for check in alike)} {sentence(advice)}",
             "warning",
             f"Warning: {code.replace('_', ' ')}.",
         )
-        for (code, advice), same in grouped(checks, "code", "advice").items()
+        for (code, advice), alike in grouped(checks, "code", "advice").items()
     ]
 
 

@@ -29,7 +29,7 @@ def views_of(run: Run, show_rows: int | None = None, model: str | None = None) -
 
 
 def series_of(views: Sequence[View]) -> list[list[View]]:
-    """The data sets of one table's horizons and landmarks go together, the last at the end."""
+    """Group the data sets that are one table's horizons and landmarks, with the latest last."""
     series: dict[tuple[str, bool], list[View]] = {}
     for view in views:
         series.setdefault((view.facts.table or view.name, bool(view.facts.selected_from)), []).append(view)

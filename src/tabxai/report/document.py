@@ -11,9 +11,8 @@ from typing import Any, Literal
 @dataclass(frozen=True)
 class Paragraph:
     text: str
-    style: Literal["plain", "lead", "note", "warning", "code", "gap"] = (
-        "plain"  # a gap is for the authors to fill
-    )
+    # A "gap" is a place that the authors must fill in.
+    style: Literal["plain", "lead", "note", "warning", "code", "gap"] = "plain"
     title: str = ""  # set in bold before the text
 
 
@@ -37,7 +36,7 @@ class Strip:
 
 @dataclass(frozen=True)
 class Cell:
-    """A table's cell where a bare string is too little. Only the page draws `colour`, `shade` and `bar`."""
+    """A table's cell with formatting. Only the HTML page draws `colour`, `shade` and `bar`."""
 
     text: str
     detail: str = ""  # a second, smaller line
@@ -61,12 +60,12 @@ class Table:
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str | Cell]]  # the last cell of a short row spans the rest
-    left: int = 1  # this many columns hold words, the others numbers
+    left: int = 1  # the first `left` columns hold text, and the others numbers
     note: str = ""
     first_rows: int | None = None  # the page shows this many until the reader asks for all
     forest: ForestPlot | None = None
     on_paper: bool = True  # False where a figure says the same
-    is_small: bool = False  # the page sets several such side by side
+    is_small: bool = False  # the page puts small tables side by side
 
     @property
     def cells(self) -> list[list[Cell]]:
@@ -161,11 +160,11 @@ class Document:
     title: str
     subtitle: str
     sections: Sequence[Section]
-    notice: str = ""  # what it holds of patients
+    notice: str = ""  # says what patient data the document holds
     holds_rows: bool = False
     is_caution: bool = False  # whether the notice warns, although the page holds no rows
-    is_card: bool = False  # it is set to be printed on one sheet
-    prefix: str = ""  # of the numbers of tables and figures on paper, such as "S"
+    is_card: bool = False  # laid out to be printed on one sheet
+    prefix: str = ""  # before the numbers of tables and figures on paper, such as "S"
 
 
 def walk(blocks: Sequence[Block]) -> Iterator[Block]:

@@ -39,13 +39,13 @@ def plot(run: Run, name: str, *, dataset: str | None = None, model: str | None =
         replace(panel, draw=partial(_titled, panel, title), height=panel.height + 0.2)
         if len(figures) > 1
         else panel
-        for title, found in figures.items()
-        for figure in found
+        for title, drawn in figures.items()
+        for figure in drawn
         if figure.name in SHORT_NAMES.get(name, (name,))
         for panel in figure.panels
     ]
     if not panels:
-        names = distinct(figure.name for found in figures.values() for figure in found)
+        names = distinct(figure.name for drawn in figures.values() for figure in drawn)
         hint = "".join(f" Did you mean {near!r}?" for near in near_matches(name, names)[:1])
         whose = f"The model {model!r}" if model else "This run"
         raise InputError(f"{whose} has no figure {name!r}.{hint} Choose from {listed(names, len(names))}.")

@@ -26,7 +26,7 @@ def report_of(run: Run, show_rows: int | None = None) -> Document:
 
 
 def pages_of(run: Run) -> dict[str, Document]:
-    """By file name, the pages that stand in its folder."""
+    """The HTML pages of a run's folder, by file name."""
     if run.kind not in (RUN, *_REPORTS):
         return {}
     return {REPORT: report_of(run)} | ({CARD: card(shareable(run))} if run.kind == SMALL_MODEL else {})

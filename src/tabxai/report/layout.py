@@ -41,7 +41,7 @@ def _folded(title: str, *makers: Maker) -> Maker:
 
 
 def _each_folded(*makers: Maker) -> Maker:
-    """For builders that give sections, each of which keeps its own title."""
+    """Fold each section that the builders give, under its own title."""
     return lambda view: [
         replace(block, folded=True) if isinstance(block, Section) else block
         for maker in makers
@@ -50,7 +50,9 @@ def _each_folded(*makers: Maker) -> Maker:
 
 
 def _in_brief(maker: Maker, figures: tuple[str, ...], rest_title: str) -> Maker:
-    """Its opening paragraph and the named figures, with all else folded. Each model's section is treated alike."""
+    """Show a builder's first block and the named figures, and fold the rest. Each model's section is treated
+    alike.
+    """
 
     def brief(blocks: list[Block]) -> list[Block]:
         if all(isinstance(block, Section) for block in blocks):
@@ -66,7 +68,7 @@ def _in_brief(maker: Maker, figures: tuple[str, ...], rest_title: str) -> Maker:
 
 
 def _tables_folded(maker: Maker, title: str) -> Maker:
-    """For builders whose paragraphs and figures say what their tables hold."""
+    """Fold a builder's tables, where its paragraphs and figures already say what they hold."""
 
     def make(view: View) -> list[Block]:
         blocks = maker(view)

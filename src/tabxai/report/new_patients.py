@@ -39,48 +39,50 @@ from tabxai.tasks import Binary, Classification
 _Record = dict[str, Any]  # a line of `NewPatients.table`
 
 
-def patients_document(found: NewPatients) -> Document:
-    kept, records = found.kept, found.table[:MOST_SHOWN].to_dict("records")
+def patients_document(patients: NewPatients) -> Document:
+    kept, records = patients.kept, patients.table[:MOST_SHOWN].to_dict("records")
     options = [
-        Section(str(record.get("identifier", f"Row {record['row']}")), patient_blocks(found, record))
+        Section(str(record.get("identifier", f"Row {record['row']}")), patient_blocks(patients, record))
         for record in records
     ]
-    blocks: list[Block] = [Paragraph(note, "warning") for note in found.new.notes]
-    if len(found.table) > MOST_SHOWN:
+    blocks: list[Block] = [Paragraph(note, "warning") for note in patients.new.notes]
+    if len(patients.table) > MOST_SHOWN:
         blocks.append(Paragraph(f"These are the first {MOST_SHOWN} rows. predictions.csv has all."))
     return Document(
         f"Predictions of {kept.target}",
-        f"{kept.title} · {counted(len(found.table), 'row')}",
+        f"{kept.title} · {counted(len(patients.table), 'row')}",
         [Section("Patients", [*blocks, Choice("Patient", options)])],
         f"{NOT_VALIDATED} This page holds patient data.",
         holds_rows=True,
     )
 
 
-def patient_blocks(found: NewPatients, record: _Record) -> list[Block]:
-    is_risk = isinstance(found.kept.model.task, Classification)
+def patient_blocks(patients: NewPatients, record: _Record) -> list[Block]:
+    is_risk = isinstance(patients.kept.model.task, Classification)
     shown = (
-        risk_words if is_risk else partial(amount_words, decimals_of_amounts(found.kept.track_record.error))
+        risk_words
+        if is_risk
+        else partial(amount_words, decimals_of_amounts(patients.kept.track_record.error))
     )
     return [
-        Tiles(list(_tiles(found, record, shown))),
+        Tiles(list(_tiles(patients, record, shown))),
         *([Paragraph(record["warning"], "warning")] if record["warning"] else []),
         *([People(*out_of_100(record["prediction"]))] if is_risk else []),
-        Paragraph(" ".join(_how_sure(found, record, shown)) or WORDS["unsure"], title="How sure is this?"),
-        Cards([_reasons(found, record, shown, is_risk=is_risk)], wide=True),
+        Paragraph(" ".join(_how_sure(patients, record, shown)) or WORDS["unsure"], title="How sure is this?"),
+        Cards([_reasons(patients, record, shown, is_risk=is_risk)], wide=True),
     ]
 
 
 def _tiles(
-    found: NewPatients, record: _Record, shown: Callable[[float], str]
+    patients: NewPatients, record: _Record, shown: Callable[[float], str]
 ) -> Iterator[tuple[str, str, str]]:
-    task, row = found.kept.model.task, int(record["row"])
-    for time, risks in list(found.risks_over_time.items())[:-1]:
+    task, row = patients.kept.model.task, int(record["row"])
+    for time, risks in list(patients.risks_over_time.items())[:-1]:
         yield f"Risk by {time}", shown(risks[row]), ""
     value, threshold = shown(record["prediction"]), ""
     if isinstance(task, Binary):
         value, threshold = beside_threshold(record["prediction"], task.threshold)
-    yield found.kept.predicts(found.reasons.class_index[row]), value, ""
+    yield patients.kept.predicts(patients.reasons.class_index[row]), value, ""
     yield "Average", shown(record["baseline"]), "of the patients it was made from"
     if isinstance(task, Binary):
         side = (
@@ -90,7 +92,7 @@ def _tiles(
             if record["prediction"] > task.threshold
             else "below"
         )
-        stays = f", as in {percent(record['decision_share'])} of refits" if found.kept.refits else ""
+        stays = f", as in {percent(record['decision_share'])} of refits" if patients.kept.refits else ""
         yield (
             "Threshold",
             threshold,
@@ -98,25 +100,31 @@ def _tiles(
         )
 
 
-def _how_sure(found: NewPatients, record: _Record, shown: Callable[[float], str]) -> Iterator[str]:
-    kept = found.kept
+def _how_sure(patients: NewPatients, record: _Record, shown: Callable[[float], str]) -> Iterator[str]:
+    kept = patients.kept
     if kept.refits:
         ends = {end: shown(record[f"prediction_{end}"]) for end in ("low", "high")}
         yield WORDS["refits"].format(count=len(kept.refits), **ends)
     if group := kept.track_record.group_of(
-        found.reasons.class_index[int(record["row"])], record["prediction"]
+        patients.reasons.class_index[int(record["row"])], record["prediction"]
     ):
         yield group_words(group)
     if kept.track_record.error is not None:
         yield error_words(kept.track_record.error)
 
 
-def _with_value(found: NewPatients, row: int, feature: int) -> str:
-    """A test's value is that of the summary that matters most."""
-    intake, at = found.kept.intake, found.reasons._column_of(feature, row)
+def _with_value(patients: NewPatients, row: int, feature: int) -> str:
+    """A feature's title with its value. For a repeated test, that is the value of the summary that matters
+    most.
+    """
+    intake, position = patients.kept.intake, patients.reasons._column_of(feature, row)
     schema = intake.schema
-    assert at is not None
-    column, value, title = schema.columns[at], found.new.rows[row, at], schema.features.columns[feature].title
+    assert position is not None
+    column, value, title = (
+        schema.columns[position],
+        patients.new.rows[row, position],
+        schema.features.columns[feature].title,
+    )
     if np.isnan(value):
         return f"{title}: {WORDS['unknown']}"
     if column.name in intake.dates:
@@ -125,11 +133,11 @@ def _with_value(found: NewPatients, row: int, feature: int) -> str:
     return f"{title}: {' '.join(filter(None, (column.summary, column.show(value), unit)))}"
 
 
-def _reasons(found: NewPatients, record: _Record, shown: Callable[[float], str], *, is_risk: bool) -> Card:
+def _reasons(patients: NewPatients, record: _Record, shown: Callable[[float], str], *, is_risk: bool) -> Card:
     row = int(record["row"])
-    values = found.shown_reasons.values[row]
+    values = patients.shown_reasons.values[row]
     order = np.argsort(-np.abs(values), kind="stable")
-    lines = [(_with_value(found, row, at), values[at]) for at in order[:MOST_REASONS]]
+    lines = [(_with_value(patients, row, feature), values[feature]) for feature in order[:MOST_REASONS]]
     lines.append((WORDS["others"], values[order[MOST_REASONS:]].sum()))
     largest = max(abs(change) for _, change in lines)
 
@@ -147,13 +155,13 @@ def _reasons(found: NewPatients, record: _Record, shown: Callable[[float], str],
 
     stability = (
         f"The leading reason is the same in {percent(record['reason_share'])} of refits. "
-        if found.kept.refits
+        if patients.kept.refits
         else ""
     )
     return Card(
         title="Reasons",
         subtitle=WORDS["points" if is_risk else "amounts"].format(
-            start=shown(found.shown_reasons.start[row])
+            start=shown(patients.shown_reasons.start[row])
         ),
         parts=[(WORDS["raises"], bars(1, VERMILION)), (WORDS["lowers"], bars(-1, BLUE))],
         note=stability + WORDS["no_causes"],

@@ -24,9 +24,9 @@ _MOST_SHOWN = 20  # patients, since each has a figure
 _MOST_TESTS = 3
 
 
-def over_time_document(found: OverTime, notes: list[str]) -> Document:
-    by_landmark, kept = found.histories.by_landmark, next(iter(found.kept.values()))
-    patients = np.unique(np.concatenate([own.patients for own in by_landmark.values()]))
+def over_time_document(course: OverTime, notes: list[str]) -> Document:
+    by_landmark, kept = course.histories.by_landmark, next(iter(course.kept.values()))
+    patients = np.unique(np.concatenate([landmark.patients for landmark in by_landmark.values()]))
     blocks: list[Block] = [Paragraph(note, "warning") for note in notes]
     if len(patients) > _MOST_SHOWN:
         blocks.append(
@@ -40,7 +40,10 @@ def over_time_document(found: OverTime, notes: list[str]) -> Document:
         [
             Section(
                 "Patients",
-                [*blocks, Choice("Patient", [_patient(found, at) for at in patients[:_MOST_SHOWN]])],
+                [
+                    *blocks,
+                    Choice("Patient", [_patient(course, patient) for patient in patients[:_MOST_SHOWN]]),
+                ],
             )
         ],
         f"{NOT_VALIDATED} This page holds patient data.",
@@ -58,16 +61,19 @@ def change_words(model: Model, step: Step, row: int) -> str:
         return f"{subject} stayed at {end}."
     sign = np.sign(step.end[row] - step.start[row])
     pushes = np.maximum(sign * step.contributions[row], 0)
-    at = moving_column(model, step, row, int(pushes.argmax()))
-    cause = _cause(model, at, step.before[row, at], step.after[row, at])
+    position = moving_column(model, step, row, int(pushes.argmax()))
+    cause = _cause(model, position, step.before[row, position], step.after[row, position])
     because = (
         ", mostly because" if 2 * pushes.max() > pushes.sum() else " for several reasons. The largest is that"
     )
     return f"{subject} {'rose' if sign > 0 else 'fell'} from {start} to {end}{because} {cause}."
 
 
-def _cause(model: Model, at: int, before: float, after: float) -> str:
-    column, title = model.schema.columns[at], model.schema.features.columns[model.schema.owners[at]].title
+def _cause(model: Model, position: int, before: float, after: float) -> str:
+    column, title = (
+        model.schema.columns[position],
+        model.schema.features.columns[model.schema.owners[position]].title,
+    )
     if column.name == LANDMARK:
         return "more time had passed"
     if column.summary not in ("", LAST):
@@ -80,41 +86,48 @@ def _cause(model: Model, at: int, before: float, after: float) -> str:
     return f"{title} {verb} from {measurement(before)} to {measurement(after)} {column.unit}".rstrip()
 
 
-def _patient(found: OverTime, patient: int) -> Section:
-    timeline, by_landmark = found.histories.timeline, found.histories.by_landmark
+def _patient(course: OverTime, patient: int) -> Section:
+    timeline, by_landmark = course.histories.timeline, course.histories.by_landmark
     rows = {
-        time: int(np.argmax(own.patients == patient))
-        for time, own in by_landmark.items()
-        if patient in own.patients
+        time: int(np.argmax(landmark.patients == patient))
+        for time, landmark in by_landmark.items()
+        if patient in landmark.patients
     }
-    latest, row = found.at[max(rows)], rows[max(rows)]
+    latest, row = course.by_landmark[max(rows)], rows[max(rows)]
     record, sizes = latest.table.iloc[row].to_dict(), np.abs(latest.reasons.values[row])
     changes: list[Block] = []
     moves = np.zeros(len(sizes))
-    for step in (step for step in found.steps if step.earlier in rows and step.later in rows):
-        at = int(np.argmax(step.rows == rows[step.later]))
+    for step in (step for step in course.steps if step.earlier in rows and step.later in rows):
+        position = int(np.argmax(step.rows == rows[step.later]))
         title = f"From {timeline.in_words(step.earlier)} to {timeline.in_words(step.later)}:"
-        changes.append(Paragraph(change_words(found.model, step, at), title=title))
-        moves += np.abs(step.contributions[at])
+        changes.append(Paragraph(change_words(course.model, step, position), title=title))
+        moves += np.abs(step.contributions[position])
     output, heading = latest.reasons.class_index[row], latest.kept.predicts(latest.reasons.class_index[row])
-    outputs = np.array([found.at[time].outputs[at, output] for time, at in rows.items()])
-    tests = list(_leading_tests(found, patient, max(rows), moves if moves.any() else sizes))[:_MOST_TESTS]
+    outputs = np.array(
+        [course.by_landmark[time].outputs[position, output] for time, position in rows.items()]
+    )
+    tests = list(_leading_tests(course, patient, max(rows), moves if moves.any() else sizes))[:_MOST_TESTS]
     times = np.array(list(rows))
     axis = partial(
         _time_axis,
         opening(timeline.unit or timeline.when),
-        min([0, *times, *(own[1][0] for own in tests)]),
+        min([0, *times, *(test[1][0] for test in tests)]),
         times,
     )
     panels = [
         Panel(
             partial(
-                _draw_predictions, heading, isinstance(found.model.task, Classification), times, outputs, axis
+                _draw_predictions,
+                heading,
+                isinstance(course.model.task, Classification),
+                times,
+                outputs,
+                axis,
             ),
             2.2,
         )
     ]
-    panels += [Panel(partial(_draw_test, *own, axis), 2.2) for own in tests]
+    panels += [Panel(partial(_draw_test, *test, axis), 2.2) for test in tests]
     caption = (
         f"The prediction at each landmark, beside the tests that {'moved it most' if moves.any() else 'matter most'}. "
         "The dotted lines are the landmarks"
@@ -127,15 +140,15 @@ def _patient(found: OverTime, patient: int) -> Section:
 
 
 def _leading_tests(
-    found: OverTime, patient: int, landmark: float, sizes: Array
+    course: OverTime, patient: int, landmark: float, sizes: Array
 ) -> Iterator[tuple[Column, Array, Array]]:
     history: dict[str, Series] = {
-        own.name: series
-        for own, series in found.histories.by_landmark[landmark].history.items()
-        if own.is_number and own.changes
+        test.name: series
+        for test, series in course.histories.by_landmark[landmark].history.items()
+        if test.is_number and test.changes
     }
-    for at in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
-        column = found.model.schema.features.columns[at]
+    for feature in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
+        column = course.model.schema.features.columns[feature]
         if (series := history.get(column.name)) is not None and (is_own := series.patients == patient).any():
             yield column, series.times[is_own], series.values[is_own]
 

@@ -38,7 +38,9 @@ def risk_words(risk: float) -> str:
 
 
 def decimals_of_amounts(error: float | None) -> int | None:
-    """For a quantity: as many as show its error in testing to two digits. None if that is not known."""
+    """The decimals of a predicted quantity: enough to show its test error to two digits. None if that is
+    unknown.
+    """
     return min(max(0, 1 - math.floor(math.log10(error))), _MOST_DECIMALS) if error else None
 
 
@@ -47,7 +49,7 @@ def amount_words(decimals: int | None, value: float) -> str:
 
 
 def beside_threshold(risk: float, threshold: float) -> tuple[str, str]:
-    """Both with as many decimals as it takes to show which is larger."""
+    """The risk and the threshold in words, with enough decimals to show which is larger."""
     decimals = max(_decimals(risk), _decimals(threshold))
     while decimals < _MOST_DECIMALS and (
         (risk != threshold and _rounded(risk, decimals) == _rounded(threshold, decimals))
@@ -95,7 +97,7 @@ def _decimals(risk: float) -> int:
 
 
 def _rounded(share: float, decimals: int) -> int:
-    """Halves go up, as they do in the calculator's script."""
+    """The share in units of its last decimal of a per cent. Halves round up, as in the calculator's script."""
     return math.floor(share * 10 ** (2 + decimals) + 0.5)
 
 

@@ -31,7 +31,7 @@ def refuse_if_edited(path: Path) -> None:
 
 
 def _unzipped(content: bytes) -> bytes:
-    """A Word file is an archive of parts."""
+    """The parts of a Word file joined together; any other content unchanged."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             return b"".join(map(archive.read, archive.namelist()))

@@ -44,7 +44,7 @@ class View(DatasetResults):
 
     @property
     def withholding(self) -> str:
-        """For tables from which lines or counts may have been taken out."""
+        """The note for tables from which small counts may have been removed, or ""."""
         fewest = self.run.manifest.get("withheld", {}).get(self.name)
         return (
             f"Whatever describes fewer than {fewest} patients, or would give that away, is withheld."
@@ -53,7 +53,7 @@ class View(DatasetResults):
         )
 
     def title(self, explainer: str) -> str:
-        """Of an explainer, or of another method of importance."""
+        """The title of an explainer, or of another method of importance."""
         if explainer in self.run.explainers:
             return self.run.explainers[explainer].title
         return _OTHER_METHODS[explainer][0] if explainer in _OTHER_METHODS else explainer
@@ -80,7 +80,7 @@ class View(DatasetResults):
         return self.run.tables["summary"]["model"].nunique() > 1
 
     def outcome_title(self, outcome: str) -> str:
-        """A bare 0 or "yes" does not say of what."""
+        """An outcome with its column, as in "died = 1", since a bare 0 or "yes" says too little."""
         if isinstance(self.task, Survival):
             return outcome
         return f"{self.facts.target_label or self.facts.target} = {outcome}"
@@ -102,18 +102,20 @@ class View(DatasetResults):
         return f"{self.title(explainer)} (control)" if self.is_control(explainer) else self.title(explainer)
 
     def who_and_unit(self, row: KeyedRow) -> Cell:
-        """For tables in which rows of several units share a column."""
+        """`who` with the unit, for tables in which rows of several units share a column."""
         who, unit = self.who(row), self.summary[row.key].unit if row.key in self.summary else ""
         return replace(who, detail=" · ".join(filter(None, (who.detail, unit and f"unit: {unit}"))))
 
     def other_models(self, explainers: Iterable[str]) -> str:
         """The caution for wherever a model's own explanation stands beside those of another model."""
         names = [name for name in distinct(explainers) if not self.is_control(name)]
-        own = [self.title(name) for name in names if self.family(name)]
-        if not own or len(names) < 2 or not self.explains_several_models:
+        self_explaining = [self.title(name) for name in names if self.family(name)]
+        if not self_explaining or len(names) < 2 or not self.explains_several_models:
             return ""
-        verb = "explains its own model" if len(own) == 1 else "each explain their own model"
-        return f"{joined(own)} {verb}: a gap to another model's explainer may come from the model."
+        verb = "explains its own model" if len(self_explaining) == 1 else "each explain their own model"
+        return (
+            f"{joined(self_explaining)} {verb}: a gap to another model's explainer may come from the model."
+        )
 
     def own_explainer(self, model: str) -> str:
         """The explainer that is this model's own explanation, if the run has it."""
@@ -129,6 +131,6 @@ class View(DatasetResults):
         other = [record.name for record in self.run.models.values() if family and record.family == family]
         # A glass box is better known by the short name of its explanation.
         return joined(
-            self.title(own) if (own := self.own_explainer(name)) else self.model_title(name)
+            self.title(explainer) if (explainer := self.own_explainer(name)) else self.model_title(name)
             for name in distinct([row.model, *other[:1]])
         )

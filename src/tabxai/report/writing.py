@@ -17,13 +17,13 @@ from tabxai.results.run import RUN, Run
 SUFFIXES = {"html": ".html", "latex": ".tex", "docx": ".docx"}
 FIGURE_FORMATS = ("svg", "pdf", "png")
 
-_RUN_FILES = (".csv", ".json", ".parquet", ".npz")  # a report never takes the place of these
+_RUN_FILES = (".csv", ".json", ".parquet", ".npz")  # a report must not overwrite such files
 
 
 def write_report(
     run: Run, path: str | Path, *, format: str | None = None, show_rows: int | None = None
 ) -> None:
-    """`format` goes by the suffix unless given, and `show_rows` by the run's own setting."""
+    """By default, the suffix decides `format`, and the run's own setting decides `show_rows`."""
     write_document(report_of(run, show_rows), Path(path), format=format)
 
 

@@ -24,24 +24,29 @@ class Analysis(StudyOutput):
     def of(cls, output: StudyOutput) -> "Analysis":
         return cls(
             **vars(output),
-            scores=[found for cohort in output.cohorts for found in score_cohort(output, cohort)],
+            scores=[scores for cohort in output.cohorts for scores in score_cohort(output, cohort)],
         )
 
     @cached_property
     def claims(self) -> dict[tuple[str, str], Claims]:
-        """By data set and focal model, where the refits succeeded."""
+        """The claims by data set and focal model, where the refits succeeded."""
         config = self.study.config
         refitted = {key: refits for key, refits in self.refits.items() if isinstance(refits, Refits)}
-        # The evidence is the data's, so all models share it, with or without a selection of features.
+        # The evidence depends only on the data, so all models share it, with or without feature selection.
         evidence = {
             dataset: Evidence.of(refits.cohort, refits.halves, config.min_cell, config.seed)
-            for dataset, refits in {own.cohort.dataset: own for own in refitted.values()}.items()
+            for dataset, refits in {
+                model_refits.cohort.dataset: model_refits for model_refits in refitted.values()
+            }.items()
         }
-        return {key: Claims(own, evidence[own.cohort.dataset], config.top) for key, own in refitted.items()}
+        return {
+            key: Claims(model_refits, evidence[model_refits.cohort.dataset], config.top)
+            for key, model_refits in refitted.items()
+        }
 
     @property
     def scored(self) -> list[MetricScores]:
-        return [found for found in self.scores if found.is_scored]
+        return [scores for scores in self.scores if scores.is_scored]
 
     def chunks(self, split: DataSplit) -> Iterator[tuple[Experiment, Chunk]]:
         """The experiments that gave explanations on this split."""
@@ -50,5 +55,5 @@ class Analysis(StudyOutput):
                 yield experiment, chunk
 
     def inspection(self, split: DataSplit, model: str) -> ModelInspection | None:
-        found = self.inspections.get(split.fit_key(model))
-        return found if isinstance(found, ModelInspection) else None
+        inspection = self.inspections.get(split.fit_key(model))
+        return inspection if isinstance(inspection, ModelInspection) else None

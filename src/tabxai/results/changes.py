@@ -19,8 +19,8 @@ from tabxai.results.new_patients import NewPatients
 from tabxai.study.keeping import KeptModel
 from tabxai.tasks import Multiclass
 
-_ORDERS = 16  # each is also taken backwards
-_NEARLY = 0.5  # of the strongest summary's effect; from there on the last value stands for its test
+_ORDERS = 16  # random orders of the features; each is also used reversed
+_NEARLY = 0.5  # A test's last value is preferred if it has this share of the strongest summary's effect.
 
 
 class Step(NamedTuple):
@@ -31,15 +31,15 @@ class Step(NamedTuple):
     rows: Array  # positions among the later landmark's rows
     before: Rows
     after: Rows
-    classes: Array  # the one that is explained at the later landmark
-    start: Array  # its prediction at each of the two
+    classes: Array  # the class that is explained at the later landmark
+    start: Array  # that class's prediction at the earlier landmark, and `end` at the later
     end: Array
     contributions: Array  # rows × features
 
 
 @dataclass(frozen=True, eq=False)
 class OverTime:
-    kept: Mapping[float, KeptModel]  # by landmark; all hold the same model, each with that landmark's record
+    kept: Mapping[float, KeptModel]  # by landmark: the same model, with that landmark's track record
     histories: NewHistories
 
     @property
@@ -47,9 +47,10 @@ class OverTime:
         return next(iter(self.kept.values())).model
 
     @cached_property
-    def at(self) -> dict[float, NewPatients]:
+    def by_landmark(self) -> dict[float, NewPatients]:
         return {
-            time: NewPatients(self.kept[time], own.new) for time, own in self.histories.by_landmark.items()
+            time: NewPatients(self.kept[time], landmark.new)
+            for time, landmark in self.histories.by_landmark.items()
         }
 
     @cached_property
@@ -61,9 +62,12 @@ class OverTime:
                 before, after, classes = (
                     first.new.rows[old],
                     second.new.rows[new],
-                    self.at[later].reasons.class_index[new],
+                    self.by_landmark[later].reasons.class_index[new],
                 )
-                ends = self.at[earlier].outputs[old, classes], self.at[later].outputs[new, classes]
+                ends = (
+                    self.by_landmark[earlier].outputs[old, classes],
+                    self.by_landmark[later].outputs[new, classes],
+                )
                 shares = contributions(self.model, before, after, classes)
                 steps.append(Step(earlier, later, new, before, after, classes, *ends, shares))
         return steps
@@ -72,8 +76,8 @@ class OverTime:
     def table(self) -> pd.DataFrame:
         """A line for each patient and landmark."""
         parts = []
-        for time, found in self.at.items():
-            table = found.table.drop(columns=["row", "line"], errors="ignore")
+        for time, patients in self.by_landmark.items():
+            table = patients.table.drop(columns=["row", "line"], errors="ignore")
             table.insert(1, "landmark", _plain(time))
             parts.append(table.set_axis(self.histories.by_landmark[time].patients))
         return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
@@ -90,12 +94,12 @@ class OverTime:
     def _changes(self) -> Iterator[pd.DataFrame]:
         features = np.array(self.model.schema.features.names, dtype=object)
         for step in self.steps:
-            own = self.histories.by_landmark[step.later]
+            landmark = self.histories.by_landmark[step.later]
             order = np.argsort(-np.abs(step.contributions), axis=1, kind="stable")
             rows = np.repeat(np.arange(len(order)), len(features))
             yield pd.DataFrame(
                 {
-                    "identifier": np.asarray(own.new.identifiers)[step.rows[rows]],
+                    "identifier": np.asarray(landmark.new.identifiers)[step.rows[rows]],
                     "landmark": _plain(step.later),
                     "since": _plain(step.earlier),
                     "explained_class": np.array(self.model.task.classes or [""], dtype=object)[
@@ -105,7 +109,7 @@ class OverTime:
                     "feature": features[order.ravel()],
                     "contribution": step.contributions[rows, order.ravel()],
                 },
-                index=own.patients[step.rows[rows]],
+                index=landmark.patients[step.rows[rows]],
             )
 
 
@@ -119,7 +123,7 @@ def contributions(model: Model, before: Rows, after: Rows, classes: Array) -> Ar
     has_changed = schema.summed(differs(before, after)) > 0
     orders = [random.permutation(len(schema.members)) for _ in range(_ORDERS)]
     start, values = model.predict(before)[np.arange(len(before)), classes], np.zeros(has_changed.shape)
-    for order in (own for forward in orders for own in (forward, forward[::-1])):
+    for order in (direction for forward in orders for direction in (forward, forward[::-1])):
         rows, outputs = before.copy(), start.copy()
         for feature in order:
             if len(moved := np.flatnonzero(has_changed[:, feature])):
@@ -133,7 +137,7 @@ def contributions(model: Model, before: Rows, after: Rows, classes: Array) -> Ar
 def moving_column(model: Model, step: Step, row: int, feature: int) -> int:
     """Of the feature's columns that changed, the one that alone moves the prediction furthest the feature's way."""
     before, after = step.before[row], step.after[row]
-    columns = [at for at in model.schema.members[feature] if differs(before, after)[at]]
+    columns = [column for column in model.schema.members[feature] if differs(before, after)[column]]
     is_set = np.arange(len(before)) == np.array(columns)[:, None]
     outputs = model.predict(np.where(is_set, after, before))
     effects = (outputs[:, step.classes[row]] - step.start[row]) * np.sign(step.contributions[row, feature])

@@ -48,12 +48,12 @@ class DatasetResults:
 
     @cached_property
     def task(self) -> Task:
-        """With the classes in the order of the data set. A model may have another: see `task_of`."""
+        """The task, with the classes in the data set's order. A model's order may differ: see `task_of`."""
         return self._task(self.facts.classes)
 
     @cached_property
     def source(self) -> Mapping[str, Any]:
-        """The options with which its table was read."""
+        """The options with which the data set's table was read."""
         name = self.facts.selected_from or self.name
         return next(entry for entry in self.run.manifest["settings"]["datasets"] if entry["name"] == name)
 
@@ -70,7 +70,7 @@ class DatasetResults:
 
     @property
     def n_candidates(self) -> int:
-        """The features that describe a patient, which a landmark does not."""
+        """The number of candidate features, not counting the landmark."""
         has_landmark = bool(self.facts.landmarks) and any(
             row.feature == LANDMARK for row in self.rows(CohortRow)
         )
@@ -78,7 +78,9 @@ class DatasetResults:
 
     @property
     def moment(self) -> str:
-        """What tells it from the other data sets of its table, such as "at hour 24" or "by 5 years"."""
+        """The words that tell this data set from the others of its table, such as "at hour 24" or "by 5
+        years".
+        """
         facts = self.facts
         horizons = {other.horizon for other in self.run.datasets if other.table == facts.table}
         parts = [f"at {joined(facts.landmarks)}"] * bool(facts.landmarks)
@@ -88,7 +90,7 @@ class DatasetResults:
         return next(row for row in self.rows(PerformanceRow) if row.model == model)
 
     def equation(self, model: str) -> Mapping[str, Any] | None:
-        """Its entry in the manifest, if the folder holds one."""
+        """The manifest's entry for the model's equation, if the folder holds one."""
         return self._entry("equations", model)
 
     def stores(self, model: str) -> bool:
@@ -101,7 +103,9 @@ class DatasetResults:
         )
 
     def tested_words(self, count: int, noun: str = "test row") -> str:
-        """Whom a model's performance describes."""
+        """The tested rows in words, such as "120 test rows", naming any that could not be followed to the
+        horizon.
+        """
         facts = self.facts
         if not facts.n_unfollowed:
             return counted(count, noun)
@@ -130,7 +134,7 @@ class DatasetResults:
 
     @cached_property
     def explained(self) -> list[Explained]:
-        """Of the first repeat, in which each row stands once."""
+        """The explanations of the first repeat, in which each row appears once."""
         ours = [
             entry
             for entry in self.run.explained
@@ -156,9 +160,9 @@ class DatasetResults:
 
     @cached_property
     def outcome_sizes(self) -> dict[str, int]:
-        """The rows of each class, unless they are withheld."""
+        """The number of rows of each class, unless it is withheld."""
         return {
-            name: size_of(same) for name, same in grouped(self.rows(CohortRow), "outcome").items() if name
+            name: size_of(rows) for name, rows in grouped(self.rows(CohortRow), "outcome").items() if name
         }
 
     @property
@@ -170,8 +174,8 @@ class DatasetResults:
 
     def scores(self, row: KeyedRow) -> pd.DataFrame:
         """The `repeat`, `row` and `value` behind a row of the summary."""
-        found = self._scores.get(row.key)
-        return pd.DataFrame({"repeat": [], "row": [], "value": []}) if found is None else found
+        scores = self._scores.get(row.key)
+        return pd.DataFrame({"repeat": [], "row": [], "value": []}) if scores is None else scores
 
     def values(self, row: KeyedRow) -> Array:
         return self.scores(row)["value"].dropna().to_numpy()
@@ -203,7 +207,7 @@ class DatasetResults:
         return self._explainers[explainer].kind if explainer in self._explainers else ""
 
     def declared(self, row: KeyedRow) -> MetricRow:
-        """What the row's metric says of itself, for the kind of explanation that the row is about."""
+        """The definition of the row's metric, for the kind of explanation that the row is about."""
         definitions = [entry for entry in self.rows(MetricRow) if entry.metric == row.metric]
         return next(
             (entry for entry in definitions if entry.kind == self.kind(row.explainer)), definitions[0]
@@ -230,7 +234,11 @@ class DatasetResults:
 
 
 def size_of(rows: Sequence[CohortRow]) -> int:
-    """Of one outcome. The table counts only the rows with a value, and may lack a withheld level."""
+    """The number of rows with one outcome, worked out from that outcome's lines of the cohort
+    table.
+
+    A line counts only the rows with a value, and a withheld level has no line.
+    """
     sizes = (
         row.n / (row.share if row.level else 1) / (1 - np.nan_to_num(row.missing)) for row in rows if row.n
     )

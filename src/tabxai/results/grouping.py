@@ -12,7 +12,7 @@ def distinct(values: Iterable[T]) -> list[T]:
 
 
 def grouped(rows: Iterable[T], *columns: str) -> dict[Any, list[T]]:
-    """The key of several columns is a tuple."""
+    """Group rows by the values of these columns. With several columns, the key is a tuple."""
     groups: dict[Any, list[T]] = {}
     key_of = attrgetter(*columns)
     for row in rows:

@@ -12,7 +12,7 @@ _USUAL_PRECISION = 0.95
 
 
 def at_main_setting(rows: Iterable[SummaryRow]) -> list[SummaryRow]:
-    """Each explainer's metrics at their first setting. Rules stand at the precision nearest to 0.95."""
+    """One row for each explainer and metric: the first setting, or for rules the precision nearest to 0.95."""
 
     def distance(row: SummaryRow) -> tuple[bool, float]:
         return not row.has_value, abs((asked_precision(row) or _USUAL_PRECISION) - _USUAL_PRECISION)

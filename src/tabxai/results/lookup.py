@@ -33,7 +33,9 @@ def find_table(run: Run, name: str) -> pd.DataFrame:
 
 
 def conclusions(run: Run) -> list[str]:
-    """With several data sets or leading models, each sentence begins with the one that it is about."""
+    """The sentences to quote. With several data sets or leading models, each begins with the names of its
+    own.
+    """
     if run.kind in (SMALL_MODEL, SELECTION):
         answer = small_model if run.kind == SMALL_MODEL else selection
         return [*answer.findings(run.facts, run.tables), *answer.cautions(run.facts, run.tables)]
@@ -76,7 +78,9 @@ def labelled(run: Run, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def unknown_labels(numbers: Iterable[int]) -> pd.Index:
-    """Labels for rows whose own were not stored. Plain numbers could be joined to the wrong patients."""
+    """Labels such as "row 3", where the real ones were not stored. Plain numbers could be joined to the wrong
+    patients.
+    """
     return pd.Index([f"row {number}" for number in numbers])
 
 
@@ -112,6 +116,8 @@ def _recommended(run: Run, dataset: str) -> str:
 
 
 def _can_join(records: list[Explained]) -> bool:
-    """Folds that selected other features, or learnt other terms, have other columns."""
+    """Whether the folds' explanations have the same columns. They differ if folds selected other features or
+    terms.
+    """
     batches = [record.passes["original"] for record in records]
     return len({(batch.features, batch.labels, getattr(batch, "unit", "")) for batch in batches}) == 1

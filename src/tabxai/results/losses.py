@@ -1,4 +1,4 @@
-"""What was asked of a run and could not be had."""
+"""The models, explainers and metrics of a run that failed or could not run."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from tabxai.scoring.status import FAILED, MEASURED, MISSING_DEPENDENCY, NOT_APPL
 
 
 class Loss(NamedTuple):
-    """One problem, and what it cost. A model that is lost takes its explainers with it, which are not named too."""
+    """One problem and what it affected. The explainers of a failed model are not listed as well."""
 
     status: str
     note: str
@@ -32,28 +32,28 @@ def losses(results: DatasetResults) -> list[Loss]:
         if row.status in (FAILED, MISSING_DEPENDENCY)
         or (is_named and row.status == NOT_APPLICABLE and not row.versus and row.explainer not in ran)
     ]
-    found = []
+    problems = []
     for (status, note), rows in grouped(lost, "status", "note").items():
         models = [row.model for row in rows if isinstance(row, PerformanceRow)]
         scores = [row for row in rows if isinstance(row, SummaryRow) and row.model not in models]
         alone = [row.explainer for row in scores if not row.versus]
         paired = [] if models else [name for row in scores for name in row.explainers]
-        found.append(
+        problems.append(
             Loss(status, note, models, distinct(alone or paired), distinct(row.metric for row in scores))
         )
-    return found
+    return problems
 
 
 def has_failures(run: Run) -> bool:
-    """Only a run goes on after a failure. The other commands stop."""
+    """Whether any part failed. Only a run can have failures, since the other commands stop at the first."""
     if run.kind != RUN:
         return False
     statuses = (run.tables[kind.table]["status"] for kind in (PerformanceRow, SummaryRow))
-    return run.manifest["refits_failed"] or any((found == FAILED).any() for found in statuses)
+    return run.manifest["refits_failed"] or any((status == FAILED).any() for status in statuses)
 
 
 def succeeded(run: Run) -> bool:
-    """A missing extra is a failure only where it was asked for by name."""
+    """Whether to exit with 0. A missing extra counts as a failure only if the user named what needs it."""
     settings = run.manifest["settings"]
     lacking = [
         listing in settings["named"] or model == settings["focal"]

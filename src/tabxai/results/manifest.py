@@ -33,7 +33,7 @@ _COLOUR = re.compile("#[0-9a-fA-F]{6}")
 
 
 def described(value: Any) -> Any:
-    """A setting as JSON can hold it. An object stands by its type."""
+    """A setting in a form that JSON can hold. Other objects become their name or type, such as "<Pipeline>"."""
     if isinstance(value, dict):
         return {str(key): described(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -50,8 +50,10 @@ def settings_record(study: Study) -> dict[str, Any]:
         **study.preset_settings,
         "datasets": [_source_record(source) for source in study.sources],
         "explainer_options": {
-            found.key: found.given._options() if isinstance(found.given, Explainer) else found.given
-            for found in study.explainers
+            explainer.key: explainer.given._options()
+            if isinstance(explainer.given, Explainer)
+            else explainer.given
+            for explainer in study.explainers
         },
         "metric_options": asdict(study.metric_options),
         "training": asdict(study.profile.training),
@@ -72,7 +74,7 @@ def results_record(analysis: Analysis) -> dict[str, Any]:
         "explainers": [
             asdict(
                 explainer_record(
-                    name, same[0].given, [found.setting for found in same], _methods(analysis, name)
+                    name, same[0].given, [variant.setting for variant in same], _methods(analysis, name)
                 )
             )
             for name, same in variants.items()
@@ -97,39 +99,42 @@ def results_record(analysis: Analysis) -> dict[str, Any]:
             for (dataset, model), claims in analysis.claims.items()
         ],
         "refits_failed": any(
-            isinstance(found, Problem) and found.status == FAILED for found in analysis.refits.values()
+            isinstance(refits, Problem) and refits.status == FAILED for refits in analysis.refits.values()
         ),
         "lacks": "",
         "validates": study.validates,
         "caveats": {metric.name: metric.caveat for metric in study.metrics if metric.caveat},
         "at_cap": [
-            {"key": list(found.key), "share": found.share_at_cap}
-            for found in analysis.scored
-            if found.share_at_cap
+            {"key": list(scores.key), "share": scores.share_at_cap}
+            for scores in analysis.scored
+            if scores.share_at_cap
         ],
     }
 
 
-def model_record(name: str, found: Learner) -> ModelRecord:
+def model_record(name: str, learner: Learner) -> ModelRecord:
     return ModelRecord(
         name=name,
-        title=found.title,
-        family=found.family,
-        titles=dict(found.titles),
-        citations=list(found.citations),
-        is_baseline=found.is_baseline,
+        title=learner.title,
+        family=learner.family,
+        titles=dict(learner.titles),
+        citations=list(learner.citations),
+        is_baseline=learner.is_baseline,
     )
 
 
 def explainer_record(name: str, given: Any, settings: list[str], methods: list[str]) -> ExplainerRecord:
     """`given` is an explainer, or the user's function or attributions. `methods` are those that it used."""
     kind = type(given)
-    # Under another name it is the user's to call, and needs a colour that tells it from its twin.
-    own = vars(kind) if isinstance(given, Explainer) and name == vars(kind).get("name") else {}
-    title, colour = (own[word] if isinstance(own.get(word), str) else "" for word in ("title", "colour"))
-    ours = {method: EXPLAINERS.load(method) for method in methods if EXPLAINERS.is_built_in(method)}
-    kinds = [kind, *ours.values()] if is_ours(kind) else [kind]
-    cited = (getattr(found, "citations", ()) for found in kinds)
+    # A renamed or subclassed explainer does not inherit the title and colour, so that figures tell the two
+    # apart.
+    attributes = vars(kind) if isinstance(given, Explainer) and name == vars(kind).get("name") else {}
+    title, colour = (
+        attributes[word] if isinstance(attributes.get(word), str) else "" for word in ("title", "colour")
+    )
+    built_in = {method: EXPLAINERS.load(method) for method in methods if EXPLAINERS.is_built_in(method)}
+    kinds = [kind, *built_in.values()] if is_ours(kind) else [kind]
+    cited = (getattr(explainer_class, "citations", ()) for explainer_class in kinds)
     return ExplainerRecord(
         name=name,
         title=title or name,
@@ -138,7 +143,7 @@ def explainer_record(name: str, given: Any, settings: list[str], methods: list[s
         is_shap=_gives_shap(given),
         is_random=bool(getattr(given, "is_random", False)),
         settings=settings,
-        methods={method: found.title or method for method, found in ours.items()},
+        methods={method: explainer_class.title or method for method, explainer_class in built_in.items()},
     )
 
 
@@ -160,11 +165,13 @@ def _methods(analysis: Analysis, name: str) -> list[str]:
 
 def _model_record(name: str, study: Study) -> ModelRecord:
     if not study.given:
-        found, is_censored = study.learners[name], study.sources[0].options.duration is not None
+        learner, is_censored = study.learners[name], study.sources[0].options.duration is not None
         settings = (
-            found.if_censored if is_censored and found.if_censored else found.describe(study.profile.training)
+            learner.if_censored
+            if is_censored and learner.if_censored
+            else learner.describe(study.profile.training)
         )
-        return replace(model_record(name, found), settings=settings)
+        return replace(model_record(name, learner), settings=settings)
     return ModelRecord(name=name, title=study.learners[name].title, family=families(study)[name])
 
 
@@ -217,8 +224,8 @@ def _words_for(column: Column) -> dict[str, str]:
 
 
 def _landmarks(data: Dataset) -> list[str]:
-    own = data.landmarks
-    return [] if own is None else list(map(own.timeline.in_words, np.unique(own.times)))
+    landmarks = data.landmarks
+    return [] if landmarks is None else list(map(landmarks.timeline.in_words, np.unique(landmarks.times)))
 
 
 def _source_record(source: Source) -> dict[str, Any]:

@@ -33,7 +33,7 @@ class NewPatients:
 
     @cached_property
     def risks_over_time(self) -> dict[str, Array]:
-        """By the horizon in words. It is empty unless there are several."""
+        """The risks by horizon, keyed by the horizon in words. Empty unless the run has several horizons."""
         models = [kept.model for kept in (*self.earlier, self.kept)] if self.earlier else []
         return {
             model.task.horizon_words: model.predict(self.new.rows)[:, 1]
@@ -47,7 +47,7 @@ class NewPatients:
 
     @cached_property
     def shown_reasons(self) -> Reasons:
-        """Of the rows on the page, in the prediction's own unit."""
+        """The reasons of the rows that the page shows, in the prediction's own unit."""
         return reasons_of(self.kept, self.new.rows[:MOST_SHOWN], self.reasons.class_index[:MOST_SHOWN])
 
     @cached_property
@@ -73,7 +73,7 @@ class NewPatients:
             + [""] * _REASONS
             for row in range(len(rows))
         ]
-        columns |= {f"reason_{place + 1}": [own[place] for own in lines] for place in range(_REASONS)}
+        columns |= {f"reason_{place + 1}": [reasons[place] for reasons in lines] for place in range(_REASONS)}
         columns["warning"] = self.kept.intake.warnings(self.new.rows)
         table = pd.DataFrame({name: values for name, values in columns.items() if values is not None})
         if isinstance(task, Classification) and self.kept.intake.needed:
@@ -83,14 +83,17 @@ class NewPatients:
     def _stability(self) -> dict[str, Array]:
         kept, rows, classes = self.kept, self.new.rows, self.reasons.class_index
         outputs, decide = np.array([refit.predict(rows) for refit in kept.refits]), kept.model.task.decide
-        own, first = outputs[:, np.arange(len(rows)), classes], leading(self.reasons.values, 1)[:, 0]
-        found = {"prediction_low": own.min(axis=0), "prediction_high": own.max(axis=0)}
+        predictions, top_feature = (
+            outputs[:, np.arange(len(rows)), classes],
+            leading(self.reasons.values, 1)[:, 0],
+        )
+        columns = {"prediction_low": predictions.min(axis=0), "prediction_high": predictions.max(axis=0)}
         if isinstance(kept.model.task, Classification):
-            found["decision_share"] = np.mean(
+            columns["decision_share"] = np.mean(
                 [decide(other) == decide(self.outputs) for other in outputs], axis=0
             )
-        same = [
-            leading(kept.explain(rows, classes, refit).values, 1)[:, 0] == first
+        has_same_reason = [
+            leading(kept.explain(rows, classes, refit).values, 1)[:, 0] == top_feature
             for refit in self.progress.each("Explaining with each refit", kept.refits)
         ]
-        return found | {"reason_share": np.mean(same, axis=0)}
+        return columns | {"reason_share": np.mean(has_same_reason, axis=0)}

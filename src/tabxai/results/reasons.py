@@ -14,7 +14,7 @@ from tabxai.models.trees.shapley import ShapleyValues
 from tabxai.study.keeping import KeptModel
 
 _STEPS = 32
-_SHORTEST = 1e-6  # a way that is shorter gives no sound slope
+_SHORTEST = 1e-6  # a smaller shift of a margin gives an unstable slope
 
 
 class Reasons(NamedTuple):
@@ -29,23 +29,27 @@ class _Margins(NamedTuple):
 
 
 def reasons_of(kept: KeptModel, rows: Rows, classes: Array) -> Reasons:
-    """SHAP values, each times the slope of the prediction on the way from the average patient's margins to the row's.
+    """SHAP values times the mean slope of the prediction between the average patient's margins and the row's.
 
-    With one margin, that shares the change in proportion to the SHAP values. With competing events, a feature's
-    effects on both count.
+    With one margin, that shares the change in proportion to the SHAP values. With competing events, a
+    feature's effects on both count.
     """
     if (margins := _margins(kept.model, rows, kept.training)) is None:
         plain = kept.explain(rows, classes)  # KernelSHAP's, which are in the prediction's unit
         assert plain.base is not None
         return Reasons(plain.base, plain.values)
-    way = margins.values.sum(axis=1)
-    way = np.where(np.abs(way) < _SHORTEST, _SHORTEST, way)
-    place, slopes, own = np.tile(margins.base, (len(rows), 1)), np.zeros(way.shape), np.arange(len(rows))
-    start = before = margins.outputs(place)[own, classes]
-    for margin in list(range(way.shape[1])) * _STEPS:
-        place[:, margin] += way[:, margin] / _STEPS
-        after = margins.outputs(place)[own, classes]
-        slopes[:, margin] += (after - before) / way[:, margin]
+    shift = margins.values.sum(axis=1)
+    shift = np.where(np.abs(shift) < _SHORTEST, _SHORTEST, shift)
+    position, slopes, each_row = (
+        np.tile(margins.base, (len(rows), 1)),
+        np.zeros(shift.shape),
+        np.arange(len(rows)),
+    )
+    start = before = margins.outputs(position)[each_row, classes]
+    for margin in list(range(shift.shape[1])) * _STEPS:
+        position[:, margin] += shift[:, margin] / _STEPS
+        after = margins.outputs(position)[each_row, classes]
+        slopes[:, margin] += (after - before) / shift[:, margin]
         before = after
     return Reasons(start, kept.model.schema.summed(np.einsum("rfm,rm->rf", margins.values, slopes)))
 
@@ -62,8 +66,8 @@ def _margins(model: Model, rows: Rows, training: Rows) -> _Margins | None:
         return None
     centre = linear.design.transform(training).mean(axis=0) if linear.centre is None else linear.centre
     values = np.zeros((rows.shape[1], len(rows), len(linear.intercept)))
-    for term, own in enumerate((linear.design.transform(rows) - centre).T):
-        values[linear.design.sources[term]] += np.outer(own, linear.weights[term])
+    for term, centred in enumerate((linear.design.transform(rows) - centre).T):
+        values[linear.design.sources[term]] += np.outer(centred, linear.weights[term])
     outputs: Callable[[Array], Array] = partial(through, linear.link, baselines=linear.baselines)
     return _Margins(
         centre @ linear.weights + linear.intercept,

@@ -26,7 +26,7 @@ class Row:
 
     @classmethod
     def to_frame(cls, rows: Iterable[Self]) -> pd.DataFrame:
-        """Its columns and types are the same when it is empty, and after storing."""
+        """The rows as a table, with fixed columns and types even if it is empty."""
         dtypes = {entry.name.removesuffix("_"): _DTYPES[entry.type] for entry in fields(cls)}
         cells = map(attrgetter(*(entry.name for entry in fields(cls))), rows)
         return pd.DataFrame(list(cells), columns=list(dtypes), dtype=object).astype(dtypes)
@@ -116,7 +116,7 @@ class SourceRow(Row):
 
 @dataclass(frozen=True)
 class DifferenceRow(KeyedRow):
-    """`explainer` less `versus`, on the same rows."""
+    """The score of `explainer` minus that of `versus`, on the same rows."""
 
     table = "differences"
 
@@ -265,7 +265,7 @@ class MetricRow(Row):
 
 @dataclass(frozen=True)
 class ExplainerRow(Row):
-    """`kind` is empty if it gave no explanation."""
+    """`kind` is empty if the explainer gave no explanation."""
 
     table = "explainers"
 
@@ -321,12 +321,14 @@ class CohortRow(Row):
     q3: float = math.nan
     mean: float = math.nan
     sd: float = math.nan
-    patients: int = 0  # behind the `n` rows
+    patients: int = 0  # the distinct patients among the `n` rows
 
 
 @dataclass(frozen=True)
 class SampleRow(CohortRow):
-    """With test rows of their own, `outcome` is "development" or "validation", and the target is a feature too."""
+    """The cohort by sample, where the test rows are fixed. `outcome` is "development" or "validation", and
+    the target is listed as a feature.
+    """
 
     table = "cohort_by_sample"
 
@@ -404,7 +406,7 @@ class RiskRow(Row):
 
 @dataclass(frozen=True)
 class ModelDifferenceRow(Row):
-    """`model` less `versus`, on the same rows."""
+    """The performance of `model` minus that of `versus`, on the same rows."""
 
     table = "model_differences"
 
@@ -491,7 +493,7 @@ class ImportanceRow(Row):
     rank: int
     rank_low: float
     rank_high: float
-    class_: str = ""  # of several classes, the one whose rows and attributions it is about
+    class_: str = ""  # with more than two classes, the one that the line is about
 
 
 @dataclass(frozen=True)
@@ -513,7 +515,7 @@ class InteractionRow(Row):
 
 @dataclass(frozen=True)
 class ClaimRow(Row):
-    """What may be said of a feature: its signal and effect are the data's, and its rank is the refits'."""
+    """What may be said of a feature. Its signal and effect come from the data, and its rank from the refits."""
 
     table = "claims"
 
@@ -653,7 +655,9 @@ class NoiseRow(Row):
 
 @dataclass(frozen=True)
 class MeasuredRow(Row):
-    """The measures in its field `estimates` depend on the task. Each is a column, as are the ends of its interval."""
+    """A row whose measures, in its field `estimates`, depend on the task. Each gets a column, as do its
+    interval's ends.
+    """
 
     def estimate(self, measure: Measure) -> Estimate:
         return vars(self)["estimates"].get(measure.name, Estimate())
@@ -713,7 +717,7 @@ class PerformanceRow(MeasuredRow):
 
 @dataclass(frozen=True)
 class SubgroupPerformanceRow(PerformanceRow):
-    """On all test rows of one subgroup or site. `events` counts its rarest outcome, or the positive one of two."""
+    """Performance in one subgroup or site. `events` counts the positive outcome of two, or else the rarest."""
 
     table = "subgroup_performance"
 
@@ -736,7 +740,7 @@ class SiteRow(MeasuredRow):
     n: int
     patients: int
     events: int | None
-    pooled: bool  # else it is too small for intervals, and counts only in the figures of all patients
+    pooled: bool  # False if the site is too small for intervals and for the pooled summary
 
 
 @dataclass(frozen=True)
@@ -781,7 +785,9 @@ class TransportRow(Row):
 
 @dataclass(frozen=True)
 class UpdateRow(MeasuredRow):
-    """One step of updating a given model. Its measures are cross-validated, and its coefficients are of all rows."""
+    """One step of updating a given model. Its measures are cross-validated; its coefficients are fitted on
+    all rows.
+    """
 
     table = "updates"
 
@@ -798,7 +804,9 @@ class UpdateRow(MeasuredRow):
 
 @dataclass(frozen=True)
 class AddedValueRow(Row):
-    """`p_value` and `adds` are those of the columns, and so the same for each measure."""
+    """What added columns gain on one measure. `p_value` and `adds` test the columns, and are the same for
+    each measure.
+    """
 
     table = "added_value"
 
@@ -817,7 +825,7 @@ class AddedValueRow(Row):
 
 @dataclass(frozen=True)
 class CaseMixRow(Row):
-    """A mean, or the share of a level, where a given model was developed and here."""
+    """A feature's mean, or a level's share, in a given model's development data and in the validation data."""
 
     table = "case_mix"
 

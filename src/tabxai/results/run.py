@@ -34,7 +34,7 @@ class DatasetRecord:
     n_features: int
     n_groups: int | None
     n_splits: int
-    n_train: int  # this and the next are of the first split
+    n_train: int  # `n_train` and `n_test` are those of the first split
     n_test: int
     n_explained: int
     split: str  # in words
@@ -49,18 +49,18 @@ class DatasetRecord:
     chooses_on_tested_rows: bool = False  # otherwise models were chosen by folds of the training rows
     target_label: str = ""  # from a codebook
     inferred_group: str = ""  # if nobody named the groups: the column that was found, or "set of copies"
-    n_unfollowed: int = (
-        0  # tested rows that could not have been followed to the horizon, which the figures leave out
-    )
-    sites: str = ""  # their column
-    # With repeated measurements: its own landmarks and all that its model serves, in words, and the tests' summaries.
+    # Tested rows that could not have been followed to the horizon, which the figures leave out.
+    n_unfollowed: int = 0
+    sites: str = ""  # the column that names the sites
+    # With repeated measurements: this data set's landmarks, all of its model's landmarks, and the tests'
+    # summaries.
     landmarks: list[str] = field(default_factory=list)
     landmark_times: list[float] = field(default_factory=list)
     all_landmarks: list[str] = field(default_factory=list)
     summaries: list[str] = field(default_factory=list)
     stack: str = ""  # the name that the data sets of one model's landmarks share
     table: str = ""  # the name that the data sets of one table's horizons and landmarks share
-    compares_within_splits: bool = True  # whether, over several splits, the AUROC compares only rows of one
+    compares_within_splits: bool = True  # whether the AUROC compares only rows of the same split
     # By name, the label, unit, test and summary of each column that has any.
     columns: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     has_copies: bool = False  # whether the groups are sets of copies, and come from no column
@@ -119,9 +119,8 @@ class Run:
     explained: tuple[Explained, ...]
     row_labels: pd.Index | None = None  # one for each line of the table `rows`
     stored_models: Mapping[str, bytes] = field(default_factory=dict)  # by file
-    trained: Callable[[str, str], Any] | None = (
-        None  # in the process that made it: the `KeptModel` of a data set and model
-    )
+    # Gives the `KeptModel` for a data set and a model. None if the run was loaded from a folder.
+    trained: Callable[[str, str], Any] | None = None
 
     @property
     def kind(self) -> str:
@@ -142,7 +141,7 @@ class Run:
         }
 
     def rows(self, kind: type[R]) -> list[R]:
-        """There are none if the run has no such table."""
+        """The rows of one table, or none if the run has no such table."""
         return kind.from_frame(self.tables[kind.table]) if kind.table in self.tables else []
 
     def with_rows(self, kind: type[R], rows: Iterable[R]) -> "Run":
@@ -162,7 +161,7 @@ class Run:
 
     @cached_property
     def shares_at_cap(self) -> dict[ScoreKey, float]:
-        """For the counts of features that reach the explainer's cap, the share of the rows that do."""
+        """For each score of simplicity that reaches the explainer's cap, the share of the rows that do."""
         return {ScoreKey(*entry["key"]): entry["share"] for entry in self.manifest["at_cap"]}
 
 

@@ -18,7 +18,7 @@ from tabxai.study.plan.experiments import Experiment
 
 @dataclass(frozen=True, eq=False)
 class ExplainedRows:
-    """The explained rows of one data set and model. A row stands once for each repeat."""
+    """The explained rows of one data set and model. A row appears once in each repeat."""
 
     cohort: Cohort
     positions: Array
@@ -36,7 +36,7 @@ class ExplainedRows:
         return len(np.unique(self.positions))
 
     def count(self, values: Array, among: Array | slice = slice(None)) -> int:
-        """How many rows have a value. A row counts once, in however many repeats it stands."""
+        """How many distinct rows have a value, over all repeats."""
         return len(np.unique(self.positions[among][np.isfinite(values[among])]))
 
 
@@ -67,14 +67,14 @@ class MetricScores:
         return self.result.left_out if isinstance(self.result, Score) else None
 
     def interval(self, values: Array, among: Array | slice = slice(None)) -> tuple[float, float]:
-        """Of the mean of these values, one for each row, among some of the rows."""
+        """The 95% interval of the mean of per-row values, over the rows in `among`."""
         rows, values = self.sample, values[among]
         if self.left_out is not None and rows.pools is not None:
             defined = np.isfinite(values)
             if not defined.any():
                 return np.nan, np.nan
             error = jackknife_error(self.left_out[among][defined], rows.pools[among][defined])
-            # A sample without any spread says nothing of its variance, so then only the rules count.
+            # If the jackknife finds no spread, the number of rules serves as the sample size.
             n_rules = len(np.unique(rows.clusters[among][defined]))
             return share_interval(values[defined].mean(), error**2, np.inf if error > 1e-9 else n_rules)
         pools = rows.pools[among] if self.shares_draws and rows.pools is not None else None
@@ -116,7 +116,7 @@ def row_values(score: Score) -> Array:
 
 
 def share_at_cap(metric: str, values: Array, cap: int | None) -> float:
-    """Of a count of features, the share of rows in which it is only the explainer's setting."""
+    """For simplicity, the share of rows whose count of features reaches the explainer's cap; otherwise 0."""
     defined = values[np.isfinite(values)]
     return (
         float((defined >= cap).mean()) if cap is not None and metric == "simplicity" and len(defined) else 0.0

@@ -34,30 +34,30 @@ _NO_TERMS = Problem(
 
 
 def score_cohort(output: StudyOutput, cohort: Cohort) -> list[MetricScores]:
-    """In the order of the summary."""
+    """All scores of one data set, in the order of the summary's rows."""
     study, experiments, scorer = output.study, output.experiments, _Scorer(output, cohort)
-    found = [scores for experiment in experiments for scores in scorer.alone(experiment)]
-    found += [scores for pair in plan_pairs(experiments) for scores in scorer.paired(*pair)]
-    seen = {(side, scores.key.metric) for scores in found for side in (scores.experiment, scores.other)}
-    found += [
+    all_scores = [scores for experiment in experiments for scores in scorer.alone(experiment)]
+    all_scores += [scores for pair in plan_pairs(experiments) for scores in scorer.paired(*pair)]
+    seen = {(side, scores.key.metric) for scores in all_scores for side in (scores.experiment, scores.other)}
+    all_scores += [
         scores
         for experiment in experiments
         for scores in scorer.unpaired(experiment)
         if (experiment, scores.key.metric) not in seen
     ]
     # A metric that applies to no explainer of the run is noise in the table, unless it was asked for.
-    applied = {scores.key.metric for scores in found if not _is_inapplicable(scores.result)}
+    applied = {scores.key.metric for scores in all_scores if not _is_inapplicable(scores.result)}
     if applied and "metrics" not in study.named:
-        found = [scores for scores in found if scores.key.metric in applied]
-    present = {scores.experiment for scores in found}
-    found += [
+        all_scores = [scores for scores in all_scores if scores.key.metric in applied]
+    present = {scores.experiment for scores in all_scores}
+    all_scores += [
         scores
         for experiment in experiments
         if experiment not in present
         for scores in scorer.excused(experiment)
     ]
     return sorted(
-        found,
+        all_scores,
         key=lambda scores: (
             experiments.index(scores.experiment),
             study.config.metrics.index(scores.key.metric),
@@ -83,9 +83,13 @@ class _Scorer:
             return
         splits = list(zip(self._data(experiment), chunks, strict=True))
         refits = self._output.refits.get((self._cohort.name, experiment.model))
-        own = refits if isinstance(refits, Refits) and experiment.explainer.is_built_in else None
+        usable_refits = refits if isinstance(refits, Refits) and experiment.explainer.is_built_in else None
         scored = [
-            score_alone(data, chunk, own.leaders_of(split, chunk.passes["original"].method) if own else None)
+            score_alone(
+                data,
+                chunk,
+                usable_refits.leaders_of(split, chunk.passes["original"].method) if usable_refits else None,
+            )
             for split, (data, chunk) in zip(self._splits, splits, strict=True)
         ]
         sweep = {
@@ -126,7 +130,7 @@ class _Scorer:
                 )
 
     def unpaired(self, experiment: Experiment) -> Iterator[MetricScores]:
-        """The rows that it gets for metrics of pairs if it has no partner."""
+        """For an experiment without a partner, rows that say why the metrics of pairs do not apply."""
         return (
             self._scores(experiment, None, metric, _NO_TERMS if "terms" in metric.needs else _NO_PARTNER)
             for metric in self._expected(experiment, paired=True)
@@ -165,7 +169,7 @@ class _Scorer:
                 shares_draws=any(self._shares_draws(side) for side in (experiment, other) if side),
                 by_construction=chunk.capabilities.cannot_fail(metric),
                 under_noise={
-                    noise: found[setting] for noise, found in under.items() if not isinstance(found, Problem)
+                    noise: noisy[setting] for noise, noisy in under.items() if not isinstance(noisy, Problem)
                 },
             )
 
@@ -191,7 +195,9 @@ class _Scorer:
         )
 
     def _terms(self, experiment: Experiment, other: Experiment) -> list[dict[str, Array]]:
-        """By split. Only SHAP on a tree model and an EBM's own explanation have them, and then in every split."""
+        """For each split, the terms of SHAP on a tree model and of an EBM. All are empty unless every split
+        has both.
+        """
         terms = []
         for split in (
             self._splits
@@ -201,7 +207,11 @@ class _Scorer:
             inspections = [
                 self._output.inspections[split.fit_key(side.model)] for side in (experiment, other)
             ]
-            sides = [own.terms for own in inspections if not isinstance(own, Problem) and own.terms.size]
+            sides = [
+                inspection.terms
+                for inspection in inspections
+                if not isinstance(inspection, Problem) and inspection.terms.size
+            ]
             if len(sides) == 2 and experiment.model != other.model:
                 terms.append({"terms": sides[0], "other_terms": sides[1]})
         return terms if len(terms) == len(self._splits) else [{} for _ in self._splits]
@@ -214,9 +224,9 @@ class _Scorer:
         return Capabilities.of(experiment.explainer.instance(self._splits[0].X_test))
 
     def _expected(self, experiment: Experiment, *, paired: bool) -> list[Metric]:
-        """The metrics that it would have got, had it run."""
+        """The metrics that the experiment would have been scored on, had it run."""
         data = self._cohort.dataset
-        found = applicable(
+        by_name = applicable(
             self._study.metrics,
             self._capabilities(experiment),
             has_classes=isinstance(data.task, Classification),
@@ -224,7 +234,7 @@ class _Scorer:
         )
         return [
             metric
-            for metric in found.values()
+            for metric in by_name.values()
             if isinstance(metric, Metric)
             and ("other" in metric.needs) == paired
             and "refit_leaders" not in metric.needs
@@ -256,5 +266,5 @@ class _Scorer:
         fit = self._output.fits[split.fit_key(model)]
         if isinstance(fit, Problem):
             return np.full(len(split.explained), "", dtype=object)
-        names = np.array([fit.task.output_name(at) for at in range(fit.task.n_outputs)], dtype=object)
+        names = np.array([fit.task.output_name(output) for output in range(fit.task.n_outputs)], dtype=object)
         return names[fit.task.decide(fit.test_outputs[split.explained])]

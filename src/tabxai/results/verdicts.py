@@ -20,8 +20,8 @@ TELLING_METRICS = ("deletion", "insertion")  # on these an explanation must beat
 
 _LEVEL = 0.05
 _FEWEST_SPLITS = 5
-_ROUNDING = 1e-6  # of the scores' size, which allows for single precision
-_LEAST_VARIETY = 0.05  # of an explanation, the share in which it differs from the mean one
+_ROUNDING = 1e-6  # relative to the scores: smaller gaps may be rounding in single precision
+_LEAST_VARIETY = 0.05  # with less `_variety`, the explanations count as one fixed ranking
 # Larger attributions shift further, so only the relative form of robustness compares explainers.
 _UNIT_FREE = {"robustness": "relative_robustness"}
 
@@ -37,25 +37,25 @@ class Contest(NamedTuple):
 
     @property
     def best(self) -> str:
-        """The one that beats every other, if there is one."""
+        """The explainer that beats every other, or ""."""
         return next((name for name, losers in self.beaten.items() if len(losers) == len(self.beaten) - 1), "")
 
 
 class Standing(NamedTuple):
-    """Of one explainer against the controls, by the least favourable of them."""
+    """How one explainer stands against the control that it does worst against."""
 
     verdict: str  # BEHIND, NOT_SHOWN or AHEAD
-    test: DifferenceRow  # the one that decides
-    is_one_ranking: bool = False  # it is ahead only as a better fixed ranking, since it hardly varies by row
-    contrary: DifferenceRow | None = None  # it is clearly ahead on this one, though behind on `test`
+    test: DifferenceRow  # the test that decides the verdict
+    is_one_ranking: bool = False  # it beats the controls, but hardly varies from row to row
+    contrary: DifferenceRow | None = None  # a test on which it is clearly ahead, though behind on `test`
     varies_by_split: bool = False  # `test` is clear, but does not hold from split to split
 
 
 class Comparison(NamedTuple):
-    """Of the explainers on one metric."""
+    """How the explainers compare on one metric."""
 
     contests: list[Contest]
-    ahead_by_cap: list[str]  # they name fewer features, but are held to a cap
+    ahead_by_cap: list[str]  # explainers that name fewer features only because of their cap
     by_construction: list[SummaryRow]
 
 
@@ -67,12 +67,14 @@ def stand_in(results: DatasetResults, *rows: KeyedRow) -> str:
 
 
 def is_capped(results: DatasetResults, row: KeyedRow) -> bool:
-    """Whether its count of features would be higher without the explainer's cap."""
+    """Whether the row's count of features would be higher without the explainer's cap."""
     return row.key in results.run.shares_at_cap
 
 
 def winner(results: DatasetResults, test: DifferenceRow) -> str:
-    """The explainer that is clearly ahead, unless its lead is no merit."""
+    """The explainer that is clearly ahead, or "". A lead by a control, by construction, by a cap or by scale
+    does not count.
+    """
     ahead = _clearly_ahead(results, test)
     if ahead is None or not _may_win(results, ahead) or is_capped(results, ahead) or stand_in(results, ahead):
         return ""
@@ -86,7 +88,7 @@ def tests_among(results: DatasetResults, rows: Sequence[SummaryRow]) -> list[Dif
 
 
 def compare(results: DatasetResults, rows: Sequence[SummaryRow]) -> Comparison:
-    """For rows of one metric and kind of explanation."""
+    """Compare the explainers in these rows, which share one metric and kind of explanation."""
     fair, by_cap = [], []
     for test in tests_among(results, rows):
         if (ahead := _clearly_ahead(results, test)) and is_capped(results, ahead):
@@ -111,7 +113,7 @@ def beats_chance(results: DatasetResults, row: SummaryRow) -> bool | None:
 
 
 def share_of_gap(results: DatasetResults, row: SummaryRow, value: float) -> float:
-    """How far the value lies on the way from the chance level to a perfect score. NaN if there is no such way."""
+    """The value on a scale from chance (0) to a perfect score (1). NaN if either is undefined."""
     declared = results.declared(row)
     best = declared.high if declared.better == "high" else declared.low
     return (
@@ -120,7 +122,7 @@ def share_of_gap(results: DatasetResults, row: SummaryRow, value: float) -> floa
 
 
 def asked_precision(row: SummaryRow) -> float | None:
-    """The threshold of a search for rules."""
+    """The precision that a search for rules was asked to reach, if the row has one."""
     return next(
         (
             float(value)
@@ -137,9 +139,10 @@ def is_clear_gap(results: DatasetResults, gap: GapRow) -> bool:
 
 
 def standings(results: DatasetResults) -> dict[tuple[str, str], Standing]:
-    """By model and explainer. To be ahead is to be clearly ahead on one metric, and ahead in the sum of both.
+    """Each explainer's standing against the controls, by model and explainer.
 
-    As between two explainers, a lead is clear if its p-value is under 0.05 after Holm's correction.
+    To be ahead is to be clearly ahead on one metric, and ahead in the sum of both. As between two explainers,
+    a lead is clear if its p-value is under 0.05 after Holm's correction.
     """
     tests = [
         test
@@ -147,22 +150,25 @@ def standings(results: DatasetResults) -> dict[tuple[str, str], Standing]:
         if test.metric in TELLING_METRICS and results.is_control(test.versus) and not math.isnan(test.ci_low)
     ]
     order = [BEHIND, NOT_SHOWN, AHEAD]
-    found = {}
-    for (model, explainer), own in grouped(tests, "model", "explainer").items():
-        against = [_standing(results, same) for same in grouped(own, "versus").values()]
+    by_explainer = {}
+    for (model, explainer), explainer_tests in grouped(tests, "model", "explainer").items():
+        against = [
+            _standing(results, control_tests) for control_tests in grouped(explainer_tests, "versus").values()
+        ]
         worst = min(against, key=lambda standing: order.index(standing.verdict))
         if worst.verdict == AHEAD and _variety(results, model, explainer) < _LEAST_VARIETY:
             worst = Standing(NOT_SHOWN, worst.test, is_one_ranking=True)
-        found[model, explainer] = worst
-    return found
+        by_explainer[model, explainer] = worst
+    return by_explainer
 
 
 def over_splits(
     results: DatasetResults, low: float, high: float, key: ScoreKey, less: ScoreKey | None = None
 ) -> tuple[float, float]:
-    """The interval of a score, or of a difference of two, widened to what the splits' models differ by.
+    """The interval of a score, or of a difference of two, widened to cover the variation between splits.
 
-    An interval over patients holds for these fitted models. A verdict must also hold for those of another seed.
+    An interval over patients holds for these fitted models. A verdict must also hold for those of another
+    seed.
     """
     means = (
         _by_split(results, key)

@@ -30,17 +30,18 @@ class Field:
     missing_codes: list[float] = field(default_factory=list)
     is_complete: bool = False  # whether no patient lacked it
     lacks_levels: bool = False
-    summary: str = ""  # of the patients
+    summary: str = ""  # the patients' mean, or their shares by level
 
 
 def fields_of(kept: KeptModel, patients: Array, fewest: int) -> list[Field]:
-    """One for each column that the model needs. `patients` numbers those of the model's rows."""
+    """A field for each column that the model needs. `patients` gives the patient of each training row."""
     intake, fields = kept.intake, []
     for name in intake.needed:
-        at = intake.schema.names.index(name)
-        column, values = intake.schema.columns[at], kept.training[:, at]
+        position = intake.schema.names.index(name)
+        column, values = intake.schema.columns[position], kept.training[:, position]
         low, high = shared_range(values, patients, fewest)
-        # A number in which only a few patients differ from all others has rare levels by another name.
+        # A number in which only a few patients differ from the rest is treated as a category with rare
+        # levels.
         has_range = low <= high if name in intake.dates else low < high
         is_choice = (
             name in intake.codes or not has_range or set(np.unique(values[~np.isnan(values)])) == {0, 1}

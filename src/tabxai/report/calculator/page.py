@@ -87,16 +87,16 @@ def _data(calculator: Calculator, fields: list[Field]) -> dict[str, Any]:
         "is_risk": is_risk,
         "outputs": [
             {
-                "at": at,
-                "title": kept.predicts(at),
-                "average": risk_words(kept.baseline[at])
+                "at": output,
+                "title": kept.predicts(output),
+                "average": risk_words(kept.baseline[output])
                 if is_risk
-                else amount_words(decimals, kept.baseline[at]),
+                else amount_words(decimals, kept.baseline[output]),
                 "tested": [
-                    [group.up_to, group_words(group)] for group in record.groups if group.output == at
+                    [group.up_to, group_words(group)] for group in record.groups if group.output == output
                 ],
             }
-            for at in task.reported_outputs
+            for output in task.reported_outputs
         ],
         "error": "" if record.error is None else error_words(record.error),
         "decimals": decimals,

@@ -50,7 +50,9 @@ def _of_regression(linear: Linear, writer: "_Columns", training: Rows) -> Progra
     centre = linear.design.transform(training).mean(axis=0) if linear.centre is None else linear.centre
     # A constant column goes into the base. As a reason, it would show the coefficient of a few patients.
     columns = program["columns"]
-    centre = np.array([centre[at] if isinstance(own, list) else own for at, own in enumerate(columns)])
+    centre = np.array(
+        [centre[at] if isinstance(column, list) else column for at, column in enumerate(columns)]
+    )
     used = [at for at, column in enumerate(columns) if isinstance(column, list)]
     centres = np.zeros((len(program["groups"]), len(linear.intercept)))
     np.add.at(
@@ -97,7 +99,7 @@ def _of_trees(trees: TreePath, writer: "_Columns", n_features: int) -> Program:
 
 
 class _Columns:
-    """It writes a design's columns. The indicator of a level that no field offers is a plain 0."""
+    """Writes a design's columns. The indicator of a level that no field offers is a plain 0."""
 
     def __init__(self, schema: Schema, fields: Sequence[Field]) -> None:
         self._fields = fields
@@ -109,7 +111,7 @@ class _Columns:
             equation = design.equation
             columns = [self._of_node(design, body) for body in design.bodies]
             sources = [self._places(design, body) for body in design.bodies]
-            # One that no term uses may name a column that has no field.
+            # A definition that no term uses may name a column that has no field.
             definitions = [
                 self._of_node(design, node) if set(equation.columns_in(node)) <= set(equation.columns) else 0
                 for node in equation.definitions.values()
@@ -119,12 +121,12 @@ class _Columns:
             write: Any = self._of_spline if isinstance(design, SplineBasis) else self._of_encoding
             columns = [write(design, at) for at in range(len(design.sources))]
             sources = [(self._place[source],) for source in design.sources]
-        groups = {own: at for at, own in enumerate(dict.fromkeys(sources))}
+        groups = {places: at for at, places in enumerate(dict.fromkeys(sources))}
         return {
             "columns": columns,
             "definitions": definitions,
             "groups": list(groups),
-            "group_of": [groups[own] for own in sources],
+            "group_of": [groups[places] for places in sources],
             "link": link,
             "baselines": None if baselines is None else baselines.tolist(),
             "recalibrations": [],
@@ -184,7 +186,9 @@ class _Columns:
             return ["field", self._place[at], fill]
         if (compared := compared_level(node, equation)) and isinstance(compared[1], str):
             name, level = compared
-            code, usual = (place_of(own, terms.labels(name)) for own in (level, equation.if_missing[name]))
+            code, usual = (
+                place_of(label, terms.labels(name)) for label in (level, equation.if_missing[name])
+            )
             assert code is not None
             is_level = self._is_level(
                 self._place[terms.positions[name]], code, -1 if usual is None else usual

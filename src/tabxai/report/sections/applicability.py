@@ -45,14 +45,14 @@ def _name(view: View, line: SummaryRow) -> str:
 
 
 def _cell(explainer: str, lines: Sequence[SummaryRow]) -> Cell:
-    own = [line for line in lines if explainer in (line.explainer, line.versus)]
-    statuses = distinct(line.status for line in own if line.status != NOT_APPLICABLE)
+    its_lines = [line for line in lines if explainer in (line.explainer, line.versus)]
+    statuses = distinct(line.status for line in its_lines if line.status != NOT_APPLICABLE)
     if not statuses:
         return Cell(NO_VALUE, tone="muted")
     # A pair that works shows that the fault in another pair is the partner's.
     others = (
         []
-        if MEASURED in statuses and own[0].versus
+        if MEASURED in statuses and its_lines[0].versus
         else [status for status in statuses if status != MEASURED]
     )
     if MEASURED in statuses:

@@ -67,9 +67,10 @@ def _draw(view: View, rows: Sequence[Association], measure: str, ax: Any) -> Non
     is_ratio = isinstance(view.task, Classification)
     ax.axvline(float(is_ratio), color=MUTED, lw=0.8)
     for has_signal, (label, colour, marker) in _LOOKS.items():
-        if places := [at for at, row in enumerate(rows) if (row.p_adjusted <= LEVEL) == has_signal]:
+        if places := [index for index, row in enumerate(rows) if (row.p_adjusted <= LEVEL) == has_signal]:
             sizes, lows, highs = zip(
-                *((rows[at].effect, rows[at].effect_low, rows[at].effect_high) for at in places), strict=True
+                *((rows[index].effect, rows[index].effect_low, rows[index].effect_high) for index in places),
+                strict=True,
             )
             ax.hlines(places, lows, highs, color=colour, lw=1.8)
             ax.plot(sizes, places, marker, color=colour, ms=5, label=label)

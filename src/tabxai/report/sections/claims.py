@@ -27,7 +27,7 @@ def blocks(view: View) -> list[Block]:
 
 
 def of_model(view: View, model: str) -> list[Block]:
-    found: list[Block] = [Paragraph(" ".join(view.conclusions(model, FEATURES)))]
+    parts: list[Block] = [Paragraph(" ".join(view.conclusions(model, FEATURES)))]
     facts = next(
         (
             entry
@@ -37,30 +37,30 @@ def of_model(view: View, model: str) -> list[Block]:
         None,
     )
     if facts is None:
-        return found
+        return parts
     features = [row for row in view.rows(ClaimRow) if row.model == model]
     groups = [row for row in view.rows(GroupClaimRow) if row.model == model]
-    found += [
+    parts += [
         figure(view, features, facts["top"]),
         _table(view, "Feature", features, facts["top"], len(facts["compared"])),
         *claim_effects.blocks(view, _shown(features, _MOST_LISTED), _shown(features, _MOST_DRAWN)),
     ]
     if groups:
         table = _table(view, "Group or feature", groups, facts["group_top"], len(facts["compared"]))
-        found.append(
+        parts.append(
             Section("Groups of features", [Paragraph(" ".join(view.conclusions(model, GROUPS))), table])
         )
     for title, topics, style in (
         ("Single patients.", [PATIENTS], "plain"),
         ("Method.", [METHOD, DETAILS], "note"),
     ):
-        if said := view.conclusions(model, *topics):
-            found.append(Paragraph(" ".join(said), style, title))  # type: ignore[arg-type]
-    return found
+        if sentences := view.conclusions(model, *topics):
+            parts.append(Paragraph(" ".join(sentences), style, title))  # type: ignore[arg-type]
+    return parts
 
 
 def _shown(rows: Sequence[ClaimRow], most: int) -> list[ClaimRow]:
-    """In order of rank. If there are too many, the unsupported ones give way first."""
+    """At most `most` rows, in order of rank. If there are too many, the unsupported ones are dropped first."""
     return sorted(sorted(rows, key=lambda row: row.verdict == UNSUPPORTED)[:most], key=lambda row: row.rank)
 
 
@@ -128,12 +128,16 @@ def _draw(view: View, rows: Sequence[ClaimRow], top: int, ax: Any) -> None:
 
     ax.axvspan(0.5, top + 0.5, color=RULE, alpha=0.6, lw=0)
     for verdict, (colour, marker) in _LOOKS.items():
-        if places := [at for at, row in enumerate(rows) if row.verdict == verdict]:
-            own = [rows[at] for at in places]
+        if places := [index for index, row in enumerate(rows) if row.verdict == verdict]:
+            with_verdict = [rows[index] for index in places]
             ax.hlines(
-                places, [row.rank_low for row in own], [row.rank_high for row in own], color=colour, lw=1.8
+                places,
+                [row.rank_low for row in with_verdict],
+                [row.rank_high for row in with_verdict],
+                color=colour,
+                lw=1.8,
             )
-            ax.plot([row.rank for row in own], places, marker, color=colour, ms=5, label=verdict)
+            ax.plot([row.rank for row in with_verdict], places, marker, color=colour, ms=5, label=verdict)
     last = max(top, *(row.rank_high for row in rows))
     if last > 60:
         ax.set_xscale("log")

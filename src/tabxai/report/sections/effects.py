@@ -48,7 +48,9 @@ def blocks(view: View) -> list[Block]:
     batch = Attributions._concatenate(batches)
     indices, counts = np.unique(batch.class_index, return_counts=True)
     largest = [
-        at for at in np.argsort(-counts, kind="stable") if view.show_rows or counts[at] >= 2 * view.fewest
+        position
+        for position in np.argsort(-counts, kind="stable")
+        if view.show_rows or counts[position] >= 2 * view.fewest
     ]
     classes = {
         view.task_of(batch).output_name(index): np.flatnonzero(batch.class_index == index)
@@ -90,8 +92,10 @@ def _figures(view: View, plotted: _Plotted) -> list[Block]:
     ]
     sizes = [np.abs(batch.values[rows]).mean(axis=0) for rows in plotted.classes.values()]
     leading = _leading(np.max(sizes, axis=0, keepdims=True), _IN_DETAIL)
-    pushes = np.concatenate([_dots(plotted, label, at).push for label in plotted.classes for at in leading])
-    detail = [Panel(partial(_draw_dependence, plotted, at, pushes), 2.5) for at in leading]
+    pushes = np.concatenate(
+        [_dots(plotted, label, feature).push for label in plotted.classes for feature in leading]
+    )
+    detail = [Panel(partial(_draw_dependence, plotted, feature, pushes), 2.5) for feature in leading]
     return [
         Figure("shap_summary", f"A value right of zero pushes the prediction {towards}. {dot}", summary),
         Figure(
@@ -113,12 +117,12 @@ def bins(column: Column, x: Array, fewest: int = FEWEST_IN_A_BIN) -> list[Array]
     if column.kind == "number" and len(np.unique(codes)) > 2:
         count = int(np.clip(len(known) // (2 * fewest), 2, _MOST_BINS))
         codes = np.floor((rankdata(codes) - 0.5) * count / len(known))  # equal values share a bin
-    found = [*(known[codes == code] for code in np.unique(codes)), np.flatnonzero(np.isnan(x))]
-    return [members for members in found if len(members) >= fewest]
+    groups = [*(known[codes == code] for code in np.unique(codes)), np.flatnonzero(np.isnan(x))]
+    return [members for members in groups if len(members) >= fewest]
 
 
-def _dots(plotted: _Plotted, label: str, at: int) -> Effect:
-    rows, shown = plotted.classes[label], plotted.batch._column_of(at)
+def _dots(plotted: _Plotted, label: str, feature: int) -> Effect:
+    rows, shown = plotted.classes[label], plotted.batch._column_of(feature)
     assert shown is not None
     column = plotted.batch.schema.columns[shown]
     whole = Effect.of(
@@ -126,7 +130,7 @@ def _dots(plotted: _Plotted, label: str, at: int) -> Effect:
         column.unit,
         column.categories,
         plotted.batch.rows[:, shown],
-        plotted.batch.values[:, at],
+        plotted.batch.values[:, feature],
     )
     dots = np.column_stack([whole.x, whole.place, whole.push])[rows]
     if not plotted.with_rows:
@@ -138,13 +142,13 @@ def _dots(plotted: _Plotted, label: str, at: int) -> Effect:
 def _draw_summary(plotted: _Plotted, label: str, is_titled: bool, ax: Any) -> None:
     leading = _leading(plotted.batch.values[plotted.classes[label]], _IN_SUMMARY)
     features = plotted.batch.schema.features.columns
-    effects = [_dots(plotted, label, at)._replace(title=features[at].title) for at in leading]
+    effects = [_dots(plotted, label, feature)._replace(title=features[feature].title) for feature in leading]
     beeswarm(ax, effects, f"SHAP value ({plotted.batch.unit})", is_binned=not plotted.with_rows)
     ax.set_title(fitted(f"Predicted {label}", 26) if is_titled else "")
 
 
-def _draw_dependence(plotted: _Plotted, at: int, pushes: Array, ax: Any) -> None:
-    by_class = {label: _dots(plotted, label, at) for label in plotted.classes}
+def _draw_dependence(plotted: _Plotted, feature: int, pushes: Array, ax: Any) -> None:
+    by_class = {label: _dots(plotted, label, feature) for label in plotted.classes}
     label = f"SHAP value ({plotted.batch.unit})"
     dependence(ax, by_class, label, colour=plotted.colour, is_binned=not plotted.with_rows)
     share_scale(ax, pushes)

@@ -11,7 +11,7 @@ from tabxai.tasks import Binary, Survival
 
 
 def external_methods(view: View, cited: Bibliography) -> list[str]:
-    is_risk, said = isinstance(view.task, Binary), []
+    is_risk, sentences = isinstance(view.task, Binary), []
     link = (
         "binomial regression (complementary log–log link, weighted for censoring)"
         if isinstance(view.task, Survival)
@@ -30,20 +30,20 @@ def external_methods(view: View, cited: Bibliography) -> list[str]:
             if view.facts.classes
             else "errors on the log scale"
         )
-        said.append(
+        sentences.append(
             f"We pooled the sites {which} by random effects (REML), with {scales}, Hartung–Knapp confidence intervals, "
             f"and prediction intervals for a new site{cited.cite(references.DEBRAY)}. The intervals of the figures "
             "over all records hold for patients of these sites only."
         )
     if steps := {row.step for row in view.rows(UpdateRow)}:
         refit = ", and new coefficients shrunk towards the old" if REFIT in steps else ""
-        said.append(
+        sentences.append(
             f"We updated the model by {link} in steps: a new intercept, then a new slope too{refit}"
             f"{cited.cite(references.VERGOUWE)}. We chose the smallest step that no larger one beat both in a score "
             "test, at 5% with Bonferroni's correction, and in cross-validated loss."
         )
     if view.rows(AddedValueRow):
-        said.append(
+        sentences.append(
             "We tested the added predictors jointly, by a score test, in a regression that already held a spline of "
             "the model's prediction and indicators of missing values. The changes in performance were cross-validated."
         )
@@ -53,10 +53,10 @@ def external_methods(view: View, cited: Bibliography) -> list[str]:
             if rows[0].n_sites > 1
             else "in the test records"
         )
-        said.append(
+        sentences.append(
             f"To test whether the explanations hold, we regressed the outcome on each predictor's attribution by {link}, "
             f"allowing for the rest of the prediction, {where}. A predictor held if the interval of its slope lay within "
             f"{HOLDS_FROM} to {HOLDS_TO}. The tests for a slope under {FAILS_UNDER} "
             f"{'and for differences between sites ' * (rows[0].n_sites > 1)}shared one 5% level over all predictors."
         )
-    return said
+    return sentences

@@ -25,7 +25,7 @@ def estimator(view: View) -> str:
 def outcome_words(view: View) -> str:
     facts = view.facts
     time = f"“{facts.start}” to “{facts.duration}”" if facts.start else f"“{facts.duration}”"
-    said = (
+    text = (
         f"The outcome was “{facts.positive}”, with the time from {time} and the event from “{facts.target}”."
     )
     rows = view.rows(FollowUpRow)
@@ -40,13 +40,13 @@ def outcome_words(view: View) -> str:
             "" if row.events is None else f", which gives a risk of {percent(row.risk)} ({estimator(view)})"
         )
         where = "By then" if row.sample == "all" else f"By then, in the {row.n:,} {row.sample} records,"
-        said += f" {where} there were {joined(parts)}{risk}."
+        text += f" {where} there were {joined(parts)}{risk}."
         if row.censored != 0 and not math.isnan(row.median_follow_up):
-            said += (
+            text += (
                 f" The median follow-up was {measurement(row.median_follow_up)} {facts.time_unit}".rstrip()
                 + "."
             )
-    return said
+    return text
 
 
 def summary(view: View) -> list[Block]:
@@ -92,7 +92,7 @@ def incidence(view: View) -> list[Figure]:
 
 def _draw_incidence(view: View, rows: Sequence[IncidenceRow], ax: Any) -> None:
     def write(text: str, x: float, line: int, colour: str, *, is_label: bool = False) -> None:
-        """Under the axis, at a distance in points, which the layout can leave room for."""
+        """Write under the axis, at a distance in points, which the layout can leave room for."""
         ax.annotate(
             text,
             (x, 0),
@@ -105,11 +105,11 @@ def _draw_incidence(view: View, rows: Sequence[IncidenceRow], ax: Any) -> None:
         )
 
     write("At risk", 0, 0, MUTED, is_label=True)
-    for line, (group, own) in enumerate(reversed(grouped(rows, "group").items()), 1):
-        points = [(row.time, row.incidence) for row in own if not math.isnan(row.incidence)]
+    for line, (group, curve) in enumerate(reversed(grouped(rows, "group").items()), 1):
+        points = [(row.time, row.incidence) for row in curve if not math.isnan(row.incidence)]
         ax.plot(*zip(*points, strict=True), color=_COLOURS[group], marker=".")
         write(group, 0, line, _COLOURS[group], is_label=True)
-        for row in own[:: (len(own) - 1) // 5]:
+        for row in curve[:: (len(curve) - 1) // 5]:
             write(f"{row.at_risk:,}", row.time, line, _COLOURS[group])
     ticks = [view.facts.horizon * fifth / 5 for fifth in range(6)]
     ax.set(
@@ -121,11 +121,13 @@ def _draw_incidence(view: View, rows: Sequence[IncidenceRow], ax: Any) -> None:
 
 
 def over_time(views: Sequence[View]) -> list[Figure]:
-    """For each table that was run at several horizons, by the focal model's first explainer that gives SHAP values."""
+    """Importance by horizon, for each table that was run at several. It uses the leading model's SHAP, or
+    else its first method.
+    """
     series: dict[tuple[str, str], dict[float, dict[str, float]]] = {}
     for view in (view for view in views if isinstance(view.task, Survival) and not view.facts.selected_from):
-        own = [row for row in view.rows(ImportanceRow) if row.model == view.leading[0]]
-        methods = grouped(own, "method")
+        importance = [row for row in view.rows(ImportanceRow) if row.model == view.leading[0]]
+        methods = grouped(importance, "method")
         shap = [name for name in methods if name in view.run.explainers and view.run.explainers[name].is_shap]
         for method in [*shap, *methods][:1]:
             total = sum(max(0, row.importance) for row in methods[method]) or 1
@@ -149,13 +151,19 @@ def over_time(views: Sequence[View]) -> list[Figure]:
 
 
 def _draw_shares(duration: str, shares: dict[float, dict[str, float]], ax: Any) -> None:
-    largest = {name: max(own.get(name, 0) for own in shares.values()) for name in next(iter(shares.values()))}
+    largest = {
+        name: max(at_horizon.get(name, 0) for at_horizon in shares.values())
+        for name in next(iter(shares.values()))
+    }
     names = sorted(largest, key=largest.__getitem__, reverse=True)[:_MOST_FEATURES]
     lines = [
         ax.plot(
-            list(shares), [own.get(name, 0) for own in shares.values()], marker="osD^v<"[at], color=SERIES[at]
+            list(shares),
+            [at_horizon.get(name, 0) for at_horizon in shares.values()],
+            marker="osD^v<"[index],
+            color=SERIES[index],
         )[0]
-        for at, name in enumerate(names)
+        for index, name in enumerate(names)
     ]
     ax.set(
         xlabel=f"Horizon ({fitted(duration, 24, 1)})",

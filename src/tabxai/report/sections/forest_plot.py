@@ -30,7 +30,7 @@ _MOST_LINES_AT_FIRST = 11
 
 
 def _strip(view: View, line: SummaryRow) -> Strip | None:
-    """In the metric's own unit."""
+    """A line's strip in the metric's own unit, before `_placed` scales it to 0 to 1."""
     if not line.has_value:
         return None
     values = view.values(line)
@@ -83,7 +83,7 @@ def _row(view: View, line: SummaryRow, with_chance: bool) -> list[str | Cell]:
 
 
 def forest(view: View, lines: Sequence[SummaryRow], question: str, axis: str) -> tuple[Table, Panel | None]:
-    """The lines share a metric and a unit. There is no panel if none has a value."""
+    """The table and the panel for lines of one metric and unit. There is no panel if no line has a value."""
     with_chance = any(not math.isnan(line.chance) for line in lines)
     setting = next((line.setting for line in lines if line.has_value), "")
     leading = [line for line in lines if line.setting == setting or not line.has_value]
@@ -124,20 +124,20 @@ def _draw(
     ax: Any,
 ) -> None:
     labels = []
-    for at, (line, strip) in enumerate(zip(lines, strips, strict=True)):
+    for y, (line, strip) in enumerate(zip(lines, strips, strict=True)):
         who = view.who(line)
         label = " · ".join(
             filter(None, (who.text, who.detail, BY_CONSTRUCTION if line.status == BY_CONSTRUCTION else ""))
         )
         labels.append(fitted(label, 62, 1))
         if strip is None:
-            ax.text(ticks[0], at, line.status, va="center", color=MUTED, style="italic")
+            ax.text(ticks[0], y, line.status, va="center", color=MUTED, style="italic")
             continue
-        ax.plot(strip.whiskers, [at, at], color=strip.colour, lw=1, alpha=0.6)
-        ax.plot(strip.box, [at, at], color=strip.colour, lw=10, alpha=0.35, solid_capstyle="butt")
-        ax.plot(strip.interval, [at, at], color=INK, lw=1.6, solid_capstyle="butt")
-        ax.plot([strip.chance] * 2, [at - 0.45, at + 0.45], color=INK, ls=":", lw=1.2)
-        ax.plot(strip.mean, at, "o", mfc=strip.colour, mec=INK, ms=5)
+        ax.plot(strip.whiskers, [y, y], color=strip.colour, lw=1, alpha=0.6)
+        ax.plot(strip.box, [y, y], color=strip.colour, lw=10, alpha=0.35, solid_capstyle="butt")
+        ax.plot(strip.interval, [y, y], color=INK, lw=1.6, solid_capstyle="butt")
+        ax.plot([strip.chance] * 2, [y - 0.45, y + 0.45], color=INK, ls=":", lw=1.2)
+        ax.plot(strip.mean, y, "o", mfc=strip.colour, mec=INK, ms=5)
     margin = 0.03 * (ticks[-1] - ticks[0])
     ax.set_yticks(range(len(lines)), labels)
     ax.set(xticks=ticks, xlim=(ticks[0] - margin, ticks[-1] + margin), ylim=(len(lines) - 0.4, -0.6))

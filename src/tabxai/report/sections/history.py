@@ -9,26 +9,26 @@ from tabxai.results.records import HistoryRow
 
 
 def method_words(view: View) -> str:
-    """Empty without repeated measurements."""
+    """How repeated measurements were used, or "" if there are none."""
     facts = view.facts
     if not facts.landmarks:
         return ""
     who = "still at risk, with the horizon counted from then" if facts.horizon else "then taken to be at risk"
-    said = [
+    sentences = [
         f"Each record was a patient at the landmark of {joined(facts.landmarks)}, {who}, "
         "and held only what was measured by then."
     ]
     if facts.summaries:
-        said.append(
+        sentences.append(
             f"A repeated measurement was one predictor, made of these summaries: {joined(facts.summaries)}."
         )
     if TREND in facts.summaries:
-        said.append("The trend was the least-squares slope.")
+        sentences.append("The trend was the least-squares slope.")
     if facts.stack and view.run.manifest["settings"]["model"] is None:
-        said.append(
+        sentences.append(
             f"One model was fitted to the records of {joined(facts.all_landmarks)}, with the landmark as a predictor."
         )
-    return " ".join(said)
+    return " ".join(sentences)
 
 
 def blocks(view: View) -> list[Block]:
@@ -38,9 +38,9 @@ def blocks(view: View) -> list[Block]:
         [
             HISTORY_TITLES[row.values].capitalize(),
             estimate(row.value, row.ci_low, row.ci_high),
-            estimate(row.gain, row.gain_low, row.gain_high) if at else "",
+            estimate(row.gain, row.gain_low, row.gain_high) if index else "",
         ]
-        for at, row in enumerate(rows)
+        for index, row in enumerate(rows)
     ]
     return [
         Paragraph(history_words(view), title="What the history is worth."),

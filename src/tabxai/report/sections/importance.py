@@ -43,11 +43,13 @@ def blocks(view: View) -> list[Block]:
 
 
 def _common_classes(view: View) -> list[str]:
-    """The classes with the most explained rows, without any of which some model has too few."""
+    """The classes with the most explained rows, leaving out any for which some explainer has too few."""
     counts: Counter[tuple[str, str, str]] = Counter()
     for entry in view.explained:
         if isinstance(batch := entry.passes["original"], Attributions) and batch.labels:
-            counts.update((entry.model, entry.explainer, str(batch.labels[at])) for at in batch.class_index)
+            counts.update(
+                (entry.model, entry.explainer, str(batch.labels[index])) for index in batch.class_index
+            )
     rare = {label for (*_, label), count in counts.items() if count < view.fewest}
     return distinct(label for (*_, label), _ in counts.most_common() if label not in rare)[:_MOST_CLASSES]
 

@@ -16,6 +16,7 @@ from tabxai.report.view import View
 from tabxai.report.words import metric_title
 from tabxai.results.grouping import distinct, grouped
 from tabxai.results.records import SummaryRow
+from tabxai.results.verdicts import share_of_gap
 
 _SHADES = "Blue is better than chance and red worse; the deeper, the further from it."
 
@@ -38,19 +39,12 @@ def matrix(view: View, lines: Sequence[SummaryRow]) -> list[Block]:
     ]
 
 
-def over_chance(view: View, line: SummaryRow) -> float:
-    """0 at the chance level and 1 at the best value."""
-    declared = view.declared(line)
-    room = (declared.high if declared.better == "high" else declared.low) - line.chance
-    return float(np.clip((line.mean - line.chance) / room, -1, 1)) if room else 0.0
-
-
 def _cell(view: View, line: SummaryRow) -> Cell:
     if not line.has_value:
         return Cell(line.status, tone="muted")
     if np.isnan(line.chance):
         return Cell(number(line.mean), strong=True)
-    shade = over_chance(view, line)
+    shade = float(np.clip(np.nan_to_num(share_of_gap(view, line, line.mean)), -1, 1))
     return Cell(number(line.mean), f"chance {number(line.chance)}", strong=True, shade=shade)
 
 

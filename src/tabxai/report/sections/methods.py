@@ -34,7 +34,7 @@ def blocks(views: Sequence[View]) -> list[Block]:
         Paragraph(_explanations(views, cited), title="Explanations."),
         Paragraph(_evaluation(views, cited), title="Evaluation."),
     ]
-    if external := distinct(said for view in views for said in external_methods(view, cited)):
+    if external := distinct(method for view in views for method in external_methods(view, cited)):
         text.append(Paragraph(" ".join(external), title="New patients."))
     versions = [[name, version] for name, version in manifest["versions"].items()]
     options = [

@@ -1,4 +1,6 @@
-"""Each metric as a forest plot and a table, with its paired tests. All follows from what it declares."""
+"""Each metric as a forest plot and a table, with its paired tests. The layout follows from the metric's
+definition.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -33,11 +35,11 @@ _SETTINGS = {
 
 
 def by_metric(view: View) -> dict[str, list[SummaryRow]]:
-    """The lines that apply, by setting and model, so that like stands beside like."""
+    """The applicable lines of each metric, sorted by setting and model so that comparable ones are adjacent."""
     lines = [line for line in view.rows(SummaryRow) if line.status != NOT_APPLICABLE]
     models = distinct(line.model for line in lines)
     settings = distinct((line.metric, line.setting) for line in lines if line.has_value)
-    first = {metric: at for at, (metric, _) in reversed(list(enumerate(settings)))}
+    first = {metric: index for index, (metric, _) in reversed(list(enumerate(settings)))}
 
     def order(line: SummaryRow) -> tuple[int, int, bool]:
         place = settings.index((line.metric, line.setting)) if line.has_value else first.get(line.metric, 0)
@@ -74,7 +76,9 @@ def blocks(view: View) -> list[Block]:
 
 
 def _leads(view: View, lines: Sequence[SummaryRow]) -> bool:
-    """The metrics that the summary quotes or that judge against the controls, and the other headline metrics."""
+    """Whether a metric is shown first: a headline metric, the overlap, or one that judges against the
+    controls.
+    """
     if lines[0].metric in (*TELLING_METRICS, "top_k_overlap"):
         return True
     return any(
@@ -84,7 +88,7 @@ def _leads(view: View, lines: Sequence[SummaryRow]) -> bool:
 
 
 def _by_unit(lines: Sequence[SummaryRow]) -> dict[str, list[SummaryRow]]:
-    """One axis holds one unit. A line with no value has none, and joins the first."""
+    """Group the lines by unit, since an axis holds only one. A line with no value joins the first group."""
     first = next((line.unit for line in lines if line.has_value), "")
     groups: dict[str, list[SummaryRow]] = {}
     for line in lines:
@@ -143,16 +147,16 @@ def _answer(view: View, question: str, lines: list[SummaryRow]) -> tuple[list[Bl
 
 
 def _figures(view: View, lines: Sequence[SummaryRow]) -> str:
-    """Where nothing is compared, the figures are the answer."""
+    """A sentence with the plain means, for a metric on which nothing is compared."""
     real = [line for line in lines if line.has_value and not view.is_control(line.versus or line.explainer)]
     names = [view.who(line).text for line in real]
-    said = joined(
+    means = joined(
         f"{number(line.mean)} for {name}"
         + (f" on {in_a_sentence(view.model_title(line.model))}" if names.count(name) > 1 else "")
         for line, name in zip(real, names, strict=True)
     )
     return (
-        f"The mean is {said}; {view.declared(lines[0]).direction}."
+        f"The mean is {means}; {view.declared(lines[0]).direction}."
         if real
         else "No explainer has a value; the table says why."
     )

@@ -39,8 +39,8 @@ def explained(view: View) -> list[str]:
 
 
 def answers(view: View, model: str) -> Answers:
-    """For a page, which has room for the reason behind each explainer's verdict."""
-    found = answer(view, model)
+    """The answers for the HTML page, which has room for the reason behind each explainer's verdict."""
+    summary = answer(view, model)
     explainers = [
         Cell(
             f"{advice_on(view, same, model)}:",
@@ -48,31 +48,31 @@ def answers(view: View, model: str) -> Answers:
             True,
             colour=_COLOURS[verdict],
         )
-        for (verdict, reason), same in grouped(found.explainers, "verdict", "reason").items()
+        for (verdict, reason), same in grouped(summary.explainers, "verdict", "reason").items()
     ]
-    return as_block(found, explainers)
+    return as_block(summary, explainers)
 
 
-def as_block(found: Answer, explainers: Sequence[Cell]) -> Answers:
-    lines = {question: [Cell(text)] for question, text in found.findings.items()}
+def as_block(summary: Answer, explainers: Sequence[Cell]) -> Answers:
+    lines = {question: [Cell(text)] for question, text in summary.findings.items()}
     lines |= {EXPLANATIONS: list(explainers)} if explainers else {}
-    lines |= {WORRIES: [Cell(found.worries)], STEPS: [Cell(*step) for step in found.steps]}
+    lines |= {WORRIES: [Cell(summary.worries)], STEPS: [Cell(*step) for step in summary.steps]}
     return Answers([(question, cells) for question, cells in lines.items() if cells])
 
 
 def warning_counts(views: Sequence[View]) -> list[Block]:
     """The page shows one data set at a time, which must not hide the warnings of the others."""
-    counts = [f"{len(found)} for {view.name}" for view in views if (found := _warnings(view))]
+    counts = [f"{len(warnings)} for {view.name}" for view in views if (warnings := _warnings(view))]
     return [Paragraph(f"{joined(counts)}.", "warning", "Warnings:")] if counts else []
 
 
 def _warnings(view: View) -> list[Block]:
-    found = warnings_of(view.rows(CheckRow))
+    warnings = warnings_of(view.rows(CheckRow))
     for loss in losses(view):
-        found.append(
+        warnings.append(
             Paragraph(sentence(loss.note), "warning", f"{loss.status.capitalize()}: {_what(view, loss)}.")
         )
-    return found
+    return warnings
 
 
 def _what(view: View, loss: Loss) -> str:

@@ -55,7 +55,7 @@ def _predictions(view: View, entries: list[Explained]) -> pd.DataFrame:
     for entry in entries:
         task = view.task_of(entry.passes["original"])
         columns = {
-            "label": [task.output_name(at) for at in entry.predicted],
+            "label": [task.output_name(output) for output in entry.predicted],
             "error": task.errors(entry.y, entry.outputs, entry.predicted),
         }
         parts.append(pd.DataFrame(columns, index=entry.rows))
@@ -94,56 +94,56 @@ def _cases(view: View, entries: list[Explained]) -> dict[int, str]:
 
 
 def _patient(view: View, entries: list[Explained], model: str, row: int) -> list[Block]:
-    found = [(entry, int(np.argmax(entry.rows == row))) for entry in entries if row in entry.rows]
-    entry, at = next(pair for pair in found if pair[0].model == model)
+    located = [(entry, int(np.argmax(entry.rows == row))) for entry in entries if row in entry.rows]
+    entry, index = next(pair for pair in located if pair[0].model == model)
     task = view.task_of(entry.passes["original"])
     tiles = [
         (
             "Recorded outcome",
-            task.describe_value(entry.y[at]),
+            task.describe_value(entry.y[index]),
             view.facts.target,
         ),
         (
             f"{view.model_title(model)} says",
-            *task.describe_prediction(entry.outputs[at], entry.predicted[at]),
+            *task.describe_prediction(entry.outputs[index], entry.predicted[index]),
         ),
     ]
     if isinstance(task, Binary):
         threshold = next(row.threshold for row in view.rows(PerformanceRow) if row.model == model)
-        risk, positive = entry.outputs[at, task.positive], task.output_name(task.positive)
+        risk, positive = entry.outputs[index, task.positive], task.output_name(task.positive)
         baseline = view.base_rate
         detail = f"threshold {percent(threshold)}" + (
             "" if np.isnan(baseline) else f"; baseline {percent(baseline)}"
         )
         tiles.insert(1, (f"Risk of {positive}", percent(risk), detail))
-    if any("perturbed" in other.passes for other, _ in found):
+    if any("perturbed" in other.passes for other, _ in located):
         tiles.append(
             (
                 "After noise it says",
-                *task.describe_prediction(entry.perturbed_outputs[at], entry.perturbed_predicted[at]),
+                *task.describe_prediction(entry.perturbed_outputs[index], entry.perturbed_predicted[index]),
             )
         )
-    record, record_at = next((pair for pair in found if "perturbed" in pair[0].passes), (entry, at))
-    kinds = distinct(view.kind(other.explainer) for other, _ in found)
-    found.sort(key=lambda pair: kinds.index(view.kind(pair[0].explainer)))
-    cards = Cards([_card(view, other, position) for other, position in found], wide=True)
-    return [Tiles(tiles), cards, Section("The row's values", [_values(record, record_at)], folded=True)]
+    record, record_index = next((pair for pair in located if "perturbed" in pair[0].passes), (entry, index))
+    kinds = distinct(view.kind(other.explainer) for other, _ in located)
+    located.sort(key=lambda pair: kinds.index(view.kind(pair[0].explainer)))
+    cards = Cards([_card(view, other, position) for other, position in located], wide=True)
+    return [Tiles(tiles), cards, Section("The row's values", [_values(record, record_index)], folded=True)]
 
 
-def _card(view: View, entry: Explained, at: int) -> Card:
+def _card(view: View, entry: Explained, index: int) -> Card:
     original = entry.passes["original"]
     headings = {"original": "As recorded", "perturbed": "After noise"}
     described = {
-        title: entry.passes[name].describe(at) for name, title in headings.items() if name in entry.passes
+        title: entry.passes[name].describe(index) for name, title in headings.items() if name in entry.passes
     }
     is_signed = getattr(original, "unit", "") != "mask"
     if isinstance(original, Attributions) and isinstance(
         noisy := entry.passes.get("perturbed"), Attributions
     ):
         # The same features in the same order, so that the two sides line up.
-        order = distinct([*original._leading(at), *noisy._leading(at)])
+        order = distinct([*original._leading(index), *noisy._leading(index)])
         described = dict(
-            zip(headings.values(), (side._lines(at, order) for side in (original, noisy)), strict=True)
+            zip(headings.values(), (side._lines(index, order) for side in (original, noisy)), strict=True)
         )
     largest = max((abs(line.weight or 0) for lines in described.values() for line in lines), default=0) or 1
     colour = view.colour(entry.explainer)
@@ -160,33 +160,33 @@ def _card(view: View, entry: Explained, at: int) -> Card:
         )
         for heading, lines in described.items()
     ]
-    said = " with ".join(
-        filter(None, view.task_of(original).describe_prediction(entry.outputs[at], entry.predicted[at]))
+    prediction = " with ".join(
+        filter(None, view.task_of(original).describe_prediction(entry.outputs[index], entry.predicted[index]))
     )
     model = "its own model" if view.family(entry.explainer) else view.model_title(entry.model)
     return Card(
         title=" · ".join(filter(None, (view.title(entry.explainer), entry.setting))),
-        subtitle=f"Explains {model}, which says {said}. {_reading(view, original, at)}".strip(),
+        subtitle=f"Explains {model}, which says {prediction}. {_reading(view, original, index)}".strip(),
         parts=parts,
         note=f"{_CAUTIONS.get(original.kind, '')} {original.note}".strip(),
         colour=colour,
     )
 
 
-def _reading(view: View, explanation: Explanation, at: int) -> str:
+def _reading(view: View, explanation: Explanation, index: int) -> str:
     unit = getattr(explanation, "unit", None)
     if unit is None:
         return ""
     if unit == "mask":
         return "Bars show attention, with no direction."
-    label = view.task_of(explanation).output_name(explanation.class_index[at])
+    label = view.task_of(explanation).output_name(explanation.class_index[index])
     towards = f"towards {label}" if label else "up"
     return f"Plus pushes {towards}" + (f" (unit: {unit})." if unit else ".")
 
 
-def _values(entry: Explained, at: int) -> Table:
+def _values(entry: Explained, index: int) -> Table:
     columns = entry.passes["original"].schema.columns
-    passes = [entry.passes[name].rows[at] for name in ("original", "perturbed") if name in entry.passes]
+    passes = [entry.passes[name].rows[index] for name in ("original", "perturbed") if name in entry.passes]
     rows: list[list[str | Cell]] = []
     for position, column in enumerate(columns[:_MOST_VALUES]):
         before, *after = (column.show(values[position]) for values in passes)

@@ -46,22 +46,22 @@ def blocks(view: View) -> list[Block]:
 
 def headline(view: View) -> list[Block]:
     """The leading models in a sentence and a few figures each."""
-    found: list[Block] = []
+    parts: list[Block] = []
     for line in view.rows(PerformanceRow):
         if line.model not in view.leading or line.status != MEASURED:
             continue
         # With two classes, the sentence rests on the threshold, which may be withheld.
         if isinstance(view.task, Binary) and np.isnan(line.threshold):
-            found.append(Paragraph(f"{view.model_title(line.model)} on {view.tested_words(line.n)}:"))
+            parts.append(Paragraph(f"{view.model_title(line.model)} on {view.tested_words(line.n)}:"))
         else:
-            found.append(_in_words(view, line))
+            parts.append(_in_words(view, line))
         cells = {measure.title: estimate(*line.estimate(measure)) for measure in view.task.headline}
-        found.append(
+        parts.append(
             Tiles(
                 [(title, cell.text, cell.detail and f"95% CI {cell.detail}") for title, cell in cells.items()]
             )
         )
-    return found
+    return parts
 
 
 def optimism(view: View) -> list[Table]:
@@ -89,7 +89,7 @@ def optimism_table(rows: Sequence[OptimismRow], title_of: Callable[[str], str]) 
 
 
 def _in_words(view: View, line: PerformanceRow) -> Paragraph:
-    values = {name: found.value for name, found in line.estimates.items()}
+    values = {name: figure.value for name, figure in line.estimates.items()}
     splits = f" in {view.facts.n_splits} splits" if view.facts.n_splits > 1 else ""
     does = view.task.describe_performance(values, view.facts.target, line.threshold)
     return Paragraph(
@@ -126,14 +126,15 @@ def curves(view: View) -> list[Figure]:
             model = next((name for name in view.leading if name in of_model), next(iter(of_model)))
             of_class = list(grouped(of_model[model], "class_").items())
             series = [
-                (label, line, SERIES[at], False) for at, (label, line) in enumerate(of_class[:_MOST_CLASSES])
+                (label, line, SERIES[index], False)
+                for index, (label, line) in enumerate(of_class[:_MOST_CLASSES])
             ]
             first = f"the first {_MOST_CLASSES} classes" if len(of_class) > _MOST_CLASSES else "each class"
             reading = f"{view.model_title(model)}, {first} against the rest. {reading}"
         else:
             series = [
-                (view.model_title(model), line, _colour(view, model, at), view.leading == [model])
-                for at, (model, line) in enumerate(of_model.items())
+                (view.model_title(model), line, _colour(view, model, index), view.leading == [model])
+                for index, (model, line) in enumerate(of_model.items())
             ]
         draw = partial(
             _draw, series, {"title": title, "xlabel": x_label, "ylabel": y_label}, curve == "calibration"
@@ -145,16 +146,18 @@ def curves(view: View) -> list[Figure]:
 def _colour(view: View, model: str, position: int) -> str:
     """A model that is also an explainer keeps that colour."""
     others = (INK, SERIES[3], SERIES[2], SERIES[0], SERIES[1], GREY)
-    return view.colour(own) if (own := view.own_explainer(model)) else others[position % len(others)]
+    return (
+        view.colour(explainer) if (explainer := view.own_explainer(model)) else others[position % len(others)]
+    )
 
 
 def _draw(
     series: list[tuple[str, list[CurveRow], str, bool]], words: dict[str, str], has_points: bool, ax: Any
 ) -> None:
     handles = []
-    for at, (_, points, colour, is_focal) in enumerate(series):
+    for index, (_, points, colour, is_focal) in enumerate(series):
         x, y = np.array([(point.x, point.y) for point in points]).T
-        look = {"lw": 2, "zorder": 3} if is_focal else {"lw": 1.1, "ls": _DASHES[at % len(_DASHES)]}
+        look = {"lw": 2, "zorder": 3} if is_focal else {"lw": 1.1, "ls": _DASHES[index % len(_DASHES)]}
         handles += ax.plot(x, y, color=colour, marker="o" if has_points else "", ms=3, **look)
     ends = [min(ax.dataLim.min), max(ax.dataLim.max)]
     ax.plot(ends, ends, color=GREY, lw=0.7, zorder=1)

@@ -32,11 +32,11 @@ def trade_off(view: View) -> list[Block]:
 def _draw(view: View, points: list[tuple[SummaryRow, SummaryRow]], ax: Any) -> None:
     has_several = len({(x.model, x.explainer) for x, _ in points}) > 1
     handles, labels = [], []
-    for at, (x, y) in enumerate(points):
+    for index, (x, y) in enumerate(points):
         colour = view.colour(x.explainer)
         ax.plot([x.ci_low, x.ci_high], [y.mean] * 2, [x.mean] * 2, [y.ci_low, y.ci_high], color=colour, lw=1)
-        fill = colour if at // len(_MARKERS) % 2 == 0 else "white"
-        handles += ax.plot(x.mean, y.mean, _MARKERS[at % len(_MARKERS)], color=colour, mfc=fill, ms=6)
+        fill = colour if index // len(_MARKERS) % 2 == 0 else "white"
+        handles += ax.plot(x.mean, y.mean, _MARKERS[index % len(_MARKERS)], color=colour, mfc=fill, ms=6)
         name = view.title(x.explainer) + (f" on {x.model}" if has_several else "")
         labels.append(fitted(f"{name} {x.setting}", 40, 1))
     ax.legend(handles, labels, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0.2)

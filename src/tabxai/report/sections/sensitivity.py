@@ -1,4 +1,4 @@
-"""How far the results hang on the noise, the split and the choice of features."""
+"""How much the results depend on the noise, the split and the choice of features."""
 
 import math
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ def blocks(view: View) -> list[Block]:
         "From split to split": _folds,
         "With and without feature selection": _selection,
     }
-    return [Section(title, found) for title, make in parts.items() if (found := make(view))]
+    return [Section(title, content) for title, make in parts.items() if (content := make(view))]
 
 
 def noise(view: View) -> list[Block]:
@@ -77,13 +77,13 @@ def _sweep(view: View) -> list[Block]:
 
 def _draw_sweep(view: View, lines: Sequence[SweepRow], ax: Any) -> None:
     handles, labels = [], []
-    for at, same in enumerate(grouped(lines, "model", "explainer", "setting").values()):
+    for index, same in enumerate(grouped(lines, "model", "explainer", "setting").values()):
         level, mean, low, high = np.array(
             [(line.level, line.mean, line.ci_low, line.ci_high) for line in same]
         ).T
         colour, who = view.colour(same[0].explainer), view.who(same[0])
         ax.fill_between(level, low, high, color=colour, alpha=0.15, lw=0)
-        handles += ax.plot(level, mean, color=colour, marker="osD^vP"[at % 6], ms=4)
+        handles += ax.plot(level, mean, color=colour, marker="osD^vP"[index % 6], ms=4)
         labels.append(fitted(" · ".join(filter(None, (who.text, who.detail))), 44, 1))
     ax.set_xscale("log")
     ax.set_xticks(level, [significant(value) for value in level])
@@ -97,11 +97,11 @@ def _draw_sweep(view: View, lines: Sequence[SweepRow], ax: Any) -> None:
 
 def _with_models(view: View, lines: Sequence[K]) -> list[tuple[Cell, list[K]]]:
     """The focal models' performance, then the explainers' metrics."""
-    own = [line for line in lines if not line.explainer and line.model in view.leading]
+    of_models = [line for line in lines if not line.explainer and line.model in view.leading]
     return [
         *(
             (Cell(MEASURES[metric].title, view.model_title(model)), same)
-            for (model, metric), same in grouped(own, "model", "metric").items()
+            for (model, metric), same in grouped(of_models, "model", "metric").items()
         ),
         *(
             (labelled(view, same[0]), same)

@@ -53,11 +53,11 @@ def blocks(view: View) -> list[Block]:
 def _draw(title: str, lines: Sequence[ShapeRow], unit: str, ends: Array, ax: Any) -> None:
     classes = list(grouped(lines, "class_").items())[:_MOST_CLASSES]
     handles = []
-    for at, (_, steps) in enumerate(classes):
-        colour = PURPLE if len(classes) == 1 else SERIES[at]
+    for index, (_, steps) in enumerate(classes):
+        colour = PURPLE if len(classes) == 1 else SERIES[index]
         is_number = any(not math.isnan(step.low) for step in steps)
         handles.append(
-            _curve(ax, steps, colour, at) if is_number else _levels(ax, steps, colour, at, len(classes))
+            _curve(ax, steps, colour, index) if is_number else _levels(ax, steps, colour, index, len(classes))
         )
     if len(classes) > 1:
         ax.legend(handles, [fitted(label, 14, 1) for label, _ in classes], frameon=True, edgecolor="none")
@@ -74,13 +74,17 @@ def _curve(ax: Any, steps: Sequence[ShapeRow], colour: str, position: int) -> An
     low, high, score, sd = known.T
     # Read off on a round grid, since the edges of the bins are the values of single patients.
     x = MaxNLocator(_STEPS).tick_values(low[0], high[-1])
-    at = np.clip(np.searchsorted(low, x, side="right") - 1, 0, len(low) - 1)
-    ax.fill_between(x, score[at] - sd[at], score[at] + sd[at], color=colour, alpha=0.2, lw=0, step="mid")
+    bin_of = np.clip(np.searchsorted(low, x, side="right") - 1, 0, len(low) - 1)
+    ax.fill_between(
+        x, score[bin_of] - sd[bin_of], score[bin_of] + sd[bin_of], color=colour, alpha=0.2, lw=0, step="mid"
+    )
     for step in steps:
         if math.isnan(step.low):
             ax.axhline(step.score, color=colour, lw=1, ls=":")
             ax.set_xlabel("dotted: missing")
-    return ax.step(x, score[at], where="mid", color=colour, ls=("-", "--", "-.", (0, (3, 1)))[position])[0]
+    return ax.step(x, score[bin_of], where="mid", color=colour, ls=("-", "--", "-.", (0, (3, 1)))[position])[
+        0
+    ]
 
 
 def _levels(ax: Any, steps: Sequence[ShapeRow], colour: str, position: int, n_classes: int) -> Any:

@@ -47,10 +47,10 @@ def performance(view: View, model: str) -> list[Block]:
         return []
     title = view.model_title(model)
     measures = [measure for measure in (view.task.discrimination, *_IDEALS) if measure.name in summary]
-    found: list[Block] = [Paragraph(site_words(view, model), title=f"{title}:")]
+    parts: list[Block] = [Paragraph(site_words(view, model), title=f"{title}:")]
     if measures:
-        found += [_summary_table(title, list(summary.values())), _forest(title, sites, measures, summary)]
-    return [*found, _site_table(view, title, sites, measures or [view.task.discrimination])]
+        parts += [_summary_table(title, list(summary.values())), _forest(title, sites, measures, summary)]
+    return [*parts, _site_table(view, title, sites, measures or [view.task.discrimination])]
 
 
 def _summary_table(title: str, rows: Sequence[SiteSummaryRow]) -> Table:
@@ -98,8 +98,8 @@ def _forest(
     title: str, sites: Sequence[SiteRow], measures: Sequence[Measure], summary: dict[str, SiteSummaryRow]
 ) -> Figure:
     def width(row: SiteRow) -> float:
-        found = row.estimate(measures[0])
-        return np.nan_to_num(found.high - found.low, nan=np.inf)
+        figure = row.estimate(measures[0])
+        return np.nan_to_num(figure.high - figure.low, nan=np.inf)
 
     pooled = sorted((row for row in sites if row.pooled), key=width)
     drawn = pooled[:_MOST_SITES_DRAWN]
@@ -165,7 +165,7 @@ def transport(view: View, model: str) -> list[Block]:
     ]
     header = ["Feature", "Verdict", "Slope (95% CI)", *(["A new site (95%)"] if has_sites else [])]
     caption = f"Whether the explanations of {view.model_title(model)} hold"
-    found: list[Block] = [Paragraph(transport_words(view, model), title="Which explanations hold?")]
+    parts: list[Block] = [Paragraph(transport_words(view, model), title="Which explanations hold?")]
     if drawn := [row for row in rows if not math.isnan(row.slope)][:_MOST_FEATURES_DRAWN]:
         lines_mean = (
             "Thick lines are 95% intervals of the average site, and thin ones of a new site."
@@ -173,8 +173,8 @@ def transport(view: View, model: str) -> list[Block]:
             else "Lines are 95% intervals."
         )
         panel = Panel(partial(_draw_slopes, view, drawn), height=1.3 + 0.22 * len(drawn), width=4.6)
-        found.append(Figure("transport", f"{caption}. {_SLOPE} {lines_mean}", [panel]))
-    return [*found, Table(caption, header, lines, left=2, first_rows=10)]
+        parts.append(Figure("transport", f"{caption}. {_SLOPE} {lines_mean}", [panel]))
+    return [*parts, Table(caption, header, lines, left=2, first_rows=10)]
 
 
 def _draw_slopes(view: View, rows: Sequence[TransportRow], ax: Any) -> None:
@@ -182,7 +182,7 @@ def _draw_slopes(view: View, rows: Sequence[TransportRow], ax: Any) -> None:
     for value in (0, 1):
         ax.axvline(value, color=MUTED, lw=0.8, ls="-" if value else ":")
     for verdict, (colour, marker) in _LOOKS.items():
-        if places := [at for at, row in enumerate(rows) if row.verdict == verdict]:
+        if places := [index for index, row in enumerate(rows) if row.verdict == verdict]:
             slopes, lows, highs, new_lows, new_highs = np.array(
                 [(row.slope, row.ci_low, row.ci_high, row.new_site_low, row.new_site_high) for row in rows]
             )[places].T

@@ -32,20 +32,22 @@ _LEGENDS = {
 
 
 def six_metrics(view: View, model: str, *, with_intervals: bool = False) -> list[Table]:
-    """Of the focal model, on which the explainers are compared, unless every model is explained.
+    """The table for `model` if it was explained, and otherwise for the focal model.
 
     A column holds one metric, under the name that its section and the stored tables give it.
     """
     lines, model = {}, model if model in view.focal else view.focal[0]
-    for (own, explainer), scores in leading_scores(view).items():
-        if own == model or view.family(explainer):
-            scores = _pairs(view, own, explainer) | scores
+    for (explained, explainer), scores in leading_scores(view).items():
+        if explained == model or view.family(explainer):
+            scores = _pairs(view, explained, explainer) | scores
             chosen = (next((name for name in names if name in scores), "") for names in _SIX)
             lines[explainer] = {name: scores[name] for name in chosen if name}
-    used = [name for names in _SIX for name in names if any(name in own for own in lines.values())]
+    used = [
+        name for names in _SIX for name in names if any(name in by_metric for by_metric in lines.values())
+    ]
     if not used:
         return []
-    shown = [row for own in lines.values() for row in own.values()]
+    shown = [row for by_metric in lines.values() for row in by_metric.values()]
     notes = [_LEGENDS[name] for name in used if name in _LEGENDS]
     notes += ["† By construction."] if any(row.status == BY_CONSTRUCTION for row in shown) else []
     notes += ["‡ At the most that it may name."] if any(is_capped(view, row) for row in shown) else []
@@ -54,10 +56,10 @@ def six_metrics(view: View, model: str, *, with_intervals: bool = False) -> list
     notes += ["Robustness counts only the rows that the noise changed."] if with_intervals else []
     rows: list[list[str | Cell]] = [
         [
-            _name(view, explainer, own.values()) + ("*" if explainer in starred else ""),
-            *(_cell(view, explainer, own.get(name), with_intervals) for name in used),
+            _name(view, explainer, by_metric.values()) + ("*" if explainer in starred else ""),
+            *(_cell(view, explainer, by_metric.get(name), with_intervals) for name in used),
         ]
-        for explainer, own in lines.items()
+        for explainer, by_metric in lines.items()
     ]
     caption = (
         f"The explanations of {in_a_sentence(view.model_title(model))} for {view.facts.n_explained:,} test rows"
@@ -73,7 +75,7 @@ def shared_features(view: View, row: SummaryRow) -> str:
 
 
 def _pairs(view: View, model: str, explainer: str) -> dict[str, SummaryRow]:
-    """By metric, its first comparison with another real explainer."""
+    """For each metric of pairs, the explainer's first comparison with another that is no control."""
     rows = [
         row
         for row in view.rows(SummaryRow)
@@ -84,7 +86,7 @@ def _pairs(view: View, model: str, explainer: str) -> dict[str, SummaryRow]:
 
 
 def _name(view: View, explainer: str, rows: Iterable[SummaryRow]) -> str:
-    asked = next((found for row in rows if (found := asked_precision(row))), None)
+    asked = next((precision for row in rows if (precision := asked_precision(row))), None)
     return view.title(explainer) + (f" at {asked:g}" if asked else "")
 
 

@@ -43,7 +43,7 @@ _NOTE = (
 
 
 def labelled(view: View, line: KeyedRow) -> Cell:
-    """For tables that hold several metrics."""
+    """A label with the metric and the explainer, for tables that hold several metrics."""
     who = view.who_and_unit(line)
     return Cell(f"{metric_title(line.metric)}: {who.text}", who.detail, colour=who.colour)
 
@@ -63,23 +63,23 @@ def by_importance(view: View, lines: Sequence[K]) -> list[list[K]]:
 
 
 def groups_of(view: View) -> list[SubgroupPerformanceRow]:
-    """Without the sites, if those have a section of their own."""
+    """The subgroups' performance, without the sites if those have a section of their own."""
     return [row for row in view.rows(SubgroupPerformanceRow) if not (row.is_site and view.facts.sites)]
 
 
 def blocks(view: View) -> list[Block]:
-    found: list[Block] = []
-    for column, own in grouped(
+    sections: list[Block] = []
+    for column, column_rows in grouped(
         (row for row in groups_of(view) if row.model in view.leading), "column"
     ).items():
         parts: list[Block] = []
-        for model, rows in grouped(own, "model").items():
+        for model, rows in grouped(column_rows, "model").items():
             question = f"Is {in_a_sentence(view.model_title(model))} as good for each group?"
             parts.append(Paragraph(comparison_words(view, compare_groups(view, rows)), title=question))
             parts.append(performance_table(view, rows))
-        found.append(Section(f"By {view.feature_title(column)}", parts))
+        sections.append(Section(f"By {view.feature_title(column)}", parts))
     was_asked = any(source.get("subgroups") for source in view.run.manifest["settings"]["datasets"])
-    return [*found, *_explanations(view)] or [Paragraph(view.withholding if was_asked else _NOT_ASKED)]
+    return [*sections, *_explanations(view)] or [Paragraph(view.withholding if was_asked else _NOT_ASKED)]
 
 
 def performance_table(view: View, rows: Sequence[SubgroupPerformanceRow]) -> Table:

@@ -41,9 +41,9 @@ def _table(view: View, caption: str, rows: Sequence[CohortRow], titles: Mapping[
     compared, features = [name for name in titles if name], list(grouped(rows, "feature").values())
     sizes = {name: size_of(same) for name, same in grouped(rows, "outcome").items()}
     lines = [
-        _line(view, {row.outcome: row for row in same}, list(titles), sizes, compared, is_first=at == 0)
+        _line(view, {row.outcome: row for row in same}, list(titles), sizes, compared, is_first=index == 0)
         for feature in features[:_MOST_FEATURES]
-        for at, same in enumerate(_levels(feature))
+        for index, same in enumerate(_levels(feature))
     ]
     header = [
         "Feature",
@@ -70,7 +70,7 @@ def _table(view: View, caption: str, rows: Sequence[CohortRow], titles: Mapping[
 
 
 def _levels(feature: Sequence[CohortRow]) -> list[list[CohortRow]]:
-    """Of two levels that leave nothing out, the second says it all."""
+    """A feature's rows by level. Of two levels that add up to 100%, only the second is kept."""
     levels = list(grouped(feature, "level").values())
     is_whole = sum(row.share for row in feature if row.outcome == feature[0].outcome) > 0.999999
     return levels[1:] if len(levels) == 2 and is_whole and len(levels[0]) == len(levels[1]) else levels

@@ -20,15 +20,15 @@ from tabxai.tasks.measures import CALIBRATION_SLOPE, MEAN_ERROR, MEASURES, OE_RA
 
 
 def blocks(view: View) -> list[Block]:
-    found: list[Block] = []
+    parts: list[Block] = []
     for model in grouped(view.rows(UpdateRow), "model"):
-        found += [
+        parts += [
             Paragraph(updating_words(view, model), title=f"{view.model_title(model)}:"),
             update_table(view, model),
         ]
         for table in added_table(view, model):
-            found += [Paragraph(added_value_words(view, model)), table]
-    return found
+            parts += [Paragraph(added_value_words(view, model)), table]
+    return parts
 
 
 def update_table(view: View, model: str) -> Table:
@@ -83,10 +83,10 @@ def added_table(view: View, model: str) -> list[Table]:
 
 
 def case_mix(view: View) -> list[Block]:
-    found: list[Block] = []
+    parts: list[Block] = []
     for model in grouped(view.rows(CaseMixRow), "model"):
-        found += [Paragraph(case_mix_words(view, model)), *case_mix_table(view, model)]
-    return found
+        parts += [Paragraph(case_mix_words(view, model)), *case_mix_table(view, model)]
+    return parts
 
 
 def case_mix_table(view: View, model: str) -> list[Table]:

@@ -22,12 +22,12 @@ from tabxai.tasks.measures import MEASURES
 def blocks(view: View) -> list[Block]:
     if lacks := view.run.manifest["lacks"]:
         return [Paragraph(lacks, "note")]
-    found: list[Block] = []
+    parts: list[Block] = []
     for model in view.leading:
-        found += filter(None, (calibration(view, model), decision_curve(view, model)))
+        parts += filter(None, (calibration(view, model), decision_curve(view, model)))
     if words := sample_size_words(view):
-        found.append(Paragraph(words, title="Is the sample large enough?"))
-    return found
+        parts.append(Paragraph(words, title="Is the sample large enough?"))
+    return parts
 
 
 def details(view: View) -> list[Block]:

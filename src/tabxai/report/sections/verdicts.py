@@ -25,7 +25,7 @@ _SIZES = ("barely better than chance", "partly better than chance", "far better 
 
 
 def conclusion(view: View, rows: Sequence[SummaryRow]) -> str:
-    """For rows of one metric and kind of explanation."""
+    """What rows of one metric and kind of explanation show, in sentences."""
     sentences = (
         _in_common(view, rows),
         against_chance(view, rows),
@@ -35,14 +35,15 @@ def conclusion(view: View, rows: Sequence[SummaryRow]) -> str:
 
 
 def against_controls(view: View) -> str:
-    found, names = standings(view), dict[str, list[str]]()
-    rows = [view.summary[standing.test.key._replace(versus="")] for standing in found.values()]
-    for row, standing in zip(rows, found.values(), strict=True):
+    by_explainer, names = standings(view), dict[str, list[str]]()
+    rows = [view.summary[standing.test.key._replace(versus="")] for standing in by_explainer.values()]
+    for row, standing in zip(rows, by_explainer.values(), strict=True):
         names.setdefault(standing.verdict, []).append(_named(view, row, rows))
-    said = "; ".join(
-        f"{joined(own)} {'is' if len(own) == 1 else 'are'} {standing}" for standing, own in names.items()
+    clauses = "; ".join(
+        f"{joined(explainers)} {'is' if len(explainers) == 1 else 'are'} {standing}"
+        for standing, explainers in names.items()
     )
-    return f"Against the controls, {said}." if said else ""
+    return f"Against the controls, {clauses}." if clauses else ""
 
 
 def verdict(view: View, rows: Sequence[SummaryRow]) -> str:
@@ -113,7 +114,7 @@ def remarks(view: View, rows: Sequence[SummaryRow]) -> str:
 
 
 def against_chance(view: View, rows: Sequence[SummaryRow]) -> str:
-    """By how much, since with many rows the smallest lead is clear."""
+    """How far each explainer is above chance. With many rows, even the smallest lead is significant."""
     if rules := [
         (row, asked)
         for row in rows

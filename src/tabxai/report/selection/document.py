@@ -65,8 +65,8 @@ def selection_document(run: Run) -> Document:
 
 def _summary(run: Run) -> list[Block]:
     facts, tables = run.facts, run.tables
-    found, features, (column, title) = methods(tables), tables["features"], score_of(facts)
-    ours, (choice, *test) = found[OURS], findings(facts, tables)
+    by_method, features, (column, title) = methods(tables), tables["features"], score_of(facts)
+    ours, (choice, *test) = by_method[OURS], findings(facts, tables)
     chosen: list[Block] = [Tiles([("Features", f"{features['selected'].sum():,}", f"of {len(features):,}")])]
     if "tree" in tables:
         caption = (
@@ -79,7 +79,7 @@ def _summary(run: Run) -> list[Block]:
         (
             f"{size_unit(facts).capitalize()}, on average",
             f"{ours['size']:,.0f}",
-            f"{found[fair_rival(tables)]['size']:,.0f} on all features",
+            f"{by_method[fair_rival(tables)]['size']:,.0f} on all features",
         ),
     ]
     return [
@@ -100,7 +100,7 @@ def _features(facts: Facts, tables: Tables) -> list[Block]:
 
 
 def _search(facts: Facts, tables: Tables) -> list[Block]:
-    given, settings = facts["parameters"], facts["settings"]
+    parameters, settings = facts["parameters"], facts["settings"]
     flags = " ".join(f"--{name.replace('_', '-')} {value:.10g}" for name, value in settings.items())
     blocks: list[Block] = [
         Paragraph("These settings give the chosen set with no search:"),
@@ -112,8 +112,8 @@ def _search(facts: Facts, tables: Tables) -> list[Block]:
         f"The {len(tables['candidates']):,} candidates. No other candidate beats one on the front in both "
         "respects. These scores made the choice, so they are optimistic: quote the held-out ones."
     )
-    performance = opening(score_title(given["performance"]))
-    panels = front_panels(tables["candidates"], facts["baseline"], performance, given["explainability"])
+    performance = opening(score_title(parameters["performance"]))
+    panels = front_panels(tables["candidates"], facts["baseline"], performance, parameters["explainability"])
     blocks.append(Figure("front", caption, panels))
     if "heat_map" in tables:
         caption = (
@@ -148,30 +148,30 @@ def _frequency(facts: Facts, tables: Tables) -> list[Block]:
 
 
 def _methods(facts: Facts, notes: list[str]) -> list[Block]:
-    given, versions = facts["parameters"], facts["versions"]
-    model = MODEL_TITLES[given["model"]]
+    parameters, versions = facts["parameters"], facts["versions"]
+    model = MODEL_TITLES[parameters["model"]]
     text = (
         f"Features were selected with OFEE [1] in tabxai {versions['tabxai']} (scikit-learn "
-        f"{versions['scikit-learn']}; {given['profile']} profile, seed {given['random_state']}), by a vote of the "
-        f"filters {joined(given['filters'])}. "
+        f"{versions['scikit-learn']}; {parameters['profile']} profile, seed {parameters['random_state']}), by a vote of the "
+        f"filters {joined(parameters['filters'])}. "
     )
     if facts["baseline"]:
         scored = (
             "on one 70/30 split"
-            if given["profile"] == "paper"
+            if parameters["profile"] == "paper"
             else "by cross-validation, ranking inside each fold"
         )
         mean = (
-            f"weighted ({given['weight']:g}) harmonic"
-            if given["combiner"] == "weighted"
-            else given["combiner"]
+            f"weighted ({parameters['weight']:g}) harmonic"
+            if parameters["combiner"] == "weighted"
+            else parameters["combiner"]
         )
         text += (
-            f"The {given['optimizer']} search scored a {model} {scored}, for the {mean} mean of "
-            f"{score_title(given['performance'])} and explainability: {_MEASURES[given['explainability']]}. "
+            f"The {parameters['optimizer']} search scored a {model} {scored}, for the {mean} mean of "
+            f"{score_title(parameters['performance'])} and explainability: {_MEASURES[parameters['explainability']]}. "
         )
-        if given["max_loss"] is not None:
-            text += f"The loss allowed against the best model on all features was {significant(given['max_loss'])}. "
+        if parameters["max_loss"] is not None:
+            text += f"The loss allowed against the best model on all features was {significant(parameters['max_loss'])}. "
         if facts["pruning"]:
             text += f"The chosen tree has a cost-complexity penalty of {significant(facts['pruning'], 3)}. "
     held = f"{facts['n_splits']} outer folds" if facts["n_splits"] > 1 else "a fixed test set"

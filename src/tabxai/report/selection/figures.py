@@ -93,7 +93,7 @@ def share_panel(features: pd.DataFrame, column: str, label: str, top: float = 1.
 
 
 def tree_panel(nodes: pd.DataFrame) -> Panel:
-    """From left to right, which leaves room for long names."""
+    """The tree drawn from left to right, which leaves room for long names."""
     records = {row["node"]: row for row in nodes.to_dict("records")}
     depth = max(records).bit_length()
 

@@ -120,18 +120,18 @@ def cost_table(tables: Tables) -> list[Table]:
 
 
 def selection_summary(run: Run, *, details: bool) -> list[Block]:
-    """For the terminal."""
+    """The selection's summary for the terminal."""
     facts, tables = run.facts, run.tables
     shown = [chosen_table(facts, tables), performance_table(facts, tables), *cost_table(tables)]
     lead, *rest = findings(facts, tables)
     worries = [*cautions(facts, tables), *distinct(sentence(row.evidence) for row in run.rows(CheckRow))]
-    said = {
+    replies = {
         "Which features were chosen?": lead,
         "What does that cost?": " ".join(rest),
         "Do they predict the outcome?": "Being chosen does not show that. tabxai run tests each feature.",
         WORRIES: " ".join(worries) or NO_WORRY,
     }
-    answers = Section("", [Answers([(question, [Cell(text)]) for question, text in said.items()])])
+    answers = Section("", [Answers([(question, [Cell(text)]) for question, text in replies.items()])])
     return (
         [*(replace(table, note="") for table in shown), *check_blocks(run), answers] if details else [answers]
     )

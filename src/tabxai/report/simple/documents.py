@@ -79,8 +79,8 @@ def simple_document(run: Run) -> Document:
 def card(run: Run) -> Document:
     facts, tables = run.facts, run.tables
     figures = (f"{with_interval(auroc_of(tables, name))} for the {name}" for name in ("equation", "points"))
-    said = Paragraph(f"Held-out AUROC, with 95% intervals: {joined(figures)}.")
-    blocks: list[Block] = [said] if has_signal(facts, tables) else [Paragraph(NOTHING, "warning")]
+    auroc = Paragraph(f"Held-out AUROC, with 95% intervals: {joined(figures)}.")
+    blocks: list[Block] = [auroc] if has_signal(facts, tables) else [Paragraph(NOTHING, "warning")]
     blocks += [Paragraph(caution, "warning") for caution in cautions_for_use(run.rows(CheckRow), SIMPLE)]
     blocks += [Paragraph(facts["at_landmarks"])] if "at_landmarks" in facts else []
     equation: list[Block] = [equation_table(facts, tables), *nomogram_figures(facts, tables)]

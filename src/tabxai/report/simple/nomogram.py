@@ -13,15 +13,14 @@ from tabxai.report.document import Figure, Panel
 from tabxai.results.run import Facts, Tables
 
 _WIDTH = 100  # points
-_LETTER = 1.3  # about the width of one, in points
+_LETTER = 1.3  # a letter's approximate width, in points
 _CAPTION = (
     "The equation as a nomogram. Read each feature's points on the top scale, add them up, and find the risk under the "
     "total. A feature whose effect turns has a line for each stretch. These points are not those of the bands."
 )
 
-_Scale = tuple[
-    str, Sequence[tuple[float, str]], str
-]  # its title, its marks with their places, and its colour
+# A title, the marks with their places, and a colour.
+_Scale = tuple[str, Sequence[tuple[float, str]], str]
 
 
 def nomogram_figures(facts: Facts, tables: Tables) -> list[Figure]:
@@ -30,10 +29,10 @@ def nomogram_figures(facts: Facts, tables: Tables) -> list[Figure]:
     if len(risks) < 2:
         return []
     units = dict(zip(tables["equation"]["feature"], tables["equation"]["unit"], strict=True))
-    scales: list[_Scale] = [("Points", [(at, str(at)) for at in range(0, _WIDTH + 1, 10)], MUTED)]
-    for (name, line), own in table[table["feature"] != ""].groupby(["feature", "line"], sort=False):
+    scales: list[_Scale] = [("Points", [(points, str(points)) for points in range(0, _WIDTH + 1, 10)], MUTED)]
+    for (name, line), marks in table[table["feature"] != ""].groupby(["feature", "line"], sort=False):
         title = facts["titles"][name] + (f" ({units[name]})" if units[name] else "")
-        scales.append(("" if line else title, list(zip(own["points"], own["mark"], strict=True)), BLUE))
+        scales.append(("" if line else title, list(zip(marks["points"], marks["mark"], strict=True)), BLUE))
     low, high = risks["points"].min(), risks["points"].max()
     step = float(roundest(np.array([(high - low) / 12]), np.array([(high - low) / 6]))[0])
     totals = np.arange(np.floor(low / step), np.ceil(high / step) + 1) * step

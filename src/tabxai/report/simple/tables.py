@@ -28,7 +28,7 @@ def exactly(value: float) -> str:
 
 
 def ratio_column(tables: Tables) -> str:
-    """Such as `odds_ratio`. It tells the kind of equation."""
+    """The name of the equation's column of ratios, such as `odds_ratio`, which tells the kind of equation."""
     return str(next(name for name in tables["equation"] if name.endswith("_ratio")))
 
 
@@ -94,27 +94,29 @@ def points_blocks(facts: Facts, tables: Tables, *, in_one: bool = False) -> list
         return []
     small = [
         Table(
-            _with_unit(facts["titles"][name], own["unit"].iloc[0]),
+            _with_unit(facts["titles"][name], bands["unit"].iloc[0]),
             ["Band", "Points"],
-            [[line.band + " *" * line.if_missing, str(line.points)] for line in own.itertuples()],
+            [[line.band + " *" * line.if_missing, str(line.points)] for line in bands.itertuples()],
             is_small=True,
         )
-        for name, own in tables["bands"].groupby("feature", sort=False)
+        for name, bands in tables["bands"].groupby("feature", sort=False)
     ]
     how = "Pick one band for each feature, and add up their points. Where a value is not known, pick the band with *."
     risks = _risks_by_total(tables["points_risk"]["risk"])
     height = math.ceil(len(risks) / _RISKS_IN_A_LINE)
     width = math.ceil(len(risks) / height)
-    lines: list[list[str | Cell]] = [list([*risks[at::height], ""][:width]) for at in range(height)]
+    lines: list[list[str | Cell]] = [list([*risks[index::height], ""][:width]) for index in range(height)]
     totals = Table("From points to risk", ["Total: risk"] * width, lines, left=width)
     if in_one:
-        rows = [["" if at else table.caption, *row] for table in small for at, row in enumerate(table.rows)]
+        rows = [
+            ["" if index else table.caption, *row] for table in small for index, row in enumerate(table.rows)
+        ]
         return [Table("The points", ["Feature", "Band", "Points"], rows, left=2, note=how), totals]
     return [Paragraph(how, title="The points."), *small, totals]
 
 
 def _risks_by_total(risks: Iterable[float]) -> list[str]:
-    """Totals that share their words, as those at either end do, stand together."""
+    """Lines such as "3: 12%". Totals with the same printed risk, as at either end, become one range."""
 
     def words(entry: tuple[int, float]) -> str:
         if entry[1] < _LEAST_RISK:
@@ -122,7 +124,9 @@ def _risks_by_total(risks: Iterable[float]) -> list[str]:
         return f">{1 - _LEAST_RISK:.1%}" if entry[1] > 1 - _LEAST_RISK else f"{100 * entry[1]:.3g}%"
 
     runs = [(risk, [total for total, _ in run]) for risk, run in groupby(enumerate(risks), words)]
-    return [f"{own[0]}–{own[-1]}: {risk}" if own[1:] else f"{own[0]}: {risk}" for risk, own in runs]
+    return [
+        f"{totals[0]}–{totals[-1]}: {risk}" if totals[1:] else f"{totals[0]}: {risk}" for risk, totals in runs
+    ]
 
 
 def performance_table(facts: Facts, tables: Tables) -> Table:
@@ -130,11 +134,11 @@ def performance_table(facts: Facts, tables: Tables) -> Table:
         [
             TITLES[str(name)],
             *(
-                estimate(*own.set_index("measure").loc[key, ["value", "ci_low", "ci_high"]])
+                estimate(*measures.set_index("measure").loc[key, ["value", "ci_low", "ci_high"]])
                 for key in _MEASURES
             ),
         ]
-        for name, own in tables["performance"].groupby("model", sort=False)
+        for name, measures in tables["performance"].groupby("model", sort=False)
     ]
     caption = f"Performance on {facts['n_tested']:,} held-out rows, with 95% intervals"
     return Table(
@@ -149,12 +153,12 @@ def performance_table(facts: Facts, tables: Tables) -> Table:
 
 def differences_table(tables: Tables) -> Table:
     rows: list[list[str | Cell]] = []
-    for (ours, theirs), own in tables["differences"].groupby(["model", "versus"], sort=False):
+    for (ours, theirs), measures in tables["differences"].groupby(["model", "versus"], sort=False):
         cells = (
             NO_VALUE
             if math.isnan(row.difference)
             else Cell(number(row.difference, signed=True), interval(row.ci_low, row.ci_high))
-            for row in own.itertuples()
+            for row in measures.itertuples()
         )
         rows.append([f"{TITLES[ours]} less {in_a_sentence(TITLES[theirs])}", *cells])
     return Table("Differences on the same rows, with 95% intervals", ["Models", *_MEASURES.values()], rows)

@@ -84,8 +84,8 @@ def _add_table(file: Any, block: Table, number: str) -> None:
         table.rows[-1]._tr.get_or_add_trPr().append(OxmlElement("w:cantSplit"))
         if len(row) < len(places):
             places[len(row) - 1].merge(places[-1])
-        for at, (place, cell) in enumerate(zip(places, row, strict=False)):
-            _fill(place.paragraphs[0], cell, is_number=at >= block.left and len(row) == len(places))
+        for index, (place, cell) in enumerate(zip(places, row, strict=False)):
+            _fill(place.paragraphs[0], cell, is_number=index >= block.left and len(row) == len(places))
     # A short table stays on one page, and no header stands alone at the foot of one.
     for line in table.rows if len(block.rows) <= _SHORT else table.rows[:2]:
         line.cells[0].paragraphs[0].paragraph_format.keep_with_next = True

@@ -27,7 +27,7 @@ def _svg(panel: Panel, number: int) -> Markup:
 
 @cache
 def environment() -> jinja2.Environment:
-    made = jinja2.Environment(
+    jinja = jinja2.Environment(
         loader=jinja2.PackageLoader("tabxai.report.writers"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -35,9 +35,9 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=_finalize,
     )
-    made.filters |= {"slug": slug, "svg": _svg, "percent": lambda share: f"{100 * share:.1f}%"}
-    made.tests["known"] = lambda value: value is not None and not math.isnan(value)
-    return made
+    jinja.filters |= {"slug": slug, "svg": _svg, "percent": lambda share: f"{100 * share:.1f}%"}
+    jinja.tests["known"] = lambda value: value is not None and not math.isnan(value)
+    return jinja
 
 
 def _render(template: str, **values: Any) -> str:

@@ -17,7 +17,8 @@ from tabxai.report.document import Figure, Panel
 _PAGE_WIDTH = 7.3  # inches
 _DPI = 300
 _MISSING_GLYPH = r"Glyph \d+ .*missing from|Matplotlib currently does not support"
-_SPARE_IN_PLACES = r"(?<=\.\d\d)\d+| \n|(?<=[MLC]) "  # what lies beyond a hundredth of a point, and spaces
+# digits beyond a hundredth of a point, and needless spaces
+_SPARE_IN_PLACES = r"(?<=\.\d\d)\d+| \n|(?<=[MLC]) "
 
 
 def draw(panels: Sequence[Panel]) -> MatplotlibFigure:
@@ -25,7 +26,8 @@ def draw(panels: Sequence[Panel]) -> MatplotlibFigure:
     width = max(panel.width for panel in panels)
     columns = max(1, min(len(panels), int(_PAGE_WIDTH // width)))
     heights = [
-        max(panel.height for panel in panels[at : at + columns]) for at in range(0, len(panels), columns)
+        max(panel.height for panel in panels[start : start + columns])
+        for start in range(0, len(panels), columns)
     ]
     with matplotlib.rc_context(rc_params()):
         figure = DisplayedFigure(figsize=(width * columns, sum(heights)), layout="constrained")
@@ -60,17 +62,17 @@ def inline_svg(panel: Panel, salt: str) -> str:
     return re.sub(r"(<text[^>]*>[^<]*)|<[^>]*>\s*", _compact, svg)
 
 
-def _compact(found: re.Match[str]) -> str:
+def _compact(match: re.Match[str]) -> str:
     """A tag without what the page does not need. matplotlib has escaped every < and > in the text that follows it."""
-    tag, _, rest = found[0].partition(">")
+    tag, _, rest = match[0].partition(">")
     tag = re.sub(r"font-family: [^;\"]*;? ?| transform=\"rotate\(-?0 [^)]*\)\"", "", tag)
     tag = re.sub(r' (?:d|x|y)="[^"]*"', lambda place: re.sub(_SPARE_IN_PLACES, "", place[0]), tag)
     tag = re.sub(r"(?<=[:;]) ", "", tag)
-    return f"{tag}>{rest if found[1] else ''}"
+    return f"{tag}>{rest if match[1] else ''}"
 
 
 def _laid_out(figure: MatplotlibFigure) -> MatplotlibFigure:
-    """Saving a figure that still has a layout engine draws it twice."""
+    """Lay the figure out now and remove its layout engine, with which saving would draw it twice."""
     FigureCanvasSVG(figure)
     figure.set_dpi(FigureCanvasSVG.fixed_dpi)
     with matplotlib.rc_context(rc_params()):

@@ -112,7 +112,9 @@ def _cell(cell: Cell) -> str:
 
 def _table(table: Table) -> str:
     shares = column_shares(table)
-    columns = "".join(f"{'L' if at < table.left else 'R'}{{{share:.3f}}}" for at, share in enumerate(shares))
+    columns = "".join(
+        f"{'L' if index < table.left else 'R'}{{{share:.3f}}}" for index, share in enumerate(shares)
+    )
     head = rf"\toprule {' & '.join(_cell(Cell(title, strong=True)) for title in table.header)} \\ \midrule"
     lines = [
         rf"{{\footnotesize\begin{{longtable}}{{{columns}}}",

@@ -72,7 +72,7 @@ def _card(card: Card) -> list[Block]:
 
 
 def _narrowed(table: Table) -> Iterator[Table]:
-    """A table too wide for a page as several, each with the first column."""
+    """Split a table that is too wide for a page into several, each with the first column."""
     n_columns = len(table.header) - 1
     n_parts = max(1, -(-n_columns // (MOST_COLUMNS - 1)))
     step = max(1, -(-n_columns // n_parts))
@@ -88,18 +88,20 @@ def _narrowed(table: Table) -> Iterator[Table]:
 
 
 def column_shares(table: Table) -> list[float]:
-    """Each column's share of the width. Its longest word comes first, and what is left goes by its longest line."""
+    """Each column's share of the width: room for its longest word first, and the rest by the length of its
+    longest line.
+    """
     columns = [[title] for title in table.header]
     for row in table.cells:
-        for at, cell in enumerate(row if len(row) == len(columns) else row[:-1]):
-            columns[at] += [cell.text, cell.detail]
+        for index, cell in enumerate(row if len(row) == len(columns) else row[:-1]):
+            columns[index] += [cell.text, cell.detail]
     least = [
         min(_LONGEST_WORD, max(map(len, " ".join(texts).split()), default=1)) + _PADDING for texts in columns
     ]
     wanted = [
-        max(1, min(_WIDEST, max(map(len, texts[1:]), default=0)) + _PADDING - own)
-        for texts, own in zip(columns, least, strict=True)
+        max(1, min(_WIDEST, max(map(len, texts[1:]), default=0)) + _PADDING - minimum)
+        for texts, minimum in zip(columns, least, strict=True)
     ]
     granted = max(0, _LINE - sum(least)) / sum(wanted)
-    widths = [own + granted * more for own, more in zip(least, wanted, strict=True)]
+    widths = [minimum + granted * more for minimum, more in zip(least, wanted, strict=True)]
     return [0.995 * width / sum(widths) for width in widths]

@@ -19,10 +19,10 @@ _STYLES = {"lead": "bold", "warning": "yellow"}
 
 def console(*, stderr: bool = False) -> Console:
     """A console that prints users' text as it is, with no markup."""
-    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
-    if not made.is_terminal:
-        made.width = max(made.width, _PIPED_WIDTH)
-    return made
+    plain = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not plain.is_terminal:
+        plain.width = max(plain.width, _PIPED_WIDTH)
+    return plain
 
 
 def _text(text: str, style: str = "") -> Text:
@@ -109,7 +109,7 @@ def _fitted_lines(table: Table) -> list[list[str]]:
         return words if position < table.left else words.replace("−", "-")  # so that a number can be copied
 
     for n_detailed in range(len(table.header), table.left - 1, -1):
-        lines = [[text(cell, at, n_detailed) for at, cell in enumerate(row)] for row in table.cells]
+        lines = [[text(cell, index, n_detailed) for index, cell in enumerate(row)] for row in table.cells]
         columns = zip_longest(table.header, *lines, fillvalue="")
         if sum(2 + max(map(len, "\n".join(column).split("\n"))) for column in columns) <= console().width:
             break

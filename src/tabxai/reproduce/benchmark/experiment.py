@@ -31,33 +31,35 @@ def find_datasets(folder: Path, names: list[str]) -> tuple[list[dict[str, Any]],
         raise InputError(
             f"--data {folder} is not a folder. Give the one with diabetes-risk.xlsx and retinopathy.csv."
         )
-    found, lacking = [], {}
+    present, lacking = [], {}
     for name in dict.fromkeys(names or DATASETS):
         check_choice("data set", name, DATASETS)
         paths = {key: folder / _FILES[name][key] for key in ("data", "test") if key in _FILES[name]}
         if absent := [path.name for path in paths.values() if not path.is_file()]:
             lacking[name] = " and ".join(absent)
         else:
-            found.append(
+            present.append(
                 {"name": name, "data": name} | _FILES[name] | {key: str(path) for key, path in paths.items()}
             )
-    if not found:
+    if not present:
         raise InputError(
             f"{folder} lacks {', '.join(lacking.values())}. Put the files there, or choose other --datasets."
         )
-    return found, lacking
+    return present, lacking
 
 
 def run_protocol(
     datasets: list[dict[str, Any]], options: Mapping[str, Any], *, command: str, default_parent: Path
 ) -> tuple[Run, Path | None]:
-    """The forest is named as focal: the paper's rule chose it with c-section, which few readers have."""
+    """Run the `paper` profile. The forest is fixed as focal: the paper chose it with c-section, which few
+    readers have.
+    """
     settings = {**options, "profile": "paper", "focal": "rf"}
     return launch(SeveralDatasets(datasets), settings, command=command, default_parent=default_parent)
 
 
 def our_figures(run: Run, dataset: str) -> pd.DataFrame:
-    """The key of the published figures, with `ours`, `ours_sd`, `n` and `status`."""
+    """Our figures for a data set: the columns of `KEY`, with `ours`, `ours_sd`, `n` and `status`."""
     summary, performance = (
         run.tables[name][run.tables[name]["dataset"] == dataset] for name in ("summary", "performance")
     )
@@ -71,7 +73,7 @@ def our_figures(run: Run, dataset: str) -> pd.DataFrame:
 
 
 def f1_ranks(run: Run) -> pd.DataFrame:
-    """Data sets down, models across."""
+    """Each model's rank by F1, with a row for each data set and a column for each model."""
     scores = run.tables["performance"].pivot(index="dataset", columns="model", values="f1")
     return (
         scores.loc[[entry["name"] for entry in run.manifest["datasets"]], run.manifest["settings"]["models"]]

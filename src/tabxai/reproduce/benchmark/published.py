@@ -12,7 +12,7 @@ _DECIMALS = {"f1": 6, "accuracy": 6, "score_fidelity": 3, "decision_fidelity": 3
 
 
 def published_figures(dataset: str) -> pd.DataFrame:
-    """The key, `published`, `published_sd`, and the `decimals` to which the paper prints them."""
+    """The columns of `KEY`, with `published`, `published_sd` and the `decimals` that the paper prints."""
     with (files(__package__) / "published.csv").open() as stream:
         table = pd.read_csv(stream).fillna({"versus": "", "setting": ""})
     figures = table[KEY].assign(published=table[dataset], published_sd=table[f"{dataset} sd"])

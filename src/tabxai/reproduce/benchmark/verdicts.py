@@ -66,7 +66,7 @@ def _promised_margin(row: dict[Any, Any]) -> float | None:
 
 
 def _cause(row: dict[Any, Any]) -> str:
-    """A cause accounts for a gap of a certain size, and no more."""
+    """The key in `CAUSES` that explains the gap, or "". Each cause explains gaps only up to a set size."""
     ours, published, metric = row["ours"], row["published"], row["metric"]
     gap, named = abs(ours - published), (row["of"], row["versus"])
     bounds = {

@@ -71,9 +71,8 @@ def leads(results: pd.DataFrame) -> dict[str, float]:
 @dataclass(frozen=True, eq=False)
 class MetaModels:
     figures: dict[str, float]
-    terms: (
-        pd.DataFrame
-    )  # each input's importance in the tree and weight in the SVM; empty if nothing was learnt
+    # Each input's importance in the tree and weight in the SVM; empty if nothing was learnt.
+    terms: pd.DataFrame
 
 
 def meta_models(contests: pd.DataFrame, described: pd.DataFrame) -> MetaModels:

@@ -23,7 +23,7 @@ def descriptors(sample: Sample) -> dict[str, float]:
     information = mutual_info(X, sample.y, is_category=np.zeros(X.shape[1], dtype=bool))
     variances = np.linalg.svd(X, compute_uv=False) ** 2
     explained = np.cumsum(variances) / variances.sum()
-    found = {
+    figures = {
         "log_rows": np.log10(n_rows),
         "log_features": np.log10(n_features),
         "log_rows_per_feature": np.log10(n_rows / n_features),
@@ -45,4 +45,4 @@ def descriptors(sample: Sample) -> dict[str, float]:
         "first_component": explained[0],
         "components_for_90": (np.searchsorted(explained, 0.9) + 1) / len(explained),
     }
-    return {name: float(value) for name, value in found.items()}
+    return {name: float(value) for name, value in figures.items()}

@@ -33,8 +33,8 @@ def summary_table(tables: Tables) -> Table:
     summary = tables["summary"]
     profiles = list(summary["profile"].unique())
     rows = []
-    for (measure, quantity), found in summary.groupby(["measure", "quantity"], sort=False):
-        values = [found["published"].iloc[0], *found.set_index("profile")["ours"].reindex(profiles)]
+    for (measure, quantity), by_profile in summary.groupby(["measure", "quantity"], sort=False):
+        values = [by_profile["published"].iloc[0], *by_profile.set_index("profile")["ours"].reindex(profiles)]
         form = ".1f" if quantity.endswith("%") else ".3f"
         rows.append(
             [measure, quantity, *(NO_VALUE if np.isnan(value) else format(value, form) for value in values)]
@@ -69,9 +69,9 @@ def _settings(tables: Tables) -> Iterator[Block]:
         )
         yield Figure(f"heat-map-{measure}", caption, panels)
     rows = []
-    for measure, found in tables["surfaces"].groupby("measure", sort=False):
+    for measure, fitted in tables["surfaces"].groupby("measure", sort=False):
         surfaces = {"published": PUBLISHED_SURFACES[measure]} | {
-            f"ours, {row['profile']}": [row[term] for term in TERMS] for row in found.to_dict("records")
+            f"ours, {row['profile']}": [row[term] for term in TERMS] for row in fitted.to_dict("records")
         }
         rows += [
             [measure, source, *(f"{value:.3g}" for value in values)] for source, values in surfaces.items()

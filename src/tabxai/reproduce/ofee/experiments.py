@@ -35,7 +35,9 @@ def filter_method(name: str, counts: str) -> str:
 
 @dataclass(frozen=True)
 class SearchSetup:
-    """One data set under one profile. The paper profile scores on the split that chose; standard holds rows out."""
+    """One data set under one profile. `paper` scores on the split that chose the features, `standard` on
+    held-out rows.
+    """
 
     sample: Sample
     profile: str
@@ -65,9 +67,9 @@ class SearchSetup:
         rows = {**{method: pick.to_dict() for method, pick in picks.items()}, NO_SELECTION: everything}
         if self.outer is not None:
             self._hold_out(self.outer, scorer, rows)
-        kept = ("n_features", "size", "performance", "explainability", "score", "stability_chance")
+        columns = ("n_features", "size", "performance", "explainability", "score", "stability_chance")
         for method, row in rows.items():
-            yield {"method": method, **{key: row.get(key, np.nan) for key in kept}}
+            yield {"method": method, **{key: row.get(key, np.nan) for key in columns}}
 
     def _hold_out(self, outer: Fold, scorer: Scorer, rows: dict[str, dict[str, Any]]) -> None:
         plan = scorer.plan
@@ -95,7 +97,7 @@ def _pick(scorer: Scorer, candidates: list[Candidate], *, worst: bool = False) -
 
 
 def _top(scorer: Scorer, counts: Iterable[int]) -> pd.Series:
-    """One filter's best count of features."""
+    """The best of these numbers of features for a single filter."""
     usable = int(scorer.folds.whole.varies.sum())
     return _pick(scorer, [Candidate(1, min(count, usable)) for count in counts])
 

@@ -50,7 +50,7 @@ def run_experiments(
                     profile=profile,
                     dataset=name,
                 )
-    tables = {name: pd.concat(found, ignore_index=True) for name, found in parts.items()}
+    tables = {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
 
     def state(experiment: str, profile: str, measure: str, figures: dict[str, float]) -> None:
         published = [PUBLISHED.get((measure, quantity), np.nan) for quantity in figures]
@@ -70,7 +70,7 @@ def run_experiments(
         if len(meta.terms):
             keep("meta_models", meta.terms, profile=profile)
         state("meta", profile, "size", meta.figures)
-    return {name: pd.concat(found, ignore_index=True) for name, found in parts.items()}
+    return {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
 
 
 def _by(

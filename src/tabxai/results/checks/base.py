@@ -21,7 +21,7 @@ class Finding(NamedTuple):
     evidence: str  # it names the model, if it is about one
     advice: str
     model: str = ""
-    fact: str = ""  # the evidence for what is shared, if it quotes cells or counts a few patients
+    fact: str = ""  # replaces `evidence` in shared documents, if that quotes cells or small counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +40,8 @@ class CheckContext:
 
     def models(self) -> Iterator[tuple[str, Predictions]]:
         for model in self.analysis.study.config.models:
-            if isinstance(found := self.analysis.predictions[self.cohort.name, model], Predictions):
-                yield model, found
+            if isinstance(predictions := self.analysis.predictions[self.cohort.name, model], Predictions):
+                yield model, predictions
 
     def leading_models(self) -> Iterator[tuple[str, Predictions]]:
         return (pair for pair in self.models() if pair[0] in self.results.leading)

@@ -22,7 +22,7 @@ from tabxai.tasks import Survival
 
 _OVERLAP = 0.01  # of the test rows
 _NEARLY_MATCHES = 0.98  # of the best model's gain over chance
-_NEARLY_LEADS = 0.8  # of the best column's
+_NEARLY_LEADS = 0.8  # of the best column's gain over chance
 _CLEAR_GAIN = 0.2  # of the way from chance to a perfect score
 _FEWEST_ROWS, _FEWEST_EVENTS = 100, 30
 _CORRELATED = 0.9
@@ -39,8 +39,8 @@ _CENSORING_ADVICE = (
 
 
 def censored_outcome(context: CheckContext) -> Iterator[Finding]:
-    if found := unheeded_follow_up(context.cohort.dataset):
-        yield Finding(*found)
+    if finding := unheeded_follow_up(context.cohort.dataset):
+        yield Finding(*finding)
 
 
 def dependent_censoring(context: CheckContext) -> Iterator[Finding]:
@@ -59,9 +59,9 @@ def short_follow_up(context: CheckContext) -> Iterator[Finding]:
     data, rows = context.cohort.dataset, context.cohort.tested
     if not isinstance(data.task, Survival) or (is_described := is_followable(data.y[rows])).all():
         return
-    at = _censoring_features(context)[0]
-    name = _censoring_names(context)[at]
-    theirs, others = (_typical(data, at, rows[side]) for side in (~is_described, is_described))
+    feature = _censoring_features(context)[0]
+    name = _censoring_names(context)[feature]
+    theirs, others = (_typical(data, feature, rows[side]) for side in (~is_described, is_described))
     fact = (
         f"tested rows had less than a {LEAST_CHANCE:.0%} chance of being followed to the horizon "
         f"({data.task.horizon_words}), given their features{' and start' if context.results.facts.start else ''}."
@@ -76,12 +76,12 @@ def short_follow_up(context: CheckContext) -> Iterator[Finding]:
     )
 
 
-def _typical(data: Dataset, at: int, rows: Array) -> str:
-    if at == len(data.schema):
+def _typical(data: Dataset, feature: int, rows: Array) -> str:
+    if feature == len(data.schema):
         return data.site_names[np.bincount(data.y["site"][rows]).argmax()]
-    if at > len(data.schema):
+    if feature > len(data.schema):
         return f"in {pd.to_datetime(np.median(data.y['start'][rows]), unit='D'):%B %Y}"
-    column, values = data.schema.columns[at], pd.Series(data.X[rows, at])
+    column, values = data.schema.columns[feature], pd.Series(data.X[rows, feature])
     return column.show(
         values.mode(dropna=False)[0] if column.kind == "category" else values.quantile(0.5, "lower")
     )
@@ -93,7 +93,7 @@ def _censoring_names(context: CheckContext) -> tuple[str, ...]:
 
 
 def _censoring_features(context: CheckContext) -> list[int]:
-    """Those by which the tested rows are weighted."""
+    """The positions in `_censoring_names` of the features that the censoring weights depend on."""
     data = context.cohort.dataset
     assert isinstance(data.task, Survival)
     rows = context.cohort.tested if data.has_fixed_test else np.arange(len(data.y))
@@ -106,35 +106,38 @@ def leaking_column(context: CheckContext) -> Iterator[Finding]:
         return
     measure, chance = data.task.screening_title, data.task.discrimination.chance
     best = np.nan_to_num(
-        [score_of(found.y, found.outputs, found.task) for _, found in context.models()]
+        [
+            score_of(predictions.y, predictions.outputs, predictions.task)
+            for _, predictions in context.models()
+        ]
     ).max()
     if best - chance < _CLEAR_GAIN * (1 - chance):
         return
     alone = np.nan_to_num(alone_scores(data.schema, data.X, data.y, data.task, groups=data.groups))
     tested = context.cohort.tested
-    shown = alone
+    on_tested = alone
     if context.analysis.study.profile.corrected_statistics and len(tested) < len(data.y):
         # The test rows may be harder than the others, so the column must also match the model on those.
         groups = None if data.groups is None else data.groups[tested]
-        shown = np.nan_to_num(
+        on_tested = np.nan_to_num(
             alone_scores(data.schema, data.X[tested], data.y[tested], data.task, groups=groups)
         )
         # A model that leant on a column which then failed is matched by any other, and those are no leaks.
         is_leading = alone - chance >= _NEARLY_LEADS * (alone.max() - chance)
-        alone = np.where(is_leading, np.minimum(alone, shown), chance)
+        alone = np.where(is_leading, np.minimum(alone, on_tested), chance)
     suspects = [
-        at
-        for at in np.argsort(-alone, kind="stable")
-        if alone[at] - chance >= _NEARLY_MATCHES * (best - chance)
+        column
+        for column in np.argsort(-alone, kind="stable")
+        if alone[column] - chance >= _NEARLY_MATCHES * (best - chance)
         # With follow-up, a summary is made only of what was measured before the outcome.
-        and not (data.schema.columns[at].test and isinstance(data.task, Survival))
+        and not (data.schema.columns[column].test and isinstance(data.task, Survival))
     ]
     if suspects:
-        names = [data.schema.names[at] for at in suspects]
+        names = [data.schema.names[column] for column in suspects]
         others = f" So do {listed(names[1:], 3)}." if len(names) > 1 else ""
         yield Finding(
             f"{names[0]!r} alone does about as well as the best model, or better: "
-            f"{measure} {shown[suspects[0]]:.3f} against {best:.3f}.{others}",
+            f"{measure} {on_tested[suspects[0]]:.3f} against {best:.3f}.{others}",
             "If it is known only after the outcome, leave it out with --drop. "
             "If not, one column may be all that you need.",
         )
@@ -147,18 +150,18 @@ def train_test_overlap(context: CheckContext) -> Iterator[Finding]:
     keys = row_keys(context.cohort.dataset.X)
     seen = np.concatenate([np.isin(keys[split.test], keys[split.train]) for split in splits])
     if seen.mean() >= _OVERLAP:
-        said = "also stand in the training rows, equal in every feature."
+        predicate = "also stand in the training rows, equal in every feature."
         yield Finding(
-            f"{seen.sum():,} of {len(seen):,} test rows ({seen.mean():.0%}) {said}",
+            f"{seen.sum():,} of {len(seen):,} test rows ({seen.mean():.0%}) {predicate}",
             "If they are the same patients, performance is too good: remove the repeats, or split by patient with --group.",
-            fact=_uncounted(context, seen, np.concatenate([split.test for split in splits]), said),
+            fact=_uncounted(context, seen, np.concatenate([split.test for split in splits]), predicate),
         )
 
 
-def _uncounted(context: CheckContext, has: Array, rows: Array, said: str) -> str:
+def _uncounted(context: CheckContext, has: Array, rows: Array, predicate: str) -> str:
     if not context.is_few(has, rows):
         return ""
-    return f"{'Most' if has.mean() > 0.5 else 'Some'} test rows {said}"
+    return f"{'Most' if has.mean() > 0.5 else 'Some'} test rows {predicate}"
 
 
 def patient_overlap(context: CheckContext) -> Iterator[Finding]:
@@ -168,11 +171,11 @@ def patient_overlap(context: CheckContext) -> Iterator[Finding]:
         people = data.table.rename(columns=str)[name]
         seen = people.iloc[split.test].isin(people.iloc[split.train].dropna())
         if seen.any():
-            said = f"have a {name!r} that is also among the training rows."
+            predicate = f"have a {name!r} that is also among the training rows."
             yield Finding(
-                f"{seen.sum():,} of {len(seen):,} test rows {said}",
+                f"{seen.sum():,} of {len(seen):,} test rows {predicate}",
                 f"If that names a patient, performance is too good and the intervals too narrow. Give --group {name!r}.",
-                fact=_uncounted(context, seen.to_numpy(), split.test, said),
+                fact=_uncounted(context, seen.to_numpy(), split.test, predicate),
             )
 
 
@@ -187,24 +190,26 @@ def too_few_rows(context: CheckContext) -> Iterator[Finding]:
     if n_tested >= _FEWEST_ROWS and (rarest is None or events[rarest] >= _FEWEST_EVENTS):
         return
     n_folds = folds_to_try(context.results)
-    said = f"{counted(n_tested, unit)} {'is' if n_tested == 1 else 'are'} tested"
+    how_many = f"{counted(n_tested, unit)} {'is' if n_tested == 1 else 'are'} tested"
     is_few = any(
         not has.any() or context.is_few(has, tested)
         for has in data.task.outcome_groups(data.y[tested]).values()
     )
     yield Finding(
-        said + ("." if rarest is None else f", {events[rarest]:,} of them with {rarest!r}."),
+        how_many + ("." if rarest is None else f", {events[rarest]:,} of them with {rarest!r}."),
         f"One split of so few is largely luck. Use --folds {n_folds}, which tests every row."
         if n_folds
         else f"Read the intervals, not the means. Only more {unit}s can narrow them.",
-        fact=f"{said}, very few of them with the rarest outcome." if is_few else "",
+        fact=f"{how_many}, very few of them with the rarest outcome." if is_few else "",
     )
 
 
 def correlated_features(context: CheckContext) -> Iterator[Finding]:
     data = context.cohort.dataset
     features = data.schema.features
-    position = {column.name: at for at, column in enumerate(features.columns) if len(column.categories) <= 2}
+    position = {
+        column.name: index for index, column in enumerate(features.columns) if len(column.categories) <= 2
+    }
     names = [name for name in dict.fromkeys([*context.weights().index, *features.names]) if name in position]
     names = names[:_MOST_CORRELATED_COLUMNS]
     rows = data.X[:: -(-len(data.X) // _MOST_CORRELATED_ROWS)][
@@ -245,10 +250,10 @@ def test_shift(context: CheckContext) -> Iterator[Finding]:
     if not data.has_fixed_test:
         return
     if shifts := column_shifts(data, split.train, split.test):
-        said = [f"{name!r} {how}" for name, how in list(shifts.items())[:3]]
+        first_shifts = [f"{name!r} {how}" for name, how in list(shifts.items())[:3]]
         more = f" So do {len(shifts) - 3} more columns." if len(shifts) > 3 else ""
         yield Finding(
-            f"The test rows differ from the training rows: {'; '.join(said)}.{more}",
+            f"The test rows differ from the training rows: {'; '.join(first_shifts)}.{more}",
             "Check the units and codes of those columns in both tables, or leave them out with --drop.",
             fact=f"The test rows differ from the training rows in {listed(shifts, 3)}.",
         )

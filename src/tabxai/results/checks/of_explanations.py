@@ -15,7 +15,7 @@ from tabxai.results.verdicts import BEHIND, NOT_SHOWN, standings
 from tabxai.scoring.chunks import Chunk
 
 _NOTICEABLE = 0.01  # of a column's SD
-_LEAST_REACH = 0.1  # the share of the experiments that move, weighted by importance
+_LEAST_REACH = 0.1  # the share of the rows that the noise moves, weighted by the features' importance
 _NAMED = 3
 _OVERSTATED = 0.1
 
@@ -36,15 +36,15 @@ def no_better_than_control(context: CheckContext) -> Iterator[Finding]:
         gap = f"The difference in {test.metric} is {_size(results, test)}."
         gap += " It does not hold from split to split." if varies_by_split else ""
         if is_one_ranking:
-            said = "are nearly the same for every patient, so they are not shown to be ahead of one fixed ranking."
+            predicate = "are nearly the same for every patient, so they are not shown to be ahead of one fixed ranking."
             yield Finding(
-                f"{whose} {said}",
+                f"{whose} {predicate}",
                 "Read them as one ranking for the model, not as made for the patient.",
                 model,
             )
         elif verdict == BEHIND:
-            said = f"are behind {control}: they are less faithful to the model. {gap}"
-            yield Finding(f"{whose} {said}", "Do not read them as made for the patient.", model)
+            predicate = f"are behind {control}: they are less faithful to the model. {gap}"
+            yield Finding(f"{whose} {predicate}", "Do not read them as made for the patient.", model)
         elif contrary:
             yield Finding(
                 f"{whose} are ahead of {control} on {contrary.metric}, but behind on {test.metric}. "

@@ -25,8 +25,8 @@ _CHANGED_RATIO = 1.2  # of the hazard ratios for one SD, at the first event and 
 
 
 def untrained_model(context: CheckContext) -> Iterator[Finding]:
-    for model, found in context.models():
-        if any(fit.untrained for fit in found.fits):
+    for model, predictions in context.models():
+        if any(fit.untrained for fit in predictions.fits):
             yield Finding(
                 f"{model} never trained: its weights are the random ones that it began with.",
                 "Its performance and explanations mean nothing. "
@@ -36,9 +36,9 @@ def untrained_model(context: CheckContext) -> Iterator[Finding]:
 
 
 def no_better_than_base_rate(context: CheckContext) -> Iterator[Finding]:
-    for model, found in context.models():
-        name, title, _, chance, *_ = found.task.discrimination
-        value, low, high = found.estimates[name]
+    for model, predictions in context.models():
+        name, title, _, chance, *_ = predictions.task.discrimination
+        value, low, high = predictions.estimates[name]
         if not np.isnan(value) and is_at_chance(context.results, model):
             interval = "" if np.isnan(low) else f" ({low:.2f} to {high:.2f})"
             yield Finding(
@@ -59,9 +59,9 @@ def non_proportional_hazards(context: CheckContext) -> Iterator[Finding]:
         return
     tests = proportional_hazards_test(standardised(encoding.transform(X))[0], times, events, encoding.sources)
     changing = [
-        data.schema.names[at]
-        for at in sorted(tests, key=tests.__getitem__)
-        if tests[at][0] * len(tests) < 0.05 and tests[at][1] > np.log(_CHANGED_RATIO)
+        data.schema.names[feature]
+        for feature in sorted(tests, key=tests.__getitem__)
+        if tests[feature][0] * len(tests) < 0.05 and tests[feature][1] > np.log(_CHANGED_RATIO)
     ]
     for model in [name for name in models if name in context.results.leading] if changing else ():
         yield Finding(
@@ -74,37 +74,38 @@ def non_proportional_hazards(context: CheckContext) -> Iterator[Finding]:
 
 
 def class_rarely_predicted(context: CheckContext) -> Iterator[Finding]:
-    for model, found in context.models():
-        if isinstance(found.task, Regression):
+    for model, predictions in context.models():
+        if isinstance(predictions.task, Regression):
             continue
-        _, y, weights = found.task.weighted(found.y)
-        true, said = (
-            np.bincount(y, weights, found.task.n_outputs),
-            np.bincount(found.predicted, None, found.task.n_outputs),
+        _, y, weights = predictions.task.weighted(predictions.y)
+        n_observed, n_predicted = (
+            np.bincount(y, weights, predictions.task.n_outputs),
+            np.bincount(predictions.predicted, None, predictions.task.n_outputs),
         )
-        neglected = np.flatnonzero((true >= _FEWEST_OF_CLASS) & (said < _RARELY * true))
+        neglected = np.flatnonzero((n_observed >= _FEWEST_OF_CLASS) & (n_predicted < _RARELY * n_observed))
         if len(neglected):
-            at = neglected[true[neglected].argmax()]
+            largest = neglected[n_observed[neglected].argmax()]
             more = f" Other classes with the same fate: {len(neglected) - 1}." if len(neglected) > 1 else ""
-            is_few = context.is_few(y == at, found.positions)
+            is_few = context.is_few(y == largest, predictions.positions)
+            label, remedy = str(predictions.task.classes[largest]), _remedy(predictions, n_observed, largest)
             yield Finding(
-                f"{model} predicts {str(found.task.classes[at])!r} for {said[at] / len(found.y):.1%} of the test rows; "
-                f"{true[at] / len(found.y):.1%} have it.{more}",
-                f"Rules and decision fidelity then say little about that class. {_remedy(found, true, at)}.",
+                f"{model} predicts {label!r} for {n_predicted[largest] / len(predictions.y):.1%} of the test rows; "
+                f"{n_observed[largest] / len(predictions.y):.1%} have it.{more}",
+                f"Rules and decision fidelity then say little about that class. {remedy}.",
                 model,
-                f"{model} hardly ever predicts {'a rare class' if is_few else repr(str(found.task.classes[at]))}.",
+                f"{model} hardly ever predicts {'a rare class' if is_few else repr(label)}.",
             )
 
 
-def _remedy(found: Predictions, counts: Array, neglected: int) -> str:
-    if not isinstance(found.task, Binary):
+def _remedy(predictions: Predictions, counts: Array, neglected: int) -> str:
+    if not isinstance(predictions.task, Binary):
         return "Set it against the rest with --positive"
     # The prevalence helps only a rare class, and only if the threshold is not there already.
-    prevalence = counts[found.task.positive] / counts.sum()
-    is_far = not 0.5 < found.thresholds[0] / prevalence < 2
+    prevalence = counts[predictions.task.positive] / counts.sum()
+    is_far = not 0.5 < predictions.thresholds[0] / prevalence < 2
     if counts[neglected] < counts.max() and is_far:
         return "Set --decision-threshold prevalence"
-    threshold, is_positive = found.thresholds[0], neglected == found.task.positive
+    threshold, is_positive = predictions.thresholds[0], neglected == predictions.task.positive
     weighted = (
         "; a model with weighted classes usually wants 0.5"
         if (threshold > 0.5) == is_positive and threshold != 0.5
@@ -114,11 +115,11 @@ def _remedy(found: Predictions, counts: Array, neglected: int) -> str:
 
 
 def miscalibrated(context: CheckContext) -> Iterator[Finding]:
-    for model, found in context.leading_models():
+    for model, predictions in context.leading_models():
         faults = [
             f"{meaning} ({measure.title.lower()} {estimate.value:.2f}, {estimate.low:.2f} to {estimate.high:.2f}; "
             f"it should be {ideal})"
-            for meaning, measure, estimate, ideal in calibration_faults(found.estimates)
+            for meaning, measure, estimate, ideal in calibration_faults(predictions.estimates)
         ]
         at_sites = calibration_at_sites(context.results, model)
         if at_sites is not None:  # the intervals of all patients do not allow for the sites
@@ -128,14 +129,14 @@ def miscalibrated(context: CheckContext) -> Iterator[Finding]:
         elif faults:
             title = in_a_sentence(context.results.model_title(model))
             yield Finding(
-                f"The {predictions_noun(found.estimates)} of {title} are {joined(faults)}.",
-                f"Do not quote them for a patient. {_recalibration(context, found)}",
+                f"The {predictions_noun(predictions.estimates)} of {title} are {joined(faults)}.",
+                f"Do not quote them for a patient. {_recalibration(context, predictions)}",
                 model,
             )
 
 
-def _recalibration(context: CheckContext, found: Predictions) -> str:
-    if found.estimates["calibration_slope"].high < 0:
+def _recalibration(context: CheckContext, predictions: Predictions) -> str:
+    if predictions.estimates["calibration_slope"].high < 0:
         return "Check that the model and the test rows mean the same class by the positive one."
     if context.analysis.study.validates:
         return "The table `updates` shows what recalibrating does."
@@ -148,21 +149,21 @@ def _recalibration(context: CheckContext, found: Predictions) -> str:
 
 def simpler_model_as_good(context: CheckContext) -> Iterator[Finding]:
     baselines = [
-        (name, found)
-        for name, found in context.models()
+        (name, predictions)
+        for name, predictions in context.models()
         if context.results.run.models[name].is_baseline
         and name not in context.results.leading
         and not context.analysis.choice.is_by_rule
     ]
-    for (model, found), (baseline, simple) in product(context.leading_models(), baselines):
-        measure = found.task.discrimination
+    for (model, predictions), (baseline, simple) in product(context.leading_models(), baselines):
+        measure = predictions.task.discrimination
         if (
             not context.results.run.models[model].is_baseline
-            and found.gain_over(simple, measure.name).high < _NEGLIGIBLE_GAIN
+            and predictions.gain_over(simple, measure.name).high < _NEGLIGIBLE_GAIN
         ):
             ours, theirs = (in_a_sentence(context.results.model_title(name)) for name in (model, baseline))
             yield Finding(
-                f"The {measure.title} of {ours} is {found.values[measure.name]:.3f}, and that of {theirs} is "
+                f"The {measure.title} of {ours} is {predictions.values[measure.name]:.3f}, and that of {theirs} is "
                 f"{simple.values[measure.name]:.3f}. With 95% confidence, the gain is under {_NEGLIGIBLE_GAIN}.",
                 f"The simpler model is its own explanation. Use --focal {baseline}.",
                 model,
@@ -170,9 +171,9 @@ def simpler_model_as_good(context: CheckContext) -> Iterator[Finding]:
 
 
 def implausibly_good(context: CheckContext) -> Iterator[Finding]:
-    for model, found in context.leading_models():
-        measure = found.task.discrimination
-        value, low, _ = found.estimates[measure.name]
+    for model, predictions in context.leading_models():
+        measure = predictions.task.discrimination
+        value, low, _ = predictions.estimates[measure.name]
         if value >= _IMPLAUSIBLE and not low < _AT_LEAST:
             leading = context.weights().index[:3]
             whom = f"{listed(leading)}, which matter most," if len(leading) else "all features"

@@ -16,9 +16,9 @@ Check = Callable[[CheckContext], Iterator[Finding]]
 
 def _checks_in(module: ModuleType) -> dict[str, Check]:
     return {
-        name: found
-        for name, found in vars(module).items()
-        if inspect.isfunction(found) and found.__module__ == module.__name__ and not name.startswith("_")
+        name: member
+        for name, member in vars(module).items()
+        if inspect.isfunction(member) and member.__module__ == module.__name__ and not name.startswith("_")
     }
 
 
@@ -30,7 +30,7 @@ CHECKS = DATA_CHECKS | _OF_THE_RESULTS
 def check_rows(analysis: Analysis, run: Run, wanted: Collection[str] | None) -> Iterator[CheckRow]:
     for cohort, facts in zip(analysis.cohorts, run.datasets, strict=True):
         context = CheckContext(analysis, cohort, DatasetResults(run, facts))
-        # Feature selection brings no new table, so that is checked once.
+        # A data set with selected features has the same rows as its source, whose data checks have run.
         for code, check in (_OF_THE_RESULTS if cohort.selected_from else CHECKS).items():
             for finding in check(context) if wanted is None or code in wanted else ():
                 evidence, advice, model, fact = finding

@@ -35,7 +35,7 @@ def cohort(limit: Limit) -> Iterator[CohortRow]:
 
 
 def cohort_by_sample(limit: Limit) -> Iterator[SampleRow]:
-    """The two samples add up to the cohort, so what that withholds is withheld here too."""
+    """The two samples add up to the cohort, so whatever the cohort's table withholds is withheld here too."""
     rows, whole = limit.results.rows(SampleRow), list(cohort(limit))
     shown: set[tuple[str, str | None]] = {(row.feature, row.level) for row in whole}
     shown |= {(row.feature, None) for row in whole if not row.outcome and not math.isnan(row.missing)}
@@ -50,7 +50,9 @@ def cohort_by_sample(limit: Limit) -> Iterator[SampleRow]:
 
 
 def _shown_columns(limit: Limit, rows: list[C], total: int) -> dict[str, int]:
-    """The outcomes or samples that keep their column, with their rows. Censored rows are in none of them."""
+    """The outcomes or samples whose column may be shown, with their numbers of rows. Censored rows are in
+    none.
+    """
     columns: dict[str, list[CohortRow]] = grouped((row for row in rows if row.outcome), "outcome")
     sizes = {name: size_of(same) for name, same in columns.items()}
     counts = np.array([*map(patients_in, columns.values()), total - sum(sizes.values())])
@@ -72,7 +74,7 @@ def _of_feature(
     missing = np.array(list(sizes.values())) - n.sum(axis=0)
     n, patients = np.vstack([n, missing]), np.vstack([patients, missing])
     if "" in sizes:
-        # In place of the total stand the rows that have no column of their own.
+        # Replace the total by the remainder: the rows that are in no column that is shown.
         totals, parts = patients[:, :1], np.column_stack([n[:, 0] - n[:, 1:].sum(axis=1), patients[:, 1:]])
     else:
         totals, parts = patients.sum(axis=1, keepdims=True), patients
@@ -109,7 +111,7 @@ def _without_figures(row: C, size: int, missing: float) -> C:
 
 
 def follow_up(limit: Limit) -> list[FollowUpRow]:
-    """The samples add up to the first line, so a count goes in both if it is small in one."""
+    """The samples add up to the line "all", so a count that is small in one sample is withheld in both."""
     rows = limit.results.rows(FollowUpRow)
     for name in ("events", "competing", "censored"):
         small = {row.sample for row in rows if limit.is_small(getattr(row, name) or 0)}
@@ -120,7 +122,9 @@ def follow_up(limit: Limit) -> list[FollowUpRow]:
 
 
 def subgroup_performance(limit: Limit) -> Iterator[SubgroupPerformanceRow]:
-    """A small group goes. The others keep their performance, and lose the counts that would give a small one away."""
+    """Drop small groups. The others keep their performance, but lose the counts that would reveal a small
+    one.
+    """
     in_a_sample = {row.feature for row in limit.results.rows(SampleRow) if limit.is_small(row.patients)}
     for rows in grouped(limit.results.rows(SubgroupPerformanceRow), "model", "column").values():
         kept = [row for row in rows if row.patients >= limit.fewest]
@@ -135,7 +139,9 @@ def subgroup_performance(limit: Limit) -> Iterator[SubgroupPerformanceRow]:
 
 
 def sites(limit: Limit) -> Iterator[SiteRow]:
-    """The sites add up to the cohort. A site's O/E and AUROC would give away a small count of events, so they go too."""
+    """Blank the sites with small counts, and those that reveal them. O/E and AUROC would reveal the events,
+    so they go too.
+    """
     for rows in grouped(limit.results.rows(SiteRow), "model").values():
         counts = np.array(
             [(row.events, row.n - row.events) if row.events is not None else (row.n, 0) for row in rows]
@@ -146,13 +152,13 @@ def sites(limit: Limit) -> Iterator[SiteRow]:
 
 
 def updates(limit: Limit) -> list[UpdateRow]:
-    """With the O/E, the mean risk gives the number of events."""
+    """Blank the mean risk if the outcome is rare, since with the O/E it gives the number of events."""
     rows = limit.results.rows(UpdateRow)
     return [replace(row, mean_prediction=math.nan) for row in rows] if limit.rare_outcomes else rows
 
 
 def case_mix(limit: Limit) -> list[CaseMixRow]:
-    """Only what the table of the cohort shows."""
+    """Keep only the features and levels that the cohort's table shows."""
     shown = {
         (row.feature, row.level)
         for row in cohort(limit)
@@ -195,6 +201,6 @@ def shown_levels(limit: Limit) -> set[tuple[str, str]]:
 
 
 def shapes(limit: Limit) -> Iterator[ShapeRow]:
-    """A step without edges is that of a level, or of the missing values."""
+    """Drop the steps of rare levels and of rarely missing values. Such steps have no `low` edge."""
     rows, shown = limit.results.rows(ShapeRow), shown_levels(limit)
     return (row for row in rows if not math.isnan(row.low) or (row.feature, row.label) in shown)

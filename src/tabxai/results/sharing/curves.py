@@ -30,7 +30,7 @@ def curves(limit: Limit) -> Iterator[CurveRow]:
 
 
 def _fewer_outcome(limit: Limit, model: str, label: str) -> int:
-    """The test rows with this outcome, or those without it if they are fewer."""
+    """The number of test rows with this outcome, or without it if those are fewer."""
     results = limit.results
     if label in limit.rare_outcomes:
         return 0
@@ -53,7 +53,7 @@ def _staircase(points: list[CurveRow], n_steps: int) -> list[CurveRow]:
 
 
 def _runs(counts: Sequence[float], fewest: int) -> list[slice]:
-    """Neighbours joined until each run counts `fewest` or more. There is none if all together are fewer."""
+    """Slices of neighbouring counts that each add up to `fewest` or more. Empty if the total is less."""
     starts, total = [0], 0.0
     for position, count in enumerate(counts):
         if (total := total + count) >= fewest:
@@ -70,7 +70,7 @@ def risks(limit: Limit) -> Iterator[RiskRow]:
 
 
 def net_benefit(limit: Limit) -> list[NetBenefitRow]:
-    """The curve for treating everyone starts at the share of the outcome."""
+    """Withheld if the outcome is rare, since the curve for treating everyone reveals its share."""
     return [] if limit.rare_outcomes else limit.results.rows(NetBenefitRow)
 
 

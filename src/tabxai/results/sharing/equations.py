@@ -20,7 +20,9 @@ class SharedEquation(NamedTuple):
 
 
 def shareable_equation(run: Run, facts: DatasetRecord, model: str) -> SharedEquation | None:
-    """Without the levels of very few patients, whose names and coefficients would describe them."""
+    """The model's equation without the levels of very few patients, whose names and coefficients would
+    describe them.
+    """
     results = DatasetResults(run, facts)
     if (entry := results.equation(model)) is None:
         return None
@@ -37,7 +39,7 @@ def shareable_equation(run: Run, facts: DatasetRecord, model: str) -> SharedEqua
 
     def shown(part: Sum) -> Sum:
         levels = ([compared_level(node, equation) for node in walk(term.body)] for term in part.terms)
-        kept = (all(is_common(*pair) for pair in own if pair) for own in levels)
+        kept = (all(is_common(*pair) for pair in term_levels if pair) for term_levels in levels)
         return part._replace(
             terms=tuple(term for term, is_kept in zip(part.terms, kept, strict=True) if is_kept)
         )
@@ -48,7 +50,8 @@ def shareable_equation(run: Run, facts: DatasetRecord, model: str) -> SharedEqua
             linear_predictor=shown(whole.linear_predictor),
             competing_predictor=whole.competing_predictor and shown(whole.competing_predictor),
             levels={
-                name: [level for level in own if is_common(name, level)] for name, own in whole.levels.items()
+                name: [level for level in levels if is_common(name, level)]
+                for name, levels in whole.levels.items()
             },
             if_missing={
                 name: value

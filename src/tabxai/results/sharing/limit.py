@@ -47,6 +47,8 @@ class Limit:
 
 
 def patients_in(rows: list[CohortRow]) -> int:
-    """Of one outcome. Where patients have several rows, it is the most that any line shows."""
+    """The number of patients with one outcome. Where patients have several rows, it is the most that any line
+    shows.
+    """
     has_repeats = any(row.patients < row.n for row in rows)
     return max(row.patients for row in rows) if has_repeats else size_of(rows)

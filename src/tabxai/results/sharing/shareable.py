@@ -38,7 +38,7 @@ _RULES: dict[type[Row], Callable[[Limit], Iterable[Any]]] = {
     records.IncidenceRow: curves.incidence,
 }
 _KEY = list(ScoreKey._fields)
-# By table, what the lines that add up to a known total have in common.
+# For each table, the key columns of a group of lines whose counts add up to a known total.
 _PARTS = {
     "by_class": _KEY,
     "subgroups": [*_KEY, "column"],
@@ -48,7 +48,8 @@ _PARTS = {
 
 
 def shareable(run: Run, *, with_rows: bool = False) -> Run:
-    """Every document is made from this, so a section can show whatever it finds.
+    """The run without folder names and small cells. Every document is made from it, so no section checks
+    again.
 
     The manifest's `withheld` gives the limit by data set. A page `with_rows` holds patient data in any case.
     """
@@ -79,7 +80,11 @@ def shareable(run: Run, *, with_rows: bool = False) -> Run:
 
 
 def without_small_cells(run: Run, fewest: int) -> Run:
-    """Stored means have all their digits. So a small part's neighbour goes whole, where a document drops only its count."""
+    """Apply --min-cell to the stored tables.
+
+    Stored means have all their digits, so the line that would reveal a small one is dropped whole. A document
+    drops only that line's count.
+    """
     if fewest <= 1:
         return run
     tables = dict(run.tables)
@@ -135,7 +140,9 @@ def _withheld(run: Run, fewest: int, public: Collection[str]) -> Run:
 
 
 def _as_facts(run: Run, limits: dict[str, Limit], public: Collection[str]) -> Run:
-    """Notes and checks without their cells and small counts. A note on a rare outcome or its share goes whole."""
+    """Strip quoted cells and small counts from notes and checks. Drop the notes on a rare outcome or its
+    share.
+    """
     rare = {name: [repr(outcome) for outcome in limit.rare_outcomes] for name, limit in limits.items()}
     rare = {name: [*outcomes, "prevalence"] for name, outcomes in rare.items() if outcomes}
     notes = [
@@ -148,7 +155,9 @@ def _as_facts(run: Run, limits: dict[str, Limit], public: Collection[str]) -> Ru
 
 
 def _without_rare_lines(table: pd.DataFrame, limit: Limit) -> pd.DataFrame:
-    """Any table's lines about a rare class or level. Tables of single rows are patient data, and stay whole."""
+    """Drop a table's lines about a rare class or level. Tables of single rows are patient data, and stay
+    whole.
+    """
     # Of two classes, the rare one is what the study is about.
     classes = list(limit.rare_outcomes) if len(limit.results.facts.classes) > 2 else []
     if "node" in table:
@@ -165,7 +174,7 @@ def _without_rare_lines(table: pd.DataFrame, limit: Limit) -> pd.DataFrame:
 
 
 def _unnamed(entry: Explained, limit: Limit) -> Explained:
-    """Figures take the names of levels from the explanations."""
+    """Withhold the names of rare levels in the explanations, from which figures take their labels."""
     columns = []
     for column in entry.passes["original"].schema.columns:
         names = (
@@ -180,7 +189,9 @@ def _unnamed(entry: Explained, limit: Limit) -> Explained:
 
 
 def _pruned(tree: pd.DataFrame, fewest: int) -> pd.DataFrame:
-    """A node's children are 2n and 2n + 1. A question that parts off too few rows goes, with all below it."""
+    """Remove each split that leaves too few rows on one side, with all below it. Node n has the children 2n
+    and 2n + 1.
+    """
     cut = set(tree["node"][tree["n"] < fewest] // 2) - {0}
     is_below = tree["node"].map(lambda node: any(node >> up in cut for up in range(1, node.bit_length())))
     return tree.assign(question=tree["question"].mask(tree["node"].isin(cut), ""))[~is_below].reset_index(
@@ -189,7 +200,9 @@ def _pruned(tree: pd.DataFrame, fewest: int) -> pd.DataFrame:
 
 
 def _without_small_parts(table: pd.DataFrame, total: list[str], fewest: int) -> pd.DataFrame:
-    """One withheld part would be the total less the others, so the next smallest goes too."""
+    """Drop the small parts of a total. If there is only one, subtraction would reveal it, so the next
+    smallest goes too.
+    """
     counts = table.filter(["n", "patients", "events"]).astype(float)
     if "events" in table:
         counts["others"] = counts["n"] - counts["events"]

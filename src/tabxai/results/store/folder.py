@@ -1,4 +1,4 @@
-"""A folder of tables and files with a manifest that vouches for each of them."""
+"""A folder of tables and files, with a manifest that holds a checksum of each."""
 
 import hashlib
 import io
@@ -55,7 +55,8 @@ def write_manifest(path: Path, manifest: Manifest, *, kind: str, complete: bool)
 
 def _manifest_bytes(manifest: Manifest, kind: str, complete: bool) -> bytes:
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, "kind": kind, "complete": complete}
-    # Through JSON first, so that the checksum is of what a reader will see. The header leads and wins.
+    # Through JSON first, so that the checksum is of what a reader will see. The header comes first, and
+    # overrides.
     stored = json.loads(json.dumps({**header, **manifest, **header}))
     stored["checksum"] = _checksum(stored)
     return json.dumps(stored, indent=1, ensure_ascii=False).encode() + b"\n"
@@ -185,10 +186,12 @@ def _holds(file: Path, content: bytes) -> bool:
 
 
 def _warn_of_exports(path: Path) -> None:
-    """These may have been edited by hand, so they stay."""
+    """Warn that exported reports are out of date. They may have been edited by hand, so they are not deleted."""
     if exports := sorted(entry.name for name in ("report*", "manuscript*") for entry in path.glob(name)):
-        said = f"{listed(exports)} in {path} came from the results that are now replaced. Export them again."
-        warnings.warn(said, TabxaiWarning, stacklevel=2)
+        message = (
+            f"{listed(exports)} in {path} came from the results that are now replaced. Export them again."
+        )
+        warnings.warn(message, TabxaiWarning, stacklevel=2)
 
 
 def read_folder(path: Path) -> tuple[Manifest, dict[str, pd.DataFrame]]:

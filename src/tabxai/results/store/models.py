@@ -1,4 +1,4 @@
-"""A kept model's way to and from its file."""
+"""Writing a fitted model to its file, and reading it back."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -23,7 +23,8 @@ HOLDS = (
 
 def model_bytes(kept: KeptModel) -> bytes:
     parts = [
-        flatten_model(model, kept.training, str(at)) for at, model in enumerate((kept.model, *kept.refits))
+        flatten_model(model, kept.training, str(number))
+        for number, model in enumerate((kept.model, *kept.refits))
     ]
     facts = {
         "title": kept.title,
@@ -34,9 +35,13 @@ def model_bytes(kept: KeptModel) -> bytes:
         "track_record": vars(kept.track_record),
         "smallest_leaf": kept.smallest_leaf,
     }
-    arrays = {name: values for _, own in parts for name, values in own.items()} | {"baseline": kept.baseline}
+    arrays = {name: values for _, named in parts for name, values in named.items()} | {
+        "baseline": kept.baseline
+    }
     return pack(
-        facts | {"intake": kept.intake.to_json(), "models": [own for own, _ in parts]}, arrays, compress=True
+        facts | {"intake": kept.intake.to_json(), "models": [description for description, _ in parts]},
+        arrays,
+        compress=True,
     )
 
 
@@ -47,7 +52,8 @@ def read_model(content: bytes) -> KeptModel:
         TASKS[facts["kind"]](**facts["task"] | {"classes": tuple(facts["task"]["classes"])}),
     )
     model, *refits = (
-        restore_model(own, arrays, str(at), intake.schema, task) for at, own in enumerate(facts["models"])
+        restore_model(description, arrays, str(number), intake.schema, task)
+        for number, description in enumerate(facts["models"])
     )
     return KeptModel(
         title=facts["title"],
@@ -72,13 +78,13 @@ def stored_horizons(manifest: Mapping[str, Any]) -> list[str]:
 
 
 def stored_landmarks(manifest: Mapping[str, Any], file: str) -> dict[float, Mapping[str, Any]]:
-    """By landmark, the entries of the model in this file. They differ in how it did when it was tested."""
+    """The manifest's entries for the model in this file, by landmark. They differ only in their test results."""
     entries = manifest["stored_models"]
-    own = next(entry for entry in entries if entry["file"] == file)
+    stored = next(entry for entry in entries if entry["file"] == file)
     return {
         entry["landmark"]: entry
         for entry in entries
-        if "stack" in entry and (entry["stack"], entry["model"]) == (own.get("stack"), own["model"])
+        if "stack" in entry and (entry["stack"], entry["model"]) == (stored.get("stack"), stored["model"])
     }
 
 

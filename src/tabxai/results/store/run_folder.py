@@ -1,4 +1,4 @@
-"""A finished study's way to and from its folder."""
+"""Writing a finished study to its folder, and reading it back."""
 
 import re
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ _ARRAYS = ("rows", "y", "outputs", "predicted", "perturbed_outputs", "perturbed_
 
 
 def write_run(run: Run, path: Path) -> None:
-    """Store it in a folder that the caller has claimed."""
+    """Store the run in a folder that the caller has claimed."""
     files, listing = dict(run.stored_models), []
     for number, record in enumerate(run.explained):
         words = re.sub(r"[^A-Za-z0-9.]+", "-", f"{record.model} {record.explainer} {record.setting}")

@@ -40,7 +40,10 @@ def subgroup_rows(analysis: Analysis) -> Iterator[SubgroupRow]:
 
 
 def gap_rows(analysis: Analysis, subgroups: Iterable[SubgroupRow]) -> Iterator[GapRow]:
-    """Between the groups that are not small. Small ones are often extreme by chance, so their gap gets no interval."""
+    """The gap between the highest and the lowest subgroup, leaving out small ones if two others remain.
+
+    Small groups are often extreme by chance, so a gap that needs one gets no interval.
+    """
     # Where a metric holds by construction, a gap is only rounding.
     certain = {
         scores.key
@@ -73,11 +76,11 @@ def fold_rows(analysis: Analysis) -> Iterator[FoldRow]:
         for model, split in (
             (model, split) for model, learner in learners for split in cohort.splits_for(learner)
         ):
-            found = Predictions.of(analysis.study, (split,), model, analysis.fits)
+            predictions = Predictions.of(analysis.study, (split,), model, analysis.fits)
             # A fold may be a site where nobody could be followed to the horizon.
-            if not isinstance(found, Predictions) or not found.is_described.any():
+            if not isinstance(predictions, Predictions) or not predictions.is_described.any():
                 continue
-            for name, value in found.values.items():
+            for name, value in predictions.values.items():
                 yield FoldRow(
                     cohort.name, model, "", "", name, "", split.repeat, split.fold, len(split.test), value
                 )

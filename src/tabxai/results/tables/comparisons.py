@@ -14,7 +14,7 @@ from tabxai.results.scores import MetricScores
 from tabxai.stats.intervals import holm
 from tabxai.study.validation.predictions import Predictions
 
-_ROUNDING = 1e-9  # of the scores' size: two exact methods differ by less, and neither is better for it
+_ROUNDING = 1e-9  # relative to the scores: smaller gaps are rounding between two exact methods
 
 
 def difference_rows(analysis: Analysis) -> Iterator[DifferenceRow]:
@@ -41,13 +41,13 @@ def difference_rows(analysis: Analysis) -> Iterator[DifferenceRow]:
 
 
 def _difference(first: MetricScores, second: MetricScores) -> DifferenceRow | None:
-    if (found := first.difference_from(second, _ROUNDING)) is None:
+    if (tested := first.difference_from(second, _ROUNDING)) is None:
         return None
     key, count = (
         first.key._replace(versus=second.key.explainer),
         first.sample.count(first.values - second.values),
     )
-    return DifferenceRow(*key, first.unit, count, *found[0], found[1])
+    return DifferenceRow(*key, first.unit, count, *tested[0], tested[1])
 
 
 def selected_rows(analysis: Analysis) -> Iterator[SelectedRow]:
@@ -92,7 +92,7 @@ def _on_performance(
 
 
 def _on_metric(before: MetricScores, after: MetricScores) -> Iterator[SelectionRow]:
-    if (found := after.difference_from(before)) is not None:
+    if (tested := after.difference_from(before)) is not None:
         gains = after.values - before.values
         means = (side.values[np.isfinite(gains)].mean() for side in (before, after))
-        yield SelectionRow(*before.key, before.sample.count(gains), next(means), next(means), *found[0])
+        yield SelectionRow(*before.key, before.sample.count(gains), next(means), next(means), *tested[0])

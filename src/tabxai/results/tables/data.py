@@ -1,4 +1,4 @@
-"""The rows themselves: the cohort by outcome, what the noise did, and all that was said of the run."""
+"""The tables about the data: the cohort, the noise, the notes and where each row came from."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -24,7 +24,7 @@ def cohort_rows(analysis: Analysis) -> Iterator[CohortRow]:
     for cohort in analysis.cohorts:
         data = cohort.dataset.as_recorded
         used = {name for split in cohort.splits for name in split.schema.names}
-        kept = [at for at, name in enumerate(data.schema.names) if name in used]
+        columns = [position for position, name in enumerate(data.schema.names) if name in used]
         outcomes: list[tuple[str, Array | slice]] = [
             ("", slice(None)),
             *data.task.outcome_groups(data.y).items(),
@@ -32,7 +32,7 @@ def cohort_rows(analysis: Analysis) -> Iterator[CohortRow]:
         patients = patients_of(data.groups, len(data.y), are_patients=bool(data.inferred))
         for outcome, among in outcomes:
             yield from _describe(
-                cohort.name, outcome, data.schema.take(kept), data.X[among][:, kept], patients[among]
+                cohort.name, outcome, data.schema.take(columns), data.X[among][:, columns], patients[among]
             )
 
 
@@ -67,17 +67,19 @@ def sample_rows(analysis: Analysis) -> Iterator[SampleRow]:
 
 def _describe(dataset: str, outcome: str, schema: Schema, rows: Rows, patients: Array) -> Iterator[CohortRow]:
     quartiles = pd.DataFrame(rows).quantile([0.5, 0.25, 0.75]).to_numpy()
-    for at, column in enumerate(schema.columns):
-        is_known = ~np.isnan(rows[:, at])
-        known, whose = rows[is_known, at], patients[is_known]
+    for position, column in enumerate(schema.columns):
+        is_known = ~np.isnan(rows[:, position])
+        known, known_patients = rows[is_known, position], patients[is_known]
         row = CohortRow(dataset, column.name, "", outcome, len(known), 1 - len(known) / len(rows))
         if column.kind == "number":
-            median, q1, q3 = quartiles[:, at]
+            median, q1, q3 = quartiles[:, position]
             mean, sd = pd.Series(known).agg(["mean", "std"])
-            yield replace(row, median=median, q1=q1, q3=q3, mean=mean, sd=sd, patients=len(np.unique(whose)))
+            yield replace(
+                row, median=median, q1=q1, q3=q3, mean=mean, sd=sd, patients=len(np.unique(known_patients))
+            )
             continue
         counts = np.bincount(known.astype(int), minlength=len(column.categories))
-        people = patients_by_level(known, whose, len(column.categories))
+        people = patients_by_level(known, known_patients, len(column.categories))
         for level, count, n_patients in zip(column.categories, counts, people, strict=True):
             share = count / len(known) if len(known) else np.nan
             yield replace(row, level=str(level), n=count, share=share, patients=n_patients)
@@ -104,10 +106,10 @@ def noise_rows(analysis: Analysis) -> Iterator[NoiseRow]:
 
 def note_rows(analysis: Analysis) -> list[NoteRow]:
     return distinct(
-        NoteRow.of(cohort.name, *said)
+        NoteRow.of(cohort.name, *entry)
         for cohort in analysis.cohorts
-        for said in _notes(analysis, cohort)
-        if said[-1]
+        for entry in _notes(analysis, cohort)
+        if entry[-1]
     )
 
 

@@ -35,25 +35,27 @@ def follow_up_rows(analysis: Analysis) -> Iterator[FollowUpRow]:
 
 
 def incidence_rows(analysis: Analysis) -> Iterator[IncidenceRow]:
-    """On an even grid, since the steps of the curves would be single patients' times."""
-    for (dataset, model), found in analysis.predictions.items():
+    """Cumulative incidence by third of predicted risk, on an even grid, since the curve's steps would be
+    patients' times.
+    """
+    for (dataset, model), predictions in analysis.predictions.items():
         if (
-            isinstance(found, Predictions)
-            and isinstance(found.task, Survival)
+            isinstance(predictions, Predictions)
+            and isinstance(predictions.task, Survival)
             and model in {*analysis.choice.focal, *analysis.choice.recommended.values()}
         ):
-            is_first = (found.repeats == 0) & survival.is_followable(found.y)  # each row once
-            y, risks = found.y[is_first], found.outputs[is_first, 1]
+            is_first = (predictions.repeats == 0) & survival.is_followable(predictions.y)  # each row once
+            y, risks = predictions.y[is_first], predictions.outputs[is_first, 1]
             thirds = np.searchsorted(np.quantile(risks, [1 / 3, 2 / 3]), risks)
-            for at in np.unique(thirds):
-                for time in np.linspace(0, found.task.horizon, _STEPS + 1):
-                    own = y[thirds == at]
-                    at_risk = (own["time"] >= time).sum()
+            for third in np.unique(thirds):
+                for time in np.linspace(0, predictions.task.horizon, _STEPS + 1):
+                    in_third = y[thirds == third]
+                    at_risk = (in_third["time"] >= time).sum()
                     yield IncidenceRow(
                         dataset,
                         model,
-                        _GROUPS[at],
+                        _GROUPS[third],
                         time,
-                        survival.incidence(own, found.task.horizon, time) if at_risk else np.nan,
+                        survival.incidence(in_third, predictions.task.horizon, time) if at_risk else np.nan,
                         at_risk,
                     )

@@ -11,15 +11,15 @@ from tabxai.study.validation.predictions import Predictions
 
 
 def history_rows(analysis: Analysis) -> Iterator[HistoryRow]:
-    """None allows for the choice of the model, so that the three compare."""
+    """The three figures are not corrected for the choice of the model, so that they are comparable."""
     for dataset in dict.fromkeys(dataset for dataset, _ in analysis.history):
         model = analysis.choice.recommended[dataset]
         tried = {summary: analysis.history.get((dataset, summary)) for summary in (FIRST, LAST)}
         tried[ALL] = analysis.predictions[dataset, model]
         earlier = None
-        for values, found in tried.items():
-            if isinstance(found, Predictions):
-                found, measure = replace(found, optimism={}), found.task.discrimination.name
-                gain = () if earlier is None else found.gain_over(earlier, measure)
-                yield HistoryRow(dataset, model, values, measure, *found.estimates[measure], *gain)
-                earlier = found
+        for values, predictions in tried.items():
+            if isinstance(predictions, Predictions):
+                predictions, measure = replace(predictions, optimism={}), predictions.task.discrimination.name
+                gain = () if earlier is None else predictions.gain_over(earlier, measure)
+                yield HistoryRow(dataset, model, values, measure, *predictions.estimates[measure], *gain)
+                earlier = predictions

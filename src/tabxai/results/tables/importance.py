@@ -26,8 +26,8 @@ def importance_rows(analysis: Analysis) -> Iterator[ImportanceRow]:
         by_method: dict[tuple[str, str], list[pd.DataFrame]] = {}
         for split in cohort.splits:
             for model, frame in _of_split(analysis, split):
-                for method, found in frame.groupby("method", sort=False):
-                    by_method.setdefault((model, str(method)), []).append(found.set_index("feature"))
+                for method, of_method in frame.groupby("method", sort=False):
+                    by_method.setdefault((model, str(method)), []).append(of_method.set_index("feature"))
         for key, splits in by_method.items():
             if len(splits) < len(cohort.explained_splits):  # a method that failed in one split is left out
                 continue
@@ -69,9 +69,10 @@ def _mean_sizes(explanation: Attributions, label: str) -> pd.DataFrame:
 
 
 def _pooled(splits: list[pd.DataFrame], weights: list[int]) -> Iterator[tuple[Any, ...]]:
-    """Over several splits, the SD and the rank's range are between splits, which share most of their rows.
+    """Importance averaged over the splits, in which an absent feature counts 0.
 
-    An absent feature counts 0."""
+    With several splits, the SD and the rank's range are between splits, which share most of their rows.
+    """
     values = pd.concat([split["importance"] for split in splits], axis=1, sort=False).fillna(0.0)
     pooled = pd.DataFrame(
         {
@@ -116,8 +117,8 @@ def face_validity_rows(analysis: Analysis, importance: list[ImportanceRow]) -> I
     for cohort in analysis.cohorts:
         known = {column.name: column for column in cohort.dataset.schema.features.columns if column.expected}
         signed = _signed(analysis, cohort)
-        own = (row for row in importance if row.dataset == cohort.name and not row.class_)
-        for (model, method), ranked in grouped(own, "model", "method").items():
+        overall = (row for row in importance if row.dataset == cohort.name and not row.class_)
+        for (model, method), ranked in grouped(overall, "model", "method").items():
             for row in (row for row in ranked if row.feature in known):
                 expected = known[row.feature].expected
                 direction = _direction(known[row.feature], signed.get((model, method), []))
@@ -130,7 +131,9 @@ def face_validity_rows(analysis: Analysis, importance: list[ImportanceRow]) -> I
 
 
 def _signed(analysis: Analysis, cohort: Cohort) -> dict[tuple[Any, Any], list[Attributions]]:
-    """Of several classes, each row explains another one, so a feature has no single direction."""
+    """The signed attributions by model and explainer. None for multiclass outcomes, where rows explain
+    different classes.
+    """
     signed: dict[tuple[Any, Any], list[Attributions]] = {}
     for split in () if isinstance(cohort.dataset.task, Multiclass) else cohort.splits:
         for experiment, chunk, explanation in _attributions(analysis, split):
@@ -140,16 +143,16 @@ def _signed(analysis: Analysis, cohort: Cohort) -> dict[tuple[Any, Any], list[At
 
 
 def _direction(column: Column, explanations: list[Attributions]) -> str:
-    found = [
+    located = [
         (batch, batch.features.index(column.name)) for batch in explanations if column.name in batch.features
     ]
-    if not found or len(column.categories) > 2:
+    if not located or len(column.categories) > 2:
         return ""
     pairs = pd.DataFrame(
         np.concatenate(
             [
-                np.column_stack([batch.rows[:, batch._column_of(at)], batch.values[:, at]])
-                for batch, at in found
+                np.column_stack([batch.rows[:, batch._column_of(feature)], batch.values[:, feature]])
+                for batch, feature in located
             ]
         )
     )

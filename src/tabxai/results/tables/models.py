@@ -16,27 +16,29 @@ ONLY_FOLLOWABLE = "The figures and counts are of the rows that could be followed
 
 def performance_rows(analysis: Analysis) -> Iterator[PerformanceRow]:
     cohorts = {cohort.name: cohort for cohort in analysis.cohorts}
-    for (dataset, model), found in analysis.predictions.items():
+    for (dataset, model), predictions in analysis.predictions.items():
         cohort = cohorts[dataset]
         is_recommended = model == analysis.choice.leading(cohort)[0]
         row = PerformanceRow(dataset, model, model in analysis.choice.focal, recommended=is_recommended)
-        if isinstance(found, Problem):
-            yield replace(row, status=found.status, note=found.note)
+        if isinstance(predictions, Problem):
+            yield replace(row, status=predictions.status, note=predictions.note)
             continue
         yield replace(
             row,
-            estimates=found.estimates,
-            threshold=found.threshold,
-            n=found.n_described,
-            note=_note(found, cohort.splits[-1].repeat + 1),
+            estimates=predictions.estimates,
+            threshold=predictions.threshold,
+            n=predictions.n_described,
+            note=_note(predictions, cohort.splits[-1].repeat + 1),
         )
 
 
 def _note(predictions: Predictions, n_repeats: int) -> str:
     estimates, notes = predictions.estimates, []
-    if undefined := [name for name, found in estimates.items() if np.isnan(found.value)]:
+    if undefined := [name for name, estimate in estimates.items() if np.isnan(estimate.value)]:
         notes.append(f"Undefined on these test rows: {', '.join(undefined)}.")
-    if bare := [name for name, found in estimates.items() if np.isnan(found.low) and name not in undefined]:
+    if bare := [
+        name for name, estimate in estimates.items() if np.isnan(estimate.low) and name not in undefined
+    ]:
         notes.append(f"These test rows give no interval for {', '.join(bare)}.")
     if predictions.n_described < predictions.n_rows:
         notes.append(ONLY_FOLLOWABLE)
@@ -54,10 +56,11 @@ def _note(predictions: Predictions, n_repeats: int) -> str:
 
 
 def curve_rows(analysis: Analysis) -> Iterator[CurveRow]:
-    for (dataset, model), found in analysis.predictions.items():
-        if isinstance(found, Predictions):
+    for (dataset, model), predictions in analysis.predictions.items():
+        if isinstance(predictions, Predictions):
             yield from (
-                CurveRow(dataset, model, *point) for point in found.task.curve_points(found.y, found.outputs)
+                CurveRow(dataset, model, *point)
+                for point in predictions.task.curve_points(predictions.y, predictions.outputs)
             )
 
 

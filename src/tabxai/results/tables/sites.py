@@ -16,21 +16,21 @@ from tabxai.results.analysis import Analysis
 from tabxai.results.answer.transport import FAILS, HOLDS, UNCLEAR, VARIES
 from tabxai.results.grouping import natural
 from tabxai.results.records import SiteRow, SiteSummaryRow, TransportRow
+from tabxai.results.tables.validation import too_few_followed
 from tabxai.scoring.status import Problem
 from tabxai.stats.intervals import Z_95, Estimate
 from tabxai.stats.meta_analysis import Pooled, pooled
 from tabxai.stats.model_intervals import bootstrap_variance
-from tabxai.stats.survival import FEWEST_FOLLOWED, is_followable, is_followed
 from tabxai.stats.transport import HOLDS_FROM, HOLDS_TO
 from tabxai.study.execution.transporting import MOST_FEATURES, FeatureTravel, Transport
 from tabxai.study.plan.cohorts import Cohort
 from tabxai.study.validation.predictions import Predictions
-from tabxai.tasks import Binary, Survival
+from tabxai.tasks import Binary
 
 Scale = tuple[Callable[[Any], Any], Callable[[Any], Any]]
 
 _PLAIN: Scale = np.positive, np.positive
-# The measures that are pooled, each with the way to and from the scale on which sites differ about normally.
+# The measures that are pooled, each with the transformation to an about normal scale and its inverse.
 _SCALES: dict[str, Scale] = {
     "auroc": (logit, expit),
     "concordance": (logit, expit),
@@ -59,9 +59,9 @@ def site_tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
     travelled = [
         row
         for cohort in analysis.cohorts
-        for (name, model), found in analysis.transports.items()
-        if name == cohort.name and not isinstance(found, Problem)
-        for row in transport_rows(cohort.dataset, name, model, found)
+        for (name, model), transport in analysis.transports.items()
+        if name == cohort.name and not isinstance(transport, Problem)
+        for row in transport_rows(cohort.dataset, name, model, transport)
     ]
     return (tables if sites else {}) | (
         {TransportRow.table: TransportRow.to_frame(travelled)} if travelled else {}
@@ -72,47 +72,43 @@ def _by_site(cohort: Cohort, model: str, tested: Predictions) -> tuple[list[Site
     """Each site's line, and the predictions of those that are pooled."""
     data, rows, figures = cohort.dataset, [], []
     assert data.sites is not None
-    codes, large = data.sites[tested.positions], pooled_sites(data, cohort.tested)
+    codes, pooled_codes = data.sites[tested.positions], pooled_sites(data, cohort.tested)
     patients = patients_of(data.groups, len(data.y), are_patients=True)
     for site in sorted(np.unique(codes).tolist(), key=lambda site: natural(data.site_names[site])):
         places = np.flatnonzero(codes == site)
         positions = np.unique(tested.positions[places])
-        own = tested.among(places, len(positions), tested.clusters[places])
-        if site in large:
-            figures.append(own)
+        at_site = tested.among(places, len(positions), tested.clusters[places])
+        if site in pooled_codes:
+            figures.append(at_site)
         counts = [int(has.sum()) for has in data.task.outcome_groups(data.y[positions]).values()]
         rows.append(
             SiteRow(
                 cohort.name,
                 model,
                 data.site_names[site],
-                own.estimates if site in large else _plain_figures(own),
+                at_site.estimates if site in pooled_codes else _plain_figures(at_site),
                 len(positions),
                 len(np.unique(patients[positions])),
                 counts[1] if isinstance(data.task, Binary) else None,
-                site in large,
+                site in pooled_codes,
             )
         )
     return rows, figures
 
 
-def _plain_figures(own: Predictions) -> dict[str, Estimate]:
+def _plain_figures(at_site: Predictions) -> dict[str, Estimate]:
     """A small site's figures get no intervals, which would not hold."""
-    task = own.task
-    if (
-        isinstance(task, Survival)
-        and (is_followed(own.y, task.horizon) & is_followable(own.y)).sum() < FEWEST_FOLLOWED
-    ):
+    if too_few_followed(at_site):
         return {}
-    return {name: Estimate(value) for name, value in own.values.items()}
+    return {name: Estimate(value) for name, value in at_site.values.items()}
 
 
 def _summary(dataset: str, model: str, sites: list[Predictions], n_sites: int) -> Iterator[SiteSummaryRow]:
     for name in (name for name in _SCALES if sites and name in sites[0].estimates):
-        figures = np.array([_on_scale(own, name) for own in sites])
+        figures = np.array([_on_scale(at_site, name) for at_site in sites])
         values, errors = figures[np.isfinite(figures).all(axis=1) & (figures[:, 1] > 0)].T
-        found = pooled(values, errors)
-        estimate, low, high, new_low, new_high = _SCALES[name][1](np.array(found[:5])).tolist()
+        overall = pooled(values, errors)
+        estimate, low, high, new_low, new_high = _SCALES[name][1](np.array(overall[:5])).tolist()
         yield SiteSummaryRow(
             dataset,
             model,
@@ -122,32 +118,37 @@ def _summary(dataset: str, model: str, sites: list[Predictions], n_sites: int) -
             high,
             new_low,
             new_high,
-            found.p,
+            overall.p,
             len(values),
             n_sites - len(values),
         )
 
 
-def _on_scale(own: Predictions, name: str) -> tuple[float, float]:
-    """A site's figure and its standard error. A perfect or an empty one is moved by half a patient, so that it counts."""
-    forward, (value, low, high) = _SCALES[name][0], own.estimates[name]
-    if name not in own.resampled:
+def _on_scale(at_site: Predictions, name: str) -> tuple[float, float]:
+    """A site's figure and its standard error on the pooling scale.
+
+    An AUROC of 0 or 1, or an O/E of 0, gets a continuity correction, so that the site can be pooled.
+    """
+    forward, (value, low, high) = _SCALES[name][0], at_site.estimates[name]
+    if name not in at_site.resampled:
         return value, (high - low) / 2 / Z_95
-    drawn: Array = np.append(value, own.resampled[name])
+    drawn: Array = np.append(value, at_site.resampled[name])
     if forward is logit:
-        nearest = 0.5 / max(1, np.prod([has.sum() for has in own.task.outcome_groups(own.y).values()][:2]))
+        nearest = 0.5 / max(
+            1, np.prod([has.sum() for has in at_site.task.outcome_groups(at_site.y).values()][:2])
+        )
         drawn = np.clip(drawn, nearest, 1 - nearest)
     elif name == "oe_ratio":
-        drawn = np.maximum(drawn, 0.5 * (own.repeats.max() + 1) / own.outputs[:, 1].sum())
+        drawn = np.maximum(drawn, 0.5 * (at_site.repeats.max() + 1) / at_site.outputs[:, 1].sum())
     with np.errstate(all="ignore"):
         drawn = forward(drawn)
     return float(drawn[0]), float(np.sqrt(bootstrap_variance(drawn[1:]))) or 2**0.5
 
 
 def transport_rows(data: Dataset, dataset: str, model: str, transport: Transport) -> Iterator[TransportRow]:
-    for found in transport.features:
-        slope, shifts = found.travel.slope, found.shifts
-        odd = sorted({*found.travel.odd, *shifts} - {-1}, key=lambda site: natural(data.site_names[site]))
+    for feature in transport.features:
+        slope, shifts = feature.travel.slope, feature.shifts
+        odd = sorted({*feature.travel.odd, *shifts} - {-1}, key=lambda site: natural(data.site_names[site]))
         notes = [
             f"In {data.site_names[site] if site >= 0 else 'the test rows'} it {how}.".replace(
                 "its training range", "the others' range"
@@ -155,37 +156,37 @@ def transport_rows(data: Dataset, dataset: str, model: str, transport: Transport
             for site, how in shifts.items()
         ]
         notes += (
-            [_NOISE] if found.is_noise else [_TOO_SLIGHT] if np.isnan(slope.estimate) and not notes else []
+            [_NOISE] if feature.is_noise else [_TOO_SLIGHT] if np.isnan(slope.estimate) and not notes else []
         )
         yield TransportRow(
             dataset,
             model,
-            data.schema.features.names[found.position],
+            data.schema.features.names[feature.position],
             *slope[:5],
-            _verdict(found, transport.n_sites),
+            _verdict(feature, transport.n_sites),
             joined(data.site_names[site] for site in odd),
             slope.p,
             transport.n_sites,
             " ".join(notes),
         )
-    judged = {found.position for found in transport.features}
+    judged = {feature.position for feature in transport.features}
     why = (
         f"Only the {MOST_FEATURES} leading features are judged."
         if len(judged) == MOST_FEATURES
         else "The model does not use it."
     )
-    for at, name in enumerate(data.schema.features.names):
-        if at not in judged:
+    for position, name in enumerate(data.schema.features.names):
+        if position not in judged:
             yield TransportRow(
                 dataset, model, name, *Pooled()[:5], UNCLEAR, "", np.nan, transport.n_sites, why
             )
 
 
-def _verdict(found: FeatureTravel, n_sites: int) -> str:
-    travel, slope = found.travel, found.travel.slope
+def _verdict(feature: FeatureTravel, n_sites: int) -> str:
+    travel, slope = feature.travel, feature.travel.slope
     low, high = (slope.low, slope.high) if n_sites == 1 else (slope.new_low, slope.new_high)
-    if low >= HOLDS_FROM and high <= HOLDS_TO and not (travel.odd or found.shifts):
+    if low >= HOLDS_FROM and high <= HOLDS_TO and not (travel.odd or feature.shifts):
         return HOLDS
-    if travel.is_low and not found.is_noise:
+    if travel.is_low and not feature.is_noise:
         return FAILS
-    return VARIES if travel.varies or travel.odd or set(found.shifts) - {-1} else UNCLEAR
+    return VARIES if travel.varies or travel.odd or set(feature.shifts) - {-1} else UNCLEAR

@@ -31,7 +31,9 @@ def mean_estimate(
 
 
 def mean_and_sd(score: Score, metric: Metric, options: MetricOptions) -> tuple[float, float]:
-    """Of the defined rows. The SD is over all elements, where a row has several."""
+    """The mean and SD over the rows that have a value. Where a row has several elements, the SD is over all
+    of them.
+    """
     values = row_values(score)
     elements, ddof = (
         score.values[np.isfinite(score.values)],
@@ -64,7 +66,7 @@ def scores_table(analysis: Analysis) -> pd.DataFrame:
 
 
 def metric_rows(analysis: Analysis) -> list[MetricRow]:
-    """A metric that nothing was scored on stands with no kind."""
+    """The metrics' definitions. `kind` is empty for a metric that nothing was scored on."""
     used = {(scores.metric.name, scores.kind): scores.metric for scores in analysis.scores if scores.kind}
     names = {name for name, _ in used}
     used |= {
@@ -99,11 +101,11 @@ def explainer_rows(analysis: Analysis) -> list[ExplainerRow]:
         ExplainerRow(
             name,
             kinds.get(name, ""),
-            found.family,
-            found.is_control,
-            getattr(found.given, "summary", "the user's own"),
+            explainer.family,
+            explainer.is_control,
+            getattr(explainer.given, "summary", "the user's own"),
         )
-        for name, found in explainers.items()
+        for name, explainer in explainers.items()
     ]
 
 

@@ -32,14 +32,14 @@ _ADDED_MEASURES = ("auroc", "concordance", "brier", "scaled_brier", "r2", "rmse"
 
 def update_rows(dataset: str, model: str, updates: Updates) -> Iterator[UpdateRow]:
     for step in updates.steps:
-        own = step.held_out
+        held_out = step.held_out
         yield UpdateRow(
             dataset,
             model,
             step.name,
             step is updates.recommended,
-            {name: own.estimates[name] for name in _UPDATE_MEASURES if name in own.estimates},
-            float(own.outputs[own.is_described, own.task.reported_outputs[0]].mean()),
+            {name: held_out.estimates[name] for name in _UPDATE_MEASURES if name in held_out.estimates},
+            float(held_out.outputs[held_out.is_described, held_out.task.reported_outputs[0]].mean()),
             step.update.intercept,
             step.update.slope,
             step.p,
@@ -60,33 +60,41 @@ def case_mix_rows(data: Dataset, model: str, development: Development) -> Iterat
         gap = _gap(here, development.outcome, spread)
         yield CaseMixRow(data.name, model, data.target, "", development.outcome, here, gap, is_outcome=True)
     for name, mean in development.means.items():
-        if (at := place_of(name, data.schema.names)) is None or (data.landmarks and name == LANDMARK):
+        if (position := place_of(name, data.schema.names)) is None or (data.landmarks and name == LANDMARK):
             continue
-        column, values = data.schema.columns[at], data.X[:, at]
-        for level, there, own in _compared(column, values[~np.isnan(values)], mean):
-            spread = own.std() or (there * (1 - there) if level else 0) ** 0.5
+        column, values = data.schema.columns[position], data.X[:, position]
+        for level, there, observed in _compared(column, values[~np.isnan(values)], mean):
+            spread = observed.std() or (there * (1 - there) if level else 0) ** 0.5
             yield CaseMixRow(
-                data.name, model, column.name, level, there, own.mean(), _gap(own.mean(), there, spread)
+                data.name,
+                model,
+                column.name,
+                level,
+                there,
+                observed.mean(),
+                _gap(observed.mean(), there, spread),
             )
 
 
 def _compared(
     column: Column, known: Array, mean: float | Mapping[str, float]
 ) -> Iterator[tuple[str, float, Array]]:
-    """The level, the figure of the development data, and the values here whose mean answers to it."""
+    """For each level or number: its name, its development mean, and the validation values to compare with
+    that.
+    """
     if not len(known):
         return
     values, codes = np.unique(known, return_inverse=True)
     labels = [column.categories[int(value)] if column.categories else value for value in values.tolist()]
     if isinstance(mean, Mapping):
-        for level, share in list(mean.items())[len(mean) == 2 :]:  # of two levels, one says it all
+        for level, share in list(mean.items())[len(mean) == 2 :]:  # of two levels, the second is enough
             if level == OTHER_LEVELS:  # the rare levels that were pooled there are spelt out here
                 continue
-            at = place_of(level, labels)
+            code = place_of(level, labels)
             yield (
-                level if at is None or not column.categories else str(labels[at]),
+                level if code is None or not column.categories else str(labels[code]),
                 share,
-                (codes == at).astype(float),
+                (codes == code).astype(float),
             )
     elif not any(isinstance(label, str) for label in labels):
         yield "", mean, np.array(labels, dtype=np.float64)[codes]

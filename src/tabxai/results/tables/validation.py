@@ -40,54 +40,62 @@ _SHORT = f"A group has no figures if fewer than {FEWEST_FOLLOWED} of its rows ar
 def _measured(analysis: Analysis, *, leading_only: bool = False) -> Iterator[tuple[Cohort, str, Predictions]]:
     for cohort in analysis.cohorts:
         for model in analysis.choice.leading(cohort) if leading_only else analysis.study.config.models:
-            if isinstance(found := analysis.predictions[cohort.name, model], Predictions):
-                yield cohort, model, found
+            if isinstance(predictions := analysis.predictions[cohort.name, model], Predictions):
+                yield cohort, model, predictions
 
 
 def _with_risks(
     analysis: Analysis, *, leading_only: bool = False
 ) -> Iterator[tuple[str, str, Predictions, Array, Array]]:
-    for cohort, model, found in _measured(analysis, leading_only=leading_only):
-        if isinstance(found.task, Binary):
-            yield cohort.name, model, found, found.task.events(found.y), found.outputs[:, found.task.positive]
+    for cohort, model, predictions in _measured(analysis, leading_only=leading_only):
+        if isinstance(predictions.task, Binary):
+            yield (
+                cohort.name,
+                model,
+                predictions,
+                predictions.task.events(predictions.y),
+                predictions.outputs[:, predictions.task.positive],
+            )
 
 
 def predictions_table(analysis: Analysis) -> pd.DataFrame:
-    """With more than two classes, a row has a line for each, which `class` names."""
+    """Each model's prediction for each tested row. With more than two classes, a row has one line for each
+    class.
+    """
     parts = []
-    for cohort, model, found in _measured(analysis):
+    for cohort, model, predictions in _measured(analysis):
         task, places = (
-            found.task,
-            np.array([(split.repeat, split.fold) for split in cohort.splits])[found.splits],
+            predictions.task,
+            np.array([(split.repeat, split.fold) for split in cohort.splits])[predictions.splits],
         )
         keys = {"dataset": cohort.name, "model": model, "repeat": places[:, 0], "fold": places[:, 1]}
-        keys["row"] = cohort.dataset.row_numbers[found.positions]
-        for at, outcomes in zip(task.reported_outputs, task.targets(found.y).T, strict=True):
-            part = pd.DataFrame(keys | {"outcome": outcomes, "prediction": found.outputs[:, at]})
+        keys["row"] = cohort.dataset.row_numbers[predictions.positions]
+        for output, outcomes in zip(task.reported_outputs, task.targets(predictions.y).T, strict=True):
+            part = pd.DataFrame(keys | {"outcome": outcomes, "prediction": predictions.outputs[:, output]})
             if isinstance(task, Survival):
-                known = part["outcome"].where(is_known(found.y, task.horizon))
+                known = part["outcome"].where(is_known(predictions.y, task.horizon))
                 part = part.assign(
                     outcome=known,
-                    duration=found.y["time"],
-                    status=found.y["status"].astype(int),
-                    weight=task.weighted(found.y).weights,
+                    duration=predictions.y["time"],
+                    status=predictions.y["status"].astype(int),
+                    weight=task.weighted(predictions.y).weights,
                 )
             parts.append(
-                part.assign(**{"class": task.output_name(at)}) if isinstance(task, Multiclass) else part
+                part.assign(**{"class": task.output_name(output)}) if isinstance(task, Multiclass) else part
             )
     return pd.concat(parts, ignore_index=True)
 
 
 def net_benefit_rows(analysis: Analysis) -> Iterator[NetBenefitRow]:
     curves, nothing = {}, np.zeros(len(THRESHOLDS))
-    for dataset, model, found, events, risks in _with_risks(analysis):
-        weights, ones = found.task.weighted(found.y).weights, np.ones(len(events))
+    for dataset, model, predictions, events, risks in _with_risks(analysis):
+        weights, ones = predictions.task.weighted(predictions.y).weights, np.ones(len(events))
         everyone, ours = net_benefit(events, ones, weights), net_benefit(events, risks, weights)
         if (dataset, TREAT_ALL) not in curves:
-            margin = benefit_margins(events, ones, weights, found.clusters)[0]
+            margin = benefit_margins(events, ones, weights, predictions.clusters)[0]
             curves[dataset, TREAT_ALL] = everyone, everyone - margin, everyone + margin, nothing * np.nan
             curves[dataset, TREAT_NONE] = nothing, nothing, nothing, nothing * np.nan
-        margin, paired = benefit_margins(events, risks, weights, found.clusters)
+        margin, paired = benefit_margins(events, risks, weights, predictions.clusters)
         curves[dataset, model] = (
             ours,
             ours - margin,
@@ -102,20 +110,20 @@ def net_benefit_rows(analysis: Analysis) -> Iterator[NetBenefitRow]:
 
 
 def calibration_rows(analysis: Analysis) -> Iterator[CalibrationRow]:
-    for dataset, model, found, events, risks in _with_risks(analysis):
+    for dataset, model, predictions, events, risks in _with_risks(analysis):
         yield from (
             CalibrationRow(dataset, model, *point)
             for point in smooth_calibration(
-                events, risks, found.clusters, found.task.weighted(found.y).weights
+                events, risks, predictions.clusters, predictions.task.weighted(predictions.y).weights
             )
         )
 
 
 def risk_rows(analysis: Analysis) -> Iterator[RiskRow]:
-    for dataset, model, found, _, risks in _with_risks(analysis):
-        is_first = found.repeats == 0  # each row once
+    for dataset, model, predictions, _, risks in _with_risks(analysis):
+        is_first = predictions.repeats == 0  # each row once
         edges = np.linspace(0, min(1, np.ceil(10 * risks.max() + 1e-9) / 10), _RISK_BINS + 1)
-        for outcome, has in found.task.outcome_groups(found.y).items():
+        for outcome, has in predictions.task.outcome_groups(predictions.y).items():
             counts = np.histogram(risks[has & is_first], edges)[0]
             yield from (
                 RiskRow(dataset, model, outcome, *cells)
@@ -124,34 +132,37 @@ def risk_rows(analysis: Analysis) -> Iterator[RiskRow]:
 
 
 def model_difference_rows(analysis: Analysis) -> Iterator[ModelDifferenceRow]:
-    for cohort, model, found in _measured(analysis, leading_only=True):
-        task = found.task
+    for cohort, model, predictions in _measured(analysis, leading_only=True):
+        task = predictions.task
         measures = [
             task.discrimination,
-            next(measure for measure in task.proper_scores if measure.name in found.values),
+            next(measure for measure in task.proper_scores if measure.name in predictions.values),
         ]
         for _, versus, other in (
             entry for entry in _measured(analysis) if entry[0] is cohort and entry[1] != model
         ):
             for measure in measures:
                 yield ModelDifferenceRow(
-                    cohort.name, model, versus, measure.name, *found.gain_over(other, measure.name)
+                    cohort.name, model, versus, measure.name, *predictions.gain_over(other, measure.name)
                 )
 
 
 def sample_size_rows(analysis: Analysis) -> Iterator[SampleSizeRow]:
-    for cohort, model, found in _measured(analysis, leading_only=True):
+    for cohort, model, predictions in _measured(analysis, leading_only=True):
         if model == analysis.choice.leading(cohort)[0]:
             # Selection chose among all features, so all count.
             data = cohort.dataset
             train = cohort.development.train
-            parameters, measure = _parameters(data.take(train), model == "spline"), found.task.discrimination
-            has_signal = grade(measure, found.estimates[measure.name]) != AT_CHANCE
-            r2, needed = found.task.rows_needed(
+            parameters, measure = (
+                _parameters(data.take(train), model == "spline"),
+                predictions.task.discrimination,
+            )
+            has_signal = grade(measure, predictions.estimates[measure.name]) != AT_CHANCE
+            r2, needed = predictions.task.rows_needed(
                 parameters,
-                found.task.recode(data.y[train], data.task),
-                found.y,
-                found.outputs,
+                predictions.task.recode(data.y[train], data.task),
+                predictions.y,
+                predictions.outputs,
                 has_signal=has_signal,
             )
             n_groups = len(np.unique(cohort.clusters[train]))
@@ -164,7 +175,9 @@ def sample_size_rows(analysis: Analysis) -> Iterator[SampleSizeRow]:
 
 
 def _parameters(data: Dataset, has_splines: bool) -> int:
-    """Every candidate term counts: each level but one, each marker of missing values, and each term of a spline."""
+    """The number of candidate parameters: each level but one, each marker of missing values, and each term of
+    a spline.
+    """
     encoding = Encoding.of(data.schema, data.X, impute=True)
     is_complete: Array = np.isnan(data.X).sum(axis=0) == 0
     n_references = int(is_complete[np.unique(encoding.sources[encoding.levels >= 0])].sum())
@@ -172,16 +185,23 @@ def _parameters(data: Dataset, has_splines: bool) -> int:
     return len(SplineBasis.of(data.schema, data.X, encoding, n_knots).sources) - n_references
 
 
+def too_few_followed(group: Predictions) -> bool:
+    """Whether too few of a group's rows are followed to the horizon to give it any figures."""
+    if not isinstance(group.task, Survival):
+        return False
+    return bool((is_followed(group.y, group.task.horizon) & is_followable(group.y)).sum() < FEWEST_FOLLOWED)
+
+
 def _few_sites(data: Dataset) -> dict[str, Array]:
-    """A handful of sites are subgroups too, by their column's name."""
+    """The sites as a column of subgroups, if there are few enough."""
     if data.sites is None or len(data.site_names) > _MOST_SITES:
         return {}
     return {str(data.site_column): np.array(data.site_names, dtype=object)[data.sites]}
 
 
 def subgroup_performance_rows(analysis: Analysis) -> Iterator[SubgroupPerformanceRow]:
-    for cohort, model, found in _measured(analysis):
-        tested, sites = found.positions, _few_sites(cohort.dataset)
+    for cohort, model, predictions in _measured(analysis):
+        tested, sites = predictions.positions, _few_sites(cohort.dataset)
         patients = patients_of(
             cohort.dataset.groups, len(cohort.dataset.y), are_patients=bool(cohort.dataset.inferred)
         )[tested]
@@ -193,29 +213,31 @@ def subgroup_performance_rows(analysis: Analysis) -> Iterator[SubgroupPerformanc
         for column, labels in (sites | dict(cohort.dataset.subgroups)).items():
             for label in sorted(set(labels[tested]), key=natural):
                 rows = np.flatnonzero(labels[tested] == label)
-                own = found.among(rows, len(np.unique(tested[rows])), found.clusters[rows])
-                is_short = (
-                    isinstance(own.task, Survival)
-                    and (is_followed(own.y, own.task.horizon) & is_followable(own.y)).sum() < FEWEST_FOLLOWED
+                in_group = predictions.among(rows, len(np.unique(tested[rows])), predictions.clusters[rows])
+                is_short = too_few_followed(in_group)
+                # A group without figures reports all its rows, not only those that could be followed.
+                is_counted, size = (
+                    in_group.is_described | is_short,
+                    in_group.n_rows if is_short else in_group.n_described,
                 )
-                # A group without figures is counted whole.
-                is_counted, size = own.is_described | is_short, own.n_rows if is_short else own.n_described
                 counts = [
                     len(np.unique(tested[rows][has & is_counted]))
-                    for has in own.task.outcome_groups(own.y).values()
+                    for has in in_group.task.outcome_groups(in_group.y).values()
                 ]
                 events = (
-                    counts[own.task.positive] if isinstance(own.task, Binary) else min(counts, default=None)
+                    counts[in_group.task.positive]
+                    if isinstance(in_group.task, Binary)
+                    else min(counts, default=None)
                 )
                 yield SubgroupPerformanceRow(
                     cohort.name,
                     model,
                     model in analysis.choice.focal,
-                    dict.fromkeys(found.estimates, Estimate()) if is_short else own.estimates,
-                    own.threshold,
+                    dict.fromkeys(predictions.estimates, Estimate()) if is_short else in_group.estimates,
+                    in_group.threshold,
                     size,
                     UNDEFINED if is_short else MEASURED,
-                    _SHORT if is_short else ONLY_FOLLOWABLE if size < own.n_rows else "",
+                    _SHORT if is_short else ONLY_FOLLOWABLE if size < in_group.n_rows else "",
                     recommended=model == analysis.choice.leading(cohort)[0],
                     column=column,
                     group=str(label),

@@ -16,15 +16,15 @@ def migrated(run: Run) -> Run:
 
 
 def migrated_model(content: bytes, manifest: Manifest) -> bytes:
-    """The file of a stored model. Format 1 has none."""
+    """Upgrade the file of a stored model. Format 1 has none."""
     return format_2.upgraded_model(content) if manifest["format_version"] <= 2 else content
 
 
 def migrated_header(manifest: Manifest) -> Manifest:
-    """Enough of the manifest to refuse or to replace the folder's work, which may be unfinished."""
+    """Upgrade only the entries needed to refuse or replace the folder's work, which may be unfinished."""
     return {"fingerprint": {}, "generation": ""} | manifest
 
 
 def migrated_models(manifest: Manifest) -> Manifest:
-    """Enough of the manifest to find a stored model."""
+    """Upgrade only the entries needed to find a stored model."""
     return format_2.with_recommended(manifest) if manifest["format_version"] <= 2 else manifest

@@ -33,7 +33,7 @@ def upgraded(run: Run) -> Run:
 
 
 def _upgraded_run(run: Run) -> Run:
-    """It holds less about its models and explainers, so ours are recognised by their names."""
+    """Format 1 records less about models and explainers, so the built-in ones are recognised by name."""
     manifest = run.manifest
     focal, reason = manifest["focal"][0], manifest["focal_reason"]
     subject = focal if reason.startswith(f"{focal} ") else ""
@@ -83,20 +83,22 @@ def _model(entry: Mapping[str, Any]) -> ModelRecord:
 
 
 def _explainer(run: Run, name: str) -> ExplainerRecord:
-    methods = distinct(found.passes["original"].method for found in run.explained if found.explainer == name)
-    ours = [method for method in methods or [name] if EXPLAINERS.is_built_in(method)]
-    if ours and EXPLAINERS.is_built_in(name):
-        ours.insert(0, name)
+    methods = distinct(entry.passes["original"].method for entry in run.explained if entry.explainer == name)
+    built_in = [method for method in methods or [name] if EXPLAINERS.is_built_in(method)]
+    if built_in and EXPLAINERS.is_built_in(name):
+        built_in.insert(0, name)
     keys = run.manifest["settings"]["explainer_options"]
     settings = [key.removeprefix(f"{name} ") for key in keys if key.startswith(f"{name} threshold=")]
-    record = explainer_record(name, EXPLAINERS.load(ours[0])() if ours else None, settings or [""], methods)
-    return record if ours else replace(record, is_shap=bool(re.search("shap(?!e)", name, re.IGNORECASE)))
+    record = explainer_record(
+        name, EXPLAINERS.load(built_in[0])() if built_in else None, settings or [""], methods
+    )
+    return record if built_in else replace(record, is_shap=bool(re.search("shap(?!e)", name, re.IGNORECASE)))
 
 
 def _at_cap(run: Run) -> Iterator[dict[str, Any]]:
     caps = {
-        (found.dataset, found.model, found.explainer): getattr(found.passes["original"], "cap", None)
-        for found in run.explained
+        (entry.dataset, entry.model, entry.explainer): getattr(entry.passes["original"], "cap", None)
+        for entry in run.explained
     }
     for key, scores in run.tables["scores"].groupby(list(ScoreKey._fields), sort=False):
         key = ScoreKey(*key)

@@ -60,7 +60,7 @@ def upgraded(run: Run) -> Run:
 
 
 def with_recommended(manifest: dict[str, Any]) -> dict[str, Any]:
-    """The focal model was the one to use."""
+    """Format 2 has no recommended model, so the focal one takes its place."""
     if manifest["kind"] not in (RUN, SMALL_MODEL):
         return manifest
     names = (
@@ -70,7 +70,7 @@ def with_recommended(manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_model(content: bytes) -> bytes:
-    """Every kind of outcome had the fields of all kinds, and no means or test results were kept."""
+    """In format 2, every task had the fields of all tasks, and no means or test results were stored."""
     facts, arrays = unpack(content)
     names = {entry.name for entry in fields(TASKS[facts["kind"]])}
     task = {name: value for name, value in facts["task"].items() if name in names}
@@ -109,19 +109,21 @@ def _as_a_study(run: Run) -> Run:
 
 
 def _with_bands(equation: pd.DataFrame, points: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Every term was straight, the points were only conditions that add up, and there was no nomogram."""
+    """In format 2, every term was linear, the points were conditions that add up, and there was no nomogram."""
     lines = []
-    for name, own in points.groupby("feature", sort=False):
-        fill, unit = equation["if_missing"][equation["feature"] == name].iloc[0], own["unit"].iloc[0]
-        if own["relation"].isin(["==", "!="]).all():
-            for level in (*own["value"], ""):
-                gain = own["points"][(own["value"] == level) == (own["relation"] == "==")].sum()
-                is_fill = level == fill if level else fill not in set(own["value"])
+    for name, conditions in points.groupby("feature", sort=False):
+        fill, unit = equation["if_missing"][equation["feature"] == name].iloc[0], conditions["unit"].iloc[0]
+        if conditions["relation"].isin(["==", "!="]).all():
+            for level in (*conditions["value"], ""):
+                gain = conditions["points"][
+                    (conditions["value"] == level) == (conditions["relation"] == "==")
+                ].sum()
+                is_fill = level == fill if level else fill not in set(conditions["value"])
                 lines.append((name, level or "any other", math.nan, math.nan, level, unit, gain, is_fill))
             continue
-        cuts = own["value"].astype(float)
+        cuts = conditions["value"].astype(float)
         for above, up_to in pairwise([math.nan, *sorted(set(cuts)), math.nan]):
-            gain = own["points"][(cuts <= above) == (own["relation"] == ">")].sum()
+            gain = conditions["points"][(cuts <= above) == (conditions["relation"] == ">")].sum()
             is_fill = not (float(fill) <= above or float(fill) > up_to)
             lines.append((name, band_words(above, up_to), above, up_to, "", unit, gain, is_fill))
     return {
@@ -132,7 +134,9 @@ def _with_bands(equation: pd.DataFrame, points: pd.DataFrame) -> dict[str, pd.Da
 
 
 def _with_new_columns(run: Run) -> dict[str, pd.DataFrame]:
-    """The focal model led every answer, net benefit had no intervals, and claims had no effects."""
+    """Add what format 2 lacks: the recommended model, the intervals of net benefit, and the effects of
+    claims.
+    """
     tables = dict(run.tables)
     for name in {"performance", "subgroup_performance"} & tables.keys():
         tables[name] = tables[name].assign(recommended=tables[name]["model"] == run.manifest["focal"][0])
@@ -154,7 +158,7 @@ def _with_new_columns(run: Run) -> dict[str, pd.DataFrame]:
 
 
 def _with_counts_marked(stored: Tables) -> dict[str, pd.DataFrame]:
-    """Only rows were counted, and not patients. Nothing told which checks quote cells or counts."""
+    """Format 2 counted rows and not patients, and did not mark the checks that quote cells or small counts."""
     tables, checks = dict(stored), stored["checks"]
     facts = [
         _COUNTING_CHECKS.get(row.code, row.evidence) if _FEW_PATIENTS.search(row.evidence) else row.evidence
@@ -171,12 +175,14 @@ def _with_counts_marked(stored: Tables) -> dict[str, pd.DataFrame]:
 
 
 def _with_records(entry: Explained) -> Explained:
-    """Follow-up was held as two columns."""
+    """Turn format 2's two columns of follow-up into a structured array."""
     return replace(entry, y=follow_up(*entry.y.T)) if entry.y.ndim == 2 else entry
 
 
 def _note(dataset: str, model: str, explainer: str, note: str) -> NoteRow:
-    """A note's advice was known only by the flags in it, and the cells that it quotes by their brackets."""
+    """Split a note of format 2 into fact and advice. Advice is recognised by its flags, and quoted cells by
+    their brackets.
+    """
     parts = re.split(r"(?<=[.;]) ", note if model else _QUOTED_CELLS.sub("", note))
     fact = sentence(" ".join(part for part in parts if "--" not in part).rstrip(";"))
     return NoteRow(dataset, model, explainer, note, fact, " ".join(part for part in parts if "--" in part))
