@@ -12,5 +12,5 @@ Rows = NDArray[Any]
 
 
 def ratio(numerator: Array, denominator: Array) -> Array:
-    """NaN, with no warning, where the denominator is 0."""
+    """Divide, giving NaN and no warning where the denominator is 0."""
     return numerator / np.where(denominator == 0, np.nan, denominator)

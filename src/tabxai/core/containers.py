@@ -1,4 +1,4 @@
-"""The kinds of table that users hold their rows in, and the way from each to pandas and back."""
+"""Converting between pandas and the other kinds of table: polars, Arrow, sparse matrices and tensors."""
 
 from typing import Any, Literal
 
@@ -30,14 +30,14 @@ def as_pandas(table: Any) -> Any:
         raise InputError(
             f"Expected a table in memory; got {type(table).__name__}. Collect it into a DataFrame or Table."
         )
-    # pandas would get objects, and take them for categories.
+    # Decimals would reach pandas as objects, and be taken for categories.
     return frame.with_columns(
         narwhals.col(name).cast(narwhals.Float64) for name, kind in frame.schema.items() if kind.is_decimal()
     ).to_pandas()
 
 
 def in_container(table: Any, container: Container) -> Any:
-    """A DataFrame or array in that container."""
+    """Convert a DataFrame or array to that kind of table."""
     if container == "sparse":
         from scipy import sparse
 
@@ -73,7 +73,7 @@ def as_frame(table: Any) -> pd.DataFrame:
 
 
 def part_of(table: Any, rows: slice, names: list[str] | None) -> Any:
-    """Some rows in the table's own container, and if it has those `names`, only those columns in that order."""
+    """Slice the rows and keep the kind of table. If it has all of `names`, select those columns in that order."""
     container = container_of(table)
     if container == "sparse":
         return table.tocsr()[rows]
@@ -82,6 +82,6 @@ def part_of(table: Any, rows: slice, names: list[str] | None) -> Any:
         return (table.select(names) if names and set(names) <= set(present) else table)[rows]
     if not has_names(table):
         return table[rows] if np.ndim(table) == 2 else as_frame(table).to_numpy()
-    own = as_frame(table).iloc[rows]
-    keys = {str(key): key for key in own.columns}
-    return own[[keys[name] for name in names]] if names and set(names) <= set(keys) else own
+    frame = as_frame(table).iloc[rows]
+    keys = {str(key): key for key in frame.columns}
+    return frame[[keys[name] for name in names]] if names and set(names) <= set(keys) else frame

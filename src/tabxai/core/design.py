@@ -1,4 +1,4 @@
-"""The way from the user's columns to a model's own."""
+"""The protocol of preprocessing, which turns the user's columns into a model's design matrix."""
 
 from typing import Protocol, runtime_checkable
 
@@ -19,6 +19,6 @@ class Design(Protocol):
 
 @runtime_checkable
 class Folding(Protocol):
-    """A design that can become part of the trees behind it."""
+    """A design that can be merged into a forest's splits, so that the trees read the user's columns directly."""
 
     def folded_into(self, forest: Forest) -> Forest | None: ...

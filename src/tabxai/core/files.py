@@ -28,23 +28,23 @@ def write_bytes(path: Path, content: bytes) -> None:
 def replace_files(contents: Mapping[Path, bytes | None]) -> None:
     """Write each file, or delete it for None, in order. If one fails, all stay as they were."""
     new, old = ({path: _beside(path) for path in contents} for _ in range(2))
-    done: list[Path] = []
+    replaced: list[Path] = []
     try:
         for path, content in contents.items():
             if content is not None:
                 _write(new[path], content)
         for path, content in contents.items():
-            if path.exists() and len(done) < len(contents) - 1:  # after the last one nothing can fail
+            if path.exists() and len(replaced) < len(contents) - 1:  # after the last one nothing can fail
                 shutil.copy2(path, old[path])
             if content is None:
                 path.unlink(missing_ok=True)
             else:
                 new[path].replace(path)
-            done.append(path)
+            replaced.append(path)
     except OSError as error:
         raise file_error("write", path, error) from error
     finally:
-        for changed in done if len(done) < len(contents) else ():
+        for changed in replaced if len(replaced) < len(contents) else ():
             if old[changed].exists():
                 old[changed].replace(changed)
             else:
@@ -76,7 +76,7 @@ def _write(path: Path, content: bytes) -> None:
 
 
 def as_text(cell: Any) -> Any:
-    """A cell that no spreadsheet takes for a formula."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell)
     return f"'{cell}" if is_formula else cell
 

@@ -15,7 +15,7 @@ _NO_SPAN = 1e-12
 
 
 def differs(first: Array, second: Array) -> Array:
-    """Cell by cell. Two missing cells are the same."""
+    """Whether each pair of cells differs. Two missing cells count as equal."""
     return (first != second) & ~(np.isnan(first) & np.isnan(second))
 
 
@@ -40,12 +40,12 @@ class Gower:
         return cls(np.where(np.isfinite(low), low, 0.0), np.where(schema.is_category, 1.0, span))
 
     def scaled(self, values: Array, columns: Array | slice = slice(None)) -> Array:
-        """Values between which the gap is simply `min(|a − b|, 1)`."""
+        """Rescale the values so that the gap between any two is `min(|a − b|, 1)`."""
         shares = np.clip((values - self.origin[columns]) / self.span[columns], -_FARTHEST, _FARTHEST)
         return np.where(np.isnan(values), _MISSING, shares)
 
     def gaps(self, first: Array, second: Array, columns: Array | slice = slice(None)) -> Array:
-        """Cell by cell. `columns` says where the values come from, if they are not whole rows."""
+        """The gap of each pair of cells. `columns` says which columns they are, if they are not whole rows."""
         shares = np.fmin(np.abs(first - second) / self.span[columns], 1.0)
         # In C order a row's sum is rounded in the same way whatever rows stand beside it.
         return np.ascontiguousarray(np.where(differs(first, second), shares, 0.0))

@@ -20,7 +20,7 @@ import pandas as pd
 from tabxai.core.schema import plain
 
 _CONSTANTS = (str, bytes, int, float, tuple, frozenset, np.generic, np.ndarray, pd.Series, pd.DataFrame)
-_MOST_NESTED_OBJECTS = 3  # that cannot be pickled; through such objects one may reach a whole library
+_MOST_NESTED_OBJECTS = 3  # the depth to which unpicklable objects are opened; deeper may lie a whole library
 _PACKAGE = str(Path(__file__).parents[1])
 
 
@@ -60,7 +60,7 @@ class ChangeTracker:
 
 
 def _identity(value: Any, outer: frozenset[int], depth: int) -> Any:
-    """The value as JSON can hold it. `outer` holds the objects that it lies in, which ends any cycle."""
+    """A JSON form of the value. `outer` holds the ids of the objects that contain it, to detect cycles."""
     if value is None or isinstance(value, str | int | float | np.generic):
         return None if value is None else plain(value)
     if id(value) in outer:
@@ -114,16 +114,16 @@ def _code(thing: Any) -> Any:
 
 
 def _reached(function: Any) -> dict[str, Any]:
-    """Unlike `inspect.getclosurevars`, this allows a variable that has no value yet."""
-    found = {
+    """The globals and closure variables that a function uses. Unlike `getclosurevars`, it allows unset ones."""
+    variables = {
         name: function.__globals__[name]
         for name in function.__code__.co_names
         if name in function.__globals__
     }
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):
-            found[name] = cell.cell_contents
-    return found
+            variables[name] = cell.cell_contents
+    return variables
 
 
 @cache

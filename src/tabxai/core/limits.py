@@ -1,4 +1,4 @@
-"""The range and step that each column keeps to."""
+"""The range and step of each column's values."""
 
 from dataclasses import dataclass
 
@@ -24,9 +24,14 @@ class Limits:
         entries = []
         for column, values in zip(schema.columns, training.T, strict=True):
             known = values[np.isfinite(values)]
-            seen = (known.min(), known.max(), _step(known)) if len(known) else (-np.inf, np.inf, 0.0)
-            given = (column.low, column.high, column.step)
-            entries.append([found if said is None else said for said, found in zip(given, seen, strict=True)])
+            observed = (known.min(), known.max(), _step(known)) if len(known) else (-np.inf, np.inf, 0.0)
+            declared = (column.low, column.high, column.step)
+            entries.append(
+                [
+                    fallback if stated is None else stated
+                    for stated, fallback in zip(declared, observed, strict=True)
+                ]
+            )
         return cls(*np.array(entries, dtype=np.float64).reshape(-1, 3).T)
 
 

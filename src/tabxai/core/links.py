@@ -1,4 +1,4 @@
-"""From the scale on which a model adds up to that of its outputs."""
+"""Inverse link functions, from a model's additive scale (its margins) to its outputs."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -9,7 +9,7 @@ from scipy.special import expit, ndtr, softmax
 from tabxai.core.arrays import Array
 
 # logistic: one margin, the log-odds of the second of two classes. The others have one margin per output.
-# hazard and probit: the same, as the logarithm of the cumulative hazard or as a normal score.
+# hazard and probit: one margin too, the log cumulative hazard or a normal score.
 # share: a quantity from 0 to 1. against the rest: each class's log-odds, with the risks scaled to add up to 1.
 Link = Literal["identity", "logistic", "softmax", "exp", "share", "against the rest", "hazard", "probit"]
 OF_TWO_CLASSES: dict[str, Callable[[Array], Array]] = {
@@ -20,7 +20,7 @@ OF_TWO_CLASSES: dict[str, Callable[[Array], Array]] = {
 
 
 def through(link: Link, margins: Array, baselines: Array | None = None) -> Array:
-    """rows × margins as rows × the model's outputs. For `baselines`, see `cumulative_incidence`."""
+    """Apply the inverse link to rows × margins, giving rows × outputs. `baselines` go to `cumulative_incidence`."""
     if baselines is not None:
         risks = cumulative_incidence(margins, baselines)
         return np.column_stack([1 - risks, risks])

@@ -25,7 +25,7 @@ class Option:
     places: tuple[Place, ...] = ("flag", "python", "file")
     is_path: bool = False  # in a study file it counts from the file's folder
     check: Callable[[str, Any], None] | None = None  # takes the name and a value that was given
-    # What another value changes:
+    # What depends on the option's value:
     # "everything": it is part of the key of every piece of work. This is always safe.
     # "results": it changes results, but only through inputs that the pieces are keyed by, such as their rows.
     # "record": it is only written down, or another option stands for it.
@@ -55,13 +55,13 @@ def option(default: Any, help: str, **declared: Any) -> Any:
 
 def options_of(*kinds: Any, place: Place | None = None) -> dict[str, Option]:
     """By name, the options that these dataclasses declare, or those of them that can be given in a place."""
-    found = (
+    declared = (
         replace(entry.metadata["option"], name=entry.name, type=entry.type)
         for kind in kinds
         for entry in fields(kind)
         if "option" in entry.metadata
     )
-    return {entry.name: entry for entry in found if place is None or place in entry.places}
+    return {entry.name: entry for entry in declared if place is None or place in entry.places}
 
 
 def whole(low: int, high: int | None = None) -> Callable[[str, Any], None]:
@@ -77,7 +77,7 @@ def one_of(*allowed: Any) -> Callable[[str, Any], None]:
 
 
 def as_tuple(given: Any) -> tuple[Any, ...]:
-    """None, one value or several."""
+    """None as an empty tuple, a single value as a tuple of one, and any other iterable as a tuple."""
     if given is None:
         return ()
     return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
@@ -89,5 +89,5 @@ def split_list(values: list[str] | None) -> list[str]:
 
 
 def column_names(items: list[str], names: Collection[str]) -> list[str]:
-    """Comma-separated, unless the whole item is a column's name."""
+    """Split each item at its commas, unless the whole item is a column's name."""
     return [name for item in items for name in ([item] if item in names else split_list([item]))]

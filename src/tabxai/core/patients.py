@@ -14,7 +14,7 @@ def fewest_shown(min_cell: int) -> int:
 
 
 def patients_of(groups: Array | None, n_rows: int, *, are_patients: bool = False) -> Array:
-    """A number for each row's patient. Without groups, or with groups as large as sites, each row is one."""
+    """Each row's patient number. Without groups, or with groups as large as sites, each row is a patient."""
     if groups is not None:
         names, numbers = np.unique(groups, return_inverse=True)
         if are_patients or n_rows < FEWEST_ROWS_A_SITE * len(names):
@@ -23,13 +23,13 @@ def patients_of(groups: Array | None, n_rows: int, *, are_patients: bool = False
 
 
 def patients_by_level(codes: Array, patients: Array, n_levels: int) -> Array:
-    """How many different patients have each of the codes from 0."""
+    """For each level from 0 to `n_levels` − 1, the number of distinct patients who have it."""
     pairs = np.unique(patients * n_levels + codes.astype(np.int64))
     return np.bincount(pairs % max(n_levels, 1), minlength=n_levels)
 
 
 def shared_range(values: Array, patients: Array, fewest: int) -> tuple[float, float]:
-    """The values that `fewest` patients reach down to, and up to. NaN if there are not so many patients."""
+    """The widest range whose two ends `fewest` distinct patients reach or pass; NaN if there are fewer patients."""
     order = np.argsort(values, kind="stable")[: (~np.isnan(values)).sum()]
     ends = []
     for rows in (order, order[::-1]):
@@ -41,7 +41,7 @@ def shared_range(values: Array, patients: Array, fewest: int) -> tuple[float, fl
 def rounded_range(
     values: Array, patients: Array, fewest: int, beyond: tuple[float, float] = (0, 1 / 12)
 ) -> tuple[float, float]:
-    """Round numbers outside `shared_range`, so that neither tells of an extreme patient.
+    """Round limits just outside `shared_range`, so that neither discloses an extreme patient's value.
 
     `beyond` gives the least and the most by which they lie outside it, as shares of its width.
     """

@@ -1,4 +1,4 @@
-"""The user's columns, and the way between a DataFrame and the plain matrix that everything computes on."""
+"""The user's columns, and the conversion between a DataFrame and the float matrix used for computing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -90,7 +90,7 @@ class Schema:
 
     @cached_property
     def features(self) -> "Schema":
-        """With one column for each feature. A test is described as its first summary is."""
+        """The schema with one column per feature. A repeated test takes the description of its first summary."""
         if not self.has_tests:
             return self
         firsts = (self.columns[members[0]] for members in self.members)
@@ -101,7 +101,7 @@ class Schema:
         return pd.unique(self.owners[positions])
 
     def summed(self, values: Array, axis: int = -1) -> Array:
-        """Values by column as values by feature."""
+        """Sum the values of each feature's columns along `axis`."""
         if not self.has_tests:
             return values
         return np.stack([values.take(members, axis).sum(axis) for members in self.members], axis)
@@ -190,7 +190,7 @@ class Schema:
 
 
 def plain(value: Any) -> str | int | float | bool:
-    """A label as JSON can hold it."""
+    """Convert a label to a type that JSON can hold."""
     value = value.item() if isinstance(value, np.generic) else value
     return value if isinstance(value, str | int | float | bool) else str(value)
 

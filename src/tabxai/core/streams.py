@@ -62,10 +62,10 @@ def normals(keys: Array, count: int) -> Array:
 
 
 def patient_keys(rows: Rows, patients: Array | None, *parts: int | str | bytes) -> Array:
-    """As `row_keys`, but two patients with equal values draw differently, so their sampling errors average out."""
+    """Like `row_keys`, but patients with equal values get different keys, so their sampling errors average out."""
     return row_keys(rows if patients is None else np.column_stack([rows, patients]), *parts)
 
 
 def pools_of(patients: Array) -> Array:
-    """Draws that are too costly to make for each row are shared within a pool, and intervals resample pools."""
+    """Each patient's pool. The patients of a pool share costly draws, so intervals resample whole pools."""
     return patients % N_POOLS

@@ -13,7 +13,7 @@ LAST, FIRST, LOWEST, HIGHEST, MEAN, TREND = SUMMARIES = (
     "mean",
     "trend",
 )
-LANDMARK = "landmark"  # the feature by which one model serves several
+LANDMARK = "landmark"  # the feature that tells a model at which landmark a row stands
 
 
 def summary_name(test: str, summary: str) -> str:
@@ -21,10 +21,10 @@ def summary_name(test: str, summary: str) -> str:
 
 
 def made_possible(schema: Schema, rows: Rows, is_set: Array | None = None) -> Rows:
-    """The rows with summaries that a patient could have. Those that are possible already stay as they are.
+    """Make each test's summaries consistent with each other. Consistent rows stay as they are.
 
     A test's summaries are missing together, its values lie between the lowest and the highest, and equal values
-    have no trend. `is_set` marks the cells of possible rows that were given new values. The others give way to them.
+    have no trend. `is_set` marks cells that were changed in consistent rows; the others are adjusted to fit them.
     """
     if not schema.has_tests:
         return rows
@@ -35,14 +35,14 @@ def made_possible(schema: Schema, rows: Rows, is_set: Array | None = None) -> Ro
     for feature in np.flatnonzero(is_touched.any(axis=0)):
         if len(members := list(schema.members[feature])) == 1:
             continue
-        at = np.flatnonzero(is_touched[:, feature])[:, None]
-        block = rows[at, members]
+        touched = np.flatnonzero(is_touched[:, feature])[:, None]
+        block = rows[touched, members]
         if schema.is_category[members].any():
             block[np.isnan(block).any(axis=1)] = np.nan
         else:
             summaries = np.array([schema.columns[column].summary for column in members])
-            block = _of_numbers(summaries, block.T.copy(), marks[at, members].T.copy()).T
-        possible[at, members] = block
+            block = _of_numbers(summaries, block.T.copy(), marks[touched, members].T.copy()).T
+        possible[touched, members] = block
     return possible
 
 

@@ -16,10 +16,10 @@ class Measure(NamedTuple):
     chance: float = math.nan  # what a model scores that knows only the base rate, where that is fixed
     low: float = 0.0  # the range of its values
     high: float = 1.0
-    # How far splits that share their rows add to its variance: in full where it compares rows of both outcomes,
-    # by half where it is about one class, and not where the outcomes' own spread decides it.
+    # The weight of the variance correction for overlapping splits: 1 if the measure compares rows of both outcomes,
+    # 0.5 if it is about one class, and 0 if the spread of the outcomes decides it.
     overlap: float = 1.0
-    grades: tuple[float, ...] = ()  # from which values on a model counts as moderate, good and very good
+    grades: tuple[float, ...] = ()  # the lowest values that count as moderate, good and very good
 
 
 class MeasureGroup(NamedTuple):
@@ -49,7 +49,7 @@ class CurvePoint(NamedTuple):
 
 
 class Weighted(NamedTuple):
-    """Outcomes as a method sees them that knows no censoring. A row whose outcome is unknown weighs 0."""
+    """Outcomes and censoring weights, for methods that cannot handle censoring. An unknown outcome weighs 0."""
 
     task: "Task"
     y: Array
@@ -96,13 +96,13 @@ class Outcomes(Protocol):
         """Per row, the position in `classes` by which splits and samples are balanced."""
 
     def weighted(self, y: Array) -> Weighted:
-        """Any weights are estimated from these rows alone."""
+        """The outcomes as plain labels or numbers, with a weight for each row: 1, or its censoring weight."""
 
     def outcome_groups(self, y: Array) -> dict[str, Array]:
         """By name, which rows have each outcome."""
 
     def recode(self, y: Array, source: "Task") -> Array:
-        """Outcomes that are given in the order of the classes of `source`, in that of this task."""
+        """Convert outcomes from the class order of `source` to that of this task."""
 
     def targets(self, y: Array) -> Array:
         """rows × `reported_outputs`: what those outputs would be, were the model always right."""
@@ -141,7 +141,7 @@ class Performance(Protocol):
         values: Mapping[str, float],
         resampled: Mapping[str, Array],
     ) -> dict[str, tuple[float, float]]:
-        """For the `measures` that are no `proportions`, given their values and their bootstrap values."""
+        """Confidence intervals of the `measures` other than `proportions`, from their values and bootstrap values."""
 
     def proportions(self, y: Array, decisions: Array) -> dict[str, Array]:
         """The measures that are a share of right answers: per row 1 or 0, and NaN where it does not count."""
@@ -156,7 +156,7 @@ class Performance(Protocol):
     def rows_needed(
         self, parameters: int, training: Array, y: Array, outputs: Array, *, has_signal: bool
     ) -> tuple[float, dict[str, int]]:
-        """The R² that the test rows show, and by Riley's criteria the training rows that it takes. There may be none.
+        """The R² on the test rows, and the training rows that each of Riley's criteria needs, if any applies.
 
         A model without signal shows no R², so a modest one is assumed.
         """

@@ -43,7 +43,7 @@ def time_words(time: float, unit: str) -> str:
 
 
 def percent(share: float) -> str:
-    """Whole per cent, but never 0% or 100% for what is not."""
+    """A whole percentage. A share that only rounds to 0% or 100% becomes <1% or >99%."""
     if math.isnan(share):
         return NO_VALUE
     return "<1%" if 0 < share < 0.005 + _ROUNDING_ERROR else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
@@ -69,12 +69,12 @@ def in_words(count: int) -> str:
 
 
 def some_of(names: Sequence[str], most: int, noun: str = "other feature") -> str:
-    """The first few, and a count of the rest. A single one left over is named too."""
+    """List the first `most` names and count the rest. A single one left over is named too."""
     return joined(names if len(names) <= most + 1 else [*names[:most], counted(len(names) - most, noun)])
 
 
 def sentence(text: str) -> str:
-    """With a full stop. Its first letter stays, as it may be that of a name."""
+    """Add a full stop. The first letter is not capitalised, as the text may begin with a name."""
     text = text.strip()
     return text + ("" if not text or text[-1] in ".?!" else ".")
 
@@ -103,7 +103,7 @@ def with_article(title: str, article: str = "") -> str:
 
 
 def opening(text: str) -> str:
-    """With a capital, unless its first word has one inside, as "pH" does."""
+    """Capitalise the text, unless its first word already has a capital, as "pH" does."""
     return text[0].upper() + text[1:] if text.partition(" ")[0].islower() else text
 
 

@@ -42,16 +42,18 @@ def flatten_passes(passes: Mapping[str, Explanation]) -> tuple[dict[str, Any], d
     facts: dict[str, Any] = {}
     arrays: dict[str, Array] = {}
     for name, explanation in passes.items():
-        own = explanation._arrays()
+        array_fields = explanation._arrays()
         rest = [
-            entry.name for entry in fields(explanation) if entry.name not in (*own, "schema", "row_labels")
+            entry.name
+            for entry in fields(explanation)
+            if entry.name not in (*array_fields, "schema", "row_labels")
         ]
         facts[name] = {
             "kind": explanation.kind,
             "fields": {field: getattr(explanation, field) for field in rest},
             "row_labels": flat_labels(explanation.row_labels),
         }
-        arrays |= {f"{name}/{field}": values for field, values in own.items()}
+        arrays |= {f"{name}/{field}": values for field, values in array_fields.items()}
     return facts, arrays
 
 
@@ -60,7 +62,7 @@ def restore_passes(
 ) -> dict[str, Explanation]:
     passes = {}
     for name, described in facts.items():
-        own = {
+        array_fields = {
             key.removeprefix(f"{name}/"): values
             for key, values in arrays.items()
             if key.startswith(f"{name}/")
@@ -68,7 +70,7 @@ def restore_passes(
         rest = {field: as_tuples(value) for field, value in described["fields"].items()}
         check_choice("kind of explanation", described["kind"], _KINDS)
         labels = restored_labels(described.get("row_labels"))
-        passes[name] = _KINDS[described["kind"]](schema=schema, row_labels=labels, **own, **rest)
+        passes[name] = _KINDS[described["kind"]](schema=schema, row_labels=labels, **array_fields, **rest)
     return passes
 
 

@@ -21,7 +21,7 @@ _FEATURES_DESCRIBED = 10
 
 
 def terms_for(schema: Schema) -> dict[str, Any]:
-    """The fields of attributions that have one value for each feature, whatever its number of columns."""
+    """The `terms` and `term_members` of attributions with one value per repeated test; empty without such tests."""
     return {"terms": schema.features.names, "term_members": schema.members} if schema.has_tests else {}
 
 
@@ -90,7 +90,7 @@ class Attributions(Explanation):
         return self.features == self.schema.features.names
 
     def _column_of(self, position: int, rows: int | slice = slice(None)) -> int | None:
-        """A test is shown by the summary that matters most in these rows, or else by its first."""
+        """The column that represents a feature. For a test it is the summary with the largest attributions, or the first."""
         if not (self.terms and self._is_by_feature):
             return super()._column_of(position)
         members = list(self.schema.members[position])
@@ -99,10 +99,10 @@ class Attributions(Explanation):
         return members[np.abs(np.atleast_2d(self.of_summaries[rows])[:, members]).sum(axis=0).argmax()]
 
     def _subject(self, row: int, position: int) -> str:
-        at = self._column_of(position, row)
-        if at is None or not (column := self.schema.columns[at]).test:
+        column_index = self._column_of(position, row)
+        if column_index is None or not (column := self.schema.columns[column_index]).test:
             return super()._subject(row, position)
-        title, value = self.schema.features.columns[position].title, self.rows[row, at]
+        title, value = self.schema.features.columns[position].title, self.rows[row, column_index]
         return (
             f"{title} = missing" if np.isnan(value) else f"{title} ({column.summary} = {column.show(value)})"
         )
@@ -139,8 +139,11 @@ class Attributions(Explanation):
         groups : mapping of str to sequence of str
             Each group's name, and its features. A feature may be in one group only.
         """
-        members = {name: [own] if isinstance(own, str) else list(own) for name, own in groups.items()}
-        named = pd.Index([feature for own in members.values() for feature in own])
+        members = {
+            name: [features] if isinstance(features, str) else list(features)
+            for name, features in groups.items()
+        }
+        named = pd.Index([feature for features in members.values() for feature in features])
         for feature in named:
             check_choice("feature", feature, self.features)
         alone = {feature: [feature] for feature in self.features if feature not in named}
@@ -149,15 +152,16 @@ class Attributions(Explanation):
                 f"{listed(twice)} would stand twice. Put each feature in one group, under a new name."
             )
         places = {
-            name: [self.features.index(feature) for feature in own] for name, own in (members | alone).items()
+            name: [self.features.index(feature) for feature in features]
+            for name, features in (members | alone).items()
         }
         columns = self.feature_axis.members
         return replace(
             self,
-            values=np.column_stack([self.values[:, own].sum(axis=1) for own in places.values()]),
+            values=np.column_stack([self.values[:, positions].sum(axis=1) for positions in places.values()]),
             terms=tuple(map(str, places)),
             term_members=tuple(
-                tuple(column for at in own for column in columns[at]) for own in places.values()
+                tuple(column for at in positions for column in columns[at]) for positions in places.values()
             ),
             conditions=None,
             of_summaries=None,

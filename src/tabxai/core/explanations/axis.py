@@ -12,7 +12,7 @@ from tabxai.core.schema import Schema
 class FeatureAxis:
     """Each entry has a name and is made of some of the user's columns.
 
-    It is one idea for the columns themselves, for an EBM's terms, and for groups of features.
+    An entry may be a single column, a term of an EBM, or a group of features.
     """
 
     names: tuple[str, ...]

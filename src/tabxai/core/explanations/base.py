@@ -100,13 +100,13 @@ class Explanation:
         return "" if self.row_labels is None else f"Row {self.row_labels[0]}"
 
     def _of_rows(self, labels: pd.Index) -> Self:
-        """The finished batch, as users get it."""
+        """Attach the row labels, and the note on mixed classes if it applies."""
         return replace(self, row_labels=labels, note=f"{self.note} {self._mixing}".strip())
 
     def _labelled(
         self, frame: pd.DataFrame, index: bool, positions: Array | slice = slice(None)
     ) -> pd.DataFrame:
-        """The frame, whose lines are about the rows at these positions, under those rows' labels."""
+        """Index the frame by the labels of the rows at `positions`."""
         return frame.set_axis(self.row_labels[positions]) if index and self.row_labels is not None else frame
 
     def _by_class(self) -> dict[Any, Self]:
@@ -127,19 +127,23 @@ class Explanation:
         return MIXING if self._is_averaged and len(np.unique(self.class_index)) > 1 else ""
 
     def _column_of(self, position: int) -> int | None:
-        """The one column that a feature, group or term stands for, if it is that."""
+        """The schema position of a feature, group or term that is a single column; otherwise None."""
         if not getattr(self, "terms", ()):
             return position
         axis = self.feature_axis
-        own = axis.members[position]
-        return own[0] if len(own) == 1 and self.schema.names[own[0]] == axis.names[position] else None
+        members = axis.members[position]
+        return (
+            members[0]
+            if len(members) == 1 and self.schema.names[members[0]] == axis.names[position]
+            else None
+        )
 
     def _subject(self, row: int, position: int) -> str:
-        at = self._column_of(position)
-        if at is None:
+        column_index = self._column_of(position)
+        if column_index is None:
             return self.features[position]
-        column = self.schema.columns[at]
-        return f"{column.title} = {column.show(self.rows[row, at])}"
+        column = self.schema.columns[column_index]
+        return f"{column.title} = {column.show(self.rows[row, column_index])}"
 
     def _arrays(self) -> dict[str, Array]:
         values = {entry.name: getattr(self, entry.name) for entry in fields(self)}

@@ -88,8 +88,10 @@ class Counterfactuals(Explanation):
         -------
         DataFrame
         """
-        found = np.flatnonzero(self.found)
-        return self._labelled(self.schema.decode(self.values[found]).set_axis(found), index, found)
+        positions = np.flatnonzero(self.found)
+        return self._labelled(
+            self.schema.decode(self.values[positions]).set_axis(positions), index, positions
+        )
 
     def describe(self, row: int) -> list[Line]:
         before = self.labels[self.class_index[row]]

@@ -124,11 +124,11 @@ class Interactions(Explanation):
 
     def _pairs(self, matrix: Array, count: int) -> pd.DataFrame:
         first, second = np.nonzero(np.triu(np.abs(matrix) > _ROUNDING * np.abs(matrix).sum(), 1))
-        kept, names = (
+        strongest, names = (
             np.argsort(-np.abs(matrix[first, second]), kind="stable")[:count],
             np.array(self.features),
         )
-        first, second = first[kept], second[kept]
+        first, second = first[strongest], second[strongest]
         return pd.DataFrame(
             {"feature": names[first], "other": names[second], "effect": 2 * matrix[first, second]}
         )
