@@ -1,4 +1,4 @@
-"""A data set whose follow-up carries each patient's chance of not being censored, from which all weights come."""
+"""Adding each patient's probability of remaining uncensored to the follow-up. Censoring weights come from it."""
 
 from dataclasses import replace
 
@@ -9,11 +9,11 @@ from tabxai.tasks import Survival
 
 
 def with_censoring_model(data: Dataset, *cohorts: Array) -> Dataset:
-    """The rows of each of `cohorts` get a model of their own. By default all rows are one."""
+    """Fit a separate censoring model to the rows of each cohort. By default all rows are one cohort."""
     if not isinstance(data.task, Survival):
         return data
     y = data.y.copy()
-    if data.sites is not None:  # the records take it along to the learners, which never see the table
+    if data.sites is not None:  # learners see only the follow-up records, so the site goes in them
         y["site"] = data.sites
     for rows in cohorts or [slice(None)]:
         y[rows] = with_chances(data.X[rows], data.schema.is_category, y[rows], data.task.horizon)

@@ -37,7 +37,7 @@ class Copies(NamedTuple):
 def find_copies(X: Rows, n_tested: int) -> Copies | None:
     """Each row's set of copies, if the table holds enough of them to matter among `n_tested` rows."""
     whole = _copies_in(X, n_tested)
-    # Copies in every column may be the few in which a changing column happens to agree.
+    # The whole-row copies may be only those in which a varying column, such as the eye, agrees by chance.
     most_sets = len(X) - (0 if whole is None else _MORE_COPIES * (len(X) - whole.groups.max() - 1))
     if most_sets < 2 * _FEWEST_SETS or X.shape[1] < 3 or len(np.unique(row_keys(X))) == 1:
         return whole
@@ -53,7 +53,7 @@ def find_copies(X: Rows, n_tested: int) -> Copies | None:
 
 
 def _steady_columns(ranks: Array) -> Iterator[tuple[Array, bool]]:
-    """Guesses at the columns that are left without those in which copies differ, such as the visit or the eye."""
+    """Yield candidate masks of the columns in which copies agree (not the visit, say), and whether to allow noise."""
     fewest = max(_STEADY * ranks.shape[1], 3)
     columns = _shared_by_closest(ranks)
     for _ in range(3):
@@ -71,7 +71,7 @@ def _steady_columns(ranks: Array) -> Iterator[tuple[Array, bool]]:
 
 
 def _shared_by_closest(ranks: Array) -> Array:
-    """The columns in which the rows that share the most values nearly always agree. A rare value counts for more."""
+    """The columns in which the most similar pairs of rows nearly always agree. Sharing a rare value counts more."""
     n_probes = int(np.clip(_MOST_COMPARED // ranks.size, 20, _MOST_PROBES // 2))
     probes = generator("copies").permutation(len(ranks))[:n_probes]
     scores = np.zeros((len(probes), len(ranks)), dtype=np.float32)
@@ -84,7 +84,7 @@ def _shared_by_closest(ranks: Array) -> Array:
 
 
 def linked(ones: Array, others: Array, count: int) -> Array:
-    """For each of `count` things, the set that the pairs join it to."""
+    """The connected component of each of `count` nodes, given edges from `ones` to `others`."""
     links = coo_array((np.ones(len(ones)), (ones, others)), shape=(count, count))
     return np.asarray(connected_components(links, directed=False)[1])
 
@@ -140,7 +140,7 @@ def _chance_of_copies(ranks: Array, patterns: Array, largest: int, fewest: float
 
 
 def _moved(ranks: Array, at: int) -> Array:
-    """The rows with one column changed by a step. To set a dummy column clears those that exclude it."""
+    """The rows with column `at` moved by one rank. Setting a dummy column clears those that exclude it."""
     moved, tops = ranks.copy(), ranks.max(axis=0)
     if tops[at] == 1:
         moved[:, (tops == 1) & ~(ranks[ranks[:, at] == 1] == 1).any(axis=0)] = 0
@@ -149,7 +149,7 @@ def _moved(ranks: Array, at: int) -> Array:
 
 
 def _without_derived(ranks: Array) -> Array:
-    """A total score or the last of some dummy columns cannot change alone, so it would hide the neighbours."""
+    """Drop linearly dependent columns, such as a total score. They cannot change alone, so they hide neighbours."""
     if len(ranks) <= 2 * ranks.shape[1]:
         return ranks
     centred = (ranks - ranks.mean(axis=0))[
@@ -169,7 +169,7 @@ def _near_copies(ranks: Array, largest: int, fewest: float) -> Array | None:
     points = np.where(ranks < 0, np.where(tops >= _FINE, 0.5, -0.5), ranks / tops)
     search = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, len(points) // 2)).fit(points)
     probes = generator("copies").permutation(len(points))[:_MOST_PROBES]
-    distances, neighbours = (found[:, 1:] for found in search.kneighbors(points[probes]))
+    distances, neighbours = (result[:, 1:] for result in search.kneighbors(points[probes]))
     growths = {}
     for radius in _SMALL_NOISE * np.sqrt(n_fine) * 0.9 ** np.arange(60):
         rows, places = np.nonzero(distances <= radius)
@@ -205,7 +205,7 @@ def _near_copies(ranks: Array, largest: int, fewest: float) -> Array | None:
 
 
 def _dimension(differences: Array) -> float:
-    """In how many directions close rows differ: no more than the columns in which they do."""
+    """The effective dimension of the differences, capped at the mean number of columns that differ."""
     moments = differences.T @ differences
     return float(
         min(np.trace(moments) ** 2 / max((moments**2).sum(), 1e-300), (differences != 0).sum(axis=1).mean())

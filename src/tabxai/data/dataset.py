@@ -78,7 +78,7 @@ class Dataset:
 
     @property
     def group_unit(self) -> str:
-        """What one group is called, as it stands after "each"."""
+        """The noun for one group, as in "keeping each patient_id on one side"."""
         return "" if self.groups is None else self.inferred.unit if self.inferred else str(self.group_column)
 
     @cached_property
@@ -100,7 +100,7 @@ class Dataset:
 
     @cached_property
     def as_recorded(self) -> "Dataset":
-        """For describing the rows: a category that only the test table has is a level, and not missing."""
+        """The data set for descriptive tables: a category that only the test table has is a level, and not missing."""
         if self.table is None or self.is_test is None:
             return self
         X, columns, table = self.X.copy(), list(self.schema.columns), self.table.rename(columns=str)
@@ -118,7 +118,7 @@ class Dataset:
         return digest(self.X, self.y, self.groups, self.schema.to_json(), vars(self.task), self.pooled)
 
     def only(self, rows: Array) -> "Dataset":
-        """Some rows, with all that is known of them."""
+        """The subset of these rows, with every field kept."""
 
         def taken(value: Any) -> Any:
             if isinstance(value, pd.Series | pd.DataFrame):
@@ -134,7 +134,7 @@ class Dataset:
         return Dataset(**{entry.name: taken(getattr(self, entry.name)) for entry in fields(self)})
 
     def take(self, rows: Array, features: Array | None = None) -> "Dataset":
-        """Some rows, and perhaps some features, with only what it takes to learn from them."""
+        """The subset of these rows and features, with only the fields that training needs."""
         X, groups = self.X[rows], self.groups
         if groups is None and len(np.unique(rows)) < len(rows):
             groups = np.arange(

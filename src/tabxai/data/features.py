@@ -96,8 +96,8 @@ def make_features(
             column = Column(name)
         X[:, len(columns)] = encoded
         columns.append(_described(column, entry, encoded, changes))
-    kept = np.ascontiguousarray(X[:, : len(columns)])
-    return Features(Schema(tuple(columns)), kept, left_out, changes.notes())
+    matrix = np.ascontiguousarray(X[:, : len(columns)])
+    return Features(Schema(tuple(columns)), matrix, left_out, changes.notes())
 
 
 def verbatim_features(

@@ -1,4 +1,4 @@
-"""From the columns of what happened and when to a time-to-event outcome, and the signs that a table holds one."""
+"""Building a time-to-event outcome from event and duration columns, and spotting one that was not declared."""
 
 import re
 import shlex
@@ -76,28 +76,31 @@ def survival_target(
             f"In the test table, {str(events.name)!r} holds {listed(labels[at] for at in new)}, which the training table "
             "lacks. Code both alike."
         )
-    happened, nothing = _meanings(str(events.name), labels, options)
-    status = [EVENT if label in happened else CENSORED if label in nothing else COMPETING for label in labels]
+    event_labels, censored_labels = _meanings(str(events.name), labels, options)
+    status = [
+        EVENT if label in event_labels else CENSORED if label in censored_labels else COMPETING
+        for label in labels
+    ]
     y, competing = (
         follow_up(times, np.array(status)[codes], starts),
-        [label for label in labels if label not in happened + nothing],
+        [label for label in labels if label not in event_labels + censored_labels],
     )
     if not (y["status"][is_training] == EVENT).any():
         raise InputError(
             f"{str(events.name)!r} holds no event, only {listed(labels)}, so there is no risk to predict."
         )
     notes.append(
-        f"In {str(events.name)!r}, {listed(happened)} is the event"
+        f"In {str(events.name)!r}, {listed(event_labels)} is the event"
         + (f", {listed(competing)} a competing event" if competing else "")
-        + (f" and {listed(nothing)} is censored." if nothing else ", and no row is censored.")
+        + (f" and {listed(censored_labels)} is censored." if censored_labels else ", and no row is censored.")
     )
     horizon = _horizon(y, is_training, str(durations.name), unit, options, notes)
     if not is_known(y, horizon).all():
         notes.append(
             "The analysis assumes that being censored says nothing about a patient's risk beyond what the features do."
         )
-    is_named = len(happened) == 1 and isinstance(happened[0], str)
-    event = happened[0] if is_named and fold(happened[0]) not in ("yes", "true") else "event"
+    is_named = len(event_labels) == 1 and isinstance(event_labels[0], str)
+    event = event_labels[0] if is_named and fold(event_labels[0]) not in ("yes", "true") else "event"
     name = f"{event} by {time_words(horizon, unit)}"
     return Target(Survival((f"no {name}", name), horizon=horizon, unit=unit), y)
 
@@ -128,42 +131,44 @@ def _times(durations: pd.Series) -> Array:
 def _meanings(name: str, labels: list[Any], options: DataOptions) -> tuple[list[Any], list[Any]]:
     """The values that are the event, and those that are censored. The rarer value is never guessed to be the event."""
     finder = Finder(labels, f"the target {name!r}")
-    happened, nothing = (
+    event_labels, censored_labels = (
         finder.several("event", options.positive),
         finder.several("censored value", options.censored),
     )
-    if both := [label for label in happened if label in nothing]:
+    if both := [label for label in event_labels if label in censored_labels]:
         raise InputError(
             f"--positive and --censored both name {listed(both)}. It can be only one of the two."
         )
     if not (
-        happened or nothing or any(fold(label) in _NOTHING for label in labels)
+        event_labels or censored_labels or any(fold(label) in _NOTHING for label in labels)
     ) and _MAY_BE_REVERSED.search(fold(name)):
         raise InputError(
             f"{name!r} holds {listed(labels)}, and by its name either could be the event. Name that with --positive."
         )
-    if not nothing:
+    if not censored_labels:
         words = [label for label in labels if fold(label) in _NOTHING] or [
             label for label in labels if label == 0
         ]
-        nothing = [label for label in words if label not in happened]
-    rest = [label for label in labels if label not in happened + nothing]
-    if not nothing and len(rest) == 1 and names_an_event(rest[0]):  # a death is never taken for censoring
-        return happened or rest, []
-    if not happened and not nothing and len(labels) <= 2:
+        censored_labels = [label for label in words if label not in event_labels]
+    rest = [label for label in labels if label not in event_labels + censored_labels]
+    if (
+        not censored_labels and len(rest) == 1 and names_an_event(rest[0])
+    ):  # a death is never taken for censoring
+        return event_labels or rest, []
+    if not event_labels and not censored_labels and len(labels) <= 2:
         event = (
             labels[-1] if labels in ([1], [1, 2]) else named_positive(labels) if len(labels) == 2 else None
         )
         if event is not None:
             return [event], [label for label in labels if label != event]
     elif (
-        not happened
+        not event_labels
         and len(rest) <= 1
         and (options.censored or rest in ([], [1]) or isinstance(rest[0], str))
     ):
-        return rest, nothing
-    elif happened and (nothing or len(rest) <= 1):
-        return happened, nothing or rest
+        return rest, censored_labels
+    elif event_labels and (censored_labels or len(rest) <= 1):
+        return event_labels, censored_labels or rest
     raise InputError(
         f"{name!r} holds {listed(labels)}, and it is not clear which is the event and which is censored. "
         "Name them with --positive and --censored; any other value is then a competing event."
@@ -183,11 +188,11 @@ def horizons_of(options: DataOptions) -> list[float]:
 def _horizon(
     y: Array, is_training: Array, name: str, unit: str, options: DataOptions, notes: list[str]
 ) -> float:
-    if len(given := horizons_of(options)) > 1:
-        raise InputError(f"Only `tabxai run` takes several horizons; got {listed(given)}. Give one.")
+    if len(horizons := horizons_of(options)) > 1:
+        raise InputError(f"Only `tabxai run` takes several horizons; got {listed(horizons)}. Give one.")
     middle = np.median(y["time"][is_training], keepdims=True)
-    horizon = given[0] if given else float(roundest(0.8 * middle, 1.1 * middle)[0])
-    if not given:
+    horizon = horizons[0] if horizons else float(roundest(0.8 * middle, 1.1 * middle)[0])
+    if not horizons:
         notes.append(
             Note(
                 f"The horizon is {time_words(horizon, unit)}, near the median of {name!r}.",
@@ -213,7 +218,7 @@ def check_followed(y: Array, horizon: float, unit: str, rows: str) -> None:
 
 
 def check_follow_up(data: Dataset, options: DataOptions, entries: Mapping[str, Entry]) -> None:
-    """Stop at a time of follow-up in another part, unless the user has said that it is meant."""
+    """Refuse a follow-up time used as the target, a feature or --time, unless the user has said that it is meant."""
     if not options.safeguards or options.verbatim or options.task is not None or data.table is None:
         return
     finder = Finder(list(data.table.columns), data.name)
@@ -240,7 +245,7 @@ def unheeded_follow_up(data: Dataset) -> tuple[str, str] | None:
 
 
 def _is_event(name: str, values: pd.Series) -> bool:
-    """A status may as well be marital. It is an event by the word before it, or by its values."""
+    """Whether a column looks like an event indicator. "Status" may be marital, so it needs a prefix or telling values."""
     if _EVENT.search(words := words_of(name)):
         return 2 <= values.nunique() <= 4
     labels = set(map(fold, values.dropna().unique())) if "status" in words else set()
@@ -248,7 +253,7 @@ def _is_event(name: str, values: pd.Series) -> bool:
 
 
 def misused_follow_up(data: Dataset, meant: Collection[str] = ()) -> tuple[str, str, str] | None:
-    """A column that looks like the time of follow-up and plays another part, with the evidence and the advice."""
+    """A column that looks like the follow-up time but has another role, with the evidence and the advice."""
     if isinstance(data.task, Survival) or data.table is None:
         return None
     table = data.table.rename(columns=str)
@@ -272,16 +277,16 @@ def misused_follow_up(data: Dataset, meant: Collection[str] = ()) -> tuple[str, 
             "As the target, its censored times count as if they were events",
         )
     elif isinstance(data.task, Classification) and (
-        found := [
+        suspects := [
             name
             for name in (*ordering, *data.schema.names)
             if name in table and is_follow_up(name, data.target in events)
         ]
     ):
-        duration, event = found[0], data.target
+        duration, event = suspects[0], data.target
         fault = (
             "As --time, it parts the rows by their outcome"
-            if ordering == found[:1]
+            if ordering == suspects[:1]
             else "As a feature, it gives the outcome away"
         )
     else:

@@ -18,7 +18,7 @@ _MOST_ROWS = 2000
 
 
 def feature_groups(schema: Schema, rows: Rows, named: Mapping[str, str]) -> FeatureAxis:
-    """Those that the codebook names, and if it names none, those of features that move together in these rows."""
+    """The groups that the codebook names, or else clusters of features that are correlated in these rows."""
     if named:
         members: dict[str, list[int]] = {}
         for at, name in enumerate(schema.names):

@@ -82,9 +82,9 @@ def inspect_table(source: Any, options: DataOptions, *, test: Any = None) -> Ins
 
 
 def _by_test(inspection: Inspection, timeline: Timeline, entries: Mapping[str, Entry]) -> Inspection:
-    """With one line for each test: its last value, and the score of its best summary."""
+    """Merge each test's summaries into one finding, with its last value and the score of its best summary."""
     by_name, lasts = {finding.name: finding for finding in inspection.findings}, {}
-    for test in (own for own in timeline.measured if own.changes):
+    for test in (measured for measured in timeline.measured if measured.changes):
         last, *others = (by_name[name] for name in test.columns.values())
         best = np.fmax.reduce([finding.alone for finding in (last, *others)])
         kind = f"repeated {last.kind}" if last.is_feature else last.kind
@@ -92,10 +92,12 @@ def _by_test(inspection: Inspection, timeline: Timeline, entries: Mapping[str, E
         for finding in others:
             del by_name[finding.name]
     by_name.pop(LANDMARK)
-    columns = [replace(own, name=lasts.get(own.name, own.name)) for own in inspection.schema.columns]
-    left_out = {own.name: own.kind for own in by_name.values() if not own.is_feature}
+    columns = [
+        replace(column, name=lasts.get(column.name, column.name)) for column in inspection.schema.columns
+    ]
+    left_out = {finding.name: finding.kind for finding in by_name.values() if not finding.is_feature}
     codebook = codebook_of(
-        [own.name for own in by_name.values()], Schema(tuple(columns)), left_out, {}, entries
+        [finding.name for finding in by_name.values()], Schema(tuple(columns)), left_out, {}, entries
     )
     return replace(inspection, findings=list(by_name.values()), codebook=codebook)
 
@@ -149,15 +151,17 @@ def _inspected(
     positions = {name: at for at, name in enumerate(schema.names)}
     findings = []
     for name, missing in frame.isna().mean().items():
-        if (at := positions.get(name)) is None:
+        if (position := positions.get(name)) is None:
             values = frame[name].dropna().unique()
             shown = ", ".join(str(label_of(value)).removesuffix(" 00:00:00") for value in values[:3])
             shown += ", ..." * (len(values) > 3)
             findings.append(Finding(name, left_out.get(name, "target"), False, shown, missing, np.nan))
         else:
-            column = schema.columns[at]
+            column = schema.columns[position]
             findings.append(
-                Finding(name, type_of(column), True, _values(column, X[:, at]), missing, scores[at])
+                Finding(
+                    name, type_of(column), True, _values(column, X[:, position]), missing, scores[position]
+                )
             )
     declared = {name for name, entry in roles.entries.items() if entry.type}
     advice += [*_doubts(schema, X, table.labels, declared), *table.open_dates.values()]
@@ -168,7 +172,7 @@ def _inspected(
 
 
 def _training_scores(dataset: Dataset) -> Array:
-    """The rows of a test file must not guide the choice of columns."""
+    """Each column's score on the training rows alone, since a test file must not guide the choice of columns."""
     rows = slice(None) if dataset.is_test is None else ~dataset.is_test
     groups = None if dataset.groups is None else dataset.groups[rows]
     return alone_scores(dataset.schema, dataset.X[rows], dataset.y[rows], dataset.task, groups=groups)
@@ -182,16 +186,16 @@ def _values(column: Column, encoded: Array) -> str:
 
 
 def run_doubts(dataset: Dataset) -> list[str]:
-    """The doubts that a run repeats, since each would spoil it. Whether numbers are codes is mostly taste."""
+    """Warnings of survey weights and missing codes, which would spoil a run. Possible category codes are left out."""
     return _doubts(dataset.schema, dataset.X, {}, set(dataset.schema.names))
 
 
 def _doubts(schema: Schema, X: Rows, labels: Mapping[str, str], declared: set[str]) -> list[str]:
-    found = defaultdict(list)
+    by_kind = defaultdict(list)
     for column, values in zip(schema.columns, X.T, strict=True):
         is_read = column.kind == "number" and column.summary in ("", LAST)
         doubt = is_read and doubt_about(column.name, values, labels.get(column.name, ""))
         is_settled = {"code": column.name in declared, "missing": (column.low, column.high) != (None, None)}
         if doubt and not is_settled.get(doubt[0]):
-            found[doubt[0]].append(repr(column.name) + (f" ({doubt[1]})" if doubt[1] else ""))
-    return [_DOUBTS[kind].format(shortened(names, 12)) for kind, names in found.items()]
+            by_kind[doubt[0]].append(repr(column.name) + (f" ({doubt[1]})" if doubt[1] else ""))
+    return [_DOUBTS[kind].format(shortened(names, 12)) for kind, names in by_kind.items()]

@@ -40,7 +40,7 @@ class NewRows(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Intake:
-    """The mappings are by the names of the columns that the model needs."""
+    """What it takes to read and encode new rows. The mappings are keyed by the names of the needed columns."""
 
     schema: Schema
     codes: dict[str, list[Any]]  # of categories and text: pairs of a label and what it was encoded as
@@ -49,7 +49,7 @@ class Intake:
     units: dict[str, str]
     pairs: dict[str, list[str]]
     limit_rules: dict[str, str]
-    missing: list[str]  # the user's codes for it
+    missing: list[str]  # the user's codes for a missing value
     complete: list[str] = field(default_factory=list)  # the columns that no training row lacked
     pooled: dict[str, list[float]] = field(default_factory=dict)  # the codes that count as the commonest one
     missing_codes: dict[str, list[float]] = field(default_factory=dict)  # those found in the training rows
@@ -115,7 +115,7 @@ class Intake:
         return self.rows_of(self.table_of(source, reading), reading)
 
     def table_of(self, source: Any, reading: Mapping[str, Any], exact: str = "") -> Table:
-        """With the training rows' types. The column `exact` names the patients, and must lose no digit."""
+        """Read the source with the training rows' types. The column `exact` names the patients, and must lose no digit."""
         wanted: dict[str, Wanted] = {
             fold(name): "number" for name in self.quantiles if name not in self.dates
         }
@@ -167,18 +167,18 @@ class Intake:
 
     def warnings(self, rows: Rows) -> list[str]:
         """Per row, the values that are missing, lie outside the training data, or were too rare in it."""
-        said: list[list[str]] = [[] for _ in rows]
+        by_row: list[list[str]] = [[] for _ in rows]
         for name, (low, *_, high) in self.quantiles.items():
             column, values = self.schema.columns[at := self.schema.names.index(name)], rows[:, at]
             for row in np.flatnonzero((values < low) | (values > high)):
-                said[row].append(
+                by_row[row].append(
                     f"{column.title} = {column.show(values[row])} lies outside the training range of "
                     f"{measurement(low)} to {measurement(high)}; check its unit."
                 )
         for name, codes in self.pooled.items():
             column, values = self.schema.columns[at := self.schema.names.index(name)], rows[:, at]
             for row in np.flatnonzero(np.isin(values, codes)):
-                said[row].append(
+                by_row[row].append(
                     f"{column.title} = {column.show(values[row])} was too rare in training to estimate, "
                     "and counts as the commonest level."
                 )
@@ -188,13 +188,13 @@ class Intake:
         }.values():
             at, risk = self.schema.names.index(name), _NEVER_MISSING if name in self.complete else ""
             for row in np.flatnonzero(np.isnan(rows[:, at])):
-                said[row].append(
+                by_row[row].append(
                     f"{self.schema.features.columns[self.schema.owners[at]].title} is missing{risk}."
                 )
-        return [" ".join(own) for own in said]
+        return [" ".join(sentences) for sentences in by_row]
 
-    def _reading(self, given: Mapping[str, Any]) -> ReadOptions:
-        return ReadOptions.of({**given, "missing": [*self.missing, *given.get("missing", ())]})
+    def _reading(self, reading: Mapping[str, Any]) -> ReadOptions:
+        return ReadOptions.of({**reading, "missing": [*self.missing, *reading.get("missing", ())]})
 
     def _encoded(self, name: str, values: pd.Series, table: Table) -> Array:
         if name in self.codes:

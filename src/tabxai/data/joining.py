@@ -20,14 +20,16 @@ _SAME_UNITS |= {"ug/l": "ng/ml", "ng/l": "pg/ml", "mg/l": "ug/ml"}
 def matched(test: pd.DataFrame, training: pd.DataFrame) -> pd.DataFrame:
     """The test table's columns that the training table has too, under the training table's names."""
     finder = Finder(list(test.columns), "the test table")
-    found = {key: theirs for key in training.columns if (theirs := finder.get(key)) is not None}
+    matches = {key: theirs for key in training.columns if (theirs := finder.get(key)) is not None}
     # "Age" may stand in for "age", but not if the training table has an "Age" of its own.
-    pairs = {key: theirs for key, theirs in found.items() if theirs == key or theirs not in training.columns}
+    pairs = {
+        key: theirs for key, theirs in matches.items() if theirs == key or theirs not in training.columns
+    }
     return test[list(pairs.values())].set_axis(list(pairs), axis=1)
 
 
 def check_unrepeated(table: Table, needed: Collection[str], trained_on: Collection[str], what: str) -> None:
-    """Of two columns with one name, nothing says which is meant, unless the training table had both."""
+    """Refuse a needed column whose name is repeated, unless the training table had the same repeats."""
     wanted, known = set(map(fold, needed)), set(map(fold, trained_on))
     doubtful = [
         original
@@ -110,7 +112,7 @@ def _as_dates(values: pd.Series, dtype: Any) -> pd.Series:
 
 
 def spelling_key(labels: Collection[Any]) -> Callable[[Any], Any]:
-    """By which other spellings of these labels are known. Beside "M", "F" is not "false"."""
+    """A key function that equates other spellings of these labels. "F" means "false" only among yes/no labels."""
     return _yes_no_key if all(match_key(label) in YES | NO for label in labels) else match_key
 
 

@@ -26,7 +26,7 @@ _AMOUNT = re.compile(r"platelet|plt|count|cost|charge|price|income|salary|load|r
 
 
 def unfit_number(name: str, values: Array, description: str = "") -> str | None:
-    """Why these numbers are no feature, if they are none."""
+    """The reason why a numeric column cannot be a feature, or None."""
     known = values[~np.isnan(values)]
     if not len(known):
         return "empty"
@@ -47,7 +47,7 @@ def unfit_number(name: str, values: Array, description: str = "") -> str | None:
 
 
 def is_record_number(name: str, values: Array) -> bool:
-    """Whether these numbers were handed out, one to each row. Measurements tie by chance, and crowd about a middle."""
+    """Whether these look like record numbers. Unlike measurements, those never tie and do not cluster about a mean."""
     known = np.sort(values[~np.isnan(values)])
     steps = np.diff(known)
     if len(known) < 50 or known[0] < 0 or (known % 1).any() or not steps.all() or _AMOUNT.search(fold(name)):
@@ -60,13 +60,13 @@ def is_record_number(name: str, values: Array) -> bool:
 
 
 def is_evenly_spread(ordered: Array) -> bool:
-    """A uniform sample spans 3.5 standard deviations, and a bell-shaped one of fifty or more well over 4."""
+    """Whether sorted values look uniform. Those span 3.5 SDs, and a bell-shaped sample of 50 or more well over 4."""
     distance = np.abs((ordered - ordered[0]) / np.ptp(ordered) - np.linspace(0, 1, len(ordered))).max()
     return bool(np.ptp(ordered) < 3.9 * ordered.std() and kolmogorov(distance * np.sqrt(len(ordered))) > 1e-4)
 
 
 def unfit_text(name: str, values: pd.Series) -> str | None:
-    """Why this column of text or categories is no feature, if it is none."""
+    """The reason why a column of text or categories cannot be a feature, or None."""
     known = values.dropna()
     distinct = known.unique()
     if not len(distinct):

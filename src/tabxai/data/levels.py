@@ -19,8 +19,8 @@ def levels_of(values: pd.Series, *, sort: bool = False) -> tuple[Array, list[Any
 
     They are sorted; a declared order, such as that of value labels, is kept unless `sort` is set.
     """
-    codes, found = pd.factorize(values)
-    seen = [label_of(value) for value in found.tolist()]
+    codes, distinct = pd.factorize(values)
+    seen = [label_of(value) for value in distinct.tolist()]
     if isinstance(values.dtype, pd.CategoricalDtype) and not sort:
         occurring = set(seen)
         declared = map(label_of, values.dtype.categories.tolist())

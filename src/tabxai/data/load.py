@@ -128,7 +128,7 @@ def open_table(
 
 
 def _types_of(training: Table, target: Any) -> dict[str, Wanted]:
-    """A small test table could be typed otherwise by chance, so it takes the training table's types."""
+    """The training table's types, for reading the test table. A small one could be typed otherwise by chance."""
     like: dict[str, Wanted] = {}
     for name, dtype in training.frame.dtypes.items():
         if isinstance(dtype, pd.StringDtype) and name not in training.open_dates:
@@ -285,7 +285,7 @@ def make_dataset(
 def missing_codes_of(
     frame: pd.DataFrame, is_training: Array, roles: Roles, options: DataOptions
 ) -> dict[str, list[float]]:
-    """A fitted model has learnt whatever its codes were. A user who calls the target's values classes or events means it."""
+    """The missing codes by column. A fitted model's table and a target of declared classes or events are not searched."""
     if options.verbatim or not options.safeguards:
         return {}
     keys = [*roles.candidates, *roles.subgroups, roles.duration]
@@ -317,7 +317,7 @@ def _lines_of(table: Table) -> Array:
 
 @contextmanager
 def _saying_what_was_missing(target: Any, notes: list[str]) -> Iterator[None]:
-    """An error ends the run before its notes are shown, and a class that was read as missing may be its cause."""
+    """Add to an error the notes on target cells that were read as missing. They may be its cause, and would be lost."""
     try:
         yield
     except InputError as error:

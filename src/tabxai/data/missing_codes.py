@@ -41,7 +41,7 @@ def find_codes(
 
 
 def without_codes(frame: pd.DataFrame, codes: Mapping[str, list[float]], notes: list[str]) -> pd.DataFrame:
-    """The table with those cells missing, which a note counts."""
+    """Make the cells that hold these codes missing, and add a note that counts them."""
     frame, changes = frame.copy(deep=False), Changes()
     for key in (key for key in frame.columns if str(key) in codes):
         frame[key] = column_without_codes(str(key), frame[key], codes[str(key)], changes)
@@ -77,7 +77,7 @@ def check_no_new_codes(
 
 
 def codes_in(values: Array, low: float | None = None, high: float | None = None) -> list[float]:
-    """The conventional values that a wide gap parts from all others. None lies between `low` and `high`."""
+    """Conventional missing codes, such as 999, that lie far from all other values and outside `low` to `high`."""
     cells = np.sort(values[np.isfinite(values)])
     codes: list[float] = []
     # Codes at one end widen the span by which the other end is judged, so the first gets a second look.
@@ -92,7 +92,7 @@ def codes_in(values: Array, low: float | None = None, high: float | None = None)
 
 
 def _codes_at_end(cells: Array, sign: int, limit: float) -> list[float]:
-    """`cells` are in order towards the end in question."""
+    """The codes at the high end (`sign` 1) or the low end (−1). `cells` are sorted so that this end comes last."""
     candidates: list[float] = []
     cuts, end = [], len(cells)
     while end and sign * (value := float(cells[end - 1])) > max(limit, 0) and _is_conventional(value):
@@ -111,7 +111,7 @@ def _is_conventional(value: float) -> bool:
 
 
 def _stand_apart(rest: Array, sizes: Array, n_cells: int, are_negative: bool) -> bool:
-    """The column is turned so that the candidates, whose `sizes` descend, lie above the `rest`."""
+    """Whether the candidates lie far enough out to be codes. Signs are set so that `sizes` (descending) exceed `rest`."""
     distinct, counts = np.unique(rest, return_counts=True)
     if len(distinct) < 2:
         return False

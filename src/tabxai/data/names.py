@@ -52,14 +52,14 @@ class Finder:
         return matches[0] if len(matches) == 1 else None
 
     def one(self, what: str, given: Any) -> Any:
-        found = self.get(given)
-        if found is None:
+        match = self.get(given)
+        if match is None:
             raise unknown(what, given, self._known, where=self._where)
-        return found
+        return match
 
     def several(self, what: str, given: Any) -> list[Any]:
         """Each item is a name or a comma-separated list of names, which may hold commas themselves."""
-        found = []
+        matches = []
         for item in as_tuple(given):
             pieces = str(item).split(",")
             while pieces:
@@ -67,5 +67,5 @@ class Finder:
                 end = next((end for end in ends if self.get(",".join(pieces[:end])) is not None), 1)
                 name, pieces = ",".join(pieces[:end]), pieces[end:]
                 if name.strip():
-                    found.append(self.one(what, name if self.get(name) is not None else name.strip()))
-        return list(dict.fromkeys(found))
+                    matches.append(self.one(what, name if self.get(name) is not None else name.strip()))
+        return list(dict.fromkeys(matches))

@@ -21,7 +21,7 @@ _reading = partial(
 class DataOptions:
     """A list may be one string, and its items may be comma-separated.
 
-    They are parted only once the table is read, since only that can tell whether "weight, kg" is one name.
+    Lists are split only once the table is read, since only its columns show whether "weight, kg" is one name.
     """
 
     target: Any = _column("The column to predict.")
@@ -97,16 +97,16 @@ class DataOptions:
 
     @property
     def group_column(self) -> Any:
-        """None too if the user said that every row is a patient."""
+        """The `group` column; None if it was not given, or was given as "none"."""
         return None if str(self.group).strip().lower() in ("none", "false") else self.group
 
     @classmethod
     def of(cls, given: Mapping[str, Any], **more: Any) -> "DataOptions":
-        """From settings by name, among which may be those of `FileOptions` and of other things."""
-        own, reading = (
+        """Pick this class's options and those of `FileOptions` from a mapping that may hold others too."""
+        settings, reading = (
             {name: given[name] for name in options_of(kind) if name in given} for kind in (cls, FileOptions)
         )
-        return cls(**own, **more, reading=reading)
+        return cls(**settings, **more, reading=reading)
 
 
 @dataclass(frozen=True, kw_only=True)

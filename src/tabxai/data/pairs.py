@@ -21,7 +21,7 @@ _FEW = 10
 def with_pairs_split(
     table: Table, whole: Collection[str], missing: Collection[str], training: Table | None = None
 ) -> Table:
-    """Each pair stays in the table, and its two numbers follow it. A test table follows its `training` table.
+    """Insert two numeric columns after each column of pairs. A test table is split as its `training` table was.
 
     The columns in `whole`, by folded name, are left alone.
     """
@@ -39,8 +39,8 @@ def with_pairs_split(
         )
         n_lost = int((numbers[parts[0]].isna() & frame[name].notna()).sum())
         lost = f" They are missing in {counted(n_lost, 'row')} with a code or other text." if n_lost else ""
-        said = f"Split {name!r} into the numbers {parts[0]!r} and {parts[1]!r}."
-        notes.append(Note(said, in_full=said + lost))
+        fact = f"Split {name!r} into the numbers {parts[0]!r} and {parts[1]!r}."
+        notes.append(Note(fact, in_full=fact + lost))
         frame, pairs[name] = pd.concat([frame.iloc[:, :at], numbers, frame.iloc[:, at:]], axis=1), parts
     return replace(table, frame=frame, notes=notes, pairs=pairs)
 
@@ -51,7 +51,7 @@ def _numbers(values: pd.Series) -> pd.DataFrame:
 
 
 def _part_names(name: str, known: pd.Series) -> list[str] | None:
-    """A few recurring pairs, such as 20/40 for eyesight, are categories. Nor is a month or a case of a year a pair."""
+    """The names of the two new columns, or None for recurring pairs such as 20/40, and for month/year or case/year."""
     if names_a_person(name) or not known.iloc[:_PROBE].astype("str").str.match(_PAIR).mean() >= _MOST:
         return None
     numbers = _numbers(known).dropna()

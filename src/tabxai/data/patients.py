@@ -22,7 +22,7 @@ _FEWEST_SHARED = 0.01  # of the test rows
 def with_person_found(
     frame: pd.DataFrame, roles: Roles, is_test: Array, *, keep_features: bool
 ) -> tuple[Roles, Person | None]:
-    """The column of patients' numbers, if any repeats, and the roles in which it is no feature."""
+    """Find a patient ID column that repeats. Return the roles without it as a feature, and what was found."""
     person = find_person(frame, roles.target, is_test)
     if person is not None and not person.witness and roles.time is not None and not is_test.any():
         # Only in a split by time does it cost anything to take two patients for one.
@@ -40,7 +40,7 @@ def with_person_found(
 def infer_groups(
     frame: pd.DataFrame, X: Rows, person: Person | None, is_test: Array, notes: list[str]
 ) -> Inferred | None:
-    """By a patient's number and by copies, or else by a measurement that marks each patient."""
+    """Group the rows by patient ID and by copies, or else by a measurement that is constant for each patient."""
     by_number = _by_column(frame, person, is_test, notes) if person is not None and person.is_label else None
     groups = np.arange(len(X)) if by_number is None else by_number.groups
     # A number that repeats by a slip, or only now and then, leaves most copies under numbers of their own.
@@ -95,7 +95,7 @@ def numbered(values: pd.Series) -> Array:
 
 
 def check_apart(dataset: Dataset, split: Split) -> None:
-    """--test and --time fix the rows of each side, and a guess must not remove any. So the user has to choose."""
+    """Refuse a split by --test or --time with inferred patients on both sides. A guess must not remove rows."""
     inferred = dataset.inferred
     if inferred is None or not dataset.has_fixed_test:
         return

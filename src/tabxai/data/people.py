@@ -48,10 +48,12 @@ def find_person(frame: pd.DataFrame, target: Any, is_test: Array) -> Person | No
     if is_common and not _OF_ENCOUNTER.search(words_of(str(named))):
         return Person(named)
     others = frame if named is None else frame.drop(columns=[named])
-    found = person_column(others[~is_test], target) or (is_test.any() and person_column(others, target))
-    if found:
-        key = next(key for key in frame.columns if str(key) == found[0])
-        person = Person(key, found[1], _is_label(frame[key]), named)
+    key_and_witness = person_column(others[~is_test], target) or (
+        is_test.any() and person_column(others, target)
+    )
+    if key_and_witness:
+        key = next(key for key in frame.columns if str(key) == key_and_witness[0])
+        person = Person(key, key_and_witness[1], _is_label(frame[key]), named)
         is_coarser = named is None or frame[key].nunique() < frame[named].nunique()
         if is_coarser and (person.is_label or not is_common):
             return person
@@ -144,7 +146,7 @@ def person_column(frame: pd.DataFrame, target: Any) -> tuple[str, str] | None:
     # Copies of whole rows would make any column look like one.
     frame = frame[list(dict.fromkeys([*others, *candidates]))].drop_duplicates()
     ranks = {key: _ranks(frame[key]) for key in frame.columns}
-    found = []
+    ranked = []
     for key in candidates:
         pairs = _pairs(ranks[key])
         limits = dict.fromkeys(personal, _NEARLY_ALIKE) | {target: _ALIKE_IN_OUTCOME}
@@ -184,10 +186,10 @@ def person_column(frame: pd.DataFrame, target: Any) -> tuple[str, str] | None:
                 )
             )
         if is_person:
-            found.append(
+            ranked.append(
                 (_is_label(frame[key]), len(agreeing), frame[key].nunique(), str(key), str(agreeing[0]))
             )
-    return max(found, key=lambda entry: entry[:3])[3:] if found else None
+    return max(ranked, key=lambda entry: entry[:3])[3:] if ranked else None
 
 
 def _personal(frame: pd.DataFrame) -> list[Any]:
@@ -203,7 +205,7 @@ def _is_like_a_person(frame: pd.DataFrame, key: Any, count: int) -> bool:
 
 
 def _is_label(values: pd.Series) -> bool:
-    """Text, or whole numbers that were counted off or drawn from a wide range."""
+    """Whether the values look like IDs: text, or whole numbers that are consecutive or drawn from a wide range."""
     if values.dtype.kind not in "fiu":
         return True
     distinct = np.unique(values.dropna().to_numpy(dtype=np.float64))
@@ -224,7 +226,7 @@ def _is_in_runs(ranks: Array) -> bool:
 
 
 def _ranks(values: pd.Series) -> Array:
-    """Of the values in order, with NaN for a missing one."""
+    """The mid-rank of each value, with NaN for a missing one."""
     codes = pd.factorize(values if values.dtype.kind in "fiuM" else values.astype("str"), sort=True)[0]
     return pd.Series(codes).where(codes >= 0).rank().to_numpy()
 
@@ -234,10 +236,11 @@ def _pairs(ranks: Array) -> list[Array]:
     random = generator("people")
     shuffled = random.permutation(np.flatnonzero(~np.isnan(ranks)))
     order = shuffled[np.argsort(ranks[shuffled], kind="stable")]
-    adjacent, anyhow = (np.column_stack([rows[:-1], rows[1:]]) for rows in (order, shuffled))
+    adjacent, at_random = (np.column_stack([rows[:-1], rows[1:]]) for rows in (order, shuffled))
     is_same = np.diff(ranks[order]) == 0
     return [
-        random.permutation(pairs)[:_MOST_PAIRS] for pairs in (adjacent[is_same], adjacent[~is_same], anyhow)
+        random.permutation(pairs)[:_MOST_PAIRS]
+        for pairs in (adjacent[is_same], adjacent[~is_same], at_random)
     ]
 
 
@@ -247,24 +250,24 @@ def _gaps(ranks: Array, pairs: list[Array]) -> list[Array]:
 
 
 def _agrees(ranks: Array, pairs: list[Array]) -> bool:
-    """As a person's own rows do: the sex stays, and the age moves a little."""
-    same, _, anyhow = _gaps(ranks, pairs)
+    """Whether the column barely changes between rows with the same value, as a person's sex and age do."""
+    same, _, at_random = _gaps(ranks, pairs)
     alike = _ALIKE if pd.Series(ranks).nunique() <= 2 else _NEARLY_ALIKE
-    return bool(len(same) and len(anyhow) and same.mean() <= alike * anyhow.mean())
+    return bool(len(same) and len(at_random) and same.mean() <= alike * at_random.mean())
 
 
 def _stays_close(ranks: Array, pairs: list[Array]) -> bool:
     """Whether the column changes among rows with the same value, but clearly less than among any rows."""
-    same, _, anyhow = _gaps(ranks, pairs)
-    changes = len(same) and (same > 0).mean() > (anyhow > 0).mean() / 4
-    return bool(changes and anyhow.mean() - same.mean() > 3 * anyhow.std() / np.sqrt(len(same)))
+    same, _, at_random = _gaps(ranks, pairs)
+    changes = len(same) and (same > 0).mean() > (at_random > 0).mean() / 4
+    return bool(changes and at_random.mean() - same.mean() > 3 * at_random.std() / np.sqrt(len(same)))
 
 
 def _follows(ranks: Array, pairs: list[Array], alike: float) -> bool:
-    same, beside, anyhow = _gaps(ranks, pairs)
-    if min(len(same), len(beside)) < _FEWEST_PEOPLE - 1 or not anyhow.any():
+    same, beside, at_random = _gaps(ranks, pairs)
+    if min(len(same), len(beside)) < _FEWEST_PEOPLE - 1 or not at_random.any():
         return False
-    is_clear = anyhow.mean() - same.mean() > _STANDARD_ERRORS * anyhow.std() / np.sqrt(len(same))
+    is_clear = at_random.mean() - same.mean() > _STANDARD_ERRORS * at_random.std() / np.sqrt(len(same))
     return bool(
-        is_clear and same.mean() <= alike * beside.mean() and beside.mean() >= _UNRELATED * anyhow.mean()
+        is_clear and same.mean() <= alike * beside.mean() and beside.mean() >= _UNRELATED * at_random.mean()
     )

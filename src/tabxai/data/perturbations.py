@@ -62,7 +62,7 @@ def changed_cells(rows: Rows, noisy: Rows) -> Array:
 
 
 def _scaled(from_codebook: float | None, level: float, otherwise: float) -> float:
-    """A codebook's figure holds at the default level, and follows the level in a sweep."""
+    """The codebook's noise, scaled by the level relative to the default one; `otherwise` if it gives none."""
     return otherwise if from_codebook is None else from_codebook * (level / DEFAULT_LEVELS["clinical"])
 
 

@@ -1,4 +1,4 @@
-"""Each way of parting a data set into training and test rows is a `Resampling`."""
+"""The ways of splitting a data set into training and test rows. Each is a `Resampling`."""
 
 import math
 from dataclasses import dataclass, replace
@@ -34,7 +34,7 @@ class Design(Resampling, Protocol):
     """A resampling by which a study reports its performance."""
 
     def describe(self, dataset: Dataset) -> str:
-        """As it stands after "tested by"."""
+        """The words that complete "tested by ..."."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +63,7 @@ class RandomSplits:
         )
 
     def _seed_of(self, repeat: int) -> int:
-        """Neighbouring seeds would otherwise share most automatic repeats, and look steadier than they are."""
+        """A repeat's seed. Automatic repeats hash it, or neighbouring seeds would share most splits and look too stable."""
         return (
             key(self.seed, "repeat", repeat) if repeat and self.repeats_are_automatic else self.seed + repeat
         ) % 2**32
@@ -188,7 +188,7 @@ def design_for(
     is_fitted: bool = False,
     every_row: bool = False,
 ) -> Design:
-    """A test file goes before a time column, and that before what was asked for. Otherwise every patient is tested."""
+    """Choose the design: a test file first, then a time column, then the options, and else one that suits the size."""
     if dataset.has_fixed_test:
         if folds is not None or (repeats or 1) > 1:
             fixed_by = "--test" if dataset.is_test is not None else "--time"
@@ -229,14 +229,14 @@ def design_for(
 
 
 def make_splits(dataset: Dataset, resampling: Resampling) -> tuple[list[Split], tuple[str, ...]]:
-    """The splits, once it is checked that they can be learnt from and scored, and what must be said of them."""
+    """Make and check the splits. Return them with the notes for the user."""
     notes: list[str] = []
     splits = resampling.split(dataset, notes)
     return splits, tuple(dict.fromkeys([*notes, *check_splits(dataset, splits)]))
 
 
 def check_splits(dataset: Dataset, splits: list[Split]) -> tuple[str, ...]:
-    """Refuse splits that cannot be learnt from or scored, and give what must be said of the others."""
+    """Refuse splits that cannot be trained on or scored, and return notes on lesser problems."""
     notes: list[str] = []
     check_apart(dataset, splits[0])
     _check_classes(dataset, splits, notes)
@@ -248,7 +248,7 @@ def check_splits(dataset: Dataset, splits: list[Split]) -> tuple[str, ...]:
 
 
 def _without_tested(dataset: Dataset, split: Split, notes: list[str]) -> Split:
-    """A patient may have been at two sites."""
+    """Drop the training rows of patients who are also in the test rows, as they were seen at two sites."""
     if dataset.groups is None:
         return split
     is_tested = np.isin(dataset.groups[split.train], dataset.groups[split.test])

@@ -1,4 +1,4 @@
-"""Which column plays which part."""
+"""The role of each column: target, group, time, feature and so on."""
 
 import re
 from collections.abc import Mapping
@@ -41,7 +41,7 @@ class Roles:
     start: Any
     subgroups: list[Any]
     candidates: list[Any]  # features, unless they turn out to be unfit
-    named: frozenset[str]  # features by the user's word
+    named: frozenset[str]  # the features that the user named
     needed: frozenset[str]  # features of a given model, which knows their levels as they stand
     left_out: dict[str, str]
     entries: dict[str, Entry]  # the codebook, under the table's spelling of the names
@@ -50,7 +50,7 @@ class Roles:
 def assign_roles(
     table: Table, options: DataOptions, entries: Mapping[str, Entry], name: str, notes: list[str]
 ) -> Roles:
-    """The target is None if neither the user nor the source names one."""
+    """Find the columns that the options name. The target is None if neither the user nor the source names one."""
     keys = list(table.frame.columns)
     finder = Finder(keys, "the table" if name == "table" else name)
     asked = table.target if options.target is None else options.target
@@ -91,12 +91,12 @@ def assign_roles(
     if both := [key for key in features if key in dropped]:
         raise InputError(f"Both --features and --drop name {listed(both)}. Keep one of the two.")
 
-    found = {entry: finder.get(entry) for entry in entries}
-    if absent := [entry for entry, key in found.items() if key is None]:
+    key_of_entry = {entry: finder.get(entry) for entry in entries}
+    if absent := [entry for entry, key in key_of_entry.items() if key is None]:
         if len(absent) == len(entries):
             finder.one("codebook column", absent[0])
         notes.append(f"The codebook names columns that the table lacks: {listed(absent)}.")
-    described = {str(key): entries[entry] for entry, key in found.items() if key is not None}
+    described = {str(key): entries[entry] for entry, key in key_of_entry.items() if key is not None}
     described = {
         part: described[key] for key, parts in table.parts.items() if key in described for part in parts
     } | described
@@ -162,9 +162,9 @@ def people_in(frame: pd.DataFrame, roles: Roles, notes: list[str]) -> tuple[str,
         return ()
     named = [key for key in frame.columns if names_a_person(str(key)) and key != roles.target]
     people = {str(key): "" for key in named if 1 < frame[key].nunique() < frame[key].count()}
-    if not people and (found := person_column(frame, roles.target)):
-        people[found[0]] = (
-            f" It behaves like a person's number: rows that share a value agree in {found[1]!r}, and rows with "
+    if not people and (key_and_witness := person_column(frame, roles.target)):
+        people[key_and_witness[0]] = (
+            f" It behaves like a person's number: rows that share a value agree in {key_and_witness[1]!r}, and rows with "
             "neighbouring values do not."
         )
     table = frame.rename(columns=str)

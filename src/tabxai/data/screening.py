@@ -63,13 +63,13 @@ def alone_scores(schema: Schema, X: Rows, y: Array, task: Task, *, groups: Array
             values = X[:, block]
             values = np.where(np.isfinite(values), values, np.nan)
             bins = _category_bins(values, n_levels) if n_levels else _quantile_bins(values, n_bins)
-            found = score(None if n_levels else values, bins, size, targets, fold)
-            scores[block] = np.fmax(scores[block], found)
+            block_scores = score(None if n_levels else values, bins, size, targets, fold)
+            scores[block] = np.fmax(scores[block], block_scores)
     return scores
 
 
 def _by_weight(weights: Array) -> Array:
-    """Each row about as often as its weight says, so that the copies stand in for censored rows."""
+    """Row positions, each repeated about as often as its censoring weight, so that unweighted scores apply."""
     return np.repeat(np.arange(len(weights)), np.diff(weights.cumsum().round(), prepend=0).astype(np.intp))
 
 
@@ -121,7 +121,7 @@ def _bin_means(bins: Array, size: int, targets: Array, fold: Array) -> tuple[Arr
 
 
 def _aurocs(numbers: Array | None, bins: Array, size: int, targets: Array, fold: Array) -> Array:
-    """Only pairs within a fold are compared: pooling the folds' predictions would bias the score down."""
+    """Each column's cross-validated AUROC, from pairs within a fold. Pooling the folds would bias it down."""
     counts, hits, means = _bin_means(bins, size, targets, fold)
     misses = counts - hits
     order = np.sign(means[..., :, None] - means[..., None, :])
@@ -141,7 +141,7 @@ def _mean_auroc(lead: Array, pairs: Array, counts: Array) -> Array:
 
 
 def _r_squared(numbers: Array | None, bins: Array, size: int, targets: Array, fold: Array) -> Array:
-    """The targets have mean 0 and variance 1."""
+    """Each column's cross-validated R². The targets must have mean 0 and variance 1."""
     counts, sums, means = _bin_means(bins, size, targets, fold)
     binned = (2 * means * sums - counts * means**2).sum(axis=(1, 2, 3)) / len(bins)
     if numbers is None:

@@ -17,17 +17,17 @@ _BY_CHANCE = 0.01  # for all columns together
 
 
 def column_shifts(data: Dataset, train: Array, test: Array) -> dict[str, str]:
-    """By name, how each such column differs."""
+    """For each column whose test rows differ grossly from its training rows, a phrase that says how."""
     table = None if data.table is None else data.table.rename(columns=str)
-    level, found = _BY_CHANCE / (3 * len(data.schema)), {}
+    level, shifts = _BY_CHANCE / (3 * len(data.schema)), {}
     for column, before, after in zip(data.schema.columns, data.X[train].T, data.X[test].T, strict=True):
         if column.kind == "category" and table is not None:  # once encoded, an unseen value looks missing
             how = category_shift(table[column.name].iloc[train], table[column.name].iloc[test], level)
         else:
             how = number_shift(before, after, level)
         if how:
-            found[column.name] = how
-    return found
+            shifts[column.name] = how
+    return shifts
 
 
 def number_shift(before: Array, after: Array, level: float) -> str:

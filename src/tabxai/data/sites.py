@@ -19,7 +19,7 @@ FEWEST_EXPECTED = 10  # patients of each outcome, at the share of all sites
 
 
 def with_sites_recognised(options: DataOptions, frame: pd.DataFrame) -> DataOptions:
-    """A `group` column that is plainly one of sites becomes `sites`. With --time it says whose later rows to leave out."""
+    """Turn a `group` column that plainly holds sites into `sites`. With --time it stays, to leave out later rows."""
     finder = Finder(list(frame.columns), "the table")
     key = None if options.group_column is None else finder.get(options.group)
     if key is not None and options.sites is not None and finder.get(options.sites) == key:
@@ -52,7 +52,7 @@ def with_sites(data: Dataset, options: DataOptions) -> Dataset:
 
 
 def with_coinciding_parted(data: Dataset, parts: Array, opening: str) -> Dataset:
-    """Where each part counts its patients from 1, the same number in two parts is two patients."""
+    """Separate patients who only share a number, as when each site or table numbers its own from 1."""
     if data.groups is None or data.group_column is None or data.table is None:
         return data
     is_elsewhere = parts != pd.Series(parts).groupby(data.groups).transform("first").to_numpy()
@@ -70,7 +70,7 @@ def with_coinciding_parted(data: Dataset, parts: Array, opening: str) -> Dataset
 def pooled_sites(data: Dataset, rows: Array) -> list[int]:
     """The sites with enough of these rows for their figures to be pooled.
 
-    Their size decides. Their own events would keep just the small sites that did badly, and so bias the calibration.
+    Size decides, not a site's own events: those would favour small sites with many events, and bias the calibration.
     """
     assert data.sites is not None
     task, y, codes = data.task, data.y[rows], data.sites[rows]

@@ -38,9 +38,9 @@ def synthetic_table(spec: str) -> tuple[pd.DataFrame, Any]:
     features = pd.DataFrame(_levels(latent, options["cardinality"]), columns=names)
     tie = options["correlation"]
     for number in range(options["irrelevant"]):
-        own = random.standard_normal(options["rows"])
+        noise = random.standard_normal(options["rows"])
         features[f"irrelevant_{number + 1}"] = (
-            tie * latent[:, number % len(names)] + np.sqrt(1 - tie**2) * own
+            tie * latent[:, number % len(names)] + np.sqrt(1 - tie**2) * noise
         )
     risk = expit(true_attributions(features).sum(axis=1))
     outcome = np.where(random.random(options["rows"]) < risk, "yes", "no")

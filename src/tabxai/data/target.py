@@ -36,7 +36,7 @@ class Target:
 def make_target(
     values: pd.Series, is_training: Array, *, positive: tuple[Any, ...], task: str | None, notes: list[str]
 ) -> Target:
-    """`values` has no missing cell."""
+    """Choose the task and encode the target. `values` must have no missing cell."""
     name = str(values.name)
     if values.dtype.kind in "mM":
         raise InputError(f"The target {name!r} holds dates or times. Choose a column of classes or numbers.")
@@ -112,7 +112,7 @@ def names_an_event(label: Any) -> bool:
 
 
 def named_positive(labels: list[Any]) -> Any:
-    """The one of two labels whose wording says that something is the case, or None."""
+    """The one of two labels that reads as positive, such as "yes" or "dead"; None if neither does."""
     words = [fold(label) for label in labels]
     for at in (0, 1):
         word, other = words[at], words[1 - at]

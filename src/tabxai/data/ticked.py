@@ -24,7 +24,7 @@ _FEWEST, _RARE = (
 
 
 def with_options_split(table: Table, whole: Collection[str], training: Table | None = None) -> Table:
-    """Each list stays in the table, and its options follow it. A test table follows its `training` table.
+    """Insert a yes/no column per option after each column of lists. A test table is split as its `training` table was.
 
     The columns in `whole`, by folded name, are left alone.
     """
@@ -46,16 +46,16 @@ def with_options_split(table: Table, whole: Collection[str], training: Table | N
         boxes = pd.DataFrame(
             {
                 part: frame[name]
-                .map({cell: float(bool(own & held)) for cell, held in cells.items()})
+                .map({cell: float(bool(options & cell_options)) for cell, cell_options in cells.items()})
                 .astype(float)
-                for part, own in members.items()
+                for part, options in members.items()
             }
         )
-        said = f"Split {name!r} into {len(members)} yes/no features, one for each option that its cells list."
+        fact = f"Split {name!r} into {len(members)} yes/no features, one for each option that its cells list."
         if f"{name}: {_RARE}" in members:
-            said += f" Options in fewer than {_FEWEST} rows share one."
+            fact += f" Options in fewer than {_FEWEST} rows share one."
         empty = " Where its cell is empty, they are missing." if frame[name].isna().any() else ""
-        notes.append(Note(said + empty, "The codebook type category keeps it whole."))
+        notes.append(Note(fact + empty, "The codebook type category keeps it whole."))
         at, ticked[name] = frame.columns.get_loc(name) + 1, parts
         frame = pd.concat([frame.iloc[:, :at], boxes, frame.iloc[:, at:]], axis=1)
     return replace(table, frame=frame, notes=notes, ticked=ticked)
@@ -66,7 +66,7 @@ def _options(cell: object) -> list[str]:
 
 
 def _parts(name: str, known: pd.Series) -> dict[str, str] | None:
-    """By folded option, the name of its column. "Yes, mild" and "Smith, Ann" are no lists: their parts do not recombine."""
+    """Each folded option's column name; None if the parts do not recombine, as in "Yes, mild" or "Smith, Ann"."""
     if (
         names_a_person(name)
         or not known.iloc[:_PROBE].astype("str").str.contains(_SEPARATOR).mean() >= _SEVERAL

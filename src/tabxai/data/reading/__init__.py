@@ -1,4 +1,4 @@
-"""The one door through which tables come in."""
+"""Reading a table from any supported source."""
 
 import json
 import os
@@ -79,8 +79,8 @@ def read_table(
     >>> tabxai.read_table("breast-cancer").shape
     (569, 31)
     """
-    given = {"sheet": sheet, "separator": separator, "decimal": decimal, "encoding": encoding}
-    options = ReadOptions.of(given | {"header": header, "missing": missing, "date_order": date_order})
+    settings = {"sheet": sheet, "separator": separator, "decimal": decimal, "encoding": encoding}
+    options = ReadOptions.of(settings | {"header": header, "missing": missing, "date_order": date_order})
     table = read_source(source, options)
     for note in [*table.notes, *(f"{why} They stay text until then." for why in table.open_dates.values())]:
         warnings.warn(note, TabxaiWarning, stacklevel=2)
@@ -115,7 +115,7 @@ def read_source(source: Any, options: ReadOptions) -> Table:
 
 
 def _read_content(content: bytes, path: Path, options: ReadOptions) -> Table:
-    """The content decides the format: exports often have the wrong extension."""
+    """Read a file in the format that its content shows, since exports often have the wrong extension."""
     name = path.name
     notes: list[str] = []
     if content.startswith((ZIP, _OLD_EXCEL)):

@@ -73,8 +73,8 @@ def read_arff(text: str, name: str) -> Table:
     notes: list[str] = []
     if weighted := [number for number, line in lines if line.endswith("}") and _WEIGHT.search(line)]:
         lines = [(number, _WEIGHT.sub("", line)) for number, line in lines]
-        said = f"The instance weights in {counted(len(weighted), 'line')} are not applied: {shortened(weighted)}."
-        notes.append(Note("The instance weights are not applied.", in_full=said))
+        in_full = f"The instance weights in {counted(len(weighted), 'line')} are not applied: {shortened(weighted)}."
+        notes.append(Note("The instance weights are not applied.", in_full=in_full))
     is_sparse = all(line.startswith("{") for _, line in lines)
     numbers, texts = _sparse(lines, attributes, name) if is_sparse else _dense(lines, attributes, name, notes)
     frame = pd.DataFrame(numbers, copy=False)
@@ -121,8 +121,8 @@ def _dense(
     mended = []
     for row, (number, line) in enumerate(lines):
         if line.startswith("{"):
-            given = dict(_entries(line, width, f"Line {number} of {name}"))
-            cells[row] = [given.get(at, _omitted(attribute)) for at, attribute in enumerate(attributes)]
+            entries = dict(_entries(line, width, f"Line {number} of {name}"))
+            cells[row] = [entries.get(at, _omitted(attribute)) for at, attribute in enumerate(attributes)]
             continue
         fields = _fields(line)
         if len(fields) == 1 and width > 1:

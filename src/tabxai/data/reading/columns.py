@@ -32,7 +32,7 @@ _SHORT_YEARS = "Took years of two digits to lie from 1969 to 2068 in {}."
 
 
 class Typer:
-    """Types the columns of one table, and keeps what must be said of that."""
+    """Gives each column of one table its type, and records the changes for the notes."""
 
     def __init__(self, options: ReadOptions, marks: Collection[str], lines: Array | None = None) -> None:
         """`marks` are the decimal marks that the table is known to use."""
@@ -72,18 +72,18 @@ class Typer:
         is_date = np.array([looks_like_date(text) for text in column.texts])
         if column.counts[is_date].sum() > 0.75 * column.counts[~is_blank].sum():
             is_read = wanted != "exact" and not self._options.verbatim
-            if is_read and (found := self._dates(column, ~is_blank, is_date)) is not None:
-                return found[column.codes]
-        elif (found := self.quantities.of(column, is_blank, wanted)) is not None:
-            return self._finished(name, found[column.codes], wanted)
+            if is_read and (values := self._dates(column, ~is_blank, is_date)) is not None:
+                return values[column.codes]
+        elif (values := self.quantities.of(column, is_blank, wanted)) is not None:
+            return self._finished(name, values[column.codes], wanted)
         return self._text(column, may_be_boolean=True)
 
     def text(self, name: str, cells: Array) -> Any:
-        """Cells that are known to be categories."""
+        """Read cells that are known to be categories."""
         return self._text(Distinct(cells, name), may_be_boolean=False)
 
     def without_codes(self, name: str, numbers: Array) -> Array:
-        """With NaN for the user's own missing codes."""
+        """Replace the user's own missing codes with NaN."""
         if not self._coded or not (is_code := np.isin(numbers, self._coded)).any():
             return numbers
         shown = listed(map(text_of, np.unique(numbers[is_code])), 3)
@@ -91,12 +91,12 @@ class Typer:
         return np.where(is_code, np.nan, numbers)
 
     def text_without_codes(self, name: str, values: pd.Series) -> pd.Series:
-        """The same for text or categories that must otherwise stay as they are."""
-        found = [value for value in values.dropna().unique().tolist() if fold(text_of(value)) in self._codes]
-        is_code = values.isin(found)
-        if found:
+        """Replace the user's missing codes in text or categories, and change nothing else."""
+        codes = [value for value in values.dropna().unique().tolist() if fold(text_of(value)) in self._codes]
+        is_code = values.isin(codes)
+        if codes:
             self.changes.add(
-                WORDS_FOR_MISSING, name, f"{counted(int(is_code.sum()), 'cell')}: {listed(found, 3)}"
+                WORDS_FOR_MISSING, name, f"{counted(int(is_code.sum()), 'cell')}: {listed(codes, 3)}"
             )
         return values.mask(is_code)
 
@@ -141,15 +141,21 @@ class Typer:
             words = MISSING if is_result else MISSING | DASHES
         is_word = np.array([bool(text) and (text in words or fold(text) in self._codes) for text in texts])
         column.note(self.changes, WORDS_FOR_MISSING, np.flatnonzero(is_word))
-        kept = {at: text for at, text in enumerate(texts) if text and not is_word[at]}
-        if may_be_boolean and kept and {text.lower() for text in kept.values()} <= {"true", "false"}:
-            truths = [kept[at].lower() == "true" if at in kept else None for at in range(len(texts))]
-            return pd.array(truths, dtype=bool if len(kept) == len(texts) else "boolean")[column.codes]
-        merged = {} if verbatim else common_spellings(kept.values(), column.counts[list(kept)])
+        valid_texts = {at: text for at, text in enumerate(texts) if text and not is_word[at]}
+        if (
+            may_be_boolean
+            and valid_texts
+            and {text.lower() for text in valid_texts.values()} <= {"true", "false"}
+        ):
+            truths = [
+                valid_texts[at].lower() == "true" if at in valid_texts else None for at in range(len(texts))
+            ]
+            return pd.array(truths, dtype=bool if len(valid_texts) == len(texts) else "boolean")[column.codes]
+        merged = {} if verbatim else common_spellings(valid_texts.values(), column.counts[list(valid_texts)])
         if merged:
             text, spelling = min(merged.items())
             more = f", and {len(merged) - 1:,} more" if len(merged) > 1 else ""
             self.changes.add(_MERGED, column.name, f"{text!r} is {spelling!r}{more}")
         return column.as_text(
-            [merged.get(text, text) if at in kept else None for at, text in enumerate(texts)]
+            [merged.get(text, text) if at in valid_texts else None for at, text in enumerate(texts)]
         )

@@ -40,10 +40,10 @@ def parse_dates(texts: list[str], order: str | None) -> list[Array]:
         next(((match, fixed) for form, fixed in _FORMS if (match := form.fullmatch(text))), None)
         for text in texts
     ]
-    gaps = {found[0]["gap"] for found in matches if found and not found[1]}
+    gaps = {parsed[0]["gap"] for parsed in matches if parsed and not parsed[1]}
     # Nobody who writes dates with dots puts the month first.
     orders = [order] if order else ["dmy"] if gaps <= {"."} else ["dmy", "mdy", "ymd"]
-    clocks = [found and f"1970-01-01 {found[0]['time'] or '0:00'}".upper() for found in matches]
+    clocks = [parsed and f"1970-01-01 {parsed[0]['time'] or '0:00'}".upper() for parsed in matches]
     times = _stamps(clocks, "mixed") - np.datetime64(0, "us")
     readings = [_read(matches, tried) + times for tried in orders]
     is_valid = np.array([~np.isnat(reading) for reading in readings])
@@ -72,8 +72,10 @@ def numbered_dates(name: str, numbers: Array) -> Array | None:
 
 
 def _read(matches: list[tuple[re.Match[str], str] | None], order: str) -> Array:
-    """The days, where `order` holds for those whose form does not show it."""
-    texts = pd.Series([found and _year_first(found[0], found[1] or order) for found in matches], dtype="str")
+    """Parse the dates without their times. `order` applies to those whose form does not fix it."""
+    texts = pd.Series(
+        [parsed and _year_first(parsed[0], parsed[1] or order) for parsed in matches], dtype="str"
+    )
     readings = [_stamps(texts, f"{year} {month} %d") for year in ("%Y", "%y") for month in ("%m", "%b")]
     return np.fmin.reduce(readings)
 

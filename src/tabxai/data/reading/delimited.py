@@ -26,11 +26,11 @@ SAMPLE_BYTES = 2_000_000
 
 def read_delimited(text: bytes, name: str, options: ReadOptions, notes: list[str]) -> tuple[Grid, str]:
     """The cells of text in UTF-8, and the separator."""
-    told = re.match(rb'"?sep=([^\r\n"])"?[,;]*(?=[\r\n])', text, re.IGNORECASE)
-    if told:
-        text = text[told.end() :]
+    sep_line = re.match(rb'"?sep=([^\r\n"])"?[,;]*(?=[\r\n])', text, re.IGNORECASE)
+    if sep_line:
+        text = text[sep_line.end() :]
     head = text[:SAMPLE_BYTES].decode(errors="ignore")
-    separator = options.separator or (told[1].decode() if told else _likely_separator(head))
+    separator = options.separator or (sep_line[1].decode() if sep_line else _likely_separator(head))
     try:
         grid, wrapped = _parse(text, name, separator, options, strict=True)
     except InputError as error:
@@ -46,12 +46,12 @@ def read_delimited(text: bytes, name: str, options: ReadOptions, notes: list[str
     return grid, separator
 
 
-def check_text_size(content: bytes, name: str, given: str | None, room: int) -> None:
+def check_text_size(content: bytes, name: str, user_separator: str | None, room: int) -> None:
     """Refuse a table that is too large while it is still bytes, since its text would double the memory."""
     if len(content) <= SAMPLE_BYTES:
         return
     head = content[:SAMPLE_BYTES].replace(b"\0", b"").decode("latin-1")
-    separator, end = given or _likely_separator(head), b"\n" if "\n" in head else b"\r"
+    separator, end = user_separator or _likely_separator(head), b"\n" if "\n" in head else b"\r"
     width = int(np.median([len(row) for row in _first_rows(head, separator)] or [1]))
     about = len(content) / SAMPLE_BYTES * content.count(end, 0, SAMPLE_BYTES)
     if 2 * about > room * min(MAX_ROWS, MAX_CELLS / width):
@@ -74,7 +74,7 @@ def _lines(text: bytes, separator: str) -> Iterator[str]:
 def _parse(
     text: bytes, name: str, separator: str, options: ReadOptions, *, strict: bool
 ) -> tuple[Grid, list[int]]:
-    """The rows that hold anything, and the lines at which a row starts that runs over several."""
+    """The grid of non-empty rows, and the first line of each row that spans several lines."""
     reader = csv.reader(
         _lines(text, separator),
         delimiter=separator,
@@ -109,7 +109,7 @@ def _parse(
 
 
 def _first_rows(head: str, separator: str) -> list[list[str]]:
-    """An empty row stands for the rest, if that cannot be read."""
+    """The first non-empty rows. If parsing fails, the list ends with an empty row."""
     rows: list[list[str]] = []
     reader = csv.reader(_lines(head.encode(), separator), delimiter=separator, skipinitialspace=True)
     try:
@@ -128,7 +128,7 @@ def _likely_separator(head: str) -> str:
 
 
 def _fit(head: str, separator: str) -> float:
-    """High if most rows have equally many cells, and those do not look as if they should be parted further."""
+    """A separator's score from 0 to 1: high if rows have equally many cells, and no other separator is left in them."""
     rows = _first_rows(head, separator)
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:

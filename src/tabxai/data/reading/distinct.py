@@ -18,10 +18,10 @@ from tabxai.data.reading.table import WORDS_FOR_MISSING, Changes
 class Distinct:
     def __init__(self, cells: Cells, name: str = "", lines: Array | None = None) -> None:
         self.name = name
-        self.codes, found = pd.factorize(
+        self.codes, distinct = pd.factorize(
             pd.arrays.ArrowExtensionArray(cells) if isinstance(cells, pa.Array) else cells
         )
-        self.cells = np.asarray(found, dtype=object)
+        self.cells = np.asarray(distinct, dtype=object)
         self.counts = np.bincount(self.codes)
         self._lines = lines
 

@@ -1,4 +1,4 @@
-"""What the reader of workbooks does not tell: how far their cells reach, and which cells lack a value.
+"""Scanning a workbook for what calamine does not report: how far its cells reach, and which lack a value.
 
 One stray cell far from the table would make the reader set aside memory for all between. The old xls
 format needs no check: its 65,536 rows and 256 columns are within the limits.
@@ -62,7 +62,7 @@ def _xlsx(sheet: bytes) -> list[Reach]:
 
 
 def _ods(book: bytes) -> list[Reach]:
-    """Cells have no address here. Empty ones are repeated up to the sheet's edge, and do not count."""
+    """The extent of each ods sheet. Cells have no address, and empty ones repeat up to the edge and do not count."""
     reaches: list[Reach] = []
     row = column = 0
     for match in _ODS_TAG.finditer(book):
@@ -82,7 +82,7 @@ def _ods(book: bytes) -> list[Reach]:
 
 
 def _xlsb(sheet: bytes) -> list[Reach]:
-    """A record is its type, its length and its data, which begin with the row or the column from 0."""
+    """The extent of an xlsb sheet. A record is a type, a length and data that begin with the row or column from 0."""
     at = row = height = width = 0
     while at < len(sheet):
         kind, at = _short_number(sheet, at)

@@ -31,14 +31,16 @@ def footer_start(grid: Grid, first: int, notes: list[str]) -> int:
     n_rows = _legend_start(grid, first)
     end = _remarks_start(grid, first, n_rows)
     if end < n_rows and _only_looks_like_a_summary(grid, first, end):
-        said = f"Kept line {grid.lines[end]} as data, since its figures are not the {_opening(grid, end)} of the others."
-        notes.append(Note("Kept a line as data that only looks like a summary of the others.", in_full=said))
+        in_full = f"Kept line {grid.lines[end]} as data, since its figures are not the {_opening(grid, end)} of the others."
+        notes.append(
+            Note("Kept a line as data that only looks like a summary of the others.", in_full=in_full)
+        )
         return end + 1
     return end
 
 
 def _legend_start(grid: Grid, first: int) -> int:
-    """A legend may be longer than the table, so the last clear row of data is found by the table's first ones."""
+    """The first row of a legend, or the row count. It may outnumber the data, so the top rows show what data look like."""
     n_rows = len(grid)
     if n_rows - first < 4:
         return n_rows
@@ -85,7 +87,7 @@ def _remarks_start(grid: Grid, first: int, n_rows: int) -> int:
 
 
 def _only_looks_like_a_summary(grid: Grid, first: int, row: int) -> bool:
-    """Whether it stands among other text, and most of its figures are not the statistic that it names."""
+    """Whether a row labelled min, max or SD is data: its text is usual, and most figures are not that statistic."""
     statistic = _STATISTICS.get(_opening(grid, row))
     if statistic is None or RowProfile(grid, range(max(first, row - STRETCH), row)).look(row).words:
         return False

@@ -1,4 +1,4 @@
-"""The last step of every format: typed columns under names of their own."""
+"""The last step of every format: giving the columns their types and unique names."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ _DURATIONS = "Turned durations into days in {}."
 
 
 def table_of_body(body: Body, options: ReadOptions, *, is_comma_separated: bool = False) -> Table:
-    """The table in cells that a person or a program wrote."""
+    """Type the cells of a text file or a sheet."""
     notes, grid, lines = list(body.notes), body.grid, body.grid.lines[body.rows]
     names = _own_names(body.names, notes, verbatim=options.verbatim)
     marks = marks_in(grid.block(body.rows[: max(3, _SAMPLE_CELLS // len(names))], body.columns).ravel())
@@ -56,7 +56,7 @@ def table_of_body(body: Body, options: ReadOptions, *, is_comma_separated: bool 
 
 
 def tidied(table: Table, name: str, options: ReadOptions) -> Table:
-    """A table whose source has types of its own. Only its text is looked at again."""
+    """Tidy a table whose source has its own types. Only its text columns are typed again."""
     frame = table.frame.reset_index(drop=True)
     if frame.empty:
         raise InputError(f"{name} has no {'rows' if len(frame.columns) else 'columns'}.")
@@ -67,8 +67,8 @@ def tidied(table: Table, name: str, options: ReadOptions) -> Table:
             raise InputError(f"The column names {repeated} are repeated. Give each column its own name.")
         return _for_a_fitted_model(replace(table, frame=frame), options)
     notes = list(table.notes)
-    given = [" ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in frame.columns]
-    frame.columns = pd.Index(_own_names(given, notes, verbatim=False))
+    raw_names = [" ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in frame.columns]
+    frame.columns = pd.Index(_own_names(raw_names, notes, verbatim=False))
     typer = Typer(options, {"."})
     changed = {
         key: column
@@ -86,12 +86,12 @@ def tidied(table: Table, name: str, options: ReadOptions) -> Table:
         notes=notes,
         open_dates=typer.open_dates,
         units=typer.quantities.units,
-        repeated=_repeated(given, list(frame.columns)),
+        repeated=_repeated(raw_names, list(frame.columns)),
     )
 
 
 def typed_later(name: str, values: pd.Series, typer: Typer) -> pd.Series:
-    """Some cells of a column that was left as it stood, with their type."""
+    """Type some cells of a column that was left untyped when the file was read."""
     if isinstance(values.dtype, pd.StringDtype | pd.ArrowDtype) and pd.api.types.is_string_dtype(
         values.dtype
     ):
@@ -131,8 +131,8 @@ def _retyped(name: str, values: pd.Series, typer: Typer) -> Any:
         return values / pd.Timedelta(days=1)
     if values.dtype.kind in "fiu":
         numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
-        kept = typer.without_codes(name, numbers)
-        return None if kept is numbers else kept
+        cleaned = typer.without_codes(name, numbers)
+        return None if cleaned is numbers else cleaned
     if isinstance(values.dtype, pd.CategoricalDtype):
         return _categories(name, values, typer)
     cells = values.to_numpy(dtype=object, na_value="")
@@ -154,14 +154,14 @@ def _categories(name: str, values: pd.Series, typer: Typer) -> Any:
     return pd.Categorical(texts, categories=order, ordered=values.dtype.ordered)
 
 
-def _repeated(given: Sequence[str], names: Sequence[str]) -> dict[str, str]:
-    pairs = zip(names, map(tidy, given), strict=True)
+def _repeated(raw_names: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+    pairs = zip(names, map(tidy, raw_names), strict=True)
     return {name: original for name, original in pairs if original and tidy(name) != original}
 
 
-def _own_names(given: Sequence[str], notes: list[str], *, verbatim: bool) -> list[str]:
+def _own_names(raw_names: Sequence[str], notes: list[str], *, verbatim: bool) -> list[str]:
     """Empty and repeated names are mended as pandas mends them."""
-    names = [(name if verbatim else tidy(name)) or f"Unnamed: {at}" for at, name in enumerate(given)]
+    names = [(name if verbatim else tidy(name)) or f"Unnamed: {at}" for at, name in enumerate(raw_names)]
     taken = set(names)
     copies: dict[str, int] = {}
     renamed = []

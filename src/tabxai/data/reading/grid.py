@@ -21,7 +21,7 @@ Cells: TypeAlias = pa.Array | Array
 
 @dataclass(frozen=True)
 class Grid:
-    """The rows that hold anything."""
+    """The non-empty rows of a file or sheet."""
 
     flat: Cells  # row after row, and then one empty cell that pads short rows
     widths: Array  # the cells in each row
@@ -30,9 +30,11 @@ class Grid:
 
     @classmethod
     def of_sheet(cls, rows: Sequence[Sequence[Any]], name: str) -> "Grid":
-        kept = [at for at, row in enumerate(rows) if any(map(is_filled, row))]
-        flat = np.array([*chain.from_iterable(rows[at] for at in kept), ""], dtype=object)
-        return cls(flat, np.array([len(rows[at]) for at in kept]), np.array(kept) + 1, False).checked(name)
+        filled_rows = [at for at, row in enumerate(rows) if any(map(is_filled, row))]
+        flat = np.array([*chain.from_iterable(rows[at] for at in filled_rows), ""], dtype=object)
+        return cls(
+            flat, np.array([len(rows[at]) for at in filled_rows]), np.array(filled_rows) + 1, False
+        ).checked(name)
 
     def __len__(self) -> int:
         return len(self.lines)

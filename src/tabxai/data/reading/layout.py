@@ -88,7 +88,7 @@ def find_body(grid: Grid, name: str, options: ReadOptions) -> Body:
 def _header(
     grid: Grid, profile: RowProfile, name: str, options: ReadOptions, notes: list[str]
 ) -> tuple[int | None, int]:
-    """The header's row, if any, and the row after it or else the first of the data."""
+    """The header's row or None, and the first row that may hold data."""
     if options.header == 0:
         return None, 0
     if options.header is not None:
@@ -157,7 +157,7 @@ def _is_title(grid: Grid, row: int, look: Look, profile: RowProfile) -> bool:
 
 
 def _counts_up(cells: Array) -> bool:
-    """Names such as 0, 1, 2, which pandas gives the columns of an array."""
+    """Whether the cells are 0, 1, 2 and so on, the names that pandas gives the columns of an array."""
     texts = [text_of(cell).strip() for cell in cells if is_filled(cell)]
     return len(texts) > 2 and texts == [str(at) for at in range(len(texts))]
 
@@ -221,11 +221,11 @@ def _spanned(upper: list[str], lower: list[str], has_gaps_filled: bool) -> list[
     grouped = {heading for heading in compress(headings, recurs) if spans[heading] > 1}
     wide = {heading for heading, count in spans.items() if heading and count > 1}
     if has_gaps_filled and not grouped and len(wide) > 1 and "" in upper:
-        return [name or own for own, name in zip(upper, lower, strict=True)]
+        return [name or upper_cell for upper_cell, name in zip(upper, lower, strict=True)]
     # A merged heading has no end in a text file, so a later name that stands only once keeps to itself.
     names = [
-        f"{heading} {name}" if name and (is_shared or (own in grouped)) else name or own
-        for heading, own, name, is_shared in zip(headings, upper, lower, recurs, strict=True)
+        f"{heading} {name}" if name and (is_shared or (upper_cell in grouped)) else name or upper_cell
+        for heading, upper_cell, name, is_shared in zip(headings, upper, lower, recurs, strict=True)
     ]
     filled = list(filter(None, names))
     return names if grouped and len(set(filled)) == len(filled) else None
@@ -234,7 +234,7 @@ def _spanned(upper: list[str], lower: list[str], has_gaps_filled: bool) -> list[
 def _check_widths(
     grid: Grid, names: list[str], header: int | None, rows: Array, name: str, notes: list[str]
 ) -> list[str]:
-    """A row with a field too many has its values in the wrong columns."""
+    """Refuse rows with too many fields, whose values would land in the wrong columns. Return the column names."""
     widths = grid.widths
     usual = int(np.bincount(widths[rows]).argmax())
     width = usual if header is None else int(widths[header])
@@ -266,5 +266,5 @@ def _note_skipped(grid: Grid, rows: range | list[int], where: str, notes: list[s
         lines = grid.lines[list(rows)].tolist()
         opening = " ".join(text_of(cell).strip() for cell in grid.row(rows[0])[:50] if is_filled(cell))
         shown = opening if len(opening) <= 40 else opening[:37] + "..."
-        said = f"Skipped {counted(len(lines), 'line')} {where}"
-        notes.append(Note(f"{said}.", in_full=f"{said} ({shortened(lines, 5)}: {shown!r})."))
+        fact = f"Skipped {counted(len(lines), 'line')} {where}"
+        notes.append(Note(f"{fact}.", in_full=f"{fact} ({shortened(lines, 5)}: {shown!r})."))

@@ -50,7 +50,7 @@ class Number:
 
     @property
     def is_open(self) -> bool:
-        """Like 1,234, which is a thousand times more in one country than in another."""
+        """Whether the value depends on the decimal mark, as that of 1,234 does."""
         return not self.mark and self.by_point != self.by_comma
 
     def value(self, mark: str) -> float:
@@ -91,17 +91,17 @@ def parse_number(cell: Any) -> Number | None:
 
 
 def plain_numbers(cells: Cells, mark: str, *, allow_padded: bool) -> Array | None:
-    """The quick way, for a column of nothing but gaps and numbers as a program writes them.
+    """The fast path for a column of plain numbers and gaps; None if it holds anything else.
 
     `mark` is the decimal mark, and is empty where that is not known.
     """
     if not isinstance(cells, pa.Array):
         is_text = np.array([isinstance(cell, str) for cell in cells], dtype=bool)
-        found = plain_numbers(pa.array(cells[is_text], pa.string()), mark, allow_padded=allow_padded)
-        if found is None:
+        of_texts = plain_numbers(pa.array(cells[is_text], pa.string()), mark, allow_padded=allow_padded)
+        if of_texts is None:
             return None
         merged = np.where(is_text, np.nan, cells).astype(np.float64)
-        merged[is_text] = found
+        merged[is_text] = of_texts
         return merged
     if not len(cells) or (
         len(cells) > 10 * _PROBE and plain_numbers(cells[:_PROBE], mark, allow_padded=True) is None
@@ -127,7 +127,7 @@ def _bytes_of(cells: pa.Array) -> tuple[Array, Array]:
 
 
 def _cast(cells: pa.Array, mark: str, allow_padded: bool) -> Array | None:
-    """No cell is empty."""
+    """Convert non-empty cells to floats; None if one is no number, or has a leading zero that is not allowed."""
     text, bounds = _bytes_of(cells)
     if not allow_padded:
         zeros = np.flatnonzero(text.take(bounds[:-1]) == ord("0"))

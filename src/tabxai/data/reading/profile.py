@@ -44,7 +44,7 @@ class Look:
 
 
 class RowProfile:
-    """Made from a stretch of rows that lies below any titles. Of a wide table it sees both ends."""
+    """What is usual in each column, from a stretch of rows below any titles. Of a wide table it uses both ends."""
 
     def __init__(self, grid: Grid, stretch: range) -> None:
         half = _MOST_COLUMNS // 2

@@ -1,4 +1,4 @@
-"""Whether a column's cells are quantities, and what each is worth: units, limits of detection, flags and marks."""
+"""Reading numbers that come with units, limits of detection, flags or an ambiguous decimal mark."""
 
 import re
 from collections import Counter
@@ -58,7 +58,7 @@ Numbers = dict[int, Number]  # by their place among the distinct cells
 
 
 class Quantities:
-    """Reads the columns of one table that the quick way cannot."""
+    """Reads the numeric columns of one table that `plain_numbers` cannot."""
 
     def __init__(self, options: ReadOptions, marks: Collection[str], changes: Changes) -> None:
         """`marks` are the decimal marks that the table is known to use."""
@@ -99,14 +99,14 @@ class Quantities:
         return values
 
     def _is_numeric(
-        self, column: Distinct, found: Numbers, is_stray: Array, has_words: bool, wanted: str | None
+        self, column: Distinct, parsed: Numbers, is_stray: Array, has_words: bool, wanted: str | None
     ) -> bool:
-        marked = [at for at, number in found.items() if number.side or number.is_flagged]
-        inexact = [column.texts[at] for at in found if _INEXACT.fullmatch(column.texts[at])]
+        marked = [at for at, number in parsed.items() if number.side or number.is_flagged]
+        inexact = [column.texts[at] for at in parsed if _INEXACT.fullmatch(column.texts[at])]
         if wanted == "exact":
             return not (is_stray.any() or inexact or has_words or marked)
-        numbers, strays = list(found), np.flatnonzero(is_stray).tolist()
-        if marked and wanted != "number" and _are_levels(column, found):
+        numbers, strays = list(parsed), np.flatnonzero(is_stray).tolist()
+        if marked and wanted != "number" and _are_levels(column, parsed):
             numbers, strays = sorted(set(numbers) - set(marked)), sorted(strays + marked)
         n_numbers, n_stray = column.counts[numbers].sum(), column.counts[strays].sum()
         if n_stray >= n_numbers or wanted == "number":
@@ -132,7 +132,7 @@ class Quantities:
             column.note(self._changes, _MIXED, strays)
             return False
         return self._options.takes_padded(column.name) or not self._are_codes(
-            column, {at: found[at] for at in numbers}
+            column, {at: parsed[at] for at in numbers}
         )
 
     def _are_codes(self, column: Distinct, numbers: Numbers) -> bool:
@@ -151,7 +151,7 @@ class Quantities:
         return not is_measured
 
     def _mark(self, column: Distinct, numbers: Numbers) -> str:
-        """The decimal mark for cells like 1,234: by the user's word, else the column's, else the table's."""
+        """The decimal mark for cells like 1,234: the user's, else the one that the column proves, else the table's."""
         proved = Counter(number.mark for number in numbers.values() if number.mark)
         if len(proved) > 1 or ("," in proved and "." in self._marks):
             self._changes.add(_OTHER_MARK, column.name)
@@ -176,7 +176,7 @@ class Quantities:
 
 
 def _with_one_unit(column: Distinct, is_blank: Array) -> tuple[Numbers, str]:
-    """The cells that are numbers, and their unit. A unit that only some cells have may be another than the rest's."""
+    """The numeric cells and their common unit. A cell with a minority unit is left out, as its scale may differ."""
     parsed = {
         at: number for at in np.flatnonzero(~is_blank).tolist() if (number := parse_number(column.cells[at]))
     }
@@ -218,7 +218,7 @@ def _flags_among(numbers: Numbers) -> frozenset[str]:
 
 
 def _are_levels(column: Distinct, numbers: Numbers) -> bool:
-    """Whether cells such as >2 stand among a few recurring whole numbers, or among none, and not among measurements."""
+    """Whether cells such as >2 are categories: the plain numbers beside them are few, whole and recurring, or absent."""
     plain = [at for at, number in numbers.items() if not (number.side or number.is_flagged)]
     if sum(not number.side for number in numbers.values()) > _FEW_VALUES:
         return False
@@ -227,10 +227,10 @@ def _are_levels(column: Distinct, numbers: Numbers) -> bool:
 
 
 def _grades(column: Distinct, numbers: Numbers) -> list[int]:
-    """Cells such as 4- on a short scale. In accounts that would be −4."""
-    found = [at for at in numbers if re.fullmatch(r"\d\d? ?[-−–]", column.texts[at])]
-    is_scale = bool(found) and (
+    """The cells such as 4- that are grades on a short scale, and not the accountant's −4."""
+    with_minus = [at for at in numbers if re.fullmatch(r"\d\d? ?[-−–]", column.texts[at])]
+    is_scale = bool(with_minus) and (
         any(re.fullmatch(r"\d\d? ?\+", text) for text in column.texts)
         or all(abs(number.by_point) in range(_FEW_VALUES + 1) for number in numbers.values())
     )
-    return found if is_scale else []
+    return with_minus if is_scale else []

@@ -82,7 +82,7 @@ def _data_frame(columns: Any, attributes: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def _factor(codes: Any, attributes: Mapping[str, Any]) -> Any:
-    """Codes count from 1. rdata would read the 0 that it writes for a missing cell as the last level."""
+    """Convert a factor, whose codes count from 1. rdata would read its own 0 for a missing cell as the last level."""
     levels = np.array([None, *attributes["levels"]], dtype=object)
     return pd.Categorical(
         levels[np.ma.filled(codes, 0)],
@@ -96,6 +96,6 @@ def _floats(values: Any) -> np.ndarray:
 
 
 def _long_integers(doubles: Any, _: Any) -> Any:
-    """The package bit64 stores them in the bits of doubles."""
+    """Decode 64-bit integers, which the package bit64 stores in the bits of doubles."""
     integers = np.asarray(doubles, dtype=np.float64).view(np.int64)
     return pd.arrays.IntegerArray(integers, integers == np.iinfo(np.int64).min)

@@ -1,4 +1,4 @@
-"""What the readers take and give."""
+"""The readers' options, the `Table` that they return, and the limits on its size."""
 
 import codecs
 import unicodedata
@@ -90,7 +90,7 @@ class ReadOptions(FileOptions):
         return self.is_long and fold(name) not in self.wanted
 
     def takes_padded(self, name: str) -> bool:
-        """A fitted model got such numbers from pandas."""
+        """Whether 07 is the number 7 in this column. It always is for a fitted model, as pandas read it that way."""
         return self.verbatim or fold(name) in self.padded
 
     @classmethod
@@ -122,7 +122,7 @@ class Blanking(Note):
 
 
 class Unreadable(Blanking):
-    """The cells held something, and no code for missing."""
+    """A `Blanking` note on cells that held something unreadable, and not a code for missing."""
 
 
 WORDS_FOR_MISSING = Blanking("Took words or codes for missing in {}.")
@@ -141,8 +141,8 @@ class Changes:
     def notes(self) -> list[str]:
         notes: list[str] = []
         for sentence, entries in self._columns.items():
-            names, said = zip(*entries, strict=True)
-            note = as_note(sentence).detailed(shortened(list(map(repr, names))), shortened(said))
+            names, with_details = zip(*entries, strict=True)
+            note = as_note(sentence).detailed(shortened(list(map(repr, names))), shortened(with_details))
             if isinstance(note, Blanking):
                 note.columns = names
             notes.append(note)

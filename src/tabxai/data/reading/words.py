@@ -9,7 +9,7 @@ from tabxai.data.reading.table import fold
 YES = frozenset({"yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim", "wahr", "vrai"})
 NO = frozenset({"no", "n", "false", "f", "nein", "nee", "non", "não", "falsch", "faux"})
 
-# Missing in any column, as written here: "Na" may be sodium and "Nan" a name.
+# Missing in any column. Case matters: "Na" may be sodium and "Nan" a name.
 GAPS = frozenset(
     {"?", ".", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "NaN", "nan", "NAN", "NaT", "<NA>", "\\N"}
     | {"NULL", "null", "Null"}
@@ -42,7 +42,7 @@ _NUMBER = r"(id|no|nr|nbr|num|number|#|code|key)"
 _SURE_IDENTIFIER = re.compile(
     rf"{_PERSON} ?{_NUMBER}|(icu ?stay|stay|hadm|admission) ?id|id|pid|mrn|seqn|u?subjid|patient|subject|participant"
 )
-# These are flags only beside the others: normal, abnormal and critical.
+# Normal, abnormal, critical, high and low. These count as flags only in a column that shows clearer ones.
 OTHER_FLAGS = frozenset({"N", "A", "C", "h", "l"})
 _UNIT = re.compile(
     r"[\w^*×µ ]{0,8}/[\w.^µ /]{1,12}|%|°?[CF]|[kmµu]?g|lbs?|[cm]?m|in|ft|[mdµu]?l"

@@ -39,7 +39,7 @@ class Cells:
     name: str
     lines: Array  # positions in the file
     column: pd.Series  # the whole column that holds them
-    units: pd.Series | None = None  # likewise
+    units: pd.Series | None = None  # the whole column that holds their units
     unit: str = ""  # from under the column's name
 
     @property
@@ -50,7 +50,7 @@ class Cells:
 def cells_by_test(
     records: Records, used: Array, notes: list[str], known: Collection[str] = ()
 ) -> list[Cells]:
-    """In the order of their names. `known` are the tests that a model was trained on."""
+    """Each test's cells, sorted by its name. `known` are the tests that a model was trained on."""
     frame = records.lines.frame
     is_wide = bool(set(map(fold, known)) & set(map(fold, frame.columns)))
     keys = None if is_wide else _long_columns(records, used, is_expected=bool(known))
@@ -61,7 +61,7 @@ def cells_by_test(
         ]
     else:
         cells = _by_name(frame, used, *keys, notes=notes)
-    return sorted(cells, key=lambda own: (fold(own.name), own.name))
+    return sorted(cells, key=lambda test: (fold(test.name), test.name))
 
 
 def _long_columns(records: Records, used: Array, *, is_expected: bool) -> tuple[Any, Any, Any] | None:

@@ -74,15 +74,17 @@ def flattened(source: Any, options: DataOptions, test: Any, name: str) -> Flatte
     histories = [
         history,
         *(
-            read_as_trained(own, timeline, options, by_name, "the test table", notes[1])
-            for own in records[1:]
+            read_as_trained(table_records, timeline, options, by_name, "the test table", notes[1])
+            for table_records in records[1:]
         ),
     ]
     parts = []
-    for own, history, said in zip(records, histories, notes, strict=False):
-        _say_who_counts(own, history, timeline, said)
-        part = stacked(own, dict.fromkeys(landmarks, history), with_plain_names=is_for_given_model(options))
-        parts.append(replace(part, table=replace(part.table, notes=said)))
+    for table_records, history, table_notes in zip(records, histories, notes, strict=False):
+        _say_who_counts(table_records, history, timeline, table_notes)
+        part = stacked(
+            table_records, dict.fromkeys(landmarks, history), with_plain_names=is_for_given_model(options)
+        )
+        parts.append(replace(part, table=replace(part.table, notes=table_notes)))
     notes[0] += _method(timeline, options)
     return Flattened(
         parts,
@@ -94,10 +96,10 @@ def flattened(source: Any, options: DataOptions, test: Any, name: str) -> Flatte
 
 
 def with_landmarks(data: Dataset, flat: Flattened) -> Dataset:
-    """The data set that was made of the flat table, with what it takes to trace each row to its patient."""
+    """Add each row's landmark and its patient's source row to the data set that was made of the flat table."""
     rows = data.row_numbers + (0 if data.is_test is None else data.is_test * len(flat.parts[0].patients))
     sources = np.concatenate(
-        [own.sources[part.patients] for own, part in zip(flat.records, flat.parts, strict=True)]
+        [records.sources[part.patients] for records, part in zip(flat.records, flat.parts, strict=True)]
     )
     landmarks = Landmarks(
         flat.timeline,
@@ -143,16 +145,16 @@ def _records(
     sources = {name: source} | ({} if test is None else {"the test table": test})
     records: list[Records] = []
     if options.measurements is None:
-        for (where, own), said in zip(sources.items(), notes, strict=False):
-            visits = read_lines(own, options)
-            said += visits.notes
-            records.append(of_visits(visits, options, where, said))
+        for (where, table_source), table_notes in zip(sources.items(), notes, strict=False):
+            visits = read_lines(table_source, options)
+            table_notes += visits.notes
+            records.append(of_visits(visits, options, where, table_notes))
         return records
     lines = read_lines(options.measurements, options)
-    for (where, own), said in zip(sources.items(), notes, strict=False):
-        patients = open_table(own, options, entries, records[0].patients if records else None)
-        said += patients.notes
-        records.append(of_measurements(patients, lines, options, where, said))
+    for (where, table_source), table_notes in zip(sources.items(), notes, strict=False):
+        patients = open_table(table_source, options, entries, records[0].patients if records else None)
+        table_notes += patients.notes
+        records.append(of_measurements(patients, lines, options, where, table_notes))
     notes[0] += [
         Note(f"Measurements: {note.fact}", note.advice, in_full=f"Measurements: {note.in_full}")
         for note in map(as_note, lines.notes)
@@ -162,7 +164,7 @@ def _records(
 
 
 def _default_landmark(records: Records, options: DataOptions, notes: list[str]) -> tuple[float, ...]:
-    """Half of the history is known by then, and at least half of the patients are still at risk."""
+    """A round time near the median measurement, but early enough that at least half of the patients are still at risk."""
     times = records.times[(records.owners >= 0) & (records.times > 0)]
     middle = np.fmin(np.median(times) if len(times) else 0, 0.8 * np.nanmedian(records.durations))
     landmark = float(roundest(np.array([0.8 * middle]), np.array([1.2 * middle]))[0])
@@ -202,13 +204,13 @@ def _say_who_counts(records: Records, history: History, timeline: Timeline, note
         if records.duration is None and landmark > 0:
             quiet = f"were last measured before {timeline.in_words(landmark / 2)}, and may have left or had the outcome"
             counts[quiet] = (is_measured & ~is_recent).sum()
-        said = f"At {when}, {is_at_risk.sum():,} of {counted(len(is_at_risk), 'patient')} count"
+        fact = f"At {when}, {is_at_risk.sum():,} of {counted(len(is_at_risk), 'patient')} count"
         details = "".join(f"; {count:,} {what}" for what, count in counts.items() if count)
-        notes.append(Note(f"{said}.", in_full=f"{said}{details}."))
+        notes.append(Note(f"{fact}.", in_full=f"{fact}{details}."))
 
 
 def _method(timeline: Timeline, options: DataOptions) -> list[str]:
-    tests = [own.name for own in timeline.measured if own.changes]
+    tests = [test.name for test in timeline.measured if test.changes]
     notes = []
     if tests and is_for_given_model(options):
         notes.append("The model gets each test's last value by the landmark, or the summary that it names.")

@@ -70,8 +70,8 @@ def read_histories(
                 "ended by then, or not yet begun."
             )
         if is_at_risk.any():
-            own = replace(timeline, landmarks=(landmark,))
-            history = read_as_trained(records, own, options, entries, "the new rows", notes)
+            at_landmark = replace(timeline, landmarks=(landmark,))
+            history = read_as_trained(records, at_landmark, options, entries, "the new rows", notes)
             part = stacked(records, {landmark: history}, with_plain_names=True)
             new = intake.rows_of(replace(part.table, notes=list(notes)), options.reading)
             notes = new.notes
@@ -97,13 +97,13 @@ def rows_at_landmarks(
     assert data.landmarks is not None
     timeline, times = data.landmarks.timeline, data.landmarks.times
     intake = replace(intake, timeline=intake.timeline or timeline.of_columns(intake.needed))
-    given = {name: getattr(options, name) for name in (*OPTIONS, "duration")} | dict(options.reading)
-    histories = read_histories(intake, source, given | {"landmark": timeline.landmarks}, is_described=True)
+    settings = {name: getattr(options, name) for name in (*OPTIONS, "duration")} | dict(options.reading)
+    histories = read_histories(intake, source, settings | {"landmark": timeline.landmarks}, is_described=True)
     rows = np.empty((len(times), len(intake.schema)))
-    for landmark, own in histories.by_landmark.items():
-        places = pd.Index(own.sources).get_indexer(data.row_numbers[times == landmark])
+    for landmark, at_landmark in histories.by_landmark.items():
+        places = pd.Index(at_landmark.sources).get_indexer(data.row_numbers[times == landmark])
         assert (places >= 0).all()
-        rows[times == landmark] = own.new.rows[places]
+        rows[times == landmark] = at_landmark.new.rows[places]
     return rows, histories.notes
 
 
@@ -146,12 +146,12 @@ def _records(
 
 
 def _plain_columns(intake: Intake, timeline: Timeline, records: Records) -> list[Measured]:
-    """What stood in the table of patients in training, and now stands among the visits."""
-    made = {LANDMARK, *(name for own in timeline.measured for name in (own.name, *own.columns.values()))}
+    """The needed columns that were in the table of patients in training, and now come with the visits."""
+    made = {LANDMARK, *(name for test in timeline.measured for name in (test.name, *test.columns.values()))}
     whole = {
         part: name
         for name, parts in (
-            intake.pairs | {key: list(own.values()) for key, own in intake.ticked.items()}
+            intake.pairs | {key: list(by_option.values()) for key, by_option in intake.ticked.items()}
         ).items()
         for part in parts
     }

@@ -45,7 +45,7 @@ class Records:
     has_visits: bool  # the patients are known from their lines alone
 
     def is_at_risk(self, landmark: float) -> Array:
-        """Per patient. One whose first visit comes later is not known yet, and would be sure to survive until then."""
+        """Whether each patient is at risk. One with no visit yet is not, as that would bring immortal time bias."""
         is_at_risk = ~(self.durations <= landmark)
         if self.has_visits:
             is_at_risk &= (
@@ -57,7 +57,7 @@ class Records:
         return is_at_risk
 
     def used_lines(self, landmarks: Collection[float]) -> Array:
-        """Those up to each patient's last landmark, by patient and time. Nothing may be learnt from the others."""
+        """The lines up to each patient's last landmark, sorted by patient and time. Later ones must not be learnt from."""
         until = np.full(len(self.durations) + 1, -np.inf)
         for landmark in sorted(landmarks):
             until[:-1][self.is_at_risk(landmark)] = landmark
@@ -90,7 +90,7 @@ def of_visits(visits: Table, options: DataOptions, name: str, notes: list[str]) 
     finder = Finder(list(visits.frame.columns), name)
     group, when = finder.one("group column", options.group), finder.one("time column", options.when)
     named = {"target": options.target, "duration column": options.duration, "start column": options.start}
-    keys = [finder.one(what, given) for what, given in named.items() if given is not None]
+    keys = [finder.one(what, column) for what, column in named.items() if column is not None]
     if len({group, when, *keys}) < 2 + len(keys):
         raise InputError(
             "--group, --when, --target, --duration and --start must each name a column of its own."
@@ -184,7 +184,7 @@ def _typed(table: Table, keys: list[Any], options: DataOptions, notes: list[str]
 
 
 def _per_patient(values: pd.Series, owners: Array, labels: list[Any]) -> pd.Series:
-    """The one value that a patient's rows hold, also if only some of them do."""
+    """Each patient's single value of a column, which some of the rows may leave empty."""
     by_patient = values[owners >= 0].groupby(owners[owners >= 0])
     if len(changing := np.flatnonzero(by_patient.nunique() > 1)):
         raise InputError(

@@ -45,14 +45,14 @@ class ResultReader:
         """`entries` is the codebook by folded name. `known` is what a model was trained on."""
         declared: dict[str, Wanted] = {"number": "number", "category": "exact"}
         wanted = {name: declared[entry.type] for name, entry in entries.items() if entry.type in declared}
-        wanted |= {fold(own.name): "number" for own in known if own.is_number}
-        wanted |= {fold(own.pair): "text" for own in known if own.pair}
+        wanted |= {fold(test.name): "number" for test in known if test.is_number}
+        wanted |= {fold(test.pair): "text" for test in known if test.pair}
         rules = {name: entry.beyond_limit for name, entry in entries.items() if entry.beyond_limit}
         self._reading = replace(ReadOptions.of(options.reading), wanted=wanted, limit_rules=rules)
         probes = (
-            own.column.take(own.lines[:_PROBE]).tolist()
-            for own in cells
-            if own.column.dtype.kind not in "fiu"
+            test.column.take(test.lines[:_PROBE]).tolist()
+            for test in cells
+            if test.column.dtype.kind not in "fiu"
         )
         self._typer = Typer(self._reading, records.lines.marks.union(*map(marks_in, probes)))
         self._records, self._entries, self._safeguards = records, entries, options.safeguards
@@ -67,7 +67,7 @@ class ResultReader:
         return self._typer.open_dates
 
     def learn(self, cells: Cells) -> Iterator[tuple[Measured, Series]]:
-        """What the test is, by these cells. Cells such as 143/68 give two."""
+        """Learn a test's type, unit and missing codes from its cells. Cells such as 143/68 give two tests."""
         values, unit = self._typed(cells)
         entry = self._entries.get(fold(cells.name), Entry())
         table = Table(values.to_frame())
@@ -75,19 +75,19 @@ class ResultReader:
             table = with_pairs_split(table, (), self._reading.missing)
             self._splits += table.notes
         for name in table.pairs.get(cells.name, [cells.name]):
-            own, details = table.frame[name], self._entries.get(fold(name), entry).details
-            is_number = own.dtype.kind in "fiu" and entry.type != "category"
+            column, details = table.frame[name], self._entries.get(fold(name), entry).details
+            is_number = column.dtype.kind in "fiu" and entry.type != "category"
             is_screened = is_number and self._safeguards and not names_a_person(name)
-            numbers = own.to_numpy(dtype=np.float64, na_value=np.nan) if is_screened else np.empty(0)
+            numbers = column.to_numpy(dtype=np.float64, na_value=np.nan) if is_screened else np.empty(0)
             codes = tuple(codes_in(numbers, details.get("low"), details.get("high")))
             measured = Measured(
                 name, is_number, unit=unit, codes=codes, pair=cells.name if table.pairs else ""
             )
-            series = self._series(cells, own, measured)
+            series = self._series(cells, column, measured)
             yield replace(measured, changes=series.changes), series
 
     def read(self, cells: Cells, parts: list[Measured], where: str) -> Iterator[tuple[Measured, Series]]:
-        """The test as it was read in training."""
+        """Read a test's cells with the type, unit and missing codes that were learnt in training."""
         values, unit = self._typed(replace(cells, name=parts[0].pair or parts[0].name))
         if unit and parts[0].unit and unit_key(unit) != unit_key(parts[0].unit):
             raise InputError(
@@ -96,15 +96,15 @@ class ResultReader:
             )
         table = Table(values.to_frame())
         if parts[0].pair:
-            trained = replace(table, pairs={parts[0].pair: [own.name for own in parts]})
+            trained = replace(table, pairs={parts[0].pair: [part.name for part in parts]})
             table = with_pairs_split(table, (), self._reading.missing, trained)
         for measured in parts:
-            own = table.frame[measured.name]
-            if measured.is_number and own.dtype.kind not in "fiu" and own.notna().any():
+            column = table.frame[measured.name]
+            if measured.is_number and column.dtype.kind not in "fiu" and column.notna().any():
                 raise InputError(
-                    f"{cells.name!r} holds {listed(own.dropna().unique(), 3)} in {where}, and the model needs numbers."
+                    f"{cells.name!r} holds {listed(column.dropna().unique(), 3)} in {where}, and the model needs numbers."
                 )
-            yield measured, self._series(cells, own, measured)
+            yield measured, self._series(cells, column, measured)
 
     def _typed(self, cells: Cells) -> tuple[pd.Series, str]:
         raw = cells.values
@@ -137,7 +137,7 @@ class ResultReader:
 
 
 def _units_in(raw: pd.Series, typed: pd.Series, taken_off: str) -> list[str]:
-    """The units in a test's cells. The reader takes off the usual one, and can make no number of a cell with another."""
+    """All units in a test's cells: the one that the reader took off, and those of the cells that it could not read."""
     is_number = typed.dtype.kind in "fiu"
     left = raw[typed.isna().to_numpy()] if is_number else raw
     counts = left.value_counts()

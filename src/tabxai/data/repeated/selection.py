@@ -23,7 +23,7 @@ _RAREST = 0.01  # of the patients
 
 
 def is_for_given_model(options: DataOptions) -> bool:
-    """Such a model says itself what it needs: a test's name stands for its last value."""
+    """Whether the data are for a user's own model. It names the columns it needs; a test's name means its last value."""
     return options.verbatim or bool(options.needed_by)
 
 
@@ -35,7 +35,7 @@ def learn_tests(
     notes: list[str],
 ) -> tuple[History, DataOptions, dict[str, Entry]]:
     """The tests to use, and the options and the codebook without the others."""
-    given, entries = entries, by_folded_name(entries)
+    codebook, entries = entries, by_folded_name(entries)
     cells = cells_by_test(records, records.used_lines(landmarks), notes)
     finder = _finder(records, cells)
     named, dropped = (
@@ -49,16 +49,16 @@ def learn_tests(
         return any(fold(spelling) in asked for spelling in spellings)
 
     unread = [
-        own.name
-        for own in cells
-        if not is_asked(own.name)
-        and (named or own.name in dropped or entries.get(fold(own.name), Entry()).type in UNUSED_TYPES)
+        test.name
+        for test in cells
+        if not is_asked(test.name)
+        and (named or test.name in dropped or entries.get(fold(test.name), Entry()).type in UNUSED_TYPES)
     ]
-    cells = [own for own in cells if own.name not in unread]
+    cells = [test for test in cells if test.name not in unread]
     reader, history = ResultReader(records, cells, options, entries), {}
     n_patients = max(int(records.is_at_risk(landmark).sum()) for landmark in landmarks)
     rare, numbering = [], []
-    for measured, series in (pair for own in cells for pair in reader.learn(own)):
+    for measured, series in (pair for test in cells for pair in reader.learn(test)):
         is_meant = is_asked(measured.pair or measured.name) or entries.get(fold(measured.name), Entry()).type
         if not series.n_patients or (not is_meant and series.n_patients < _RAREST * n_patients):
             rare.append(measured.name)
@@ -87,18 +87,18 @@ def learn_tests(
     gone = {
         name
         for test in (*unread, *rare, *numbering)
-        for name in (test, *(summary_name(test, own) for own in SUMMARIES))
+        for name in (test, *(summary_name(test, summary) for summary in SUMMARIES))
     }
-    kept = {name: entry for name, entry in given.items() if fold(name) not in set(map(fold, gone))}
+    remaining = {name: entry for name, entry in codebook.items() if fold(name) not in set(map(fold, gone))}
     return (
         history,
         replace(options, features=named, drop=[name for name in dropped if name not in gone]),
-        kept,
+        remaining,
     )
 
 
 def flat_options(options: DataOptions, timeline: Timeline, start: Any) -> DataOptions:
-    """For the table of summaries. A test's name stands for all of them, unless the model is given."""
+    """The options for the table of summaries. A test's name stands for all its summaries, unless the model is given."""
     parts: dict[Any, list[str]] = {}
     for measured in timeline.measured:
         columns = [measured.name] if is_for_given_model(options) else list(measured.columns.values())
@@ -111,9 +111,9 @@ def flat_options(options: DataOptions, timeline: Timeline, start: Any) -> DataOp
     chosen = summaries_of(options)
     unused = [
         name
-        for own in timeline.measured
-        if own.changes
-        for summary, name in own.columns.items()
+        for test in timeline.measured
+        if test.changes
+        for summary, name in test.columns.items()
         if summary not in chosen
     ]
     features, drop = [name for name in features if name not in unused], drop + unused
@@ -138,19 +138,19 @@ def flat_options(options: DataOptions, timeline: Timeline, start: Any) -> DataOp
 
 
 def summaries_of(options: DataOptions) -> list[str]:
-    given = [part.strip() for item in options.summaries for part in str(item).split(",")]
-    for summary in given:
+    asked = [part.strip() for item in options.summaries for part in str(item).split(",")]
+    for summary in asked:
         check_choice("summary", summary, SUMMARIES)
-    return [summary for summary in SUMMARIES if summary in given or not given]
+    return [summary for summary in SUMMARIES if summary in asked or not asked]
 
 
 def flat_codebook(entries: Mapping[str, Entry], timeline: Timeline, options: DataOptions) -> dict[str, Entry]:
-    """Each summary inherits what is said of its test."""
-    tests = {fold(name) for own in timeline.measured if own.changes for name in (own.name, own.pair)}
+    """The codebook for the table of summaries. Each summary inherits the entry of its test."""
+    tests = {fold(name) for test in timeline.measured if test.changes for name in (test.name, test.pair)}
     by_name = by_folded_name(entries)
     flat = {name: entry for name, entry in entries.items() if fold(name) not in tests}
     flat[LANDMARK] = Entry("number", {"fixed": True})
-    for measured in (own for own in timeline.measured if own.changes):
+    for measured in (test for test in timeline.measured if test.changes):
         entry = by_name.get(fold(measured.name)) or by_name.get(fold(measured.pair), Entry())
         for summary, name in measured.columns.items():
             details = {"unit": measured.unit, **entry.details, "test": measured.name, "summary": summary}
@@ -176,7 +176,7 @@ def by_folded_name(entries: Mapping[str, Entry]) -> dict[str, Entry]:
 
 
 def _finder(records: Records, cells: list[Cells]) -> Finder:
-    tests = [own.name for own in cells]
+    tests = [test.name for test in cells]
     summaries = [summary_name(test, summary) for test in tests for summary in SUMMARIES]
     return Finder(
         [*records.patients.frame.columns, *tests, *summaries, LANDMARK], "the table and its measurements"
@@ -190,10 +190,10 @@ def _named_in(options: DataOptions) -> set[str]:
         for name, declared in options_of(DataOptions).items()
         if (declared.metavar or "").startswith("COLUMN")
     )
-    given = (
+    values = (
         str(item)
         for name in columns
         if name not in ("features", "drop")
         for item in as_tuple(getattr(options, name))
     )
-    return {fold(part) for item in given for part in (item, *item.split(","))}
+    return {fold(part) for item in values for part in (item, *item.split(","))}

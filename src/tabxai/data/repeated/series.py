@@ -76,21 +76,23 @@ class Series:
         )
 
     def summaries(self, landmark: float, patients: Array) -> dict[str, Any]:
-        """For these patients, which are in order. One without a value by the landmark has none, and a count of 0."""
+        """Each summary for these sorted patients. One with no value by the landmark gets NaN, and a count of 0."""
         past = self.until(landmark)
         starts = np.flatnonzero(_differs(past.patients))
         counts = np.diff(starts, append=len(past.values))
         lasts = starts + counts - 1
-        own = {
+        of_measured = {
             LAST: past.values[lasts],
             FIRST: past.values[starts],
             COUNT: counts,
             AGE: landmark - past.times[lasts],
         }
         if self.levels is None:
-            own |= _of_numbers(past.times, past.values, starts, counts)
+            of_measured |= _of_numbers(past.times, past.values, starts, counts)
         places = pd.Index(past.patients[starts]).get_indexer(patients)
-        summaries: dict[str, Any] = {name: np.append(values, np.nan)[places] for name, values in own.items()}
+        summaries: dict[str, Any] = {
+            name: np.append(values, np.nan)[places] for name, values in of_measured.items()
+        }
         summaries[COUNT] = np.nan_to_num(summaries[COUNT])
         for name in (LAST, FIRST) if self.levels is not None else ():
             assert self.levels is not None

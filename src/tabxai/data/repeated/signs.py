@@ -48,9 +48,9 @@ def unheeded_visits(data: Dataset) -> str:
             times = pd.Series(
                 days_of(values) if values.dtype.kind == "M" else values.to_numpy(np.float64, na_value=np.nan)
             )
-            own = times.groupby(patients)
-            spans = own.max() - own.min()
-            if (own.nunique() >= _MOST * own.size()).mean() >= _MOST:
+            times_by_patient = times.groupby(patients)
+            spans = times_by_patient.max() - times_by_patient.min()
+            if (times_by_patient.nunique() >= _MOST * times_by_patient.size()).mean() >= _MOST:
                 together = (
                     spans.corr(followed, method="spearman") if spans.nunique() > 1 < followed.nunique() else 0
                 )

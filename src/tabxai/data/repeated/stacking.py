@@ -40,16 +40,16 @@ def read_as_trained(
     where: str,
     notes: list[str],
 ) -> History:
-    """The timeline's tests up to its landmarks. One that stands in the table of patients is left to that."""
+    """Read the timeline's tests up to its landmarks, except constant ones that the table of patients holds."""
     in_table = set(map(fold, records.patients.frame.columns))
     sources: dict[str, list[Measured]] = {}
     for measured in timeline.measured:
         if measured.changes or fold(measured.pair or measured.name) not in in_table:
             sources.setdefault(fold(measured.pair or measured.name), []).append(measured)
     cells = cells_by_test(records, records.used_lines(timeline.landmarks), notes, sources)
-    is_wide = all(own.column.name == own.name for own in cells) and bool(cells)
-    cells = [own for own in cells if fold(own.name) in sources]
-    present = {fold(own.name) for own in cells}
+    is_wide = all(test.column.name == test.name for test in cells) and bool(cells)
+    cells = [test for test in cells if fold(test.name) in sources]
+    present = {fold(test.name) for test in cells}
     if absent := [parts[0].pair or parts[0].name for key, parts in sources.items() if key not in present]:
         if is_wide:
             raise InputError(
@@ -63,15 +63,15 @@ def read_as_trained(
     reader = ResultReader(records, cells, options, entries, timeline.measured)
     history = {
         measured: series
-        for own in cells
-        for measured, series in reader.read(own, sources[fold(own.name)], where)
+        for test in cells
+        for measured, series in reader.read(test, sources[fold(test.name)], where)
     }
     notes += reader.notes
     nothing = np.empty(0, np.intp), np.empty(0), pd.Series(dtype=np.float64)
     return {
-        own: history.get(own) or Series.of(*nothing, is_number=own.is_number)
+        test: history.get(test) or Series.of(*nothing, is_number=test.is_number)
         for parts in sources.values()
-        for own in parts
+        for test in parts
     }
 
 

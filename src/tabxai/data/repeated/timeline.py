@@ -1,4 +1,4 @@
-"""What the training patients' measurements settled, and what it takes to read a new patient's in the same way."""
+"""What was learnt from the training patients' measurements, so that new patients' are read in the same way."""
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
@@ -46,7 +46,7 @@ class Timeline:
 
     @property
     def use_words(self) -> str:
-        """For whom and when a model holds."""
+        """Two sentences that say for which patients and times the model is meant."""
         horizon = ", and the horizon counts from then" if self.duration else ""
         return (
             f"The model is for patients who are still at risk at {' or '.join(map(self.in_words, self.landmarks))}. "
@@ -54,18 +54,18 @@ class Timeline:
         )
 
     def of_columns(self, names: Collection[str]) -> "Timeline":
-        """With only the tests that these columns come from."""
+        """The timeline with only the tests that these columns come from."""
         sources = {
-            own.pair or own.name
-            for own in self.measured
-            if any(name in names for name in (own.name, *own.columns.values()))
+            test.pair or test.name
+            for test in self.measured
+            if any(name in names for name in (test.name, *test.columns.values()))
         }
         return replace(
-            self, measured=tuple(own for own in self.measured if (own.pair or own.name) in sources)
+            self, measured=tuple(test for test in self.measured if (test.pair or test.name) in sources)
         )
 
     def check_landmarks(self, asked: Collection[float]) -> None:
-        """A model knows only the landmarks that it was trained at."""
+        """Refuse landmarks at which the model was not trained."""
         if others := [f"{time:g}" for time in asked if time not in self.landmarks]:
             raise InputError(
                 f"The model was trained at {joined(map(self.in_words, self.landmarks))}, and not at {joined(others)}. "
