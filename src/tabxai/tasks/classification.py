@@ -79,22 +79,24 @@ class Classification(BaseTask):
             (len(np.unique(clusters[y == at])), len(np.unique(clusters[y != at])))
             for at in self.reported_outputs
         ]
-        rows = worth_of_mean(own for own, _ in sizes)
-        most = dict.fromkeys(
+        rows = worth_of_mean(n_members for n_members, _ in sizes)
+        effective_n = dict.fromkeys(
             ("precision", "recall", "f1"), rows if len(sizes) > 1 else len(np.unique(clusters))
         )
-        most["auprc"] = 2 * rows
-        most["auroc"] = worth_of_mean(
+        effective_n["auprc"] = 2 * rows
+        effective_n["auroc"] = worth_of_mean(
             performance.auroc_worth(values["auroc"], *both) for both in sizes if min(both)
         )
-        # The rarest class brings most of the variance, and little knowledge of it.
+        # The rarest class gives most of the variance, and few degrees of freedom to estimate it.
         rarest = min((min(both) for both in sizes if min(both)), default=0)
-        few = few_groups_factor(max(2, rarest + len(sizes) - 1))
-        found = {
-            name: share_interval(values[name], few**2 * bootstrap_variance(resampled[name]), most[name])
-            for name in most
+        inflation = few_groups_factor(max(2, rarest + len(sizes) - 1))
+        intervals = {
+            name: share_interval(
+                values[name], inflation**2 * bootstrap_variance(resampled[name]), effective_n[name]
+            )
+            for name in effective_n
         }
-        return found | {
+        return intervals | {
             "brier": mean_interval(performance.squared_errors(y, outputs, self.reported_outputs), clusters)
         }
 

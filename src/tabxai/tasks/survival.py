@@ -55,7 +55,7 @@ class Survival(Binary):
         return Weighted(plain, self._labels(y), survival.censoring_weights(y, self.horizon))
 
     def strata(self, y: Array) -> Array:
-        """By the event at any time, so that all horizons get the same split. One row without it is no class."""
+        """Stratify by the event at any time, so that all horizons share a split. A lone row without one joins the others."""
         had_event = y["status"] == survival.EVENT
         return (had_event | ((~had_event).sum() == 1)).astype(np.intp)
 
@@ -75,15 +75,15 @@ class Survival(Binary):
     def measures(
         self, y: Array, outputs: Array, decisions: Array, weights: Array, splits: Array | None = None
     ) -> dict[str, Array]:
-        undone = survival.censoring_weights(y, self.horizon, weights)
-        found = super().measures(self._labels(y), outputs, decisions, undone, splits)
+        censoring_weights = survival.censoring_weights(y, self.horizon, weights)
+        measures = super().measures(self._labels(y), outputs, decisions, censoring_weights, splits)
         # Every patient has a predicted risk, so the expected share needs no weights.
         described = weights * survival.is_followable(y)
-        found["oe_ratio"] = ratio(
-            ratio(undone @ self._labels(y), undone.sum(axis=1)),
+        measures["oe_ratio"] = ratio(
+            ratio(censoring_weights @ self._labels(y), censoring_weights.sum(axis=1)),
             ratio(described @ outputs[:, 1], described.sum(axis=1)),
         )
-        return found | {"concordance": survival.concordance(y, outputs[:, 1], self.horizon, weights)}
+        return measures | {"concordance": survival.concordance(y, outputs[:, 1], self.horizon, weights)}
 
     def intervals(
         self,
@@ -93,23 +93,25 @@ class Survival(Binary):
         values: Mapping[str, float],
         resampled: Mapping[str, Array],
     ) -> dict[str, tuple[float, float]]:
-        """Each resample has estimated the censoring anew."""
+        """Bootstrap intervals. The censoring weights were estimated again in each resample."""
         is_described = survival.is_followable(y)
         controls, cases = (
             len(np.unique(clusters[has & is_described])) for has in self.outcome_groups(y).values()
         )
-        few = small_sample_factor(max(2, min(cases, controls)))
-        most = dict.fromkeys(values, float(len(np.unique(clusters)))) | {
+        inflation = small_sample_factor(max(2, min(cases, controls)))
+        effective_n = dict.fromkeys(values, float(len(np.unique(clusters)))) | {
             "brier": np.inf,
             "specificity": controls,
         }
-        most |= {"sensitivity": cases, "recall": cases, "auprc": 2 * cases}
-        most |= {
+        effective_n |= {"sensitivity": cases, "recall": cases, "auprc": 2 * cases}
+        effective_n |= {
             name: performance.auroc_worth(values[name], cases, len(y) - cases)
             for name in ("auroc", "concordance")
         }
         return {
-            name: share_interval(value, few**2 * bootstrap_variance(resampled[name]), min(most[name], 1e9))
+            name: share_interval(
+                value, inflation**2 * bootstrap_variance(resampled[name]), min(effective_n[name], 1e9)
+            )
             for name, value in values.items()
             if name not in ("scaled_brier", "oe_ratio")
         } | self._ratio_intervals(y, clusters, values, resampled)
@@ -125,27 +127,27 @@ class Survival(Binary):
         drawn = survival.censoring_weights(
             y, self.horizon, resample_counts(codes.max() + 1, _RESAMPLES)[:, codes]
         )
-        found = {}
+        estimates = {}
         for name, design, offset in (
             ("calibration_slope", np.column_stack([np.ones(len(y)), margin]), 0 * margin),
             ("calibration_intercept", np.ones((len(y), 1)), margin),
         ):
-            found[name] = np.nan, np.nan
+            estimates[name] = np.nan, np.nan
             has_both = 0 < events.sum() < np.count_nonzero(weights)
             if has_both and (fit := performance.logistic_fit(design, offset, events, clusters, weights)):
-                # One Newton step from the fit stands for each resample's own.
+                # One Newton step from the full fit approximates each resample's own fit.
                 steps = drawn * (events - expit(design @ fit.coefficients + offset)) @ design @ fit.usual[-1]
-                found[name] = (
+                estimates[name] = (
                     float(fit.coefficients[-1]),
                     float(np.maximum(steps.std() * fit.few, fit.usual[-1, -1] ** 0.5)),
                 )
         if corrected and not (y["status"] == survival.COMPETING).any():
             rows, predictor = survival.is_followable(y), np.log(np.logaddexp(0, margin))
             times = np.minimum(y["time"], self.horizon)
-            found["linear_predictor_slope"] = cox_slope(
+            estimates["linear_predictor_slope"] = cox_slope(
                 predictor[rows], times[rows], events[rows] > 0, clusters[rows]
             )
-        return found
+        return estimates
 
     def curve_points(self, y: Array, outputs: Array) -> Iterator[CurvePoint]:
         _, events, weights = self.weighted(y)
