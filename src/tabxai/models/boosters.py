@@ -1,4 +1,4 @@
-"""What a booster's objective makes of its outputs."""
+"""The objectives of XGBoost, LightGBM and CatBoost, and how their outputs follow from them."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ ONE_AGAINST_ALL = ("multiclassova", "MultiClassOneVsAll")
 
 
 def objective_of(estimator: Any) -> str:
-    """Empty for what is no booster."""
+    """The name of the booster's objective; empty for any other estimator."""
     library = library_of(estimator)
     if library == "catboost":
         return str(estimator.get_all_params().get("loss_function", "")).partition(":")[0]
@@ -23,7 +23,7 @@ def objective_of(estimator: Any) -> str:
 
 
 def booster_classifies(booster: Any) -> bool | None:
-    """For a raw booster. None if its objective serves both for two classes and for a share."""
+    """Whether a raw booster is a classifier; None if its objective also serves to regress a proportion."""
     if library_of(booster) == "catboost":
         return len(booster.classes_) > 0
     objective = objective_of(booster)

@@ -37,7 +37,7 @@ def own_sources(model: Model, family: str) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """A machine's terms. Those of the same columns, such as the indicators of one category, are one."""
+    """An EBM's terms. Those that use the same user's columns, such as one category's indicators, are merged."""
 
     model: Model
     columns: tuple[tuple[int, ...], ...]  # per term, the user's columns in it
@@ -48,9 +48,11 @@ class Terms:
         sources = own_sources(model, "ebm")
         if any(len(group) > 1 for group in model.groups or ()):
             raise NotApplicableError("The EBM's terms are for single classes, and these were pooled.")
-        own = [tuple(sorted(set(sources[list(term)].tolist()))) for term in model.estimator.term_features_]
-        positions = {term: at for at, term in enumerate(dict.fromkeys(own))}
-        return cls(model, tuple(positions), tuple(positions[term] for term in own))
+        term_columns = [
+            tuple(sorted(set(sources[list(term)].tolist()))) for term in model.estimator.term_features_
+        ]
+        positions = {term: at for at, term in enumerate(dict.fromkeys(term_columns))}
+        return cls(model, tuple(positions), tuple(positions[term] for term in term_columns))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -71,10 +73,10 @@ class Terms:
             machine = copy.copy(machine)
             machine.term_scores_ = tables
         assert self.model.inputs is not None
-        own = np.atleast_3d(machine.eval_terms(self.model.inputs(rows)))
-        merged = np.zeros((len(rows), len(self.columns), own.shape[2]))
+        raw_scores = np.atleast_3d(machine.eval_terms(self.model.inputs(rows)))
+        merged = np.zeros((len(rows), len(self.columns), raw_scores.shape[2]))
         for term, into in enumerate(self.merged_into):
-            merged[:, into] += own[:, term]
+            merged[:, into] += raw_scores[:, term]
         return self._by_output(merged)
 
     def _by_output(self, scores: Array) -> Array:
@@ -101,11 +103,11 @@ def ebm_shapes(model: Model) -> pd.DataFrame:
     terms, rows = Terms.of(model), _sample(model)
     scores, spread = terms.scores(rows), _spread(terms, rows)
     shapes = []
-    for term, (at, *others) in enumerate(terms.columns):
+    for term, (position, *others) in enumerate(terms.columns):
         if others:
             continue
-        column = model.schema.columns[at]
-        in_bin, bins = _bins(column, rows[:, at])
+        column = model.schema.columns[position]
+        in_bin, bins = _bins(column, rows[:, position])
         counts = np.bincount(in_bin)
         for output in _shown_outputs(model):
             shape = {"feature": column.name, **bins}
@@ -129,7 +131,7 @@ def _shown_outputs(model: Model) -> list[int]:
 
 
 def _spread(terms: Terms, rows: Rows) -> Array:
-    """The library keeps an SD for each of its own terms, and these do not add up when terms are merged."""
+    """The SD of each term's score over the bags. It is NaN for merged terms, since SDs do not add up."""
     tables = getattr(terms.model.estimator, "standard_deviations_", None)
     if tables is None or any(table is None for table in tables):
         return np.full((len(rows), len(terms.columns), terms.model.task.n_outputs), np.nan)

@@ -20,7 +20,7 @@ def is_a(estimator: Any, *class_names: str) -> bool:
 
 
 def holds_lightgbm(estimator: Any) -> bool:
-    """Also inside a calibrated, voting, stacking or other wrapper."""
+    """Whether it is a LightGBM model, or a calibrated, voting, stacking or other wrapper of one."""
     parts = (
         estimator.get_params().values()
         if hasattr(estimator, "get_params") and not library_of(estimator)

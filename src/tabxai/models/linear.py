@@ -70,13 +70,16 @@ def linear_path(
         return Linear(
             design, np.ascontiguousarray(weights), intercept, "hazard", baselines=estimator.baselines
         )
-    own = predict_own(probe)
+    expected = predict_own(probe)
     for link in [estimator.link] if isinstance(estimator, LinearRisk) else get_args(Link):
-        found = Linear(design, np.ascontiguousarray(weights), intercept, link)
+        candidate = Linear(design, np.ascontiguousarray(weights), intercept, link)
         with np.errstate(all="ignore"):
-            ours = through(link, found.margins(probe))
-        if ours.shape == own.shape and np.abs(ours - own).max() <= _ROUNDING * np.abs(own).max():
-            return found
+            outputs = through(link, candidate.margins(probe))
+        if (
+            outputs.shape == expected.shape
+            and np.abs(outputs - expected).max() <= _ROUNDING * np.abs(expected).max()
+        ):
+            return candidate
     return None
 
 
@@ -84,7 +87,7 @@ class Effects(NamedTuple):
     """The coefficients of a design's columns, for drawing each feature's effect with its band."""
 
     coefficients: Array
-    # The model's own, and a clustered one if patients have several rows. That one is too small for a rare level,
-    # so a band is the widest that any gives.
+    # The model-based covariance, and a cluster-robust one if patients have several rows. The latter is too small
+    # for a rare level, so a band takes the wider of the two.
     covariances: tuple[Array, ...]
     unit: str

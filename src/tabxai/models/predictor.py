@@ -100,9 +100,9 @@ def _as_input_error() -> Iterator[None]:
     except MemoryError:
         raise
     except Exception as error:
-        said = " ".join(str(error).split())[:300].rstrip(".")
+        message = " ".join(str(error).split())[:300].rstrip(".")
         raise InputError(
-            f"The model raised {type(error).__name__}: {said}. It must take the columns as they stand in "
+            f"The model raised {type(error).__name__}: {message}. It must take the columns as they stand in "
             "the table, and values between those it has seen: put any preprocessing into a Pipeline."
         ) from error
 

@@ -29,7 +29,7 @@ def on_link_scale(link: Link, predictions: Array) -> Array:
 
 
 def margins_from(model: Model, rows: Rows) -> Array:
-    """A model's predictions on that scale. A regression's are exact, even where its risks round to 0 or 1."""
+    """A model's predictions on the scale of `link_of`. A regression's are exact, even where risks round to 0 or 1."""
     link, linear, (output,) = link_of(model.task), model.linear, model.task.reported_outputs
     if linear is None or linear.link != link or linear.weights.shape[1] > 1:
         return on_link_scale(link, model.predict(rows)[:, output])
@@ -49,7 +49,7 @@ def response_of(task: Task, y: Array, margins: Array, clusters: Array) -> tuple[
 
 @dataclass(frozen=True, eq=False)
 class Recalibrated:
-    """A function from rows to outputs."""
+    """Wraps `predict`, and applies the intercept and slope on the scale of the link."""
 
     predict: Callable[[Rows], Array]
     link: Link
@@ -65,7 +65,7 @@ class Recalibrated:
 
 
 def recalibrated(model: Model, intercept: float, slope: float, floor: float) -> Model:
-    """Trees that add up on that scale stay trees. Any other model becomes the `estimator` of a plain function."""
+    """Recalibrate a model. Trees that add up on the link's scale are rescaled; any other model is wrapped."""
     link, trees = link_of(model.task), model.trees
     if (
         isinstance(model.task, Binary) and model.task.positive == 0

@@ -23,7 +23,7 @@ class _Reordered:
 
 
 def in_order(model: Model, classes: tuple[Any, ...]) -> Model:
-    """`classes` are the model's own. It decides and is explained as before."""
+    """Put the model's outputs in the order of `classes`. Its decisions and explanations do not change."""
     task = model.task
     order = [task.classes.index(label) for label in classes]
     if order == sorted(order):

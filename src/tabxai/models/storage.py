@@ -1,4 +1,4 @@
-"""A model of trees, of weights or of an equation as plain data, from which it comes back with no code run."""
+"""Storing trees, linear models and equations as plain data, so that loading them runs no code."""
 
 from dataclasses import fields, replace
 from typing import Any
@@ -67,8 +67,12 @@ def restore_model(
 ) -> Model:
     def part(name: str, **more: Any) -> Any:
         start = f"{prefix}/{name}/"
-        own = {key.removeprefix(start): value for key, value in arrays.items() if key.startswith(start)}
-        return _PARTS[name](**{key: as_tuples(value) for key, value in facts[name].items()}, **own, **more)
+        part_arrays = {
+            key.removeprefix(start): value for key, value in arrays.items() if key.startswith(start)
+        }
+        return _PARTS[name](
+            **{key: as_tuples(value) for key, value in facts[name].items()}, **part_arrays, **more
+        )
 
     if "equation" in facts:
         return equation_model(from_toml(facts["equation"]), schema, task, arrays.get(f"{prefix}/centre"))

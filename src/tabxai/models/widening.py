@@ -1,4 +1,4 @@
-"""A model of some columns as a model of a data set that has more."""
+"""Applying a model of some columns to a data set that has more."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -24,10 +24,10 @@ class Selection:
     )  # by the model's column, its code for each of the data's
 
     def __call__(self, rows: Rows) -> Rows:
-        own = rows.take(self.positions, axis=1)
+        selected = rows.take(self.positions, axis=1)
         for at, codes in self.codes.items():
-            own[:, at] = np.append(codes, np.nan)[np.nan_to_num(own[:, at], nan=-1).astype(np.intp)]
-        return own
+            selected[:, at] = np.append(codes, np.nan)[np.nan_to_num(selected[:, at], nan=-1).astype(np.intp)]
+        return selected
 
 
 @dataclass(frozen=True, eq=False)

@@ -127,7 +127,7 @@ def adapt(
 def _first_answer(
     parts: Parts, schema: Schema, background: Rows, probe: Rows, at_horizon: AtHorizon | None
 ) -> tuple[Feed, tuple[Any, ...], Any]:
-    """The feed and the steps with which the model answers, and what it says to the probe."""
+    """Find a feed and steps that the model accepts. Return them with its answer for the probe rows."""
     errors = []
     for container in containers_to_try(parts, schema):
         feed = replace(feed_for(parts, schema, background), container=container)
@@ -174,12 +174,12 @@ def _match(
     task: Task | None,
     pooled: Mapping[Any, Sequence[Any]] | None,
 ) -> Matched:
-    own = libraries.classes_of(parts.final)
+    model_classes = libraries.classes_of(parts.final)
     is_named = isinstance(answer := as_pandas(answer), pd.DataFrame) and not isinstance(
         answer.columns, pd.RangeIndex
     )
-    if own is None and is_named and width > 1:
-        own = tuple(answer.columns)
+    if model_classes is None and is_named and width > 1:
+        model_classes = tuple(answer.columns)
     if task is not None and classifies != isinstance(task, Classification):
         target = (
             f"has the classes {listed(task.classes)}"
@@ -194,13 +194,15 @@ def _match(
         if width > 1:
             raise InputError(f"The model returned {width} values a row. Regression needs exactly one.")
         return Matched(task_for())
-    if own is not None and len(own) < 2:
-        raise InputError(f"The model knows only the class {listed(own)}. Fit it on at least two.")
-    if own is None:
+    if model_classes is not None and len(model_classes) < 2:
+        raise InputError(f"The model knows only the class {listed(model_classes)}. Fit it on at least two.")
+    if model_classes is None:
         return _match_unnamed(parts.final, width, task, pooled)
-    if len(own) != max(2, width):
-        raise InputError(f"The model has the classes {listed(own)}, but returned {width} values a row.")
-    return match_classes(own, task, pooled)
+    if len(model_classes) != max(2, width):
+        raise InputError(
+            f"The model has the classes {listed(model_classes)}, but returned {width} values a row."
+        )
+    return match_classes(model_classes, task, pooled)
 
 
 def _of_each_class(y: Array) -> Array:
@@ -208,16 +210,16 @@ def _of_each_class(y: Array) -> Array:
 
 
 def _as_it_decides(parts: Parts, task: Task, *, keep_positive: bool) -> Task:
-    own = libraries.classes_of(parts.final)
-    if own is None or parts.cutoff is None or not isinstance(task, Binary):
+    model_classes = libraries.classes_of(parts.final)
+    if model_classes is None or parts.cutoff is None or not isinstance(task, Binary):
         return with_own_ties(task, parts.final)
-    return with_cutoff(task, own, parts.cutoff, keep_positive=keep_positive)
+    return with_cutoff(task, model_classes, parts.cutoff, keep_positive=keep_positive)
 
 
 def _match_unnamed(
     final: Any, width: int, task: Task | None, pooled: Mapping[Any, Sequence[Any]] | None
 ) -> Matched:
-    """Several outputs are the classes in sorted order. One is the positive class, or a booster's class 1."""
+    """Match unnamed outputs. Several are the classes in sorted order; one is the positive class, or a booster's class 1."""
     codes = range(max(2, width))
     if task is None or pooled:
         return match_classes(codes, task, pooled)

@@ -22,7 +22,7 @@ _REFUTED = 0.001  # a one-sided p-value: a model that has learnt nothing keeps t
 
 @dataclass(frozen=True)
 class Matched:
-    """A model's task in the words of the data."""
+    """A model's task, with its classes named by the labels of the data."""
 
     task: Task
     groups: Groups | None = None  # per class, the model's columns that are summed; None if one each, in order
@@ -31,24 +31,24 @@ class Matched:
 
 
 def match_classes(
-    own: Sequence[Any], task: Task | None, pooled: Mapping[Any, Sequence[Any]] | None
+    model_classes: Sequence[Any], task: Task | None, pooled: Mapping[Any, Sequence[Any]] | None
 ) -> Matched:
     """Name the model's columns, in its own order, by the labels of the data."""
     if task is None:
-        return Matched(task_for(tuple(own)))
+        return Matched(task_for(tuple(model_classes)))
     if not (pooled and isinstance(task, Binary)):
-        labels, notes = _labels(own, task.classes)
-    elif len(own) > 2:
-        return _pool(own, task, pooled)
+        labels, notes = _labels(model_classes, task.classes)
+    elif len(model_classes) > 2:
+        return _pool(model_classes, task, pooled)
     else:
-        labels, notes = _pooled_labels(own, task, pooled)
+        labels, notes = _pooled_labels(model_classes, task, pooled)
     is_assumed = bool(notes)
     unknown = [label for label in task.classes if label not in labels]
     extra = [label for label in labels if label not in task.classes]
     groups = None
     if unknown:
         notes += (f"The model does not know the classes {listed(unknown)}: their probability is always 0.",)
-        groups = (*((at,) for at in range(len(own))), *(() for _ in unknown))
+        groups = (*((at,) for at in range(len(model_classes))), *(() for _ in unknown))
     if extra:
         notes += (f"The model also predicts {listed(extra)}, which the data does not hold.",)
     return Matched(reordered(task, (*labels, *unknown)), groups, notes, is_assumed)
@@ -109,9 +109,9 @@ def reordered(task: Task, classes: tuple[Any, ...]) -> Task:
     return task.changed(classes=classes, positive=positive, ties_positive=ties_positive)
 
 
-def with_cutoff(task: Binary, own: Sequence[Any], cutoff: Cutoff, *, keep_positive: bool) -> Task:
+def with_cutoff(task: Binary, model_classes: Sequence[Any], cutoff: Cutoff, *, keep_positive: bool) -> Task:
     """The task that decides as a model with a threshold of its own does."""
-    position = 1 if cutoff.label is None else list(own).index(cutoff.label)
+    position = 1 if cutoff.label is None else list(model_classes).index(cutoff.label)
     if keep_positive and position != task.positive:
         # In floats 1 − 0.9 is below 0.1, and a forest's votes often lie exactly on the threshold.
         rest = float(1 - Decimal(repr(float(cutoff.probability))))
@@ -119,66 +119,73 @@ def with_cutoff(task: Binary, own: Sequence[Any], cutoff: Cutoff, *, keep_positi
     return task.changed(positive=position, threshold=cutoff.probability, ties_positive=True)
 
 
-def _labels(own: Sequence[Any], wanted: Sequence[Any]) -> tuple[list[Any], tuple[str, ...]]:
+def _labels(model_classes: Sequence[Any], wanted: Sequence[Any]) -> tuple[list[Any], tuple[str, ...]]:
     """For each class of the model, the data's label (or its own, if the data lacks it), and what was assumed."""
     spellings: tuple[Callable[[Any], Any], ...] = (lambda label: label, _text)
     for spell in spellings:
-        theirs, ours = {spell(label): label for label in wanted}, [spell(label) for label in own]
-        is_distinct = len(theirs) == len(wanted) and len(set(ours)) == len(own)
+        theirs, ours = {spell(label): label for label in wanted}, [spell(label) for label in model_classes]
+        is_distinct = len(theirs) == len(wanted) and len(set(ours)) == len(model_classes)
         if is_distinct and (set(ours) <= set(theirs) or set(theirs) <= set(ours)):
-            return [theirs.get(key, label) for key, label in zip(ours, own, strict=True)], ()
-    if _are_codes(own) and len(own) == len(wanted):
+            return [theirs.get(key, label) for key, label in zip(ours, model_classes, strict=True)], ()
+    if _are_codes(model_classes) and len(model_classes) == len(wanted):
         are_numbers = all(isinstance(label, numbers.Real) for label in wanted)
         in_order = sorted(wanted) if are_numbers else sorted(wanted, key=str)
-        labels = [in_order[int(code)] for code in own]
-        return labels, (_assumed(own, labels, "the data's classes in sorted order"),)
+        labels = [in_order[int(code)] for code in model_classes]
+        return labels, (_assumed(model_classes, labels, "the data's classes in sorted order"),)
     raise InputError(
-        f"The model's classes are {listed(own)}, but the target holds {listed(wanted)}. "
+        f"The model's classes are {listed(model_classes)}, but the target holds {listed(wanted)}. "
         "Give the target as it was when the model was fitted."
     )
 
 
 def _pooled_labels(
-    own: Sequence[Any], task: Binary, pooled: Mapping[Any, Sequence[Any]]
+    model_classes: Sequence[Any], task: Binary, pooled: Mapping[Any, Sequence[Any]]
 ) -> tuple[list[Any], tuple[str, ...]]:
-    """A two-class model for a pooled target: it knows one value of each side, or was fitted on 0 and 1."""
+    """The labels of a two-class model for a pooled target. It knows one value of each side, or was fitted on 0 and 1."""
     side = {_text(value): label for label in task.classes for value in (label, *pooled.get(label, ()))}
-    by_value = [side.get(_text(label)) for label in own]
-    if _are_codes(own):
-        labels = [task.classes[task.positive if code else 1 - task.positive] for code in own]
-        return labels, (_assumed(own, labels, "negative and positive"),)
+    by_value = [side.get(_text(label)) for label in model_classes]
+    if _are_codes(model_classes):
+        labels = [task.classes[task.positive if code else 1 - task.positive] for code in model_classes]
+        return labels, (_assumed(model_classes, labels, "negative and positive"),)
     if set(by_value) == set(task.classes):
         return by_value, ()
-    return _labels(own, task.classes)
+    return _labels(model_classes, task.classes)
 
 
-def _pool(own: Sequence[Any], task: Binary, pooled: Mapping[Any, Sequence[Any]]) -> Matched:
+def _pool(model_classes: Sequence[Any], task: Binary, pooled: Mapping[Any, Sequence[Any]]) -> Matched:
     members = {label: tuple(pooled.get(label, ())) for label in task.classes}
     positive, negative = task.classes[task.positive], task.classes[1 - task.positive]
     members[positive] = members[positive] or (positive,)
     values = [*members[positive], *(members[negative] or (negative,))]
     try:
-        labels, notes = _labels(own, values)
+        labels, notes = _labels(model_classes, values)
     except InputError:
-        if members[negative] or not {_text(value) for value in members[positive]} <= set(map(_text, own)):
+        if members[negative] or not {_text(value) for value in members[positive]} <= set(
+            map(_text, model_classes)
+        ):
             raise
-        labels, notes = _labels(own, members[positive])  # the other label only stands for "the rest"
+        labels, notes = _labels(
+            model_classes, members[positive]
+        )  # the other label only stands for "the rest"
     inside = tuple(at for at, label in enumerate(labels) if label in members[positive])
-    outside = tuple(at for at in range(len(own)) if at not in inside)
-    note = f"The probability of {str(positive)!r} is the sum of the model's for {listed(own[at] for at in inside)}."
+    outside = tuple(at for at in range(len(model_classes)) if at not in inside)
+    summed = listed(model_classes[at] for at in inside)
+    note = f"The probability of {str(positive)!r} is the sum of the model's for {summed}."
     return Matched(task, (outside, inside) if task.positive == 1 else (inside, outside), (*notes, note))
 
 
-def _are_codes(own: Sequence[Any]) -> bool:
-    return all(isinstance(label, numbers.Real) for label in own) and sorted(own) == list(range(len(own)))
+def _are_codes(model_classes: Sequence[Any]) -> bool:
+    return all(isinstance(label, numbers.Real) for label in model_classes) and sorted(model_classes) == list(
+        range(len(model_classes))
+    )
 
 
-def _assumed(own: Sequence[Any], labels: Sequence[Any], how: str) -> str:
-    pairs = ", ".join(f"{code} = {str(label)!r}" for code, label in zip(own, labels, strict=True))
+def _assumed(model_classes: Sequence[Any], labels: Sequence[Any], how: str) -> str:
+    pairs = ", ".join(f"{code} = {str(label)!r}" for code, label in zip(model_classes, labels, strict=True))
     return f"The model's classes are codes, which were taken to be {how}: {pairs}."
 
 
 def _text(label: Any) -> str:
-    """A label without what files change: case, spaces at its ends, and 1 against 1.0."""
+    """Normalise a label's case and outer spaces, and write 1.0 as 1."""
     text = str(label).strip().casefold()
     return text.removesuffix(".0") if text.removesuffix(".0").lstrip("-").isdigit() else text

@@ -53,7 +53,7 @@ class Feed:
         return block if self.labels is None else pd.DataFrame(block, columns=self.labels, copy=False)
 
     def as_plain(self) -> "Feed | None":
-        """The quick way, if every value is a number and the columns agree on their precision."""
+        """A faster feed of one float block; None unless every value is a number and all columns share a precision."""
         columns = self.schema.columns
         if not all(isinstance(value, numbers.Real) for column in columns for value in column.categories):
             return None
@@ -102,7 +102,7 @@ def feed_for(parts: Parts, schema: Schema, background: Rows) -> Feed:
 
 
 def containers_to_try(parts: Parts, schema: Schema) -> tuple[Container, ...]:
-    """The user's own, where code of theirs may see the table. A library is asked more quickly with pandas."""
+    """The kinds of table to try, in order. The user's goes first if their code may see it; libraries get pandas."""
     if schema.container == "sparse":
         return (
             ("",) if library_of(parts.first) == "xgboost" else ("sparse", "")

@@ -69,9 +69,9 @@ def load_model_file(path: str | os.PathLike[str], allow_pickle: bool = False) ->
             f"The model in {file} needs a package that is not installed ({error}). Install it beside tabxai."
         ) from error
     except Exception as error:  # each library has errors of its own for a damaged file
-        said = str(error).strip().partition("\n")[0][:200].rstrip(".")
+        message = str(error).strip().partition("\n")[0][:200].rstrip(".")
         raise InputError(
-            f"The model file {file} cannot be loaded ({type(error).__name__}: {said}). Check that it is whole, "
+            f"The model file {file} cannot be loaded ({type(error).__name__}: {message}). Check that it is whole, "
             "and that its library's version here is the one that saved it."
         ) from error
 

@@ -33,14 +33,14 @@ def _is_statsmodels(model: Any) -> bool:
 
 
 def _refuse_offsets(model: Any) -> None:
-    """A result does not know which column they came from, and predicts new rows as if it had none."""
+    """Refuse a model with an offset or exposure: statsmodels would predict new rows as if it had none."""
     if used := [name for name in ("exposure", "offset") if np.any(getattr(model, name, None))]:
-        given = ", ".join(f"{name}=rows[{name.upper()}_COLUMN]" for name in used)
+        arguments = ", ".join(f"{name}=rows[{name.upper()}_COLUMN]" for name in used)
         remedy = (
             "Give a function of the risk by the horizon in its place."
             if is_a(model, "PHReg")
             else "Keep that column among the features, and give this function as the model: "
-            f"lambda rows: result.predict(rows[COLUMNS], {given})."
+            f"lambda rows: result.predict(rows[COLUMNS], {arguments})."
         )
         keywords = " and ".join(f"{name}=" for name in used)
         raise InputError(f"The model was fitted with {keywords}, which its predictions need too. {remedy}")
@@ -56,7 +56,7 @@ class TorchModule:
 
     @classmethod
     def of(cls, module: Any) -> "TorchModule":
-        """Dropout and batch norm must rest, and the user's module must stay as it is."""
+        """Wrap the module in eval mode. One in training mode is copied first, so that the user's stays as it is."""
         is_training = any(part.training for part in module.modules())
         return cls(copy.deepcopy(module).eval() if is_training else module)
 
@@ -83,7 +83,7 @@ class KerasStyle:
 
 
 class Statsmodels:
-    """The constant is no feature, so it is put in where the model has one."""
+    """A statsmodels result. Its constant column is no feature, so `predict` inserts it."""
 
     def __init__(self, results: Any) -> None:
         self._results, model = results, results.model
@@ -115,7 +115,7 @@ class Statsmodels:
         return self._predict(exog)
 
     def as_its_owner(self, table: Any) -> Any:
-        """Without our help, which works only on a table that holds the constant."""
+        """Predict as the user would, without inserting the constant. The table must hold it, if the model has one."""
         has_all = (
             not self._formula and isinstance(table, pd.DataFrame) and set(self._names) <= set(table.columns)
         )

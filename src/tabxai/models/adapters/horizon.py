@@ -20,7 +20,7 @@ from tabxai.models.trees import catboost, survival, xgboost
 
 @dataclass(frozen=True)
 class AtHorizon:
-    """With a `link`, the risk is that of `slope` × the model's margin + `offset`. Otherwise its survival function says."""
+    """With a `link`, the risk is the inverse link of `slope` × margin + `offset`. Otherwise it is 1 − S(horizon)."""
 
     horizon: float
     link: Link | None = None

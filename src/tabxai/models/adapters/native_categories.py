@@ -55,7 +55,7 @@ def typing_steps(final: Any, sample: Any) -> tuple[AsCategories, ...]:
     if library not in ("lightgbm", "xgboost") or not isinstance(sample := as_pandas(sample), pd.DataFrame):
         return ()
     levels = _lightgbm_levels(final, sample) if library == "lightgbm" else _xgboost_levels(final)
-    return (AsCategories({at: pd.Index(found) for at, found in levels.items()}),) if levels else ()
+    return (AsCategories({at: pd.Index(values) for at, values in levels.items()}),) if levels else ()
 
 
 def coding_for(final: Any) -> CategoryCoding:
@@ -91,7 +91,7 @@ def own_categories(final: Any) -> list[int]:
 
 
 def _lightgbm_levels(final: Any, sample: pd.DataFrame) -> dict[int, Any]:
-    """It keeps the categories of its typed columns, but not which columns those were."""
+    """The categories by column. LightGBM stores them without their columns, so those are inferred from the sample."""
     stored = booster_of(final).pandas_categorical or []
     typed = {at for at, dtype in enumerate(sample.dtypes) if isinstance(dtype, pd.CategoricalDtype)}
     text = {at for at, dtype in enumerate(sample.dtypes) if dtype.kind == "O"}
@@ -110,7 +110,7 @@ def _xgboost_levels(final: Any) -> dict[int, Any]:
 
 
 def _positions(levels: pd.Index, values: pd.Series) -> Array:
-    """−1 for a missing value or an unknown one."""
+    """Each value's position in `levels`; −1 if it is missing or unknown."""
     codes, distinct = pd.factorize(values)
     return np.append(levels.astype(object).get_indexer(pd.Index(distinct, dtype=object)), -1)[codes]
 

@@ -24,14 +24,14 @@ def category_positions(parts: Parts, count: int) -> list[int]:
 
 def whole_codes(schema: Schema, rows: Rows, positions: list[int]) -> dict[int, Array]:
     """For each of these columns that holds whole numbers, its distinct values."""
-    found = {
+    distinct = {
         at: np.unique(rows[~np.isnan(rows[:, at]), at]) for at in positions if not schema.is_category[at]
     }
-    return {at: codes for at, codes in found.items() if len(codes) and (codes == np.round(codes)).all()}
+    return {at: codes for at, codes in distinct.items() if len(codes) and (codes == np.round(codes)).all()}
 
 
 def nearest_codes(values: Array, codes: Array) -> Array:
-    """Whole numbers stay, since a real row may hold a code that the training rows lack."""
+    """Move fractions to the nearest code. Whole numbers stay, as a real row may hold a code that training lacked."""
     nearest = codes[np.searchsorted((codes[:-1] + codes[1:]) / 2, values)]
     return np.where(np.isnan(values) | (values == np.round(values)), values, nearest)
 

@@ -1,4 +1,4 @@
-"""A user's model with the rows as its owner holds them, and the proof that we ask it as they would."""
+"""A user's model with its training rows, and the check that we get the predictions that the user gets."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -82,7 +82,7 @@ def _follow_up(y: Any, n_rows: int) -> Array:
 
 
 def _encoded(estimator: Any, schema: Schema, table: Any) -> Rows:
-    """To XGBoost a cell that a sparse matrix leaves out is missing, and one that it stores as 0 is 0."""
+    """Encode the table. For XGBoost a sparse matrix's absent cells are missing, and its stored zeros are 0."""
     rows = schema.encode(table)
     if container_of(table) == "sparse" and library_of(take_apart(estimator).first) == "xgboost":
         stored, dense = table.tocoo(), rows
@@ -92,7 +92,7 @@ def _encoded(estimator: Any, schema: Schema, table: Any) -> Rows:
 
 
 def check_view(estimator: Any, model: Model, table: Any, rows: Rows) -> None:
-    """Refuse a view of the model that does not give its own predictions. `rows` are those of `table`, encoded."""
+    """Refuse an adapted model whose predictions differ from the estimator's own. `rows` are `table`, encoded."""
     predictor: Any = (
         model.predict_own.function if isinstance(model.predict_own, InBlocks) else model.predict_own
     )
@@ -112,22 +112,22 @@ def check_view(estimator: Any, model: Model, table: Any, rows: Rows) -> None:
     )
     if (rows[:count, feed.positions[list(feed.codes)]] % 1 > 0).any():
         return  # a value between two codes is moved on purpose, as a note says
-    own = _own_outputs(estimator, predictor, part_of(table, slice(count), names), count)
-    if own is None or _are_close(ours := model.predict(rows[:count]), own).all():
+    expected = _own_outputs(estimator, predictor, part_of(table, slice(count), names), count)
+    if expected is None or _are_close(ours := model.predict(rows[:count]), expected).all():
         return
     again = _own_outputs(estimator, predictor, part_of(table, slice(count), names), count)
-    if again is None or not _are_close(again, own).all():
+    if again is None or not _are_close(again, expected).all():
         return  # it draws at random, so there is nothing to hold our view to
     raise InputError(
-        f"For {(~_are_close(ours, own)).sum()} of {count} rows, the model answers otherwise when tabxai asks it "
-        f"than when it is given your {type(table).__name__} itself, by up to {np.abs(ours - own).max():.3g}. "
+        f"For {(~_are_close(ours, expected)).sum()} of {count} rows, the model answers otherwise when tabxai asks it "
+        f"than when it is given your {type(table).__name__} itself, by up to {np.abs(ours - expected).max():.3g}. "
         "Its explanations would be of another model. Its answer for a row must depend on that row's values "
         "alone: not on the other rows, the index, or zeros that a sparse matrix stores."
     )
 
 
 def _own_outputs(estimator: Any, predictor: Predictor, table: Any, count: int) -> Array | None:
-    """None if the model does not take the table as it is, as a booster does not take a file's text."""
+    """The model's outputs for the user's table as it is; None if it refuses it, as a booster refuses text."""
     table = table.copy() if hasattr(table, "copy") else table  # a model may write into it
     if isinstance(table, pd.DataFrame) and not table.index.is_unique:
         table = table.reset_index(drop=True)  # an answer may be matched to its row by label
@@ -142,5 +142,5 @@ def _own_outputs(estimator: Any, predictor: Predictor, table: Any, count: int) -
         return None
 
 
-def _are_close(ours: Array, own: Array) -> Array:
-    return (np.abs(ours - own) <= _ROUNDING * np.abs(own).max()).all(axis=1)
+def _are_close(ours: Array, expected: Array) -> Array:
+    return (np.abs(ours - expected) <= _ROUNDING * np.abs(expected).max()).all(axis=1)

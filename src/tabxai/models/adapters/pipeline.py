@@ -121,7 +121,7 @@ def _is_fitted(model: Any) -> bool:
 
 
 def _single_threaded(model: Any) -> Any:
-    """A forest with `n_jobs` adds up its trees in whatever order they finish, which changes the last bit."""
+    """A copy of a parallel forest that uses one thread. Threads sum the trees in any order, which changes the last bit."""
     if not is_a(model, "BaseForest") or model.n_jobs in (None, 1):
         return model
     twin = copy.copy(model)

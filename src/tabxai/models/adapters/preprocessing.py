@@ -55,7 +55,7 @@ def _spliced(design: ProbedDesign, first: Rows, second: Rows) -> Array:
 
 
 def _filled(sources: Array) -> Array:
-    """A column that never moved, between two of one source, is a level that the given rows lack."""
+    """Give a constant column that lies between two of one source that source: it is a level that the rows lack."""
     moved = np.flatnonzero(sources >= 0)
     for before, after in pairwise(moved):
         if sources[before] == sources[after]:

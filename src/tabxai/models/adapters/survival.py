@@ -80,8 +80,10 @@ def adapt_at_horizon(
             else model.notes
         )
     assert isinstance(model.task, Binary)
-    own = task.changed(threshold=model.task.threshold, ties_positive=model.task.ties_positive)
-    return replace(model, task=own, notes=tuple(note for note in notes if "name its classes" not in note))
+    with_threshold = task.changed(threshold=model.task.threshold, ties_positive=model.task.ties_positive)
+    return replace(
+        model, task=with_threshold, notes=tuple(note for note in notes if "name its classes" not in note)
+    )
 
 
 def _margins(model: Model, rows: Rows) -> Array:
@@ -109,7 +111,7 @@ def _by_breslow(model: Model, background: Rows, y: Array | None, horizon: float)
 
 
 def _if_proportional(model: Model, background: Rows, reading: AtHorizon) -> AtHorizon:
-    """If the hazards prove proportional, one number stands for the baseline. That is far quicker, and SHAP is exact."""
+    """If the hazards prove proportional, use the margin plus a constant. That is far quicker, and makes SHAP exact."""
     probe = probe_rows(background)
     surviving = model.predict_own(probe)[:, 0]
     is_clear = (surviving > 1e-6) & (surviving < 1 - 1e-6)

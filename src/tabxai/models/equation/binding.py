@@ -25,7 +25,7 @@ _LINKS: dict[str, Link] = {LOGIT: "logistic", COX: "hazard", IDENTITY: "identity
 
 
 def linear_of(equation: Equation, schema: Schema, task: Task, centre: Array | None = None) -> Linear:
-    """Its terms with their coefficients, before any recalibration. A term may be of several columns."""
+    """The equation as a `Linear`, before any recalibration. A term may use several columns."""
     terms, sums = Terms(equation, schema), equation.sums
     margins = np.repeat(np.arange(len(sums)), [len(part.terms) for part in sums])
     weights = np.zeros((len(margins), len(sums)))
@@ -133,12 +133,12 @@ def _about_missing(equation: Equation, column: Column, values: Array, name: str,
             if is_given
             else "The equation may do better on complete data. [if_missing] sets another value.",
         )
-        said = partial(f"{{!r}} is missing in {{}}, where it counts as {{!r}}, {how}.".format, column.name)
-        yield note.detailed(said("some rows", fill), said(counted(n_missing, "row"), fill))
+        fact = partial(f"{{!r}} is missing in {{}}, where it counts as {{!r}}, {how}.".format, column.name)
+        yield note.detailed(fact("some rows", fill), fact(counted(n_missing, "row"), fill))
 
 
 def _checked_levels(terms: Terms, rows: Rows) -> Iterator[str]:
-    """A level that is misspelt on either side would count as the reference, and nobody would see it."""
+    """Check the equation's levels against the data's. A misspelt one would silently count as the reference."""
     equation, compared = terms.equation, dict[str, list[Any]]()
     for node in (part for whole in (*terms.bodies, *equation.definitions.values()) for part in walk(whole)):
         if (pair := compared_level(node, equation)) and pair[0] in terms.positions:
@@ -168,5 +168,5 @@ def _checked_levels(terms: Terms, rows: Rows) -> Iterator[str]:
         others = [level for level in present if place_of(level, compared.get(name, ())) is None]
         if name not in equation.levels and column.categories and len(others) > 1:
             note = Note("{}", "Check that none of them is another spelling of a level that it names.")
-            said = f"as the reference of {column.name!r}, since the equation does not name them."
-            yield note.detailed(f"Several levels count {said}", f"{listed(others, 6)} all count {said}")
+            ending = f"as the reference of {column.name!r}, since the equation does not name them."
+            yield note.detailed(f"Several levels count {ending}", f"{listed(others, 6)} all count {ending}")

@@ -60,7 +60,7 @@ class Equation:
 
     @property
     def sums(self) -> list[Sum]:
-        """The event's comes last."""
+        """The linear predictors: the competing event's, if there is one, and then the event's."""
         return [part for part in (self.competing_predictor, self.linear_predictor) if part is not None]
 
     @property
@@ -85,7 +85,7 @@ class Equation:
     def updated(
         self, horizon: float, intercept: float, slope: float, changes: Sequence[float] = ()
     ) -> "Equation":
-        """Its risk on the scale of the link becomes `intercept` + `slope` × the old one, plus `changes` × the terms."""
+        """The equation whose margin is `intercept` + `slope` × the old one, with `changes` added to the coefficients."""
         if self.competing_predictor is not None:
             old_intercept, old_slope = self.recalibration or (0.0, 1.0)
             return replace(

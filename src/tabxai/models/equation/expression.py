@@ -85,26 +85,29 @@ def parse(text: str) -> Node:
 def written(node: Node, binding: int = 0, signs: Mapping[str, str] | None = None) -> str:
     """Text that `parse` reads back, unless it has other `signs`. It is bracketed if it binds less tightly than `binding`."""
     (op, args), signs = node, signs or {}
-    own, minus, inner = _BINDING.get(op, _TIGHTEST), signs.get("-", "-"), partial(written, signs=signs)
+    precedence, minus, inner = _BINDING.get(op, _TIGHTEST), signs.get("-", "-"), partial(written, signs=signs)
     if op == NUMBER:
-        text, own = significant(args[0], 12).replace("-", minus), _BINDING["-"] if args[0] < 0 else own
+        text, precedence = (
+            significant(args[0], 12).replace("-", minus),
+            _BINDING["-"] if args[0] < 0 else precedence,
+        )
     elif op == TEXT:
         text = json.dumps(args[0], ensure_ascii=False)
     elif op == NAME:
         is_plain = re.fullmatch(_PLAIN_NAME, args[0]) and args[0] not in _BINDING
         text = args[0] if is_plain else f"`{args[0].replace('`', '``')}`"
     elif op == "-":
-        text = minus + inner(args[0], own + 1)
+        text = minus + inner(args[0], precedence + 1)
     elif op == "+":
-        rest = (inner(arg, own + 1) for arg in args[1:])
+        rest = (inner(arg, precedence + 1) for arg in args[1:])
         signed = (f"{minus} {part[1:]}" if part.startswith(minus) else f"+ {part}" for part in rest)
-        text = " ".join([inner(args[0], own + 1), *signed])
+        text = " ".join([inner(args[0], precedence + 1), *signed])
     elif op in _BINDING:
-        left, sign = inner(args[0], own if op in ("*", "/") else own + 1), signs.get(op, op)
-        text = (sign if op == "**" else f" {sign} ").join([left, inner(args[1], own + 1)])
+        left, sign = inner(args[0], precedence if op in ("*", "/") else precedence + 1), signs.get(op, op)
+        text = (sign if op == "**" else f" {sign} ").join([left, inner(args[1], precedence + 1)])
     else:
         text = f"{op}({', '.join(map(inner, args))})"
-    return f"({text})" if own < binding else text
+    return f"({text})" if precedence < binding else text
 
 
 class _Token(NamedTuple):

@@ -1,4 +1,4 @@
-"""An equation's way to and from TOML."""
+"""Reading and writing an equation as TOML."""
 
 import json
 import math
@@ -127,7 +127,7 @@ def _value(value: Any) -> str:
 
 
 def _escaped(line: str) -> str:
-    """For a string of several lines, in which single quotation marks may stand as they are."""
+    """Escape a line for a multi-line TOML string, in which a lone quotation mark needs no escape."""
     return _value(line)[1:-1].replace('\\"', '"').replace('"""', '""\\"')
 
 

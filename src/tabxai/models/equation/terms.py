@@ -61,7 +61,7 @@ class Terms:
 
     @cached_property
     def positions(self) -> dict[str, int]:
-        """By the equation's name for a column."""
+        """The schema position of each column, keyed by the equation's name for it."""
         exact, positions = {name: at for at, name in enumerate(self.schema.names)}, {}
         for name in self.equation.columns:
             if (at := exact[name] if name in exact else place_of(name, self.schema.names)) is None:
@@ -79,14 +79,16 @@ class Terms:
 
     @cached_property
     def sources(self) -> Array:
-        """A constant such as log(2) counts for the first column, to which it adds nothing that varies."""
+        """The column of each term. A constant term such as log(2) is assigned to the first column."""
         first = min(self.positions.values(), default=0)
         return np.array([min(columns, default=first) for columns in self._used], dtype=np.intp)
 
     def labels(self, name: str) -> list[Any]:
         """A column's categories, followed by the levels that only the equation knows."""
-        own = list(self.schema.columns[self.positions[name]].categories)
-        return own + [level for level in self.equation.levels.get(name, ()) if place_of(level, own) is None]
+        categories = list(self.schema.columns[self.positions[name]].categories)
+        return categories + [
+            level for level in self.equation.levels.get(name, ()) if place_of(level, categories) is None
+        ]
 
     def transform(self, rows: Rows) -> Array:
         table, values = np.empty((len(rows), len(self.bodies))), _Values(self, rows)

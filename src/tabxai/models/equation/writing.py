@@ -39,7 +39,7 @@ def has_equation(model: Model) -> bool:
 
 
 def development_of(schema: Schema, rows: Rows, columns: Array, outcome: float) -> Development:
-    """To three digits, and without the levels of very few rows."""
+    """Summarise the development data: the outcome, and each column's mean or shares unless very few rows are behind one."""
     means: dict[str, Any] = {}
     for column, values in ((schema.columns[at], rows[:, at]) for at in columns):
         if len(known := values[~np.isnan(values)]) < FEWEST_SHOWN:
@@ -56,7 +56,7 @@ def development_of(schema: Schema, rows: Rows, columns: Array, outcome: float) -
 
 
 def equation_of(model: Model, name: str, training: Rows, development: Development) -> Equation:
-    """For a model that `has_equation`. A stored model needs no training rows."""
+    """Write a model that `has_equation` as one. A stored model needs no training rows."""
     if isinstance(model.estimator, Equation):
         return replace(model.estimator, name=name, development=development)
     linear, task = model.linear, model.task
@@ -91,7 +91,7 @@ def equation_of(model: Model, name: str, training: Rows, development: Developmen
 
 
 class _Writer:
-    """It gathers the definitions, the fills and the levels while it writes the terms."""
+    """Writes a linear model's terms, and collects the definitions, imputed values and levels that they need."""
 
     def __init__(self, linear: Linear, schema: Schema) -> None:
         assert isinstance(linear.design, Encoding | SplineBasis) and linear.design.fill is not None
@@ -113,21 +113,23 @@ class _Writer:
             intercept -= float(weights @ design.centre)
         coefficients: dict[Node, float] = defaultdict(float)
         for source in np.unique(design.sources):
-            column, own = self._schema.columns[source], np.flatnonzero(design.sources == source)
+            column, positions = self._schema.columns[source], np.flatnonzero(design.sources == source)
             if column.kind == "category":
-                reference, terms = self._of_category(column, own, weights[own])
+                reference, terms = self._of_category(column, positions, weights[positions])
                 intercept += reference
             else:
-                terms = list(self._of_number(column, own, weights[own]))
+                terms = list(self._of_number(column, positions, weights[positions]))
             for coefficient, body in terms:
                 coefficients[body] += float(coefficient)
         return Sum(intercept, tuple(Term(value, body) for body, value in coefficients.items() if value))
 
-    def _of_category(self, column: Column, own: Array, weights: Array) -> tuple[float, list[Term]]:
+    def _of_category(self, column: Column, positions: Array, weights: Array) -> tuple[float, list[Term]]:
         """The effect of the reference level, and each other level's difference from that."""
-        levels, fill = self._design.levels[own], self._fill[own[0]]
+        levels, fill = self._design.levels[positions], self._fill[positions[0]]
         codes = np.append(np.arange(len(column.categories)), np.nan)[:, None]
-        *effects, if_missing = Encoding(0 * own, levels, self._fill[own]).transform(codes) @ weights
+        *effects, if_missing = (
+            Encoding(0 * positions, levels, self._fill[positions]).transform(codes) @ weights
+        )
         labels = list(map(plain, column.categories))
         # New data spell out the levels that were pooled, so those must be the ones that the equation does not name.
         reference = labels.index(OTHER_LEVELS) if OTHER_LEVELS in labels else int(fill)
@@ -140,10 +142,10 @@ class _Writer:
         ]
         return float(effects[reference]), [*terms, Term(if_missing - effects[usual], _is_missing(column))]
 
-    def _of_number(self, column: Column, own: Array, weights: Array) -> Iterator[Term]:
+    def _of_number(self, column: Column, positions: Array, weights: Array) -> Iterator[Term]:
         design = self._design
-        self.if_missing[column.name] = float(self._fill[own[0]])
-        for at, weight in zip(own, weights, strict=True):
+        self.if_missing[column.name] = float(self._fill[positions[0]])
+        for at, weight in zip(positions, weights, strict=True):
             value = named(column.name) if design.levels[at] == VALUE else _is_missing(column)
             if not isinstance(design, SplineBasis) or design.levels[at] == IS_MISSING:
                 yield Term(weight, value)

@@ -84,13 +84,13 @@ class Learner:
     """A kind of model that tabxai can train."""
 
     title: str
-    titles: Mapping[str, str] = field(default_factory=dict)  # for the kinds of task that it differs in
+    titles: Mapping[str, str] = field(default_factory=dict)  # by kind of task, where it differs from `title`
     citations: tuple[str, ...] = ()
     describe: Callable[[TrainingOptions], str] = lambda _: ""  # its settings, for a paper's methods
-    if_censored: str = ""  # in place of that, if it has other settings for censored outcomes
+    if_censored: str = ""  # replaces `describe` for censored outcomes, if its settings differ there
     fit: Callable[[Job], Fitted] | None = None
-    takes_times: bool = False  # of a censored outcome it gets the follow-up, and no weights
-    is_proportional: bool = False  # it then takes each effect on the hazard to be the same at all times
+    takes_times: bool = False  # it trains on the follow-up itself, and needs no censoring weights
+    is_proportional: bool = False  # it assumes proportional hazards
     recipe: Any = None  # in place of `fit`: a user's estimator, which takes the columns as they stand
     family: str = ""  # "ebm" or "tabnet": the explanation that it has of its own
     extra: str = ""  # the extra that brings `module`

@@ -64,7 +64,7 @@ def _fit_boosting(job: Job) -> Fitted:
         )
     # On a small table, checking the inputs again for every tree takes a fifth of the time.
     with muted(MANY_CLASSES), config_context(assume_finite=True, skip_parameter_validation=True):
-        boosting.fit(table, job.y, monitor=lambda done, *_: job.progress((done + 1) / stop.rounds))
+        boosting.fit(table, job.y, monitor=lambda stage, *_: job.progress((stage + 1) / stop.rounds))
     boosting.learning_rate *= stop.shrinkage  # it multiplies the leaves whenever it predicts
     return Fitted(estimator=boosting, design=encoding, notes=encoding.notes + notes)
 
@@ -107,7 +107,7 @@ def _fit_xgboost(job: Job) -> Fitted:
         )
         stop = best_stop(job, trial, _DEFAULT_ROUNDS)
         boosting.set_params(n_estimators=stop.rounds)
-    boosting.set_params(callbacks=[_reporter(lambda done: job.progress(done / stop.rounds))]).fit(
+    boosting.set_params(callbacks=[_reporter(lambda n_rounds: job.progress(n_rounds / stop.rounds))]).fit(
         table, job.y
     )
     boosting.callbacks = None
@@ -117,7 +117,7 @@ def _fit_xgboost(job: Job) -> Fitted:
 
 
 def _rescale(booster: Any, shrinkage: float, unit: float) -> None:
-    """In XGBoost's own format a leaf's value stands in the place of a split's threshold."""
+    """Scale the leaves and the base score in place. XGBoost stores a leaf's value in `split_conditions`."""
     model, factor = json.loads(booster.save_raw("json")), shrinkage * unit
     for tree in model["learner"]["gradient_booster"]["model"]["trees"]:
         nodes = zip(tree["split_conditions"], tree["left_children"], strict=True)

@@ -29,13 +29,13 @@ def cox_boosting(job: Job, table: Array, settings: Settings, default_rounds: int
     for cause, events in enumerate(causes):
         of_cause = replace(job, y=events.astype(np.intp))
         depth = np.clip(np.log2(events.sum() / EVENTS_A_LEAF), LEAST_DEPTH, settings.depth)
-        own = settings._replace(depth=int(depth))
-        stop = best_stop(of_cause, partial(trial_hazards, of_cause, table, own), default_rounds)
-        # A few trees on random rows are noisy, so a short way is gone in more and smaller steps.
+        cause_settings = settings._replace(depth=int(depth))
+        stop = best_stop(of_cause, partial(trial_hazards, of_cause, table, cause_settings), default_rounds)
+        # A few subsampled trees are noisy, so spread the same total step over more rounds at a lower rate.
         rounds = max(stop.rounds, default_rounds)
-        own = own._replace(rate=own.rate * stop.rounds / rounds)
+        cause_settings = cause_settings._replace(rate=cause_settings.rate * stop.rounds / rounds)
         grown, fitted, gains = grow(
-            table, CoxSteps(job.follow_up["time"], events, own), own, rounds, job.seed
+            table, CoxSteps(job.follow_up["time"], events, cause_settings), cause_settings, rounds, job.seed
         )
         trees += [replace(tree, value=stop.shrinkage * tree.value, first_output=cause) for tree in grown]
         margins.append(stop.shrinkage * fitted)

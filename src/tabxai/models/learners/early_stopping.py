@@ -30,7 +30,7 @@ class Stop(NamedTuple):
 
 
 def best_stop(job: Job, predictions: Callable[[Array, Array], Iterator[Array]], default: int) -> Stop:
-    """`predictions` boosts on some rows, and after each step gives others' probabilities, or one number each.
+    """Choose rounds and shrinkage on inner folds. `predictions(train, held)` yields held-out outputs after each step.
 
     On a large table only one fold is used, and no more than `default` rounds, which bounds the time.
     """

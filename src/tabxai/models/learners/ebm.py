@@ -98,11 +98,11 @@ def _fit(job: Job) -> Fitted:
 
 def _backend(job: Job, machine: Any, has_short_steps: bool) -> Any:
     # Each bag boosts single columns, then ranks the pairs, which takes no time, then boosts these.
-    bags, width, done = machine.outer_bags, len(machine.feature_names), itertools.count(1)
+    bags, width, task_counter = machine.outer_bags, len(machine.feature_names), itertools.count(1)
     shares = (0, 0.3, 0.3, 1) if machine.interactions and width > 1 else (0, 1)
 
     def report() -> None:
-        job.progress(float(np.interp(next(done) / bags, range(len(shares)), shares)))
+        job.progress(float(np.interp(next(task_counter) / bags, range(len(shares)), shares)))
 
     in_processes = job.n_jobs > 1 and has_short_steps and width >= _FEWEST_COLUMNS_FOR_PROCESSES
     return _processes(report) if in_processes else _threads(job.n_jobs, report)
@@ -160,7 +160,7 @@ def _threads(count: int, on_done: Callable[[], None]) -> Any:
     from joblib.parallel import ThreadingBackend
 
     class AlsoOne(ThreadingBackend):
-        """For one thread joblib would put the backend aside, and the reports with it."""
+        """Stays in use with one thread, where joblib would fall back to a plain loop and report no progress."""
 
         def configure(self, n_jobs: int = 1, parallel: Any = None, **options: Any) -> int:
             super().configure(2, parallel, **options)

@@ -55,7 +55,7 @@ class Encoding:
         return cls(sources, codes, np.array(fill) if impute else None, notes=_filled_notes(filled))
 
     def without_rare_markers(self, schema: Schema, training: Rows, groups: Array | None) -> "Encoding":
-        """For a regression. The coefficient of a marker that sets a few patients apart would tell their outcomes."""
+        """Drop missing indicators that single out a few patients, whose outcomes a coefficient would disclose."""
         patients = patients_of(groups, len(training))
         is_kept = self.levels != IS_MISSING
         for at in np.flatnonzero(~is_kept):
@@ -73,7 +73,7 @@ class Encoding:
         return Encoding(self.sources[is_kept], self.levels[is_kept], self.fill[is_kept], notes=notes)
 
     def scaled(self, schema: Schema, training: Rows) -> "Encoding":
-        """With each number at mean 0 and SD 1 in the training rows. Indicators stay 0 and 1."""
+        """The encoding that standardises each number on the training rows. Indicators stay 0 and 1."""
         is_number = (self.levels == VALUE) & ~schema.is_category[self.sources]
         values = self.transform(training)[:, is_number]
         centre, scale = np.zeros(len(self.sources)), np.ones(len(self.sources))
@@ -103,8 +103,8 @@ class Encoding:
         for source in np.unique(self.sources[schema.is_category[self.sources]]):
             is_of_source, values = self.sources == source, training[:, source]
             if self.fill is not None and VALUE not in self.levels[is_of_source]:
-                kept = [*self.levels[is_of_source], *self.fill[is_of_source]]
-                pooled[int(source)] = np.setdiff1d(values[~np.isnan(values)], kept).tolist()
+                encoded_levels = [*self.levels[is_of_source], *self.fill[is_of_source]]
+                pooled[int(source)] = np.setdiff1d(values[~np.isnan(values)], encoded_levels).tolist()
         return {source: levels for source, levels in pooled.items() if levels}
 
     def folded_into(self, forest: Forest) -> Forest | None:
@@ -139,7 +139,7 @@ class Encoding:
 
 
 def fewest_set_apart(values: Array, patients: Array) -> int:
-    """The patients who lack the value, or those who have it if they are fewer."""
+    """The number of patients who lack the value or who have it, whichever is smaller."""
     return min(len(np.unique(patients[side])) for side in (np.isnan(values), ~np.isnan(values)))
 
 

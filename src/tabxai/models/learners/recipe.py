@@ -41,7 +41,7 @@ def unfitted(estimator: Any, what: str) -> Any:
 def train_recipe(
     name: str, recipe: Any, schema: Schema, X: Rows, y: Array, task: Task, seed: int, *, reseed: bool
 ) -> Model:
-    """A seed that the user set is kept, unless this is a refit, which must have one of its own."""
+    """Train a clone of the recipe. A seed that the user set is kept, unless `reseed` asks for a new one."""
     estimator, schema, follow_up, (_, y, weights) = clone(recipe), _as_read(schema), y, task.weighted(y)
     estimator.set_params(
         **{
@@ -68,7 +68,7 @@ def train_recipe(
 
 
 def _train_classifier(name: str, estimator: Any, schema: Schema, X: Rows, y: Array, task: Task) -> Model:
-    """It gets the user's labels, which its settings may name, unless it works only with the codes 0, 1, …"""
+    """Train on the user's labels, which its settings may name, or on the codes 0, 1, … if only those work."""
     labels, codes = np.array(task.classes)[y], tuple(range(len(task.classes)))
     attempts = [False, True] if task.classes != codes else [False]
     if any(
@@ -117,7 +117,7 @@ def _parameters(estimator: Any, name: str) -> dict[str, Any]:
 
 
 def _can_score(scoring: Any, target: Array) -> bool:
-    """A search hides the errors of a scorer such as "f1", which needs a class 1."""
+    """Whether the scorer works on this target. A search would hide the error of one such as "f1", which needs a class 1."""
     nothing = np.zeros((len(target), 1))
     dummy = DummyClassifier().fit(nothing, target)
     try:
@@ -176,7 +176,7 @@ def weight_keyword(name: str, estimator: Any, weights: Array | None) -> dict[str
 
 
 def _as_read(schema: Schema) -> Schema:
-    """Text as text and codes as numbers, as a pipeline expects them. A fitted model's columns know their types."""
+    """The schema with a file's dtypes, text as text and codes as numbers, for columns that have none yet."""
 
     def typed(column: Column) -> Column:
         if column.kind == "number" or column.dtype is not None:

@@ -64,7 +64,9 @@ class _Standardised(NamedTuple):
     def effects(self, fit: ShrunkFit, likelihood: ByRow, unit: str, scale: float = 1.0) -> Effects:
         start, rotation = len(fit.coefficients) - len(self.blocks), scale * self.rotation
         clustered = [] if self.groups is None else [clustered_covariance(fit, likelihood, self.groups)]
-        covariances = (rotation @ own[start:, start:] @ rotation.T for own in (fit.covariance, *clustered))
+        covariances = (
+            rotation @ covariance[start:, start:] @ rotation.T for covariance in (fit.covariance, *clustered)
+        )
         return Effects(rotation @ fit.coefficients[start:], tuple(covariances), unit)
 
 
@@ -80,7 +82,7 @@ def basis_for(job: Job) -> tuple[SplineBasis, tuple[str, ...]]:
 
 
 def _standardised(basis: SplineBasis, job: Job) -> _Standardised:
-    """A feature's curved terms lose their straight part, so that shrinking them leaves a straight line."""
+    """Standardise the basis. Curved terms are made orthogonal to linear ones, so that shrinking them leaves a line."""
     plain = basis.transform(job.X)
     centre = plain.mean(axis=0)
     table = plain - centre
@@ -89,8 +91,8 @@ def _standardised(basis: SplineBasis, job: Job) -> _Standardised:
     rotation = np.diag(1 / spread)
     is_curved = basis.is_bent | ~np.isnan(basis.shift)
     for source in np.unique(basis.sources[is_curved]):
-        own = is_number & (basis.sources == source)
-        straight, bent = np.flatnonzero(own & ~is_curved), np.flatnonzero(own & is_curved)
+        of_source = is_number & (basis.sources == source)
+        straight, bent = np.flatnonzero(of_source & ~is_curved), np.flatnonzero(of_source & is_curved)
         shared = np.linalg.lstsq(table[:, straight], table[:, bent])[0]
         _, sizes, axes = np.linalg.svd(table[:, bent] - table[:, straight] @ shared, full_matrices=False)
         # The smoothest shape gets an SD of 1, and wigglier ones less, which penalises them more.
@@ -150,7 +152,10 @@ def _cox(columns: _Standardised, job: Job) -> tuple[Any, Effects]:
     assert job.follow_up is not None
     times = job.follow_up["time"]
     by_cause = [likelihoods.cox(columns.table, times, events) for events in causes_of(job.follow_up)]
-    effects = [columns.effects(shrunk_fit(own, columns.blocks), own, "log hazard") for own in by_cause]
+    effects = [
+        columns.effects(shrunk_fit(likelihood, columns.blocks), likelihood, "log hazard")
+        for likelihood in by_cause
+    ]
     coefficients = [cause.coefficients for cause in effects]
     return cause_specific_model(job.follow_up, job.horizon, columns.basis, coefficients), effects[-1]
 

@@ -19,7 +19,7 @@ _KNOT_QUANTILES = {  # Harrell's
 # By the number of knots, the events that it takes in all and for each numeric feature.
 _EVENTS_NEEDED = {5: (400, 20), 4: (100, 8), 3: (20, 1)}
 _TAIL = 0.005  # the share of the values at each end that count as the value at its edge
-# Of the width of what five patients reach: about how much further the extremes of a small sample lie.
+# About how far a small sample's extremes lie beyond `shared_range`, as shares of its width.
 _BEYOND = (1 / 6, 1 / 3)
 _SKEWED = 1.0
 _FEWEST_VALUES = 6  # different ones, for a curve
@@ -72,7 +72,7 @@ class SplineBasis:
 
 
 def knots_allowed(y: Array, n_numbers: int) -> int:
-    """By the events: those of follow-up, the rows outside the commonest class, or all rows of a quantity."""
+    """The number of knots that the events allow. For classes, the rows outside the commonest count; for a quantity, all."""
     if y.dtype == FOLLOW_UP:
         n_events = int((y["status"] == EVENT).sum())
     else:
@@ -124,7 +124,7 @@ def _terms(
 
 
 def _knots(values: Array, n_knots: int) -> Array:
-    """Where many rows share a value, the knots are spread over the different values."""
+    """Knots at Harrell's quantiles. If ties leave under three, the quantiles of the distinct values are used."""
     for among in (values, np.unique(values)) if n_knots >= 3 else ():
         if len(knots := np.unique(_rounded(np.quantile(among, _KNOT_QUANTILES[n_knots]), values.std()))) >= 3:
             return knots

@@ -14,12 +14,12 @@ from tabxai.models.trees.survival import tree_of
 from tabxai.stats.survival import CENSORED, causes_of, expected_events, interval_ends
 
 ROWS_PER_LEAF = 15
-# A node's hazards count this many rows with its parent's. So they go on after its own rows' follow-up has ended.
+# A node borrows this many rows at its parent's hazard, so it has a hazard after its own rows' follow-up ends.
 _BORROWED_ROWS = 5
 
 
 def survival_forest(job: Job, table: Array, n_trees: int, n_drawn: int) -> tuple[Forest, Gains]:
-    """Least squares on events over expected events, weighted by the latter, is about the log-rank test."""
+    """Grow regression trees on events over expected events, weighted by the latter. That approximates log-rank splits."""
     from sklearn import config_context
     from sklearn.tree import DecisionTreeRegressor
 
@@ -35,7 +35,7 @@ def survival_forest(job: Job, table: Array, n_trees: int, n_drawn: int) -> tuple
         random_state=np.random.RandomState(job.seed),
     )
     trees, gains = [], np.zeros(table.shape[1])
-    for done in range(n_trees):
+    for tree_index in range(n_trees):
         rows, counts = np.unique(random.integers(len(table), size=n_drawn), return_counts=True)
         with config_context(skip_parameter_validation=True):
             grown = member.fit(table[rows], rates[rows], counts * exposure[rows]).tree_
@@ -44,7 +44,7 @@ def survival_forest(job: Job, table: Array, n_trees: int, n_drawn: int) -> tuple
         risks = _incidences(grown, by_node.reshape(-1, *life_table.shape[1:]), reached)
         trees.append(replace(tree_of(grown, np.column_stack([1 - risks, risks])), cover=members @ counts))
         gains += grown.compute_feature_importances(normalize=False)
-        job.progress((done + 1) / n_trees)
+        job.progress((tree_index + 1) / n_trees)
     return build_forest(trees, base=[0, 0], link="identity", divisor=n_trees, exact=float32_at_most), Gains(
         gains
     )

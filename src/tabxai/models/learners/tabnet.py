@@ -66,7 +66,7 @@ def _fit(job: Job) -> Fitted:
 
 @contextmanager
 def _own_torch(seed: int) -> Iterator[None]:
-    """One thread, whose sums are the same everywhere, and a generator that is put back afterwards."""
+    """Run torch on one thread, for reproducible sums, and with a seeded generator that is restored afterwards."""
     import torch
 
     with _TORCH, torch.random.fork_rng(devices=[]), torch.enable_grad():
@@ -84,20 +84,23 @@ class _Adam:
 
     def __init__(self, parameters: list[Any], *, fused: bool) -> None:
         self._parameters, self._fused = parameters, fused
-        self._moments = [[one.new_zeros(one.shape) for one in parameters] for _ in range(2)]
-        self._counts = [one.new_zeros(()) for one in parameters]
+        self._moments = [[parameter.new_zeros(parameter.shape) for parameter in parameters] for _ in range(2)]
+        self._counts = [parameter.new_zeros(()) for parameter in parameters]
 
     def step(self) -> None:
         """Move along the gradients, and clear them."""
         import torch
         from torch.optim.adam import adam
 
-        gradients = [torch.zeros_like(one) if one.grad is None else one.grad for one in self._parameters]
+        gradients = [
+            torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
+            for parameter in self._parameters
+        ]
         with torch.no_grad():
             state = (*self._moments, [], self._counts)
             adam(self._parameters, gradients, *state, fused=self._fused, foreach=False, **_ADAM)
-        for one in self._parameters:
-            one.grad = None
+        for parameter in self._parameters:
+            parameter.grad = None
 
 
 class _Trainer:
@@ -147,7 +150,7 @@ class _Trainer:
         return (f"Training budget: {epochs} epochs in place of {_EPOCHS}.",) if epochs < _EPOCHS else ()
 
     def tuned(self) -> tuple[str, ...]:
-        """Batches sized to the table; stops when rows that were set aside no longer gain, at their best."""
+        """Train in batches sized to the table, stop early on validation rows, and restore the best weights."""
         import torch
 
         training, validation = map(torch.from_numpy, self._split())
@@ -188,7 +191,7 @@ class _Trainer:
         return np.setdiff1d(everything, validation), validation if len(validation) else everything
 
     def _start_from_the_data(self) -> None:
-        """The first normalisation would need hundreds of steps to learn the columns' mean and variance."""
+        """Start the input batch norm at the columns' mean and variance, which it would need hundreds of steps to learn."""
         first = self.network.tabnet.encoder.initial_bn
         first.running_mean.copy_(self.X.mean(dim=0))
         first.running_var.copy_(self.X.var(dim=0))

@@ -198,7 +198,7 @@ class _Reporter:
 
 
 def _about_unit(y: Array) -> tuple[str, ...]:
-    """The libraries have fixed tolerances, and some reckon in single precision."""
+    """A note if the target varies too little for the libraries' fixed tolerances and single precision."""
     if not 0 < y.std() < _FINEST * max(1.0, 10 * abs(y.mean())):
         return ()
     return (

@@ -101,7 +101,7 @@ def _arranged(
 
 
 def suits_histograms(table: Array) -> bool:
-    """The kernel tries every row's value, where XGBoost has 256 bins for a number and two for an indicator."""
+    """Whether XGBoost's histograms are quicker than our kernel, which tries every row's value as a split."""
     if len(table) >= LARGE:
         return True
     return len(table) >= _MANY_FOR_INDICATORS and np.isin(table, (0, 1)).all(axis=0).mean() > 0.5
@@ -118,7 +118,7 @@ def xgboost_predictions(
         settings = settings | {"objective": "multi:softprob", "num_class": job.n_classes}
     booster = xgboost.Booster(settings, [training, judged])
     for start in itertools.count(0, ROUNDS_PER_STEP):
-        for done in range(start, start + ROUNDS_PER_STEP):
-            booster.update(training, done)
+        for iteration in range(start, start + ROUNDS_PER_STEP):
+            booster.update(training, iteration)
         outputs = booster.predict(judged).astype(np.float64)
         yield np.column_stack([1 - outputs, outputs]) if job.n_classes == 2 else outputs

@@ -36,7 +36,7 @@ class _Split:
 
 @dataclass(frozen=True, eq=False)
 class Codes:
-    """One column's categories as codes. All that the model has not met share the last."""
+    """Turns one column's categories into codes. All unseen categories share the last code."""
 
     keys: tuple[int, ...]
     _known: dict[str, int] = field(default_factory=dict)
@@ -91,7 +91,7 @@ def _key(hashed: int) -> int:
 
 
 def _keys_of(texts: list[str]) -> dict[str, int]:
-    """The library tells its hashes only when it saves a model, so a stump is fitted for that."""
+    """The hash key of each text. CatBoost reveals hashes only in a saved model, so a stump is fitted and saved."""
     from catboost import CatBoostRegressor, Pool
 
     cells = [[text, at % 2] for at, text in enumerate(texts * 2 + texts[:1])]
@@ -126,11 +126,11 @@ def _keys(model: Json) -> dict[int, tuple[int, ...]]:
     for statistic in info.get("ctrs", ()):
         if len(statistic["elements"]) == 1:
             keys[_column_of(model, statistic)].update(_table(model, statistic))
-    return {column: tuple(sorted(found)) for column, found in keys.items()}
+    return {column: tuple(sorted(column_keys)) for column, column_keys in keys.items()}
 
 
 def _statistic(model: Json, statistic: Json, keys: Sequence[int]) -> Array:
-    """Its value for each code, in float32 as CatBoost computes it."""
+    """A target statistic's value for each code, in float32 as CatBoost computes it."""
     data, table = model["ctr_data"][statistic["identifier"]], _table(model, statistic)
     nothing = [0.0] * (data["hash_stride"] - 1)
     counts = np.array([*(table.get(key, nothing) for key in keys), nothing], dtype=np.float32)
@@ -147,7 +147,7 @@ def _statistic(model: Json, statistic: Json, keys: Sequence[int]) -> Array:
 
 
 def _splits(model: Json) -> list[_Split]:
-    """In the order of `split_index`: on numbers, on single categories, on statistics."""
+    """All splits in the order of `split_index`: on numbers, on single categories, then on target statistics."""
     info, keys = model["features_info"], _keys(model)
     splits = [
         _Split(column["flat_feature_index"], threshold, column["nan_value_treatment"] != "AsTrue")

@@ -73,7 +73,7 @@ class Layout:
         return sums[: len(inputs)]
 
     def sums_by_rows(self, inputs: Array) -> Array:
-        """For a few rows in a large forest."""
+        """Sum the leaves row by row, which is quicker for a few rows in a large forest."""
         forest, sums = self.forest, np.zeros((len(inputs), len(self.forest.base)))
         sum_leaves(self.leaves(inputs), forest.first_output, forest.value, sums)
         return sums

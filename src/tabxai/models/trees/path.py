@@ -124,7 +124,7 @@ def _converter(estimator: Any) -> str | None:
 def _answered(
     real: Rows, made_up: list[Rows], predict_own: Callable[[Rows], Array]
 ) -> list[tuple[Rows, Array]]:
-    """In one call if the model takes them all. It may refuse made-up rows, in whatever way its library has."""
+    """Pairs of probe rows and the model's outputs for them. Batches of made-up rows that it refuses are left out."""
     with suppress(Exception):
         rows = np.concatenate([real, *made_up])
         return [(rows, predict_own(rows))]
@@ -136,14 +136,14 @@ def _answered(
 
 
 def _fault(path: TreePath, cases: list[tuple[Rows, Array]]) -> str:
-    for rows, own in cases:
+    for rows, expected in cases:
         try:
             ours = path.predict(rows)
         except ValueError as error:
             return f"they refuse rows that it takes ({str(error).rstrip('.')})"
-        if ours.shape != own.shape:
-            return f"they give {ours.shape[1]} outputs, and it gives {own.shape[1]}"
-        gap = np.abs(ours - own).max()
-        if not gap <= path.forest.tolerance * np.abs(own).max():
+        if ours.shape != expected.shape:
+            return f"they give {ours.shape[1]} outputs, and it gives {expected.shape[1]}"
+        gap = np.abs(ours - expected).max()
+        if not gap <= path.forest.tolerance * np.abs(expected).max():
             return f"they differ by up to {gap:.3g}"
     return ""

@@ -19,27 +19,27 @@ _IMPOSSIBLE = -1000.0  # a margin whose softmax is exactly 0
 def tree_fields(predictor: Predictor, design: Design, probe: Rows) -> dict[str, Any]:
     """`trees`, or `why_no_trees` and `linear`, for a `Model`."""
     final, reading = predictor.final, predictor.at_horizon
-    found = tree_path(
+    path = tree_path(
         final, design, replace(predictor, groups=None), probe, reading.forest if reading else None
     )
-    if isinstance(found, str):
+    if isinstance(path, str):
         linear = (
             linear_path(reading.linear(final) if reading else final, design, predictor, probe)
             if predictor.groups is None
             else None
         )
-        return {"why_no_trees": found, "linear": linear}
+        return {"why_no_trees": path, "linear": linear}
     if predictor.groups is None:
-        return {"trees": found}
-    is_boosted = found.forest.link != "identity"
-    if found.forest.link == "against the rest":
+        return {"trees": path}
+    is_boosted = path.forest.link != "identity"
+    if path.forest.link == "against the rest":
         return {
             "why_no_trees": "The model sets each class against the rest, and its classes are not the data's."
         }
     if is_boosted and any(len(group) > 1 for group in predictor.groups):
         return {"why_no_trees": "Boosted trees add up for single classes, and these were pooled."}
     regrouped = _boosted if is_boosted else _averaged
-    return {"trees": TreePath(regrouped(found.forest, predictor.groups), found.design)}
+    return {"trees": TreePath(regrouped(path.forest, predictor.groups), path.design)}
 
 
 def _averaged(forest: Forest, groups: Groups) -> Forest:
@@ -48,7 +48,7 @@ def _averaged(forest: Forest, groups: Groups) -> Forest:
 
 
 def _boosted(forest: Forest, groups: Groups) -> Forest:
-    """The estimator's classes keep their order, with those that it lacks among them."""
+    """Add the classes that a boosted forest lacks, with a probability of 0. Its own keep their order."""
     present = np.flatnonzero([len(group) for group in groups])
     base = np.full(len(groups), _IMPOSSIBLE)
     if forest.link == "logistic":

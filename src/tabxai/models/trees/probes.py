@@ -14,7 +14,7 @@ _MISSING_SHARE = 0.25
 
 
 def probes(forest: Forest, design: Design, rows: Rows) -> Iterator[Rows]:
-    """Batches of encoded rows. Each is apart from the others, since a model may refuse one kind."""
+    """Yield a separate batch for each kind of made-up row, since a model may refuse one kind."""
     random = generator("tree probes")
     picks = random.integers(len(rows), size=(_ROWS, rows.shape[1]))
     mixed = np.take_along_axis(rows, picks, axis=0)

@@ -135,9 +135,9 @@ def _most_players(layout: Layout, player: Array) -> Array:
     # One pass per 64 players, each with a bit per player that was met on the way down.
     for first in range(0, int(player.max()) + 1, 64):
         bit, met = player.astype(np.int64) - first, np.zeros(len(player), dtype=np.uint64)
-        own = ((bit >= 0) & (bit < 64)).astype(np.uint64) << (bit & 63).astype(np.uint64)
+        player_bit = ((bit >= 0) & (bit < 64)).astype(np.uint64) << (bit & 63).astype(np.uint64)
         for nodes, lefts, rights in layout.levels:
-            met[lefts] = met[rights] = met[nodes] | own[nodes]
+            met[lefts] = met[rights] = met[nodes] | player_bit[nodes]
         distinct += np.bitwise_count(met)
     return np.maximum.reduceat(distinct, forest.roots)
 

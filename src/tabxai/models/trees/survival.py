@@ -18,7 +18,7 @@ def at_horizon(estimator: Any, horizon: float) -> Forest:
 
 
 def boosted(estimator: Any) -> Forest:
-    """Its margin is the log hazard ratio."""
+    """A boosted survival model as a forest whose margin is the log hazard ratio."""
     trees = [
         tree_of(member.tree_, estimator.learning_rate * member.tree_.value[:, 0, :])
         for member in estimator.estimators_[:, 0]

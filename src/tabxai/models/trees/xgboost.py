@@ -61,13 +61,13 @@ def convert(estimator: Any) -> Forest:
 
 
 def trees_of(booster: Any) -> list[Tree]:
-    """Those of a plain booster with one output. Their thresholds still need `float32_below`."""
+    """The trees of a plain booster with one output. Their thresholds still need `float32_below`."""
     model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
     return [_tree(tree, 1.0, 0) for tree in model["trees"]]
 
 
 def _floats(numbers: Any) -> Array:
-    """The JSON holds the shortest decimals that name each float32."""
+    """Read float32 values exactly. The JSON holds only the shortest decimal that identifies each."""
     return np.array(numbers, dtype=np.float32).astype(np.float64)
 
 
