@@ -1,1 +1,1 @@
-"""Plain arrays on matplotlib axes. Explanations and the report both draw with it, and load it only then."""
+"""Drawing plain arrays on matplotlib axes, for explanations and the report. It is imported only to draw."""

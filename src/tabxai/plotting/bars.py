@@ -13,11 +13,11 @@ from tabxai.plotting.text import fitted
 def bars(
     ax: Any, names: Sequence[str], by_class: Mapping[str, Any], label: str, *, colour: str = BLUE
 ) -> None:
-    """Several classes are stacked."""
+    """Draw a horizontal bar for each name, stacked by class if there are several."""
     ends, stacks = np.zeros(len(names)), []
     for number, sizes in enumerate(by_class.values()):
-        own = colour if len(by_class) == 1 else SERIES[number % len(SERIES)]
-        stacks.append(ax.barh(range(len(names)), sizes, 0.7, ends, color=own))
+        bar_colour = colour if len(by_class) == 1 else SERIES[number % len(SERIES)]
+        stacks.append(ax.barh(range(len(names)), sizes, 0.7, ends, color=bar_colour))
         ends = ends + sizes
     ax.bar_label(
         stacks[-1], [positional(end, 2) if end < 100 else f"{end:,.0f}" for end in ends], padding=3, size=7.5
@@ -32,7 +32,7 @@ def bars(
 def waterfall(
     ax: Any, names: Sequence[str], pushes: Any, base: float, ends: tuple[str, str], label: str
 ) -> None:
-    """From the base at the bottom to the row's output at the top, where the largest push stands."""
+    """Draw a waterfall from the baseline at the bottom to the row's output at the top, with the largest step last."""
     stops = base + np.append(np.cumsum(pushes[::-1])[::-1], 0)
     lines = np.arange(1, len(names) + 1)
     ax.barh(lines, pushes, 0.66, stops[1:], color=np.where(pushes > 0, VERMILION, BLUE))

@@ -23,7 +23,7 @@ class DisplayedFigure(Figure):
 
 
 def drawn(draw: Callable[[Any], None], ax: Any, height: float) -> Figure:
-    """The figure of `ax`, or of new axes."""
+    """Call `draw` in our style on `ax`, or on new axes if it is None, and return the figure."""
     with matplotlib.rc_context(rc_params()):
         if ax is None:
             ax = DisplayedFigure(figsize=(6.4, height), layout="constrained").add_subplot()
@@ -52,14 +52,14 @@ def saved(figure: Figure, format: str, dpi: int, salt: str = "tabxai") -> bytes:
 
 
 def positional(value: float, digits: int, *, signed: bool = False) -> str:
-    """To so many significant digits, and with no exponent."""
+    """Format to `digits` significant digits, with no exponent."""
     return np.format_float_positional(value, digits, fractional=False, trim="-", sign=signed).replace(
         "-", "−"
     )
 
 
 def name_lines(ax: Any, names: list[str]) -> None:
-    """One line for each name, the first at the top."""
+    """Label the y axis with the names, the first at the top."""
     ax.set_yticks(range(len(names)), names)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)

@@ -77,27 +77,27 @@ def dependence(
     is_binned: bool = False,
     coloured_by: Effect | None = None,
 ) -> None:
-    """Missing values stand in a column of their own."""
+    """Plot attributions against a feature's values. Missing values get a column of their own."""
     first = next(iter(by_class.values()))
-    every = np.concatenate([effect.x for effect in by_class.values()])
+    all_x = np.concatenate([effect.x for effect in by_class.values()])
     pushes = np.concatenate([effect.push for effect in by_class.values()])
-    place = _category_axis(ax, first, every, pushes) if first.categories else _number_axis(ax, first, every)
+    place = _category_axis(ax, first, all_x, pushes) if first.categories else _number_axis(ax, first, all_x)
     for number, (name, effect) in enumerate(by_class.items()):
         x, is_column = place(effect.x), np.isnan(effect.x) | bool(first.categories)
-        own = colour if len(by_class) == 1 else SERIES[number]
+        dot_colour = colour if len(by_class) == 1 else SERIES[number]
         if is_binned:
-            ax.plot(x[~is_column], effect.push[~is_column], color=own, lw=1, zorder=0)
+            ax.plot(x[~is_column], effect.push[~is_column], color=dot_colour, lw=1, zorder=0)
         else:
             spread = 0.3 if first.categories else 0.025 * np.ptp(x)
             x = x + is_column * np.random.default_rng(0).uniform(-spread, spread, len(x))
         if coloured_by is None:
-            look = _look(is_binned) | {"color": own, "marker": "osD^"[number]}
+            look = _look(is_binned) | {"color": dot_colour, "marker": "osD^"[number]}
             ax.scatter(x, effect.push, label=fitted(name, 14, 1), **look)
         else:
             _scatter_by(ax, x, effect.push, coloured_by)
     if len(by_class) > 1:
         ax.legend(ax.collections, [fitted(name, 14, 1) for name in by_class], frameon=True, edgecolor="none")
-    if not len(every):
+    if not len(all_x):
         ax.text(0.5, 0.6, "Too few rows share a value", ha="center", transform=ax.transAxes, color=MUTED)
     ax.axhline(0, color=GREY, lw=0.7, zorder=0)
     ax.set_ylabel(fitted(label, 28 if is_binned else 44))
@@ -122,8 +122,8 @@ def _level_name(effect: Effect, code: int) -> str:
     return "missing" if code < 0 else str(effect.categories[code])
 
 
-def _category_axis(ax: Any, effect: Effect, every: Array, pushes: Array) -> Any:
-    levels, count = _weightiest(every, pushes)
+def _category_axis(ax: Any, effect: Effect, all_x: Array, pushes: Array) -> Any:
+    levels, count = _weightiest(all_x, pushes)
     rest = [f"{count - len(levels)} more"] if count > len(levels) else []
     label_levels(ax, [*(_level_name(effect, code) for code in levels), *rest])
     ax.set_xlabel(fitted(effect.title, 40))
@@ -132,12 +132,12 @@ def _category_axis(ax: Any, effect: Effect, every: Array, pushes: Array) -> Any:
     return lambda x: places[np.nan_to_num(x, nan=-1).astype(int)]
 
 
-def _number_axis(ax: Any, effect: Effect, every: Array) -> Any:
+def _number_axis(ax: Any, effect: Effect, all_x: Array) -> Any:
     ax.set_xlabel(fitted(effect.title, 40) + (f" ({fitted(effect.unit, 20, 1)})" if effect.unit else ""))
     ax.locator_params(axis="x", nbins=5)
-    if not np.isnan(every).any():
+    if not np.isnan(all_x).any():
         return lambda x: x
-    known = every[np.isfinite(every)]
+    known = all_x[np.isfinite(all_x)]
     low, high = (known.min(), known.max()) if len(known) else (0.0, 0.0)
     aside = low - 0.2 * (high - low or 1)
     ticks = [tick for tick in ax.xaxis.get_major_locator().tick_values(low, high) if low <= tick <= high]
@@ -185,7 +185,7 @@ def _colour_key(ax: Any, scale: Normalize) -> Any:
 
 
 def _swarm(push: Array, width: float) -> Array:
-    """Dots with like attributions pile up on both sides of their line."""
+    """Vertical offsets that pile dots with similar attributions on both sides of their line."""
     order = np.random.default_rng(0).permutation(len(push))
     bins = np.round(push[order] / width)
     by_bin = np.argsort(bins, kind="stable")

@@ -17,7 +17,7 @@ _EAST_ASIAN_FONTS = (
 
 
 def colour_for(name: str) -> str:
-    """For what declares no colour. It depends on the name alone, so it is the same from report to report."""
+    """A colour for a method that declares none. It depends on the name alone, so it is the same in every report."""
     return _OTHERS[zlib.crc32(name.encode()) % len(_OTHERS)]
 
 

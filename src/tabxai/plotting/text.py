@@ -1,4 +1,4 @@
-"""Users' names as a figure, a page or a paper can hold them."""
+"""Escaping, wrapping and shortening users' names for figures, pages and papers."""
 
 import re
 import textwrap
@@ -12,7 +12,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff
 
 
 def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def fitted(text: str, width: int = 26, lines: int = 2) -> str:
@@ -28,7 +28,7 @@ def fitted(text: str, width: int = 26, lines: int = 2) -> str:
 
 
 def all_fitted(texts: Sequence[str], width: int) -> list[str]:
-    """Names of one figure. Where two would be cut, the words that they all begin or end with give way first."""
+    """Fit the names of one figure. If several would be cut, first drop the words that they all begin or end with."""
     is_cut = ["…" in fitted(text, width) for text in texts]
     parts = [text.partition(" = ") for text in texts]  # a value may follow the name
     words = [name.split() for (name, _, _), cut in zip(parts, is_cut, strict=True) if cut]
@@ -36,11 +36,13 @@ def all_fitted(texts: Sequence[str], width: int) -> list[str]:
         return [fitted(text, width) for text in texts]
     # One shared word stays on each side.
     start = max(0, _shared(words) - 1)
-    end = max(0, _shared([own[start:][::-1] for own in words]) - 1)
+    end = max(0, _shared([name_words[start:][::-1] for name_words in words]) - 1)
 
     def short(name: str) -> str:
-        own = name.split()
-        return f"{'…' if start else ''}{' '.join(own[start : len(own) - end])}{'…' if end else ''}"
+        name_words = name.split()
+        return (
+            f"{'…' if start else ''}{' '.join(name_words[start : len(name_words) - end])}{'…' if end else ''}"
+        )
 
     return [
         fitted((short(name) if cut else name) + sign + value, width)
