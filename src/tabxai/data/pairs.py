@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from tabxai.core.wording import Note, counted
+from tabxai.data.compound import columns_to_split, inserted_after
 from tabxai.data.levels import MAX_LEVELS
-from tabxai.data.reading.table import Table, fold
+from tabxai.data.reading.table import Table
 from tabxai.data.reading.words import names_a_person
 
 _NUMBER = r"(0|[1-9]\d{0,2}|(?:0|[1-9]\d{0,2})[.,]\d\d?)"
@@ -26,14 +27,11 @@ def with_pairs_split(
     The columns in `whole`, by folded name, are left alone.
     """
     frame, notes, pairs = table.frame, list(table.notes), {}
-    known = {} if training is None else {fold(name): parts for name, parts in training.pairs.items()}
-    for name, dtype in table.frame.dtypes.items():
-        if (dtype.kind != "O" and fold(name) not in known) or fold(name) in whole:
+    trained = None if training is None else training.pairs
+    for name, parts in columns_to_split(table.frame, whole, trained, _part_names):
+        if frame.columns.isin(parts).any():
             continue
-        parts = _part_names(name, frame[name].dropna()) if training is None else known.get(fold(name))
-        if parts is None or frame.columns.isin(parts).any():
-            continue
-        numbers, at = _numbers(frame[name]).set_axis(parts, axis=1), frame.columns.get_loc(name) + 1
+        numbers = _numbers(frame[name]).set_axis(parts, axis=1)
         numbers = numbers.mask(
             numbers.isin(pd.to_numeric(pd.Series(list(missing)), errors="coerce").tolist())
         )
@@ -41,7 +39,7 @@ def with_pairs_split(
         lost = f" They are missing in {counted(n_lost, 'row')} with a code or other text." if n_lost else ""
         fact = f"Split {name!r} into the numbers {parts[0]!r} and {parts[1]!r}."
         notes.append(Note(fact, in_full=fact + lost))
-        frame, pairs[name] = pd.concat([frame.iloc[:, :at], numbers, frame.iloc[:, at:]], axis=1), parts
+        frame, pairs[name] = inserted_after(frame, name, numbers), parts
     return replace(table, frame=frame, notes=notes, pairs=pairs)
 
 

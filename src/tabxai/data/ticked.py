@@ -9,6 +9,7 @@ import pandas as pd
 
 from tabxai.core.errors import InputError, listed
 from tabxai.core.wording import Note
+from tabxai.data.compound import columns_to_split, inserted_after
 from tabxai.data.levels import MAX_LEVELS
 from tabxai.data.names import in_order, match_key
 from tabxai.data.reading.table import Table, fold
@@ -17,10 +18,8 @@ from tabxai.data.reading.words import names_a_person
 _SEPARATOR = re.compile(r"\s*[,;|]\s*(?![^(]*\))")  # but not inside brackets
 _SEVERAL = 0.05  # of the cells hold more than one option
 _PROBE = 1000
-_FEWEST, _RARE = (
-    5,
-    "a rare option",
-)  # a feature's name stands in every report, so it must not point at a patient
+# A feature's name stands in every report, so it must not point at a patient.
+_FEWEST, _RARE = 5, "a rare option"
 
 
 def with_options_split(table: Table, whole: Collection[str], training: Table | None = None) -> Table:
@@ -29,12 +28,9 @@ def with_options_split(table: Table, whole: Collection[str], training: Table | N
     The columns in `whole`, by folded name, are left alone.
     """
     frame, notes, ticked = table.frame, list(table.notes), {}
-    known = {} if training is None else {fold(name): parts for name, parts in training.ticked.items()}
-    for name, dtype in table.frame.dtypes.items():
-        if (dtype.kind != "O" and fold(name) not in known) or fold(name) in whole:
-            continue
-        parts = _parts(name, frame[name].dropna()) if training is None else known.get(fold(name))
-        if parts is None or frame.columns.isin(list(parts.values())).any():
+    trained = None if training is None else training.ticked
+    for name, parts in columns_to_split(table.frame, whole, trained, _parts):
+        if frame.columns.isin(list(parts.values())).any():
             continue
         cells = {cell: set(map(fold, _options(cell))) for cell in frame[name].dropna().unique()}
         if unseen := sorted(set().union(*cells.values()) - set(parts)):
@@ -56,8 +52,7 @@ def with_options_split(table: Table, whole: Collection[str], training: Table | N
             fact += f" Options in fewer than {_FEWEST} rows share one."
         empty = " Where its cell is empty, they are missing." if frame[name].isna().any() else ""
         notes.append(Note(fact + empty, "The codebook type category keeps it whole."))
-        at, ticked[name] = frame.columns.get_loc(name) + 1, parts
-        frame = pd.concat([frame.iloc[:, :at], boxes, frame.iloc[:, at:]], axis=1)
+        frame, ticked[name] = inserted_after(frame, name, boxes), parts
     return replace(table, frame=frame, notes=notes, ticked=ticked)
 
 
