@@ -17,7 +17,7 @@ from tabxai.core.wording import Note, as_note, counted
 from tabxai.data.builtin import is_built_in
 from tabxai.data.codebook import Entry, read_codebook
 from tabxai.data.dataset import Dataset
-from tabxai.data.features import LARGEST, make_features, verbatim_features
+from tabxai.data.features import LARGEST, Features, make_features, verbatim_features
 from tabxai.data.follow_up import check_follow_up, survival_target
 from tabxai.data.joining import check_units, check_unrepeated, joined, matched
 from tabxai.data.levels import subgroups_of
@@ -32,7 +32,7 @@ from tabxai.data.reading.words import DASHES, names_a_person
 from tabxai.data.repeated.signs import unheeded_visits
 from tabxai.data.roles import Roles, assign_roles, identifier_of, left_out_notes, likely_targets, people_in
 from tabxai.data.sites import with_coinciding_parted, with_sites, with_sites_recognised
-from tabxai.data.target import make_target
+from tabxai.data.target import Target, make_target
 from tabxai.data.ticked import with_options_split
 from tabxai.data.time_columns import durations_of, times_of
 from tabxai.tasks import Regression
@@ -149,62 +149,36 @@ def make_dataset(
             f"Name the column to predict with --target, perhaps {listed(likely_targets(table.frame))}. "
             f"The columns are {listed(table.frame.columns)}."
         )
-    parts = [table.frame]
+
+    # Put the test table under the training table.
+    frame, test_frame = table.frame, None
+    tables = [table] if test is None else [table, test]
     if test is not None:
         notes += [_of_test_table(as_note(note)) for note in test.notes]
-        parts.append(matched(test.frame, table.frame))
-    untouched = set(roles.candidates if options.verbatim else ())
-    frame = parts[0] if test is None else joined(parts[0], parts[1], verbatim=untouched)
+        test_frame = matched(test.frame, table.frame)
+        frame = joined(table.frame, test_frame, verbatim=set(roles.candidates if options.verbatim else ()))
+        outcome_keys = (roles.target, roles.duration, roles.start)
+        _check_present(
+            test_frame, [key for key in (*outcome_keys, roles.sites, *roles.subgroups) if key is not None]
+        )
     is_test = np.arange(len(frame)) >= len(table.frame)
-    row_numbers = np.concatenate([np.arange(len(part)) for part in parts])
-    row_labels = _labels_of(table) if test is None else _labels_of(table).append(_labels_of(test))
-    row_lines = np.concatenate([_lines_of(part) for part in (table, test) if part is not None])
-    n_read = len(frame)
     codes = missing_codes_of(frame, ~is_test, roles, options)
     frame = without_codes(frame, codes, notes)
 
-    if test is not None:
-        _check_present(
-            parts[1],
-            [
-                key
-                for key in (roles.target, roles.duration, roles.start, roles.sites, *roles.subgroups)
-                if key is not None
-            ],
-        )
+    # Drop the rows without a target or a time, and encode the target.
     times = None if roles.time is None or test is not None else times_of(frame[roles.time], table, options)
     with _saying_what_was_missing(roles.target, notes):
         is_kept = _usable_rows(frame[roles.target], times, is_test, roles, notes)
-    if not is_kept.all():
-        parts = [part[is_kept[is_test == bool(at)]] for at, part in enumerate(parts)]
-        frame, is_test, row_numbers = (
-            frame[is_kept].reset_index(drop=True),
-            is_test[is_kept],
-            row_numbers[is_kept],
-        )
-    is_category = roles.entries.get(str(roles.target), Entry()).type == "category"
-    task = options.task or ("classification" if is_category else None)
-    with _saying_what_was_missing(roles.target, notes):
-        target = (
-            make_target(frame[roles.target], ~is_test, positive=options.positive, task=task, notes=notes)
-            if roles.duration is None
-            else survival_target(
-                frame[roles.target],
-                *durations_of(frame, roles, table, options, notes),
-                ~is_test,
-                options,
-                notes,
-            )
-        )
+        if not is_kept.all():
+            frame, is_test = frame[is_kept].reset_index(drop=True), is_test[is_kept]
+        target = _target(frame, ~is_test, roles, table, options, notes)
 
+    # Encode the features. A patient's number is found first, so that it does not become one.
     infers, person = options.safeguards and options.group is None, None
     if infers:
         roles, person = with_person_found(frame, roles, is_test, keep_features=options.verbatim)
     if options.verbatim:
-        if test is not None:
-            _check_present(parts[1], roles.candidates)
-        tested = None if test is None else parts[1][roles.candidates]
-        features = verbatim_features(parts[0][roles.candidates], tested, roles.entries, options.categories)
+        features = _fitted_model_features(table.frame, test_frame, is_kept, roles, options)
     else:
         features = make_features(
             frame[roles.candidates],
@@ -216,28 +190,22 @@ def make_dataset(
             text_as=options.text_as,
             safeguards=options.safeguards,
         )
-        if test is not None:
-            _check_present(parts[1], list(features.schema.names))
+        if test_frame is not None:
+            _check_present(test_frame, list(features.schema.names))
     left_out = roles.left_out | features.left_out
-    left_out_said = left_out_notes(left_out)
+    column_notes = left_out_notes(left_out)
     if not len(features.schema):
-        raise InputError(" ".join([f"No column of {name} is left to predict from.", *left_out_said]))
+        raise InputError(" ".join([f"No column of {name} is left to predict from.", *column_notes]))
     if test is not None:
-        needed = [str(roles.target), *features.schema.names, *table.parts]
-        check_unrepeated(test, needed, table.frame.columns, "the test table")
-        check_units(
-            table,
-            test,
-            [
-                name
-                for name in (str(roles.target), str(roles.duration), *features.schema.names)
-                if "unit" not in roles.entries.get(name, Entry()).details
-            ],
-        )
-    people = () if infers else people_in(frame, roles, left_out_said)
-    inferred = infer_groups(frame, features.X, person, is_test, left_out_said) if infers else None
+        _check_names_and_units(table, test, roles, features.schema)
+
+    # Find which rows belong to one patient.
+    people = () if infers else people_in(frame, roles, column_notes)
+    inferred = infer_groups(frame, features.X, person, is_test, column_notes) if infers else None
     identifier = identifier_of(frame, roles, left_out)
     groups = None if roles.group is None else _groups(frame[roles.group], notes)
+
+    row_labels = _labels_of(table) if test is None else _labels_of(table).append(_labels_of(test))
     categories = {key for key, entry in roles.entries.items() if entry.type == "category"}
     of_target = roles.entries.get(str(roles.target), Entry()).details
     return Dataset(
@@ -250,12 +218,12 @@ def make_dataset(
         told_task=options.task,
         X=features.X,
         y=target.y,
-        row_numbers=row_numbers,
+        row_numbers=np.concatenate([np.arange(len(part.frame)) for part in tables])[is_kept],
         row_labels=row_labels[is_kept],
-        row_lines=row_lines[is_kept],
+        row_lines=np.concatenate([_lines_of(part) for part in tables])[is_kept],
         identifiers=None if identifier is None else frame[identifier],
         people=people,
-        n_read=n_read,
+        n_read=len(is_kept),
         groups=inferred.groups if inferred else groups,
         group_column=inferred.column if inferred else roles.group,
         inferred=inferred,
@@ -275,10 +243,48 @@ def make_dataset(
         pairs=dict(table.pairs),
         ticked=dict(table.ticked),
         missing_codes=codes,
-        notes=(*notes, *left_out_said, *features.notes),
+        notes=(*notes, *column_notes, *features.notes),
         pooled=target.pooled,
         left_out=left_out,
         table=frame,
+    )
+
+
+def _target(
+    frame: pd.DataFrame,
+    is_training: Array,
+    roles: Roles,
+    table: Table,
+    options: DataOptions,
+    notes: list[str],
+) -> Target:
+    if roles.duration is not None:
+        durations, starts, unit = durations_of(frame, roles, table, options, notes)
+        return survival_target(frame[roles.target], durations, starts, unit, is_training, options, notes)
+    is_category = roles.entries.get(str(roles.target), Entry()).type == "category"
+    task = options.task or ("classification" if is_category else None)
+    return make_target(frame[roles.target], is_training, positive=options.positive, task=task, notes=notes)
+
+
+def _fitted_model_features(
+    training: pd.DataFrame, test: pd.DataFrame | None, is_kept: Array, roles: Roles, options: DataOptions
+) -> Features:
+    """Encode the kept rows of the tables as they were read, since joining them may change a column's type."""
+    if test is not None:
+        _check_present(test, roles.candidates)
+        test = test[is_kept[len(training) :]][roles.candidates]
+    training = training[is_kept[: len(training)]][roles.candidates]
+    return verbatim_features(training, test, roles.entries, options.categories)
+
+
+def _check_names_and_units(table: Table, test: Table, roles: Roles, schema: Schema) -> None:
+    """Refuse a test table that repeats a needed column's name, or has it in another unit."""
+    check_unrepeated(
+        test, [str(roles.target), *schema.names, *table.parts], table.frame.columns, "the test table"
+    )
+    used = (str(roles.target), str(roles.duration), *schema.names)
+    check_units(
+        table, test, [name for name in used if "unit" not in roles.entries.get(name, Entry()).details]
     )
 
 
