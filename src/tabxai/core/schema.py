@@ -67,6 +67,11 @@ class Schema:
     def is_category(self) -> Array:
         return np.array([column.kind == "category" for column in self.columns], dtype=bool)
 
+    @property
+    def is_unnamed(self) -> bool:
+        """Whether the columns came from an array, and so have only the names x0, x1 and so on."""
+        return all(column.key == at and column.name == f"x{at}" for at, column in enumerate(self.columns))
+
     @cached_property
     def has_tests(self) -> bool:
         """Whether some columns are summaries of a repeated measurement. A test's summaries are one feature."""
@@ -173,10 +178,7 @@ class Schema:
 
     def _matched(self, table: Any) -> pd.DataFrame:
         frame = as_frame(table)
-        was_array = all(
-            column.key == at and column.name == f"x{at}" for at, column in enumerate(self.columns)
-        )
-        if was_array or not has_names(table):
+        if self.is_unnamed or not has_names(table):
             if frame.shape[1] != len(self):
                 raise InputError(
                     f"The rows have {frame.shape[1]} columns; the training rows have {len(self)}."

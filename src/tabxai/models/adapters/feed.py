@@ -117,8 +117,7 @@ def _matched(parts: Parts, schema: Schema) -> Feed:
     """Match the model's columns to the user's: by name if both have names, otherwise by position."""
     everything = np.arange(len(schema))
     names = _fitted_names(parts)
-    is_unnamed = all(column.key == at and column.name == f"x{at}" for at, column in enumerate(schema.columns))
-    if names is not None and not is_unnamed:
+    if names is not None and not schema.is_unnamed:
         present = set(schema.names)
         if not present.issuperset(names):
             names = columns_used(parts) or names
@@ -134,7 +133,7 @@ def _matched(parts: Parts, schema: Schema) -> Feed:
         return Feed(schema, everything, pd.Index(names))
     keys = pd.Index([column.name if column.key is None else column.key for column in schema.columns])
     if count is None:
-        return Feed(schema, everything, None if is_unnamed else keys)
+        return Feed(schema, everything, None if schema.is_unnamed else keys)
     # Only a DataFrame carries categories; labels that are not text raise no warning about names.
     has_categoricals = any(isinstance(column.dtype, pd.CategoricalDtype) for column in schema.columns)
     needs_frame = has_categoricals and not any(isinstance(key, str) for key in keys)

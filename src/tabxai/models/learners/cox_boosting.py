@@ -14,8 +14,7 @@ from tabxai.models.learners.early_stopping import best_stop
 from tabxai.models.learners.trial_boosting import CoxSteps, trial_hazards
 from tabxai.models.libraries import gain_by_column
 from tabxai.models.trees import xgboost as xgboost_trees
-from tabxai.models.trees.build import Tree, build_forest, float32_at_most, float32_below
-from tabxai.models.trees.survival import tree_of
+from tabxai.models.trees.build import Tree, build_forest, float32_at_most, float32_below, tree_of
 from tabxai.stats.survival import causes_of, risk_by_horizon
 
 EVENTS_A_LEAF, LEAST_DEPTH = 25, 2  # a tree learns from the events, however many rows there are

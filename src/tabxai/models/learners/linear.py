@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tabxai.models.blocks import BLOCK
-from tabxai.models.learners.base import Fitted, Job, Learner, muted
+from tabxai.models.learners.base import MANY_CLASSES, Fitted, Job, Learner, muted
 from tabxai.models.learners.encoding import FILLED_IN_A_REGRESSION, Encoding
 
 _MOST_ITERATIONS = 1000
@@ -26,7 +26,7 @@ def _fit(job: Job) -> Fitted:
         and np.count_nonzero(table) < table.size / 3
     ):
         table = csr_array(table)  # the same fit, several times sooner
-    with muted("lbfgs failed to converge|The number of unique classes is greater than"):
+    with muted(f"lbfgs failed to converge|{MANY_CLASSES}"):
         linear.fit(table, job.y, **job.weighting())
     if job.n_classes and linear.n_iter_.max() >= _MOST_ITERATIONS:
         notes += (f"It had not converged after {_MOST_ITERATIONS:,} iterations.",)

@@ -13,7 +13,7 @@ from tabxai.core.patients import patients_of
 from tabxai.core.schema import Schema
 from tabxai.core.summaries import LAST, SUMMARIES
 from tabxai.models.blocks import BLOCK
-from tabxai.models.learners.base import Fitted, Job, Learner, muted
+from tabxai.models.learners.base import MANY_CLASSES, Fitted, Job, Learner, muted
 from tabxai.models.learners.budget import strongest_columns
 from tabxai.models.learners.cox import cause_specific_model
 from tabxai.models.learners.encoding import FILLED_IN_A_REGRESSION, VALUE, Encoding
@@ -169,7 +169,7 @@ def _multinomial(columns: _Standardised, job: Job) -> tuple[Any, None]:
         for label in np.argsort(-np.bincount(job.y), kind="stable")[:_CLASSES_TRIED]
     ]
     scale = np.min([fit.penalties[1:] for fit, _ in fits], axis=0) ** -0.5
-    with muted("lbfgs failed to converge|The number of unique classes is greater than"):
+    with muted(f"lbfgs failed to converge|{MANY_CLASSES}"):
         model = LogisticRegression(max_iter=1000).fit(columns.table * scale, job.y)
     coefficients = (model.coef_ * scale) @ columns.rotation.T
     return _Classes(coefficients, model.intercept_ - coefficients @ columns.centre), None

@@ -9,8 +9,7 @@ from tabxai.core.arrays import Array
 from tabxai.core.forest import Forest
 from tabxai.core.streams import generator
 from tabxai.models.learners.base import Gains, Job
-from tabxai.models.trees.build import build_forest, float32_at_most
-from tabxai.models.trees.survival import tree_of
+from tabxai.models.trees.build import build_forest, float32_at_most, tree_of
 from tabxai.stats.survival import CENSORED, causes_of, expected_events, interval_ends
 
 ROWS_PER_LEAF = 15

@@ -29,6 +29,20 @@ class Tree:
     categories_left: Mapping[int, Sequence[int]] = field(default_factory=dict)  # node: the codes that go left
 
 
+def tree_of(tree: Any, value: Any, first_output: int = 0) -> Tree:
+    """Convert the `tree_` of a scikit-learn estimator, with `value` in place of its own values."""
+    return Tree(
+        left=tree.children_left,
+        right=tree.children_right,
+        feature=tree.feature,
+        threshold=tree.threshold,
+        missing_left=tree.missing_go_to_left,
+        cover=tree.weighted_n_node_samples,
+        value=value,
+        first_output=first_output,
+    )
+
+
 def build_forest(
     trees: Sequence[Tree],
     *,

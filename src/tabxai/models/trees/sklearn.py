@@ -11,7 +11,7 @@ from sklearn.utils import get_tags
 from tabxai.core.arrays import Array
 from tabxai.core.errors import NotApplicableError
 from tabxai.core.forest import Forest
-from tabxai.models.trees.build import Tree, build_forest, float32_at_most
+from tabxai.models.trees.build import Tree, build_forest, float32_at_most, tree_of
 
 
 def convert(estimator: Any) -> Forest:
@@ -61,14 +61,4 @@ def _start(estimator: Any) -> Array:
 
 
 def _tree(member: Any, scale: float = 1.0, output: int = 0) -> Tree:
-    tree = member.tree_
-    return Tree(
-        left=tree.children_left,
-        right=tree.children_right,
-        feature=tree.feature,
-        threshold=tree.threshold,
-        missing_left=tree.missing_go_to_left,
-        cover=tree.weighted_n_node_samples,
-        value=scale * tree.value[:, 0, :],
-        first_output=output,
-    )
+    return tree_of(member.tree_, scale * member.tree_.value[:, 0, :], output)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tabxai.core.forest import Forest
-from tabxai.models.trees.build import Tree, build_forest, float32_at_most
+from tabxai.models.trees.build import build_forest, float32_at_most, tree_of
 
 
 def at_horizon(estimator: Any, horizon: float) -> Forest:
@@ -24,15 +24,3 @@ def boosted(estimator: Any) -> Forest:
         for member in estimator.estimators_[:, 0]
     ]
     return build_forest(trees, base=[0], link="identity", takes_missing=False, exact=float32_at_most)
-
-
-def tree_of(tree: Any, value: Any) -> Tree:
-    return Tree(
-        left=tree.children_left,
-        right=tree.children_right,
-        feature=tree.feature,
-        threshold=tree.threshold,
-        missing_left=tree.missing_go_to_left,
-        cover=tree.weighted_n_node_samples,
-        value=value,
-    )
