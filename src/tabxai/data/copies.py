@@ -152,9 +152,8 @@ def _without_derived(ranks: Array) -> Array:
     """Drop linearly dependent columns, such as a total score. They cannot change alone, so they hide neighbours."""
     if len(ranks) <= 2 * ranks.shape[1]:
         return ranks
-    centred = (ranks - ranks.mean(axis=0))[
-        :, ::-1
-    ]  # the coarsest first, so that a total goes and its items stay
+    # The coarsest first, so that a total goes and its items stay.
+    centred = (ranks - ranks.mean(axis=0))[:, ::-1]
     is_new = np.abs(np.diag(np.linalg.qr(centred, mode="r"))) > 1e-8 * np.linalg.norm(centred, axis=0)
     return np.ascontiguousarray(ranks[:, is_new[::-1]])
 
@@ -181,9 +180,8 @@ def _near_copies(ranks: Array, largest: int, fewest: float) -> Array | None:
         # Values lie on a grid, so the wider circle must reach at least the next step.
         step = max(np.average(1 / tops, weights=(differences**2).sum(axis=0) + 1e-12), distances.min())
         wider = max(_WIDER * radius, radius + step)
-        if (
-            distances[:, -1] <= wider
-        ).mean() > 0.05:  # the neighbours that were looked up do not reach that far
+        # The neighbours that were looked up do not reach that far.
+        if (distances[:, -1] <= wider).mean() > 0.05:
             continue
         # Among distinct patients, the number of pairs grows as the radius to the power of the dimension.
         n_further = (distances <= wider).sum() - len(rows)

@@ -137,9 +137,8 @@ class Dataset:
         """The subset of these rows and features, with only the fields that training needs."""
         X, groups = self.X[rows], self.groups
         if groups is None and len(np.unique(rows)) < len(rows):
-            groups = np.arange(
-                len(self.y)
-            )  # copies of a row in a bootstrap sample must stay in one inner fold
+            # Copies of a row in a bootstrap sample must stay in one inner fold.
+            groups = np.arange(len(self.y))
         return Dataset(
             name=self.name,
             target=self.target,

@@ -151,9 +151,8 @@ def _meanings(name: str, labels: list[Any], options: DataOptions) -> tuple[list[
         ]
         censored_labels = [label for label in words if label not in event_labels]
     rest = [label for label in labels if label not in event_labels + censored_labels]
-    if (
-        not censored_labels and len(rest) == 1 and names_an_event(rest[0])
-    ):  # a death is never taken for censoring
+    # A death is never taken for censoring.
+    if not censored_labels and len(rest) == 1 and names_an_event(rest[0]):
         return event_labels or rest, []
     if not event_labels and not censored_labels and len(labels) <= 2:
         event = (

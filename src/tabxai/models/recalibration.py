@@ -67,9 +67,8 @@ class Recalibrated:
 def recalibrated(model: Model, intercept: float, slope: float, floor: float) -> Model:
     """Recalibrate a model. Trees that add up on the link's scale are rescaled; any other model is wrapped."""
     link, trees = link_of(model.task), model.trees
-    if (
-        isinstance(model.task, Binary) and model.task.positive == 0
-    ):  # the last output's log-odds are the opposite
+    # The last output's log-odds are the opposite.
+    if isinstance(model.task, Binary) and model.task.positive == 0:
         intercept = -intercept
     if trees is not None and trees.forest.link == link and trees.forest.baselines is None:
         forest = replace(

@@ -19,9 +19,8 @@ class Selection:
     """From rows of the data set to rows of the model."""
 
     positions: Array  # for each of the model's columns
-    codes: Mapping[int, Array] = field(
-        default_factory=dict
-    )  # by the model's column, its code for each of the data's
+    # By the model's column, its code for each of the data's.
+    codes: Mapping[int, Array] = field(default_factory=dict)
 
     def __call__(self, rows: Rows) -> Rows:
         selected = rows.take(self.positions, axis=1)

@@ -122,9 +122,8 @@ class Attributions(Explanation):
         DataFrame
         """
         frame = pd.DataFrame(self.values, columns=list(self.features))
-        if (
-            self._mixing
-        ):  # pandas refuses the mean of a categorical, so none is taken over all rows by mistake
+        # pandas refuses the mean of a categorical, so none is taken over all rows by mistake.
+        if self._mixing:
             frame.insert(0, "explained_class", pd.Categorical.from_codes(self.class_index, list(self.labels)))
         return self._labelled(frame, index)
 

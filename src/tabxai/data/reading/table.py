@@ -45,15 +45,12 @@ class Table:
     container: Container = ""  # that of a polars or Arrow table that was given
     lines: Array | None = None  # each row's line in the file, or row in the sheet, from 1
     units: dict[str, str] = field(default_factory=dict)  # column → the unit in its cells or under its name
-    pairs: dict[str, list[str]] = field(
-        default_factory=dict
-    )  # a column such as 143/68 → the two made from it
-    ticked: dict[str, dict[str, str]] = field(
-        default_factory=dict
-    )  # a column such as 1,3,4 → option → its column
-    repeated: dict[str, str] = field(
-        default_factory=dict
-    )  # a numbered name such as AC.1 → the name in the file
+    # A column such as 143/68 → the two made from it.
+    pairs: dict[str, list[str]] = field(default_factory=dict)
+    # A column such as 1,3,4 → option → its column.
+    ticked: dict[str, dict[str, str]] = field(default_factory=dict)
+    # A numbered name such as AC.1 → the name in the file.
+    repeated: dict[str, str] = field(default_factory=dict)
     marks: frozenset[str] = frozenset(".")  # the decimal marks that the format itself proves
 
     @property
@@ -69,9 +66,8 @@ class ReadOptions(FileOptions):
     """The options of `read_table`, checked, and what `load_dataset` knows beforehand."""
 
     wanted: Mapping[str, Wanted] = field(default_factory=dict)  # by folded column name
-    limit_rules: Mapping[str, str] = field(
-        default_factory=dict
-    )  # by folded column name, for cells such as <5
+    # By folded column name, for cells such as <5.
+    limit_rules: Mapping[str, str] = field(default_factory=dict)
     results: frozenset[str] = frozenset()  # folded names of columns in which a dash is a value
     needed: tuple[str, ...] = ()  # columns that the right sheet has
     verbatim: bool = False  # names and text as pandas' own readers give them

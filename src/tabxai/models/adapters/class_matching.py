@@ -164,9 +164,8 @@ def _pool(model_classes: Sequence[Any], task: Binary, pooled: Mapping[Any, Seque
             map(_text, model_classes)
         ):
             raise
-        labels, notes = _labels(
-            model_classes, members[positive]
-        )  # the other label only stands for "the rest"
+        # The other label only stands for "the rest".
+        labels, notes = _labels(model_classes, members[positive])
     inside = tuple(at for at, label in enumerate(labels) if label in members[positive])
     outside = tuple(at for at in range(len(model_classes)) if at not in inside)
     summed = listed(model_classes[at] for at in inside)

@@ -104,9 +104,8 @@ def feed_for(parts: Parts, schema: Schema, background: Rows) -> Feed:
 def containers_to_try(parts: Parts, schema: Schema) -> tuple[Container, ...]:
     """The kinds of table to try, in order. The user's goes first if their code may see it; libraries get pandas."""
     if schema.container == "sparse":
-        return (
-            ("",) if library_of(parts.first) == "xgboost" else ("sparse", "")
-        )  # its absent cells are NaN by now
+        # For XGBoost, the matrix's absent cells are NaN by now.
+        return ("",) if library_of(parts.first) == "xgboost" else ("sparse", "")
     is_library = not parts.steps and bool(
         library_of(parts.final) or type(parts.final).__module__.startswith("sklearn.")
     )

@@ -45,9 +45,8 @@ class TreePath:
 
     def inputs(self, rows: Rows) -> Array:
         """The columns that the trees split on, with NaN for whatever they take as missing."""
-        inputs = np.require(
-            self.design.transform(rows), np.float64, ("C", "W")
-        )  # as the kernels are compiled
+        # The layout for which the kernels are compiled.
+        inputs = np.require(self.design.transform(rows), np.float64, ("C", "W"))
         if self.forest.also_missing is not None:
             low, high = self.forest.also_missing
             inputs = np.where((inputs >= low) & (inputs <= high), np.nan, inputs)
