@@ -23,7 +23,9 @@ from tabxai.models.adapters.survival import structured
 from tabxai.models.learners.training import train
 from tabxai.models.learners.trial_boosting import CoxSteps
 from tabxai.report.contents import views_of
-from tabxai.report.sections.follow_up import outcome_words, summary
+from tabxai.report.document import Paragraph, walk
+from tabxai.report.manuscript.documents import manuscript
+from tabxai.report.sections.follow_up import summary
 from tabxai.stats import survival
 from tabxai.stats.censoring import censoring_strata, with_chances
 from tabxai.study.execution import selecting
@@ -326,9 +328,10 @@ def test_two_dates_give_the_time_between_them(dated):
     assert "event by 3 years" in text and "by 1096" not in text
     (follow_up,) = summary(views_of(results._run)[0])
     assert follow_up.caption == "Follow-up to 3 years" and "Median follow-up (days)" in follow_up.header
-    said = outcome_words(views_of(results._run)[0])
+    paper, _ = manuscript(results._run)
+    said = " ".join(block.text for block in walk(paper.sections) if isinstance(block, Paragraph))
     assert "the time from “began” to “ended”" in said
-    assert "in the 210 development records" in said and "in the 90 validation records" in said
+    assert "of 210 records" in said and "of 90 records" in said
     assert "event by 1096" in report_text(plain._run)
 
 

@@ -12,14 +12,14 @@ from tabxai.results.answer.trust import trust_words
 
 
 def first_screen(series: Sequence[View], folder: Path) -> list[Block]:
-    """For the last of one table's horizons or landmarks, and its first leading model."""
+    """The answer for the last of one table's horizons or landmarks, and for its first leading model."""
     *earlier, view = series
     if not (models := explained(view)):
         return [Section(_heading(view), [Paragraph("The model that was to be explained has no results.")])]
-    found = answer(view, models[0], folder, earlier)
-    trust = trust_words(view, found.explainers, models[0])
+    summary = answer(view, models[0], folder, earlier)
+    trust = trust_words(view, summary.explainers, models[0])
     others = [Paragraph("The report has the answer for each of the other models.")] if models[1:] else []
-    return [Section(_heading(view), [as_block(found, [Cell(trust)] if trust else []), *others])]
+    return [Section(_heading(view), [as_block(summary, [Cell(trust)] if trust else []), *others])]
 
 
 def _heading(view: View) -> str:

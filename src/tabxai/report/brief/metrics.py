@@ -35,16 +35,16 @@ def blocks(view: View, *, details: bool) -> list[Block]:
         if view.kind(row.explainer) and view.declared(row).kind == view.kind(row.explainer)
     ]
     if details:
-        found = _all([row for row in rows if row.status != NOT_APPLICABLE], view)
+        tables = _all([row for row in rows if row.status != NOT_APPLICABLE], view)
     else:
         rows = _leading(view, rows)
-        found = _headlines(view, rows)
+        tables = _headlines(view, rows)
     shown = {row.key for row in at_main_setting(rows) if row.status == MEASURED}
-    return [*found, *_subgroups(view), *_selection(view, shown)]
+    return [*tables, *_subgroups(view), *_selection(view, shown)]
 
 
 def sensitivity(view: View) -> list[Block]:
-    """In short, for the summary."""
+    """The clear gaps between subgroups and what feature selection did, in short."""
     return [*_subgroups(view, in_short=True), *_selection(view, set())]
 
 
@@ -75,10 +75,10 @@ def _headlines(view: View, rows: list[SummaryRow]) -> list[Block]:
         kind: [row for row in alone if view.kind(row.explainer) == kind]
         for kind in distinct(view.kind(row.explainer) for row in alone)
     }
-    found: list[Block] = [table for kind, same in of_kind.items() for table in _of_kind(view, kind, same)]
+    tables: list[Block] = [table for kind, same in of_kind.items() for table in _of_kind(view, kind, same)]
     for metric, pairs in grouped((row for row in rows if row.versus), "metric").items():
         better = view.declared(pairs[0]).better
-        found.append(
+        tables.append(
             Table(
                 f"{metric_title(metric)} of two explainers ({better} is good; read it against chance)",
                 ["pair", "model of the first", "mean", "chance", "rows"],
@@ -95,27 +95,27 @@ def _headlines(view: View, rows: list[SummaryRow]) -> list[Block]:
         for metric, valued in grouped((row for row in same if row.has_value), "metric").items():
             if len(grouped(valued, "unit")) > 1:
                 remarks.append(f"{metric_title(metric)} is in each explainer's own unit.")
-    return [*found, Paragraph(" ".join(distinct(remarks)))] if remarks else found
+    return [*tables, Paragraph(" ".join(distinct(remarks)))] if remarks else tables
 
 
 def _of_kind(view: View, kind: str, rows: list[SummaryRow]) -> Iterator[Table]:
-    """Explainers down and metrics across. Of a metric's settings, the first is shown."""
+    """A table with a row for each explainer and a column for each metric, at the metric's first setting."""
     applying = {row.metric for row in rows if row.status != NOT_APPLICABLE}
     cells: dict[tuple[str, str], dict[str, SummaryRow]] = {}
     for row in (row for row in rows if row.metric in applying):
         name = " ".join([row.explainer, *(part for part in row.settings if _is_variant(view, row, part))])
         cells.setdefault((name, row.model), {}).setdefault(row.metric, row)
-    shown = [row for own in cells.values() for row in own.values()]
+    shown = [row for by_metric in cells.values() for row in by_metric.values()]
     if not shown:
         return
     better = {row.metric: view.declared(row).better for row in shown}
     lines: list[list[str | Cell]] = [
-        [*key, *(_cell(own[metric]) if metric in own else "" for metric in better)]
-        for key, own in cells.items()
+        [*key, *(_cell(by_metric[metric]) if metric in by_metric else "" for metric in better)]
+        for key, by_metric in cells.items()
     ]
     # What an explanation that knows nothing scores: for fidelity a constant, for precision no rule.
     for model, same in grouped((row for row in shown if not math.isnan(row.chance)), "model").items():
-        chances = {metric: number(own[0].chance) for metric, own in grouped(same, "metric").items()}
+        chances = {metric: number(alike[0].chance) for metric, alike in grouped(same, "metric").items()}
         lines.append(["(chance)", model, *(chances.get(metric, "") for metric in better)])
     settings = distinct(
         f"; {_title(row.metric)} at {part}"
@@ -138,23 +138,23 @@ def _is_variant(view: View, row: SummaryRow, setting: str) -> bool:
 
 
 def _cautions(view: View, rows: list[SummaryRow]) -> str:
-    said = []
+    notes = []
     if fewer := grouped((row for row in rows if row.n_excluded and row.n), "metric"):
         counts = (f"{_title(metric)} {min(row.n for row in same):,}" for metric, same in fewer.items())
-        said.append(f"Rows with a value, at the fewest: {', '.join(counts)}.")
-    said += [
+        notes.append(f"Rows with a value, at the fewest: {', '.join(counts)}.")
+    notes += [
         f"{metric_title(row.metric)} of {row.explainer}: {row.note}" for row in rows if is_capped(view, row)
     ]
     rivals = grouped(
         (row for row in rows if row.status == MEASURED and not view.is_control(row.explainer)), "metric"
     )
     caveats = view.run.manifest["caveats"]
-    said += [
+    notes += [
         f"{metric_title(name)}: {caveats[name]}"
         for name, same in rivals.items()
         if name in caveats and len(same) > 1
     ]
-    return "\n".join(said)
+    return "\n".join(notes)
 
 
 def _all(rows: list[SummaryRow], view: View) -> list[Block]:
@@ -176,14 +176,14 @@ def _all(rows: list[SummaryRow], view: View) -> list[Block]:
 
 
 def _subgroups(view: View, *, in_short: bool = False) -> list[Block]:
-    found: list[Block] = [
+    parts: list[Block] = [
         Paragraph(comparison_words(view, comparison), title=f"{model}:")
         for model in ([] if in_short else view.leading)
         for comparison in group_comparisons(view, model)
     ]
     gaps = explanation_gaps(view)
     if gaps.clear or (not in_short and (gaps.judged or gaps.small)):
-        found.append(Paragraph(explanation_gap_words(view, gaps), title="Subgroups:"))
+        parts.append(Paragraph(explanation_gap_words(view, gaps), title="Subgroups:"))
     if gaps.clear and not in_short:
         lines: list[list[str | Cell]] = [
             [
@@ -199,8 +199,8 @@ def _subgroups(view: View, *, in_short: bool = False) -> list[Block]:
             for gap in gaps.clear
         ]
         header = ["explainer", "model", "metric", "setting", "column", "highest", "lowest", "gap"]
-        found.append(Table("The clear gaps", header, lines, left=7))
-    return [Section("", found)] if found else []
+        parts.append(Table("The clear gaps", header, lines, left=7))
+    return [Section("", parts)] if parts else []
 
 
 def _selection(view: View, shown: set[ScoreKey]) -> list[Block]:

@@ -28,8 +28,8 @@ def run_summary(run: Run, folder: Path, *, details: bool) -> list[Block]:
     """What was asked for by name comes first, so that the answer is what stays on the screen."""
     views, blocks = [View(run, facts) for facts in run.datasets], list[Block]()
     for view in views:
-        own = [*(_details(view) if details else _asked_for(view)), *optimism(view), *_losses(view)]
-        blocks += [Section(view.name, own)] if own and views[1:] else own
+        parts = [*(_details(view) if details else _asked_for(view)), *optimism(view), *_losses(view)]
+        blocks += [Section(view.name, parts)] if parts and views[1:] else parts
     for series in series_of(views):
         blocks += first_screen(series, folder)
     more = "" if details else " Add --details to print more."
@@ -84,40 +84,40 @@ def _models(view: View) -> Table:
 
 
 def _claims(view: View) -> Section:
-    said = [
+    paragraphs = [
         Paragraph(
             " ".join(view.conclusions(model, "features", "groups")),
             title=f"{model}:" if len(view.leading) > 1 else "",
         )
         for model in view.leading
     ]
-    return Section("What may be said about the features", said)
+    return Section("What may be said about the features", paragraphs)
 
 
 def _notes(notes: list[NoteRow]) -> list[Block]:
-    """Those on the data were said before the work began."""
-    said = []
+    """The notes on models and explainers. Those on the data were printed before the work began."""
+    paragraphs = []
     for note, rows in grouped(notes, "note").items():
         subjects = ", ".join(distinct(row.explainer or row.model for row in rows))
-        said.append(Paragraph(note, title=f"Note ({subjects}):"))
-    return [Section("", said)] if said else []
+        paragraphs.append(Paragraph(note, title=f"Note ({subjects}):"))
+    return [Section("", paragraphs)] if paragraphs else []
 
 
 def _checks(view: View) -> Section:
     """Of a check that fired for several models, the evidence of the focal one stands for all."""
-    said = []
+    paragraphs = []
     for code, rows in grouped(view.rows(CheckRow), "code").items():
         of_model = grouped(rows, "model")
         model = next((name for name in of_model if name in view.leading), rows[0].model)
         evidence = " ".join(row.evidence for row in of_model.pop(model))
         also = f" Also for {', '.join(of_model)}." if of_model else ""
-        said.append(Paragraph(f"{evidence}{also}", "warning", f"! {code}:"))
-        said.append(Paragraph(" ".join(distinct(row.advice for row in rows)), "note"))
-    return Section("Checks" if said else "Checks: none fired.", said)
+        paragraphs.append(Paragraph(f"{evidence}{also}", "warning", f"! {code}:"))
+        paragraphs.append(Paragraph(" ".join(distinct(row.advice for row in rows)), "note"))
+    return Section("Checks" if paragraphs else "Checks: none fired.", paragraphs)
 
 
 def _losses(view: View) -> list[Block]:
-    said = [
+    paragraphs = [
         Paragraph(
             loss.note,
             "plain" if loss.status == MISSING_DEPENDENCY else "warning",
@@ -125,4 +125,4 @@ def _losses(view: View) -> list[Block]:
         )
         for loss in losses(view)
     ]
-    return [Section("", said)] if said else []
+    return [Section("", paragraphs)] if paragraphs else []

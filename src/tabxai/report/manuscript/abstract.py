@@ -55,7 +55,7 @@ def objective(draft: Draft) -> str:
 
 def abstract(draft: Draft) -> list[Block]:
     is_pooled = bool(summary_of(draft.view, draft.model))
-    found = [
+    results = [
         *outcome_sentences(draft),
         _model(draft),
         *(findings.at_sites(draft) if is_pooled else findings.performance(draft)),
@@ -65,10 +65,10 @@ def abstract(draft: Draft) -> list[Block]:
         *findings.added_value(draft),
         *findings.associations(draft, 2),
     ]
-    parts = {"Objective.": [objective(draft)], "Methods.": _methods(draft), "Results.": found}
+    parts = {"Objective.": [objective(draft)], "Methods.": _methods(draft), "Results.": results}
     return [
         gap("give the background, the setting, the participants and the dates of the study."),
-        *(Paragraph(" ".join(filter(None, said)), title=label) for label, said in parts.items()),
+        *(Paragraph(" ".join(filter(None, sentences)), title=label) for label, sentences in parts.items()),
         Paragraph(" ".join(filter(None, conclusions(draft))), title="Conclusions."),
     ]
 
@@ -105,14 +105,14 @@ def _methods(draft: Draft) -> list[str]:
 
 def conclusions(draft: Draft) -> list[str]:
     view, measure = draft.view, draft.view.task.discrimination
-    found, where = draft.performance.estimate(measure), ""
+    estimate, where = draft.performance.estimate(measure), ""
     pooled = summary_of(view, draft.model).get(measure.name)
     if pooled and not math.isnan(pooled.new_site_low):
-        found, where = (
+        estimate, where = (
             Estimate(pooled.estimate, pooled.new_site_low, pooled.new_site_high),
             " to be expected at a new site",
         )
-    graded = grade(measure, found)
+    graded = grade(measure, estimate)
     if graded == AT_CHANCE:
         return [f"The model was not shown to predict better than chance{' at a new site' * bool(where)}."]
     is_internal = not (draft.is_given or draft.has_second_cohort or view.facts.sites)

@@ -16,7 +16,7 @@ MOST_EXHIBITS = 5  # tables, and as many figures
 
 
 def gap(what: str) -> Paragraph:
-    """What only the authors know."""
+    """A marked placeholder for what only the authors know."""
     return Paragraph(f"[Authors: {what}]", "gap")
 
 
@@ -41,7 +41,7 @@ class Exhibits:
         return f"{prefix}{self._counts[prefix]}"
 
     def section(self, title: str, blocks: list[Block]) -> list[Block]:
-        """With the tables and figures that its text has cited."""
+        """A section, followed by the tables and figures that its text has cited."""
         cited, self._pending = self._pending, []
         return [Section(title, [*blocks, *cited])] if blocks else []
 
@@ -81,7 +81,7 @@ class Draft:
 
     @property
     def title(self) -> str:
-        """The model's, inside a sentence."""
+        """The model's title, as it reads inside a sentence."""
         return "the model" if self.is_given else with_article(self.view.model_title(self.model))
 
     @cached_property

@@ -41,17 +41,17 @@ def the_model(draft: Draft) -> list[Block]:
     view = draft.view
     if draft.is_given:
         return [gap("say where the model was published, and how readers can get and run it.")]
-    said = ["The model has no equation that can be printed."]
+    sentences = ["The model has no equation that can be printed."]
     if view.stores(draft.model):
-        said.append("It is stored in a file from which tabxai computes a new patient's prediction.")
+        sentences.append("It is stored in a file from which tabxai computes a new patient's prediction.")
         how = "say where readers can get the stored model. It holds quantiles of the patients' values."
     else:
         how = "store the model by repeating the run with --save-model, if it can be stored, and say how readers can get it."
     for row in view.rows(PerformanceRow):
         if other := shareable_equation(draft.whole, view.facts, row.model):
             subject = f"the equation of {in_a_sentence(view.model_title(row.model))}, which is not the model that we report"
-            return [*prose(*said, *_of_equation(draft, other, subject, in_supplement=True)), gap(how)]
-    return [*prose(*said), gap(how)]
+            return [*prose(*sentences, *_of_equation(draft, other, subject, in_supplement=True)), gap(how)]
+    return [*prose(*sentences), gap(how)]
 
 
 def _subject(draft: Draft) -> str:
@@ -75,7 +75,7 @@ def _of_equation(
             "for a missing value."
         )
     for steps in equation.baseline_hazards.values():
-        lines = [[str(at), *map(precisely, step)] for at, step in enumerate(steps, 1)]
+        lines = [[str(number), *map(precisely, step)] for number, step in enumerate(steps, 1)]
         baseline = Table(
             "The baseline hazards", ["Step", "Competing hazard c", "The event's hazard e"], lines
         )
@@ -100,10 +100,10 @@ def _terms(draft: Draft, shared: SharedEquation) -> Table:
     coefficients = [_by_term(part) for part in columns.values()]
     lines = [["Intercept", *(precisely(part.intercept) for part in columns.values())]]
     lines += [
-        [in_print(body), *(precisely(own.get(body, 0)) for own in coefficients)]
-        for body in dict.fromkeys(body for own in coefficients for body in own)
+        [in_print(body), *(precisely(by_term.get(body, 0)) for by_term in coefficients)]
+        for body in dict.fromkeys(body for by_term in coefficients for body in by_term)
     ]
-    nodes = (*(body for own in coefficients for body in own), *equation.definitions.values())
+    nodes = (*(body for by_term in coefficients for body in by_term), *equation.definitions.values())
     used = {part.op for node in nodes for part in walk(node)}
     notation = dict.fromkeys(words for op, words in _NOTATION.items() if op in used)
     rule = f"Multiply each term by its coefficient, and add the intercept. {_rule(draft, equation)}"
@@ -190,9 +190,9 @@ def in_print(node: Node) -> str:
 
 
 def precisely(value: float, digits: int = 7) -> str:
-    """The terms of a spline nearly cancel, so they need many digits."""
+    """A number with many digits, since the terms of a spline nearly cancel."""
     text = f"{value:z.{digits}g}"
     text = re.sub(
-        r"e([-+])0*(\d+)", lambda found: f" × 10{(found[1] + found[2]).translate(_SUPERSCRIPTS)}", text
+        r"e([-+])0*(\d+)", lambda match: f" × 10{(match[1] + match[2]).translate(_SUPERSCRIPTS)}", text
     )
     return text.replace("-", "−")

@@ -30,7 +30,7 @@ _METRICS = {
 
 
 def explanation_methods(draft: Draft) -> Iterator[str]:
-    """For the paper. The supplement has the `details`."""
+    """The short account for the paper. The supplement has the `details`."""
     view, cited = draft.view, draft.cited
     rows, applied = _scored(view), []
     for name, same in grouped(

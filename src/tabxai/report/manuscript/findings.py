@@ -43,18 +43,20 @@ def name_of(measure: Measure) -> str:
     return _NAMES.get(measure, in_a_sentence(measure.title))
 
 
-def with_ci(found: Estimate, digits: int = 2) -> str:
-    value, low, high = figures(found, digits)
+def with_ci(estimate: Estimate, digits: int = 2) -> str:
+    value, low, high = figures(estimate, digits)
     return f"{value} (95% CI {low} to {high})" if low else value
 
 
 def measured(view: View, model: str, measures: Sequence[Measure]) -> str:
-    """ "the AUROC was 0.75 (95% CI 0.68 to 0.82) and the ...", of those that the rows give."""
+    """A clause such as "the AUROC was 0.75 (95% CI 0.68 to 0.82) and the ...", for the measures that have a
+    value.
+    """
     row = view.performance(model)
     return joined(
-        f"the {name_of(measure)} was {with_ci(found, 3 if measure is m.BRIER else 2)}"
+        f"the {name_of(measure)} was {with_ci(estimate, 3 if measure is m.BRIER else 2)}"
         for measure in measures
-        if not math.isnan((found := row.estimate(measure)).value)
+        if not math.isnan((estimate := row.estimate(measure)).value)
     )
 
 
@@ -71,17 +73,23 @@ def performance(draft: Draft) -> Iterator[str]:
     else:
         where = "In cross-validation" if facts.n_splits > 1 else "In the test records"
     moment = f" {view.moment}" if draft.series[1:] else ""
-    if said := measured(view, draft.model, main_measures(draft)):
-        yield f"{where}{moment}, {said}."
+    if clause := measured(view, draft.model, main_measures(draft)):
+        yield f"{where}{moment}, {clause}."
     for earlier in draft.series[:-1]:
-        if said := measured(earlier, draft.model, [view.task.discrimination]):
-            yield f"{opening(earlier.moment)}, {said}."
+        if clause := measured(earlier, draft.model, [view.task.discrimination]):
+            yield f"{opening(earlier.moment)}, {clause}."
 
 
 def calibration(draft: Draft) -> str:
-    """The other horizons or landmarks may have another verdict, so it names its own."""
-    said = _calibration(draft)
-    return f"{opening(draft.view.moment)}, {said[0].lower()}{said[1:]}" if said and draft.series[1:] else said
+    """The verdict on calibration. It names its horizon or landmark, since the others may have another
+    verdict.
+    """
+    verdict = _calibration(draft)
+    return (
+        f"{opening(draft.view.moment)}, {verdict[0].lower()}{verdict[1:]}"
+        if verdict and draft.series[1:]
+        else verdict
+    )
 
 
 def _calibration(draft: Draft) -> str:
@@ -104,7 +112,7 @@ def _calibration(draft: Draft) -> str:
 
 
 def comparisons(draft: Draft) -> Iterator[str]:
-    """With each model that was given, or else with the best of the others."""
+    """The differences from each other model that was given, or else from the best of the other models."""
     view, measure = draft.view, draft.view.task.discrimination
     rows = [
         row
@@ -132,32 +140,33 @@ def points(draft: Draft) -> str:
 def net_benefit(draft: Draft) -> str:
     if not has_net_benefit(draft.view, draft.model):
         return ""
-    said = []
+    sentences = []
     if useful := benefit_range(draft.view, draft.model):
-        said.append(
+        sentences.append(
             "The model gave more net benefit than treating everyone or no one at risk thresholds from "
             f"{percent(useful[0])} to {percent(useful[1])}."
         )
     if harmful := harm_range(draft.view, draft.model):
-        said.append(
+        sentences.append(
             f"At risk thresholds from {percent(harmful[0])} to {percent(harmful[1])}, treating everyone or no one "
             "gave more net benefit than the model."
         )
     return (
-        " ".join(said) or "The model was not shown to give more net benefit than treating everyone or no one."
+        " ".join(sentences)
+        or "The model was not shown to give more net benefit than treating everyone or no one."
     )
 
 
 def at_sites(draft: Draft) -> Iterator[str]:
     summary = summary_of(draft.view, draft.model)
-    for at, measure in enumerate(
+    for index, measure in enumerate(
         each for each in (*main_measures(draft), m.MEAN_ERROR) if each.name in summary
     ):
         row = summary[measure.name]
         pooled = with_ci(Estimate(row.estimate, row.ci_low, row.ci_high))
         _, low, high = figures(Estimate(row.estimate, row.new_site_low, row.new_site_high))
         name = in_a_sentence(measure.title)
-        lead = f"The pooled {name}" if at else f"Over {row.n_sites} sites, the pooled {name}"
+        lead = f"The pooled {name}" if index else f"Over {row.n_sites} sites, the pooled {name}"
         yield f"{lead} was {pooled}" + (
             f", with a prediction interval of {low} to {high} for a new site." if low else "."
         )
@@ -202,11 +211,13 @@ def history(draft: Draft) -> Iterator[str]:
 
 
 def associations(draft: Draft, most: int) -> Iterator[str]:
-    found = predictors(draft.view, draft.model)
-    if not found.with_signal:
-        yield "No single predictor was shown to add information to the others." * bool(found.all)
+    features = predictors(draft.view, draft.model)
+    if not features.with_signal:
+        yield "No single predictor was shown to add information to the others." * bool(features.all)
         return
-    names = some_of([draft.quoted(row.feature) for row in found.with_signal], _MOST_NAMED, "other predictor")
+    names = some_of(
+        [draft.quoted(row.feature) for row in features.with_signal], _MOST_NAMED, "other predictor"
+    )
     where = " in the development cohort" * draft.has_second_cohort
     yield (
         f"In a separate regression on all candidate predictors{where}, information beyond that of the others came "
@@ -215,7 +226,7 @@ def associations(draft: Draft, most: int) -> Iterator[str]:
     sizes = [
         "{} (95% CI {} to {})".format(*effect_figures(row.effect, row.effect_low, row.effect_high))
         + f" for {draft.quoted(row.feature)} ({row.contrast})"
-        for row in with_plain_effects(draft.view, found)[:most]
+        for row in with_plain_effects(draft.view, features)[:most]
     ]
     if sizes:
         yield f"The adjusted {measure_of(draft.view.task)} was {joined(sizes)}."
@@ -232,17 +243,17 @@ def transport(draft: Draft) -> Iterator[str]:
         if draft.is_given
         else "in the validation cohort"
     )
-    found = transport_of(draft.view, draft.model)
-    said = [
-        pattern.format(some_of([draft.quoted(row.feature) for row in own], _MOST_NAMED, "other predictor"))
-        for own, pattern in (
-            (found.holding, f"The weight that the model gives to {{}} held {there}."),
-            (found.varying, "The association of {} with the outcome differed between sites."),
-            (found.failing, f"The weight that the model gives to {{}} did not hold {there}."),
-            (found.stronger, f"The model gave too little weight to {{}} {there}."),
+    features = transport_of(draft.view, draft.model)
+    sentences = [
+        pattern.format(some_of([draft.quoted(row.feature) for row in chosen], _MOST_NAMED, "other predictor"))
+        for chosen, pattern in (
+            (features.holding, f"The weight that the model gives to {{}} held {there}."),
+            (features.varying, "The association of {} with the outcome differed between sites."),
+            (features.failing, f"The weight that the model gives to {{}} did not hold {there}."),
+            (features.stronger, f"The model gave too little weight to {{}} {there}."),
         )
-        if own
+        if chosen
     ]
-    yield from said or [f"The data could not show whether the weight of any predictor held {there}."]
-    if said and found.unclear:
+    yield from sentences or [f"The data could not show whether the weight of any predictor held {there}."]
+    if sentences and features.unclear:
         yield "For the other predictors, the data could not tell."

@@ -103,7 +103,7 @@ def _outcome(view: View) -> str:
 
 
 def missing_shares(view: View) -> dict[str, float]:
-    """By predictor. A share is NaN where it is withheld."""
+    """The share of missing values of each predictor that has any. A share is NaN where it is withheld."""
     rows = (row for row in reversed(view.rows(CohortRow)) if not row.outcome and row.missing)
     return {view.column(row.feature).test or row.feature: row.missing for row in rows}
 
@@ -335,14 +335,14 @@ def _intervals(view: View) -> Iterator[str]:
 
 def _claims(draft: Draft) -> list[str]:
     view = draft.view
-    said = (
+    sentences = (
         view.run.facts["association_methods"] if draft.is_small else view.conclusions(draft.model, "method")
     )
     chosen = "level of a category or summary of a test" if view.facts.summaries[1:] else "level of a category"
     widening = (
         f"Where we give the clearest {chosen}, Bonferroni's method widens the interval for that choice."
     )
-    return [*said, widening] if said else []
+    return [*sentences, widening] if sentences else []
 
 
 def _software(draft: Draft) -> str:

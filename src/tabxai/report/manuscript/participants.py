@@ -64,19 +64,19 @@ def outcome_sentences(draft: Draft, *, in_full: bool = False) -> Iterator[str]:
 
 
 def _follow_up(view: View, row: FollowUpRow, *, in_full: bool) -> str:
-    said = (
+    text = (
         f"the event occurred by the horizon in {row.events:,} of {row.n:,} records, which gives a "
         f"risk of {percent(row.risk)} "
         f"({follow_up.estimator(view)})."
     )
     if in_full and (others := _other_ends(row)):
-        said += f" Before the horizon, {joined(others)}."
+        text += f" Before the horizon, {joined(others)}."
     if in_full and row.censored != 0 and not math.isnan(row.median_follow_up):
-        said += (
+        text += (
             f" The median follow-up was {measurement(row.median_follow_up)} {view.facts.time_unit}".rstrip()
             + "."
         )
-    return said
+    return text
 
 
 def _other_ends(row: FollowUpRow) -> list[str]:
@@ -88,41 +88,41 @@ def _other_ends(row: FollowUpRow) -> list[str]:
 
 def participants(draft: Draft) -> list[Block]:
     view, facts, exhibits = draft.view, draft.view.facts, draft.exhibits
-    said = [
+    sentences = [
         f"{exhibits.cite(_flow(draft))} shows the flow of participants.",
         *outcome_sentences(draft, in_full=True),
     ]
     if facts.n_unfollowed:
-        said.append(
+        sentences.append(
             f"The figures of performance leave out {counted(facts.n_unfollowed, 'record')} that could not have been "
             "followed to the horizon."
         )
     if table := _cohorts(draft):
-        said.append(f"{exhibits.cite(table)} describes the records.")
+        sentences.append(f"{exhibits.cite(table)} describes the records.")
     for mix in updating.case_mix_table(view, draft.model):
         differing = [draft.quoted(row.feature) for row in notable_differences(view, draft.model)]
         has_features = any(not row.is_outcome for row in view.rows(CaseMixRow))
-        said.append(
+        sentences.append(
             f"{exhibits.cite(mix, in_supplement=len(mix.rows) > _MOST_LINES)} compares them with the development data."
         )
-        said.append(
+        sentences.append(
             f"They differed notably in {joined(differing)}."
             if differing
             else "The predictors were alike." * has_features
         )
     if sizes := view.rows(SampleSizeRow):
         needed, available = max(row.needed for row in sizes), sizes[0].available
-        said.append(
+        sentences.append(
             f"Riley's criteria asked for {needed:,} patients for development, and there were {available:,}."
         )
     return [
-        *prose(*said),
+        *prose(*sentences),
         gap("add to the flow those who were screened or excluded before this table was made."),
     ]
 
 
 def _cohorts(draft: Draft) -> Table | None:
-    """Of repeated measurements, only the last values."""
+    """The paper's first table. Of repeated measurements, it shows only the last values."""
     view = draft.view
     features = {
         row.feature
@@ -156,9 +156,9 @@ def _flow(draft: Draft) -> Figure:
         _Stage([read + (f"\nfrom {counted(len(sites), 'site')}" if sites and not draft.has_samples else "")])
     ]
     for each in draft.series if facts.landmarks else [view]:
-        own, before = samples(each), facts.n_read if len(stages) == 1 else stages[-1].n
-        n = sum(sample.n for sample in own)
-        boxes = [_box(each, sample) for sample in own]
+        its_samples, before = samples(each), facts.n_read if len(stages) == 1 else stages[-1].n
+        n = sum(sample.n for sample in its_samples)
+        boxes = [_box(each, sample) for sample in its_samples]
         stages.append(
             _Stage(boxes, n, f"{before - n:,} left out:\n{_why_left_out(draft)}" if before > n else "")
         )
@@ -192,7 +192,7 @@ def _box(view: View, sample: Sample) -> str:
 class _Stage(NamedTuple):
     boxes: list[str]
     n: int = 0
-    left_out: str = ""  # on the way to it
+    left_out: str = ""  # who was left out since the stage before
 
 
 def _draw_flow(stages: Sequence[_Stage], ax: Any) -> None:
@@ -207,14 +207,14 @@ def _draw_flow(stages: Sequence[_Stage], ax: Any) -> None:
     ax.set(xlim=(0, 1), ylim=(len(stages) - 0.6, -0.3))
     ax.axis("off")
     middle = 0.38 if any(stage.left_out for stage in stages) else 0.5
-    for at, stage in enumerate(stages):
+    for depth, stage in enumerate(stages):
         places = [middle - 0.2, middle + 0.2] if stage.boxes[1:] else [middle]
-        if at:
-            ax.plot([middle, middle], [at - 1, at - 0.5], color=INK, lw=0.8, zorder=1)
-            ax.plot([places[0], places[-1]], [at - 0.5] * 2, color=INK, lw=0.8, zorder=1)
+        if depth:
+            ax.plot([middle, middle], [depth - 1, depth - 0.5], color=INK, lw=0.8, zorder=1)
+            ax.plot([places[0], places[-1]], [depth - 0.5] * 2, color=INK, lw=0.8, zorder=1)
         for text, x in zip(stage.boxes, places, strict=True):
-            made = box(text, x, at)
-            if at:
-                arrow((x, at - 0.5), made)
+            drawn = box(text, x, depth)
+            if depth:
+                arrow((x, depth - 0.5), drawn)
         if stage.left_out:
-            arrow((middle, at - 0.62), box(stage.left_out, 0.83, at - 0.62, MUTED))
+            arrow((middle, depth - 0.62), box(stage.left_out, 0.83, depth - 0.62, MUTED))

@@ -67,8 +67,8 @@ def _fired(draft: Draft, *codes: str) -> str:
 
 
 def _availability(draft: Draft) -> Judgement:
-    if found := _fired(draft, "leaking_column", "implausibly_good"):
-        return Judgement(PROBABLY_NOT, found)
+    if evidence := _fired(draft, "leaking_column", "implausibly_good"):
+        return Judgement(PROBABLY_NOT, evidence)
     if draft.view.facts.landmarks:
         return Judgement(
             PROBABLY, "Only what was measured by each landmark was used. The authors must vouch for the rest."
@@ -103,10 +103,10 @@ def _forms(draft: Draft) -> Judgement:
 
 
 def _incomplete_data(draft: Draft) -> Judgement:
-    if found := _fired(draft, "censored_outcome"):
-        return Judgement(NO, found)
-    if found := _fired(draft, "short_follow_up"):
-        return Judgement(PROBABLY_NOT, found)
+    if evidence := _fired(draft, "censored_outcome"):
+        return Judgement(NO, evidence)
+    if evidence := _fired(draft, "short_follow_up"):
+        return Judgement(PROBABLY_NOT, evidence)
     view = draft.view
     censoring = " Censoring was allowed for." * isinstance(view.task, Survival)
     if not missing_shares(view):
@@ -130,8 +130,8 @@ def _overfitting(draft: Draft) -> Judgement:
     slope = measured(draft.view, draft.model, [CALIBRATION_SLOPE])
     evidence = f"On held-out records, {slope}." if slope else ""
     if any(
-        measure is CALIBRATION_SLOPE and found.value < 1
-        for _, measure, found, _ in calibration_faults(draft.performance.estimates, 1)
+        measure is CALIBRATION_SLOPE and estimate.value < 1
+        for _, measure, estimate, _ in calibration_faults(draft.performance.estimates, 1)
     ):
         return Judgement(PROBABLY_NOT, evidence)
     if draft.view.run.models[draft.model].is_baseline:
@@ -142,8 +142,8 @@ def _overfitting(draft: Draft) -> Judgement:
 def _held_out(draft: Draft) -> Judgement:
     if not draft.is_given:
         return Judgement(YES, f"Performance was measured by {draft.view.facts.split}.")
-    if found := _fired(draft, "train_test_overlap"):
-        return Judgement(PROBABLY_NOT, found)
+    if evidence := _fired(draft, "train_test_overlap"):
+        return Judgement(PROBABLY_NOT, evidence)
     return Judgement(
         PROBABLY, "The authors must confirm that none of these patients helped to develop the model."
     )
@@ -170,8 +170,8 @@ def _size_for_evaluation(draft: Draft) -> Judgement:
 def _leakage(draft: Draft) -> Judgement:
     if draft.is_given:
         return Judgement(NOT_APPLICABLE, "The data were not split to develop a model.")
-    if found := _fired(draft, "patient_overlap", "train_test_overlap"):
-        return Judgement(PROBABLY_NOT, found)
+    if evidence := _fired(draft, "patient_overlap", "train_test_overlap"):
+        return Judgement(PROBABLY_NOT, evidence)
     return Judgement(
         PROBABLY, "All fitting used training records alone, and no check found a patient on both sides."
     )

@@ -78,19 +78,19 @@ def _model(draft: Draft) -> list[Block]:
         f"The model used {len(facts['titles'])} of the "
         f"{counted(facts['n_candidates'], 'candidate predictor')}: {names}."
     )
-    blocks, said = the_model(draft), []
+    blocks, sentences = the_model(draft), []
     if shown := [block for block in points_blocks(facts, tables, in_one=True) if isinstance(block, Table)]:
-        said.append(
+        sentences.append(
             f"{cite(shown[0])} gives the points, and {cite(shown[1], in_supplement=True)} the risk of each total."
         )
-    said += [f"{cite(figure)} is the nomogram." for figure in nomogram_figures(facts, tables)]
-    return [*prose(chosen if facts["titles"] else "No predictor was chosen."), *blocks, *prose(*said)]
+    sentences += [f"{cite(figure)} is the nomogram." for figure in nomogram_figures(facts, tables)]
+    return [*prose(chosen if facts["titles"] else "No predictor was chosen."), *blocks, *prose(*sentences)]
 
 
 def _performance(draft: Draft) -> list[Block]:
     view, model, cite = draft.view, draft.model, draft.exhibits.cite
     further = findings.measured(view, model, [m.CONCORDANCE, m.BRIER, m.LINEAR_PREDICTOR_SLOPE, m.MEAN_ERROR])
-    said = [
+    sentences = [
         f"{cite(_performance_table(draft))} gives the performance.",
         *findings.performance(draft),
         f"{opening(further)}." if further else "",
@@ -100,7 +100,7 @@ def _performance(draft: Draft) -> list[Block]:
     ]
     if rows := view.rows(OptimismRow):
         table = performance.optimism_table(rows, view.model_title)
-        said.append(f"{cite(table, in_supplement=True)} gives the bootstrap's correction for optimism.")
+        sentences.append(f"{cite(table, in_supplement=True)} gives the bootstrap's correction for optimism.")
     curve = validation.calibration(view, model) or next(
         (figure for figure in performance.curves(view) if figure.name == "calibration"), None
     )
@@ -119,7 +119,7 @@ def _performance(draft: Draft) -> list[Block]:
         f"{cite(figure, in_supplement=True)} shows the incidence over time by predicted risk."
         for figure in follow_up.incidence(view)[:1]
     ]
-    return [*prose(*said), *prose(*use)]
+    return [*prose(*sentences), *prose(*use)]
 
 
 def _performance_table(draft: Draft) -> Table:
@@ -164,58 +164,70 @@ def _updating(draft: Draft) -> list[Block]:
     if not draft.validates:
         return []
     view, cite = draft.view, draft.exhibits.cite
-    said = [findings.updating(draft), f"{cite(updating.update_table(view, draft.model))} gives each step."]
+    sentences = [
+        findings.updating(draft),
+        f"{cite(updating.update_table(view, draft.model))} gives each step.",
+    ]
     for table in updating.added_table(view, draft.model):
-        said += [*findings.added_value(draft), f"{cite(table, in_supplement=True)} gives the other measures."]
-    return prose(*said)
+        sentences += [
+            *findings.added_value(draft),
+            f"{cite(table, in_supplement=True)} gives the other measures.",
+        ]
+    return prose(*sentences)
 
 
 def _predictors(draft: Draft) -> list[Block]:
     view, cite = draft.view, draft.exhibits.cite
-    found, said = predictors(view, draft.model), list(findings.associations(draft, _MOST_NAMED))
-    said += [
+    features, sentences = predictors(view, draft.model), list(findings.associations(draft, _MOST_NAMED))
+    sentences += [
         f"The association of {draft.quoted(row.feature)} was {row.shape}."
-        for row in found.with_signal
+        for row in features.with_signal
         if row.shape
     ]
-    said += [
+    sentences += [
         f"The association of {draft.quoted(pair.feature)} depended on {draft.quoted(pair.other)}."
-        for pair in found.pairs
+        for pair in features.pairs
     ]
-    said += [
+    sentences += [
         f"The group “{group.feature}” added information, although no single member did."
-        for group in found.groups
+        for group in features.groups
     ]
-    if names := [draft.quoted(row.feature) for row in found.leading]:
-        said.append(f"Over refits of the model, {joined(names)} stayed among its most important predictors.")
-    recorded = [*found.recorded, *(row for row in found.with_signal if row.evidence == BOTH)]
+    if names := [draft.quoted(row.feature) for row in features.leading]:
+        sentences.append(
+            f"Over refits of the model, {joined(names)} stayed among its most important predictors."
+        )
+    recorded = [*features.recorded, *(row for row in features.with_signal if row.evidence == BOTH)]
     if names := [draft.quoted(row.feature) for row in recorded]:
-        said.append(
+        sentences.append(
             f"Whether {some_of(names, _MOST_NAMED, 'other predictor')} had been measured was itself associated with the "
             "outcome, which may not hold where habits of measuring differ."
         )
-    if shown := [row for row in found.all if row.evidence][:_MOST_EFFECTS]:
-        said.append(f"{cite(_effects_table(draft))} gives the adjusted {measure_of(view.task)}s.")
-        said += [f"{cite(figure)} shows them." for figure in claim_effects.forest_plot(view, shown)]
+    if shown := [row for row in features.all if row.evidence][:_MOST_EFFECTS]:
+        sentences.append(f"{cite(_effects_table(draft))} gives the adjusted {measure_of(view.task)}s.")
+        sentences += [f"{cite(figure)} shows them." for figure in claim_effects.forest_plot(view, shown)]
     if draft.model == "spline":
-        said += [f"{cite(figure)} shows the model's curves." for figure in figures_in(splines.blocks(view))]
+        sentences += [
+            f"{cite(figure)} shows the model's curves." for figure in figures_in(splines.blocks(view))
+        ]
     elsewhere = list(findings.transport(draft))
     if blocks := [block for block in sites.transport(view, draft.model) if isinstance(block, Table | Figure)]:
-        places = [cite(block, in_supplement=bool(found.all) and isinstance(block, Table)) for block in blocks]
+        places = [
+            cite(block, in_supplement=bool(features.all) and isinstance(block, Table)) for block in blocks
+        ]
         elsewhere.append(f"The slopes behind this are in {joined(places)}.")
-    return [*prose(*said), *prose(*elsewhere)]
+    return [*prose(*sentences), *prose(*elsewhere)]
 
 
 def _effects_table(draft: Draft) -> Table:
-    found, measure = predictors(draft.view, draft.model), f"Adjusted {measure_of(draft.view.task)}"
+    features, measure = predictors(draft.view, draft.model), f"Adjusted {measure_of(draft.view.task)}"
     lines: list[list[str | Cell]] = [
         [
-            Cell(draft.view.feature_title(row.feature), strong=row in found.with_signal),
+            Cell(draft.view.feature_title(row.feature), strong=row in features.with_signal),
             Cell(row.contrast or NO_VALUE, row.effect_note),
             with_interval(row.effect, row.effect_low, row.effect_high) if row.contrast else NO_VALUE,
             p_value(row.p_adjusted),
         ]
-        for row in found.all[:_MOST_EFFECTS]
+        for row in features.all[:_MOST_EFFECTS]
     ]
     note = (
         "These come from a separate regression on all candidate predictors, and are not the model's coefficients. A number "
@@ -223,7 +235,7 @@ def _effects_table(draft: Draft) -> Table:
         "Each p is for the predictor as a whole, adjusted for the false discovery rate, and the intervals are not so "
         "adjusted. Predictors in bold added information."
     )
-    more = " The supplement has the other predictors." * bool(found.all[_MOST_EFFECTS:])
+    more = " The supplement has the other predictors." * bool(features.all[_MOST_EFFECTS:])
     header = ["Predictor", "Contrast", f"{measure} (95% CI)", "Adjusted p"]
     return Table("Associations with the outcome", header, lines, left=2, note=note + more)
 
@@ -233,19 +245,21 @@ def _subgroups(draft: Draft) -> list[Block]:
     rows = [row for row in view.rows(SubgroupPerformanceRow) if row.model == draft.model and not row.is_site]
     if not rows:
         return []
-    said = [f"{draft.exhibits.cite(subgroups.performance_table(view, rows))} gives the performance by group."]
+    sentences = [
+        f"{draft.exhibits.cite(subgroups.performance_table(view, rows))} gives the performance by group."
+    ]
     for comparison in group_comparisons(view, draft.model):
         column, clear = draft.quoted(comparison.column), [gap for gap in comparison.gaps if gap.is_clear]
-        said += [
+        sentences += [
             f"By {column}, the {findings.name_of(gap.measure)} was clearly lower for “{gap.lower.group}” than for "
             f"“{gap.higher.group}”."
             for gap in clear
         ]
         if not clear:
-            said.append(f"By {column}, no difference was clear, which does not rule one out.")
+            sentences.append(f"By {column}, no difference was clear, which does not rule one out.")
         if comparison.small or comparison.has_withheld:
-            said.append("Groups that were too small were left out of that comparison.")
-    return prose(*said)
+            sentences.append("Groups that were too small were left out of that comparison.")
+    return prose(*sentences)
 
 
 def _explanations(draft: Draft) -> list[Block]:

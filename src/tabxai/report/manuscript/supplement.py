@@ -33,7 +33,7 @@ from tabxai.scoring.status import MEASURED
 
 
 def supplement(draft: Draft, views: Sequence[View]) -> list[Section]:
-    """The paper must have been written, since what it cites comes first."""
+    """The supplement's sections. Write the paper first, since the tables and figures that it cites lead here."""
     parts: dict[str, Sequence[Block]] = {
         "Tables and figures that the paper cites": draft.exhibits.supplementary,
         "Reporting checklist": tripod.checklists(draft),
@@ -91,7 +91,7 @@ def _tables(blocks: Sequence[Block]) -> list[Block]:
 
 
 def _unfolded(blocks: Sequence[Block]) -> list[Block]:
-    """Without what the page hides, or leaves out since a table says the same."""
+    """The blocks without folded sections, and without the figures that only repeat a table."""
     return [
         replace(block, blocks=_unfolded(block.blocks)) if isinstance(block, Section) else block
         for block in blocks
@@ -113,8 +113,8 @@ def _scores(view: View) -> list[Block]:
             estimate(same[0].mean, same[0].ci_low, same[0].ci_high),
             f"{same[0].n:,}",
         ]
-        for metric, own in grouped(rows, "metric").items()
-        for same in grouped(own, "model", "explainer", "versus").values()
+        for metric, metric_rows in grouped(rows, "metric").items()
+        for same in grouped(metric_rows, "model", "explainer", "versus").values()
     ]
     caption = "Each metric at its main setting, with 95% intervals"
     return [Table(caption, ["Metric", "Explainer", "Mean", "Records"], lines, left=2)] if lines else []  # type: ignore[arg-type]

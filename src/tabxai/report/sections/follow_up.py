@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from tabxai.core.wording import counted, joined, measurement, percent, time_words
+from tabxai.core.wording import measurement, percent, time_words
 from tabxai.plotting.style import BLUE, MUTED, ORANGE, SERIES, VERMILION
 from tabxai.plotting.text import fitted
 from tabxai.report.document import Block, Figure, Panel, Table
@@ -20,33 +20,6 @@ _MOST_FEATURES = 6
 
 def estimator(view: View) -> str:
     return "Aalen–Johansen" if any(row.competing != 0 for row in view.rows(FollowUpRow)) else "Kaplan–Meier"
-
-
-def outcome_words(view: View) -> str:
-    facts = view.facts
-    time = f"“{facts.start}” to “{facts.duration}”" if facts.start else f"“{facts.duration}”"
-    text = (
-        f"The outcome was “{facts.positive}”, with the time from {time} and the event from “{facts.target}”."
-    )
-    rows = view.rows(FollowUpRow)
-    for row in rows[1:] or rows:
-        counts = {"event": row.events, "competing event": row.competing, "censored record": row.censored}
-        parts = (
-            f"a few {noun}s" if count is None else counted(count, noun)
-            for noun, count in counts.items()
-            if count != 0 or noun != "competing event"
-        )
-        risk = (
-            "" if row.events is None else f", which gives a risk of {percent(row.risk)} ({estimator(view)})"
-        )
-        where = "By then" if row.sample == "all" else f"By then, in the {row.n:,} {row.sample} records,"
-        text += f" {where} there were {joined(parts)}{risk}."
-        if row.censored != 0 and not math.isnan(row.median_follow_up):
-            text += (
-                f" The median follow-up was {measurement(row.median_follow_up)} {facts.time_unit}".rstrip()
-                + "."
-            )
-    return text
 
 
 def summary(view: View) -> list[Block]:

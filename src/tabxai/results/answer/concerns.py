@@ -25,7 +25,7 @@ class Concern(NamedTuple):
 _BEFORE_THE_OUTCOME = (
     "Check that the predictors are known before the outcome. Leave out any other with --drop."
 )
-# The gravest first. Where there is no worry here, the check's own finding says it.
+# The most serious first. An empty `worry` is replaced by the check's own finding.
 _OF_CHECKS = (
     Concern("censored_outcome", ""),
     Concern("patient_overlap", "", "Keep each patient's rows together with --group."),
@@ -68,7 +68,7 @@ _SAID_OF_EXPLAINERS = ("untrained_model", "no_better_than_control", "rule_precis
 
 
 def concerns(results: DatasetResults, model: str) -> list[Concern]:
-    """The gravest first. An extra that is not installed is none."""
+    """The study's problems, the most serious first. An extra that is not installed does not count as one."""
     return [*_of_failures(results), *_of_checks(results, model), *_of_tables(results, model)]
 
 

@@ -30,7 +30,7 @@ class Reliance(NamedTuple):
     model: str
     explainer: str
     verdict: str
-    reason: str  # a clause
+    reason: str  # a clause, without a capital or a full stop
 
 
 class _Limit(NamedTuple):
@@ -74,12 +74,12 @@ Scores = dict[str, SummaryRow]  # by metric
 
 
 def reliances(results: DatasetResults) -> list[Reliance]:
-    """The most reliable first."""
-    against, found = standings(results), []
+    """A verdict on each explainer of each model, the most reliable first."""
+    against, entries = standings(results), []
     for (model, explainer), scores in leading_scores(results).items():
         judged = _judged(results, model, explainer, scores, against.get((model, explainer)))
-        found.append(Reliance(model, explainer, *min(judged, key=lambda entry: _ORDER.index(entry[0]))))
-    return sorted(found, key=lambda entry: -_ORDER.index(entry.verdict))
+        entries.append(Reliance(model, explainer, *min(judged, key=lambda entry: _ORDER.index(entry[0]))))
+    return sorted(entries, key=lambda entry: -_ORDER.index(entry.verdict))
 
 
 def leading_scores(results: DatasetResults) -> dict[tuple[str, str], Scores]:
@@ -89,17 +89,23 @@ def leading_scores(results: DatasetResults) -> dict[tuple[str, str], Scores]:
         for row in at_main_setting(results.rows(SummaryRow))
         if row.has_value and not row.versus and not results.is_control(row.explainer)
     )
-    return {key: {row.metric: row for row in own} for key, own in grouped(rows, "model", "explainer").items()}
+    return {
+        key: {row.metric: row for row in its_rows}
+        for key, its_rows in grouped(rows, "model", "explainer").items()
+    }
 
 
 def _judged(
     results: DatasetResults, model: str, explainer: str, scores: Scores, standing: Standing | None
 ) -> Iterator[tuple[str, str]]:
-    """All that speaks against it, the weightiest first, and then what speaks for it."""
+    """Verdicts with their reasons: every objection to the explainer, the weightiest first, and then its
+    merit.
+    """
     kind = results.kind(explainer)
     if any(row.code == "untrained_model" and row.model == model for row in results.rows(CheckRow)):
         yield AVOID, "its model was never trained"
-    # The recommended model speaks for the data. Beside it, another that just clears or misses chance may be luck.
+    # The recommended model decides whether the data hold signal. Another model may clear or miss chance by
+    # luck.
     if is_at_chance(results, results.leading[0] if results.run.manifest["recommended_by_rule"] else model):
         yield AVOID, "the model is not clearly better than chance, so there may be only noise to explain"
     elif is_at_chance(results, model):
@@ -158,10 +164,10 @@ def _beyond_limits(results: DatasetResults, scores: Scores) -> Iterator[tuple[st
             sign = 1 if results.declared(row).better == "high" else -1
             for verdict in _against(results, row, sign, avoid, care):
                 doubt = ", which is too close to our limit" if verdict == UNSURE else ""
-                said = reason.format(
+                clause = reason.format(
                     share=percent(row.mean), rest=percent(1 - row.mean), only="" if doubt else "only "
                 )
-                yield verdict, said + doubt
+                yield verdict, clause + doubt
 
 
 def _against(
@@ -181,7 +187,7 @@ def _against(
 
 
 def reliances_beside(results: DatasetResults, model: str) -> list[Reliance]:
-    """Those that belong in the answer about one leading model."""
+    """The verdicts that belong in the answer about one leading model."""
     if not results.run.explainers:
         return []
     models = [model] if len(results.leading) > 1 else [model, *results.focal]

@@ -1,4 +1,4 @@
-"""The checks that may undo a model's figures. They go wherever the model goes."""
+"""The checks that may invalidate a model's figures. Every document about the model repeats them."""
 
 from collections.abc import Iterable, Sequence
 
@@ -18,7 +18,7 @@ _CONSEQUENCES = {
 
 
 def cautions_for_use(checks: Sequence[CheckRow], model: str) -> list[str]:
-    """For whoever reads a patient's risk off the model: the grave ones, and that its risks were off when it was tested."""
+    """The warnings for a card or a calculator: the grave checks, and any miscalibration."""
     off = [row for row in checks if row.code == "miscalibrated" and row.model == model]
     return grave_cautions(checks, model) + [
         f"{sentence(row.fact)} Do not quote them as a patient's risk until the model is recalibrated."
@@ -27,7 +27,7 @@ def cautions_for_use(checks: Sequence[CheckRow], model: str) -> list[str]:
 
 
 def grave_cautions(checks: Iterable[CheckRow], model: str) -> list[str]:
-    """`checks` are those of one data set."""
+    """Each grave check on the model or its data, with its consequence. `checks` are those of one data set."""
     return [
         f"{sentence(row.fact)} {_CONSEQUENCES[row.code]}"
         for row in checks

@@ -16,7 +16,7 @@ _VERDICTS = {
 
 
 def history_words(results: DatasetResults) -> str:
-    """Empty unless the last values were compared with all summaries."""
+    """Whether the history adds to the last values, or "" if the two were not compared."""
     rows = {row.values: row for row in results.rows(HistoryRow)}
     if not {LAST, ALL} <= rows.keys():
         return ""

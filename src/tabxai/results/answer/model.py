@@ -29,7 +29,7 @@ USEFUL = 0.02  # of the net benefit of a perfect model
 
 
 def recommendation_words(results: DatasetResults) -> str:
-    """The rule, for a reader of the methods."""
+    """The rule by which the model was recommended, for a methods section."""
     if not results.run.manifest["recommended_by_rule"]:
         return ""
     if results.facts.selected_from:
@@ -60,27 +60,31 @@ def predictions_noun(estimates: Mapping[str, Estimate]) -> str:
 def calibration_faults(
     estimates: Mapping[str, Estimate], widening: float = _TWO_TESTS
 ) -> Iterator[tuple[str, Measure, Estimate, int]]:
-    """What the risks are, by which measure and figure, and its ideal. A fault is both large and clear."""
+    """Each large and clear fault of calibration: its meaning (such as "too high"), measure, estimate and
+    ideal value.
+    """
     for measure, (ideal, (low, high), _) in _limits(estimates).items():
-        found = estimates.get(measure.name, Estimate())
-        wide = widened(found, widening)
-        if (found.value < low and wide.high < ideal) or (found.value > high and wide.low > ideal):
+        estimate = estimates.get(measure.name, Estimate())
+        wide = widened(estimate, widening)
+        if (estimate.value < low and wide.high < ideal) or (estimate.value > high and wide.low > ideal):
             meanings = ("too extreme", "too cautious") if ideal else ("too high", "too low")
             yield (
-                "in the wrong order" if ideal and wide.high < 0 else meanings[found.value > high],
+                "in the wrong order" if ideal and wide.high < 0 else meanings[estimate.value > high],
                 measure,
-                found,
+                estimate,
                 ideal,
             )
 
 
 def suspected_faults(estimates: Mapping[str, Estimate]) -> str:
-    """By the 95% intervals, as a reader sees them. Beside one that excludes the ideal, "cannot tell" reads as false."""
+    """The faults by the plain 95% intervals. Beside a printed interval that excludes the ideal, "cannot tell"
+    would look false.
+    """
     return joined(meaning for meaning, *_ in calibration_faults(estimates, 1))
 
 
 def calibration_criteria(estimates: Mapping[str, Estimate]) -> str:
-    """For a reader of the methods."""
+    """The criteria of calibration, for a methods section."""
     if CALIBRATION_SLOPE.name not in estimates:
         return ""
     slope, level = (
@@ -95,7 +99,7 @@ def calibration_criteria(estimates: Mapping[str, Estimate]) -> str:
 
 
 def calibration_of(row: PerformanceRow) -> Calibration | None:
-    """None if it is not measured for this kind of outcome."""
+    """The verdict on calibration, or None if it is not measured for this kind of outcome."""
     if CALIBRATION_SLOPE.name not in row.estimates:
         return None
     if any(calibration_faults(row.estimates)):
@@ -125,15 +129,15 @@ def ranking_words(results: DatasetResults, model: str) -> str:
     row, measure = results.performance(model), results.task.discrimination
     if at_sites := ranking_at_sites(results, model):
         return at_sites
-    if math.isnan((found := row.estimate(measure)).value):
+    if math.isnan((estimate := row.estimate(measure)).value):
         return f"The test rows give no {measure.title}."
     is_trained = results.run.manifest["settings"]["model"] is None
     rows = results.tested_words(row.n, "row") + " that it had not learnt from" * (
         is_trained and not results.facts.n_unfollowed
     )
     return (
-        f"Its {ability_of(results.task)} is {grade(measure, found)}: on {rows}, the {measure.title} is "
-        f"{with_interval(found, '95% interval')}, where {measure.chance:g} is chance and 1 is perfect."
+        f"Its {ability_of(results.task)} is {grade(measure, estimate)}: on {rows}, the {measure.title} is "
+        f"{with_interval(estimate, '95% interval')}, where {measure.chance:g} is chance and 1 is perfect."
     )
 
 
@@ -144,8 +148,8 @@ def has_net_benefit(results: DatasetResults, model: str) -> bool:
 def benefit_range(results: DatasetResults, model: str) -> tuple[float, float] | None:
     """The longest stretch of thresholds over which acting on the model is clearly the best strategy."""
     curves = {
-        name: [row.net_benefit for row in own]
-        for name, own in grouped(results.rows(NetBenefitRow), "model").items()
+        name: [row.net_benefit for row in points]
+        for name, points in grouped(results.rows(NetBenefitRow), "model").items()
     }
     if model not in curves:
         return None
@@ -180,17 +184,19 @@ def harm_range(results: DatasetResults, model: str) -> tuple[float, float] | Non
 def benefit_words(results: DatasetResults, model: str) -> str:
     if not has_net_benefit(results, model):
         return ""
-    rivals, said = "treating everyone or no one", []
+    rivals, sentences = "treating everyone or no one", []
     if useful := benefit_range(results, model):
-        said.append(
+        sentences.append(
             f"If you would treat above a risk of anywhere from {percent(useful[0])} to {percent(useful[1])}, using it "
             f"does more good than {rivals}."
         )
     else:
-        said.append(f"Using it was not shown to do more good than {rivals}.")
+        sentences.append(f"Using it was not shown to do more good than {rivals}.")
     if harmful := harm_range(results, model):
-        said.append(f"For a threshold from {percent(harmful[0])} to {percent(harmful[1])}, it does worse.")
-    return " ".join(said)
+        sentences.append(
+            f"For a threshold from {percent(harmful[0])} to {percent(harmful[1])}, it does worse."
+        )
+    return " ".join(sentences)
 
 
 def sample_size_words(results: DatasetResults) -> str:

@@ -23,7 +23,7 @@ class Predictors(NamedTuple):
 
     leading: list[Association]  # they carry signal, and stay on top when the model is refitted
     others: list[Association]  # they carry signal
-    recorded: list[Association]  # only their being measured does
+    recorded: list[Association]  # only whether they were measured carries signal
     rest: list[Association]
     groups: list[GroupClaimRow]  # they carry signal, and none of their members does alone
     pairs: list[PairClaimRow]
@@ -62,25 +62,25 @@ def predictors(results: DatasetResults, model: str) -> Predictors:
     )
 
 
-def with_plain_effects(results: DatasetResults, found: Predictors) -> list[Association]:
-    """Those whose one figure does not mislead, as it would for a U shape or for a member of a pair."""
-    nothing = float(isinstance(results.task, Classification))
-    paired = {name for pair in found.pairs for name in (pair.feature, pair.other)}
+def with_plain_effects(results: DatasetResults, features: Predictors) -> list[Association]:
+    """The features with signal that one clear effect describes, unlike a U shape or a member of a pair."""
+    no_effect = float(isinstance(results.task, Classification))
+    paired = {name for pair in features.pairs for name in (pair.feature, pair.other)}
     return [
         row
-        for row in found.with_signal
+        for row in features.with_signal
         if row.contrast
-        and not (row.shape or row.feature in paired or row.effect_low <= nothing <= row.effect_high)
+        and not (row.shape or row.feature in paired or row.effect_low <= no_effect <= row.effect_high)
     ]
 
 
 def predictor_words(results: DatasetResults, model: str) -> str:
-    found = predictors(results, model)
-    if not found.all:
+    features = predictors(results, model)
+    if not features.all:
         return " ".join(results.conclusions(model, "features"))
     if any(row.code == "censored_outcome" for row in results.rows(CheckRow)):
         return "That cannot be said until the analysis allows for how long each patient was followed."
-    sized = with_plain_effects(results, found)[:_MOST_SIZED]
+    sized = with_plain_effects(results, features)[:_MOST_SIZED]
 
     def title(feature: str) -> str:
         return f"“{results.feature_title(feature)}”"
@@ -92,33 +92,38 @@ def predictor_words(results: DatasetResults, model: str) -> str:
         measure, interval = (f"{measure_of(results.task)} ", "95% interval ") if row is sized[0] else ("", "")
         return f"{title(row.feature)} ({measure}{value} for {row.contrast}; {interval}{low} to {high})"
 
-    said = []
-    if found.leading:
-        subject = "predictors are" if found.leading[1:] else "predictor is"
-        said.append(f"The strongest {subject} {some_of([*map(described, found.leading)], _MOST_NAMED)}.")
-    if found.others:
-        names = some_of([*map(described, found.others)], _MOST_NAMED)
-        said.append(f"It is {'also ' * bool(said)}predicted by {names}.")
-    said += [
-        f"How much {title(pair.feature)} matters depends on {title(pair.other)}." for pair in found.pairs[:1]
+    sentences = []
+    if features.leading:
+        subject = "predictors are" if features.leading[1:] else "predictor is"
+        sentences.append(
+            f"The strongest {subject} {some_of([*map(described, features.leading)], _MOST_NAMED)}."
+        )
+    if features.others:
+        names = some_of([*map(described, features.others)], _MOST_NAMED)
+        sentences.append(f"It is {'also ' * bool(sentences)}predicted by {names}.")
+    sentences += [
+        f"How much {title(pair.feature)} matters depends on {title(pair.other)}."
+        for pair in features.pairs[:1]
     ]
-    said += _of_groups(found.groups, is_first=not said)
-    is_empty = not said
-    if found.recorded:
-        names = some_of([title(row.feature) for row in found.recorded], 2)
-        said.append(f"For {names}, only whether it was measured was shown to predict, and not its value.")
+    sentences += _of_groups(features.groups, is_first=not sentences)
+    is_empty = not sentences
+    if features.recorded:
+        names = some_of([title(row.feature) for row in features.recorded], 2)
+        sentences.append(
+            f"For {names}, only whether it was measured was shown to predict, and not its value."
+        )
     if is_empty:
-        return " ".join(["No feature's value was shown to predict it, although some may.", *said])
-    if n_rest := len(found.rest) - sum(group.size for group in found.groups):
+        return " ".join(["No feature's value was shown to predict it, although some may.", *sentences])
+    if n_rest := len(features.rest) - sum(group.size for group in features.groups):
         subject = (
             f"{opening(in_words(n_rest))} other features were" if n_rest > 1 else "One other feature was"
         )
-        said += [f"{subject} not shown to add information, but may still matter."] * (n_rest > 0)
+        sentences += [f"{subject} not shown to add information, but may still matter."] * (n_rest > 0)
     if sized and results.run.kind == SMALL_MODEL:
-        said.append("These figures come from a regression on all features, and not from the equation.")
+        sentences.append("These figures come from a regression on all features, and not from the equation.")
     if is_at_chance(results, model):
-        said.append("The model itself does not bear this out.")
-    return " ".join([*said, "These are associations, and not causes."])
+        sentences.append("The model itself does not bear this out.")
+    return " ".join([*sentences, "These are associations, and not causes."])
 
 
 def _of_groups(groups: Sequence[GroupClaimRow], *, is_first: bool) -> list[str]:

@@ -50,27 +50,27 @@ def methods(tables: Tables) -> dict[str, dict[str, Any]]:
 
 
 def findings(facts: Facts, tables: Tables) -> list[str]:
-    found, features, (column, title) = methods(tables), by_merit(tables["features"]), score_of(facts)
+    by_method, features, (column, title) = methods(tables), by_merit(tables["features"]), score_of(facts)
     ours, rival, names = (
-        found[OURS],
-        found[fair_rival(tables)],
+        by_method[OURS],
+        by_method[fair_rival(tables)],
         list(features["feature"][features["selected"]]),
     )
     named = some_of(names, 20)
-    said = [f"OFEE chose {len(names):,} of {counted(len(features), 'feature')}: {named}."]
+    sentences = [f"OFEE chose {len(names):,} of {counted(len(features), 'feature')}: {named}."]
     if facts["n_splits"] > 1:
-        said.append(
+        sentences.append(
             f"To test it, the choice was made {facts['n_splits']} more times, each without a part of the rows, and took "
             f"{ours['n_features']:,.1f} features on average. What follows judges that way of choosing, not this one set."
         )
     ends = ours[f"{column}_gain_low"], ours[f"{column}_gain_high"]
     verdict = _VERDICTS[Comparison.of(*ends)] if facts["gain_over"] == fair_rival(tables) else "against"
-    alike = ", pruned in the same way" if ALL_PRUNED in found else ""
+    alike = ", pruned in the same way" if ALL_PRUNED in by_method else ""
     scale = " (0 is no better than giving everyone the same risk, and 1 is perfect)" * (
         facts["score"] == "log_loss"
     )
     return [
-        *said,
+        *sentences,
         f"On the rows that were left out, its {title} is {number(ours[column])}{scale}, {verdict} the "
         f"{number(rival[column])} of all features{alike}. The model has {ours['size']:,.0f} {size_unit(facts)} in "
         f"place of {rival['size']:,.0f}.",
@@ -78,25 +78,27 @@ def findings(facts: Facts, tables: Tables) -> list[str]:
 
 
 def cautions(facts: Facts, tables: Tables) -> list[str]:
-    found, features = methods(tables), tables["features"]
-    column = "balanced_accuracy" if "balanced_accuracy" in found[OURS] else "score"
-    ours, said = found[OURS], [facts["warning"]] if facts["warning"] else []
-    if ours[f"{column}_low"] <= found[CONSTANT][column]:
-        said.append(
+    by_method, features = methods(tables), tables["features"]
+    column = "balanced_accuracy" if "balanced_accuracy" in by_method[OURS] else "score"
+    ours, sentences = by_method[OURS], [facts["warning"]] if facts["warning"] else []
+    if ours[f"{column}_low"] <= by_method[CONSTANT][column]:
+        sentences.append(
             "On held-out rows the selection is not clearly better than chance: these features may be noise."
         )
     if ours[column] >= _SUSPECT:
         names = joined(map(repr, by_merit(features[features["selected"]])["feature"][:3]))
-        said.append(f"Prediction is almost perfect. Check that {names} would be known before the outcome is.")
+        sentences.append(
+            f"Prediction is almost perfect. Check that {names} would be known before the outcome is."
+        )
     if (index := facts["stability"].get("nogueira")) is not None and index < _UNSTABLE:
         chosen = features[features["selected"]]
-        said.append(
+        sentences.append(
             f"The choice changes much with the rows (Nogueira's index {number(index)}; 1 is the same set every time, "
             f"0 is chance). Every repeat chose {(chosen['outer_frequency'] == 1).sum():,} of these "
             f"{counted(len(chosen), 'feature')}; another sample may give another set."
         )
     if empty := int(((tables["splits"]["method"] == OURS) & (tables["splits"]["n_features"] == 0)).sum()):
-        said.append(
+        sentences.append(
             f"In {counted(empty, 'split')} the settings gave no feature; a constant answer was scored there."
         )
-    return said
+    return sentences

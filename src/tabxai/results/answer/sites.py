@@ -18,7 +18,7 @@ NEEDS_RECALIBRATING = Calibration.OFF, Calibration.DIFFERS
 
 
 def summary_of(results: DatasetResults, model: str) -> dict[str, SiteSummaryRow]:
-    """By measure. It is empty unless at least two sites could be pooled."""
+    """The pooled figures by measure. Empty unless at least two sites could be pooled."""
     return {
         row.measure: row for row in results.rows(SiteSummaryRow) if row.model == model and row.n_sites > 1
     }
@@ -29,8 +29,8 @@ def ranking_at_sites(results: DatasetResults, model: str) -> str:
     if (row := summary_of(results, model).get(measure.name)) is None:
         return ""
     values = {site.site: site.estimate(measure).value for site in sites if site.pooled}
-    own = [f"{value:.2f} in {site}" for site, value in values.items() if not math.isnan(value)]
-    each = f" It is {joined(own)}." if len(own) <= _MOST_LISTED else ""
+    per_site = [f"{value:.2f} in {site}" for site, value in values.items() if not math.isnan(value)]
+    each = f" It is {joined(per_site)}." if len(per_site) <= _MOST_LISTED else ""
     if without := [site for site, value in values.items() if math.isnan(value)]:
         each += f" It has no value in {some_of(without, _MOST_LISTED)}, so check how the outcome is recorded there."
     average = (
@@ -88,12 +88,12 @@ def calibration_at_sites(results: DatasetResults, model: str) -> tuple[Calibrati
 def site_words(results: DatasetResults, model: str) -> str:
     """All that is known of the model at a new site. It is empty without sites."""
     calibration = calibration_at_sites(results, model)
-    said = (
+    sentences = (
         ranking_at_sites(results, model),
         calibration and calibration[1],
         small_sites_words(results, model),
     )
-    return " ".join(filter(None, said))
+    return " ".join(filter(None, sentences))
 
 
 def _judged(row: SiteSummaryRow, ideal: float, low: float, high: float) -> Calibration:

@@ -35,24 +35,26 @@ def has_signal(facts: Facts, tables: Tables) -> bool:
 
 
 def findings(facts: Facts, tables: Tables) -> list[str]:
-    """The first sentence leads."""
+    """What the small model uses and how well it does. The first sentence is the headline."""
     ours, names = with_interval(auroc_of(tables, "equation")), list(facts["titles"].values())
     if not has_signal(facts, tables):
         return [f"{NOTHING} Its AUROC is {ours}. More patients or better predictors might help."]
     black_box, regression, rounding = _gains(tables)
     verdict = _VERDICTS[Comparison.of(black_box.ci_low, black_box.ci_high)]
-    said = [
+    sentences = [
         f"On held-out rows its AUROC is {ours}, {verdict} the {auroc_of(tables, black_box.versus).value:.2f} of the "
         f"best black box, {in_a_sentence(TITLES[black_box.versus])} ({_difference(black_box)})."
     ]
     if Comparison.of(regression.ci_low, regression.ci_high) is Comparison.BEHIND:
-        said.append(
+        sentences.append(
             f"{TITLES[regression.versus]} beats it, with {auroc_of(tables, regression.versus).value:.2f} "
             f"({_difference(regression)})."
         )
-    said.append(f"The points score has {auroc_of(tables, 'points').value:.2f} ({_difference(rounding)}).")
+    sentences.append(
+        f"The points score has {auroc_of(tables, 'points').value:.2f} ({_difference(rounding)})."
+    )
     lead = f"The model uses {len(names)} of {counted(facts['n_candidates'], 'feature')}: {joined(names)}."
-    return [lead, *said]
+    return [lead, *sentences]
 
 
 def introduction(facts: Facts, tables: Tables) -> str:
@@ -63,7 +65,7 @@ def introduction(facts: Facts, tables: Tables) -> str:
 
 
 def rivals(facts: Facts, tables: Tables) -> list[str]:
-    """Which models of all features beat it, and what the points lose."""
+    """Which models of all features beat the equation, and what the points lose."""
     if not has_signal(facts, tables):
         return []
     *others, _ = _gains(tables)
@@ -91,12 +93,14 @@ def about_the_equation(facts: Facts, tables: Tables) -> list[str]:
 
 
 def _gains(tables: Tables) -> list[Any]:
-    """In AUROC: of the equation over the best black box and over all features, and of the points over the equation."""
+    """The AUROC gains: equation over the best black box, equation over the full regression, and points over
+    equation.
+    """
     return list(tables["differences"].query("measure == 'auroc'").itertuples())
 
 
 def why_not_points(tables: Tables) -> str:
-    """Empty unless the points lose against the equation, both clearly and by enough to matter."""
+    """The advice to use the equation, or "" unless the points lose both clearly and by enough to matter."""
     *_, rounding = _gains(tables)
     if not (rounding.ci_high < 0 and rounding.difference <= -_LOSS_THAT_MATTERS):
         return ""
@@ -112,8 +116,8 @@ def _difference(row: Any) -> str:
 
 
 def cautions(facts: Facts, tables: Tables) -> list[str]:
-    said = [why_not_points(tables), _unsteady(facts, tables)] if has_signal(facts, tables) else []
-    return list(filter(None, said))
+    sentences = [why_not_points(tables), _unsteady(facts, tables)] if has_signal(facts, tables) else []
+    return list(filter(None, sentences))
 
 
 def _unsteady(facts: Facts, tables: Tables) -> str:

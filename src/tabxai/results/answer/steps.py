@@ -26,17 +26,17 @@ class Step(NamedTuple):
 def steps(
     results: DatasetResults,
     model: str,
-    found: Sequence[Concern],
+    concerns: Sequence[Concern],
     explainers: Sequence[Reliance],
     folder: PurePath,
 ) -> list[Step]:
-    remedies = distinct(concern.remedy for concern in found if concern.remedy)
-    said = [Step(remedy) for remedy in remedies[:_MOST_REMEDIES]]
+    remedies = distinct(concern.remedy for concern in concerns if concern.remedy)
+    advised = [Step(remedy) for remedy in remedies[:_MOST_REMEDIES]]
     if is_at_chance(results, model):
-        return said
-    is_off = any(concern.code == "miscalibrated" for concern in found)
-    if not (said or results.run.validates):
-        said += [*_further_work(results, model, explainers, folder, is_off=is_off)][:1]
+        return advised
+    is_off = any(concern.code == "miscalibrated" for concern in concerns)
+    if not (advised or results.run.validates):
+        advised += [*_further_work(results, model, explainers, folder, is_off=is_off)][:1]
     if results.stores(model) and (results.run.validates or not is_off):
         words = [
             "tabxai",
@@ -47,8 +47,8 @@ def steps(
             "--out",
             "NEW_FOLDER",
         ]
-        said.append(Step("Predict new patients:", shlex.join(words)))
-    return [*said, Step("Draft the paper:", shlex.join(["tabxai", "report", str(folder), "--manuscript"]))]
+        advised.append(Step("Predict new patients:", shlex.join(words)))
+    return [*advised, Step("Draft the paper:", shlex.join(["tabxai", "report", str(folder), "--manuscript"]))]
 
 
 def _further_work(
@@ -77,7 +77,9 @@ def _measurements(results: DatasetResults) -> list[str]:
 
 
 def _validation(results: DatasetResults, model: str, folder: PurePath) -> str:
-    """Empty if the folder holds nothing that one short command could check."""
+    """The `tabxai validate` command for the model, or "" if the folder holds nothing that one short command
+    could check.
+    """
     if isinstance(results.task, Multiclass):
         return ""
     words, entry = ["tabxai", "validate", "OTHER_PATIENTS"], results.equation(model)
@@ -91,7 +93,7 @@ def _validation(results: DatasetResults, model: str, folder: PurePath) -> str:
         return ""
     words += _measurements(results)
     for name in _OF_THE_OUTCOME:
-        given = results.source.get(name)
-        for value in given if isinstance(given, list) else [] if given is None else [given]:
+        option = results.source.get(name)
+        for value in option if isinstance(option, list) else [] if option is None else [option]:
             words += [f"--{name}", str(value)]
     return shlex.join(words)

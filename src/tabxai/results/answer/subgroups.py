@@ -33,7 +33,7 @@ class PerformanceGap(NamedTuple):
 
 
 class GroupComparison(NamedTuple):
-    """Of one model, between the groups of one column."""
+    """One model's performance, compared between the groups of one column."""
 
     column: str
     gaps: list[PerformanceGap]  # one for each measure that two groups or more have
@@ -47,7 +47,7 @@ class GroupComparison(NamedTuple):
 
 
 class ExplanationGaps(NamedTuple):
-    """In the main metrics, over all columns."""
+    """The gaps between groups in the explanations' main metrics, over all columns."""
 
     judged: list[GapRow]
     clear: list[GapRow]
@@ -59,13 +59,15 @@ def is_small_group(n_rows: int, events: int | None) -> bool:
 
 
 def group_comparisons(results: DatasetResults, model: str) -> list[GroupComparison]:
-    """One for each column of --subgroups. Sites have a verdict of their own."""
+    """A comparison for each column of --subgroups. Sites have a verdict of their own."""
     rows = (row for row in results.rows(SubgroupPerformanceRow) if row.model == model and not row.is_site)
     return [compare_groups(results, same) for same in grouped(rows, "column").values()]
 
 
 def compare_groups(results: DatasetResults, rows: Sequence[SubgroupPerformanceRow]) -> GroupComparison:
-    """For the rows of one model and column. Intervals are widened for all pairs of groups in all measures."""
+    """Compare the groups of one model and column. Intervals are widened for the number of pairs in all
+    measures.
+    """
     # A model can rank the patients of two groups equally well, and still miss far more events in one of them.
     measures = [results.task.discrimination, *([SENSITIVITY] if isinstance(results.task, Binary) else [])]
     large = [row for row in rows if not row.small]
@@ -100,24 +102,28 @@ def _widest(measure: Measure, groups: Sequence[SubgroupPerformanceRow], n_pairs:
 
 def comparison_words(results: DatasetResults, comparison: GroupComparison) -> str:
     """Clear differences come first, and what was left out last."""
-    said = [_gap_words(gap) for gap in sorted(comparison.gaps, key=lambda gap: not gap.is_clear)]
-    said = said or ["Fewer than two groups can be compared."]
-    said[0] = f"By {results.feature_title(comparison.column)}, {said[0][0].lower()}{said[0][1:]}"
+    sentences = [_gap_words(gap) for gap in sorted(comparison.gaps, key=lambda gap: not gap.is_clear)]
+    sentences = sentences or ["Fewer than two groups can be compared."]
+    sentences[0] = (
+        f"By {results.feature_title(comparison.column)}, {sentences[0][0].lower()}{sentences[0][1:]}"
+    )
     if comparison.small:
         what = "test rows of one outcome" if results.facts.classes else "test rows"
-        said.append(f"Left out for having fewer than {_FEWEST_EVENTS} {what}: {_quoted(comparison.small)}.")
+        sentences.append(
+            f"Left out for having fewer than {_FEWEST_EVENTS} {what}: {_quoted(comparison.small)}."
+        )
     for measure in distinct(measure for measure, _ in comparison.without_interval):
-        names = _quoted(group for own, group in comparison.without_interval if own == measure)
-        said.append(f"Left out for having no interval of the {in_a_sentence(measure.title)}: {names}.")
+        names = _quoted(group for lacking, group in comparison.without_interval if lacking == measure)
+        sentences.append(f"Left out for having no interval of the {in_a_sentence(measure.title)}: {names}.")
     if comparison.has_withheld:
-        said.append("Any group that is too small to be named is left out.")
-    return " ".join(said)
+        sentences.append("Any group that is too small to be named is left out.")
+    return " ".join(sentences)
 
 
 def difference_words(results: DatasetResults, comparison: GroupComparison) -> str:
     """Only the clear gaps, for a reader who has no table at hand."""
     clear = [gap for gap in comparison.gaps if gap.is_clear]
-    said = [
+    clauses = [
         f"it detects {percent(gap.lower.estimate(SENSITIVITY).value)} of the cases for “{gap.lower.group}”, against "
         f"{percent(gap.higher.estimate(SENSITIVITY).value)} for “{gap.higher.group}”"
         if gap.measure == SENSITIVITY
@@ -132,7 +138,7 @@ def difference_words(results: DatasetResults, comparison: GroupComparison) -> st
         " With one threshold for all, a group with lower risks has fewer of its cases detected, even if those "
         "risks are right."
     )
-    return f"{lead}: {', and '.join(said)}." + why * any(gap.measure == SENSITIVITY for gap in clear)
+    return f"{lead}: {', and '.join(clauses)}." + why * any(gap.measure == SENSITIVITY for gap in clear)
 
 
 def _quoted(groups: Iterable[str]) -> str:
@@ -174,12 +180,12 @@ def explanation_gap_words(results: DatasetResults, gaps: ExplanationGaps) -> str
         )
     among = f"of {counted(len(gaps.judged), 'gap')} between groups in the explanations' metrics"
     if not gaps.clear:
-        said = f"None {among} is clear."
+        verdict = f"None {among} is clear."
     else:
         verb = "is" if len(gaps.clear) == 1 else "are"
-        said = f"{len(gaps.clear)} {among} {verb} clear, where chance gives about 1 in 20."
+        verdict = f"{len(gaps.clear)} {among} {verb} clear, where chance gives about 1 in 20."
     if not gaps.small:
-        return said
+        return verdict
     names = [f"{results.feature_title(column)} “{group}”" for column, group in gaps.small]
     left_out = joined(names) if len(names) <= _MOST_NAMED else f"{len(names)} groups"
-    return f"{said} Left out where they have fewer than {FEWEST_EXPLAINED} explained patients: {left_out}."
+    return f"{verdict} Left out where they have fewer than {FEWEST_EXPLAINED} explained patients: {left_out}."

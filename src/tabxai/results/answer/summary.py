@@ -34,7 +34,7 @@ SOME_FOLDER = PurePath("FOLDER")  # a page is shared, so it names no path
 
 
 class Answer(NamedTuple):
-    """About one leading model."""
+    """The first screen's content for one leading model."""
 
     findings: dict[str, str]  # by question
     explainers: list[Reliance]
@@ -49,21 +49,23 @@ def answer(
     earlier: Sequence[DatasetResults] = (),
 ) -> Answer:
     """`earlier` are the same table's other horizons or landmarks, which then get one sentence each."""
-    explainers, found = reliances_beside(results, model), concerns(results, model)
+    explainers, worries = reliances_beside(results, model), concerns(results, model)
     return Answer(
         findings(results, model, earlier),
         explainers,
-        " ".join(concern.worry for concern in found) or NO_WORRY,
-        steps(results, model, found, explainers, folder),
+        " ".join(concern.worry for concern in worries) or NO_WORRY,
+        steps(results, model, worries, explainers, folder),
     )
 
 
 def findings(results: DatasetResults, model: str, earlier: Sequence[DatasetResults] = ()) -> dict[str, str]:
-    """By the question that each answers. Those without an answer are left out."""
+    """The answers, by question. A question without an answer is left out."""
     ranking = [ranking_words(results, model), small_sites_words(results, model)]
-    said = _of_given(results, model, ranking) if results.run.validates else _of_new(results, model, ranking)
-    said[MODEL] += _earlier(earlier, model)  # last, or what follows would seem to be about them
-    texts = {question: " ".join(filter(None, sentences)) for question, sentences in said.items()}
+    by_question = (
+        _of_given(results, model, ranking) if results.run.validates else _of_new(results, model, ranking)
+    )
+    by_question[MODEL] += _earlier(earlier, model)  # last, or what follows would seem to be about them
+    texts = {question: " ".join(filter(None, sentences)) for question, sentences in by_question.items()}
     return {question: text for question, text in texts.items() if text}
 
 
@@ -99,7 +101,7 @@ def _of_new(results: DatasetResults, model: str, ranking: list[str]) -> dict[str
 
 
 def _has_intervals(results: DatasetResults) -> bool:
-    """Of net benefit. Folders of earlier formats have only its estimates."""
+    """Whether net benefit has intervals. Folders of earlier formats have only its estimates."""
     return bool(results.table(NetBenefitRow)["gain_low"].notna().any())
 
 

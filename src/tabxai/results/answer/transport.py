@@ -53,27 +53,29 @@ def transport_words(results: DatasetResults, model: str) -> str:
 
     holding, failing, varying, stronger, unclear = transport_of(results, model)
     same = "the same at every site." if has_sites else f"what the model says {there}."
-    said = named(holding, f"means {same}", f"mean {same}")
+    sentences = named(holding, f"means {same}", f"mean {same}")
     check = "check how {} recorded."
-    said += named(
+    sentences += named(
         failing,
         f"does not predict {there} as the model says: {check.format('it is')}",
         f"do not predict {there} as the model says: {check.format('they are')}",
     )
     with_odd = [row for row in varying if row.odd_sites]
     for row in with_odd[:_MOST_NAMED]:
-        said += named(
+        sentences += named(
             [row], f"does not mean the same at every site: check how it is recorded in {row.odd_sites}.", ""
         )
     more = "weight at some sites than at others."
-    said += named(
+    sentences += named(
         [row for row in varying if row not in with_odd[:_MOST_NAMED]],
         f"deserves more {more}",
         f"deserve more {more}",
     )
-    said += named(stronger, *(f"{verb} more {there} than the model says." for verb in ("matters", "matter")))
+    sentences += named(
+        stronger, *(f"{verb} more {there} than the model says." for verb in ("matters", "matter"))
+    )
     n_unclear = len(unclear)
-    if not said:
+    if not sentences:
         return f"The data cannot tell whether any feature means the same {there}."
     others = f"{in_words(n_unclear)} other {'features' if n_unclear > 1 else 'feature'}"
-    return " ".join([*said, *([f"For {others}, the data cannot tell."] if n_unclear else [])])
+    return " ".join([*sentences, *([f"For {others}, the data cannot tell."] if n_unclear else [])])

@@ -16,7 +16,7 @@ _ADVICE = {
 
 
 def advice_on(results: DatasetResults, entries: Sequence[Reliance], leading: str) -> str:
-    """For entries with one verdict, and without a full stop. Any but the `leading` model is named."""
+    """The advice on explainers that share a verdict, without a full stop. Any model but `leading` is named."""
     titles = []
     for model, same in grouped(entries, "model").items():
         names = joined(results.run.explainers[entry.explainer].title for entry in same)
@@ -32,14 +32,14 @@ def advice_on(results: DatasetResults, entries: Sequence[Reliance], leading: str
 
 
 def trust_words(results: DatasetResults, entries: Sequence[Reliance], leading: str) -> str:
-    """With the reasons for the leading model's explainers. The report has those of the others."""
-    own = [entry for entry in entries if entry.model == leading]
-    said = [
+    """All verdicts, with reasons only for the leading model's explainers. The report has the other reasons."""
+    of_leading = [entry for entry in entries if entry.model == leading]
+    sentences = [
         f"{advice_on(results, same, leading)}: {'for each, ' if same[1:] else ''}{reason}."
-        for (_, reason), same in grouped(own, "verdict", "reason").items()
+        for (_, reason), same in grouped(of_leading, "verdict", "reason").items()
     ]
     others = grouped((entry for entry in entries if entry.model != leading), "verdict")
     rest = [f"{advice_on(results, same, leading)}." for same in others.values()]
-    if own and rest:
+    if of_leading and rest:
         rest[0] = f"As for the other models, {rest[0][0].lower()}{rest[0][1:]}"
-    return " ".join([*said, *rest])
+    return " ".join([*sentences, *rest])

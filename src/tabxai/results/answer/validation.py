@@ -48,19 +48,21 @@ def loss_of(results: DatasetResults) -> Measure:
 def accuracy_words(results: DatasetResults, model: str) -> str:
     row, at_sites = results.performance(model), calibration_at_sites(results, model)
     predicted = next(step.mean_prediction for step in results.rows(UpdateRow) if step.model == model)
-    said, slope = [at_sites[1] if at_sites else calibration_words(row)], row.estimate(CALIBRATION_SLOPE)
+    sentences, slope = [at_sites[1] if at_sites else calibration_words(row)], row.estimate(CALIBRATION_SLOPE)
     if not math.isnan(predicted) and isinstance(results.task, Binary):
         ratio = row.estimate(OE_RATIO)
-        said.append(
+        sentences.append(
             f"It predicts {_per_cent(predicted)} on average, and the observed risk is "
             f"{_per_cent(predicted * ratio.value)}, which is {with_interval(ratio)} times as much."
         )
     elif not math.isnan(predicted):
         observed = measurement(predicted + row.estimate(MEAN_ERROR).value)
-        said.append(f"It predicts {measurement(predicted)} on average, and the mean outcome is {observed}.")
+        sentences.append(
+            f"It predicts {measurement(predicted)} on average, and the mean outcome is {observed}."
+        )
     if not math.isnan(slope.value):
-        said.append(f"The calibration slope is {with_interval(slope)}, where under 1 means too extreme.")
-    return " ".join(said)
+        sentences.append(f"The calibration slope is {with_interval(slope)}, where under 1 means too extreme.")
+    return " ".join(sentences)
 
 
 def updating_words(results: DatasetResults, model: str) -> str:
@@ -76,7 +78,7 @@ def updating_words(results: DatasetResults, model: str) -> str:
     ranking = results.task.discrimination
     is_still_blind = is_at_chance(results, model) and not chosen.estimate(ranking).low > ranking.chance
     caution = " It still ranks no better than chance." * (chosen.step != REFIT and is_still_blind)
-    # Beside new coefficients, a slope's sign means nothing.
+    # The slope's sign is read from the step SLOPE, since beside new coefficients it means nothing.
     if chosen.step != INTERCEPT and next(row for row in steps if row.step == SLOPE).slope < 0:
         caution = (
             " The new slope is negative, so first check that the model and the table mean the same outcome."
@@ -120,24 +122,24 @@ def case_mix_words(results: DatasetResults, model: str) -> str:
     rows = [row for row in results.rows(CaseMixRow) if row.model == model]
     if not rows:
         return ""
-    said, features = [], [row for row in rows if not row.is_outcome]
+    sentences, features = [], [row for row in rows if not row.is_outcome]
     for row in (row for row in rows if row.is_outcome):
         here, there = map(
             _per_cent if isinstance(results.task, Binary) else measurement, (row.validation, row.development)
         )
         what = "observed risk" if isinstance(results.task, Binary) else "mean outcome"
-        said.append(f"The {what} is {here} here, and was {there} in the development data.")
+        sentences.append(f"The {what} is {here} here, and was {there} in the development data.")
     if largest := notable_differences(results, model):
-        said.append(
+        sentences.append(
             f"The patients differ in {some_of([_contrast(results, row) for row in largest], _MOST_NAMED)}."
         )
     elif features:
-        said.append("The patients are alike in the model's features.")
-    return " ".join(said)
+        sentences.append("The patients are alike in the model's features.")
+    return " ".join(sentences)
 
 
 def comparison_words(results: DatasetResults, model: str) -> str:
-    measure, said = results.task.discrimination, []
+    measure, sentences = results.task.discrimination, []
     for row in (
         row for row in results.rows(ModelDifferenceRow) if (row.model, row.measure) == (model, measure.name)
     ):
@@ -149,15 +151,15 @@ def comparison_words(results: DatasetResults, model: str) -> str:
             else "not clearly different from"
         )
         gap = with_interval(Estimate(row.difference, row.ci_low, row.ci_high))
-        said.append(
+        sentences.append(
             f"Its {MEASURES[row.measure].title} is {how} that of “{results.model_title(row.versus)}”: "
             f"the difference is {gap}."
         )
-    return " ".join(said)
+    return " ".join(sentences)
 
 
 def _told_apart(first: float, second: float) -> list[str]:
-    """With more digits than usual, if they would look the same."""
+    """Two numbers as text, with more digits than usual if they would look the same."""
     shown = [number(first), number(second)]
     for digits in range(4, 7):
         if shown[0] == shown[1]:

@@ -10,7 +10,7 @@ from tabxai.study.plan.cohorts import Cohort
 
 
 def association_rows(cohort: Cohort, min_cell: int, seed: int) -> list[AssociationRow]:
-    """The clearest first."""
+    """A row for each feature, in order of adjusted p-value."""
     evidence, rows = Evidence.of(cohort, None, min_cell, seed), []
     for name, p, of_recording, effect in zip(
         cohort.dataset.schema.features.names,

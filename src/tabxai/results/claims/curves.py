@@ -18,13 +18,13 @@ _CUTS = np.linspace(0.03, 0.97, 95)  # the quantiles at which it may lie
 
 
 class Steps(NamedTuple):
-    """One entry for each cut."""
+    """The possible steps in a curve. Each array has an entry for each cut."""
 
     cuts: Array
-    chances: Array  # that the step is here; the rest of 1 is the chance that there is none
+    chances: Array  # the posterior probability of a step here; the rest of 1 is that of no step
     sizes: Array
     variances: Array
-    drawn: Array  # terms × cuts: how the smooth terms draw a step of 1, which they need not once it is there
+    drawn: Array  # terms × cuts: the smooth terms' fit to a step of 1, which is taken out once the step is in
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +48,9 @@ class Curve:
         if not is_curved.any():
             return cls(terms, free)
         squares, variances = free.coefficients**2, np.diag(free.covariance)
-        shown = np.maximum(squares - 2 * variances, 0)
-        effect = squares[0] + variances[0] + shown[1:].sum()
-        precisions = np.where(is_curved, 1 / (_BEND**2 * effect + shown), NEARLY_FLAT)
+        excess = np.maximum(squares - 2 * variances, 0)
+        effect = squares[0] + variances[0] + excess[1:].sum()
+        precisions = np.where(is_curved, 1 / (_BEND**2 * effect + excess), NEARLY_FLAT)
         smooth = reduced.estimate(each, precisions)
         cuts = np.unique(
             [*np.quantile(terms.known, _CUTS, method="lower"), *ends, *np.nextafter(ends, -np.inf)]
@@ -64,21 +64,23 @@ class Curve:
         if steps.chances.sum() < 0.5:
             return cls(terms, smooth, steps._replace(drawn=drawn))
         # A score gives the size of a large step only roughly, so the likeliest is fitted.
-        at = steps.chances.argmax()
-        step = np.where(np.isnan(values), 0, (values > cuts[at]) - np.mean(terms.known > cuts[at]))
+        likeliest = steps.chances.argmax()
+        step = np.where(
+            np.isnan(values), 0, (values > cuts[likeliest]) - np.mean(terms.known > cuts[likeliest])
+        )
         *coefficients, size = _with_step(fit, reduced.columns, step, precisions)
         return cls(
             terms,
-            smooth._replace(coefficients=coefficients + drawn[:, at] * size),
-            steps._replace(drawn=drawn, sizes=steps.sizes + size - steps.sizes[at]),
+            smooth._replace(coefficients=coefficients + drawn[:, likeliest] * size),
+            steps._replace(drawn=drawn, sizes=steps.sizes + size - steps.sizes[likeliest]),
         )
 
     def difference(self, high: float, low: float) -> tuple[float, float]:
-        """On the scale of the regression, with its standard error."""
-        way = np.subtract(*self.terms.at(np.array([high, low])))
-        size, variance = way @ self.smooth.coefficients, way @ self.smooth.covariance @ way
+        """The effect of `high` against `low` on the scale of the regression, with its standard error."""
+        contrast = np.subtract(*self.terms.at(np.array([high, low])))
+        size, variance = contrast @ self.smooth.coefficients, contrast @ self.smooth.covariance @ contrast
         if (steps := self.steps) is not None:
-            missed = 1.0 * (high > steps.cuts) - (low > steps.cuts) - way @ steps.drawn
+            missed = 1.0 * (high > steps.cuts) - (low > steps.cuts) - contrast @ steps.drawn
             shift = steps.chances @ (missed * steps.sizes)
             size += shift
             variance += steps.chances @ (missed**2 * (steps.variances + steps.sizes**2)) - shift**2
@@ -88,7 +90,10 @@ class Curve:
 def _steps(
     outcome: Outcome, margins: Array, terms: Terms, values: Array, cuts: Array, effect: float
 ) -> Steps:
-    """From the score of what the terms cannot draw. A priori, a step is about large enough to be the whole `effect`."""
+    """Estimate a step at each cut, from the score of the part that the smooth terms cannot fit.
+
+    A priori, a step is about large enough to be the whole `effect`.
+    """
     is_above, is_known = (values[:, None] > cuts) * 1.0, ~np.isnan(values)
     table, weights = np.column_stack([terms.at(values), is_known]), outcome.variances(margins)
     drawn = np.linalg.lstsq((table.T * weights) @ table, (table.T * weights) @ is_above)[0]
@@ -99,10 +104,10 @@ def _steps(
     variances = np.maximum((scores**2).sum(axis=0), information) / information**2
     shares = is_above[is_known].mean(axis=0)
     prior = effect / (shares * (1 - shares))
-    kept = prior / (prior + variances)
-    log_factors = (np.log(variances / (prior + variances)) + kept * sizes**2 / variances) / 2
+    shrinkage = prior / (prior + variances)
+    log_factors = (np.log(variances / (prior + variances)) + shrinkage * sizes**2 / variances) / 2
     chances = softmax(np.append(np.log(1 / _STEP_PRIOR - 1), log_factors - np.log(len(cuts))))
-    return Steps(cuts, chances[1:], kept * sizes, kept * variances, drawn[:-1])
+    return Steps(cuts, chances[1:], shrinkage * sizes, shrinkage * variances, drawn[:-1])
 
 
 def _with_step(fit: Adjustment, columns: Array, step: Array, precisions: Array) -> Array:

@@ -17,12 +17,12 @@ _FEWEST_OF_LEVEL = 5  # rows in a refit
 
 
 class Direction(NamedTuple):
-    """It is empty for a feature of which nothing may be said."""
+    """A feature's direction. The default, with an empty trend, is for a feature of which nothing may be said."""
 
     trend: str = ""  # UP, DOWN or MIXED
     share: float = 0.0  # of the refits that agree
-    output: int = 0  # the one that the feature moves most
-    level: Any = None  # of a category, the one that raises the output most; its trend is UP
+    output: int = 0  # the output that the feature moves most
+    level: Any = None  # for a category, the level that raises the output most; the trend is then UP
 
     def as_text(self, task: Task) -> str:
         text = self.trend if self.level is None else str(self.level)
@@ -48,15 +48,15 @@ def direction_of(refits: Refits, feature: int, shown: int, usually: float) -> Di
     ]
     if not seen:
         return Direction(MIXED)
-    at = int(np.abs(np.concatenate([effects for _, effects in seen])).mean(axis=0).argmax())
+    strongest = int(np.abs(np.concatenate([effects for _, effects in seen])).mean(axis=0).argmax())
     values, column, output = (
         data.X[halves.judges, shown],
         data.schema.columns[shown],
-        data.task.reported_outputs[at],
+        data.task.reported_outputs[strongest],
     )
     if column.kind == "category" and column.categories != (0, 1):
         votes = np.bincount(
-            [_highest_level(values[rows], effects[:, at]) + 1 for rows, effects in seen], minlength=2
+            [_highest_level(values[rows], effects[:, strongest]) + 1 for rows, effects in seen], minlength=2
         )[1:]
         share = float(votes.max() / len(refits.own))
         return (
@@ -64,11 +64,13 @@ def direction_of(refits: Refits, feature: int, shown: int, usually: float) -> Di
             if share >= usually
             else Direction(MIXED, share)
         )
-    signs = np.sign([rank_correlation(values[rows], effects[:, at]) for rows, effects in seen])
+    signs = np.sign([rank_correlation(values[rows], effects[:, strongest]) for rows, effects in seen])
     rising = bool(signs.sum() > 0)
     share = float((signs == (1 if rising else -1)).sum() / len(refits.own))
     by_row = (
-        pd.concat([pd.Series(effects[:, at], index=rows) for rows, effects in seen]).groupby(level=0).mean()
+        pd.concat([pd.Series(effects[:, strongest], index=rows) for rows, effects in seen])
+        .groupby(level=0)
+        .mean()
     )
     if share >= usually and is_one_trend(values[by_row.index], by_row.to_numpy(), rising=rising):
         return Direction(UP if rising else DOWN, share, output)
@@ -76,7 +78,9 @@ def direction_of(refits: Refits, feature: int, shown: int, usually: float) -> Di
 
 
 def _highest_level(codes: Array, effects: Array) -> int:
-    """−1 if fewer than two levels are common enough to compare, or the highest of all is "missing"."""
+    """The level with the highest mean effect. −1 if that is "missing", or fewer than two levels are common
+    enough.
+    """
     by_level = pd.Series(effects).groupby(np.nan_to_num(codes, nan=-1).astype(int))
     means = by_level.mean()[by_level.size() >= _FEWEST_OF_LEVEL]
     return int(means.idxmax()) if len(means) > 1 else -1

@@ -25,7 +25,9 @@ def with_interval(value: float, low: float, high: float) -> str:
 
 
 def effect_figures(value: float, low: float, high: float) -> list[str]:
-    """With two decimals, or as many as it takes to show the interval's width and its smallest number."""
+    """An effect and its ends as text, with two decimals or enough to show the interval's width and its
+    smallest number.
+    """
     sizes = [high - low, *([low] if low > 0 and high > 10 * low else [])]
     decimals = max(1 - math.floor(math.log10(max(min(sizes), 1e-9))), 2 if min(sizes) < 10 else 0)
     return [f"{end:,.{decimals}f}".replace("-", "−") for end in (value, low, high)]
@@ -39,15 +41,17 @@ def effect_note(claims: Claims, claim: Claim) -> str:
     notes = [f"{opening(shape_of(effect))}."] if effect.turn else []
     if not effect.turn and _may_be_nothing(claims, claim):
         notes.append("This contrast does not show where its signal lies.")
-    if partners := [at for pair in _pairs(claims) if claim.members[0] in pair for at in pair]:
-        others = joined(_title(claims, at) for at in partners if at != claim.members[0])
+    if partners := [member for pair in _pairs(claims) if claim.members[0] in pair for member in pair]:
+        others = joined(_title(claims, member) for member in partners if member != claim.members[0])
         notes.append(f"Varies with {others}.")
     return " ".join(notes)
 
 
 def effect_sentences(claims: Claims, supported: list[Claim]) -> Iterator[str]:
-    """One contrast would misdescribe a U shape, or a member of a pair."""
-    data, paired = claims.refits.cohort.dataset, {at for pair in _pairs(claims) for at in pair}
+    """The sizes of plain effects, and the shapes of those that turn. One contrast would misdescribe a U shape
+    or a pair's member.
+    """
+    data, paired = claims.refits.cohort.dataset, {member for pair in _pairs(claims) for member in pair}
     plain = [
         claim
         for claim in supported
@@ -127,7 +131,7 @@ def _pairs(claims: Claims) -> list[tuple[int, int]]:
 
 
 def shape_of(effect: Effect) -> str:
-    """Empty unless the association turns."""
+    """The shape in words, such as "U-shaped, lowest near 4.2", or "" unless the association turns."""
     shape = "an inverted U, highest" if effect.is_arch else "U-shaped, lowest"
     return effect.turn and f"{shape} {effect.turn}"
 

@@ -39,10 +39,11 @@ class Effect(NamedTuple):
 def effect_of(
     signal: Signal, feature: int, values: Array, y: Array, fewest: int = 0, summaries: tuple[int, ...] = ()
 ) -> Effect:
-    """Of several levels or classes it gives the clearest, with an interval that allows for the choice.
+    """A feature's adjusted effect. Of several levels or classes it is the clearest, and the interval allows
+    for that choice.
 
-    No value is named, and no ratio given, that rests on under `fewest` patients. If the column is one of a test's
-    `summaries`, it is not adjusted for the others, and the interval allows for its choice among them.
+    No value is named, and no ratio given, that rests on under `fewest` patients. If the column is one of a
+    test's `summaries`, it is not adjusted for the others, and the interval allows for its choice among them.
     """
     terms, candidates, why_not = signal.terms[feature], [], TOO_FEW
     for output, model in signal.regressions.items():
@@ -96,7 +97,9 @@ def _contrasts(terms: Terms) -> list[tuple[float, float]]:
 
 
 def _quantiles(terms: Terms, shares: Array) -> Array:
-    """Rounded to about a tenth of the spread, so that each is easy to read and no patient's own."""
+    """Quantiles rounded to about a tenth of the spread, so that each is easy to read and is no patient's own
+    value.
+    """
     spread = np.ptp(np.quantile(terms.known, [0.25, 0.75])) or terms.known.std()
     quantiles = np.quantile(terms.known, shares, method="nearest")
     return np.round(quantiles, int(1 - np.floor(np.log10(spread))))
@@ -122,7 +125,10 @@ def _can_compare(
 
 
 def _turn(curve: Curve, fewest: int) -> tuple[str, bool]:
-    """A curve is flat where it turns, so all values are given that cannot be told from its turning point."""
+    """Where the curve turns, in words, and whether it is an arch.
+
+    A curve is flat where it turns, so the words cover all values that cannot be told from the turning point.
+    """
     if (terms := curve.terms).basis is None:
         return "", False
     edge = min(max(0.025, max(fewest, FEWEST_OF_LEVEL) / len(terms.known)), 0.5)

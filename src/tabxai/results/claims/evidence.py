@@ -26,7 +26,7 @@ class PairEvidence(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Evidence:
     values: Array  # the adjusted p-values of the features, and then of the groups
-    recording: Array  # per feature, that of being recorded
+    recording: Array  # per feature, the adjusted p-value of being recorded
     effects: list[Effect]  # per feature
     pairs: list[PairEvidence]  # those that pass the test, the clearest first
     sources: dict[int, int]  # a feature that only recodes another → that one
@@ -34,7 +34,7 @@ class Evidence:
 
     @classmethod
     def of(cls, cohort: Cohort, halves: Halves | None, min_cell: int, seed: int) -> "Evidence":
-        """Without `halves`, it knows no groups and no pairs."""
+        """Without `halves`, no groups are tested and no pairs are listed."""
         data, rows = cohort.dataset, cohort.development.train
         rows = rows[sample_rows(len(rows), MOST_ROWS, seed, data.task.strata(data.y[rows]))]
         X, y, schema = data.X[rows], data.y[rows], data.schema
@@ -49,14 +49,14 @@ class Evidence:
             recording=None if data.landmarks is None else data.landmarks.take(rows).recording,
         )
         effects = [
-            effect_of(signal, at, X[:, at], y, min_cell, members)
-            for at, members in zip(signal.leaders, schema.members, strict=True)
+            effect_of(signal, column, X[:, column], y, min_cell, members)
+            for column, members in zip(signal.leaders, schema.members, strict=True)
         ]
         sources = {
-            int(schema.owners[at]): int(schema.owners[source])
+            int(schema.owners[column]): int(schema.owners[source])
             for model in signal.regressions.values()
-            for at, source in model.sources.items()
-            if max(at, source) < len(schema) and not schema.columns[at].test
+            for column, source in model.sources.items()
+            if max(column, source) < len(schema) and not schema.columns[column].test
         }
         pairs = _pairs(signal, cohort, halves) if halves else []
         return cls(signal.values, signal.recording, effects, pairs, sources, signal.leaders)

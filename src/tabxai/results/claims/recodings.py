@@ -11,16 +11,24 @@ _FIRST_ROWS = 500  # nearly every pair is ruled out on these
 
 def recodings(terms: list[Terms], X: Rows, features: Array) -> dict[int, int]:
     """For each coarser form of another feature, the finest feature that it follows from."""
-    counts = {at: np.unique(terms[at].known, return_counts=True)[1] for at in features.tolist()}
+    counts = {
+        feature: np.unique(terms[feature].known, return_counts=True)[1] for feature in features.tolist()
+    }
     # A band of very few rows could follow from another feature by chance.
     banded = [
-        at for at, own in counts.items() if 2 <= len(own) <= _MOST_BANDS and own.min() >= FEWEST_OF_LEVEL
+        feature
+        for feature, sizes in counts.items()
+        if 2 <= len(sizes) <= _MOST_BANDS and sizes.min() >= FEWEST_OF_LEVEL
     ]
     sources: dict[int, int] = {}
-    for source in sorted(counts, key=lambda at: len(counts[at])):
-        coarser = np.array([at for at in banded if len(counts[at]) < len(counts[source])], dtype=np.intp)
+    for source in sorted(counts, key=lambda feature: len(counts[feature])):
+        coarser = np.array(
+            [feature for feature in banded if len(counts[feature]) < len(counts[source])], dtype=np.intp
+        )
         for rows in (X[:_FIRST_ROWS], X):
-            most_steps = np.array([len(counts[at]) - 1 for at in coarser]) if terms[source].basis else np.inf
+            most_steps = (
+                np.array([len(counts[feature]) - 1 for feature in coarser]) if terms[source].basis else np.inf
+            )
             may_tie = terms[source].basis is not None and len(counts[source]) > 2 * _MOST_BANDS
             coarser = coarser[_follows(rows[:, source], rows[:, coarser], most_steps, may_tie=may_tie)]
         sources |= dict.fromkeys(coarser.tolist(), source)
@@ -28,9 +36,11 @@ def recodings(terms: list[Terms], X: Rows, features: Array) -> dict[int, int]:
 
 
 def _follows(values: Array, others: Rows, most_steps: Array | float, *, may_tie: bool) -> Array:
-    """Per other column: it is missing in the same rows, and changes only where the sorted values do.
+    """Whether each other column is missing in the same rows as `values`, and changes only where the sorted
+    values do.
 
-    A band may have been cut before the number was rounded. With `may_tie`, a value at a cut may lie on both sides.
+    A band may have been cut before the number was rounded. With `may_tie`, a value at a cut may lie on both
+    sides.
     """
     is_known = ~np.isnan(values)
     order = np.argsort(values, kind="stable")[: is_known.sum()]

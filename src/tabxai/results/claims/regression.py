@@ -13,8 +13,8 @@ from tabxai.stats.adjustment import Adjustment, Outcome
 
 Pair = tuple[int, int]
 
-# An extra column is a feature's tails or its recoding. It adjusts the others, and leaves when the feature is tested.
-# Those of the sites belong to no feature, so they never leave.
+# The kinds of column. An EXTRA one holds a feature's tails or its recoding: it adjusts the other features,
+# and is dropped when its own is tested. The sites' columns belong to no feature, and are never dropped.
 STRAIGHT, CURVED, EXTRA, MISSING, PRODUCT = range(5)
 MOST_FEATURES = 200
 
@@ -31,9 +31,8 @@ class Regression:
     fit: Adjustment
     kinds: Array  # per column
     owners: Array  # columns × 2: the two features of a product, and otherwise the same one twice
-    missing: Mapping[
-        int, int
-    ]  # feature → the column of its indicator, which those missing in the same rows share
+    # feature → the column of its indicator, which features that are missing in the same rows share
+    missing: Mapping[int, int]
     sources: Mapping[int, int]  # a feature that only recodes another → that one
 
     @classmethod
@@ -106,8 +105,10 @@ class Regression:
 
 
 def _leads_its_test(terms: list[Terms], owners: Array, sizes: Array, kinds: Array) -> Array:
-    """Per column. A test's summaries are near copies, so only the clearest is widened for what it shows alone."""
-    tests = np.array([*(own.column.test for own in terms), ""])[owners]
+    """Whether each column may get the wide prior for its marginal z. Of a test's summaries, near copies, only
+    the clearest may.
+    """
+    tests = np.array([*(feature.column.test for feature in terms), ""])[owners]
     leads = (tests == "") | (kinds == MISSING)
     for test in set(tests.tolist()) - {""}:
         leads |= owners == owners[np.argmax(np.where(tests == test, sizes, -1))]
@@ -120,7 +121,7 @@ def _bar(count: float) -> float:
 
 
 def _marginal_z(columns: Array, outcome: Outcome) -> Array:
-    """Of each column alone."""
+    """The z-score of each column's association with the outcome, without adjustment."""
     errors = np.linalg.norm(columns, axis=0) * outcome.centred.std() * np.sqrt(outcome.design_effect)
     return outcome.centred @ columns / np.maximum(errors, 1e-12)
 
@@ -132,10 +133,10 @@ def _candidates(terms: list[Terms], X: Rows, outcome: Outcome) -> Array:
     sizes = [
         np.abs(
             _marginal_z(
-                np.column_stack([own.at(values), np.isnan(values) - np.isnan(values).mean()]), outcome
+                np.column_stack([feature.at(values), np.isnan(values) - np.isnan(values).mean()]), outcome
             )
         ).max()
-        for own, values in zip(terms, X.T, strict=True)
+        for feature, values in zip(terms, X.T, strict=True)
     ]
     return np.sort(np.argsort(np.negative(sizes), kind="stable")[:MOST_FEATURES])
 
@@ -151,13 +152,13 @@ def _additive(
     patterns: dict[bytes, int] = {}
     missing = {}
     for feature in features.tolist():
-        own, values = terms[feature], X[:, feature]
-        for at, column in enumerate(own.at(values).T):
+        feature_terms, values = terms[feature], X[:, feature]
+        for index, column in enumerate(feature_terms.at(values).T):
             columns.append(column)
-            wide = _WIDE_FOR_INDICATORS if own.basis is None else _WIDE
-            kind = EXTRA if feature in sources else STRAIGHT if at < own.n_straight else CURVED
+            wide = _WIDE_FOR_INDICATORS if feature_terms.basis is None else _WIDE
+            kind = EXTRA if feature in sources else STRAIGHT if index < feature_terms.n_straight else CURVED
             facts.append((kind, sources.get(feature, feature), wide))
-        for column in own.tails(values).T:
+        for column in feature_terms.tails(values).T:
             columns.append(column)
             facts.append((EXTRA, sources.get(feature, feature), _WIDE))
         if 0 < (is_missing := np.isnan(values)).sum() < len(values):

@@ -50,7 +50,11 @@ def conclusion_rows(analysis: Analysis, stability: Sequence[StabilityRow]) -> It
             METHOD: _method(claims),
             DETAILS: _details(claims, analysis, key[1]),
         }
-        yield from (ConclusionRow(*key, topic, sentence) for topic, own in topics.items() for sentence in own)
+        yield from (
+            ConclusionRow(*key, topic, sentence)
+            for topic, sentences in topics.items()
+            for sentence in sentences
+        )
 
 
 def _why_not(analysis: Analysis, problem: object) -> str:
@@ -86,19 +90,19 @@ def _of_features(claims: Claims) -> Iterator[str]:
     yield from pair_sentences(claims)
     yield from recording_sentences(claims)
     # What holds for a feature holds for its recodings.
-    covered = {(at,) for claim in named for at in claim.recodings}
+    covered = {(feature,) for claim in named for feature in claim.recodings}
     yield from _of_the_rest(
         claims, [claim for claim in rest if claim.evidence == NONE and claim.members not in covered]
     )
-    yield from _partings(claims, overlooked)
+    yield from _disagreements(claims, overlooked)
     columns = claims.refits.cohort.dataset.schema.features.columns
     for claim in recoded[:_MOST_NAMED]:
         used = columns[max(claim.recodings, key=claim.recodings.__getitem__)].title
         yield f"The model uses {_title(claims, claim)}, which carries signal, mostly through its recoding {used}."
 
 
-def _partings(claims: Claims, overlooked: list[Claim]) -> Iterator[str]:
-    """Where the model and the data disagree."""
+def _disagreements(claims: Claims, overlooked: list[Claim]) -> Iterator[str]:
+    """The features on which the model and the data disagree."""
     if overrated := claims.overrated:
         yield (
             f"The model ranks {_some(claims, overrated)} high, but the data do not show that "
@@ -117,16 +121,13 @@ def _some(claims: Claims, named: list[Claim]) -> str:
 def _of_the_rest(claims: Claims, rest: list[Claim]) -> Iterator[str]:
     if len(rest) == len(claims.of_features):
         is_grouped = any(claim.verdict != UNSUPPORTED for claim in claims.of_groups)
+        has_classes = isinstance(claims.refits.cohort.dataset.task, Classification)
+        which = ", above all with the rarer outcome," if has_classes else ""
         yield (
             "The data support no claim about any single feature, though they do about a group."
             if is_grouped
-            else (
-                "The data support no claim about any feature. More patients, above all with the rarer outcome, would "
-                "help, and so would fewer candidate features or groups of related ones."
-                if isinstance(claims.refits.cohort.dataset.task, Classification)
-                else "The data support no claim about any feature. More patients would help, and so would fewer "
-                "candidate features or groups of related ones."
-            )
+            else f"The data support no claim about any feature. More patients{which} would help, and so would fewer "
+            "candidate features or groups of related ones."
         )
     elif rest:
         others = f"the other {len(rest):,} features" if len(rest) > 1 else _title(claims, rest[0])
@@ -222,8 +223,8 @@ def _of_patients(claims: Claims, rows: list[StabilityRow]) -> Iterator[str]:
         "decision": [row.decision_share for row in rows],
         "leading reason": [row.reason_share for row in rows],
     }
-    for what, own in shares.items():
-        if known := [share >= USUALLY for share in own if not np.isnan(share)]:
+    for what, stable_shares in shares.items():
+        if known := [share >= USUALLY for share in stable_shares if not np.isnan(share)]:
             yield (
                 f"The {what} stayed the same in at least {USUALLY:.0%} of refits for {percent(float(np.mean(known)))} of "
                 f"the {len(known):,} explained rows{first}."
@@ -249,7 +250,9 @@ def _details(claims: Claims, analysis: Analysis, model: str) -> Iterator[str]:
     halves, count = refits.halves, len(refits.own)
     if sources := claims.evidence.sources:
         features = data.schema.features.columns
-        recoded = [f"{features[at].title} with {features[source].title}" for at, source in sources.items()]
+        recoded = [
+            f"{features[feature].title} with {features[source].title}" for feature, source in sources.items()
+        ]
         yield f"A feature that only recodes another was tested as part of it: {shortened(recoded, _MOST_NAMED)}."
     if count < USUAL_REFITS:
         yield f"With only {count} refits, the ranges of ranks are too narrow and a firm verdict is less sure."

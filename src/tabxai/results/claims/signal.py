@@ -36,18 +36,17 @@ class Signal:
     pairs: dict[Pair, float]  # only those that stood out
     terms: list[Terms]
     regressions: dict[int, Regression]  # by class, for each against the rest; other outcomes have one
-    leaders: list[
-        int
-    ]  # per feature its column, and for a test the summary that goes most clearly with the outcome
+    # Per feature its column, and for a test the summary that goes most clearly with the outcome.
+    leaders: list[int]
 
 
 class _PValues(NamedTuple):
-    """Of one regression. None is adjusted for the others."""
+    """The p-values of one regression, not yet adjusted for multiple testing."""
 
     values: list[float]  # per unit
     recording: dict[int, float]
     pairs: dict[Pair, float]
-    summaries: dict[int, float]  # by column, in place of all of its test's
+    summaries: dict[int, float]  # by column: a summary's p-value when it alone stands for its test
 
 
 def find_signal(
@@ -73,11 +72,15 @@ def find_signal(
     def joined(p_values: list[float]) -> float:
         return cauchy_combination(p_values, np.ones(len(p_values))) if fits else 1.0
 
-    values = [joined([found.values[unit] for found in by_class]) for unit in range(n_features + len(groups))]
-    indicators = dict.fromkeys(at for found in by_class for at in found.recording)
-    recorded = [joined([found.recording.get(at, 1.0) for found in by_class]) for at in indicators]
-    pairs = sorted({pair for found in by_class for pair in found.pairs})
-    products = [min(1.0, len(fits) * min(found.pairs.get(pair, 1.0) for found in by_class)) for pair in pairs]
+    values = [
+        joined([tested.values[unit] for tested in by_class]) for unit in range(n_features + len(groups))
+    ]
+    indicators = dict.fromkeys(at for tested in by_class for at in tested.recording)
+    recorded = [joined([tested.recording.get(at, 1.0) for tested in by_class]) for at in indicators]
+    pairs = sorted({pair for tested in by_class for pair in tested.pairs})
+    products = [
+        min(1.0, len(fits) * min(tested.pairs.get(pair, 1.0) for tested in by_class)) for pair in pairs
+    ]
     weights = [*_testable(fits, schema, terms, groups), *[_RECORDING] * len(recorded)]
     adjusted = weighted_false_discovery(
         np.array([*values, *recorded, *products]),
@@ -88,7 +91,7 @@ def find_signal(
     of_recording[list(indicators)] = adjusted[len(values) : len(weights)]
     of_pairs = dict(zip(pairs, adjusted[len(weights) :].tolist(), strict=True))
     leaders = [
-        min(members, key=lambda at: min((found.summaries.get(at, 1.0) for found in by_class), default=1.0))
+        min(members, key=lambda at: min((tested.summaries.get(at, 1.0) for tested in by_class), default=1.0))
         for members in schema.members
     ]
     return Signal(adjusted[: len(values)], of_recording, of_pairs, terms, regressions, leaders)
@@ -96,17 +99,22 @@ def find_signal(
 
 def pairs_of(model: Regression, schema: Schema) -> dict[int, Pair]:
     """By its column, the two features of each product that joins different ones."""
-    products = {at: model.owners[at] for at in np.flatnonzero(model.kinds == PRODUCT).tolist()}
+    products = {column: model.owners[column] for column in np.flatnonzero(model.kinds == PRODUCT).tolist()}
     pairs = {
-        at: sorted(schema.owners[own].tolist()) for at, own in products.items() if own.max() < len(schema)
+        column: sorted(schema.owners[owners].tolist())
+        for column, owners in products.items()
+        if owners.max() < len(schema)
     }
-    return {at: (first, second) for at, (first, second) in pairs.items() if first != second}
+    return {column: (first, second) for column, (first, second) in pairs.items() if first != second}
 
 
 def fit_regressions(
     schema: Schema, X: Rows, y: Array, patients: Array | None, horizon: float, sites: Array | None = None
 ) -> tuple[list[Terms], dict[int, Regression]]:
-    """There is none if the outcome does not vary. Each site has an intercept, or of very many is one draw."""
+    """The terms, and a regression for each outcome that is tested; none if the outcome does not vary.
+
+    Each site gets an intercept. With very many sites, they are treated as clusters instead.
+    """
     if sites is not None and len(np.unique(sites)) > MOST_SITE_TERMS:
         patients, sites = sites, None
     if y.dtype == FOLLOW_UP:
@@ -121,13 +129,18 @@ def fit_regressions(
         distinct, patients = np.unique(patients, return_inverse=True)
         patients = patients if len(distinct) < len(y) else None
     terms = terms_of(schema, X, knots_allowed(y, int((~schema.is_category).sum())))
-    return terms, {at: Regression.of(terms, X, Outcome(own, patients), sites) for at, own in outcomes.items()}
+    return terms, {
+        output: Regression.of(terms, X, Outcome(outcome, patients), sites)
+        for output, outcome in outcomes.items()
+    }
 
 
 def _testable(
     fits: list[Regression], schema: Schema, terms: list[Terms], groups: Sequence[tuple[int, ...]]
 ) -> list[bool]:
-    """Per unit. A recoding or a constant can never be named, so it takes none of the budget of error."""
+    """Whether each unit can be tested. A recoding or a constant cannot, so it takes no share of the false
+    discovery rate.
+    """
     sources = fits[0].sources if fits else {}
     alone = [any(at not in sources and terms[at].n_straight for at in members) for members in schema.members]
     return alone + [any(alone[at] for at in members) for members in groups]
@@ -152,7 +165,7 @@ def _p_values(
         p = alone[column] * n_straight[first] * n_straight[second]  # it was the best of so many products
         pairs[first, second] = min(pairs.get((first, second), 1.0), float(p))
     values, recording, summaries = [], {}, dict[int, float]()
-    of_counts = {at: _of_feature(model, at, 1.0) for at in {at for own in counted.values() for at in own}}
+    of_counts = {at: _of_feature(model, at, 1.0) for at in {at for added in counted.values() for at in added}}
     for feature, members in enumerate(schema.members):
         of_products = min((p * (n_features - 1) for pair, p in pairs.items() if feature in pair), default=1)
         if len(members) == 1:
@@ -175,15 +188,18 @@ def _p_values(
 
 
 def _of_summaries(model: Regression, members: tuple[int, ...]) -> dict[int, float]:
-    """Each summary's straight term in place of the whole test. Beside its near copies, none would show."""
+    """The p-value of each summary's straight term in place of the whole test. Beside its near copies, none
+    would show.
+    """
     columns = model.of_values(members)
     is_straight = {
-        at: (model.owners[columns, 0] == at) & (model.kinds[columns] == STRAIGHT) for at in members
+        summary: (model.owners[columns, 0] == summary) & (model.kinds[columns] == STRAIGHT)
+        for summary in members
     }
     reduced, each = model.fit.without(columns) if len(columns) else None, np.eye(len(columns))
     return {
-        at: reduced.estimate(each[:, own]).p if reduced and own.any() else 1.0
-        for at, own in is_straight.items()
+        summary: reduced.estimate(each[:, is_its_term]).p if reduced and is_its_term.any() else 1.0
+        for summary, is_its_term in is_straight.items()
     }
 
 
@@ -200,7 +216,9 @@ def _of_feature(model: Regression, feature: int, of_products: float, trend: Arra
 
 
 def _of_group(model: Regression, members: tuple[int, ...], of_best: float) -> float:
-    """By what the members have in common, by their leading components, and by the best one alone."""
+    """A group's p-value, which combines its first principal component, its leading components, and its best
+    member.
+    """
     columns = model.of_values(members)
     is_straight = model.kinds[columns] == STRAIGHT
     if not is_straight.any():

@@ -27,7 +27,7 @@ def group_claim_rows(analysis: Analysis) -> Iterator[GroupClaimRow]:
     for key, claims in analysis.claims.items():
         names = claims.refits.cohort.dataset.schema.features.names
         for claim in claims.of_groups:
-            members = ", ".join(names[at] for at in claim.members)
+            members = ", ".join(names[member] for member in claim.members)
             yield GroupClaimRow(*key, *_cells(claims, claim), members=members, size=len(claim.members))  # type: ignore[misc]
 
 
@@ -70,25 +70,29 @@ def stability_rows(analysis: Analysis) -> Iterator[StabilityRow]:
 def _of_split(analysis: Analysis, refits: Refits, split: DataSplit, model: str) -> Iterator[StabilityRow]:
     data, fit = split.dataset, analysis.fits[split.fit_key(model)]
     assert isinstance(fit, Fit)
-    own, is_unseen = fit.test_outputs[split.explained], refits.is_unseen(split)
-    rows, explained, counts = np.arange(len(own)), fit.task.explained_classes(own), is_unseen.sum(axis=1)
+    original, is_unseen = fit.test_outputs[split.explained], refits.is_unseen(split)
+    rows, explained, counts = (
+        np.arange(len(original)),
+        fit.task.explained_classes(original),
+        is_unseen.sum(axis=1),
+    )
     # The refits have the data's order of the classes, and a user's model may have another.
-    outputs = np.zeros((len(own), len(refits.own), own.shape[1]))
+    outputs = np.zeros((len(original), len(refits.own), original.shape[1]))
     places = fit.task.recode(np.arange(data.task.n_outputs), data.task)
     outputs[:, :, places] = np.stack([refit.outputs[refits.followed(split)] for refit in refits.own], axis=1)
     predictions = np.where(is_unseen, outputs[rows, :, explained], np.nan)
-    decisions = fit.task.decide(outputs.reshape(-1, own.shape[1])).reshape(is_unseen.shape)
-    stays = ratio((is_unseen & (decisions == fit.task.decide(own)[:, None])).sum(axis=1), counts)
-    reasons, same = _reasons(analysis, refits, split, model)
+    decisions = fit.task.decide(outputs.reshape(-1, original.shape[1])).reshape(is_unseen.shape)
+    stays = ratio((is_unseen & (decisions == fit.task.decide(original)[:, None])).sum(axis=1), counts)
+    reasons, n_agreeing = _reasons(analysis, refits, split, model)
     columns = (
         data.row_numbers[split.positions],
         counts,
-        own[rows, explained],
+        original[rows, explained],
         np.fmin.reduce(predictions, axis=1),
         np.fmax.reduce(predictions, axis=1),
-        stays if isinstance(data.task, Classification) else np.full(len(own), np.nan),
-        [split.schema.features.names[at] if at >= 0 else "" for at in reasons],
-        np.where(reasons >= 0, ratio(same, counts), np.nan),
+        stays if isinstance(data.task, Classification) else np.full(len(original), np.nan),
+        [split.schema.features.names[feature] if feature >= 0 else "" for feature in reasons],
+        np.where(reasons >= 0, ratio(n_agreeing, counts), np.nan),
     )
     return (
         StabilityRow(split.name, model, split.repeat, split.fold, *cells)

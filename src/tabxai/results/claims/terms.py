@@ -18,11 +18,11 @@ _STAGE = re.compile(rf"(.*[ _])?({'|'.join(_NUMERALS)})[A-Ca-c]?")
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """Of one feature. Each has a mean of 0 among the recorded values, and is 0 for a missing one."""
+    """The terms of one feature. Each has a mean of 0 among the recorded values, and is 0 for a missing one."""
 
     column: Column
     known: Array  # the recorded values
-    levels: Array  # that have an indicator; the commonest has none, and NaN stands for the rare ones
+    levels: Array  # the levels with an indicator: all but the commonest, with NaN for the rare ones
     basis: SplineBasis | None
     mean: Array
     mixes: Array  # turns the plain columns into the terms: first the straight ones, and then the curved ones
@@ -89,7 +89,7 @@ class Terms:
 
 
 def terms_of(schema: Schema, X: Rows, n_knots: int) -> list[Terms]:
-    return [Terms.of(column, X[:, at], n_knots) for at, column in enumerate(schema.columns)]
+    return [Terms.of(column, X[:, position], n_knots) for position, column in enumerate(schema.columns)]
 
 
 def _orthonormal(table: Array) -> Array:

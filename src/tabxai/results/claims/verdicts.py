@@ -69,7 +69,7 @@ class Claim:
 
 @dataclass(frozen=True, eq=False)
 class Claims:
-    """Of one focal model on one data set. Its units are the features, followed by the groups."""
+    """The claims for one focal model on one data set. Its units are the features, followed by the groups."""
 
     refits: Refits
     evidence: Evidence
@@ -83,7 +83,7 @@ class Claims:
     def of_groups(self) -> list[Claim]:
         """The groups are ranked among themselves and the features that are in none."""
         groups = self.refits.halves.groups
-        alone = np.setdiff1d(self._ranked, [at for members in groups.members for at in members])
+        alone = np.setdiff1d(self._ranked, [member for members in groups.members for member in members])
         return (
             self._judged(np.append(alone, self._n_features + np.arange(len(groups))).astype(int))
             if len(groups)
@@ -91,15 +91,21 @@ class Claims:
         )
 
     def top(self, n_ranked: int) -> int:
-        """At most the better half, since to be among the top five of six says next to nothing."""
+        """How many ranks count as the top: at most half, since to be among the top five of six says next to
+        nothing.
+        """
         return max(1, min(self.asked_top, n_ranked // 2))
 
     @cached_property
     def overrated(self) -> list[Claim]:
         """Features that the model ranks high, with no evidence for them, their group or the feature that they recode."""
-        excused = {at for claim in self.of_groups if claim.verdict != UNSUPPORTED for at in claim.members}
+        excused = {
+            feature for claim in self.of_groups if claim.verdict != UNSUPPORTED for feature in claim.members
+        }
         excused |= {
-            at for at, source in self.evidence.sources.items() if self.evidence.values[source] <= LEVEL
+            feature
+            for feature, source in self.evidence.sources.items()
+            if self.evidence.values[source] <= LEVEL
         }
         return [
             claim
@@ -110,12 +116,12 @@ class Claims:
     @cached_property
     def rivals(self) -> dict[str, list[Refit]]:
         """The other models that are not clearly worse, on the same two halves."""
-        own, halves = self.refits.own[:2], self.refits.halves
+        our_refits, halves = self.refits.own[:2], self.refits.halves
         judges = halves.judges[np.concatenate([half.held for half in halves.halves[:2]])]
 
         def is_worse(refits: list[Refit]) -> bool:
             losses = np.concatenate(
-                [theirs.errors - ours.errors for theirs, ours in zip(refits, own, strict=True)]
+                [theirs.errors - ours.errors for theirs, ours in zip(refits, our_refits, strict=True)]
             )
             clusters = self.refits.cohort.clusters[judges]
             return p_of_higher_loss(losses, clusters) < LEVEL
@@ -145,24 +151,24 @@ class Claims:
         shares, adjusted = is_in_top(importance, top).mean(axis=0), self.evidence.values[units]
         claims, by_unit = [], dict(zip(units.tolist(), weights.tolist(), strict=True))
         sources = self.evidence.sources
-        for at in np.argsort(rank, kind="stable"):
-            name, members = self._named(units[at])
+        for index in np.argsort(rank, kind="stable"):
+            name, members = self._named(units[index])
             claims.append(
                 Claim(
                     name=name,
                     members=members,
-                    rank=int(rank[at]),
-                    rank_low=int(min(rank[at], best[:, at].min())),
-                    rank_high=int(max(rank[at], worst[:, at].max())),
-                    top_share=float(shares[at]),
-                    direction=self._direction(members) if adjusted[at] <= LEVEL else Direction(),
-                    p_adjusted=np.nan if units[at] in sources else float(adjusted[at]),
-                    models_agree=int(np.asarray(agreeing)[at]),
+                    rank=int(rank[index]),
+                    rank_low=int(min(rank[index], best[:, index].min())),
+                    rank_high=int(max(rank[index], worst[:, index].max())),
+                    top_share=float(shares[index]),
+                    direction=self._direction(members) if adjusted[index] <= LEVEL else Direction(),
+                    p_adjusted=np.nan if units[index] in sources else float(adjusted[index]),
+                    models_agree=int(np.asarray(agreeing)[index]),
                     is_recording_informative=bool((self.evidence.recording[list(members)] <= LEVEL).any()),
                     effect=self.evidence.effects[members[0]] if len(members) == 1 else _OF_GROUP,
-                    weight=float(weights[at]),
+                    weight=float(weights[index]),
                     recodings={
-                        other: by_unit.get(other, 0) for other in sources if sources[other] == units[at]
+                        other: by_unit.get(other, 0) for other in sources if sources[other] == units[index]
                     },
                 )
             )
@@ -182,17 +188,20 @@ class Claims:
         return name, members
 
     def _direction(self, members: tuple[int, ...]) -> Direction:
-        """A group has one only if all its members that matter have the same."""
+        """The direction of a feature or group. A group has one only if all its members that matter have the
+        same.
+        """
         sizes = _mean_share(self.refits.own, np.array(members))
-        found = [
-            direction_of(self.refits, at, self.evidence.leaders[at], USUALLY)
-            for at in compress(members, sizes >= _MINOR * sizes.max())
+        directions = [
+            direction_of(self.refits, member, self.evidence.leaders[member], USUALLY)
+            for member in compress(members, sizes >= _MINOR * sizes.max())
         ]
-        weakest = min(found, key=lambda direction: direction.share)
+        weakest = min(directions, key=lambda direction: direction.share)
         if len(members) == 1 and self._has_no_trend(members[0]):
             return Direction(MIXED, weakest.share)
         is_one = len(members) == 1 or (
-            len({(own.trend, own.output) for own in found}) == 1 and all(own.level is None for own in found)
+            len({(other.trend, other.output) for other in directions}) == 1
+            and all(other.level is None for other in directions)
         )
         return weakest if is_one else Direction(MIXED, weakest.share)
 
