@@ -1,4 +1,4 @@
-"""Our side of each benchmark that release 0.1.0 had, beside that release's own side.
+"""Our side of each benchmark that the last release had, beside that release's own side.
 
 A ratio to a peer changes with the machine. This one says whether a change is ours.
 `python -m benchmarks.against_release lime` does one script.

@@ -1,22 +1,16 @@
 """Anchors on all test rows against `anchor-exp` on a sample of them, and two threads against one."""
 
 import importlib.util
-import os
-import pickle
 import statistics
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.forests import Case, case
-from benchmarks.harness import DATA, Side, compare, seconds, unpack_release
+from benchmarks.harness import DATA, Side, compare, seconds
 from tabxai.core.explanations.rules import Rules
 from tabxai.explainers import Anchors
 from tabxai.explainers.reference.anchors import AnchorsReference
@@ -25,18 +19,6 @@ PEER_ROWS = 4
 published = partial(Anchors, search="published")
 
 SEEDS = 20
-RELEASED_SEARCH = """
-import pickle, sys
-import tabxai
-from tabxai.explainers import Anchors
-from threadpoolctl import threadpool_limits
-
-assert tabxai.__version__ == "0.1.0"
-while sys.stdin.buffer.peek():
-    model, train, rows = pickle.load(sys.stdin.buffer)
-    with threadpool_limits(1):
-        print(Anchors(reuse_samples=False).fit(model, train).explain(rows).met.sum(), flush=True)
-"""
 
 
 def agree(forest: Case, sample: np.ndarray, ours: Rules, theirs: Rules) -> str:
@@ -64,40 +46,9 @@ def explain(kind: Callable[..., Anchors | AnchorsReference], forest: Case, rows:
 
 
 def in_threads(forest: Case, count: int) -> float:
-    explainer = published().fit(forest.model, forest.train)
+    explainer = Anchors().fit(forest.model, forest.train)
     with threadpool_limits(1), ThreadPoolExecutor(count) as pool:
         return seconds(lambda: list(pool.map(explainer.explain, np.array_split(forest.test, 2))))
-
-
-def verified(name: str, forest: Case) -> None:
-    """The peer is the released search on fresh samples. Its rules differ, so a slow test compares their quality."""
-    rows = forest.test[:: len(forest.test) // 32][:32]
-    with tempfile.TemporaryDirectory() as folder:
-        unpack_release(Path(folder))
-        with subprocess.Popen(
-            [sys.executable, "-c", RELEASED_SEARCH],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": str(Path(folder, "src"))},
-        ) as release:
-
-            def released() -> int:
-                pickle.dump((forest.model, forest.train, rows), release.stdin)
-                release.stdin.flush()
-                return int(release.stdout.readline())
-
-            compare(
-                f"Verified rules at 0.95, {name}, per row",
-                Side(
-                    "tabxai",
-                    lambda: Anchors().fit(forest.model, forest.train).explain(rows),
-                    len(rows),
-                ),
-                Side("0.1.0 with reuse_samples=False", released, len(rows)),
-                agree=lambda ours, theirs: f"{ours.met.sum()} against {theirs} of {len(rows)} accepted",
-                target=10,
-                rounds=5,
-            )
 
 
 def main() -> None:
@@ -106,7 +57,6 @@ def main() -> None:
             print(f"Anchors, {name}: skipped, since {DATA} is absent")
             continue
         forest = case(name)
-        verified(name, forest)
         if importlib.util.find_spec("anchor") is None:
             print(f"Anchors, {name}: no comparison, since anchor-exp is not installed")
             explain(published, forest, forest.test[:2])
@@ -123,7 +73,7 @@ def main() -> None:
                 rounds=0,
             )
         gain = statistics.median(in_threads(forest, 1) / in_threads(forest, 2) for _ in range(2))
-        print(f"Anchors at 0.95, {name}: two threads are {gain:.2f}× one", flush=True)
+        print(f"Verified rules at 0.95, {name}: two threads are {gain:.2f}× one", flush=True)
 
 
 if __name__ == "__main__":

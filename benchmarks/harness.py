@@ -4,17 +4,18 @@ import io
 import os
 import statistics
 import subprocess
+import sys
 import tarfile
 import time
 import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-ROOT, RELEASE = Path(__file__).resolve().parents[1], "2892dd6"
+ROOT, RELEASE = Path(__file__).resolve().parents[1], "7ca39f1"
 DATA = Path(os.environ.get("TABXAI_SHARED", ROOT.parent / "shared")) / "data"
 
 
@@ -27,9 +28,26 @@ class Side:
     units: int = 1
 
 
-def unpack_release(folder: Path, commit: str = RELEASE) -> None:
-    """Put `src` and `benchmarks` of a release, by default 0.1.0, from the git history, into the folder."""
-    archive = subprocess.check_output(["git", "-C", ROOT, "archive", commit, "src", "benchmarks"])
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    megabytes: float
+
+
+def command(arguments: list[str], **options: Any) -> Cost:
+    """What a command of tabxai costs, as a process of its own. The memory is read as Linux counts it."""
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [sys.executable, "-m", "tabxai", *arguments], stdout=subprocess.DEVNULL, **options
+    ) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, f"tabxai {' '.join(arguments)} failed."
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
+
+
+def unpack_release(folder: Path) -> None:
+    """Put `src` and `benchmarks` of release 0.2.0, from the git history, into the folder."""
+    archive = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE, "src", "benchmarks"])
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder, filter="data")
 
