@@ -29,15 +29,15 @@ def list_predicates(
     """
     count = 0
     for column in range(len(states)):
-        own, missing = states[column], training.missing[column]
-        is_equality = training.n_edges[column] < 0 or own == missing
+        state, missing = states[column], training.missing[column]
+        is_equality = training.n_edges[column] < 0 or state == missing
         column_key = subkey(pool_key, column)
-        if training.starts[column, own] == training.starts[column, own + 1]:
+        if training.starts[column, state] == training.starts[column, state + 1]:
             # No training row is in this state, so samples may take the row's own value.
             column_key = subkey(column_key ^ value_keys[column], column)
         for edge in range(1 if is_equality else training.n_edges[column]):
-            low = own if is_equality else edge + 1 if own > edge else 0
-            high = own if is_equality else missing - 1 if own > edge else edge
+            low = state if is_equality else edge + 1 if state > edge else 0
+            high = state if is_equality else missing - 1 if state > edge else edge
             predicates[count, 0], predicates[count, 1], predicates[count, 2] = column, low, high
             keys[count] = subkey(subkey(column_key, np.int64(low)), np.int64(high))
             count += 1
@@ -128,7 +128,7 @@ def add_children(
 
 @inner_kernel
 def shuffle(arms: Array, count: int, key: np.uint64) -> None:
-    """Ties go by position, and must favour no column. The entry after the first `count` is used as a spare."""
+    """Shuffle the arms, since ties go by position and must favour no column. The entry after `count` is a spare."""
     for position in range(1, count):
         other = below(subkey(key, position), position + 1)
         arms[count] = arms[position]

@@ -78,7 +78,7 @@ def kl_bound(rule: Any, beta: float, side: float) -> float:
 
 @inner_kernel
 def choose_leaders(arms: Array, leaders: Array, caution: float) -> None:
-    """The best arms in rising order, by share or, given `caution`, by lower bound. Of equals, the later."""
+    """Write the best arms to `leaders`, best last, by share or (with `caution`) lower bound. The later arm wins a tie."""
     for arm in range(len(arms)):
         arms[arm].leads = False
     for place in range(len(leaders) - 1, -1, -1):
@@ -93,7 +93,7 @@ def choose_leaders(arms: Array, leaders: Array, caution: float) -> None:
 
 @inner_kernel
 def _challenger(arms: Array, beta: float) -> tuple[int, float]:
-    """The other arm of highest upper bound, and that bound. Of two equals, the one of lower share."""
+    """The non-leading arm with the highest upper bound, and that bound. Ties go to the lower share."""
     best, highest = -1, -1.0
     bar = log_bar = log_rest = 0.0
     for position in range(len(arms)):

@@ -74,12 +74,16 @@ def draw_samples(
             least, most = bounds[rule, 0, column], bounds[rule, 1, column]
             if most == FREE:
                 continue
-            first, feature, own = starts[column, least], training.features[column], own_values[rule, column]
+            first, feature, row_value = (
+                starts[column, least],
+                training.features[column],
+                own_values[rule, column],
+            )
             donors = starts[column, most + 1] - first
             for at in range(changed):
                 state, kept = states[picked[at], column], samples[count + at, feature]
                 donor = first + below(subkey(keys[at], column), donors)
-                drawn = training.sorted_values[column, donor] if donors else own
+                drawn = training.sorted_values[column, donor] if donors else row_value
                 samples[count + at, feature] = drawn if (state < least) | (state > most) else kept
         count += changed
         start += size
@@ -117,11 +121,11 @@ def predicate_bits(
                     drawn[at] = states[picked[at], column]
                 least, most = bounds[0, column], bounds[1, column]
                 if most != FREE:
-                    first, own = starts[column, least], own_states[column]
+                    first, row_state = starts[column, least], own_states[column]
                     donors = starts[column, most + 1] - first
                     for at in range(count):
                         state, donor = drawn[at], first + below(subkey(keys[at], column), donors)
-                        other = training.sorted_states[column, donor] if donors else own
+                        other = training.sorted_states[column, donor] if donors else row_state
                         drawn[at] = other if (state < least) | (state > most) else state
             least, most = predicates[predicate, 1], predicates[predicate, 2]
             packed = np.uint64(0)

@@ -52,7 +52,7 @@ REQUEST = record(key=np.uint64, block=np.int64, row=np.int64, slot=np.int64, arm
 
 
 class Rows(NamedTuple):
-    """The rows to explain. Searches fill in `facts` but for the keys, and `bounds`."""
+    """The rows to explain. The searches fill in `bounds`, and all of `facts` except the keys."""
 
     facts: Array  # ROW
     states: Array  # int32, rows × columns

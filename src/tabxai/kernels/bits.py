@@ -1,7 +1,4 @@
-"""Random numbers that follow from a key, and the count of a word's bits.
-
-numba's disk cache does not notice an edit to this file: delete `kernels/__pycache__` after one.
-"""
+"""Random numbers that follow from a key, and the count of a word's bits."""
 
 import numpy as np
 

@@ -75,7 +75,7 @@ def _differentiate(fold: Fold, is_newton: bool, terms: Array) -> None:
 def _best_cut(
     values: Array, rows: Array, terms: Array, sums: Array, settings: Settings, score: float
 ) -> tuple[float, float, bool]:
-    """The best score of a node in one column, its threshold, and whether NaN goes left. `score` is that to beat."""
+    """A node's best cut in one column: its score, its threshold, and whether NaN goes left. It must beat `score`."""
     known, residual, mass, size = len(rows), 0.0, 0.0, 0.0
     while known and np.isnan(values[rows[known - 1]]):
         known -= 1
@@ -103,7 +103,7 @@ def _best_cut(
 
 @inner_kernel
 def _part(source: Array, marks: Array, target: Array, rest: Array) -> np.int64:
-    """The marked rows and then the others, each in their order. Gives the count of the marked ones."""
+    """Stable partition into `target`, with the marked rows first. Return how many are marked."""
     n_marked, n_others = np.uint64(0), np.uint64(0)
     for at in range(len(source)):
         row = source[at]
@@ -116,7 +116,7 @@ def _part(source: Array, marks: Array, target: Array, rest: Array) -> np.int64:
 
 @lean_kernel
 def add_rounds(fold: Fold, settings: Settings, keys: Array, work: Work, sums: Array) -> None:
-    """One round for each key, added to the margins of all rows. `sums` is room for a node's four."""
+    """Add one boosting round for each key to the margins of all rows. `sums` is scratch for a node's four terms."""
     table, lists, spans, nodes, marks = fold.table, work.lists, work.spans, work.nodes, work.marks
     n_columns, n_train = fold.order.shape
     for step in range(len(keys) * len(fold.margins)):
@@ -143,18 +143,18 @@ def add_rounds(fold: Fold, settings: Settings, keys: Array, work: Work, sums: Ar
                     sums[term] += terms[lists[0, at], term]
             score = sums[RESIDUAL] ** 2 / (sums[MASS] + settings.penalty)
             best, threshold, missing_left = -1, np.nan, False
-            wanted, own_key = (
+            wanted, node_key = (
                 max(1, math.floor(settings.column_share * n_columns)),
                 subkey(key, margin * len(spans) + node),
             )
             for column in range(
                 n_columns if 2 * node < len(spans) and sums[SIZE] >= 2 * settings.least else 0
             ):
-                if _is_drawn(own_key, column, n_columns, wanted):
+                if _is_drawn(node_key, column, n_columns, wanted):
                     wanted -= 1
-                    found = _best_cut(table[column], lists[column, start:end], terms, sums, settings, score)
-                    if found[0] > score:
-                        best, (score, threshold, missing_left) = column, found
+                    cut = _best_cut(table[column], lists[column, start:end], terms, sums, settings, score)
+                    if cut[0] > score:
+                        best, (score, threshold, missing_left) = column, cut
             if best < 0:
                 curvature = sums[CURVATURE] + settings.penalty
                 value = settings.rate * sums[RESIDUAL] / curvature if curvature > 1e-150 else 0.0

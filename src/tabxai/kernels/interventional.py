@@ -21,13 +21,13 @@ _SLOT_BITS = 11
 
 
 @inner_kernel
-def _distinct(misses: Array, slots: Array, found: Array, which: Array) -> int:
-    """List the distinct misses, and each row's position among them. A slot counts only if that list bears it out."""
+def _distinct(misses: Array, slots: Array, distinct: Array, which: Array) -> int:
+    """List the distinct misses, and each row's position among them. `slots` is a hash table whose entries may be stale."""
     count = 0
     for row in range(len(misses)):
         slot = (misses[row] * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - _SLOT_BITS)
-        if slots[slot] >= count or found[slots[slot]] != misses[row]:
-            slots[slot], found[count] = count, misses[row]
+        if slots[slot] >= count or distinct[slots[slot]] != misses[row]:
+            slots[slot], distinct[count] = count, misses[row]
             count += 1
         which[row] = slots[slot]
     return count
@@ -44,7 +44,7 @@ def add_interventional_values(
     misses = np.zeros((game.depth + 1, 2, BLOCK), np.uint64)
     path, lengths = np.zeros(MOST_PLAYERS + 1, np.uint32), np.zeros(game.depth + 1, np.int64)
     waiting = np.zeros((game.depth + 2, 3), np.int64)  # a node, its parent and its depth
-    slots, found = np.zeros(2**_SLOT_BITS, np.uint32), np.zeros((2, BLOCK), np.uint64)
+    slots, distinct = np.zeros(2**_SLOT_BITS, np.uint32), np.zeros((2, BLOCK), np.uint64)
     which, sizes, usable = (
         np.zeros(BLOCK, np.uint32),
         np.zeros(BLOCK, np.int64),
@@ -82,28 +82,30 @@ def add_interventional_values(
             if value[node] == 0:
                 continue
 
-            n_theirs = _distinct(misses[depth, 1, : counts[1]], slots, found[1], which)
+            n_theirs = _distinct(misses[depth, 1, : counts[1]], slots, distinct[1], which)
             for other in range(n_theirs):
-                weights[other], sizes[other] = 0.0, count_bits(found[1, other])
+                weights[other], sizes[other] = 0.0, count_bits(distinct[1, other])
             for row in range(counts[1]):
                 weights[which[row]] += value[node]
             width = (lengths[depth] + _LANES - 1) // _LANES * _LANES
-            for own in range(_distinct(misses[depth, 0, : counts[0]], slots, found[0], which)):
-                ours, n_usable = found[0, own], 0
+            for index in range(_distinct(misses[depth, 0, : counts[0]], slots, distinct[0], which)):
+                ours, n_usable = distinct[0, index], 0
                 for other in range(n_theirs):
                     usable[n_usable] = other
-                    n_usable += found[1, other] & ours == 0
+                    n_usable += distinct[1, other] & ours == 0
                 size = count_bits(ours)
                 for lane in range(0, width, _LANES):
                     gains, loss = repeat(0.0, _LANES), 0.0
                     for at in range(n_usable):
                         theirs = usable[at]
                         gain = repeat(weights[theirs] * shares[sizes[theirs], size], _LANES)
-                        gains = gains + choose(found[1, theirs] >> np.uint64(lane), gain, repeat(0.0, _LANES))
+                        gains = gains + choose(
+                            distinct[1, theirs] >> np.uint64(lane), gain, repeat(0.0, _LANES)
+                        )
                         loss -= weights[theirs] * shares[size, sizes[theirs]]
                     store(
                         table,
-                        own * width + lane,
+                        index * width + lane,
                         choose(ours >> np.uint64(lane), repeat(loss, _LANES), gains),
                     )
             for place in range(lengths[depth]):

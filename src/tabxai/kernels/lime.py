@@ -157,7 +157,7 @@ def _centre(
     samples: Array,
     outputs: Array,
     states: Array,
-    own: Array,
+    row_outputs: Array,
     weights: Array,
     columns: Array,
     distances: Array,
@@ -176,12 +176,12 @@ def _centre(
         for second in range(len(columns)):
             gram[first, second] -= shares[first] * shares[second] * total
 
-    for output in range(len(own)):
+    for output in range(len(row_outputs)):
         output_sum = 0.0
         for sample in range(len(weighted)):
-            weighted[sample] = weights[distances[sample]] * (outputs[output, sample] - own[output])
+            weighted[sample] = weights[distances[sample]] * (outputs[output, sample] - row_outputs[output])
             output_sum += weighted[sample]
-        means[output] = own[output] + output_sum / total
+        means[output] = row_outputs[output] + output_sum / total
         for at in range(len(columns)):
             column, state = samples[columns[at]], states[columns[at]]
             product = 0.0

@@ -5,7 +5,7 @@ from tabxai.kernels.jit import Array, lean_kernel
 
 @lean_kernel
 def solve_in_place(matrices: Array, sides: Array) -> None:
-    """Replace each `sides[i]` (k × r) by the solution for the positive definite `matrices[i]`, which is spoilt."""
+    """Replace each `sides[i]` (k × r) by the solution for the positive definite `matrices[i]`, which is overwritten."""
     size, width = sides.shape[1], sides.shape[2]
     for system in range(len(matrices)):
         matrix, side = matrices[system], sides[system]

@@ -86,8 +86,8 @@ def rows_going_left(inputs: Array, splits: Splits, sets: Array, cells: Array, ra
                 store(sets, (spare + code) * WORDS, nothing)
             for row in range(count):
                 if 0 <= cells[row] < n_codes and cells[row] == np.int64(cells[row]):
-                    own = (spare + np.int64(cells[row])) * WORDS + row // 64
-                    sets[own] |= np.uint64(1) << np.uint64(row & 63)
+                    position = (spare + np.int64(cells[row])) * WORDS + row // 64
+                    sets[position] |= np.uint64(1) << np.uint64(row & 63)
             for split in range(first, end):
                 rows = nothing
                 for at in range(splits.code_start[split], splits.code_start[split + 1]):

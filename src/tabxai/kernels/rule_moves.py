@@ -17,8 +17,8 @@ _LANES = 8
 
 
 @inner_kernel
-def _cell(ordered: Array, key: np.uint64, column: int, first: int, end: int, own: float) -> float:
-    return ordered[column, first + below(subkey(key, column), end - first)] if end > first else own
+def _cell(ordered: Array, key: np.uint64, column: int, first: int, end: int, row_value: float) -> float:
+    return ordered[column, first + below(subkey(key, column), end - first)] if end > first else row_value
 
 
 @inner_kernel

@@ -3,8 +3,6 @@
 The tree kernels have loops too short for the automatic vectoriser. Each operation here is written twice:
 as LLVM code, and as the NumPy code that stands in for it under NUMBA_DISABLE_JIT. Vectors also take
 `+ - *` (floats) and `& | ^` (integers). Arrays are C-ordered and addressed as if flat, unchecked.
-
-numba's disk cache does not notice an edit to this file: delete `kernels/__pycache__` after one.
 """
 
 import operator
