@@ -314,8 +314,8 @@ def test_when_nothing_holds_or_nothing_was_assessed_that_is_said():
         .conclusions[0]
         .startswith("The data support no claim about any feature. More")
     )
-    for options, why in [({"refits": 0}, "--refits 20"), ({"group": "site"}, "4 groups")]:
-        results = quick(nothing(0).assign(site=np.arange(200) % 3), models="logistic", **CHEAP | options)
+    for options, why in [({"refits": 0}, "--refits 20"), ({"group": "subject"}, "4 groups")]:
+        results = quick(nothing(0).assign(subject=np.arange(200) % 3), models="logistic", **CHEAP | options)
         assert (
             results.conclusions[0].startswith("Claims about features were not assessed.")
             and why in results.conclusions[0]
