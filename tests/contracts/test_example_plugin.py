@@ -16,7 +16,8 @@ testing.check_model("extra-trees")
 testing.check_filter("mean_gap")
 X, y = (frame := tabxai.read_table("table.csv")).drop(columns="outcome"), frame["outcome"]
 print(*tabxai.OFEE(filters=["mean_gap"]).fit(X, y).get_feature_names_out())
-main("run table.csv --target outcome --models extra-trees --explainers occlusion,shap --rows 8 --refits 2 --out run".split())
+flags = "--models extra-trees --explainers occlusion,shap --rows 60 --test-size 0.3 --refits 2"
+main(f"run table.csv --target outcome {flags} --out run".split())
 """
 
 

@@ -216,8 +216,9 @@ def test_patients_with_many_rows_are_not_reported_as_sites():
     table = pd.DataFrame({"subject": np.repeat(np.arange(8), 60), "x": random.normal(size=480)})
     table["outcome"] = table["x"] + random.normal(size=480) > 0
     options = {"models": "logistic", "metrics": "simplicity", "rows": 2, "folds": 4}
-    assert len(quick(table, group="subject", **options).table("subgroup_performance"))
-    assert not len(quick(table, **options).table("subgroup_performance"))
+    assert len(quick(table, sites="subject", **options).table("sites")) == 8
+    for results in (quick(table, **options), quick(table, group="subject", **options)):
+        assert results.table("subgroup_performance").empty and "sites" not in results._run.tables
 
 
 @pytest.mark.parametrize(

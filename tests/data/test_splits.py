@@ -70,9 +70,14 @@ def test_open_dates_need_their_order(verbatim):
 
 def test_patients_in_both_tables_are_said():
     frame, _ = visits()
-    dataset = load_dataset(frame[:80], DataOptions(target="outcome", group="who"), test=frame[80:])
+    options = DataOptions(target="outcome", group="who")
+    strangers = load_dataset(frame[:80], options, test=frame[80:])
+    assert not splits_of(strangers)[1] and "count as different patients" in strangers.notes[-1]
+    frame["age"] = frame.groupby("who")["age"].transform("first")
     both = len(set(frame["who"][:80]) & set(frame["who"][80:]))
-    assert splits_of(dataset)[1][0].startswith(f"{both} of the groups")
+    assert splits_of(load_dataset(frame[:80], options, test=frame[80:]))[1][0].startswith(
+        f"{both} of the groups"
+    )
 
 
 @pytest.mark.parametrize(

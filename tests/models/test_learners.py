@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from tabxai.core.errors import InputError
+from tabxai.core.schema import Schema
 from tabxai.explainers.ebm import EbmTerms
 from tabxai.explainers.shap.tree import TreeShap
 from tabxai.explainers.tabnet import TabNetMasks
@@ -277,3 +278,18 @@ def test_trees_over_the_users_columns_give_the_bits_of_those_over_indicators(nam
     np.testing.assert_array_equal(
         trees.predict(rows), trees.forest.outputs(trees.layout.margins(trees.inputs(rows)))
     )
+
+
+def test_early_stopping_is_judged_on_other_patients(monkeypatch):
+    random, who = np.random.default_rng(0), np.arange(80).repeat(6)
+    X, y = random.normal(size=(80, 4))[who], random.integers(2, size=80)[who]
+    rows = Schema.of(pd.DataFrame(X).add_prefix("x")), X, y, TASKS["binary"]
+    new = random.normal(size=(200, 4))
+    grouped, plain = (train("ebm", *rows, seed=0, groups=groups).predict(new)[:, 1] for groups in (who, None))
+    assert grouped.std() < plain.std() / 2  # the outcome is noise, so every new patient has the same risk
+
+    splits, split = [], tabnet._Trainer._split
+    monkeypatch.setattr(tabnet._Trainer, "_split", lambda self: splits.append(split(self)) or splits[-1])
+    train("tabnet", *rows, seed=0, groups=who)
+    [(training, validation)] = splits
+    assert len(validation) > 50 and not set(who[training]) & set(who[validation])

@@ -79,7 +79,7 @@ def test_select_leads_with_the_fair_figure_and_the_score_that_was_asked_for(cli,
         "--filters",
         "anova",
     )
-    code, out, _ = cli("select", tmp_path / "a.csv", *flags, "--out", tmp_path / "s")
+    code, out, _ = cli("select", tmp_path / "a.csv", *flags, "--details", "--out", tmp_path / "s")
     scores = pd.read_csv(tmp_path / "s" / "performance.csv").set_index("method")["score"]
     assert code == 0 and f"its AUROC is {scores['OFEE']:.3f}" in out and scores["constant"] == 0.5
     assert (
@@ -104,7 +104,7 @@ def test_a_level_of_one_patient_is_no_term_and_moves_no_risk(cli, tmp_path):
     survivor = table["glucose"].idxmax()  # of high risk, so a term for this patient alone would be huge
     table.loc[survivor, ["smoker", "outcome"]] = "hookah", "no"
     table.to_csv(tmp_path / "table.csv", index=False)
-    flags = ["--target", "outcome", "--force", "smoker", "--folds", "2", "--jobs", "1"]
+    flags = ["--target", "outcome", "--force", "smoker", "--folds", "2", "--jobs", "1", "--details"]
     _, printed, _ = cli("simplify", tmp_path / "table.csv", *flags, "--out", tmp_path / "small")
     said = "levels of fewer than 10 patients count as the commonest level"
     for shown in (" ".join(printed.split()), (tmp_path / "small" / "card.html").read_text(encoding="utf-8")):

@@ -25,7 +25,7 @@ from tests.support import features_only, only, patients, quick, sizes
 
 COLUMNS = (
     "dataset model feature rank rank_low rank_high top_share direction direction_share p_adjusted models_agree verdict "
-    "evidence effect effect_low effect_high contrast effect_note"
+    "evidence effect effect_low effect_high contrast effect_note shape"
 )
 
 

@@ -169,7 +169,8 @@ def test_every_count_beside_a_figure_is_of_the_patients_whom_it_describes():
     assert 400 < count < 600 and results.performance["n"].tolist() == [count]
     whom = f"the {count} of 800 test rows that could be followed to 3 years"
     text = report_text(results._run)
-    assert f") on {whom}" in text and f"On {whom}" in text and "on 800 test" not in text.lower()
+    assert f"on {whom.replace('test ', '')}, the AUROC" in text and f"On {whom}" in text
+    assert not re.search("on 800 (test )?rows", text.lower())
     group = only(results.table("subgroup_performance"), group="0")
     is_counted = is_described & (table["drug"] == 0)
     assert (group.n, group.events) == (is_counted.sum(), survival.has_event(y[is_counted], 3).sum())
@@ -257,7 +258,7 @@ def test_the_small_models_printed_equation_gives_its_risks(cli, tmp_path, compet
         "--folds",
         "2",
     ]
-    code, said, _ = cli("simplify", tmp_path / "a.csv", *flags, "--out", tmp_path / "small")
+    code, said, _ = cli("simplify", tmp_path / "a.csv", *flags, "--details", "--out", tmp_path / "small")
     assert code == 0 and "1 − exp(−exp(z))" in " ".join(said.split())
     assert ("Subdistribution hazard ratio" if competing else "Hazard ratio") in said
     assert "Cox regression on all features" in said and "ogistic" not in said
@@ -295,7 +296,7 @@ def test_stored_models_of_competing_events_give_a_risk_for_each_horizon(cli, tmp
 def test_an_effect_that_fades_is_reported_for_a_cox_model_only():
     table = tabxai.read_table("synthetic-survival:rows=1500")
     said = only(run(table).checks, code="non_proportional_hazards").evidence
-    assert said.startswith("The effect of 'fading' on the hazard changes with time")
+    assert said.startswith("The effect of “fading” changes with time")
     for other in (run(table, models="rf"), run(table.drop(columns="fading"))):
         assert "non_proportional_hazards" not in set(other.checks["code"])
 

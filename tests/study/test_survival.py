@@ -272,7 +272,7 @@ def test_the_intervals_cover(competing, n):
     truth = pd.DataFrame(
         [measured(*follow_up(8000, seed, competing, censoring=0)).values for seed in range(1000, 1020)]
     ).mean()
-    truth = {**truth, "calibration_slope": 1, "calibration_intercept": 0}
+    truth = {**truth, "calibration_slope": 1, "calibration_intercept": 0, "linear_predictor_slope": 1}
     found = (measured(*follow_up(300, seed, competing)).estimates for seed in range(n))
     covered = pd.DataFrame(
         [{name: own.low <= truth[name] <= own.high for name, own in each.items()} for each in found]

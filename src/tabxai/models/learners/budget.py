@@ -6,6 +6,7 @@ from tabxai.core.arrays import Array
 from tabxai.core.streams import generator
 from tabxai.models.learners.base import Job
 from tabxai.models.learners.encoding import Encoding
+from tabxai.stats.folds import inner_folds
 from tabxai.stats.survival import expected_events
 
 _SCREENING_CELLS = 20_000_000
@@ -19,6 +20,16 @@ def sample_rows(job: Job, count: int, purpose: str, *, least: int = 1) -> Array:
     members = (order[job.y[order] == label] for label in range(job.n_classes))
     taken = [rows[: max(least, round(len(rows) * count / len(order)))] for rows in members]
     return np.sort(np.concatenate(taken))
+
+
+def folds_of_patients(job: Job, rows: Array, count: int) -> list[tuple[Array, Array]]:
+    """Folds of these rows for stopping early, or none unless rows are grouped.
+
+    A learner that is judged on other rows of its own patients would stop only once it has memorised them.
+    """
+    if job.groups is None:
+        return []
+    return inner_folds(len(rows), job.y[rows] if job.n_classes else None, job.groups[rows], count, job.seed)
 
 
 def strongest_columns(job: Job, most: int) -> tuple[Array, tuple[str, ...]]:

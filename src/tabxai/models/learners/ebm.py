@@ -12,7 +12,7 @@ import pandas as pd
 from tabxai.core.arrays import Array, Rows
 from tabxai.core.schema import Schema
 from tabxai.models.learners.base import Fitted, Job, Learner, muted
-from tabxai.models.learners.budget import sample_rows, strongest_columns
+from tabxai.models.learners.budget import folds_of_patients, sample_rows, strongest_columns
 from tabxai.models.processes import ending_with_us
 
 _RELEASE_0_6_1 = {
@@ -92,8 +92,21 @@ def _fit(job: Job) -> Fitted:
     # On a small table the steps are so short that threads would mostly wait for Python's lock.
     has_short_steps = not job.options.budget or _is_small(job, len(keep))
     with muted(_ABOUT_ITS_PLOTS), parallel_config(backend=_backend(job, machine, has_short_steps)):
-        machine.fit(design(job.X[rows]), job.y[rows], **job.weighting(rows))
+        machine.fit(design(job.X[rows]), job.y[rows], bags=_bags(job, rows, machine), **job.weighting(rows))
     return Fitted(estimator=machine, design=design, inputs=design, notes=notes + more_notes)
+
+
+def _bags(job: Job, rows: Array, machine: Any) -> Array | None:
+    """rows × bags, with -1 where a bag validates and 1 where it trains. None leaves the choice to the library."""
+    folds = (
+        [] if job.options.ebm == "0.6.1" else folds_of_patients(job, rows, round(1 / machine.validation_size))
+    )
+    if not folds:
+        return None
+    bags = np.ones((len(rows), machine.outer_bags), dtype=np.int8)
+    for bag, (_, held) in zip(bags.T, itertools.cycle(folds)):
+        bag[held] = -1
+    return bags
 
 
 def _backend(job: Job, machine: Any, has_short_steps: bool) -> Any:

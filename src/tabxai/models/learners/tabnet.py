@@ -12,7 +12,7 @@ import numpy as np
 from tabxai.core.arrays import Array
 from tabxai.models.blocks import BLOCK
 from tabxai.models.learners.base import Fitted, Job, Learner
-from tabxai.models.learners.budget import sample_rows, strongest_columns
+from tabxai.models.learners.budget import folds_of_patients, sample_rows, strongest_columns
 from tabxai.models.learners.encoding import FILLED, Encoding
 from tabxai.models.learners.tabnet_network import Network
 
@@ -188,6 +188,8 @@ class _Trainer:
             return everything, everything
         count = min(_MOST_VALIDATION_ROWS, round(len(everything) * _VALIDATION_SHARE))
         validation = sample_rows(self.job, count, "tabnet validation", least=0)
+        if folds := folds_of_patients(self.job, everything, round(len(everything) / count)):
+            validation = folds[0][1]
         return np.setdiff1d(everything, validation), validation if len(validation) else everything
 
     def _start_from_the_data(self) -> None:
