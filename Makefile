@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 .PHONY: demo test test-uncompiled lint docs test-slow bench
 
 demo: $(VENV)/.demo
-	$(BIN)/tabxai run breast-cancer
+	$(BIN)/tabxai run diabetes-progression
 
 test: $(VENV)/.all
 	$(MAKE) --no-print-directory --jobs 2 lint test-uncompiled

@@ -96,6 +96,9 @@ def main(data: Path, runs: Path) -> None:
     )
     save(explained.plot("deletion"), "trust")
 
+    demo = study(runs / "demo", tabxai.evaluate, "diabetes-progression", explainers=None, rows=None)
+    save(demo.plot("claims"), "claims")
+
     photograph(runs / "uk" / "report.html", "report")
 
     stays = pd.read_csv(data / "repeated" / "icu-stays.csv")[["stay", "age", "died"]]

@@ -45,7 +45,7 @@ jobs:
       - if: runner.os == 'macOS'
         run: brew install libomp
       - run: python -m pip install --constraint constraints.txt --editable ".[dev]"
-      - run: tabxai run breast-cancer
+      - run: tabxai run diabetes-progression
       - run: python -m pytest --numprocesses 2
 
   lower-bounds:

@@ -34,16 +34,12 @@ def test_on_clean_synthetic_data_with_all_models_only_weak_explainers_are_flagge
     assert codes(results) == {"no_better_than_control"}
     lime, tabnet = results.checks["evidence"]
     against = results.table("differences").query("versus == 'global'").set_index(["explainer", "metric"])
-    # Whether the masks are clearly worse than that ranking depends on the processor that trained the network.
-    deletion, insertion = against.loc[("tabnet", "deletion")], against.loc[("tabnet", "insertion")]
-    said = "behind" if deletion["ci_low"] > 0 or insertion["ci_high"] < 0 else "not shown to be ahead of"
-    assert tabnet.startswith(f"TabNet's explanations are {said} one fixed ranking")
-    # The true attributions bear the warning out: the masks do not beat it, while SHAP of the same network does.
+    assert tabnet.startswith("TabNet's explanations are behind one fixed ranking")
+    # The true attributions bear the warning out: the masks lose to that ranking, and SHAP of the same network wins.
     by_shap = quick("synthetic", target=None, models="tabnet", explainers="shap,global", rows=None, n_jobs=2)
     shap = only(by_shap.table("differences"), explainer="shap", versus="global", metric="recovery")
     masks = against.loc[("tabnet", "recovery")]
-    assert masks["ci_low"] < 0 < shap["ci_low"]
-    assert masks["ci_high"] < shap["ci_low"]
+    assert masks["ci_high"] < 0 < shap["ci_low"]
     # Low is good for deletion, and high for insertion.
     assert lime.startswith("LIME's") and "on deletion, but behind on insertion" in lime
     assert (against.loc[[("lime", "deletion"), ("lime", "insertion")], "ci_high"] < 0).all()

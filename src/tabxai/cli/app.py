@@ -48,7 +48,7 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """How far can the explanations of a tabular model be trusted? Try: tabxai run breast-cancer"""
+    """How far can the explanations of a tabular model be trusted? Try: tabxai run diabetes-progression"""
 
 
 def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:

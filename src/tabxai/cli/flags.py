@@ -13,7 +13,7 @@ DataArgument = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A table (CSV, Excel, ARFF, Parquet, SPSS, Stata, SAS), openml:ID or breast-cancer.",
+        help="A table (CSV, Excel, ARFF, Parquet, SPSS, Stata, SAS), openml:ID or diabetes-progression.",
         show_default=False,
     ),
 ]

@@ -30,11 +30,13 @@ def patients_by_level(codes: Array, patients: Array, n_levels: int) -> Array:
 
 def shared_range(values: Array, patients: Array, fewest: int) -> tuple[float, float]:
     """The widest range whose two ends `fewest` distinct patients reach or pass; NaN if there are fewer patients."""
-    order = np.argsort(values, kind="stable")[: (~np.isnan(values)).sum()]
-    ends = []
-    for rows in (order, order[::-1]):
-        firsts = np.sort(np.unique(patients[rows], return_index=True)[1])
-        ends.append(float(values[rows[firsts[fewest - 1]]]) if len(firsts) >= fewest else np.nan)
+    is_known, ends = ~np.isnan(values), []
+    if np.count_nonzero(np.bincount(patients[is_known])) < fewest:
+        return np.nan, np.nan
+    for sign in (1, -1):
+        lowest = np.full(patients.max() + 1, np.inf)
+        np.minimum.at(lowest, patients[is_known], sign * values[is_known])
+        ends.append(sign * float(np.partition(lowest, fewest - 1)[fewest - 1]))
     return ends[0], ends[1]
 
 

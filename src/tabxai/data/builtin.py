@@ -6,7 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-BUILT_IN = ("breast-cancer", "synthetic", "synthetic-survival")
+BUILT_IN = ("breast-cancer", "diabetes-progression", "synthetic", "synthetic-survival")
+
+# The table of Efron, Hastie, Johnstone and Tibshirani (2004), with scikit-learn's reading of its six blood tests.
+_DIABETES_NAMES = {
+    "bmi": "body mass index",
+    "bp": "blood pressure",
+    "s1": "total cholesterol",
+    "s2": "LDL cholesterol",
+    "s3": "HDL cholesterol",
+    "s4": "cholesterol ratio",
+    "s5": "log triglycerides",
+    "s6": "blood sugar",
+    "target": "progression",
+}
 
 
 def is_synthetic(source: Any) -> bool:
@@ -28,7 +41,14 @@ def built_in_table(source: str) -> tuple[pd.DataFrame, str, Any]:
         frame, truth = synthetic_table(source)
         return frame, "outcome", truth
 
-    from sklearn.datasets import load_breast_cancer
+    from sklearn.datasets import load_breast_cancer, load_diabetes
+
+    if source == "diabetes-progression":
+        return (
+            load_diabetes(as_frame=True, scaled=False).frame.rename(columns=_DIABETES_NAMES),
+            "progression",
+            None,
+        )
 
     bunch = load_breast_cancer(as_frame=True)
     diagnosis = np.asarray(bunch.target_names)[bunch.target.to_numpy()]

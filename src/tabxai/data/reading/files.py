@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from tabxai.core.errors import InputError, listed, near_matches
+from tabxai.data.builtin import BUILT_IN
 from tabxai.data.reading.table import MAX_BYTES, check_bytes, damaged
 
 _PACKERS: dict[bytes, tuple[str, Any]] = {
@@ -54,7 +55,7 @@ def _not_found(path: Path) -> InputError:
         beside = [other.name for other in path.parent.iterdir()]
     except OSError:
         beside = []
-    near = near_matches(path.name, [*beside, "breast-cancer", "synthetic"])
+    near = near_matches(path.name, [*beside, *BUILT_IN])
     return InputError(f"There is no file {path}." + (f" Did you mean {near[0]!r}?" if near else ""))
 
 

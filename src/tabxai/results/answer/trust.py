@@ -17,18 +17,19 @@ _ADVICE = {
 
 def advice_on(results: DatasetResults, entries: Sequence[Reliance], leading: str) -> str:
     """The advice on explainers that share a verdict, without a full stop. Any model but `leading` is named."""
-    titles = []
+    glass_boxes, titles = [], []
     for model, same in grouped(entries, "model").items():
         names = joined(results.run.explainers[entry.explainer].title for entry in same)
         if any(results.family(entry.explainer) for entry in same) and not same[1:]:
-            titles.append(f"{names}'s own explanations")
+            glass_boxes.append(f"{names}'s own explanations")
         else:
             titles.append(
                 names
                 if model == leading
                 else f"{names} for {with_article(results.model_title(model), 'the')}"
             )
-    return _ADVICE[entries[0].verdict].format(joined(titles))
+    # In the other order, "SHAP for the forest and EBM's own explanations" would read as SHAP for both.
+    return _ADVICE[entries[0].verdict].format(joined([*glass_boxes, *titles]))
 
 
 def trust_words(results: DatasetResults, entries: Sequence[Reliance], leading: str) -> str:

@@ -82,9 +82,9 @@ def _typical(data: Dataset, feature: int, rows: Array) -> str:
     if feature > len(data.schema):
         return f"in {pd.to_datetime(np.median(data.y['start'][rows]), unit='D'):%B %Y}"
     column, values = data.schema.columns[feature], pd.Series(data.X[rows, feature])
-    return column.show(
-        values.mode(dropna=False)[0] if column.kind == "category" else values.quantile(0.5, "lower")
-    )
+    if column.kind == "category":
+        return column.show(values.mode(dropna=False)[0])
+    return column.show(float(f"{values.quantile(0.5, 'lower'):.4g}"))
 
 
 def _censoring_names(context: CheckContext) -> tuple[str, ...]:

@@ -29,7 +29,7 @@ def effect_figures(value: float, low: float, high: float) -> list[str]:
     smallest number.
     """
     sizes = [high - low, *([low] if low > 0 and high > 10 * low else [])]
-    decimals = max(1 - math.floor(math.log10(max(min(sizes), 1e-9))), 2 if min(sizes) < 10 else 0)
+    decimals = max(1 - math.floor(math.log10(max(min(sizes), 1e-9))), 2 if high - low < 10 else 0)
     return [f"{end:,.{decimals}f}".replace("-", "−") for end in (value, low, high)]
 
 
