@@ -12,7 +12,7 @@ import pytest
 from tests.support import ROOT, features_only
 
 RELEASE = "2892dd6"
-PROSE = {"notes.csv": ["note"], "explainers.csv": ["description"]}
+PROSE = {"notes.csv": ["note"], "explainers.csv": ["description"], "checks.csv": ["advice"]}
 
 
 @pytest.mark.slow
