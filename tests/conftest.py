@@ -53,3 +53,13 @@ def blank_figures():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(images, "inline_svg", lambda panel, salt: "<svg></svg>")
         yield
+
+
+@pytest.fixture(scope="module")
+def one_repeat():
+    """A small table's folds are repeated up to ten times, which tests that judge no figure do not need."""
+    from tabxai.data import resampling
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(resampling, "_MOST_REPEATS", 1)
+        yield

@@ -81,6 +81,7 @@ def test_links_lead_somewhere(page):
     [file for file in sorted(SOURCE.rglob("*.py")) if ">>> " in file.read_text(encoding="utf-8")],
     ids=lambda file: str(file.relative_to(SOURCE)),
 )
+@pytest.mark.usefixtures("one_repeat")
 def test_docstrings(file):
     module = importlib.import_module(
         ".".join(file.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__")

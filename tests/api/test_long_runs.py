@@ -68,9 +68,10 @@ def wait_for(folder, count, is_running):
         time.sleep(0.002)
 
 
-def test_a_run_that_is_killed_three_times_gives_the_same_bytes(table, unbroken, tmp_path):
+@pytest.mark.parametrize("n_kills", [1, pytest.param(3, marks=pytest.mark.slow)])
+def test_a_run_that_is_killed_gives_the_same_bytes(n_kills, table, unbroken, tmp_path):
     draws = random.Random(0)
-    for _ in range(3):
+    for _ in range(n_kills):
         with start(table, tmp_path) as process:
             wait_for(
                 tmp_path,

@@ -13,6 +13,7 @@ from tabxai.study.validation.loop import Trial
 from tests.support import features_only
 
 KINDS = {"simplify": "small model", "select": "selection"}
+FLAGS = ("--target", "outcome", "--folds", "3")
 
 pytestmark = [pytest.mark.usefixtures("blank_figures"), pytest.mark.parametrize("command", KINDS)]
 
@@ -21,7 +22,7 @@ pytestmark = [pytest.mark.usefixtures("blank_figures"), pytest.mark.parametrize(
 def make(cli, command, tmp_path):
     def make(table, out, *flags):
         table.to_csv(tmp_path / "table.csv", index=False)
-        return cli(command, tmp_path / "table.csv", "--target", "outcome", "--out", tmp_path / out, *flags)
+        return cli(command, tmp_path / "table.csv", *FLAGS, "--out", tmp_path / out, *flags)
 
     return make
 
@@ -34,7 +35,7 @@ def test_it_fires_the_checks_of_the_data_that_a_run_fires(make, cli, tmp_path):
     table = features_only(100)
     table = table.assign(leak=table["outcome"].eq("yes") + table["bmi"] / 1000, twin=2 * table["age"])
     _, printed, _ = make(pd.concat([table] * 2), "ours", "--group", "none")
-    flags = ["--target", "outcome", "--models", "logistic,rf", "--folds", "5", "--seed", "0", "--refits", "0"]
+    flags = ["--target", "outcome", "--models", "logistic,rf", "--folds", "3", "--seed", "0", "--refits", "0"]
     cli(
         "run",
         tmp_path / "table.csv",
@@ -59,15 +60,7 @@ def test_it_fires_the_checks_of_the_data_that_a_run_fires(make, cli, tmp_path):
 
 def test_it_goes_on_after_a_kill_and_gives_the_bytes_of_one_thread(make, command, tmp_path, monkeypatch):
     assert make(features_only(), "unbroken", "--jobs", "1")[0] == 0
-    flags = [
-        str(tmp_path / "table.csv"),
-        "--target",
-        "outcome",
-        "--out",
-        str(tmp_path / "broken"),
-        "--jobs",
-        "2",
-    ]
+    flags = [str(tmp_path / "table.csv"), *FLAGS, "--out", str(tmp_path / "broken"), "--jobs", "2"]
     with subprocess.Popen(
         [sys.executable, "-m", "tabxai", command, *flags], stderr=subprocess.DEVNULL
     ) as process:

@@ -12,9 +12,9 @@ from tabxai.study.config.profiles import PROFILES
 from tests.support import only, patients
 
 ONE_FOREST = ("--target", "outcome", "--models", "rf", "--rows", "10")
-QUICK = (*ONE_FOREST, "--refits", "2")
+QUICK = (*ONE_FOREST, "--refits", "2", "--folds", "2")
 
-pytestmark = pytest.mark.usefixtures("blank_figures")
+pytestmark = pytest.mark.usefixtures("blank_figures", "one_repeat")
 
 
 @pytest.fixture(autouse=True)

@@ -126,6 +126,7 @@ def test_each_site_is_tested_by_the_others_and_a_small_one_is_counted(tmp_path):
     assert len(results.plot("sites").axes) == 3 and results.plot("transport").axes
 
 
+@pytest.mark.slow
 def test_the_stroke_trial_agrees_with_an_independent_meta_analysis(shared):
     table = pd.read_csv(shared / "data" / "validation" / "stroke-trial.csv.gz").drop(columns="HOSPNUM")
     results = quick(

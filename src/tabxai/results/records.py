@@ -1,10 +1,9 @@
 """One class for the rows of each table. Its fields are the table's columns, in order, with their types."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import Field, dataclass, field, fields
 from itertools import product
-from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple, Self
 
 import pandas as pd
@@ -27,14 +26,19 @@ class Row:
     @classmethod
     def to_frame(cls, rows: Iterable[Self]) -> pd.DataFrame:
         """The rows as a table, with fixed columns and types even if it is empty."""
-        dtypes = {entry.name.removesuffix("_"): _DTYPES[entry.type] for entry in fields(cls)}
-        cells = map(attrgetter(*(entry.name for entry in fields(cls))), rows)
-        return pd.DataFrame(list(cells), columns=list(dtypes), dtype=object).astype(dtypes)
+        rows = list(rows)
+        return pd.DataFrame({entry.name.removesuffix("_"): _column(rows, entry) for entry in fields(cls)})
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame) -> list[Self]:
-        lines = frame[[entry.name.removesuffix("_") for entry in fields(cls)]].itertuples(index=False)
-        return [cls(*(None if cell is pd.NA else cell for cell in cells)) for cells in lines]
+        columns = (frame[entry.name.removesuffix("_")].tolist() for entry in fields(cls))
+        return [
+            cls(*(None if cell is pd.NA else cell for cell in cells)) for cells in zip(*columns, strict=True)
+        ]
+
+
+def _column(rows: Sequence[Row], entry: Field[Any]) -> Any:
+    return pd.array([getattr(row, entry.name) for row in rows], dtype=_DTYPES[entry.type])
 
 
 class ScoreKey(NamedTuple):
@@ -670,11 +674,7 @@ class MeasuredRow(Row):
             for name, measure in MEASURES.items()
             if any(name in vars(row)["estimates"] for row in rows)
         ]
-        columns = {
-            entry.name: pd.Series([getattr(row, entry.name) for row in rows], dtype=_DTYPES[entry.type])
-            for entry in fields(cls)
-            if entry.name != "estimates"
-        }
+        columns = {entry.name: _column(rows, entry) for entry in fields(cls) if entry.name != "estimates"}
         figures = {measure.name: [row.estimate(measure).value for row in rows] for measure in measures}
         for measure, end in product(measures, ("low", "high")):
             figures[f"{measure.name}_{end}"] = [getattr(row.estimate(measure), end) for row in rows]
