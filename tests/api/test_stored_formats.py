@@ -8,13 +8,18 @@ import pytest
 
 import tabxai
 from tabxai.results.store.folder import FORMAT_VERSION
+from tests.simulations.visits import hospital
 from tests.support import ROOT, features_only, patients
 
 FIXTURES = ROOT / "tests" / "fixtures"
-VERSIONS = (1, 2)
+VERSIONS = (1, 2, 3)
 FOLDERS = sorted(folder.name for folder in FIXTURES.glob("format-*"))
+RISKS = pd.concat([pd.read_csv(FIXTURES / f"risks-{release}.csv") for release in ("0.2.0", "0.3.0")], axis=1)
 
-pytestmark = pytest.mark.filterwarnings("ignore::tabxai.TabxaiWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::tabxai.TabxaiWarning"),
+    pytest.mark.usefixtures("blank_figures"),
+]
 
 
 @pytest.mark.parametrize("name", FOLDERS)
@@ -43,14 +48,14 @@ def test_every_kind_of_folder_opens_whole_and_can_be_saved_in_today_s_format(nam
     assert repr(old) and old._repr_html_() and (tmp_path / "report.html").exists()
 
 
-@pytest.mark.parametrize("column", pd.read_csv(FIXTURES / "risks-0.2.0.csv"))
+@pytest.mark.parametrize("column", RISKS)
 def test_a_stored_model_gives_the_risks_that_its_release_gave(column, cli, tmp_path):
-    (name, model), table = column.split(), patients(20, 1)
-    expected = pd.read_csv(FIXTURES / "risks-0.2.0.csv")[column].to_numpy()
+    (name, model, dataset), table = [*column.split(maxsplit=2), None][:3], patients(20, 1)
+    expected = RISKS[column].to_numpy()
     tabxai.load(FIXTURES / name).save(tmp_path / "saved")
     table.to_csv(tmp_path / "new.csv", index=False)
     for folder in (FIXTURES / name, tmp_path / "saved"):
-        assert tabxai.load(folder).model(model).predict_proba(table)[:, 1] == pytest.approx(
+        assert tabxai.load(folder).model(model, dataset=dataset).predict_proba(table)[:, 1] == pytest.approx(
             expected, abs=1e-12
         )
         assert (
@@ -69,6 +74,25 @@ def test_a_stored_model_gives_the_risks_that_its_release_gave(column, cli, tmp_p
         assert pd.read_csv(tmp_path / "e" / "predictions.csv")["prediction"].to_numpy() == pytest.approx(
             expected, abs=1e-12
         )
+
+
+def test_a_stored_model_of_landmarks_gives_the_risks_that_its_release_gave(cli, tmp_path):
+    stays, results = tmp_path / "stays.csv", tmp_path / "results.csv"
+    for table, file in zip(hospital(10, 1), (stays, results), strict=True):
+        table.to_csv(file, index=False)
+    cli(
+        "explain",
+        FIXTURES / "format-3-landmarks",
+        stays,
+        "--measurements",
+        results,
+        "--out",
+        tmp_path / "new",
+    )
+    expected = pd.read_csv(FIXTURES / "risks-over-time-0.3.0.csv")
+    pd.testing.assert_frame_equal(
+        pd.read_csv(tmp_path / "new" / "predictions.csv")[list(expected)], expected, rtol=1e-12
+    )
 
 
 def test_rows_whose_labels_were_not_stored_join_to_no_patient():

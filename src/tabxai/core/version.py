@@ -1,3 +1,3 @@
 """The release number, read by the build too."""
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.3.0"
