@@ -86,6 +86,23 @@ def test_the_simplest_model_that_will_do_leads(margin, model):
     assert results.manifest["focal"] == ["xgb"] and set(results.table("claims")["model"]) == {model}
     assert results.explanation("shap").method == ("tree-shap" if model == "xgb" else "linear-shap")
     assert "allow for its having been chosen" in report_text(results._run)
+    assert "was close" not in report_text(results._run)
+
+
+def test_a_choice_that_luck_decided_is_called_close():
+    data, random = dataset(cohort(200, lambda a, b: 3 * a)), np.random.default_rng(0)
+    split, signal = DataSplit("", data, np.arange(200), np.arange(200)), 3 * data.X[:, 0]
+
+    def contest(margins):
+        outputs = [np.column_stack([expit(-margin), expit(margin)]) for margin in margins]
+        return Contest({str(at): Predictions.of_outputs([split], [own]) for at, own in enumerate(outputs)})
+
+    noise = 0.3 * random.normal(size=(30, 200))
+    assert contest(signal + noise).is_close() and not contest([signal, *noise]).is_close()
+
+    run = quick(models="logistic,spline", folds=2)._run
+    close = replace(run, manifest={**run.manifest, "close_choices": ["table"]})
+    assert "The choice of the model was close" in report_text(close)
 
 
 def test_the_choice_among_equally_useless_models_is_allowed_for():

@@ -82,6 +82,7 @@ def results_record(analysis: Analysis) -> dict[str, Any]:
         "focal": choice.focal,
         "recommended": dict(choice.recommended),
         "recommended_by_rule": choice.is_by_rule,
+        "close_choices": list(choice.close),
         "focal_reason": f"{choice.subject} {choice.reason}".strip(),
         "focal_choice": {
             "subject": choice.subject,

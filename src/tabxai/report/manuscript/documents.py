@@ -12,6 +12,7 @@ from tabxai.report.manuscript.results import results
 from tabxai.report.manuscript.supplement import supplement
 from tabxai.report.sections.overview import explained
 from tabxai.results.answer.concerns import concerns
+from tabxai.results.answer.model import close_choice_words
 from tabxai.results.run import RUN, SMALL_MODEL, Run
 
 _DRAFT = (
@@ -90,4 +91,6 @@ def _limitations(draft: Draft) -> Iterator[str]:
         yield "The data did not say when the outcome occurred, so every patient counted as at risk at every landmark."
     if draft.is_small:
         yield "Another sample might lead to other predictors."
+    elif close_choice := close_choice_words(view):
+        yield close_choice
     yield "The associations are not causal effects, and the study does not show that using the model helps patients."

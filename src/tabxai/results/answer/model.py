@@ -38,6 +38,15 @@ def recommendation_words(results: DatasetResults) -> str:
     return f"It is recommended as the simplest model whose {loss} is within one standard error of the best."
 
 
+def close_choice_words(results: DatasetResults) -> str:
+    manifest = results.run.manifest
+    if not (manifest["recommended_by_rule"] and results.name in manifest["close_choices"]):
+        return ""
+    return (
+        "The choice of the model was close: other patients, or other folds, could well have led to another."
+    )
+
+
 def is_at_chance(results: DatasetResults, model: str) -> bool:
     measure = results.task.discrimination
     return grade(measure, results.performance(model).estimate(measure)) == AT_CHANCE

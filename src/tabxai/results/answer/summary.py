@@ -10,7 +10,7 @@ from tabxai.results.answer.concerns import concerns
 from tabxai.results.answer.explainers import Reliance, reliances_beside
 from tabxai.results.answer.grades import with_interval
 from tabxai.results.answer.history import history_words
-from tabxai.results.answer.model import benefit_words, calibration_words, ranking_words
+from tabxai.results.answer.model import benefit_words, calibration_words, close_choice_words, ranking_words
 from tabxai.results.answer.predictors import predictor_words
 from tabxai.results.answer.sites import calibration_at_sites, small_sites_words
 from tabxai.results.answer.steps import Step, steps
@@ -112,7 +112,8 @@ def _introduction(results: DatasetResults, model: str) -> str:
     if results.facts.selected_from:
         return f"This is about {title}, which was recommended on all features."
     n_models = sum(row.status == MEASURED for row in results.rows(PerformanceRow))
-    return f"Of {counted(n_models, 'model')}, we recommend {title}, the simplest that does about as well as the best."
+    choice = f"Of {counted(n_models, 'model')}, we recommend {title}, the simplest that does about as well as the best."
+    return f"{choice} {close_choice_words(results)}".strip()
 
 
 def _earlier(earlier: Sequence[DatasetResults], model: str) -> Iterator[str]:

@@ -31,6 +31,7 @@ class Choice:
     saw_test_rows: bool = False  # then the focal model's performance is a little too good
     recommended: Mapping[str, str] = field(default_factory=dict)  # by data set
     is_by_rule: bool = False  # otherwise the recommended model is the focal one
+    close: tuple[str, ...] = ()  # the data sets on which another model might well have been recommended
 
     def leading(self, cohort: Cohort) -> list[str]:
         """The models whose features and risks are judged: the recommended one, and with --focal all the others too."""
@@ -67,9 +68,12 @@ def choose(
             compared[cohort.name] = inner[cohort.whole]
     focal = _choose_focal(study, cohorts, usable, compared)
     recommended, predictions = dict.fromkeys(compared, focal.focal[0]), dict(predictions)
+    close = []
     for cohort in cohorts if is_by_rule else ():
         contest = Contest(_at_all_landmarks(cohort, cohorts, compared))
         recommended[cohort.name] = contest.winner() if contest.predictions else usable[0]
+        if contest.predictions and contest.is_close():
+            close.append(cohort.name)
         if cohort.chooses_on_tested_rows:
             key, chosen = (cohort.name, recommended[cohort.name]), contest.allowing_for_choice()
             predictions[key] = (
@@ -79,7 +83,7 @@ def choose(
             key = f"{cohort.name} ({config.select})", recommended[cohort.name]
             if config.select and key in scored:
                 predictions[key] = replace(scored[key], optimism=chosen.optimism)
-    return replace(focal, recommended=recommended, is_by_rule=is_by_rule), predictions
+    return replace(focal, recommended=recommended, is_by_rule=is_by_rule, close=tuple(close)), predictions
 
 
 def _at_all_landmarks(

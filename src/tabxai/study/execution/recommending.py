@@ -19,6 +19,7 @@ _SIMPLEST_FIRST_IF_CENSORED = (
     "logistic",
     "ebm",
 )  # Cox models use all of the follow-up
+_RESAMPLES = 200
 _FLATTERED = ("auroc", "concordance", "auprc", "brier", "scaled_brier", "r2", "rmse", "mae")
 
 
@@ -40,6 +41,13 @@ class Contest:
     def winner(self) -> str:
         losses = self._losses()
         return list(self.predictions)[self._chosen(losses, np.ones((1, losses.shape[1])))[0]]
+
+    def is_close(self) -> bool:
+        """Whether the rule picks another model than the winner in most bootstrap samples of the patients."""
+        losses, winner = self._losses(), list(self.predictions).index(self.winner())
+        return bool(
+            (self._chosen(losses, resample_counts(losses.shape[1], _RESAMPLES)) != winner).mean() > 0.5
+        )
 
     def allowing_for_choice(self) -> Predictions:
         """The winner's predictions, with the optimism that choosing it on these rows brings.
