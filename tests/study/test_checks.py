@@ -31,8 +31,10 @@ def test_no_false_alarm_on_clean_synthetic_data(synthetic):
 @pytest.mark.slow
 def test_on_clean_synthetic_data_with_all_models_only_weak_explainers_are_flagged():
     results = quick("synthetic", target=None, models=None, explainers=None, rows=None, n_jobs=2)
-    assert codes(results) == {"no_better_than_control"}
-    lime, tabnet = results.checks["evidence"]
+    # The recommended EBM stops early, and its risks really are too cautious.
+    assert codes(results) == {"miscalibrated", "no_better_than_control"}
+    assert only(results.performance, recommended=True)["calibration_slope_low"] > 1
+    lime, tabnet = results.checks.query("code == 'no_better_than_control'")["evidence"]
     against = results.table("differences").query("versus == 'global'").set_index(["explainer", "metric"])
     assert tabnet.startswith("TabNet's explanations are behind one fixed ranking")
     # The true attributions bear the warning out: the masks lose to that ranking, and SHAP of the same network wins.

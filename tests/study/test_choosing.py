@@ -234,3 +234,17 @@ def test_a_verdict_does_not_rest_on_what_the_folds_disagree_about():
     uneven = folds.assign(mean=folds["mean"].mask(is_ours & (folds["fold"] == 0), 0.3))
     run = replace(run, tables={**run.tables, "folds": uneven})
     assert [entry.verdict for entry in reliances(DatasetResults(run, run.datasets[0]))] == [UNSURE]
+
+
+def test_splines_do_not_win_on_straight_lines_by_their_penalty_alone():
+    chosen = []
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        table = pd.DataFrame(random.normal(size=(200, 25))).add_prefix("x")
+        table["outcome"] = table.iloc[:, :12].sum(axis=1) / 3 + random.logistic(size=200) > 0
+        performance = quick(
+            table, models="logistic,spline", folds=5, metrics="simplicity", rows=2
+        ).performance
+        chosen.append(only(performance, recommended=True))
+    assert {row["model"] for row in chosen} == {"logistic"}
+    assert np.mean([row["calibration_slope"] for row in chosen]) > 0.75  # 0.5 with a fixed penalty of 1

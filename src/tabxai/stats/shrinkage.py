@@ -48,6 +48,13 @@ def shrunk_fit(likelihood: Likelihood, blocks: Array) -> ShrunkFit:
     return ShrunkFit(coefficients, covariance, penalties, float(freedom.sum()))
 
 
+def ridge_penalty(likelihood: Likelihood, n_terms: int, *, has_intercept: bool) -> float:
+    """The one penalty of a regression whose terms are all straight. An intercept comes first."""
+    return float(
+        shrunk_fit(likelihood, np.array([FREE] * has_intercept + [STRAIGHT] * n_terms)).penalties[-1]
+    )
+
+
 def clustered_covariance(fit: ShrunkFit, likelihood: ByRow, groups: Array) -> Array:
     """The posterior covariance if a group's rows depend on each other: a sandwich around its summed scores."""
     codes, scores = np.unique(groups, return_inverse=True)[1], likelihood.scores(fit.coefficients)

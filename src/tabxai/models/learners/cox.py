@@ -9,9 +9,10 @@ from tabxai.models.learners.base import Fitted, Job, Learner
 from tabxai.models.learners.budget import strongest_columns
 from tabxai.models.learners.encoding import FILLED_IN_A_REGRESSION, Encoding
 from tabxai.models.linear import CompetingRisk, LinearRisk
+from tabxai.stats import likelihoods
+from tabxai.stats.shrinkage import ridge_penalty
 from tabxai.stats.survival import causes_of, cox_coefficients, risk_by_horizon
 
-_PENALTY = 1.0
 _MOST_COLUMNS = 500
 
 
@@ -34,10 +35,10 @@ def _fit(job: Job) -> Fitted:
     encoding = Encoding.of(job.schema, job.X, impute=True, keep=keep)
     encoding = encoding.without_rare_markers(job.schema, job.X, job.groups).scaled(job.schema, job.X)
     table = encoding.transform(job.X)
-    fits = [
-        cox_coefficients(table, job.follow_up["time"], events, _PENALTY)
-        for events in causes_of(job.follow_up)
-    ]
+    times, fits = job.follow_up["time"], []
+    for events in causes_of(job.follow_up):
+        penalty = ridge_penalty(likelihoods.cox(table, times, events), table.shape[1], has_intercept=False)
+        fits.append(cox_coefficients(table, times, events, penalty))
     model = cause_specific_model(job.follow_up, job.horizon, table, fits)
     return Fitted(estimator=model, design=encoding, block=BLOCK, notes=encoding.notes + notes)
 
@@ -48,8 +49,8 @@ COX = Learner(
     takes_times=True,
     is_proportional=True,
     describe=lambda _: (
-        "a model for each kind of event, with an L2 penalty of 1 on standardised numbers and Breslow's baseline; "
-        + FILLED_IN_A_REGRESSION
+        "a model for each kind of event, with Breslow's baseline and an L2 penalty on standardised numbers, chosen by "
+        "marginal likelihood; " + FILLED_IN_A_REGRESSION
     ),
     citations=(
         "Cox DR. Regression models and life-tables. Journal of the Royal Statistical Society B 1972;34(2):187–202.",
