@@ -56,10 +56,12 @@ def blank_figures():
 
 
 @pytest.fixture(scope="module")
-def one_repeat():
-    """A small table's folds are repeated up to ten times, which tests that judge no figure do not need."""
+def quick_fits():
+    """For tests that judge no figure: a small table's folds are not repeated, and forests are small."""
     from tabxai.data import resampling
+    from tabxai.models.learners import forest
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(resampling, "_MOST_REPEATS", 1)
+        patch.setattr(forest, "_TREES", 20)
         yield

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import pytest
 
+from tabxai.models.learners import forest
 from tabxai.results.checks.run_all import CHECKS
 from tabxai.study.config.profiles import PROFILES
 from tests.support import ROOT, features_only, patients
@@ -38,6 +39,8 @@ def blocks(page):
     ids=["one split and few refits", "as shipped"],
 )
 def test_examples_run(page, defaults, cli, tmp_path, monkeypatch):
+    if defaults:
+        monkeypatch.setattr(forest, "_TREES", 20)
     monkeypatch.setitem(PROFILES, "standard", replace(PROFILES["standard"], defaults=defaults))
     run_examples(page, cli, tmp_path, monkeypatch)
 
@@ -81,7 +84,6 @@ def test_links_lead_somewhere(page):
     [file for file in sorted(SOURCE.rglob("*.py")) if ">>> " in file.read_text(encoding="utf-8")],
     ids=lambda file: str(file.relative_to(SOURCE)),
 )
-@pytest.mark.usefixtures("one_repeat")
 def test_docstrings(file):
     module = importlib.import_module(
         ".".join(file.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__")

@@ -16,7 +16,7 @@ TABLE = TABLE.assign(
 )
 NEW = TABLE.drop(columns="outcome")
 
-pytestmark = pytest.mark.usefixtures("blank_figures", "one_repeat")
+pytestmark = pytest.mark.usefixtures("blank_figures", "quick_fits")
 
 
 @pytest.fixture(scope="module")

@@ -25,7 +25,7 @@ from tests.support import features_only, quick
 
 OPTIONS = {"models": "rf,xgb,logistic", "explainers": "lime,shap", "rows": 10, "focal": "rf"}
 
-pytestmark = pytest.mark.usefixtures("blank_figures", "one_repeat")
+pytestmark = pytest.mark.usefixtures("blank_figures", "quick_fits")
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from tests.support import features_only, quick
 
 OPTIONS = {"explainers": "lime,shap,anchors,counterfactual,examples", "rows": 5, "subgroups": "=sex"}
 
-pytestmark = pytest.mark.usefixtures("blank_figures", "one_repeat")
+pytestmark = pytest.mark.usefixtures("blank_figures", "quick_fits")
 
 
 def table():

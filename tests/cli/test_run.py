@@ -14,7 +14,7 @@ from tests.support import only, patients
 ONE_FOREST = ("--target", "outcome", "--models", "rf", "--rows", "10")
 QUICK = (*ONE_FOREST, "--refits", "2", "--folds", "2")
 
-pytestmark = pytest.mark.usefixtures("blank_figures", "one_repeat")
+pytestmark = pytest.mark.usefixtures("blank_figures", "quick_fits")
 
 
 @pytest.fixture(autouse=True)

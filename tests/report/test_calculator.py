@@ -13,7 +13,7 @@ from tabxai.models.equation.expression import COMPARISONS, FUNCTIONS
 from tabxai.results.store.run_folder import read_run
 from tests.support import quick
 
-pytestmark = pytest.mark.usefixtures("blank_figures", "one_repeat")
+pytestmark = pytest.mark.usefixtures("blank_figures", "quick_fits")
 
 NASTY, LEVEL = "</script><img src=x onerror=alert(1)>", "<!--<script>{{x}} & “b”"
 FEATURES = ["potassium", "crp", NASTY, "ward", "sex"]

@@ -12,7 +12,7 @@ from tabxai.results.store.run_folder import read_run
 from tests.report.conftest import _stored
 from tests.support import report_text
 
-pytestmark = pytest.mark.usefixtures("blank_figures", "one_repeat")
+pytestmark = pytest.mark.usefixtures("blank_figures", "quick_fits")
 
 
 def _run(folder, explainers, **more):

@@ -25,7 +25,7 @@ from tabxai.results.sharing.paths import without_folders
 from tabxai.results.store.run_folder import read_run
 from tests.support import features_only, quick, report_text
 
-pytestmark = pytest.mark.usefixtures("blank_figures", "one_repeat")
+pytestmark = pytest.mark.usefixtures("blank_figures", "quick_fits")
 
 N = 240
 SECRETS = ("hookah", "Zulu", "haemolysed", "line 79", "melanoma", "dr-private")

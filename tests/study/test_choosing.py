@@ -18,6 +18,7 @@ from tabxai.data.load import load_dataset
 from tabxai.data.options import DataOptions
 from tabxai.data.resampling import Bootstrap, design_for
 from tabxai.models.imputation import Imputer
+from tabxai.models.learners.training import train
 from tabxai.results.answer.explainers import RELY, UNSURE, reliances
 from tabxai.results.answer.model import sample_size_words
 from tabxai.results.dataset_results import DatasetResults
@@ -126,10 +127,10 @@ def test_the_choice_among_equally_useless_models_is_allowed_for():
 def test_the_optimism_is_that_of_a_plain_loop():
     table = cohort(120)
     X, y = table[["a", "b", "c"]].to_numpy(), table["outcome"].to_numpy()
+    data = dataset(table)
 
     def areas(rows):
-        scaled = (X - X[rows].mean(axis=0)) / X[rows].std(axis=0)
-        risks = LogisticRegression().fit(scaled[rows], y[rows]).predict_proba(scaled)[:, 1]
+        risks = train("logistic", data.schema, X[rows], data.y[rows], data.task, seed=0).predict(X)[:, 1]
         return roc_auc_score(y[rows], risks[rows]), roc_auc_score(y, risks)
 
     optimism = np.mean(
@@ -247,4 +248,24 @@ def test_splines_do_not_win_on_straight_lines_by_their_penalty_alone():
         ).performance
         chosen.append(only(performance, recommended=True))
     assert {row["model"] for row in chosen} == {"logistic"}
-    assert np.mean([row["calibration_slope"] for row in chosen]) > 0.75  # 0.5 with a fixed penalty of 1
+    assert np.mean([row["calibration_slope"] for row in chosen]) > 0.75
+
+
+def test_the_penalty_of_logistic_maximises_the_marginal_likelihood():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(300, 20))).add_prefix("x")
+    data = dataset(table.assign(outcome=table.sum(axis=1) / 4 + random.logistic(size=300) > 0))
+    scaled = (data.X - data.X.mean(axis=0)) / data.X.std(axis=0)
+
+    def evidence(penalty):
+        """By Laplace's approximation, on scikit-learn's fit."""
+        fit = LogisticRegression(C=1 / penalty).fit(scaled, data.y)
+        risks, design = fit.predict_proba(scaled), np.column_stack([np.ones(300), scaled])
+        curvature = (design.T * risks.prod(axis=1)) @ design + np.diag([0] + [penalty] * 20)
+        height = np.log(risks[np.arange(300), data.y]).sum() - penalty * (fit.coef_**2).sum() / 2
+        return height + 10 * np.log(penalty) - np.linalg.slogdet(curvature)[1] / 2
+
+    ours = train("logistic", data.schema, data.X, data.y, data.task, seed=0).predict(data.X)
+    best = LogisticRegression(C=1 / max(np.geomspace(1, 100, 60), key=evidence)).fit(scaled, data.y)
+    assert ours == pytest.approx(best.predict_proba(scaled), abs=0.015)
+    assert ours != pytest.approx(LogisticRegression().fit(scaled, data.y).predict_proba(scaled), abs=0.05)

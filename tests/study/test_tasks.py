@@ -13,6 +13,8 @@ from tests.support import features_only, only, quick
 
 ALL = "lime,shap,anchors"
 
+pytestmark = pytest.mark.usefixtures("blank_figures", "quick_fits")
+
 
 def rare(n=1500):
     frame = features_only(n)
