@@ -269,3 +269,20 @@ def test_the_penalty_of_logistic_maximises_the_marginal_likelihood():
     best = LogisticRegression(C=1 / max(np.geomspace(1, 100, 60), key=evidence)).fit(scaled, data.y)
     assert ours == pytest.approx(best.predict_proba(scaled), abs=0.015)
     assert ours != pytest.approx(LogisticRegression().fit(scaled, data.y).predict_proba(scaled), abs=0.05)
+
+
+def test_splines_lose_next_to_nothing_on_straight_lines():
+    losses = []
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(3000, 8))
+        y = X[:, :4] @ [1, 0.7, 0.5, 0.3] - 1 + random.logistic(size=len(X)) > 0
+        data = dataset(pd.DataFrame(X[:200]).add_prefix("x").assign(outcome=y[:200]))
+        straight, bent = (
+            roc_auc_score(
+                y[200:], train(name, data.schema, data.X, data.y, data.task, seed=0).predict(X[200:])[:, 1]
+            )
+            for name in ("logistic", "spline")
+        )
+        losses.append(straight - bent)
+    assert np.mean(losses) < 0.005
