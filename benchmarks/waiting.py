@@ -8,7 +8,7 @@ import pandas as pd
 
 from benchmarks.harness import ROOT, Cost, command, unpack_release
 
-ROUNDS = 3
+ROUNDS = 2
 
 
 def run(folder: Path, side: str, out: str, n_jobs: int = 2) -> Cost:
