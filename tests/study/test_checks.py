@@ -36,15 +36,23 @@ def test_on_clean_synthetic_data_with_all_models_only_weak_explainers_are_flagge
     assert only(results.performance, recommended=True)["calibration_slope_low"] > 1
     lime, tabnet = results.checks.query("code == 'no_better_than_control'")["evidence"]
     against = results.table("differences").query("versus == 'global'").set_index(["explainer", "metric"])
-    assert tabnet.startswith("TabNet's explanations are behind one fixed ranking")
-    # The true attributions bear the warning out: the masks lose to that ranking, and SHAP of the same network wins.
-    by_shap = quick("synthetic", target=None, models="tabnet", explainers="shap,global", rows=None, n_jobs=2)
-    shap = only(by_shap.table("differences"), explainer="shap", versus="global", metric="recovery")
-    masks = against.loc[("tabnet", "recovery")]
-    assert masks["ci_high"] < 0 < shap["ci_low"]
+    # Whether one network's masks are clearly worse depends on the processor that trained it.
+    deletion, insertion = against.loc[("tabnet", "deletion")], against.loc[("tabnet", "insertion")]
+    said = "behind" if deletion["ci_low"] > 0 or insertion["ci_high"] < 0 else "not shown to be ahead of"
+    assert tabnet.startswith(f"TabNet's explanations are {said} one fixed ranking")
     # Low is good for deletion, and high for insertion.
     assert lime.startswith("LIME's") and "on deletion, but behind on insertion" in lime
     assert (against.loc[[("lime", "deletion"), ("lime", "insertion")], "ci_high"] < 0).all()
+
+
+@pytest.mark.slow
+def test_the_true_attributions_bear_out_the_warning_about_tabnet():
+    """Over many networks, so that no processor's rounding decides it."""
+    options = {"models": "tabnet", "explainers": "tabnet,shap,global", "metrics": "recovery", "repeats": 24}
+    differences = quick("synthetic", target=None, rows=50, **options).table("differences")
+    masks, shap = (only(differences, explainer=name, versus="global") for name in ("tabnet", "shap"))
+    print(masks, shap)
+    assert masks["ci_high"] < 0 < shap["ci_low"]
 
 
 @pytest.mark.parametrize("metric", ["deletion", "insertion", "recovery"])
