@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import xgboost
 from scipy.stats import norm
+from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 import tabxai
@@ -14,7 +15,8 @@ from tabxai.explainers import Shap, TreeShap
 from tabxai.models.adapters.survival import structured
 from tabxai.report.contents import views_of
 from tabxai.results.answer.summary import answer
-from tabxai.stats import survival
+from tabxai.stats import likelihoods, survival
+from tabxai.stats.regression import penalised_fit, with_intercept
 from tabxai.study.validation.predictions import Predictions
 from tabxai.tasks.survival import Survival
 from tests.simulations.survival import follow_up
@@ -95,6 +97,21 @@ def test_cox_is_statsmodels():
     assert survival.cox_coefficients(X, times, y["status"] == 1, 0) == pytest.approx(
         api.PHReg(times, X, y["status"]).fit().params
     )
+
+
+@pytest.mark.parametrize("penalty", [1, 30])
+def test_regressions_reach_their_maximum_with_many_skewed_columns(penalty):
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        X = np.exp(1.5 * random.normal(size=(300, 1)) + 0.5 * random.normal(size=(300, 40)))
+        X = (X - X.mean(axis=0)) / X.std(axis=0)
+        times, events = random.exponential(np.exp(-X[:, 0].clip(max=6))), random.random(300) < 0.5
+        fit = survival.cox_coefficients(X, times, events, penalty)
+        assert likelihoods.cox(X, times, events)(fit).gradient == pytest.approx(penalty * fit, abs=1e-6)
+        y = times < np.quantile(times, 0.1)
+        ours = penalised_fit(with_intercept(X), y * 1.0, np.ones(300), penalty, is_logistic=True)
+        theirs = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=1e-10).fit(X, y)
+        assert ours[1:] == pytest.approx(theirs.coef_[0], abs=0.01)  # the size of step at which it stops
 
 
 def true_risks(table, horizon, competing):

@@ -9,6 +9,8 @@ from scipy.special import expit, log_expit
 
 from tabxai.core.arrays import Array
 
+_NEWTON_STEPS, _HALVINGS = 50, 20
+
 
 class Curvature(NamedTuple):
     log_likelihood: float
@@ -28,6 +30,26 @@ class ByRow:
 
     def __call__(self, coefficients: Array) -> Curvature:
         return self.at(coefficients)
+
+
+def ridge_maximum(likelihood: Likelihood, start: Array, penalty: float, tolerance: float) -> Array:
+    """The coefficients under an L2 penalty, by Newton's method, once a step is smaller than `tolerance`."""
+    coefficients, current = start, likelihood(start)
+    for _ in range(_NEWTON_STEPS):
+        gradient = current.gradient - penalty * coefficients
+        step = np.linalg.solve(current.information + penalty * np.eye(len(start)), gradient)
+        if np.abs(step).max(initial=0.0) < tolerance:
+            return coefficients + step
+        step /= np.abs(step).max(initial=1.0)
+        reached = current.log_likelihood - penalty * coefficients @ coefficients / 2
+        for _ in range(_HALVINGS):  # with many skewed columns, whole steps overshoot for ever
+            tried = coefficients + step
+            current = likelihood(tried)
+            if current.log_likelihood - penalty * tried @ tried / 2 >= reached - 1e-9 * (1 + abs(reached)):
+                break
+            step /= 2
+        coefficients = tried
+    return coefficients
 
 
 def logistic(design: Array, y: Array, weights: Array) -> ByRow:

@@ -23,15 +23,24 @@ def penalised_fit(
     coefficients, ridge = np.zeros(design.shape[1]), np.append(1e-9, np.full(design.shape[1] - 1, penalty))
     if start is not None:
         coefficients[: len(start)] = start
+
+    def loss(point: Array) -> float:
+        margins = design @ point
+        return float(weights @ (np.logaddexp(0, margins) - y * margins) + ridge @ point**2 / 2)
+
     for _ in range(_NEWTON_STEPS):
         fitted = predicted(design, coefficients, is_logistic=is_logistic)
         information = (design.T * (weights * fitted * (1 - fitted) if is_logistic else weights)) @ design
         information.flat[:: len(ridge) + 1] += ridge
         step = np.linalg.solve(information, (weights * (y - fitted)) @ design - ridge * coefficients)
         size = np.abs(step).max()
-        coefficients += step / max(1.0, size / 2) if is_logistic else step
         if not is_logistic or size < 1e-2:  # convergence is quadratic, so the error left is about 1e-4
-            break
+            return coefficients + step
+        step /= max(1.0, size / 2)
+        # A step that moves some row's log-odds far may overshoot, and is then halved.
+        while np.abs(design @ step).max() > 1 and loss(coefficients + step) > loss(coefficients):
+            step /= 2
+        coefficients += step
     return coefficients
 
 

@@ -10,7 +10,7 @@ from scipy.special import chdtrc
 from scipy.stats import rankdata
 
 from tabxai.core.arrays import Array, ratio
-from tabxai.stats.likelihoods import cox
+from tabxai.stats.likelihoods import cox, ridge_maximum
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 
@@ -31,7 +31,6 @@ SAME_FOR_ALL = -1
 FEWEST_FOLLOWED = 10  # with fewer, the weights cannot stand in for the rows that were lost
 
 _PAIRS_AT_ONCE = 4_000_000
-_NEWTON_STEPS = 50
 _INTERVALS = 32
 
 
@@ -128,16 +127,7 @@ def concordance(y: Array, risks: Array, horizon: float, counts: Array) -> Array:
 
 def cox_coefficients(design: Array, times: Array, events: Array, penalty: float) -> Array:
     """Fit Cox's model with Breslow's handling of ties and an L2 penalty."""
-    likelihood, coefficients = cox(design, times, events), np.zeros(design.shape[1])
-    for _ in range(_NEWTON_STEPS):
-        _, gradient, information = likelihood(coefficients)
-        step = np.linalg.solve(
-            information + penalty * np.eye(len(coefficients)), gradient - penalty * coefficients
-        )
-        coefficients += step / np.abs(step).max(initial=1.0)
-        if np.abs(step).max(initial=0.0) < 1e-9:
-            break
-    return coefficients
+    return ridge_maximum(cox(design, times, events), np.zeros(design.shape[1]), penalty, 1e-9)
 
 
 def baseline_hazard(times: Array, events: Array, hazards: Array, at: Array) -> Array:

@@ -12,7 +12,7 @@ from tabxai.core.patients import patients_of, shared_range
 from tabxai.core.rounding import roundest
 from tabxai.core.schema import Schema
 from tabxai.selection.simple.terms import Bend, standardised, terms_of
-from tabxai.stats.likelihoods import Likelihood
+from tabxai.stats.likelihoods import Likelihood, ridge_maximum
 from tabxai.stats.regression import with_intercept
 
 _KNOTS = ((0.5,), (0.2, 0.8), (0.15, 0.5, 0.85))  # quantiles
@@ -185,11 +185,4 @@ def _filled(values: Array, rows: Array) -> Array:
 
 def _fitted(likelihood: Likelihood, start: Array) -> Array:
     """Fit with a slight ridge, which also fixes the intercept that Cox's likelihood ignores."""
-    fit = start.copy()
-    for _ in range(_NEWTON_STEPS):
-        _, gradient, information = likelihood(fit)
-        step = np.linalg.solve(information + _RIDGE * np.eye(len(fit)), gradient - _RIDGE * fit)
-        fit += step / max(1.0, (size := np.abs(step).max()) / 2)
-        if size < 1e-2:
-            break
-    return fit
+    return ridge_maximum(likelihood, start, _RIDGE, 1e-2)
