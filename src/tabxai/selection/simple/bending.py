@@ -22,7 +22,7 @@ _FEWEST_VALUES = 6  # different ones, for a bend
 _CLEARLY, _WORTHWHILE = 2.5, 0.001
 _FALSE_ALARMS = 0.05  # the chance that any of the straight features is offered to the search as bent
 _MOST_STRAIGHT, _MOST_CURVED = 20, 10  # features that are looked at, by their trend and by their curvature
-_RIDGE, _NEWTON_STEPS = 0.3, 40
+_RIDGE = 0.3
 
 Folds = list[tuple[Array, Array]]
 
