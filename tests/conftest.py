@@ -63,5 +63,5 @@ def quick_fits():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(resampling, "_MOST_REPEATS", 1)
-        patch.setattr(forest, "_TREES", 20)
+        patch.setattr(forest, "_TREES", 30)
         yield

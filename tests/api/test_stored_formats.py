@@ -31,11 +31,7 @@ def test_every_kind_of_folder_opens_whole_and_can_be_saved_in_today_s_format(nam
     files = [file for file in folder.iterdir() if file.suffix in (".csv", ".parquet")]
     assert {file.stem for file in files} == set(old.manifest["tables"])
     for file in files:
-        stored = (
-            pd.read_csv(file, float_precision="round_trip")
-            if file.suffix == ".csv"
-            else pd.read_parquet(file)
-        )
+        stored = pd.read_csv(file) if file.suffix == ".csv" else pd.read_parquet(file)
         numbers = stored.select_dtypes("number").dropna(axis=1, how="all")
         for results in (old, new):
             table = results.table(file.stem, index=False)
