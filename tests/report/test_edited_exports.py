@@ -49,6 +49,20 @@ def test_a_manuscript_is_replaced_only_until_it_is_edited(folder, edited, cli, t
     assert contents(tmp_path) == before
 
 
+def test_figures_are_replaced_only_until_one_is_edited(folder, cli, tmp_path, monkeypatch):
+    export = ["report", folder, "--out", tmp_path / "report.html", "--figures"]
+    assert cli(*export, "svg")[0] == 0
+    monkeypatch.setattr(images, "image", lambda *given: b"a newer figure")
+    assert cli(*export, "pdf")[0] == cli(*export, "svg")[0] == 0
+    *others, last = sorted((figures := tmp_path / "report-figures").glob("*.svg"))
+    assert others and last.read_bytes() == b"a newer figure"
+    last.write_bytes(b"with an arrow")
+    before = contents(figures)
+    code, _, said = cli(*export, "svg")
+    assert code == 2 and f"{last.name}hasbeenedited" in "".join(said.split())
+    assert contents(figures) == before
+
+
 def test_a_report_replaces_nobody_s_word_file(folder, tmp_path):
     docx.Document().save(tmp_path / "thesis.docx")
     with pytest.raises(tabxai.InputError, match="was not written by this release"):

@@ -1,4 +1,4 @@
-"""A checksum inside a Word or LaTeX file, which shows whether it is still as tabxai wrote it."""
+"""Checksums that show whether an export is still as tabxai wrote it: inside Word and LaTeX files, and beside figures."""
 
 import hashlib
 import io
@@ -7,10 +7,11 @@ import zipfile
 from pathlib import Path
 
 from tabxai.core.errors import InputError
-from tabxai.core.files import file_error
+from tabxai.core.files import file_error, replace_files
 
 _SEAL = re.compile(rb"tabxai-sha256:[0-9a-f]{64}")
 BLANK = f"tabxai-sha256:{'0' * 64}"
+_SEALS_OF_FIGURES = ".checksums"
 
 
 def seal_of(content: bytes) -> str:
@@ -18,16 +19,31 @@ def seal_of(content: bytes) -> str:
     return f"tabxai-sha256:{hashlib.sha256(_SEAL.sub(BLANK.encode(), _unzipped(content))).hexdigest()}"
 
 
-def refuse_if_edited(path: Path) -> None:
-    try:
-        content = path.read_bytes() if path.is_file() else b""
-    except OSError as error:
-        raise file_error("read", path, error) from error
-    if content and seal_of(content).encode() not in _unzipped(content):
+def refuse_if_edited(path: Path, seals: bytes = b"") -> None:
+    """A file is unedited if its seal is inside it, or among `seals`."""
+    content = _read(path)
+    if content and seal_of(content).encode() not in _unzipped(content) + seals:
         raise InputError(
             f"{path} has been edited, or was not written by this release of tabxai, so it is left as it is. "
             "Rename or delete it, or export under another name."
         )
+
+
+def replace_figures(folder: Path, figures: dict[str, bytes]) -> None:
+    """Write all of them under their names, or none if one would replace an edited file."""
+    seals = _read(folder / _SEALS_OF_FIGURES)
+    for name in figures:
+        refuse_if_edited(folder / name, seals)
+    lines = {*seals.split(), *(seal_of(content).encode() for content in figures.values())}
+    files = {_SEALS_OF_FIGURES: b"\n".join(sorted(lines)), **figures}
+    replace_files({folder / name: content for name, content in files.items()})
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes() if path.is_file() else b""
+    except OSError as error:
+        raise file_error("read", path, error) from error
 
 
 def _unzipped(content: bytes) -> bytes:

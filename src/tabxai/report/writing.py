@@ -9,7 +9,7 @@ from tabxai.report.contents import notebook_blocks
 from tabxai.report.document import Document, Figure, Paragraph, figures_in
 from tabxai.report.kinds import pages_of, report_of
 from tabxai.report.manuscript.documents import manuscript
-from tabxai.report.seal import BLANK, refuse_if_edited, seal_of
+from tabxai.report.seal import BLANK, refuse_if_edited, replace_figures, seal_of
 from tabxai.report.words import slug
 from tabxai.report.writers import html, latex
 from tabxai.results.run import RUN, Run
@@ -90,9 +90,9 @@ def figure_folder(report: Path) -> Path:
 def write_figures(document: Document, folder: Path, formats: Iterable[str]) -> None:
     from tabxai.report.writers.images import image
 
-    for format in formats:
-        for name, figure in _named_figures(document).items():
-            write_bytes(folder / f"{name}.{format}", image(figure, format))
+    named = _named_figures(document).items()
+    if files := {f"{name}.{format}": image(figure, format) for format in formats for name, figure in named}:
+        replace_figures(folder, files)
 
 
 def _named_figures(document: Document) -> dict[str, Figure]:
