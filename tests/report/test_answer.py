@@ -51,7 +51,7 @@ def own(folder, risk, strength=1.0, n=5000, **settings):
 @pytest.mark.parametrize(
     ("slope", "shift", "n", "said"),
     [
-        (1, 0, 5000, "Its risks match what was observed."),
+        (1, 0, 5000, "Its risks come close to what was observed."),
         (2, 1, 5000, "Its risks are too extreme"),
         (0.5, -0.3, 5000, "Its risks are too cautious"),
         (1, 1, 5000, "Its risks are too high."),

@@ -125,7 +125,7 @@ def calibration_of(row: PerformanceRow) -> Calibration | None:
 def calibration_words(row: PerformanceRow) -> str:
     noun, suspected = predictions_noun(row.estimates), suspected_faults(row.estimates)
     return {
-        Calibration.HOLDS: f"Its {noun} match what was observed.",
+        Calibration.HOLDS: f"Its {noun} come close to what was observed.",
         Calibration.OFF: f"Its {noun} are {joined(meaning for meaning, *_ in calibration_faults(row.estimates))}.",
         Calibration.UNCLEAR: f"Its {noun} seem {suspected}, though that could still be chance."
         if suspected
