@@ -220,6 +220,16 @@ def test_sites_that_differ_are_told_of_beside_the_update():
     assert "It has no value in S1" in said and "nan in" not in said
 
 
+def test_a_marker_that_gives_the_outcome_away_is_doubted(written):
+    table = cohort(2).head(400)
+    table["days_in_care"] = 5 * table["y"] + np.random.default_rng(0).random(400)
+    results = validate(table, equation=written(EQUATION), add="days_in_care")
+    doubt = only(results.table("checks"), code="leaking_column")
+    assert doubt.evidence.startswith("With “days_in_care” the AUROC is 1.000")
+    assert f"{doubt.evidence} It may have been recorded after the outcome." in results._repr_html_()
+    assert "days_in_care" not in str(results.manifest["stored_models"])
+
+
 def test_a_model_of_another_library_is_recalibrated_and_a_real_marker_is_credited(tmp_path):
     table = cohort(2, TRUTHS["intercept"])
     model = LogisticRegression().fit(cohort(3)[["b", "c"]], cohort(3)["y"])
@@ -227,6 +237,7 @@ def test_a_model_of_another_library_is_recalibrated_and_a_real_marker_is_credite
     results = validate(table, model_file=tmp_path / "theirs.joblib", allow_pickle=True, add="a")
     line = only(results.table("added_value"), measure="auroc")
     assert line.adds and 0 < line.ci_low < line.difference < line.ci_high
+    assert "leaking_column" not in set(results.table("checks")["code"])
     step = only(results.table("updates"), recommended=True)
     expected = expit(step.intercept + step.slope * model.decision_function(table[["b", "c"]]))
     np.testing.assert_allclose(results.model().predict_proba(table)[:, 1], expected, atol=1e-9)
