@@ -55,13 +55,18 @@ def blank_figures():
         yield
 
 
-@pytest.fixture(scope="module")
-def quick_fits():
-    """For tests that judge no figure: a small table's folds are not repeated, and forests are small."""
+def _quick_fits():
+    """For tests that judge no figure: folds are not repeated, forests are small, and bootstrap samples few."""
     from tabxai.data import resampling
     from tabxai.models.learners import forest
+    from tabxai.study.validation import predictions
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(resampling, "_MOST_REPEATS", 1)
         patch.setattr(forest, "_TREES", 30)
+        patch.setattr(predictions, "_MANY_ROWS", 0)
         yield
+
+
+quick_fits = pytest.fixture(_quick_fits, scope="module", name="quick_fits")
+quick_fits_here = pytest.fixture(_quick_fits, name="quick_fits_here")

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import pytest
 
-from tabxai.models.learners import forest
 from tabxai.results.checks.run_all import CHECKS
 from tabxai.study.config.profiles import PROFILES
 from tests.support import ROOT, features_only, patients
@@ -38,9 +37,9 @@ def blocks(page):
     [{"refits": 4, "test_size": 0.3}, pytest.param({}, marks=pytest.mark.slow)],
     ids=["one split and few refits", "as shipped"],
 )
-def test_examples_run(page, defaults, cli, tmp_path, monkeypatch):
+def test_examples_run(page, defaults, cli, tmp_path, monkeypatch, request):
     if defaults:
-        monkeypatch.setattr(forest, "_TREES", 20)
+        request.getfixturevalue("quick_fits_here")
     monkeypatch.setitem(PROFILES, "standard", replace(PROFILES["standard"], defaults=defaults))
     run_examples(page, cli, tmp_path, monkeypatch)
 
@@ -84,6 +83,7 @@ def test_links_lead_somewhere(page):
     [file for file in sorted(SOURCE.rglob("*.py")) if ">>> " in file.read_text(encoding="utf-8")],
     ids=lambda file: str(file.relative_to(SOURCE)),
 )
+@pytest.mark.usefixtures("quick_fits_here")
 def test_docstrings(file):
     module = importlib.import_module(
         ".".join(file.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__")
@@ -112,6 +112,7 @@ def test_the_manual_names_every_metric_check_and_flag():
     assert [word for word in wanted if word not in manual] == []
 
 
+@pytest.mark.slow
 def test_the_importance_map_shows_the_bias_of_impurity():
     example = runpy.run_path(str(ROOT / "examples" / "importance_map.py"))
     shares = example["share_given_to_irrelevant"](600, 2, 0.0)

@@ -119,6 +119,7 @@ def test_giving_up_early_changes_no_answer_of_the_stopping_samples(seed):
         stopping.take(bounds, moves[precision > 0], hits[precision > 0])
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 def test_options_of_the_published_search_ask_for_it(tmp_path):
     with pytest.raises(tabxai.InputError, match=r"does not use 'beam_width'.*give search='published'"):
         Anchors(beam_width=2)

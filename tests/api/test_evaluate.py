@@ -12,6 +12,8 @@ from tabxai.metrics import Metric
 from tabxai.metrics.registry import find_metrics
 from tests.support import features_only, only, quick
 
+pytestmark = pytest.mark.usefixtures("quick_fits")
+
 
 @pytest.fixture(scope="module")
 def own():

@@ -14,7 +14,10 @@ import tabxai
 from tests.simulations.external import EQUATION, TRUTHS, WEIGHTS, cohort, is_marker_credited, recommended_step
 from tests.support import features_only, only, quick, report_text
 
-pytestmark = pytest.mark.filterwarnings("ignore::tabxai.TabxaiWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::tabxai.TabxaiWarning"),
+    pytest.mark.usefixtures("blank_figures"),
+]
 
 BREAST = '''
 link = "cox"
@@ -43,6 +46,7 @@ def validate(data, **options):
     return tabxai.validate(data, **{"target": "y", "explainers": "shap", "rows": 10, "n_jobs": 1} | options)
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 def test_the_breast_equation_and_its_risks_give_the_published_figures(shared, written):
     """McLernon and others, 2023."""
     table = pd.read_csv(shared / "data" / "survival" / "breast-validation.csv")
@@ -72,6 +76,7 @@ def test_the_breast_equation_and_its_risks_give_the_published_figures(shared, wr
     assert line.linear_predictor_slope_high == pytest.approx(theirs.conf_int()[0, 1], abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_synthetic_equation_and_its_risks_give_predrupdates_figures(shared, written):
     table = pd.read_csv(shared / "data" / "validation" / "synthetic-cohort.csv.gz")
     weights = {
@@ -147,6 +152,7 @@ def elsewhere(n=500):
     )
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 def test_stored_models_and_their_equation_give_their_own_risks_and_are_compared(stored):
     (trained, folder), table = stored, elsewhere()
     given = {"spline": folder, "rf": f"{folder}:rf", "xgb": trained.model("xgb")}
@@ -176,6 +182,7 @@ def test_stored_models_and_their_equation_give_their_own_risks_and_are_compared(
     assert "The patients differ in “age” (mean" in report_text(results._run)
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 def test_a_runs_own_equation_knows_the_rows_that_it_was_made_from(tmp_path, blank_figures):
     def patients(seed):
         table = features_only(400, seed)

@@ -19,7 +19,10 @@ from tabxai.results.changes import OverTime, contributions
 from tests.simulations.visits import TESTS, hospital, visits, wide
 from tests.support import quick
 
-pytestmark = pytest.mark.filterwarnings("ignore::tabxai.TabxaiWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::tabxai.TabxaiWarning"),
+    pytest.mark.usefixtures("blank_figures", "quick_fits"),
+]
 
 PATIENTS, RESULTS = hospital(4, seed=1)
 PATIENTS = PATIENTS.drop(columns="died")

@@ -15,7 +15,10 @@ from tests.support import features_only
 KINDS = {"simplify": "small model", "select": "selection"}
 FLAGS = ("--target", "outcome", "--folds", "3")
 
-pytestmark = [pytest.mark.usefixtures("blank_figures"), pytest.mark.parametrize("command", KINDS)]
+pytestmark = [
+    pytest.mark.usefixtures("blank_figures", "quick_fits"),
+    pytest.mark.parametrize("command", KINDS),
+]
 
 
 @pytest.fixture
@@ -58,6 +61,7 @@ def test_it_fires_the_checks_of_the_data_that_a_run_fires(make, cli, tmp_path):
         assert "alone does about as well as the best model" in " ".join(shown.split())
 
 
+@pytest.mark.slow
 def test_it_goes_on_after_a_kill_and_gives_the_bytes_of_one_thread(make, command, tmp_path, monkeypatch):
     assert make(features_only(), "unbroken", "--jobs", "1")[0] == 0
     flags = [str(tmp_path / "table.csv"), *FLAGS, "--out", str(tmp_path / "broken"), "--jobs", "2"]

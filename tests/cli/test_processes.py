@@ -57,6 +57,7 @@ tabxai.evaluate(table[:150], test=table[150:], target="y", models=models, explai
 
 
 @pytest.mark.parametrize("model", ["ebm", "search"])
+@pytest.mark.slow
 def test_no_process_outlives_a_killed_run(model):
     psutil = pytest.importorskip("psutil")
     with subprocess.Popen([sys.executable, "-c", TRAINING, model], stdout=subprocess.PIPE, text=True) as run:

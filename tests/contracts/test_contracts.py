@@ -26,7 +26,10 @@ PARTS = [
     ("check", "name"),
     [
         pytest.param(
-            check, name, id=f"{check.__name__}-{name}", marks=[pytest.mark.slow] * name.endswith("-reference")
+            check,
+            name,
+            id=f"{check.__name__}-{name}",
+            marks=[pytest.mark.slow] * name.endswith(("-reference", "tabnet")),
         )
         for check, name in PARTS
         if name not in ("cox", "simple")  # each takes one kind of outcome only, and has tests of its own

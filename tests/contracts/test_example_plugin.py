@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 import tabxai
 from tests.support import ROOT, features_only, only
 
@@ -21,6 +23,7 @@ main(f"run table.csv --target outcome {flags} --out run".split())
 """
 
 
+@pytest.mark.slow
 def test_an_installed_package_adds_an_explainer_a_metric_a_model_and_a_filter(tmp_path):
     install = [
         "install",

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from rich import progress as bars
 from rich.console import Console
 
@@ -67,6 +68,7 @@ with progress.showing_progress(True) as shown, shown.step("Waiting"):
 """
 
 
+@pytest.mark.slow
 def test_a_log_shows_that_a_step_is_alive_and_says_when_it_compiles(tmp_path):
     first, second = run(WATCHED, tmp_path), run(WATCHED, tmp_path)
     assert (first.count("Compiling"), second.count("Compiling")) == (1, 0) and "Waiting:" in second

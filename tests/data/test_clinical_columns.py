@@ -336,6 +336,7 @@ main()
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory is Linux's")
 @pytest.mark.parametrize("limit", ["cells", "rows", "columns", "MB"])
+@pytest.mark.slow
 def test_input_past_a_limit_is_refused_in_one_line_under_a_cap_on_memory(path, limit):
     if limit == "MB":
         with path.open("wb") as file:

@@ -23,7 +23,10 @@ from tabxai.models.learners.recipe import train_recipe
 from tabxai.tasks import task_for
 from tests.support import quick
 
-pytestmark = pytest.mark.filterwarnings("ignore::tabxai.TabxaiWarning", "ignore::FutureWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::tabxai.TabxaiWarning", "ignore::FutureWarning"),
+    pytest.mark.usefixtures("quick_fits"),
+]
 
 RANDOM = np.random.default_rng(0)
 X = pd.DataFrame(RANDOM.normal(size=(400, 3)), RANDOM.permutation(400), ["a", "b", "c"])

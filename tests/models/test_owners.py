@@ -24,7 +24,10 @@ from tabxai.explainers import Anchors, Counterfactual, KernelShap, SimilarRows, 
 from tabxai.explainers.shap.automatic import Shap
 from tests.support import features_only, quick
 
-pytestmark = pytest.mark.filterwarnings("ignore::tabxai.TabxaiWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::tabxai.TabxaiWarning"),
+    pytest.mark.usefixtures("quick_fits"),
+]
 
 NAMES = ["age in years", "dose", "pulse", "weight"]
 

@@ -8,6 +8,8 @@ from tabxai.report.writers import docx as docx_writer
 from tabxai.report.writers import images
 from tests.support import quick
 
+pytestmark = pytest.mark.usefixtures("quick_fits")
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, blank_figures):

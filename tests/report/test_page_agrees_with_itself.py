@@ -28,6 +28,8 @@ PLACES = """panels => panels.map(panel => {
   return [box.x, box.y, box.width, box.height];
 })"""
 
+pytestmark = pytest.mark.usefixtures("quick_fits")
+
 
 def risk(rows):
     """It ranks men as well as women, but gives them too low a risk."""

@@ -15,7 +15,7 @@ from tabxai.study.track_record import RiskGroup, TrackRecord
 from tabxai.tasks import Binary
 from tests.support import features_only, quick
 
-pytestmark = pytest.mark.usefixtures("blank_figures")
+pytestmark = pytest.mark.usefixtures("blank_figures", "quick_fits")
 
 
 def stored(folder, table, **options):

@@ -19,6 +19,8 @@ from tabxai.results.run import Run
 from tests.report.cases import BROKEN, NAMES, PLUG_IN, TARGET, awkward_table, broken, plain_table
 from tests.support import report_text
 
+pytestmark = pytest.mark.usefixtures("quick_fits")
+
 
 @pytest.fixture(scope="module")
 def page(awkward_folder):
@@ -168,6 +170,7 @@ def test_bad_flags_are_refused_before_anything_is_written(
     assert code == 2 and message in error and not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_the_page_is_the_same_from_another_process(awkward_folder, page, tmp_path):
     path = tmp_path / "again.html"
     subprocess.run(

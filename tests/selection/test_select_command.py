@@ -34,6 +34,7 @@ def held_out(folder):
     return read_folder(folder)[1]["performance"].set_index("method")
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 def test_the_folder_and_the_report(select, cli, table, tmp_path):
     out = tmp_path / "out"
     code, printed, _ = select(table, "--out", out)
@@ -109,6 +110,7 @@ def test_repeated_patients_do_not_pass_for_signal(select, tmp_path):
         ),
     ],
 )
+@pytest.mark.usefixtures("quick_fits_here")
 def test_other_settings_give_a_report(select, table, tmp_path, flags):
     assert select(table, "--folds", 2, "--out", tmp_path / "out", *flags)[0] == 0
     assert "These settings give the chosen set" in (tmp_path / "out" / "report.html").read_text()

@@ -82,6 +82,7 @@ def test_the_sentences_say_what_the_table_holds(truth):
     assert all(name in truth._repr_html_().lower() for name in firm) and len(truth.plot("claims").axes) == 1
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 def test_patients_stay_out_of_the_csv_files_and_the_run_opens_whole(truth, tmp_path):
     truth.save(tmp_path)
     again = tabxai.load(tmp_path)
@@ -245,6 +246,7 @@ def test_a_quantity_and_several_classes():
         {"repeats": 2},
     ],
 )
+@pytest.mark.usefixtures("quick_fits_here")
 def test_every_kind_of_split(options):
     results = quick(patients(300), models="logistic", refits=10, metrics="refit_stability", **options)
     assert only(results.table("claims"), feature="glucose")[["verdict", "direction"]].tolist() == [
@@ -255,6 +257,7 @@ def test_every_kind_of_split(options):
     assert "“top” meant the first 2, and not 5" in " ".join(results.conclusions)
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 def test_the_test_rows_outcomes_and_the_workers_change_no_bit():
     training, test = known(0, 200), known(1, 50)
     first, second = (
@@ -273,6 +276,7 @@ def test_the_test_rows_outcomes_and_the_workers_change_no_bit():
     )
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 def test_refits_are_kept_and_a_new_top_trains_nothing(tmp_path, monkeypatch):
     options = {"models": "logistic", "out": tmp_path} | CHEAP
     quick(known(0, 200), **options)
@@ -326,6 +330,7 @@ def test_when_nothing_holds_or_nothing_was_assessed_that_is_said():
         quick(refits=1)
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 def test_a_recipe_is_trained_as_its_owner_would_and_never_changed():
     table, mine = features_only(300), recipe(LogisticRegression(class_weight={"yes": 3, "no": 1}))
     training, test = table[:200], table[200:]

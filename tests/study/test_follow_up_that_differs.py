@@ -202,6 +202,7 @@ def risks_by_horizon(results, select=None):
     return rows.pivot(index=["model", "repeat", "row"], columns="dataset", values="prediction")[names]
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 def test_no_risk_falls_where_each_horizon_would_select_other_features(monkeypatch):
     monkeypatch.setattr(
         selecting, "selected_features", lambda data, *_: np.array([0 if data.task.horizon < 2.1 else 1])
@@ -222,6 +223,7 @@ def test_no_risk_falls_with_multiple_imputation():
     assert (np.diff(risks_by_horizon(results)) >= 0).all()
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 def test_horizons_share_their_splits_although_one_has_events_enough_for_a_hold_out(monkeypatch):
     monkeypatch.setattr(resampling, "_EVENTS_IN_A_HOLD_OUT", 50)
     table, y, _, _ = registry(800, 0, "nothing")
@@ -243,6 +245,7 @@ def test_a_horizons_data_set_names_the_unit_and_answers_to_the_number_given(date
 
 
 @pytest.mark.parametrize("competing", [0, 0.1])
+@pytest.mark.usefixtures("quick_fits_here")
 def test_the_small_models_printed_equation_gives_its_risks(cli, tmp_path, competing):
     table, y, _, truth = registry(800, 0, "number", competing)
     as_table(table, y).to_csv(tmp_path / "a.csv", index=False)
@@ -274,6 +277,7 @@ def test_the_small_models_printed_equation_gives_its_risks(cli, tmp_path, compet
     assert (by_hand - truth).abs().mean() < 0.04
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 def test_stored_models_of_competing_events_give_a_risk_for_each_horizon(cli, tmp_path):
     table, y, _, _ = registry(300, 0, "number", competing=0.1)
     table.to_csv(tmp_path / "new.csv", index=False)
@@ -359,6 +363,7 @@ def test_units_are_named_only_where_they_are_known():
 
 @pytest.mark.parametrize("n_censored", [0, 1])
 @pytest.mark.parametrize("codes", [(0, 1), ("alive", "dead")])
+@pytest.mark.usefixtures("quick_fits_here")
 def test_a_table_with_hardly_any_censoring_runs(n_censored, codes):
     table, _, y, _ = registry(200, 0, "nothing")
     table = table.assign(years=y["time"], outcome=np.where(table.index < n_censored, *codes))

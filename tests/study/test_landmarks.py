@@ -135,6 +135,7 @@ def test_one_model_serves_all_landmarks(monkeypatch):
     ],
     ids=["a test table", "two horizons", "a quantity", "three classes"],
 )
+@pytest.mark.usefixtures("quick_fits_here")
 def test_other_outcomes_and_designs(options):
     results = run(**options)
     assert set(results.table("performance")["status"]) == set(results.summary["status"]) == {"measured"}
@@ -187,6 +188,7 @@ def test_many_visits_of_few_patients_are_no_sites():
 
 
 @pytest.mark.usefixtures("blank_figures")
+@pytest.mark.usefixtures("quick_fits_here")
 def test_the_card_counts_each_patient_once_and_says_when_it_holds(cli, tmp_path):
     visits(PATIENTS[:100], RESULTS[RESULTS["test"] == "lactate"]).to_csv(tmp_path / "a.csv", index=False)
     flags = "--group stay --when hour --target died --landmark 36,48 --folds 2 --jobs 1 --max-features 1"

@@ -35,6 +35,7 @@ def test_miscalibration_is_named_the_right_way_round(change, words):
     assert words in only(with_model(0, **change).checks, code="miscalibrated")["evidence"]
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 def test_the_test_rows_outcomes_never_change_the_focal_model():
     training, test = cohort(0, 200), cohort(1, 100)
     runs = [

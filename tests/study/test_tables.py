@@ -13,6 +13,8 @@ from tests.support import features_only, only, patients, quick
 
 KEY = ["dataset", "model", "explainer", "versus", "metric", "setting"]
 
+pytestmark = pytest.mark.usefixtures("quick_fits")
+
 
 @pytest.fixture(scope="module")
 def results():

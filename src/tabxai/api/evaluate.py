@@ -29,7 +29,7 @@ def evaluate(data: Any, **options: Any) -> Results:
 
     Examples
     --------
-    >>> results = evaluate("breast-cancer", models="xgb", explainers="shap", metrics="fidelity", rows=5)
+    >>> results = evaluate("breast-cancer", models="logistic", explainers="shap", metrics="fidelity", rows=5)
     >>> results.summary[["metric", "n", "status"]]
                   metric  n           status
     0     score_fidelity  5  by construction

@@ -14,7 +14,10 @@ from tabxai.scoring.status import BY_CONSTRUCTION, MEASURED
 from tabxai.stats.intervals import Estimate
 from tabxai.tasks.measures import MEASURES
 
-_DTYPES: dict[Any, str] = {str: "str", int: "int64", float: "float64", bool: "bool", int | None: "Int64"}
+_DTYPES: dict[Any, Any] = {
+    kind: pd.api.types.pandas_dtype(name)
+    for kind, name in {str: "str", int: "int64", float: "float64", bool: "bool", int | None: "Int64"}.items()
+}
 
 
 @dataclass(frozen=True)
