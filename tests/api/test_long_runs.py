@@ -68,10 +68,10 @@ def wait_for(folder, count, is_running):
         time.sleep(0.002)
 
 
-@pytest.mark.parametrize("n_kills", [1, pytest.param(3, marks=pytest.mark.slow)])
-def test_a_run_that_is_killed_gives_the_same_bytes(n_kills, table, unbroken, tmp_path):
+@pytest.mark.slow
+def test_a_run_that_is_killed_gives_the_same_bytes(table, unbroken, tmp_path):
     draws = random.Random(0)
-    for _ in range(n_kills):
+    for _ in range(3):
         with start(table, tmp_path) as process:
             wait_for(
                 tmp_path,
