@@ -26,6 +26,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks import harness
 
 def serve(work, ours, peer, **_):
+    if peer.name.startswith("0.1.0"):  # no longer compared
+        return
     print(f"@{work}", flush=True)
     with threadpool_limits(1):
         while input() == "time":
@@ -38,7 +40,7 @@ runpy.run_module(f"benchmarks.{sys.argv.pop()}", run_name="__main__")
 
 class Server:
     def __init__(self, process: subprocess.Popen) -> None:
-        self._orders = process.stdin
+        self.process, self._orders = process, process.stdin
         self.answers = (line[1:].strip() for line in process.stdout if line.startswith("@"))
 
     def time(self) -> float:
@@ -51,7 +53,8 @@ class Server:
 
 @contextmanager
 def serving(root: Path, script: str) -> Iterator[Server]:
-    environment = os.environ | {"PYTHONPATH": str(root / "src"), "TABXAI_SHARED": str(DATA.parent)}
+    places = {"PYTHONPATH": root / "src", "TABXAI_SHARED": DATA.parent, "GIT_DIR": ROOT / ".git"}
+    environment = os.environ | {name: str(place) for name, place in places.items()}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen(
         [sys.executable, "-c", _SERVER, script], cwd=root, env=environment, **pipes
@@ -87,6 +90,7 @@ def main() -> None:
                         flush=True,
                     )
                     release.go_on()
+                assert release.process.wait() == 0, f"The release's {script} failed."
 
 
 if __name__ == "__main__":
