@@ -27,6 +27,9 @@ def read_decisions(predictor: Predictor, background: Rows) -> Decisions:
     final, classes = predictor.final, classes_of(predictor.final)
     if classes is None or not predictor.classifies or not hasattr(final, "predict_proba"):
         return Decisions()
+    # scikit-learn's forests are slow to ask, and give the most probable class by definition.
+    if getattr(getattr(final, "predict", None), "__qualname__", "") == "ForestClassifier.predict":
+        return Decisions()
     rows = background[:: -(-len(background) // _MOST_ROWS)]
     try:
         with muted(""):
