@@ -15,6 +15,7 @@ from benchmarks.harness import DATA, Side, compare
 from benchmarks.tree_shap import agreement, by_shap
 from tabxai.explainers import TreeShap
 from tabxai.models.adapters.survival import structured
+from tabxai.stats.survival import follow_up
 
 EXACT, SINGLE = partial(agreement, tolerance=1e-9), partial(agreement, tolerance=1e-4)
 
@@ -51,7 +52,7 @@ def survival_forest() -> None:
     table = pd.read_csv(DATA / "survival" / "breast-development.csv")
     table["size"] = table["size"].map({"<=20": 0, "20-50": 1, ">50": 2})
     X, horizon = table.drop(columns=["pid", "status", "rfstime"]).to_numpy(float), 1826
-    y = structured(table[["rfstime", "status"]].to_numpy(float))
+    y = structured(follow_up(table["rfstime"].to_numpy(float), table["status"].to_numpy()))
     forest = (
         import_module("sksurv.ensemble").RandomSurvivalForest(min_samples_leaf=15, random_state=0).fit(X, y)
     )
