@@ -227,14 +227,15 @@ def test_sites_that_differ_are_told_of_beside_the_update():
     assert "It has no value in S1" in said and "nan in" not in said
 
 
-def test_a_marker_that_gives_the_outcome_away_is_doubted(written):
+def test_a_marker_that_gives_most_outcomes_away_is_doubted_wherever_it_is_credited(written, tmp_path):
     table = cohort(2).head(400)
-    table["days_in_care"] = 5 * table["y"] + np.random.default_rng(0).random(400)
-    results = validate(table, equation=written(EQUATION), add="days_in_care")
-    doubt = only(results.table("checks"), code="leaking_column")
-    assert doubt.evidence.startswith("With “days_in_care” the AUROC is 1.000")
-    assert f"{doubt.evidence} It may have been recorded after the outcome." in results._repr_html_()
-    assert "days_in_care" not in str(results.manifest["stored_models"])
+    table["autopsy"] = table["y"] * (np.arange(400) % 6 > 0)
+    results = validate(table, equation=written(EQUATION), add="autopsy")
+    doubt = "So large a gain suggests that what was added was recorded after the outcome."
+    assert doubt in report_words(results)
+    results.manuscript(tmp_path / "paper.tex")
+    paper = " ".join((tmp_path / "paper.tex").read_text(encoding="utf-8").split())
+    assert paper.count(doubt) == paper.count("improved the recalibrated model") == 2
 
 
 def test_a_model_of_another_library_is_recalibrated_and_a_real_marker_is_credited(tmp_path):
@@ -244,7 +245,7 @@ def test_a_model_of_another_library_is_recalibrated_and_a_real_marker_is_credite
     results = validate(table, model_file=tmp_path / "theirs.joblib", allow_pickle=True, add="a")
     line = only(results.table("added_value"), measure="auroc")
     assert line.adds and 0 < line.ci_low < line.difference < line.ci_high
-    assert "leaking_column" not in set(results.table("checks")["code"])
+    assert "only if what was added was known before the outcome" in report_words(results)
     step = only(results.table("updates"), recommended=True)
     expected = expit(step.intercept + step.slope * model.decision_function(table[["b", "c"]]))
     np.testing.assert_allclose(results.model().predict_proba(table)[:, 1], expected, atol=1e-9)

@@ -1,7 +1,7 @@
 """`tabxai validate` as a preset."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -28,7 +28,6 @@ from tabxai.pipeline.keeping import Keeper
 from tabxai.pipeline.preset import Preset
 from tabxai.results.answer.grave import cautions_for_use
 from tabxai.results.assemble import Scope
-from tabxai.results.checks.of_models import IMPLAUSIBLE
 from tabxai.results.checks.run_all import CHECKS
 from tabxai.results.records import (
     AddedValueRow,
@@ -150,9 +149,7 @@ class Validate(Preset):
         for kind, rows in tables.items():
             run = run.with_rows(kind, rows) if rows else run
         run = run.with_rows(CheckRow, [*run.rows(CheckRow), *_same_rows(pooled)])
-        run = _with_models(_with_best_recommended(run, by_model), output, by_model)
-        # Last, since the stored models do not use the markers and must not carry this warning.
-        return run.with_rows(CheckRow, [*run.rows(CheckRow), *_leaking_markers(run, output.cohorts)])
+        return _with_models(_with_best_recommended(run, by_model), output, by_model)
 
     def keeper(self, study: Study, keys: Keys, cohorts: list[Cohort], run: Run) -> Keeper:
         return _UpdatedKeeper(study, keys, cohorts, run)
@@ -251,15 +248,6 @@ def _same_rows(case_mix: list[CaseMixRow]) -> Iterator[CheckRow]:
             yield CheckRow(
                 *key, "train_test_overlap", message, "Validate it on patients whom it has not seen.", message
             )
-
-
-def _leaking_markers(run: Run, cohorts: Iterable[Cohort]) -> Iterator[CheckRow]:
-    measures = {cohort.name: cohort.dataset.task.discrimination for cohort in cohorts}
-    for row in run.rows(AddedValueRow):
-        if row.measure == (measure := measures[row.dataset]).name and row.before < IMPLAUSIBLE <= row.after:
-            message = f"With {row.columns} the {measure.title} is {row.after:.3f}, which few clinical outcomes allow."
-            advice = "Leave out of --add whatever is known only after the outcome."
-            yield CheckRow(row.dataset, row.model, "leaking_column", message, advice, message)
 
 
 def _is_same_but_for_rounding(row: CaseMixRow) -> bool:

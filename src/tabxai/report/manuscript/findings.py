@@ -22,7 +22,7 @@ from tabxai.results.answer.predictors import predictors, with_plain_effects
 from tabxai.results.answer.sites import calibration_at_sites, summary_of
 from tabxai.results.answer.small_model import auroc_of
 from tabxai.results.answer.transport import transport_of
-from tabxai.results.answer.validation import STEP_TITLES, loss_of
+from tabxai.results.answer.validation import STEP_TITLES, leak_words, loss_of
 from tabxai.results.claims.effect_words import effect_figures, measure_of
 from tabxai.results.records import AddedValueRow, HistoryRow, ModelDifferenceRow, TransportRow, UpdateRow
 from tabxai.stats.intervals import Estimate
@@ -102,7 +102,7 @@ def _calibration(draft: Draft) -> str:
             Calibration.UNCLEAR: f"The data could not show whether the {noun} hold at a new site.",
         }[at_sites[0]]
     return {
-        Calibration.HOLDS: f"The {noun} were well calibrated.",
+        Calibration.HOLDS: f"The {noun} came close to what was observed.",
         Calibration.OFF: f"The {noun} were {joined(meaning for meaning, *_ in calibration_faults(estimates))}.",
         Calibration.UNCLEAR: f"The {noun} seemed {suspected}, though that could still be chance."
         if (suspected := suspected_faults(estimates))
@@ -195,8 +195,8 @@ def added_value(draft: Draft) -> Iterator[str]:
             change = with_ci(Estimate(row.difference, row.ci_low, row.ci_high), 3)
             yield (
                 f"Adding {row.columns} {verdict} the recalibrated model ({p}), and changed its "
-                f"{name_of(measure)} by {change}."
-            )
+                f"{name_of(measure)} by {change}. {leak_words(row)}"
+            ).strip()
 
 
 def history(draft: Draft) -> Iterator[str]:

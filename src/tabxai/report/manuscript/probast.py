@@ -69,12 +69,15 @@ def _fired(draft: Draft, *codes: str) -> str:
 def _availability(draft: Draft) -> Judgement:
     if evidence := _fired(draft, "leaking_column", "implausibly_good"):
         return Judgement(PROBABLY_NOT, evidence)
+    if evidence := _fired(draft, "censored_outcome"):
+        return Judgement(UNKNOWN, f"{evidence} The authors must vouch for the model's own predictors.")
     if draft.view.facts.landmarks:
         return Judgement(
             PROBABLY, "Only what was measured by each landmark was used. The authors must vouch for the rest."
         )
     return Judgement(
-        UNKNOWN, "No check suggested a predictor from after the outcome, which does not rule one out."
+        UNKNOWN,
+        "No check suggested that the model uses a predictor from after the outcome, which does not rule one out.",
     )
 
 

@@ -37,6 +37,7 @@ STEP_TITLES = {
 NOTABLE_DIFFERENCE = 0.3  # in SDs
 
 _MOST_NAMED = 3
+_SUSPECT_GAIN = 2 / 3  # of the way to a perfect score
 _FOR_ONE_SITE = "To update it for one site, validate it on that site's rows."
 
 
@@ -105,8 +106,17 @@ def added_value_words(results: DatasetResults, model: str) -> str:
     blunt = ", a measure that is less sensitive than that test" * (row.adds and row.ci_low <= 0)
     return (
         f"Adding {row.columns} {verdict} the recalibrated model ({p}). The change is {change} in the "
-        f"{measure.title}{blunt}."
-    )
+        f"{measure.title}{blunt}. {leak_words(row)}"
+    ).strip()
+
+
+def leak_words(row: AddedValueRow) -> str:
+    """A column from after the outcome always helps, and no check of the model sees it. `row` is of discrimination."""
+    if not row.adds:
+        return ""
+    if row.difference >= _SUSPECT_GAIN * (1 - row.before):
+        return "So large a gain suggests that what was added was recorded after the outcome."
+    return "That counts only if what was added was known before the outcome."
 
 
 def notable_differences(results: DatasetResults, model: str) -> list[CaseMixRow]:

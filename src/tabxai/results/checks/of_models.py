@@ -19,7 +19,7 @@ from tabxai.tasks import Binary, Regression, Survival
 _RARELY = 0.1  # predictions of a class, per row that has it
 _FEWEST_OF_CLASS = 5
 _NEGLIGIBLE_GAIN = 0.02
-IMPLAUSIBLE, _AT_LEAST = 0.99, 0.95
+_IMPLAUSIBLE, _AT_LEAST = 0.99, 0.95
 _EVENTS_FOR_A_TERM = 3
 _CHANGED_RATIO = 1.2  # of the hazard ratios for one SD, at the first event and at the last
 
@@ -174,7 +174,7 @@ def implausibly_good(context: CheckContext) -> Iterator[Finding]:
     for model, predictions in context.leading_models():
         measure = predictions.task.discrimination
         value, low, _ = predictions.estimates[measure.name]
-        if value >= IMPLAUSIBLE and not low < _AT_LEAST:
+        if value >= _IMPLAUSIBLE and not low < _AT_LEAST:
             leading = context.weights().index[:3]
             whom = f"{listed(leading)}, which matter most," if len(leading) else "all features"
             yield Finding(
