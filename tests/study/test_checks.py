@@ -79,6 +79,17 @@ def test_the_paper_split_of_diabetes_risk_overlaps_and_its_tabnet_never_trains(s
     assert only(results.checks, code="untrained_model")["model"] == "tabnet"
 
 
+@pytest.mark.parametrize("is_copied", [False, True])
+def test_equal_rows_overlap_if_they_are_copies_and_not_if_they_tie_by_chance(is_copied):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.integers(0, 8, (400, 3)), columns=list("abc"))
+    table["outcome"] = (table["a"] / 3 - 2 > random.logistic(size=400)).astype(int)
+    assert table.duplicated(list("abc")).mean() > 0.25
+    table = pd.concat([table.head(200)] * 2, ignore_index=True) if is_copied else table
+    results = quick(table, models="logistic", metrics="simplicity", group="none")
+    assert ("train_test_overlap" in set(results.checks["code"])) == is_copied
+
+
 def test_the_leak_in_electric_is_named(shared):
     results = quick(shared / "data/as-published/electric.sav", target="CHD", metrics="simplicity")
     assert only(results.checks, code="leaking_column")["evidence"].startswith("'FIRSTCHD'")

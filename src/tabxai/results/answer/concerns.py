@@ -32,7 +32,9 @@ _OF_CHECKS = (
     Concern("leaking_column", "", _BEFORE_THE_OUTCOME),
     Concern("implausibly_good", "", _BEFORE_THE_OUTCOME),
     Concern("test_shift", "", "Check the units and codes of the test table."),
-    Concern("train_test_overlap", "", "Remove repeated rows, or keep each patient's together with --group."),
+    Concern(
+        "train_test_overlap", "", "If they are the same patients, keep each one's rows together with --group."
+    ),
     Concern(
         "no_better_than_base_rate",
         "The model may have learnt nothing.",

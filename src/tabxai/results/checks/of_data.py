@@ -21,6 +21,7 @@ from tabxai.stats.survival import is_followable
 from tabxai.tasks import Survival
 
 _OVERLAP = 0.01  # of the test rows
+_AS_STRANGERS = 0.5  # of how often two random rows differ in outcome
 _NEARLY_MATCHES = 0.98  # of the best model's gain over chance
 _NEARLY_LEADS = 0.8  # of the best column's gain over chance
 _CLEAR_GAIN = 0.2  # of the way from chance to a perfect score
@@ -149,13 +150,22 @@ def train_test_overlap(context: CheckContext) -> Iterator[Finding]:
     splits = [split for split in context.cohort.splits if split.repeat == 0]
     keys = row_keys(context.cohort.dataset.X)
     seen = np.concatenate([np.isin(keys[split.test], keys[split.train]) for split in splits])
-    if seen.mean() >= _OVERLAP:
+    is_corrected = context.analysis.study.profile.corrected_statistics
+    if seen.mean() >= _OVERLAP and not (is_corrected and _are_chance_ties(keys, context.cohort.dataset.y)):
         predicate = "also stand in the training rows, equal in every feature."
         yield Finding(
             f"{seen.sum():,} of {len(seen):,} test rows ({seen.mean():.0%}) {predicate}",
             "If they are the same patients, performance is too good: remove the repeats, or split by patient with --group.",
             fact=_uncounted(context, seen, np.concatenate([split.test for split in splits]), predicate),
         )
+
+
+def _are_chance_ties(keys: Array, y: Array) -> bool:
+    """Copies share their outcome. Different patients with equal features often do not."""
+    _, outcomes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    order = np.argsort(keys, kind="stable")
+    differs = (np.diff(outcomes[order]) != 0)[keys[order][1:] == keys[order][:-1]]
+    return bool(differs.mean() >= _AS_STRANGERS * (1 - np.sum((counts / len(y)) ** 2)))
 
 
 def _uncounted(context: CheckContext, has: Array, rows: Array, predicate: str) -> str:
