@@ -30,12 +30,21 @@ def refuse_if_edited(path: Path, seals: bytes = b"") -> None:
 
 
 def replace_figures(folder: Path, figures: dict[str, bytes]) -> None:
-    """Write all of them under their names, or none if one would replace an edited file."""
+    """Write all of them, or none if one would replace an edited file.
+
+    Unedited figures in their formats that are no longer drawn go, since they would pass for this study's.
+    """
     seals = _read(folder / _SEALS_OF_FIGURES)
     for name in figures:
         refuse_if_edited(folder / name, seals)
     lines = {*seals.split(), *(seal_of(content).encode() for content in figures.values())}
-    files = {_SEALS_OF_FIGURES: b"\n".join(sorted(lines)), **figures}
+    earlier = (
+        file for suffix in {Path(name).suffix for name in figures} for file in folder.glob(f"*{suffix}")
+    )
+    files: dict[str, bytes | None] = {
+        file.name: None for file in earlier if seal_of(_read(file)).encode() in seals
+    }
+    files |= {_SEALS_OF_FIGURES: b"\n".join(sorted(lines)), **figures}
     replace_files({folder / name: content for name, content in files.items()})
 
 
