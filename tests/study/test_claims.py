@@ -186,7 +186,7 @@ def test_an_interaction_is_named_even_if_the_model_cannot_use_it():
         r"The model hardly uses [^.]*interacting_2[^.]*, although (it carries|they carry) signal", said
     )
     assert claims.loc["interacting_1", "effect_note"] == (
-        "This contrast does not show where its signal lies. Varies with interacting_2."
+        "Its signal may lie elsewhere. Varies with interacting_2."
     )
 
 

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from tabxai.core.errors import InputError
 from tabxai.core.hashing import ChangeTracker, digest
+from tabxai.core.summaries import LANDMARK
 from tabxai.pipeline.preset import OneTablePreset, Preset
 from tabxai.pipeline.resume import run_in
 from tabxai.results.assemble import assemble
@@ -156,9 +157,8 @@ def _introduce(cohorts: list[Cohort], progress: Progress) -> None:
     printed: set[tuple[str, str]] = set()
     for cohort in cohorts:
         data = cohort.dataset
-        progress.say(
-            f"{cohort.name}: {len(data.y):,} rows, {len(data.schema.members):,} features, target {data.target!r}."
-        )
+        n_features = len(data.schema.members) - (data.landmarks is not None and LANDMARK in data.schema.names)
+        progress.say(f"{cohort.name}: {len(data.y):,} rows, {n_features:,} features, target {data.target!r}.")
         for note in (note for note in cohort.notes if (cohort.source, note) not in printed):
             progress.say(f"  {note}")
         printed |= {(cohort.source, note) for note in cohort.notes}

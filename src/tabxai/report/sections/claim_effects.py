@@ -90,12 +90,15 @@ def _draw(view: View, rows: Sequence[Association], measure: str, ax: Any) -> Non
     ax.set_yticks(range(len(rows)), labels)
     ax.tick_params(axis="y", length=0)
     right = ax.secondary_yaxis("right")
-    # A U shape or an interaction can hide behind a ratio near 1, so the note stands beside it.
+    # A U shape or an interaction can hide behind a ratio near 1, so the note's first sentence stands beside it.
     sizes_shown = [
         "\n".join(
             filter(
                 None,
-                (with_interval(row.effect, row.effect_low, row.effect_high), fitted(row.effect_note, 34, 1)),
+                (
+                    with_interval(row.effect, row.effect_low, row.effect_high),
+                    fitted(row.effect_note.partition(". ")[0], 34, 1),
+                ),
             )
         )
         for row in rows

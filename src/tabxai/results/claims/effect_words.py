@@ -40,7 +40,7 @@ def effect_note(claims: Claims, claim: Claim) -> str:
         return effect.why_not
     notes = [f"{opening(shape_of(effect))}."] if effect.turn else []
     if not effect.turn and _may_be_nothing(claims, claim):
-        notes.append("This contrast does not show where its signal lies.")
+        notes.append("Its signal may lie elsewhere.")
     if partners := [member for pair in _pairs(claims) if claim.members[0] in pair for member in pair]:
         others = joined(_title(claims, member) for member in partners if member != claim.members[0])
         notes.append(f"Varies with {others}.")
