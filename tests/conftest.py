@@ -56,7 +56,10 @@ def blank_figures():
 
 
 def _quick_fits():
-    """For tests that judge no figure: folds are not repeated, forests are small, and bootstrap samples few."""
+    """For tests that judge no figure: folds are not repeated, forests are small, and bootstrap samples few.
+
+    With so few samples, bootstrap intervals are the normal ones of a large table.
+    """
     from tabxai.data import resampling
     from tabxai.models.learners import forest
     from tabxai.study.validation import predictions

@@ -1,5 +1,6 @@
 """In seeded simulations, each interval covers the fitted model's value on new patients."""
 
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -31,16 +32,18 @@ def test_performance_on_one_split(case, n_trials):
     assert_covers(performance.one_split(case, n_trials, seed=0), n_trials, WIDE.get(case, ()))
 
 
-@pytest.mark.parametrize(("case", "n_trials"), sizes(performance.FOLDS, TRIALS, {"noise": 40}))
+@pytest.mark.parametrize(("case", "n_trials"), sizes(performance.FOLDS, TRIALS, {"noise": 120}))
 def test_performance_over_folds(case, n_trials):
     assert_covers(performance.folds(case, n_trials, seed=0), n_trials, WIDE.get(case, ()))
 
 
 @pytest.mark.parametrize("n_trials", [8, pytest.param(TRIALS, marks=pytest.mark.slow)])
 def test_explainers_whose_rows_share_draws_or_judge_each_other(n_trials):
-    coverage, rejected, with_winner = explainers.outcomes(
-        [explainers.trial(seed) for seed in range(n_trials)]
-    )
+    trials = [explainers.trial(seed) for seed in range(n_trials)]
+    coverage, rejected, with_winner = explainers.outcomes(trials)
     assert_covers(coverage, n_trials)
     most = stats.binom.ppf(1 - 0.05 / len(rejected), n_trials, 0.05) / n_trials
     assert rejected.max() <= most and with_winner <= most
+    # A few trials cannot see a small loss of coverage, but they show whether shared draws widen an interval.
+    rows = pd.concat(summary for summary, _ in trials).query("metric == 'repeatability'")
+    assert ((rows["ci_high"] - rows["ci_low"]) / (3.92 * rows["sd"] / rows["n"] ** 0.5)).mean() > 1.1

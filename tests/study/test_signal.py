@@ -209,6 +209,15 @@ def test_the_intervals_cover_the_true_effects(kind, n):
     assert low <= shares["covers"].mean() <= high
 
 
+def test_seeing_each_patient_four_times_narrows_no_interval():
+    table, y, _ = cohort(0, "binary", 600)
+    patients = np.repeat(np.arange(len(y)), 4)
+    visits = table.iloc[patients].reset_index(drop=True)
+    once = effects_in(table, y, signal_in(table, y))["weak"]
+    often = effects_in(visits, y[patients], signal_in(visits, y[patients], patients=patients))["weak"]
+    assert np.log(often.high / often.low) >= np.log(once.high / once.low)
+
+
 def test_an_effect_is_not_adjusted_for_its_own_recoding():
     random = np.random.default_rng(0)
     table = pd.DataFrame({"age": random.normal(60, 10, 3000).round(), "other": random.normal(size=3000)})
@@ -281,12 +290,13 @@ def test_the_intervals_cover_beside_a_threshold():
     assert min(shares.values()) >= 0.85 and 0.92 <= np.mean(list(shares.values())) <= 0.98
 
 
-@pytest.mark.parametrize(("kind", "n"), sizes(["binary", "survival"], 200, {"binary": 12}))
+@pytest.mark.parametrize(("kind", "n"), sizes(["binary", "survival"], 200, {"binary": 36}))
 def test_with_rare_events_the_false_discovery_rate_holds(kind, n):
     cohorts = (ward(seed, kind) for seed in range(5000, 5000 + n))
     found = pd.DataFrame(
         [pd.Series(signal_in(table, y).values <= LEVEL, table.columns) for table, y in cohorts]
     )
     false, named = found.filter(regex="^x").sum(axis=1), found.sum(axis=1)
-    print(kind, (named - false).mean(), (false / named.clip(1)).mean())
-    assert (false / named.clip(1)).mean() <= (LEVEL if n == 200 else stats.binom.ppf(0.95, n, LEVEL) / n)
+    rates = false / named.clip(1)
+    print(kind, (named - false).mean(), rates.mean())
+    assert rates.mean() <= LEVEL + (0 if n == 200 else 1.645 * rates.sem())
