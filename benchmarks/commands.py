@@ -1,6 +1,7 @@
 """Time and peak memory of each command at its defaults, with ten times the rows and with ten times the columns.
 
-`python -m benchmarks.commands simplify select` runs only those. Each is a process of its own.
+`python -m benchmarks.commands simplify select` runs only those. Each is a process of its own, timed once,
+so run `make demo` first, which compiles the kernels.
 """
 
 import sys

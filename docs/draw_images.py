@@ -31,12 +31,14 @@ STROKE_FEATURES = {
     "RDEF4": "Dysphasia",
 }
 CONSCIOUSNESS = {"F": "alert", "D": "drowsy", "U": "unconscious"}
+YES_OR_NO = {"Y": "yes", "N": "no", "C": "not assessable"}
 TESTS, STAY = ["GCS", "BUN", "HR", "Lactate", "Temp"], 132551
 
 
 def stroke_trial(data: Path) -> pd.DataFrame:
     """The 13 countries with at least 400 patients."""
-    trial = pd.read_csv(data / "validation" / "stroke-trial.csv.gz").replace({"RCONSC": CONSCIOUSNESS})
+    levels = {"RCONSC": CONSCIOUSNESS, **dict.fromkeys(["RATRIAL", "RVISINF", "RDEF5", "RDEF4"], YES_OR_NO)}
+    trial = pd.read_csv(data / "validation" / "stroke-trial.csv.gz").replace(levels)
     trial = trial.groupby("COUNTRY").filter(lambda country: len(country) >= 400)
     return trial[["COUNTRY", *STROKE_FEATURES, "dead"]].rename(columns=STROKE_FEATURES)
 
