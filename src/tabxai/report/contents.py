@@ -79,5 +79,5 @@ def _subtitle(views: Sequence[View]) -> str:
     if len(views) > 1:
         return joined(view.name for view in views)
     facts = views[0].facts
-    sizes = (counted(facts.n_rows, "row"), counted(facts.n_features, "feature"))
+    sizes = (counted(facts.n_rows, "row"), counted(views[0].n_candidates, "feature"))
     return " · ".join((facts.name, f"outcome “{facts.target}”", *sizes))

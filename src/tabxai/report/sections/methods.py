@@ -67,7 +67,7 @@ def _data(view: View, cited: Bibliography) -> str:
     )
     return (
         f"The data set “{view.name}” had {counted(facts.n_rows, 'usable row')} of {facts.n_read:,} and "
-        f"{counted(facts.n_features, 'feature')}; the outcome was “{facts.target}” ({outcome}). We used "
+        f"{counted(view.n_candidates, 'feature')}; the outcome was “{facts.target}” ({outcome}). We used "
         f"{facts.split} ({sizes}), and explained {counted(facts.n_explained, 'test row')}. {method_words(view)}"
     ).strip()
 
