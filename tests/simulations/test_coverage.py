@@ -1,5 +1,6 @@
 """In seeded simulations, each interval covers the fitted model's value on new patients."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
@@ -35,6 +36,20 @@ def test_performance_on_one_split(case, n_trials):
 @pytest.mark.parametrize(("case", "n_trials"), sizes(performance.FOLDS, TRIALS, {"noise": 120}))
 def test_performance_over_folds(case, n_trials):
     assert_covers(performance.folds(case, n_trials, seed=0), n_trials, WIDE.get(case, ()))
+
+
+def test_the_slope_of_a_quantity_has_an_intercept_for_each_split():
+    random, splits = np.random.default_rng(0), np.arange(90) % 3
+    predicted = random.normal(size=90) - splits
+    y = predicted + 2 * splits + random.normal(size=90)
+
+    def slope(values):
+        found = performance.predictions(performance.QUANTITY, y, values[:, None], splits=splits)
+        return found.estimates["calibration_slope"].value
+
+    design = np.column_stack([predicted, np.eye(3)[splits]])
+    assert slope(predicted) == pytest.approx(np.linalg.lstsq(design, y)[0][0])
+    assert np.isnan(slope(0.1 + 0.7 * splits))
 
 
 @pytest.mark.parametrize("n_trials", [8, pytest.param(TRIALS, marks=pytest.mark.slow)])

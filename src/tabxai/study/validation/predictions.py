@@ -22,11 +22,12 @@ from tabxai.stats.survival import is_followable
 from tabxai.study.config.resolve import Study
 from tabxai.study.validation.fit import Fit
 from tabxai.study.validation.split import DataSplit, FitKey
-from tabxai.tasks import Binary, Survival
-from tabxai.tasks.measures import MEASURES
+from tabxai.tasks import Binary, Regression, Survival
+from tabxai.tasks.measures import CALIBRATION_SLOPE, MEASURES
 
 _CELLS_PER_BLOCK = 1_000_000
 _MANY_ROWS = 5000
+_ROWS_FOR_A_SLOPE = 10  # in a split
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -155,9 +156,7 @@ class Predictions:
         for name, shares in task.proportions(self.y, self.predicted).items():
             ends[name] = mean_interval(shares, self.clusters, binary=True)
         estimates = {name: Estimate(value, *ends[name]) for name, value in values.items()}
-        for name, (value, error) in task.calibration(
-            self.y, self.outputs, self.clusters, corrected=self.corrected
-        ).items():
+        for name, (value, error) in self._calibration().items():
             estimates[name] = Estimate(value, value - 1.96 * error, value + 1.96 * error)
         return {name: self._widened(name, estimate) for name, estimate in estimates.items()}
 
@@ -213,6 +212,22 @@ class Predictions:
         error = np.sqrt(bootstrap_variance(self.resampled[measure.name]))
         lead = (self.values[measure.name] - measure.chance) / max(error, 1e-12)
         return noise_share(lead, self.n_features)
+
+    def _calibration(self) -> dict[str, tuple[float, float]]:
+        found = self.task.calibration(self.y, self.outputs, self.clusters, corrected=self.corrected)
+        sizes = np.bincount(self.splits)
+        if isinstance(self.task, Regression) and self._overlaps and sizes.mean() >= _ROWS_FOR_A_SLOPE:
+            # A split whose outcomes are high was predicted from lower ones, which would flatten a pooled slope.
+            y, predicted = (
+                values - (np.bincount(self.splits, values) / sizes)[self.splits]
+                for values in (self.y, self.outputs[:, 0])
+            )
+            predicted *= (
+                np.ptp(predicted) > 1e-9 * np.abs(self.outputs).max()
+            )  # constants leave rounding errors
+            name = CALIBRATION_SLOPE.name
+            found[name] = self.task.calibration(y, predicted[:, None], self.clusters)[name]
+        return found
 
     def _widened(self, name: str, estimate: Estimate) -> Estimate:
         measure, estimate = MEASURES[name], Estimate(*(end - self.optimism.get(name, 0) for end in estimate))
