@@ -4,6 +4,7 @@ import docx
 import pytest
 
 import tabxai
+from tabxai.report.seal import replace_figures
 from tabxai.report.writers import docx as docx_writer
 from tabxai.report.writers import images
 from tests.support import quick
@@ -58,10 +59,11 @@ def test_figures_are_replaced_only_until_one_is_edited(folder, cli, tmp_path, mo
     assert cli(*export, "pdf")[0] == cli(*export, "svg")[0] == 0
     *others, last = sorted((figures := tmp_path / "report-figures").glob("*.svg"))
     assert others and last.read_bytes() == b"a newer figure"
-    (figures / "of another study.svg").write_bytes(last.read_bytes())
+    replace_figures(figures, {"of another study.svg": b"an older figure"})
+    (figures / "Figure 1.svg").write_bytes(b"a newer figure")
     (figures / "mine.svg").write_bytes(b"drawn by the author")
     assert cli(*export, "svg")[0] == 0
-    assert set(figures.glob("*.svg")) == {*others, last, figures / "mine.svg"}
+    assert set(figures.glob("*.svg")) == {*others, last, figures / "mine.svg", figures / "Figure 1.svg"}
     last.write_bytes(b"with an arrow")
     before = contents(figures)
     code, _, said = cli(*export, "svg")

@@ -37,15 +37,20 @@ def replace_figures(folder: Path, figures: dict[str, bytes]) -> None:
     seals = _read(folder / _SEALS_OF_FIGURES)
     for name in figures:
         refuse_if_edited(folder / name, seals)
-    lines = {*seals.split(), *(seal_of(content).encode() for content in figures.values())}
-    earlier = (
-        file for suffix in {Path(name).suffix for name in figures} for file in folder.glob(f"*{suffix}")
-    )
+    recorded, suffixes = set(seals.splitlines()), {Path(name).suffix for name in figures}
     files: dict[str, bytes | None] = {
-        file.name: None for file in earlier if seal_of(_read(file)).encode() in seals
+        file.name: None
+        for file in folder.glob("*")
+        if file.suffix in suffixes and _record(file.name, _read(file)) in recorded
     }
-    files |= {_SEALS_OF_FIGURES: b"\n".join(sorted(lines)), **figures}
+    recorded |= {_record(name, content) for name, content in figures.items()}
+    files |= {_SEALS_OF_FIGURES: b"\n".join(sorted(recorded)), **figures}
     replace_files({folder / name: content for name, content in files.items()})
+
+
+def _record(name: str, content: bytes) -> bytes:
+    """With its name, so that a figure which its author renamed is kept."""
+    return f"{seal_of(content)} {name}".encode()
 
 
 def _read(path: Path) -> bytes:
