@@ -188,6 +188,10 @@ def test_an_interaction_is_named_even_if_the_model_cannot_use_it():
     assert claims.loc["interacting_1", "effect_note"] == (
         "Its signal may lie elsewhere. Varies with interacting_2."
     )
+    beside = [
+        label.get_text() for label in results.plot("effect_sizes").axes[0].child_axes[0].get_yticklabels()
+    ]
+    assert any(text.endswith("\nIts signal may lie elsewhere. …") for text in beside)
 
 
 def test_a_feature_that_the_model_leans_on_without_signal_is_pointed_out():

@@ -147,9 +147,15 @@ class Performance(Protocol):
         """The measures that are a share of right answers: per row 1 or 0, and NaN where it does not count."""
 
     def calibration(
-        self, y: Array, outputs: Array, clusters: Array, *, corrected: bool = True
+        self,
+        y: Array,
+        outputs: Array,
+        clusters: Array,
+        splits: Array | None = None,
+        *,
+        corrected: bool = True,
     ) -> dict[str, tuple[float, float]]:
-        """The measures that come from a fitted model, each with its standard error."""
+        """The measures that come from a fitted model, each with its standard error. `splits` is as for `measures`."""
 
     def curve_points(self, y: Array, outputs: Array) -> Iterator[CurvePoint]: ...
 

@@ -34,7 +34,13 @@ class BaseTask:
         return Weighted(cast(Task, self), y, np.ones(len(y)))
 
     def calibration(
-        self, y: Array, outputs: Array, clusters: Array, *, corrected: bool = True
+        self,
+        y: Array,
+        outputs: Array,
+        clusters: Array,
+        splits: Array | None = None,
+        *,
+        corrected: bool = True,
     ) -> dict[str, tuple[float, float]]:
         return {}
 

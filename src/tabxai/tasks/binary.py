@@ -104,7 +104,13 @@ class Binary(Classification):
         return super().proportions(y, decisions) | shares
 
     def calibration(
-        self, y: Array, outputs: Array, clusters: Array, *, corrected: bool = True
+        self,
+        y: Array,
+        outputs: Array,
+        clusters: Array,
+        splits: Array | None = None,
+        *,
+        corrected: bool = True,
     ) -> dict[str, tuple[float, float]]:
         return performance.calibration(
             y == self.positive, outputs[:, self.positive], clusters, corrected=corrected

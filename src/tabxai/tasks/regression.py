@@ -16,6 +16,8 @@ from tabxai.stats.model_intervals import explained_variance_interval
 from tabxai.tasks.base import BaseTask
 from tabxai.tasks.measures import CALIBRATION_SLOPE, MAE, MEAN_ERROR, R2, RMSE
 
+_ROWS_FOR_A_SLOPE = 10  # in a split
+
 
 class Regression(BaseTask):
     kind: ClassVar[str] = "regression"
@@ -96,14 +98,27 @@ class Regression(BaseTask):
         return {}
 
     def calibration(
-        self, y: Array, outputs: Array, clusters: Array, *, corrected: bool = True
+        self,
+        y: Array,
+        outputs: Array,
+        clusters: Array,
+        splits: Array | None = None,
+        *,
+        corrected: bool = True,
     ) -> dict[str, tuple[float, float]]:
-        predicted, few = outputs[:, 0] - outputs[:, 0].mean(), few_groups_factor(len(np.unique(clusters)))
-        errors, slope = y - outputs[:, 0], (np.nan, np.nan)
-        if np.ptp(predicted) > 0:
+        errors, few = y - outputs[:, 0], few_groups_factor(len(np.unique(clusters)))
+        # A split whose outcomes are high was predicted from lower ones, which would flatten a pooled slope.
+        if splits is None or np.bincount(splits).mean() < _ROWS_FOR_A_SLOPE:
+            splits = np.zeros(len(y), np.intp)
+        observed, predicted = (
+            values - (np.bincount(splits, values) / np.bincount(splits))[splits]
+            for values in (y, outputs[:, 0])
+        )
+        slope = np.nan, np.nan
+        if np.ptp(predicted) > 1e-9 * np.abs(outputs).max():  # constant predictions leave rounding errors
             weights = predicted / predicted.var()
-            value = float((weights * y).mean())
-            slope = value, few * standard_error(weights * (y - y.mean() - value * predicted), clusters)
+            value = float((weights * observed).mean())
+            slope = value, few * standard_error(weights * (observed - value * predicted), clusters)
         return {
             "mean_error": (float(errors.mean()), few * standard_error(errors, clusters)),
             "calibration_slope": slope,

@@ -120,7 +120,13 @@ class Survival(Binary):
         return {}
 
     def calibration(
-        self, y: Array, outputs: Array, clusters: Array, *, corrected: bool = True
+        self,
+        y: Array,
+        outputs: Array,
+        clusters: Array,
+        splits: Array | None = None,
+        *,
+        corrected: bool = True,
     ) -> dict[str, tuple[float, float]]:
         _, events, weights = self.weighted(y)
         margin, codes = performance.log_odds(outputs[:, 1]), np.unique(clusters, return_inverse=True)[1]

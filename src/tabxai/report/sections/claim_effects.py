@@ -1,6 +1,7 @@
 """Each feature's adjusted effect, as a forest plot and a table."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -90,18 +91,11 @@ def _draw(view: View, rows: Sequence[Association], measure: str, ax: Any) -> Non
     ax.set_yticks(range(len(rows)), labels)
     ax.tick_params(axis="y", length=0)
     right = ax.secondary_yaxis("right")
-    # A U shape or an interaction can hide behind a ratio near 1, so the note's first sentence stands beside it.
+    # A U shape or an interaction can hide behind a ratio near 1, so the note stands beside it.
+    notes = [fitted(textwrap.shorten(row.effect_note, 34, placeholder=" …"), 34, 1) for row in rows]
     sizes_shown = [
-        "\n".join(
-            filter(
-                None,
-                (
-                    with_interval(row.effect, row.effect_low, row.effect_high),
-                    fitted(row.effect_note.partition(". ")[0], 34, 1),
-                ),
-            )
-        )
-        for row in rows
+        f"{with_interval(row.effect, row.effect_low, row.effect_high)}\n{note}".strip()
+        for row, note in zip(rows, notes, strict=True)
     ]
     right.set_ticks(range(len(rows)), sizes_shown, color=MUTED)
     right.tick_params(length=0)

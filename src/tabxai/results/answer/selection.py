@@ -93,8 +93,8 @@ def cautions(facts: Facts, tables: Tables) -> list[str]:
     if (index := facts["stability"].get("nogueira")) is not None and index < _UNSTABLE:
         chosen = features[features["selected"]]
         sentences.append(
-            f"The choice changes much with the rows (Nogueira's index {number(index)}; 1 is the same set every time, "
-            f"0 is chance). Every repeat chose {(chosen['outer_frequency'] == 1).sum():,} of these "
+            f"The choice changes much with the rows (its stability is {number(index)}, where 1 is the same set every time "
+            f"and 0 is chance). Every repeat chose {(chosen['outer_frequency'] == 1).sum():,} of these "
             f"{counted(len(chosen), 'feature')}; another sample may give another set."
         )
     if empty := int(((tables["splits"]["method"] == OURS) & (tables["splits"]["n_features"] == 0)).sum()):

@@ -22,12 +22,11 @@ from tabxai.stats.survival import is_followable
 from tabxai.study.config.resolve import Study
 from tabxai.study.validation.fit import Fit
 from tabxai.study.validation.split import DataSplit, FitKey
-from tabxai.tasks import Binary, Regression, Survival
-from tabxai.tasks.measures import CALIBRATION_SLOPE, MEASURES
+from tabxai.tasks import Binary, Survival
+from tabxai.tasks.measures import MEASURES
 
 _CELLS_PER_BLOCK = 1_000_000
 _MANY_ROWS = 5000
-_ROWS_FOR_A_SLOPE = 10  # in a split
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -156,7 +155,10 @@ class Predictions:
         for name, shares in task.proportions(self.y, self.predicted).items():
             ends[name] = mean_interval(shares, self.clusters, binary=True)
         estimates = {name: Estimate(value, *ends[name]) for name, value in values.items()}
-        for name, (value, error) in self._calibration().items():
+        fitted = task.calibration(
+            self.y, self.outputs, self.clusters, self._overlapping_splits, corrected=self.corrected
+        )
+        for name, (value, error) in fitted.items():
             estimates[name] = Estimate(value, value - 1.96 * error, value + 1.96 * error)
         return {name: self._widened(name, estimate) for name, estimate in estimates.items()}
 
@@ -202,6 +204,10 @@ class Predictions:
         return self.corrected and bool(self.splits.any())
 
     @property
+    def _overlapping_splits(self) -> Array | None:
+        return self.splits if self._overlaps else None
+
+    @property
     def _fewest_patients(self) -> int:
         outcomes = list(self.task.outcome_groups(self.y).values()) or [np.ones(len(self.y), dtype=bool)]
         return min((len(np.unique(self.clusters[has])) for has in outcomes if has.any()), default=0)
@@ -213,22 +219,6 @@ class Predictions:
         lead = (self.values[measure.name] - measure.chance) / max(error, 1e-12)
         return noise_share(lead, self.n_features)
 
-    def _calibration(self) -> dict[str, tuple[float, float]]:
-        found = self.task.calibration(self.y, self.outputs, self.clusters, corrected=self.corrected)
-        sizes = np.bincount(self.splits)
-        if isinstance(self.task, Regression) and self._overlaps and sizes.mean() >= _ROWS_FOR_A_SLOPE:
-            # A split whose outcomes are high was predicted from lower ones, which would flatten a pooled slope.
-            y, predicted = (
-                values - (np.bincount(self.splits, values) / sizes)[self.splits]
-                for values in (self.y, self.outputs[:, 0])
-            )
-            predicted *= (
-                np.ptp(predicted) > 1e-9 * np.abs(self.outputs).max()
-            )  # constants leave rounding errors
-            name = CALIBRATION_SLOPE.name
-            found[name] = self.task.calibration(y, predicted[:, None], self.clusters)[name]
-        return found
-
     def _widened(self, name: str, estimate: Estimate) -> Estimate:
         measure, estimate = MEASURES[name], Estimate(*(end - self.optimism.get(name, 0) for end in estimate))
         if self._overlaps and measure.overlap:
@@ -237,9 +227,7 @@ class Predictions:
         return Estimate(estimate.value, *map(float, ends)) if self.corrected else estimate
 
     def _measures(self, weights: Array) -> dict[str, Array]:
-        return self.task.measures(
-            self.y, self.outputs, self.predicted, weights, self.splits if self._overlaps else None
-        )
+        return self.task.measures(self.y, self.outputs, self.predicted, weights, self._overlapping_splits)
 
 
 # By data set and model.
