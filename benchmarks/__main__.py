@@ -26,6 +26,7 @@ NAMES = (
     "whole_run",
     "scaling",
     "commands",
+    "wide_table",
     "startup",
     "waiting",
     "against_release",

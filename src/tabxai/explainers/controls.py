@@ -46,8 +46,16 @@ class GlobalControl(Explainer[Attributions]):
             generator(self.context.seed, self.name).integers(len(background), size=(2, size))
         ]
         outputs = model.predict(rows)
-        self._effects = np.empty(len(model.schema.members))
+        # On a wide table, a model may read only a few hundred of the columns.
+        is_read = (
+            np.full(n_features, True)
+            if model.design is None
+            else np.isin(range(n_features), model.design.sources)
+        )
+        self._effects = np.zeros(len(model.schema.members))
         for feature, members in enumerate(model.schema.members):
+            if not is_read[list(members)].any():
+                continue
             original = rows[:, members]
             rows[:, members] = donors[:, members]
             self._effects[feature] = np.abs(model.predict(rows) - outputs).mean()

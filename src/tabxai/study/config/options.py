@@ -161,8 +161,11 @@ class StudyConfig:
         metavar="NAMES",
         flag_type=list[str],
     )
-    rows: str | int = _explaining(
-        500, "How many test rows to explain, or all. Default: 500.", metavar="N", check=_check_rows
+    rows: str | int | None = _explaining(
+        None,
+        "How many test rows to explain, or all. Default: 500, and fewer on a wide table.",
+        metavar="N",
+        check=_check_rows,
     )
     perturbation: str = _explaining("clinical", "clinical (default) or gaussian.", metavar="KIND")
     noise: float | None = _explaining(

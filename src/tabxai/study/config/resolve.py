@@ -90,7 +90,7 @@ def resolve(given: Mapping[str, Any], datasets: list[dict[str, Any]]) -> Study:
             explainers=tuple(dict.fromkeys(explainer.name for explainer in explainers)),
             metrics=tuple(dict.fromkeys(metric.name for metric in metrics)),
             decision_threshold=str(threshold),
-            rows="all" if config.rows == "all" else int(config.rows),
+            rows=config.rows if config.rows in ("all", None) else int(config.rows),
             noise=noise.level,
             show_rows=shown if config.show_rows is None else config.show_rows,
             n_jobs=int(joblib.cpu_count() if config.n_jobs == -1 else config.n_jobs),

@@ -28,6 +28,8 @@ from tabxai.study.given.stored import StoredModel
 from tabxai.study.validation.split import DataSplit
 from tabxai.tasks import Binary, Survival
 
+_CELLS_EXPLAINED, _FEWEST_EXPLAINED, _MOST_EXPLAINED = 250_000, 50, 500
+
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
@@ -297,8 +299,12 @@ def _explained(dataset: Dataset, split: Split, study: Study, design: Design) -> 
     if not study.explainers or (split.repeat and at_random.repeats_are_automatic):
         return split.test[:0]
     count, folds = len(split.test), at_random.folds or 1
-    if isinstance(config.rows, int) and config.rows < len(dataset.y):
-        count = (config.rows + folds - 1 - split.fold) // folds
+    # LIME and Anchors take longer on each row as the columns grow.
+    rows = config.rows or int(
+        np.clip(_CELLS_EXPLAINED // len(dataset.schema), _FEWEST_EXPLAINED, _MOST_EXPLAINED)
+    )
+    if isinstance(rows, int) and rows < len(dataset.y):
+        count = (rows + folds - 1 - split.fold) // folds
     return sample_rows(len(split.test), count, config.seed, dataset.task.strata(dataset.y[split.test]))
 
 
