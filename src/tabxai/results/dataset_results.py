@@ -119,8 +119,8 @@ class DatasetResults:
         name = HELD_OUT if kind is PerformanceRow and HELD_OUT in self.run.tables else kind.table
         table = self.run.tables[name] if name in self.run.tables else kind.to_frame([])
         for column, wanted in (("dataset", self.name), ("model", self.model)):
-            if column in table and wanted is not None:
-                table = table[table[column] == wanted]
+            if column in table and wanted is not None and not (is_wanted := table[column] == wanted).all():
+                table = table[is_wanted]
         return table
 
     def rows(self, kind: type[R]) -> list[R]:
