@@ -16,6 +16,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_needless_waits():
+    """Over hundreds of small runs, these two take a minute. Commands in a process of their own keep both."""
+    from tabxai.study.validation import workers
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda file: None)
+        patch.setattr(workers, "_one_thread_each", lambda: None)  # OMP_NUM_THREADS has done it
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public data sets, which is not part of the repository."""

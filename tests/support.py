@@ -45,9 +45,14 @@ def quick(data=None, **options):
         return tabxai.evaluate(features_only() if data is None else data, **defaults | options)
 
 
+def slow(*case):
+    """A case of a test that only the slow suite runs."""
+    return pytest.param(*case, marks=pytest.mark.slow)
+
+
 def sizes(cases, n_slow, quick):
     """Pairs of a case and a number of trials: each case in the slow suite, and those of `quick` in the quick one too."""
-    return [*quick.items(), *(pytest.param(case, n_slow, marks=pytest.mark.slow) for case in cases)]
+    return [*quick.items(), *(slow(case, n_slow) for case in cases)]
 
 
 def least_coverage(n_trials):

@@ -11,7 +11,7 @@ import pytest
 
 from tabxai.results.checks.run_all import CHECKS
 from tabxai.study.config.profiles import PROFILES
-from tests.support import ROOT, features_only, patients
+from tests.support import ROOT, features_only, patients, slow
 
 PAGES = [
     ROOT / "README.md",
@@ -34,8 +34,8 @@ def blocks(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 @pytest.mark.parametrize(
     "defaults",
-    [{"refits": 4, "test_size": 0.3}, pytest.param({}, marks=pytest.mark.slow)],
-    ids=["one split and few refits", "as shipped"],
+    [{"refits": 2, "test_size": 0.3, "rows": 30}, slow({})],
+    ids=["cut short", "as shipped"],
 )
 def test_examples_run(page, defaults, cli, tmp_path, monkeypatch, request):
     if defaults:

@@ -13,6 +13,7 @@ from sklearn.model_selection import train_test_split
 from tabxai.core.errors import NotApplicableError
 from tabxai.explainers import Anchors
 from tabxai.explainers.reference.anchors import AnchorsReference
+from tests.support import slow
 
 published_search = partial(Anchors, search="published")
 
@@ -37,7 +38,7 @@ def linear_case(n_features, n_rows):
     ("threshold", "n_features", "n_rows", "n_ours", "n_theirs"),
     [
         (0.95, 3, 6, 10, 10),
-        *(pytest.param(threshold, 6, 25, 150, 40, marks=pytest.mark.slow) for threshold in (0.9, 0.95, 0.99)),
+        *(slow(threshold, 6, 25, 150, 40) for threshold in (0.9, 0.95, 0.99)),
     ],
 )
 def test_means_over_seeds_agree_with_anchor_exp(threshold, n_features, n_rows, n_ours, n_theirs, monkeypatch):
@@ -95,7 +96,7 @@ def clinical_table(shared, name):
     "name",
     [
         "diabetes-risk",
-        *(pytest.param(name, marks=pytest.mark.slow) for name in ("breast-cancer", "retinopathy")),
+        *(slow(name) for name in ("breast-cancer", "retinopathy")),
     ],
 )
 def test_the_published_figures(shared, paper_results, name):

@@ -21,7 +21,7 @@ from tabxai.metrics import Metric
 from tabxai.metrics.registry import find_metrics
 from tabxai.scoring import chunks
 from tabxai.study.validation import procedures as training
-from tests.support import features_only, quick
+from tests.support import features_only, quick, slow
 
 OPTIONS = {"models": "rf,xgb,logistic", "explainers": "lime,shap", "rows": 10, "focal": "rf"}
 
@@ -137,9 +137,9 @@ def test_any_other_change_is_refused_by_name(folder, change, words):
     ("change", "expected"),
     [
         ({}, {}),
-        ({"subgroups": "sex", "explainers": "shap"}, {}),
+        slow({"subgroups": "sex", "explainers": "shap"}, {}),
         ({"noise": 0.2}, {"rf": 1, "lime perturbed": 1, "shap perturbed": 1}),
-        ({"models": "rf,xgb,logistic,gbc"}, {"gbc": 1}),
+        slow({"models": "rf,xgb,logistic,gbc"}, {"gbc": 1}),
     ],
 )
 def test_overwrite_reuses_what_is_still_valid_and_keeps_nothing_else(
@@ -156,12 +156,12 @@ def test_overwrite_reuses_what_is_still_valid_and_keeps_nothing_else(
     "change",
     [
         {"seed": 1},
-        {"test_size": 0.4},
+        slow({"test_size": 0.4}),
         {"decision_threshold": 0.3},
-        {"rows": 7},
-        {"robustness_norm": "l2"},
-        {"perturbation": "gaussian"},
-        {"focal": "xgb"},
+        slow({"rows": 7}),
+        slow({"robustness_norm": "l2"}),
+        slow({"perturbation": "gaussian"}),
+        slow({"focal": "xgb"}),
         {"positive": "no"},
         {"profile": "paper"},
     ],
@@ -197,15 +197,15 @@ class Settings:
     "make",
     [
         lambda alpha: Weighted(option=Lasso(alpha=alpha)),
-        lambda alpha: Weighted(option=Lime(kernel_width=alpha)),
-        lambda alpha: Weighted(option=Settings(alpha)),
-        lambda alpha: Weighted(option=[[[[[{"deep": Lasso(alpha=alpha)}]]]]]),
+        slow(lambda alpha: Weighted(option=Lime(kernel_width=alpha))),
+        slow(lambda alpha: Weighted(option=Settings(alpha))),
+        slow(lambda alpha: Weighted(option=[[[[[{"deep": Lasso(alpha=alpha)}]]]]])),
         lambda alpha: Weighted(option=FunctionTransformer(lambda values: values * alpha)),
         lambda alpha: Weighted(option=Lasso(alpha=1e-4).fit([[0], [1]], [0, alpha])),
-        lambda alpha: Weighted(option=pd.Series([1], index=[alpha])),
+        slow(lambda alpha: Weighted(option=pd.Series([1], index=[alpha]))),
         lambda alpha: Hiding(option=alpha),
-        lambda alpha: Weighted(option=Lasso(alpha=1e-4).fit([[0], [1]], [0, alpha]).predict),
-        lambda alpha: Weighted(option=[np, alpha]),
+        slow(lambda alpha: Weighted(option=Lasso(alpha=1e-4).fit([[0], [1]], [0, alpha]).predict)),
+        slow(lambda alpha: Weighted(option=[np, alpha])),
     ],
 )
 def test_an_option_that_is_an_object_is_known_by_its_contents(tmp_path, make, work):
@@ -296,7 +296,7 @@ def test_a_bad_command_with_overwrite_leaves_the_finished_run(folder, bad):
 
 
 @pytest.mark.parametrize(
-    "name", ["summary.csv", "noise.csv", "report.html", "manifest.json", "001-rf-shap.npz"]
+    "name", ["summary.csv", slow("noise.csv"), slow("report.html"), "manifest.json", slow("001-rf-shap.npz")]
 )
 def test_a_file_that_is_open_elsewhere_costs_nothing(folder, monkeypatch, name, work):
     def unless_open(real):

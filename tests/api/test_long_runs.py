@@ -88,6 +88,7 @@ def test_a_run_that_is_killed_gives_the_same_bytes(table, unbroken, tmp_path):
     assert (tmp_path / "summary.csv").read_bytes() == unbroken
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="it sends SIGINT")
 def test_ctrl_c_says_how_to_go_on(table, tmp_path):
     # A parent that ignores SIGINT, as a background job does, would pass that on.
@@ -106,27 +107,28 @@ def test_ctrl_c_says_how_to_go_on(table, tmp_path):
     assert "same command" in said and "Traceback" not in said
 
 
-def test_after_a_full_disk_only_missing_and_damaged_pieces_are_computed(
-    table, unbroken, tmp_path, monkeypatch
-):
+@pytest.mark.usefixtures("quick_fits_here")
+def test_after_a_full_disk_only_missing_and_damaged_pieces_are_computed(table, tmp_path, monkeypatch):
+    options = OPTIONS | {"explainers": "shap,random", "refits": 0}
+
     def sync(_):
-        if len(pieces(tmp_path)) >= 60:
+        if len(pieces(tmp_path)) >= 20:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch, pytest.raises(tabxai.InputError, match="No space left"):
         patch.setattr(os, "fsync", sync)
-        quick(table, out=tmp_path, **OPTIONS)
+        quick(table, out=tmp_path, **options)
     *_, cut, edited, swapped, other = stored = sorted(pieces(tmp_path), key=os.path.getmtime)
     cut.write_bytes(cut.read_bytes()[:100])
     edited.write_bytes(edited.read_bytes().replace(b"\0\0\0\0", b"\0\0\0\1", 1))
     swapped.write_bytes(other.read_bytes())
 
     before = {file: file.stat().st_ino for file in stored}
-    quick(table, out=tmp_path, **OPTIONS)
+    resumed = quick(table, out=tmp_path, **options)
     rewritten = {file for file in stored if file.stat().st_ino != before[file]}
     # The other passes of a chunk are found through its first, so they may be made again with it.
     assert {cut, edited, swapped} <= rewritten and len(rewritten) <= 9
-    assert (tmp_path / "summary.csv").read_bytes() == unbroken
+    assert resumed.summary.equals(quick(table, **options).summary)
 
 
 @pytest.mark.slow

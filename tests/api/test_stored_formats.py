@@ -54,22 +54,12 @@ def test_a_stored_model_gives_the_risks_that_its_release_gave(column, cli, tmp_p
         assert tabxai.load(folder).model(model, dataset=dataset).predict_proba(table)[:, 1] == pytest.approx(
             expected, abs=1e-12
         )
-        assert (
-            cli(
-                "explain",
-                folder,
-                tmp_path / "new.csv",
-                "--model",
-                model,
-                "--out",
-                tmp_path / "e",
-                "--overwrite",
-            )[0]
-            == 0
-        )
-        assert pd.read_csv(tmp_path / "e" / "predictions.csv")["prediction"].to_numpy() == pytest.approx(
-            expected, abs=1e-12
-        )
+    assert (
+        cli("explain", FIXTURES / name, tmp_path / "new.csv", "--model", model, "--out", tmp_path / "e")[0]
+        == 0
+    )
+    explained = pd.read_csv(tmp_path / "e" / "predictions.csv")["prediction"]
+    assert explained.to_numpy() == pytest.approx(expected, abs=1e-12)
 
 
 def test_a_stored_model_of_landmarks_gives_the_risks_that_its_release_gave(cli, tmp_path):
@@ -104,6 +94,7 @@ def test_stored_follow_up_is_shown_as_it_was(tmp_path):
     assert re.search(r"(censored|event) at \d+", (tmp_path / "report.html").read_text(encoding="utf-8"))
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 @pytest.mark.parametrize("name", ["format-1-selection", "format-2-selection", "format-2-small-model"])
 def test_a_command_replaces_an_earlier_release_s_folder_only_if_told_to(name, cli, tmp_path):
     folder = shutil.copytree(FIXTURES / name, tmp_path / "old")

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 import tabxai
 from tests.simulations.external import EQUATION, TRUTHS, WEIGHTS, cohort, is_marker_credited, recommended_step
-from tests.support import features_only, only, quick, report_text
+from tests.support import features_only, only, quick, report_text, slow
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::tabxai.TabxaiWarning"),
@@ -313,7 +313,7 @@ def test_bad_input_says_what_to_do(options, said):
     assert said in str(error.value)
 
 
-@pytest.mark.parametrize("count", [6, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [6, slow(200)])
 @pytest.mark.parametrize("step", TRUTHS)
 def test_the_recommended_step_is_the_true_one(step, count):
     right = sum(recommended_step(cohort(seed, TRUTHS[step]), seed) == step for seed in range(count))
@@ -321,7 +321,7 @@ def test_the_recommended_step_is_the_true_one(step, count):
     assert right >= round(0.85 * count)
 
 
-@pytest.mark.parametrize(("count", "most"), [(6, 1), pytest.param(200, 15, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("count", "most"), [(6, 1), slow(200, 15)])
 @pytest.mark.parametrize(
     "truth",
     [TRUTHS["none"], lambda margin: -1 + 0.8 * margin + 0.2 * (margin + 1.6) ** 2],

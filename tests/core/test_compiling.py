@@ -34,6 +34,7 @@ def run(script, cache):
     return subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).split()
 
 
+@pytest.mark.slow
 def test_a_second_process_compiles_nothing(tmp_path):
     assert [run(USE, tmp_path), run(USE, tmp_path)] == [["1.0", "0"], ["1.0", "1"]]
 
@@ -51,6 +52,7 @@ def test_a_change_in_one_file_reaches_the_kernels_that_call_it(tmp_path):
         assert run(script, tmp_path / "cache") == [str(2 * factor)]
 
 
+@pytest.mark.slow
 def test_kernels_work_where_nothing_can_be_written(tmp_path):
     assert run(NOWHERE_TO_WRITE + USE, tmp_path) == ["1.0", "0"]
     assert not list(tmp_path.rglob("*.nbc"))

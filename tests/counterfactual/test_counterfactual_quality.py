@@ -14,6 +14,7 @@ from tabxai.metrics.counterfactuals import actionability
 from tabxai.models.learners.training import train
 from tests.counterfactual.cases import explained, with_rules
 from tests.counterfactual.known import nearest_for_linear, nearest_for_tree
+from tests.support import slow
 
 
 def table(width):
@@ -53,7 +54,7 @@ def test_within_five_percent_of_the_known_nearest(model, known, width):
 @pytest.mark.parametrize("learner", ["rf", "xgb", "logistic"])
 @pytest.mark.parametrize(
     ("name", "target"),
-    [("breast-cancer", "diagnosis"), ("retinopathy.csv", "dr"), ("diabetes-risk.xlsx", "Class")],
+    [slow("breast-cancer", "diagnosis"), slow("retinopathy.csv", "dr"), ("diabetes-risk.xlsx", "Class")],
 )
 def test_clinical_data(request, name, target, learner):
     source = name if name == "breast-cancer" else request.getfixturevalue("shared") / "data/clinical" / name

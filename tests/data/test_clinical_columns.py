@@ -98,6 +98,7 @@ def test_leading_zeros_make_codes_but_one_slip_does_not(path):
     assert loaded(table).schema.columns[-1].kind == "category"
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 def test_select_writes_identifiers_as_they_were_read(cli, tmp_path):
     names = {"patient_id": [f"1.{at:02}" for at in range(60)], "chart": [f"{at * 7:05}" for at in range(60)]}
     patients().assign(**names).to_csv(tmp_path / "a.csv", index=False)

@@ -77,6 +77,7 @@ def test_electric_has_one_column_that_gives_the_target_away(folder):
     ]
 
 
+@pytest.mark.slow
 def test_readmission(shared):
     options = DataOptions(target="readmitted", group="patient_nbr")
     dataset = load_dataset(shared / "data/clinical/readmission.csv.gz", options)

@@ -14,6 +14,7 @@ from tabxai.core.errors import NotApplicableError
 from tabxai.explainers import Lime, TreeShap
 from tabxai.explainers.reference.lime import LimeReference
 from tabxai.metrics import consistency, decision_fidelity, score_fidelity
+from tests.support import slow
 
 
 def problem(name):
@@ -31,8 +32,8 @@ def problem(name):
     ("name", "options"),
     [
         ("two classes", {}),
-        ("regression", {"n_features": 3, "n_samples": 1000}),
-        ("categories", {"kernel_width": 1.0, "n_samples": 1000}),
+        slow("regression", {"n_features": 3, "n_samples": 1000}),
+        slow("categories", {"kernel_width": 1.0, "n_samples": 1000}),
     ],
 )
 def test_over_ten_seeds_ours_is_as_near_to_lime_as_lime_is_to_itself(name, options):

@@ -12,6 +12,7 @@ from tabxai.stats import likelihoods
 from tabxai.study.execution.effect_curves import effect_curves
 from tabxai.study.validation.loop import Trial
 from tabxai.study.validation.split import DataSplit
+from tests.support import slow
 
 KINDS = ("class", "quantity", "event")
 SLOPES = {"a": 0.7, "b": 0.0, "c": -0.4}
@@ -39,7 +40,7 @@ def coverage(kind, seed, *, is_grouped):
     return np.mean([point[4] <= truth <= point[5] for point, truth in zip(points, truths, strict=True)])
 
 
-@pytest.mark.parametrize(("count", "least"), [(8, 0.85), pytest.param(100, 0.92, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("count", "least"), [(8, 0.85), slow(100, 0.92)])
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_bands_cover_the_truth_only_if_they_count_patients(kind, count, least):
     by_patient, by_row = (

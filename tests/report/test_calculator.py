@@ -11,7 +11,7 @@ import pytest
 import tabxai
 from tabxai.models.equation.expression import COMPARISONS, FUNCTIONS
 from tabxai.results.store.run_folder import read_run
-from tests.support import quick
+from tests.support import quick, slow
 
 pytestmark = pytest.mark.usefixtures("blank_figures", "quick_fits")
 
@@ -70,14 +70,14 @@ def cohort(kind="binary", n=500):
     return table.assign(outcome=outcomes[kind])
 
 
-@pytest.fixture(scope="module")
-def new_patients(tmp_path_factory):
-    """200, of whom many lack values, and many have values far beyond those of the cohort."""
-    table = features(200, random := np.random.default_rng(1))
+@pytest.fixture(scope="module", params=[50, slow(200)])
+def new_patients(request, tmp_path_factory):
+    """Many of them lack values, and many have values far beyond those of the cohort."""
+    table = features(n := request.param, random := np.random.default_rng(1))
     for name in FEATURES[:3]:
-        table[name] *= random.choice([1, -1, 0, 0.1, 100], 200, p=[0.8, 0.05, 0.05, 0.05, 0.05])
+        table[name] *= random.choice([1, -1, 0, 0.1, 100], n, p=[0.8, 0.05, 0.05, 0.05, 0.05])
         table[name] = table[name].round(3) + 0.0
-        table.loc[random.choice(200, 4), name] = [-7.5, 0, 123456, 0.001]
+        table.loc[random.choice(n, 4), name] = [-7.5, 0, 123456, 0.001]
     table = table.mask(random.random(table.shape) < 0.1)
     table.loc[table.isna().all(axis=1), "sex"] = "male"
     table.to_csv(file := tmp_path_factory.mktemp("new") / "new.csv", index=False)
@@ -101,7 +101,7 @@ def assert_agrees(browser, cli, folder, new_patients, file="calculator.html", *f
     typed = pd.read_csv(new_patients, dtype=str, keep_default_na=False).to_dict("records")
     page, problems = opened(browser, folder / file)
     ours, theirs = page.evaluate(ENTER, typed), pd.read_csv(out / "predictions.csv")["prediction"]
-    assert len(ours) == 200 and theirs.nunique() > 20
+    assert len(ours) == len(typed) and theirs.nunique() > len(typed) / 10
     assert [max(own["values"]) for own in ours] == pytest.approx(theirs.tolist(), abs=1e-6, rel=1e-12)
     assert not problems and page.locator("img").count() == 0
     page.goto((out / "patients.html").as_uri())
@@ -141,9 +141,9 @@ def test_the_small_model_agrees_with_explain_and_uses_its_words(browser, cli, tm
     ("kind", "models"),
     [
         ("binary", ["logistic", "spline", "rf", "xgb"]),
-        ("quantity", ["spline", "xgb"]),
+        slow("quantity", ["spline", "xgb"]),
         ("classes", ["logistic", "gbc"]),
-        ("survival", ["cox", "xgb"]),
+        slow("survival", ["cox", "xgb"]),
         ("competing", ["spline", "rf"]),
     ],
 )

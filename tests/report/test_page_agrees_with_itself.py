@@ -17,7 +17,7 @@ from tabxai.report.writers import terminal
 from tabxai.report.writing import write_report
 from tabxai.results.records import DifferenceRow
 from tabxai.results.store.run_folder import read_run
-from tests.support import quick
+from tests.support import quick, slow
 
 WEIGHTS = pd.Series({"troponin": 4e4, "b": 1.0, "c": 0.7, "d": 0.5, "e": 0.3, "f": 0.2})
 FORMULAS = ["=1+1", "+1+1", "-1+1", "@SUM(1)"]
@@ -182,6 +182,7 @@ def test_a_users_formula_is_copied_as_text(opened, study):
     assert all(f"<td>'{formula}</td>" in html for formula in FORMULAS)
 
 
+@pytest.mark.slow
 def test_a_table_is_copied_with_its_hidden_lines(opened, study):
     page = opened(study)
     table = page.locator(".table:has(tr.more)").first
@@ -194,7 +195,7 @@ def test_a_table_is_copied_with_its_hidden_lines(opened, study):
     )
 
 
-@pytest.mark.parametrize("width", [1280, 400])
+@pytest.mark.parametrize("width", [1280, slow(400)])
 def test_a_saved_figure_is_laid_out_as_on_the_page(opened, browser, awkward, tmp_path, width):
     def shape(boxes):
         boxes = np.array(boxes)
@@ -215,6 +216,7 @@ def test_a_saved_figure_is_laid_out_as_on_the_page(opened, browser, awkward, tmp
         assert file.locator("text").evaluate_all(texts) == figure.locator("text").evaluate_all(texts)
 
 
+@pytest.mark.slow
 def test_no_writer_prints_an_exponent(opened, study, tmp_path, capsys, monkeypatch):
     on_page = opened(study, 2).locator("main").text_content()
     monkeypatch.setattr("tabxai.report.writers.images.draw", lambda panels: Figure((1, 1)))

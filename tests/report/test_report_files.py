@@ -8,6 +8,7 @@ from dataclasses import replace
 import docx
 import pytest
 from matplotlib import rcParams
+from matplotlib.figure import Figure
 
 import tabxai
 from tabxai.core.errors import InputError, TabxaiWarning
@@ -114,7 +115,8 @@ def test_an_unknown_plot_lists_the_choices(awkward, name, options, message):
         plot(awkward, name, **options)
 
 
-def test_names_stay_text_in_word(awkward, tmp_path):
+def test_names_stay_text_in_word(awkward, tmp_path, monkeypatch):
+    monkeypatch.setattr("tabxai.report.writers.images.draw", lambda panels: Figure((1, 1)))
     write_report(awkward, tmp_path / "report.docx")
     file = docx.Document(tmp_path / "report.docx")
     cells = {cell.text for table in file.tables for cell in table.column_cells(0)}

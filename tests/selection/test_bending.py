@@ -12,6 +12,7 @@ from tabxai.core.schema import Schema
 from tabxai.selection.sample import Sample
 from tabxai.selection.simple.cox_search import CoxSearch
 from tabxai.stats.survival import follow_up
+from tests.support import slow
 
 
 def draw(n, seed):
@@ -42,7 +43,7 @@ def test_a_u_shape_with_no_trend_is_found_and_followed_into_its_tails():
         assert by_points.mean() == pytest.approx(truth(new).mean(), abs=0.10)
 
 
-@pytest.mark.parametrize("n_samples", [8, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("n_samples", [8, slow(100)])
 def test_straight_truths_stay_straight(n_samples):
     found = []
     for seed in range(n_samples):

@@ -20,6 +20,7 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_all_three_experiments_under_both_profiles(cli, folder):
     code, printed, _ = cli(
         "reproduce", "ofee", "--data", folder, "--out", folder / "out", "--measures", "size"

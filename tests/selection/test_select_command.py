@@ -7,6 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 from tabxai import OFEE
 from tabxai.results.answer.selection import cautions
 from tabxai.results.store.folder import read_folder
+from tests.support import slow
 
 
 @pytest.fixture
@@ -96,17 +97,19 @@ def test_repeated_patients_do_not_pass_for_signal(select, tmp_path):
     "flags",
     [
         ("--max-features", "0.5", "--keep-fraction", "0.5", "--min-votes", "2"),
-        (
-            "--profile",
-            "paper",
-            "--model",
-            "svm",
-            "--performance",
-            "roc_auc",
-            "--force",
-            "e,f",
-            "--explainability",
-            "stability",
+        slow(
+            (
+                "--profile",
+                "paper",
+                "--model",
+                "svm",
+                "--performance",
+                "roc_auc",
+                "--force",
+                "e,f",
+                "--explainability",
+                "stability",
+            )
         ),
     ],
 )
@@ -127,7 +130,7 @@ def test_bad_input_ends_with_one_line(select, table):
 
 
 @pytest.mark.usefixtures("blank_figures")
-@pytest.mark.parametrize("width", [1000, pytest.param(5000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("width", [300, slow(5000)])
 def test_pure_noise_is_reported_at_chance(select, tmp_path, width):
     random = np.random.default_rng(0)
     noise = (

@@ -64,6 +64,7 @@ def test_on_noise_it_says_that_it_found_nothing(cli, tmp_path):
     )
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 @pytest.mark.usefixtures("blank_figures")
 def test_select_leads_with_the_fair_figure_and_the_score_that_was_asked_for(cli, tmp_path):
     features_only(200).to_csv(tmp_path / "a.csv", index=False)

@@ -7,7 +7,7 @@ from scipy import stats
 
 from tabxai.tasks.measures import MEASURES
 from tests.simulations import explainers, performance
-from tests.support import least_coverage, sizes
+from tests.support import least_coverage, sizes, slow
 
 TRIALS = 1000
 # Where the sample cannot show how sure a figure is, as near a perfect score, its interval errs on the wide side.
@@ -52,7 +52,7 @@ def test_the_slope_of_a_quantity_has_an_intercept_for_each_split():
     assert np.isnan(slope(0.1 + 0.7 * splits))
 
 
-@pytest.mark.parametrize("n_trials", [8, pytest.param(TRIALS, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("n_trials", [8, slow(TRIALS)])
 def test_explainers_whose_rows_share_draws_or_judge_each_other(n_trials):
     trials = [explainers.trial(seed) for seed in range(n_trials)]
     coverage, rejected, with_winner = explainers.outcomes(trials)

@@ -218,6 +218,7 @@ def test_the_spline_model_draws_a_planted_u_shape():
     assert len(results.plot("effect_curves").axes) >= 3
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 def test_a_difference_between_models_is_that_of_their_printed_figures():
     results = quick(cohort(200, lambda a, b: 0.5 * a), models="logistic,spline,rf", **DEFAULT)
     figures = results.performance.set_index("model")

@@ -240,6 +240,7 @@ def test_a_quantity_and_several_classes():
     assert claims.loc["up", ["direction", "verdict"]].tolist() == ["up (a)", "firm"]
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 @pytest.mark.parametrize(
     "options",
     [
@@ -280,6 +281,7 @@ def test_the_test_rows_outcomes_and_the_workers_change_no_bit():
     )
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 @pytest.mark.usefixtures("quick_fits_here")
 def test_refits_are_kept_and_a_new_top_trains_nothing(tmp_path, monkeypatch):
     options = {"models": "logistic", "out": tmp_path} | CHEAP
@@ -335,6 +337,7 @@ def test_when_nothing_holds_or_nothing_was_assessed_that_is_said():
 
 
 @pytest.mark.usefixtures("quick_fits_here")
+@pytest.mark.usefixtures("quick_fits_here")
 def test_a_recipe_is_trained_as_its_owner_would_and_never_changed():
     table, mine = features_only(300), recipe(LogisticRegression(class_weight={"yes": 3, "no": 1}))
     training, test = table[:200], table[200:]
@@ -353,6 +356,7 @@ def test_a_recipe_is_trained_as_its_owner_would_and_never_changed():
         quick(table, models={"bare": LogisticRegression()})
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 def test_a_fitted_model_is_refitted_only_when_asked_and_then_as_a_clone():
     table = features_only(300)
     model = recipe().fit(table.drop(columns="outcome"), table["outcome"])

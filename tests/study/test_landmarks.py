@@ -14,7 +14,7 @@ from tabxai.study.plan.cohorts import load_cohorts
 from tabxai.study.plan.halves import Halves
 from tabxai.study.validation.procedures import Training
 from tests.simulations.visits import TESTS, hospital, visits
-from tests.support import only, quick, report_text
+from tests.support import only, quick, report_text, slow
 
 COLUMNS = {"target": "died", "group": "stay", "when": "hour"}
 PATIENTS, RESULTS = hospital(300, cause="trend")
@@ -128,9 +128,11 @@ def test_one_model_serves_all_landmarks(monkeypatch):
 @pytest.mark.parametrize(
     "options",
     [
-        {"patients": PATIENTS[:200], "test": PATIENTS[200:], "models": "logistic,spline", "bootstrap": 2},
+        slow(
+            {"patients": PATIENTS[:200], "test": PATIENTS[200:], "models": "logistic,spline", "bootstrap": 2}
+        ),
         {"patients": FOLLOWED, "duration": "hours", "horizon": [20, 40], "models": "cox", "refits": 2},
-        {"target": "age", "subgroups": "sex", "refits": 2},
+        slow({"target": "age", "subgroups": "sex", "refits": 2}),
         {"patients": PATIENTS.assign(died=PATIENTS["age"] % 3), "refits": 2, "task": "classification"},
     ],
     ids=["a test table", "two horizons", "a quantity", "three classes"],

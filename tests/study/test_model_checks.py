@@ -6,7 +6,7 @@ from sklearn.metrics import log_loss, recall_score, roc_auc_score
 from tabxai.results.grouping import grouped
 from tabxai.stats.folds import inner_folds
 from tests.simulations.checks import CHEAP, FIRES, QUIET, cohort, with_model, with_test
-from tests.support import only, quick
+from tests.support import only, quick, slow
 
 
 @pytest.mark.parametrize(("code", "run"), [(code, run) for code, runs in FIRES.items() for run in runs])
@@ -15,7 +15,7 @@ def test_each_fires_on_its_case(code, run):
 
 
 @pytest.mark.parametrize("code", QUIET)
-@pytest.mark.parametrize("n_seeds", [1, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("n_seeds", [1, slow(200)])
 def test_each_seldom_fires_where_its_condition_is_false(code, n_seeds):
     share = np.mean([code in set(QUIET[code](seed).checks["code"]) for seed in range(n_seeds)])
     print(code, share)
@@ -35,6 +35,7 @@ def test_miscalibration_is_named_the_right_way_round(change, words):
     assert words in only(with_model(0, **change).checks, code="miscalibrated")["evidence"]
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 @pytest.mark.usefixtures("quick_fits_here")
 def test_the_test_rows_outcomes_never_change_the_focal_model():
     training, test = cohort(0, 200), cohort(1, 100)

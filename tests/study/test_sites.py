@@ -251,6 +251,7 @@ def test_only_a_group_column_that_is_plainly_sites_is_taken_for_them():
         load_dataset(table.assign(site="one"), DataOptions(target="outcome", sites="site"))
 
 
+@pytest.mark.usefixtures("quick_fits_here")
 def test_the_small_model_says_what_to_expect_at_a_new_site(cli, tmp_path, blank_figures):
     hospitals(sizes=(150,) * 3).to_csv(tmp_path / "three.csv", index=False)
     code, said, _ = cli(

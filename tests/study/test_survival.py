@@ -20,7 +20,7 @@ from tabxai.stats.regression import penalised_fit, with_intercept
 from tabxai.study.validation.predictions import Predictions
 from tabxai.tasks.survival import Survival
 from tests.simulations.survival import follow_up
-from tests.support import least_coverage, only, quick, report_text, sizes
+from tests.support import least_coverage, only, quick, report_text, sizes, slow
 
 TASK = Survival(("no", "yes"), threshold=0.4, horizon=3.0)
 SYNTHETIC = {"duration": "years", "positive": "event", "metrics": "simplicity"}
@@ -123,10 +123,8 @@ def true_risks(table, horizon, competing):
     )
 
 
-@pytest.mark.parametrize("competing", [0, 0.1])
-@pytest.mark.parametrize(
-    "models", ["rf,xgb,logistic,cox,simple", pytest.param("gbc,ebm,tabnet", marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("competing", [slow(0), 0.1])
+@pytest.mark.parametrize("models", ["rf,xgb,logistic,cox,simple", slow("gbc,ebm,tabnet")])
 def test_the_mean_risk_is_the_true_one(competing, models):
     source = f"synthetic-survival:rows=6000,competing={competing},irrelevant=1"
     results = quick(source, **SYNTHETIC, horizon=5, models=models, focal=models.split(",")[0], rows=2)
@@ -139,6 +137,7 @@ def test_the_mean_risk_is_the_true_one(competing, models):
     assert "dependent_censoring" not in set(results.checks["code"])
 
 
+@pytest.mark.slow
 def test_an_effect_is_seen_to_fade_and_everything_applies(tmp_path):
     results = quick(
         "synthetic-survival",

@@ -156,7 +156,7 @@ def awkward_tables():
 def test_awkward_tables_run_and_are_stored_whole(name, tmp_path):
     results = quick(
         awkward_tables()[name],
-        models="rf,gbc,xgb,logistic",
+        models="xgb,logistic",  # test_learners.py gives every learner such tables
         explainers=f"{ALL},random,global",
         rows=4,
         out=tmp_path,
