@@ -43,7 +43,6 @@ def test_a_kept_and_a_stored_model_give_the_runs_predictions(kept, name):
         assert found.to_frame(index=True).index.equals(rows.index)
 
 
-@pytest.mark.slow
 def test_a_new_process_predicts_and_says_how_stable_that_is(kept, tmp_path):
     NEW.assign(age=NEW["age"].mask(NEW.index == 0, 130)).to_csv(tmp_path / "new.csv", sep=";", index=False)
     command = [

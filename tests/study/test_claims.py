@@ -240,7 +240,6 @@ def test_a_quantity_and_several_classes():
     assert claims.loc["up", ["direction", "verdict"]].tolist() == ["up (a)", "firm"]
 
 
-@pytest.mark.usefixtures("quick_fits_here")
 @pytest.mark.parametrize(
     "options",
     [
@@ -281,7 +280,6 @@ def test_the_test_rows_outcomes_and_the_workers_change_no_bit():
     )
 
 
-@pytest.mark.usefixtures("quick_fits_here")
 @pytest.mark.usefixtures("quick_fits_here")
 def test_refits_are_kept_and_a_new_top_trains_nothing(tmp_path, monkeypatch):
     options = {"models": "logistic", "out": tmp_path} | CHEAP
@@ -336,7 +334,6 @@ def test_when_nothing_holds_or_nothing_was_assessed_that_is_said():
         quick(refits=1)
 
 
-@pytest.mark.usefixtures("quick_fits_here")
 @pytest.mark.usefixtures("quick_fits_here")
 def test_a_recipe_is_trained_as_its_owner_would_and_never_changed():
     table, mine = features_only(300), recipe(LogisticRegression(class_weight={"yes": 3, "no": 1}))

@@ -36,7 +36,6 @@ def test_miscalibration_is_named_the_right_way_round(change, words):
 
 
 @pytest.mark.usefixtures("quick_fits_here")
-@pytest.mark.usefixtures("quick_fits_here")
 def test_the_test_rows_outcomes_never_change_the_focal_model():
     training, test = cohort(0, 200), cohort(1, 100)
     runs = [

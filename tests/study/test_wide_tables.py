@@ -1,13 +1,10 @@
 """The budgets that keep a table of thousands of columns within reach."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from tabxai.explainers.controls import GlobalControl
+from tabxai.explainers import controls
 from tabxai.explainers.hooks import Batch, Context
-from tabxai.models.learners import spline
 from tabxai.models.learners.training import train
 from tabxai.study.plan import cohorts
 from tabxai.tasks import task_for
@@ -28,16 +25,17 @@ def test_fewer_rows_of_a_wide_table_are_explained_unless_a_number_is_given(
     assert results.table("notes")["note"].str.contains(said).any() == (n_explained < 60)
 
 
-def test_the_global_control_gives_the_same_effects_when_it_skips_the_columns_that_a_model_does_not_read(
-    monkeypatch,
-):
-    monkeypatch.setattr(spline, "_MOST_FEATURES", 2)
+def test_the_global_control_gives_the_same_effects_when_features_share_a_call(monkeypatch):
+    monkeypatch.setattr(controls, "_PROBE_CELLS", 150 * 5**2)  # 150 rows, so two features to a call
     table = patients(100)
     schema, rows = encoded(table)
     model = train("spline", schema, rows, np.asarray(outcome(table)), task_for(("no", "yes")), seed=0)
-    skipping, plain = (
-        GlobalControl()._bound(Context(given, rows, 0)).explain_batch(Batch(rows[:1], np.ones(1, int))).values
-        for given in (model, replace(model, design=None))
-    )
-    np.testing.assert_array_equal(skipping, plain)
-    assert np.count_nonzero(plain) == 2
+
+    def effects():
+        control = controls.GlobalControl()._bound(Context(model, rows, 0))
+        return control.explain_batch(Batch(rows[:1], np.ones(1, int))).values
+
+    shared = effects()
+    monkeypatch.setattr(controls, "BLOCK", 1)
+    np.testing.assert_array_equal(shared, effects())
+    assert len(np.unique(shared)) == 5

@@ -6,6 +6,7 @@ from tabxai.core.explanations.attributions import Attributions, terms_for
 from tabxai.core.streams import generator, normals
 from tabxai.explainers.base import Explainer
 from tabxai.explainers.hooks import Batch
+from tabxai.models.blocks import BLOCK
 
 _PROBE_CELLS = 1_000_000_000
 
@@ -46,20 +47,16 @@ class GlobalControl(Explainer[Attributions]):
             generator(self.context.seed, self.name).integers(len(background), size=(2, size))
         ]
         outputs = model.predict(rows)
-        # On a wide table, a model may read only a few hundred of the columns.
-        is_read = (
-            np.full(n_features, True)
-            if model.design is None
-            else np.isin(range(n_features), model.design.sources)
-        )
-        self._effects = np.zeros(len(model.schema.members))
-        for feature, members in enumerate(model.schema.members):
-            if not is_read[list(members)].any():
-                continue
-            original = rows[:, members]
-            rows[:, members] = donors[:, members]
-            self._effects[feature] = np.abs(model.predict(rows) - outputs).mean()
-            rows[:, members] = original
+        # A wide table leaves few rows, so several features share a call that would otherwise be padded.
+        features, step = model.schema.members, max(1, BLOCK // size)
+        self._effects = np.empty(len(features))
+        for start in range(0, len(features), step):
+            part = features[start : start + step]
+            copies = np.tile(rows, (len(part), 1, 1))
+            for copy, members in zip(copies, part, strict=True):
+                copy[:, members] = donors[:, members]
+            moved = model.predict(copies.reshape(-1, n_features)).reshape(len(part), *outputs.shape)
+            self._effects[start : start + step] = [np.abs(each - outputs).mean() for each in moved]
 
     def explain_batch(self, batch: Batch) -> Attributions:
         return Attributions(
