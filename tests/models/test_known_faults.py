@@ -9,8 +9,9 @@ from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, make_scorer, r2_score
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -234,3 +235,19 @@ def test_one_baseline_is_not_put_under_a_model_with_strata():
 
     with pytest.raises(tabxai.InputError, match="strata= or entry="):
         Shap().fit(PHReg(TIMES, X, EVENTS, strata=IS_CASE).fit(), X, horizon=1, y=OUTCOMES)
+
+
+def test_a_kept_model_is_given_the_columns_that_its_steps_only_seldom_join():
+    random = np.random.default_rng(0)
+    is_sick = random.random((400, 1)) < 0.25
+    values = np.where(
+        is_sick & (random.random((400, 3)) < 0.9), 100, random.uniform(0, 10, (400, 3)).round(3)
+    )
+    rows = pd.DataFrame(values, columns=list("abc"))
+    rows.insert(0, "age", random.normal(size=400).round(3))
+    both = FunctionTransformer(
+        lambda table: np.c_[table["age"], 5.0 * ((table["a"] > 50) & (table["b"] > 50))]
+    )
+    model = make_pipeline(both, KNeighborsClassifier()).fit(rows, is_sick[:, 0] * 1)
+    results = quick(rows.assign(outcome=is_sick * 1), model=model, explainers="random", metrics="simplicity")
+    np.testing.assert_array_equal(results.model().predict_proba(rows), model.predict_proba(rows))

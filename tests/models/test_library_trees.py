@@ -12,7 +12,7 @@ from sklearn.ensemble import (
     RandomForestClassifier,
 )
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
 
 from tabxai.core.errors import NotApplicableError, TabxaiWarning
 from tabxai.explainers import TreeShap
@@ -179,6 +179,16 @@ def test_an_indicator_that_cannot_be_traced_is_not_credited_to_another_column():
 def test_preprocessing_that_mixes_columns_has_no_tree_shap():
     table = patients()[["age", "dose"]]
     model = make_pipeline(PCA(), RandomForestClassifier(3)).fit(table, table.age > 50)
+    with pytest.raises(NotApplicableError, match="out of several"):
+        TreeShap().fit(model, table)
+
+
+def test_a_step_that_joins_only_the_common_values_of_two_columns_has_no_tree_shap():
+    random = np.random.default_rng(0)
+    values = np.where(random.random((400, 4)) < 0.3, 100, random.uniform(0, 10, (400, 4)))
+    table = pd.DataFrame(values, columns=list("abcd"))
+    steps = FunctionTransformer(lambda rows: np.c_[rows["a"] + 500 * ((rows["b"] > 50) & (rows["c"] > 50))])
+    model = make_pipeline(steps, RandomForestClassifier(3)).fit(table, (table.b > 50) & (table.c > 50))
     with pytest.raises(NotApplicableError, match="out of several"):
         TreeShap().fit(model, table)
 

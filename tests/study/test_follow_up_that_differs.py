@@ -20,6 +20,7 @@ from tabxai.explainers.hooks import Batch, Context
 from tabxai.explainers.shap.automatic import Shap
 from tabxai.kernels.boosting import Settings
 from tabxai.models.adapters.survival import structured
+from tabxai.models.learners import ebm
 from tabxai.models.learners.training import train
 from tabxai.models.learners.trial_boosting import CoxSteps
 from tabxai.report.contents import views_of
@@ -214,6 +215,15 @@ def test_no_risk_falls_where_each_horizon_would_select_other_features(monkeypatc
     assert (np.diff(risks) >= 0).all()
     ranks = results.table("claims").query("dataset in @risks.columns and feature == 'null'")["rank_low"]
     assert set(ranks) == {3}
+
+
+def test_a_kept_model_is_given_the_columns_that_only_an_earlier_horizon_reads(monkeypatch):
+    monkeypatch.setattr(ebm, "strongest_columns", lambda job, _: (np.array([int(job.horizon > 2.1)]), ()))
+    table, y, _, _ = registry(300, 0, "nothing")
+    results = run(as_table(table, y), horizon=[2, 2.2], models="ebm", explainers="random", rows=2)
+    kept = results.model(dataset="table by 2.2 years")
+    risks = [results.model(dataset="table by 2 years").predict_proba(table), kept.predict_proba(table)]
+    assert (risks[1][:, 1] >= risks[0][:, 1]).all() and (risks[1][:, 1] == risks[0][:, 1]).any()
 
 
 def test_no_risk_falls_with_multiple_imputation():

@@ -1,11 +1,13 @@
 """A model as something to keep, with all that it takes to read and explain new rows."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from tabxai.core.arrays import Array, Rows
+from tabxai.core.errors import InputError
 from tabxai.core.explanations.attributions import Attributions
 from tabxai.core.patients import patients_by_level
 from tabxai.core.streams import generator
@@ -28,6 +30,20 @@ from tabxai.study.track_record import TrackRecord
 from tabxai.tasks import Binary, Regression, Survival
 
 _STAND_INS = 40
+
+
+def _needed_columns(model: Model, training: Rows) -> Array:
+    """The columns that new rows must have: those of the design, if the model proves to do without the rest."""
+    every = np.arange(training.shape[1])
+    if model.design is None or len(read := np.unique(model.design.sources)) == len(every):
+        return every
+    with suppress(InputError):  # the user's steps may refuse empty cells
+        emptied = np.where(np.isin(every, read), training, np.nan)
+        if np.allclose(model.predict_own(emptied), model.predict_own(training), rtol=1e-9, atol=0):
+            return read
+    return every
+
+
 _PRESENT = YES | {"1", "1.0", "positive", "present"}
 
 
@@ -54,7 +70,7 @@ class KeptModel:
 
     @classmethod
     def of(cls, title: str, model: Model, data: Dataset, options: DataOptions, rows: Array) -> "KeptModel":
-        needed = np.arange(len(data.schema)) if model.design is None else np.unique(model.design.sources)
+        needed = _needed_columns(model, data.X[rows])
         intake = Intake.of(data, options, rows, needed)
         encoding = model.design.encoding if isinstance(model.design, SplineBasis) else model.design
         if isinstance(encoding, Encoding):

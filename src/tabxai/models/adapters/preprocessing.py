@@ -85,6 +85,9 @@ def _probe_tables(design: ProbedDesign, schema: Schema, background: Rows) -> tup
         with suppress(Exception), muted(""):  # whatever the user's steps raise at such cells
             design.transform(unusual)
             tables.append((unusual, usual[::-1]))
+    # The spread gives each value once, so it seldom joins common values, such as two results at a laboratory's limit.
+    drawn = background[random.integers(len(background), size=_PROBES)]
+    tables.append((drawn, drawn[::-1]))
     firsts, seconds = zip(*tables, strict=True)
     return np.vstack(firsts), np.vstack(seconds)
 
